@@ -1,0 +1,59 @@
+# Builds build/thprofd and build/thprofctl. Every .c file under lib/, daemon/ and cli/ is picked up.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+CLANG ?= clang
+BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+
+# "make SANITIZE=1" builds the same programs under ASan and UBSan, in a folder of their own.
+ifdef SANITIZE
+override BUILD := $(BUILD)/sanitize
+HARDENING := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+else
+HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection
+endif
+
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+ALL_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -I. -isystem $(BUILD)/generated $(CPPFLAGS)
+ALL_CFLAGS = $(WARNINGS) $(HARDENING) -fPIE -pthread $(CFLAGS)
+ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now -Wl,--as-needed $(LDFLAGS)
+
+LIB_LIBS := -lzstd -lz -ljansson -lm
+DAEMON_LIBS := -lbpf -lelf -lcap -lseccomp -lsystemd -liberty -llzma -lZydis
+CLI_LIBS :=
+
+sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
+objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
+LIB_SOURCES := $(call sources,lib)
+DAEMON_SOURCES := $(call sources,daemon)
+CLI_SOURCES := $(call sources,cli)
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/thprofctl $(if $(DAEMON_SOURCES),$(BUILD)/thprofd)
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MD -MP -c $< -o $@
+
+# Archives, so that a test or a fuzzer links only the objects that it uses.
+$(BUILD)/lib.a: $(call objects,$(LIB_SOURCES))
+$(BUILD)/daemon.a: $(call objects,$(filter-out daemon/main.c,$(DAEMON_SOURCES)))
+$(BUILD)/cli.a: $(call objects,$(filter-out cli/main.c,$(CLI_SOURCES)))
+$(BUILD)/%.a:
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/thprofd: $(BUILD)/daemon/main.o $(BUILD)/daemon.a $(BUILD)/lib.a
+	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) $^ $(DAEMON_LIBS) $(LIB_LIBS) -o $@
+
+$(BUILD)/thprofctl: $(BUILD)/cli/main.o $(BUILD)/cli.a $(BUILD)/lib.a
+	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) $^ $(CLI_LIBS) $(LIB_LIBS) -o $@
+
+clean:
+	rm -rf $(BUILD)
+
+include $(sort $(wildcard mk/*.mk))
+-include $(shell find $(addprefix $(BUILD)/,bpf lib daemon cli tests) -name '*.d' 2>/dev/null)

@@ -1,0 +1,13 @@
+/* The subcommands of thprofctl, a file each. */
+#pragma once
+
+struct command {
+	const char *name;
+	const char *summary;
+	/* Gets the command's name as argv[0], and returns the exit status. */
+	int (*run)(int argc, char **argv);
+};
+
+extern const struct command command_record;
+extern const struct command command_export;
+extern const struct command command_status;

@@ -1,0 +1,39 @@
+#include "lib/base/io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+int write_all(int fd, const void *data, size_t size)
+{
+	for (const char *at = data; size;) {
+		ssize_t written = TEMP_FAILURE_RETRY(write(fd, at, size));
+
+		if (written < 0)
+			return -errno;
+		at += written;
+		size -= written;
+	}
+	return 0;
+}
+
+int read_short_file(const char *path, char *text, size_t size)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
+
+	text[0] = '\0';
+	if (length < 0)
+		return -errno;
+	if (length && text[length - 1] == '\n')
+		length--;
+	text[length] = '\0';
+	return 0;
+}
+
+u64 clock_ns(clockid_t clock)
+{
+	struct timespec now = {};
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * NS_PER_SEC + now.tv_nsec;
+}

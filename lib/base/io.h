@@ -1,0 +1,21 @@
+/* Whole reads and writes, and the clocks. */
+#pragma once
+
+#include <time.h>
+
+#include "lib/base/base.h"
+
+/* Writes all the bytes; 0 or a negative errno. */
+int write_all(int fd, const void *data, size_t size);
+
+/* Reads a short file, such as a sysctl, into `text` without its last newline; 0 or -errno. */
+int read_short_file(const char *path, char *text, size_t size);
+
+/* The time on a clock. */
+u64 clock_ns(clockid_t clock);
+
+/* The time on the clock that samples carry. */
+static inline u64 now_ns(void)
+{
+	return clock_ns(CLOCK_MONOTONIC);
+}

@@ -1,0 +1,98 @@
+#include "lib/base/text.h"
+
+#include <string.h>
+
+#include "lib/base/buffer.h"
+
+size_t text_decode(const char *text, u32 *character)
+{
+	static const u32 smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	const u8 *bytes = (const u8 *)text;
+
+	*character = bytes[0];
+	if (bytes[0] < 0x80)
+		return 1;
+
+	*character = TEXT_REPLACEMENT;
+	if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
+		return 1;
+
+	size_t length = 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+	u32 value = bytes[0] & (0x7fU >> length);
+
+	for (size_t i = 1; i < length; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 1;
+		value = value << 6 | (bytes[i] & 0x3f);
+	}
+	if (value < smallest[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
+		return 1;
+	*character = value;
+	return length;
+}
+
+bool text_is_control(u32 character)
+{
+	return character < 0x20 || (character >= 0x7f && character <= 0x9f) ||
+	       /* Line and paragraph separators, and the marks that reorder what follows them. */
+	       (character >= 0x2028 && character <= 0x202e) ||
+	       (character >= 0x2066 && character <= 0x2069);
+}
+
+void text_make_printable(char *text)
+{
+	char *out = text;
+
+	while (*text) {
+		u32 character;
+		size_t length = text_decode(text, &character);
+
+		if (character == TEXT_REPLACEMENT && length == 1) {
+			*out++ = '?';
+		} else if (text_is_control(character)) {
+			*out++ = ' ';
+		} else {
+			memmove(out, text, length);
+			out += length;
+		}
+		text += length;
+	}
+	*out = '\0';
+}
+
+char *text_to_utf8(const char *text)
+{
+	struct buffer out = {};
+
+	while (*text) {
+		u32 character;
+		size_t length = text_decode(text, &character);
+
+		if (character == TEXT_REPLACEMENT)
+			buffer_add(&out, "\xef\xbf\xbd", 3);
+		else
+			buffer_add(&out, text, length);
+		text += length;
+	}
+	buffer_add_byte(&out, 0);
+	return (char *)out.data;
+}
+
+bool text_starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+	size_t length = strlen(text), suffix_length = strlen(suffix);
+
+	return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
+}
+
+const char *text_basename(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}

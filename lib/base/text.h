@@ -1,0 +1,30 @@
+/* Untrusted text: names of threads, functions and files are any bytes but NUL. */
+#pragma once
+
+#include "lib/base/base.h"
+
+#define TEXT_REPLACEMENT 0xfffdU
+
+/*
+ * Decodes the character at `text` and returns its length, at least 1. A byte that starts no valid
+ * UTF-8 sequence gives TEXT_REPLACEMENT and the length 1.
+ */
+size_t text_decode(const char *text, u32 *character);
+
+/* Whether a terminal, or a reader that splits lines, would act on the character. */
+bool text_is_control(u32 character);
+
+/* In place: a control character becomes a space, an invalid byte a question mark. */
+void text_make_printable(char *text);
+
+/* A copy, to be freed, in which each invalid byte is U+FFFD and all else is kept. */
+char *text_to_utf8(const char *text);
+
+/* Whether `text` begins with `prefix`. */
+bool text_starts_with(const char *text, const char *prefix);
+
+/* Whether `text` ends with `suffix`. */
+bool text_ends_with(const char *text, const char *suffix);
+
+/* What follows the last slash of `path`, or all of it. */
+const char *text_basename(const char *path);

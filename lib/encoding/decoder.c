@@ -1,0 +1,334 @@
+#include "lib/encoding/decoder.h"
+
+#include <errno.h>
+#include <string.h>
+#include <zstd.h>
+
+#include "lib/base/cursor.h"
+#include "lib/encoding/records.h"
+
+#define MAX_ROWS_PER_RECORD 65536
+
+/* From the ids of a segment to those of the profile. */
+typedef VECTOR(u32) id_map;
+
+enum id_kind {
+	STRINGS,
+	MODULES,
+	FUNCTIONS,
+	FRAMES,
+	STACKS,
+	THREADS,
+	ID_KINDS
+};
+
+struct decoder {
+	struct profile *profile;
+	id_map ids[ID_KINDS];
+	struct buffer records;
+	bool complete;
+};
+
+struct decoder *decoder_new(struct profile *profile)
+{
+	struct decoder *decoder = xcalloc(1, sizeof(*decoder));
+
+	decoder->profile = profile;
+	for (int kind = 0; kind < ID_KINDS; kind++)
+		VECTOR_PUSH(&decoder->ids[kind], 0);
+	return decoder;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+	if (!decoder)
+		return;
+	for (int kind = 0; kind < ID_KINDS; kind++)
+		free(decoder->ids[kind].items);
+	buffer_release(&decoder->records);
+	free(decoder);
+}
+
+static u64 get_below(struct cursor *in, u64 limit)
+{
+	u64 value = cursor_varint(in);
+
+	if (value < limit)
+		return value;
+	cursor_fail(in);
+	return 0;
+}
+
+static u32 get_u32(struct cursor *in)
+{
+	return get_below(in, 1ULL << 32);
+}
+
+static u32 get_id(const struct decoder *decoder, struct cursor *in, enum id_kind kind)
+{
+	return decoder->ids[kind].items[get_below(in, decoder->ids[kind].count)];
+}
+
+/* Skips a column of `count` numbers and returns a cursor on it. */
+static struct cursor get_column(struct cursor *in, size_t count)
+{
+	struct cursor column = *in;
+
+	while (count-- && !in->failed)
+		cursor_varint(in);
+	return column;
+}
+
+static void get_segment(struct decoder *decoder, UNUSED struct cursor *in)
+{
+	for (int kind = 0; kind < ID_KINDS; kind++)
+		decoder->ids[kind].count = 1;
+}
+
+static void get_string(struct decoder *decoder, struct cursor *in)
+{
+	if (cursor_left(in) > RECORD_MAX_STRING)
+		cursor_fail(in);
+	VECTOR_PUSH(&decoder->ids[STRINGS],
+		    string_pool_intern(&decoder->profile->strings, (const char *)in->at,
+				       cursor_left(in)));
+}
+
+static void get_module(struct decoder *decoder, struct cursor *in)
+{
+	struct profile_module module;
+
+	module.path = get_id(decoder, in, STRINGS);
+	module.name = get_id(decoder, in, STRINGS);
+	module.build_id = get_id(decoder, in, STRINGS);
+	module.flags = get_u32(in);
+	module.text_address = cursor_varint(in);
+	module.text_offset = cursor_varint(in);
+	module.text_size = cursor_varint(in);
+	VECTOR_PUSH(&decoder->ids[MODULES], profile_add_module(decoder->profile, &module));
+}
+
+static void get_function(struct decoder *decoder, struct cursor *in)
+{
+	struct profile_function function;
+
+	function.name = get_id(decoder, in, STRINGS);
+	function.module = get_id(decoder, in, MODULES);
+	function.file = get_id(decoder, in, STRINGS);
+	function.line = get_u32(in);
+	function.kind = get_u32(in);
+	function.flags = get_u32(in);
+	if (function.kind >= FUNCTION_KINDS)
+		function.kind = FUNCTION_NATIVE;
+	VECTOR_PUSH(&decoder->ids[FUNCTIONS], profile_add_function(decoder->profile, &function));
+}
+
+static void get_frame(struct decoder *decoder, struct cursor *in)
+{
+	struct profile_frame frame;
+
+	frame.function = get_id(decoder, in, FUNCTIONS);
+	frame.line = get_u32(in);
+	frame.address = cursor_varint(in);
+	VECTOR_PUSH(&decoder->ids[FRAMES], profile_add_frame(decoder->profile, &frame));
+}
+
+static void get_stacks(struct decoder *decoder, struct cursor *in)
+{
+	id_map *stacks = &decoder->ids[STACKS];
+	size_t count = get_below(in, MAX_ROWS_PER_RECORD + 1);
+	struct cursor parents = get_column(in, count);
+
+	while (count-- && !in->failed) {
+		u64 distance = get_below(&parents, stacks->count + 1);
+		u32 parent = distance ? stacks->items[stacks->count - distance] : 0;
+		u32 frame = get_id(decoder, in, FRAMES);
+
+		if (!distance ||
+		    profile_stack(decoder->profile, parent)->depth >= PROFILE_MAX_DEPTH)
+			cursor_fail(in);
+		else
+			VECTOR_PUSH(stacks, profile_add_stack(decoder->profile, parent, frame));
+	}
+}
+
+static void get_thread(struct decoder *decoder, struct cursor *in)
+{
+	struct profile_thread thread;
+
+	thread.pid = get_u32(in);
+	thread.tid = get_u32(in);
+	thread.name = get_id(decoder, in, STRINGS);
+	thread.process = get_id(decoder, in, STRINGS);
+	thread.start_ns = cursor_varint(in);
+	thread.process_start_ns = cursor_varint(in);
+	VECTOR_PUSH(&decoder->ids[THREADS], profile_add_thread(decoder->profile, &thread));
+}
+
+static void get_samples(struct decoder *decoder, struct cursor *in)
+{
+	size_t count = get_below(in, MAX_ROWS_PER_RECORD + 1);
+	u64 period = cursor_varint(in), time = 0;
+	struct cursor times = get_column(in, count);
+	struct cursor threads = get_column(in, count);
+	struct cursor stacks = get_column(in, count);
+	struct cursor counts = get_column(in, count);
+
+	while (count-- && !in->failed) {
+		u64 weight = cursor_varint(&counts);
+
+		time += unzigzag(cursor_varint(&times));
+
+		struct profile_sample sample = {
+			.time_ns = time * NS_PER_US,
+			.ns = weight * period + unzigzag(cursor_varint(in)),
+			.count = (double)weight,
+			.thread = get_id(decoder, &threads, THREADS),
+			.stack = get_id(decoder, &stacks, STACKS),
+		};
+
+		if (threads.failed || stacks.failed)
+			cursor_fail(in);
+		else
+			profile_add_sample(decoder->profile, &sample);
+	}
+}
+
+static void get_usage(struct decoder *decoder, struct cursor *in)
+{
+	struct profile_usage usage;
+
+	usage.thread = get_id(decoder, in, THREADS);
+	usage.time_ns = cursor_varint(in);
+	usage.cpu_ns = cursor_varint(in);
+	usage.runqueue_ns = cursor_varint(in);
+	usage.voluntary_switches = cursor_varint(in);
+	usage.involuntary_switches = cursor_varint(in);
+	profile_add_usage(decoder->profile, &usage);
+}
+
+static void get_counter(struct decoder *decoder, struct cursor *in)
+{
+	u32 name = get_id(decoder, in, STRINGS);
+	struct profile_counter *counter = pool_get(&decoder->profile->counters, &name);
+
+	counter->value += cursor_varint(in);
+}
+
+static void get_info(struct decoder *decoder, struct cursor *in)
+{
+	struct profile *profile = decoder->profile;
+	u64 start = cursor_varint(in);
+
+	if (!profile->start_ns || start < profile->start_ns)
+		profile->start_ns = start;
+	profile->end_ns = MAX(profile->end_ns, start);
+	profile->period_ns = cursor_varint(in);
+
+	u64 grouping = cursor_varint(in);
+
+	profile->grouping = grouping <= GROUP_POOL ? grouping : GROUP_PROCESS;
+	profile->host = get_id(decoder, in, STRINGS);
+	profile->target = get_id(decoder, in, STRINGS);
+}
+
+static void get_progress(struct decoder *decoder, struct cursor *in)
+{
+	u64 end = cursor_varint(in);
+
+	decoder->profile->end_ns = MAX(decoder->profile->end_ns, end);
+	decoder->complete = cursor_varint(in);
+}
+
+static void (*const record_readers[])(struct decoder *, struct cursor *) = {
+	[RECORD_SEGMENT] = get_segment, [RECORD_STRING] = get_string,
+	[RECORD_MODULE] = get_module,	[RECORD_FUNCTION] = get_function,
+	[RECORD_FRAME] = get_frame,	[RECORD_STACKS] = get_stacks,
+	[RECORD_THREAD] = get_thread,	[RECORD_SAMPLES] = get_samples,
+	[RECORD_USAGE] = get_usage,	[RECORD_COUNTER] = get_counter,
+	[RECORD_INFO] = get_info,	[RECORD_PROGRESS] = get_progress,
+};
+
+static int decompress(const struct chunk *chunk, struct buffer *records)
+{
+	u64 size = ZSTD_getFrameContentSize(chunk->payload, chunk->size);
+
+	if (size > CHUNK_MAX_SIZE)
+		return -EBADMSG;
+	records->size = 0;
+	if (ZSTD_decompress(buffer_reserve(records, size), size, chunk->payload, chunk->size) !=
+	    size)
+		return -EBADMSG;
+	records->size = size;
+	return 0;
+}
+
+static size_t memory_used(const struct decoder *decoder)
+{
+	size_t bytes = profile_memory(decoder->profile);
+
+	for (int kind = 0; kind < ID_KINDS; kind++)
+		bytes += decoder->ids[kind].count * sizeof(u32);
+	return bytes;
+}
+
+int decoder_add(struct decoder *decoder, const struct chunk *chunk, struct error *error)
+{
+	if (chunk->type != CHUNK_DATA)
+		return 0;
+	if (decompress(chunk, &decoder->records) < 0)
+		return error_set(
+			error, -EBADMSG,
+			"a chunk is damaged, or unpacks to more than the limit of %llu MiB",
+			CHUNK_MAX_SIZE / MIB);
+
+	struct cursor records = cursor_on(decoder->records.data, decoder->records.size);
+
+	decoder->complete = false;
+	while (cursor_left(&records)) {
+		u64 type = cursor_varint(&records);
+		struct cursor record = cursor_slice(&records, cursor_varint(&records));
+
+		if (!records.failed && type < ARRAY_SIZE(record_readers) && record_readers[type])
+			record_readers[type](decoder, &record);
+		if (records.failed || record.failed)
+			return error_set(error, -EBADMSG, "a record of type %llu is malformed",
+					 type);
+	}
+	if (memory_used(decoder) > DECODER_MAX_MEMORY)
+		return error_set(error, -EFBIG,
+				 "it needs more than the limit of %llu MiB of memory",
+				 DECODER_MAX_MEMORY / MIB);
+	return 0;
+}
+
+bool decoder_complete(const struct decoder *decoder)
+{
+	return decoder->complete;
+}
+
+int decode_recording(int fd, const void *head, size_t head_size, struct profile *profile,
+		     struct error *error)
+{
+	CLEANUP(decoder_freep) struct decoder *decoder = decoder_new(profile);
+	CLEANUP(chunk_reader_release) struct chunk_reader reader = {};
+
+	buffer_add(&reader.input, head, head_size);
+	for (;;) {
+		struct chunk chunk;
+		int r;
+
+		while ((r = chunk_reader_next(&reader, &chunk, error)) > 0)
+			if ((r = decoder_add(decoder, &chunk, error)) < 0)
+				break;
+		if (r < 0)
+			return r;
+
+		ssize_t got = chunk_reader_fill(&reader, fd);
+
+		if (got < 0)
+			return error_set(error, (int)got, "%s", strerror((int)-got));
+		if (got == 0)
+			return decoder->complete && reader.input.size == 0;
+	}
+}

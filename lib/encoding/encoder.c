@@ -1,0 +1,204 @@
+#include "lib/encoding/encoder.h"
+
+#include <string.h>
+#include <zstd.h>
+
+#include "lib/encoding/chunk.h"
+#include "lib/encoding/records.h"
+
+/* A chunk is closed once it has this many bytes of records; no record is nearly as long. */
+#define CHUNK_TARGET_SIZE (1 * MIB)
+#define ROWS_PER_RECORD 8192
+#define COMPRESSION_LEVEL 1
+
+struct encoder {
+	struct profile *profile;
+	bool started;
+	/* The first id of each kind that is not written yet. */
+	u32 strings, modules, functions, frames, stacks, threads;
+	struct buffer record, records;
+	struct buffer *out;
+};
+
+struct encoder *encoder_new(struct profile *profile)
+{
+	struct encoder *encoder = xcalloc(1, sizeof(*encoder));
+
+	encoder->profile = profile;
+	encoder->strings = encoder->modules = encoder->functions = 1;
+	encoder->frames = encoder->stacks = encoder->threads = 1;
+	return encoder;
+}
+
+void encoder_free(struct encoder *encoder)
+{
+	if (!encoder)
+		return;
+	buffer_release(&encoder->record);
+	buffer_release(&encoder->records);
+	free(encoder);
+}
+
+static void close_chunk(struct encoder *encoder)
+{
+	struct buffer *records = &encoder->records;
+
+	if (!records->size)
+		return;
+
+	size_t bound = ZSTD_compressBound(records->size);
+	AUTO_FREE void *packed = xreallocarray(NULL, bound, 1);
+	size_t size = ZSTD_compress(packed, bound, records->data, records->size, COMPRESSION_LEVEL);
+
+	/* With room for the worst case, only a lack of memory makes it fail. */
+	chunk_add(encoder->out, CHUNK_DATA, allocated(ZSTD_isError(size) ? NULL : packed), size);
+	records->size = 0;
+}
+
+static void put(struct encoder *encoder, u64 value)
+{
+	buffer_add_varint(&encoder->record, value);
+}
+
+static void close_record(struct encoder *encoder, enum record_type type)
+{
+	buffer_add_varint(&encoder->records, type);
+	buffer_add_varint(&encoder->records, encoder->record.size);
+	buffer_add(&encoder->records, encoder->record.data, encoder->record.size);
+	encoder->record.size = 0;
+	if (encoder->records.size >= CHUNK_TARGET_SIZE)
+		close_chunk(encoder);
+}
+
+static void put_record(struct encoder *encoder, enum record_type type, const u64 *fields,
+		       size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		put(encoder, fields[i]);
+	close_record(encoder, type);
+}
+
+#define PUT_RECORD(encoder, type, ...)                                                             \
+	put_record(encoder, type, (u64[]){ __VA_ARGS__ },                                          \
+		   sizeof((u64[]){ __VA_ARGS__ }) / sizeof(u64))
+
+static void put_definitions(struct encoder *encoder)
+{
+	const struct profile *profile = encoder->profile;
+
+	while (encoder->strings < profile->strings.strings.count) {
+		const char *text = profile_string(profile, encoder->strings++);
+
+		buffer_add(&encoder->record, text, strnlen(text, RECORD_MAX_STRING));
+		close_record(encoder, RECORD_STRING);
+	}
+	while (encoder->modules < profile->modules.count) {
+		const struct profile_module *module = profile_module(profile, encoder->modules++);
+
+		PUT_RECORD(encoder, RECORD_MODULE, module->path, module->name, module->build_id,
+			   module->flags, module->text_address, module->text_offset,
+			   module->text_size);
+	}
+	while (encoder->functions < profile->functions.count) {
+		const struct profile_function *function =
+			profile_function(profile, encoder->functions++);
+
+		PUT_RECORD(encoder, RECORD_FUNCTION, function->name, function->module,
+			   function->file, function->line, function->kind, function->flags);
+	}
+	while (encoder->frames < profile->frames.count) {
+		const struct profile_frame *frame = profile_frame(profile, encoder->frames++);
+
+		PUT_RECORD(encoder, RECORD_FRAME, frame->function, frame->line, frame->address);
+	}
+	while (encoder->threads < profile->threads.count) {
+		const struct profile_thread *thread = profile_thread(profile, encoder->threads++);
+
+		PUT_RECORD(encoder, RECORD_THREAD, thread->pid, thread->tid, thread->name,
+			   thread->process, thread->start_ns, thread->process_start_ns);
+	}
+}
+
+static void put_stacks(struct encoder *encoder)
+{
+	const struct profile *profile = encoder->profile;
+
+	while (encoder->stacks < profile->stacks.count) {
+		u32 first = encoder->stacks;
+		u32 end = first + MIN(profile->stacks.count - first, ROWS_PER_RECORD);
+
+		put(encoder, end - first);
+		for (u32 id = first; id < end; id++)
+			put(encoder, id - profile_stack(profile, id)->parent);
+		for (u32 id = first; id < end; id++)
+			put(encoder, profile_stack(profile, id)->frame);
+		close_record(encoder, RECORD_STACKS);
+		encoder->stacks = end;
+	}
+}
+
+/* Column by column, since like values side by side compress best. */
+static void put_samples(struct encoder *encoder, const struct profile_sample *samples, size_t count)
+{
+	u64 period = encoder->profile->period_ns, previous = 0;
+
+	put(encoder, count);
+	put(encoder, period);
+	for (size_t i = 0; i < count; i++) {
+		u64 time = samples[i].time_ns / NS_PER_US;
+
+		put(encoder, zigzag(time - previous));
+		previous = time;
+	}
+	for (size_t i = 0; i < count; i++)
+		put(encoder, samples[i].thread);
+	for (size_t i = 0; i < count; i++)
+		put(encoder, samples[i].stack);
+	for (size_t i = 0; i < count; i++)
+		put(encoder, (u64)samples[i].count);
+	for (size_t i = 0; i < count; i++)
+		put(encoder, zigzag(samples[i].ns - (u64)samples[i].count * period));
+	close_record(encoder, RECORD_SAMPLES);
+}
+
+static void put_measurements(struct encoder *encoder)
+{
+	struct profile *profile = encoder->profile;
+
+	for (size_t i = 0; i < profile->samples.count; i += ROWS_PER_RECORD)
+		put_samples(encoder, profile->samples.items + i,
+			    MIN(profile->samples.count - i, ROWS_PER_RECORD));
+	for (size_t i = 0; i < profile->usage.count; i++) {
+		const struct profile_usage *usage = &profile->usage.items[i];
+
+		PUT_RECORD(encoder, RECORD_USAGE, usage->thread, usage->time_ns, usage->cpu_ns,
+			   usage->runqueue_ns, usage->voluntary_switches,
+			   usage->involuntary_switches);
+	}
+	for (u32 i = 0; i < profile->counters.count; i++)
+		PUT_RECORD(encoder, RECORD_COUNTER, profile_counter(profile, i)->name,
+			   profile_counter(profile, i)->value);
+
+	profile->samples.count = profile->usage.count = 0;
+	pool_release(&profile->counters);
+	pool_release(&profile->merged_samples);
+	pool_release(&profile->merged_usage);
+}
+
+void encoder_flush(struct encoder *encoder, bool last, struct buffer *out)
+{
+	const struct profile *profile = encoder->profile;
+
+	encoder->out = out;
+	if (!encoder->started)
+		close_record(encoder, RECORD_SEGMENT);
+	put_definitions(encoder);
+	if (!encoder->started)
+		PUT_RECORD(encoder, RECORD_INFO, profile->start_ns, profile->period_ns,
+			   profile->grouping, profile->host, profile->target);
+	encoder->started = true;
+	put_stacks(encoder);
+	put_measurements(encoder);
+	PUT_RECORD(encoder, RECORD_PROGRESS, profile->end_ns, last);
+	close_chunk(encoder);
+}

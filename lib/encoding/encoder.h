@@ -1,0 +1,24 @@
+/* Writes a growing profile as data chunks, each of which only adds to those before it. */
+#pragma once
+
+#include "lib/base/buffer.h"
+#include "lib/profile/profile.h"
+
+struct encoder;
+
+/*
+ * Starts a segment, whose ids are those of `profile`. A stream may hold one segment after another,
+ * so a writer bounds its memory by going on with a new profile and a new encoder.
+ */
+struct encoder *encoder_new(struct profile *profile);
+
+/* Frees an encoder, or NULL; the profile stays. */
+void encoder_free(struct encoder *encoder);
+DEFINE_CLEANUP(struct encoder, encoder_free)
+
+/*
+ * Appends chunks with all that the profile has gained since the last call, and takes the samples,
+ * usage and counts out of the profile. Sample times are kept to the microsecond, and counts as
+ * whole numbers. `last` marks the recording as complete.
+ */
+void encoder_flush(struct encoder *encoder, bool last, struct buffer *out);

@@ -1,0 +1,33 @@
+/* The records inside data chunks (docs/format.md). These numbers never change. */
+#pragma once
+
+#include "lib/base/base.h"
+
+enum record_type {
+	RECORD_SEGMENT = 1,
+	RECORD_STRING = 2,
+	RECORD_MODULE = 3,
+	RECORD_FUNCTION = 4,
+	RECORD_FRAME = 5,
+	RECORD_STACKS = 6,
+	RECORD_THREAD = 7,
+	RECORD_SAMPLES = 8,
+	RECORD_USAGE = 9,
+	RECORD_COUNTER = 10,
+	RECORD_INFO = 11,
+	RECORD_PROGRESS = 12,
+};
+
+/* Longer strings are cut when they are written. */
+#define RECORD_MAX_STRING (64 * KIB)
+
+/* Differences are stored so that small ones of either sign are small numbers. */
+static inline u64 zigzag(u64 difference)
+{
+	return (difference << 1) ^ -(difference >> 63);
+}
+
+static inline u64 unzigzag(u64 value)
+{
+	return (value >> 1) ^ -(value & 1);
+}

@@ -1,0 +1,165 @@
+#include "lib/profile/profile.h"
+
+#include <string.h>
+
+#include "lib/base/text.h"
+
+struct profile *profile_new(void)
+{
+	struct profile *profile = xcalloc(1, sizeof(*profile));
+
+	profile->modules = POOL_OF(struct profile_module);
+	profile->functions = POOL_OF(struct profile_function);
+	profile->frames = POOL_OF(struct profile_frame);
+	profile->stacks = POOL_KEYED(struct profile_stack, depth);
+	profile->threads = POOL_OF(struct profile_thread);
+	profile->counters = POOL_KEYED(struct profile_counter, zero);
+	profile->merged_samples = POOL_OF(u64);
+	profile->merged_usage = POOL_OF(u32);
+
+	profile_add_string(profile, "");
+	profile_add_module(profile, &(struct profile_module){});
+	profile_add_function(profile, &(struct profile_function){});
+	profile_add_frame(profile, &(struct profile_frame){});
+	profile_add_thread(profile, &(struct profile_thread){});
+	pool_intern(&profile->stacks, &(struct profile_stack){});
+	return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+	if (!profile)
+		return;
+	string_pool_release(&profile->strings);
+	pool_release(&profile->modules);
+	pool_release(&profile->functions);
+	pool_release(&profile->frames);
+	pool_release(&profile->stacks);
+	pool_release(&profile->threads);
+	pool_release(&profile->counters);
+	pool_release(&profile->merged_samples);
+	pool_release(&profile->merged_usage);
+	free(profile->samples.items);
+	free(profile->usage.items);
+	free(profile);
+}
+
+u32 profile_add_string(struct profile *profile, const char *text)
+{
+	return string_pool_intern(&profile->strings, text, strlen(text));
+}
+
+u32 profile_add_module(struct profile *profile, const struct profile_module *module)
+{
+	return pool_intern(&profile->modules, module);
+}
+
+u32 profile_add_function(struct profile *profile, const struct profile_function *function)
+{
+	return pool_intern(&profile->functions, function);
+}
+
+u32 profile_add_frame(struct profile *profile, const struct profile_frame *frame)
+{
+	return pool_intern(&profile->frames, frame);
+}
+
+u32 profile_add_stack(struct profile *profile, u32 parent, u32 frame)
+{
+	u32 id = pool_intern(&profile->stacks,
+			     &(struct profile_stack){ .parent = parent, .frame = frame });
+	struct profile_stack *stack = pool_at(&profile->stacks, id);
+
+	if (id && !stack->depth)
+		stack->depth = profile_stack(profile, parent)->depth + 1;
+	return id;
+}
+
+u32 profile_add_thread(struct profile *profile, const struct profile_thread *thread)
+{
+	return pool_intern(&profile->threads, thread);
+}
+
+u32 profile_add_marker(struct profile *profile, const char *name)
+{
+	struct profile_function function = {
+		.name = profile_add_string(profile, name),
+		.kind = FUNCTION_MARKER,
+	};
+	struct profile_frame frame = { .function = profile_add_function(profile, &function) };
+
+	return profile_add_frame(profile, &frame);
+}
+
+void profile_add_sample(struct profile *profile, const struct profile_sample *sample)
+{
+	if (!profile->merge_samples) {
+		VECTOR_PUSH(&profile->samples, *sample);
+		return;
+	}
+
+	u64 key = (u64)sample->thread << 32 | sample->stack;
+	u32 at = pool_intern(&profile->merged_samples, &key);
+
+	if (at == profile->samples.count)
+		VECTOR_PUSH(&profile->samples, (struct profile_sample){ .thread = sample->thread,
+									.stack = sample->stack });
+	profile->samples.items[at].ns += sample->ns;
+	profile->samples.items[at].count += sample->count;
+}
+
+void profile_add_usage(struct profile *profile, const struct profile_usage *usage)
+{
+	size_t at = profile->merge_samples ? pool_intern(&profile->merged_usage, &usage->thread)
+					   : profile->usage.count;
+
+	if (at == profile->usage.count) {
+		VECTOR_PUSH(&profile->usage, *usage);
+		return;
+	}
+
+	struct profile_usage *sum = &profile->usage.items[at];
+
+	sum->time_ns = MAX(sum->time_ns, usage->time_ns);
+	sum->cpu_ns += usage->cpu_ns;
+	sum->runqueue_ns += usage->runqueue_ns;
+	sum->voluntary_switches += usage->voluntary_switches;
+	sum->involuntary_switches += usage->involuntary_switches;
+}
+
+void profile_count(struct profile *profile, const char *name, u64 amount)
+{
+	u32 key = profile_add_string(profile, name);
+	struct profile_counter *counter = pool_get(&profile->counters, &key);
+
+	counter->value += amount;
+}
+
+u64 profile_counter_sum(const struct profile *profile, const char *prefix)
+{
+	u64 sum = 0;
+
+	for (u32 i = 0; i < profile->counters.count; i++) {
+		const struct profile_counter *counter = profile_counter(profile, i);
+
+		if (text_starts_with(profile_string(profile, counter->name), prefix))
+			sum += counter->value;
+	}
+	return sum;
+}
+
+size_t profile_memory(const struct profile *profile)
+{
+	const struct pool *pools[] = {
+		&profile->modules,	&profile->functions,	  &profile->frames,
+		&profile->stacks,	&profile->threads,	  &profile->counters,
+		&profile->merged_usage, &profile->merged_samples,
+	};
+	/* A string costs a pointer, an index slot or two and malloc's header besides its bytes. */
+	size_t bytes = profile->strings.bytes + profile->strings.strings.count * 40;
+
+	for (size_t i = 0; i < ARRAY_SIZE(pools); i++)
+		bytes += (size_t)pools[i]->count * (pools[i]->item_size + 2 * sizeof(u64));
+	return bytes + profile->samples.count * sizeof(struct profile_sample) +
+	       profile->usage.count * sizeof(struct profile_usage);
+}

@@ -1,0 +1,205 @@
+/*
+ * The profile model: what a recording holds, and all that a table or an export knows.
+ *
+ * Strings, modules, functions, frames, stacks and threads are interned: equal values have equal
+ * ids, and the id 0 is always the empty value. Strings are raw bytes, not yet safe to print.
+ * The numbers in the enums are stored in recordings, so they never change.
+ */
+#pragma once
+
+#include "lib/base/pool.h"
+
+/* The most frames in one stack. */
+#define PROFILE_MAX_DEPTH 16384
+
+enum grouping {
+	GROUP_PROCESS,
+	GROUP_THREAD,
+	GROUP_NAME,
+	GROUP_POOL,
+};
+
+enum module_flag {
+	MODULE_UNREADABLE = 1 << 0, /* it could not be opened or is no ELF file */
+	MODULE_STRIPPED = 1 << 1,   /* it has no symbols but the exported ones */
+	MODULE_NO_UNWIND = 1 << 2,  /* it has no .eh_frame */
+};
+
+/* A binary, or "[kernel]", "[vdso]", "[anonymous]" or a kernel module in brackets. */
+struct profile_module {
+	u32 path;     /* string */
+	u32 name;     /* string: the path's last part */
+	u32 build_id; /* string, in hex */
+	u32 flags;    /* enum module_flag */
+	/* The first executable segment: its ELF address, its place in the file and its length. */
+	u64 text_address, text_offset, text_size;
+};
+
+enum function_kind {
+	FUNCTION_NATIVE,
+	FUNCTION_KERNEL,
+	FUNCTION_INLINED,
+	FUNCTION_JIT,
+	FUNCTION_PYTHON,
+	FUNCTION_MARKER, /* not code: one of the MARKER_ names */
+	FUNCTION_KINDS,
+};
+
+#define MARKER_TRUNCATED "[truncated]"
+#define MARKER_LOST "[lost]"
+
+enum function_flag {
+	FUNCTION_UNNAMED = 1 << 0, /* there was no symbol: the name is like "module+0x1a40" */
+};
+
+struct profile_function {
+	u32 name;   /* string, demangled, without a suffix such as "_[k]" */
+	u32 module; /* or 0 */
+	u32 file;   /* string: the source file, where known */
+	u32 line;   /* its first line there */
+	u32 kind;   /* enum function_kind */
+	u32 flags;  /* enum function_flag */
+};
+
+/* A place in a function. */
+struct profile_frame {
+	u32 function;
+	u32 line;    /* where known */
+	u64 address; /* the ELF address, in a caller within its call instruction; 0 in the kernel */
+};
+
+/* A stack is its innermost frame on top of a shorter stack, whose id is always lower. */
+struct profile_stack {
+	u32 parent;
+	u32 frame;
+	u32 depth; /* in frames; derived */
+};
+
+/*
+ * A thread under one name. The entries with the same tid and start are one thread, which was
+ * renamed or ran another program. Thread 0 has the samples whose thread is not known.
+ */
+struct profile_thread {
+	u64 start_ns; /* since boot: only to tell threads with the same tid apart */
+	u64 process_start_ns;
+	u32 pid, tid;
+	u32 name;    /* string */
+	u32 process; /* string */
+};
+
+struct profile_sample {
+	u64 time_ns; /* since the epoch; 0 if not known */
+	u64 ns;	     /* the time that it stands for */
+	double count;
+	u32 thread;
+	u32 stack;
+};
+
+/* What the kernel accounted to a thread, since its previous entry or the recording's start. */
+struct profile_usage {
+	u64 time_ns; /* since the epoch */
+	u64 cpu_ns;
+	u64 runqueue_ns;
+	u64 voluntary_switches, involuntary_switches;
+	u32 thread;
+};
+
+/* A named total: "taken", "delivered", and "lost.REASON" and "truncated.REASON" for each reason. */
+struct profile_counter {
+	u32 name; /* string */
+	u32 zero;
+	u64 value;
+};
+
+#define COUNTER_TAKEN "taken"
+#define COUNTER_DELIVERED "delivered"
+#define COUNTER_LOST "lost."
+#define COUNTER_TRUNCATED "truncated."
+
+struct profile {
+	u64 start_ns, end_ns;	/* since the epoch; 0 if not known */
+	u64 period_ns;		/* between samples; 0 if not known */
+	enum grouping grouping; /* the default one */
+	u32 host, target;	/* strings: where and what was recorded */
+
+	struct string_pool strings;
+	struct pool modules, functions, frames, stacks, threads, counters;
+	VECTOR(struct profile_sample) samples; /* as they came: only roughly in time order */
+	VECTOR(struct profile_usage) usage;    /* every thread has an entry, even if it never ran */
+
+	/*
+	 * Set before adding samples, to add up those of one thread and stack. They lose their time,
+	 * and memory stops growing with the recording's length. Usage is added up per thread.
+	 */
+	bool merge_samples;
+	struct pool merged_samples, merged_usage;
+};
+
+/* An empty profile. */
+struct profile *profile_new(void);
+
+/* Frees a profile, or NULL. */
+void profile_free(struct profile *profile);
+DEFINE_CLEANUP(struct profile, profile_free)
+
+/* Each of these returns the id of a value, adding it if it is new, which may move its kind. */
+u32 profile_add_string(struct profile *profile, const char *text);
+u32 profile_add_module(struct profile *profile, const struct profile_module *module);
+u32 profile_add_function(struct profile *profile, const struct profile_function *function);
+u32 profile_add_frame(struct profile *profile, const struct profile_frame *frame);
+u32 profile_add_stack(struct profile *profile, u32 parent, u32 frame);
+u32 profile_add_thread(struct profile *profile, const struct profile_thread *thread);
+
+/* The frame for one of the MARKER_ names. */
+u32 profile_add_marker(struct profile *profile, const char *name);
+
+/* Appends a sample, or merges it under `merge_samples`. */
+void profile_add_sample(struct profile *profile, const struct profile_sample *sample);
+
+/* Appends a usage entry, or merges it under `merge_samples`. */
+void profile_add_usage(struct profile *profile, const struct profile_usage *usage);
+
+/* Adds to the counter of this name. */
+void profile_count(struct profile *profile, const char *name, u64 amount);
+
+/* The sum of the counters whose names begin with `prefix`. */
+u64 profile_counter_sum(const struct profile *profile, const char *prefix);
+
+/* About how many bytes of memory the profile takes. */
+size_t profile_memory(const struct profile *profile);
+
+/* Each of these returns the value with an id. Strings never move. */
+static inline const char *profile_string(const struct profile *profile, u32 id)
+{
+	return profile->strings.strings.items[id];
+}
+
+static inline const struct profile_module *profile_module(const struct profile *profile, u32 id)
+{
+	return pool_at(&profile->modules, id);
+}
+
+static inline const struct profile_function *profile_function(const struct profile *profile, u32 id)
+{
+	return pool_at(&profile->functions, id);
+}
+
+static inline const struct profile_frame *profile_frame(const struct profile *profile, u32 id)
+{
+	return pool_at(&profile->frames, id);
+}
+
+static inline const struct profile_stack *profile_stack(const struct profile *profile, u32 id)
+{
+	return pool_at(&profile->stacks, id);
+}
+
+static inline const struct profile_thread *profile_thread(const struct profile *profile, u32 id)
+{
+	return pool_at(&profile->threads, id);
+}
+
+static inline const struct profile_counter *profile_counter(const struct profile *profile, u32 id)
+{
+	return pool_at(&profile->counters, id);
+}
