@@ -28,6 +28,12 @@ LIB_SOURCES := $(call sources,lib)
 DAEMON_SOURCES := $(call sources,daemon)
 CLI_SOURCES := $(call sources,cli)
 
+# What a unit test or a fuzzer is linked with.
+PRODUCT_ARCHIVES := $(BUILD)/cli.a $(BUILD)/daemon.a $(BUILD)/lib.a
+PRODUCT_LIBS = $(CLI_LIBS) $(DAEMON_LIBS) $(LIB_LIBS)
+
+MAKEFLAGS += --no-print-directory
+
 .PHONY: all clean
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -43,7 +49,7 @@ $(BUILD)/lib.a: $(call objects,$(LIB_SOURCES))
 $(BUILD)/daemon.a: $(call objects,$(filter-out daemon/main.c,$(DAEMON_SOURCES)))
 $(BUILD)/cli.a: $(call objects,$(filter-out cli/main.c,$(CLI_SOURCES)))
 $(BUILD)/%.a:
-	@rm -f $@
+	@mkdir -p $(@D) && rm -f $@
 	$(AR) rcs $@ $^
 
 $(BUILD)/thprofd: $(BUILD)/daemon/main.o $(BUILD)/daemon.a $(BUILD)/lib.a

@@ -1,0 +1,41 @@
+# "make lint" checks every kind of source; "make format" rewrites the C files.
+
+find_files = $(sort $(shell find $(wildcard $(1)) -type f \( $(2) \)))
+C_FILES := $(call find_files,bpf cli daemon lib tests,-name '*.[ch]' -o -name '*.cc' -o -name '*.cpp')
+SHELL_FILES := .ci/run $(call find_files,completions mk tests,-name '*.sh' -o -name '*.bash')
+MANUALS := $(wildcard man/*.[1-8])
+
+# The workloads misbehave on purpose, and each has compiler flags of its own.
+TIDY_SOURCES := $(filter-out tests/workloads/%,$(filter %.c,$(C_FILES)))
+TIDY_STAMPS := $(TIDY_SOURCES:%=$(BUILD)/tidy/%.stamp)
+TIDY_FLAGS = $(if $(filter %.bpf.c bpf/%,$<),-target bpf $(BPF_FLAGS),$(ALL_CPPFLAGS))
+
+.PHONY: lint lint-format lint-tidy lint-python lint-shell lint-man format generated
+
+lint: lint-format lint-python lint-shell lint-man lint-tidy
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+format:
+	@clang-format -i $(C_FILES)
+
+lint-python:
+	$(PYTHON) -m flake8 tests
+
+lint-shell:
+	shellcheck $(SHELL_FILES)
+
+lint-man:
+	$(if $(MANUALS),mandoc -T lint -W warning $(MANUALS))
+
+lint-tidy: $(TIDY_STAMPS)
+
+$(BUILD)/tidy/%.stamp: % .clang-tidy | generated
+	@echo "clang-tidy $<"
+	@mkdir -p $(@D)
+	@$(CLANG) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.stamp=.d) $<
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+	@touch $@
+
+-include $(wildcard $(TIDY_STAMPS:.stamp=.d))

@@ -1,0 +1,62 @@
+# The test tiers (docs/testing.md). ARGS goes to pytest, as in: make test-system ARGS='-k redis'
+
+PYTHON ?= /usr/bin/python3
+PYTEST = $(PYTHON) -m pytest -p tests.fail_skips
+
+# A daemon in a PID namespace samples nothing outside it, and all that a test leaves behind ends
+# with it. The shell stays as PID 1 to reap orphans.
+ISOLATED := unshare -pf --mount-proc --kill-child sh -c '"$$@"; exit $$?' init
+
+TEST_BIN := $(BUILD)/tests/bin
+TEST_ENV = THPROF_BUILD=$(abspath $(BUILD)) $(if $(SANITIZE),THPROF_SANITIZE=1) \
+	PATH="$$PATH:/usr/sbin:/sbin:$(abspath $(TEST_BIN))" PYTHONDONTWRITEBYTECODE=1
+
+UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
+UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(call sources,tests/unit))
+UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+UNIT_RUNS := $(UNIT_SOURCES:tests/unit/test_%.c=test-unit-%)
+UNIT_LIBS := -lcmocka -ldw
+
+.PHONY: test test-unit test-system test-sanitize test-install $(UNIT_RUNS)
+.PHONY: workloads bench need-root
+
+# One tier after another even under -j: those that sample need the CPUs to themselves.
+test: need-root
+	@set -e; for tier in unit system sanitize fuzz install guest; do \
+		echo "== test-$$tier"; start=$$(date +%s); \
+		$(MAKE) test-$$tier; \
+		echo "== test-$$tier passed in $$(($$(date +%s) - start)) s"; \
+	done
+
+need-root:
+	@[ "$$(id -u)" = 0 ] || { echo 'this loads BPF programs: run it with sudo' >&2; exit 1; }
+
+$(BUILD)/tests/unit/support.a: $(call objects,$(UNIT_SUPPORT))
+
+$(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/support.a $(PRODUCT_ARCHIVES)
+	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) $^ $(UNIT_LIBS) $(PRODUCT_LIBS) -o $@
+
+test-unit: $(UNIT_RUNS)
+
+$(UNIT_RUNS): test-unit-%: $(BUILD)/tests/unit/test_%
+	@$(TEST_ENV) $<
+
+# Debian's redis is one binary that acts by the name it is called by.
+$(TEST_BIN)/redis-server:
+	@mkdir -p $(@D)
+	ln -sf /usr/bin/redis-check-rdb $@
+
+test-system: need-root all workloads $(TEST_BIN)/redis-server
+	$(TEST_ENV) $(ISOLATED) $(PYTEST) tests/system $(ARGS)
+
+test-sanitize:
+	@$(MAKE) SANITIZE=1 test-unit
+	@$(MAKE) SANITIZE=1 test-system
+
+test-install: all
+	$(TEST_ENV) $(PYTEST) tests/install $(ARGS)
+
+bench: need-root all workloads $(TEST_BIN)/redis-server
+	@set -e; for script in $(sort $(wildcard tests/bench/bench_*.py)); do \
+		echo "== $$script"; $(TEST_ENV) $(ISOLATED) $(PYTHON) $$script; \
+	done
