@@ -1,0 +1,58 @@
+"""The parts of a guest that do not depend on thprof, made once and kept outside the checkout."""
+
+import fcntl
+import hashlib
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from . import debian
+
+KERNELS = ("6.1", "6.12")
+
+# What a script finds in a guest. Busybox stands in for every other common command.
+PACKAGES = ["base-files", "bash", "bpftool", "busybox-static", "coreutils", "dash", "findutils",
+            "grep", "kmod", "make", "mount", "redis-tools", "sed", "systemd", "util-linux"]
+
+
+def _make_root(apt: debian.Apt, root: Path) -> None:
+    for name in ("bin", "sbin", "lib", "lib64"):
+        (root / "usr" / name).mkdir(parents=True)
+        (root / name).symlink_to(f"usr/{name}")
+    for package in apt.download_with_dependencies(PACKAGES):
+        debian.unpack(package, root)
+
+    (root / "usr/bin/redis-server").symlink_to("redis-check-rdb")
+    for applet in subprocess.check_output([root / "usr/bin/busybox", "--list"], text=True).split():
+        if not any(os.path.lexists(root / folder / applet) for folder in ("bin", "sbin")):
+            (root / "usr/bin" / applet).symlink_to("busybox")
+
+
+def _make_kernel(apt: debian.Apt, series: str, folder: Path) -> None:
+    (folder / "usr/lib").mkdir(parents=True)
+    (folder / "lib").symlink_to("usr/lib")
+    debian.unpack(apt.download_kernel(series), folder)
+    release = next((folder / "lib/modules").iterdir()).name
+    subprocess.run(["/sbin/depmod", "-b", folder, release], check=True)
+    (folder / f"boot/vmlinuz-{release}").rename(folder / "vmlinuz")
+
+
+def guest_parts() -> Path:
+    """A folder with root/, and for each of KERNELS a folder with vmlinuz and usr/lib/modules."""
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "thprof"
+    recipe = Path(__file__).read_bytes() + Path(debian.__file__).read_bytes()
+    parts = home / f"guest-{hashlib.sha256(recipe).hexdigest()[:12]}"
+
+    home.mkdir(parents=True, exist_ok=True)
+    with open(home / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not parts.exists():
+            with tempfile.TemporaryDirectory(dir=home) as scratch:
+                apt = debian.Apt(Path(scratch, "apt"))
+                _make_root(apt, Path(scratch, "parts/root"))
+                for series in KERNELS:
+                    _make_kernel(apt, series, Path(scratch, "parts", series))
+                shutil.move(Path(scratch, "parts"), parts)
+    return parts

@@ -1,0 +1,52 @@
+"""Makes a guest's disk: the cached Debian root, a kernel's modules, thprof and the agent."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Sequence
+
+CHECKOUT = Path(__file__).resolve().parents[3]
+BUILD = Path(os.environ.get("THPROF_BUILD", CHECKOUT / "build"))
+
+
+def make_install(root: Path) -> None:
+    # Not a part of the make that may have started this program, whose options do not apply.
+    environment = {name: value for name, value in os.environ.items() if "MAKE" not in name}
+    subprocess.run(["make", "-s", "-C", CHECKOUT, "install", f"BUILD={BUILD}", f"DESTDIR={root}",
+                    "-o", BUILD / "thprofd", "-o", BUILD / "thprofctl"],
+                   env=environment, check=True)
+
+
+def _add_libraries(program: Path, root: Path) -> None:
+    """Copies from the host what a program built there needs and the guest lacks."""
+    listing = subprocess.run(["ldd", program], capture_output=True, text=True).stdout
+    for library in re.findall(r"(/\S+) \(0x", listing):
+        copy = root / library.lstrip("/")
+        if not os.path.lexists(copy):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(library, copy)
+
+
+def make_disk(disk: Path, parts: Path, series: str, files: Sequence[Path], install: bool) -> None:
+    """Writes an ext4 image, with each of `files` in /usr/local/bin."""
+    with tempfile.TemporaryDirectory(dir=disk.parent) as scratch:
+        root = Path(scratch, "root")
+        subprocess.run(["cp", "-a", parts / "root", root], check=True)
+        subprocess.run(["cp", "-a", parts / series / "usr/lib/modules", root / "usr/lib"],
+                       check=True)
+        subprocess.run(["cp", "-rT", Path(__file__).parent / "root", root], check=True)
+
+        (root / "usr/local/bin").mkdir(parents=True, exist_ok=True)
+        for file in files:
+            shutil.copy(file, root / "usr/local/bin")
+        if install:
+            make_install(root)
+        for program in root.glob("usr/local/*bin/*"):
+            _add_libraries(program, root)
+        # Whatever the umask of the checkout was, users other than root must get at the files.
+        subprocess.run(["chmod", "-R", "a+rX", root / "etc", root / "usr"], check=True)
+        subprocess.run(["/sbin/mkfs.ext4", "-q", "-O", "^has_journal", "-d", root, disk, "2G"],
+                       check=True, stdout=subprocess.DEVNULL)

@@ -1,0 +1,46 @@
+# shellcheck shell=bash
+# What every script starts with. It stops at the first failure, and its background jobs end with it.
+
+unset BASH_ENV
+set -euo pipefail
+
+deferred=
+
+# defer CODE: runs CODE when the script ends, however it does; the last one given runs first.
+defer() {
+	deferred="$1; $deferred"
+}
+
+finish() {
+	set +e
+	for job in $(jobs -p); do
+		kill -KILL "$job"
+		wait "$job"
+	done 2>/dev/null
+	eval "$deferred"
+}
+trap finish EXIT
+
+# wait_until COMMAND...: repeats a command until it succeeds.
+wait_until() {
+	local deadline=$((SECONDS + 120))
+
+	until "$@" >/dev/null 2>&1; do
+		if ((SECONDS > deadline)); then
+			echo "gave up waiting for: $*" >&2
+			return 1
+		fi
+		sleep 0.1
+	done
+}
+
+# set_sysctl NAME VALUE: for the rest of the script.
+set_sysctl() {
+	defer "sysctl -qw $1=$(sysctl -n "$1")"
+	sysctl -qw "$1=$2"
+}
+
+# as USER COMMAND...: runs a command as alice or bob.
+as() {
+	setpriv --reuid "$1" --regid "$1" --init-groups "${@:2}"
+}
