@@ -21,9 +21,10 @@ int read_short_file(const char *path, char *text, size_t size)
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
 
-	text[0] = '\0';
-	if (length < 0)
+	if (length < 0) {
+		text[0] = '\0';
 		return -errno;
+	}
 	if (length && text[length - 1] == '\n')
 		length--;
 	text[length] = '\0';
