@@ -5,6 +5,7 @@
 #include "lib/base/log.h"
 
 static const struct command *const commands[] = {
+	&command_export,
 	NULL,
 };
 

@@ -1,0 +1,41 @@
+/* The formats of "thprofctl export", a file each. */
+#pragma once
+
+#include "cli/view/view.h"
+
+enum format_flag {
+	FORMAT_BINARY = 1 << 0,
+	/* Which options it honours. */
+	FORMAT_UNIT = 1 << 1,
+	FORMAT_NORMALIZE = 1 << 2,
+	FORMAT_PRUNE = 1 << 3,
+	/* What it needs of the view: see struct view_options. */
+	FORMAT_KEEP_TIMES = 1 << 4,
+	FORMAT_EVERY_NAME = 1 << 5,
+	FORMAT_NEEDS_NS = 1 << 6,
+	FORMAT_WHOLE_COUNTS = 1 << 7,
+};
+
+/* What a format is asked to write. */
+struct export_job {
+	const struct view *view;
+	FILE *out;
+	double min_percent; /* under FORMAT_PRUNE: what has less of its group is left out */
+	/* The view's groups, or one of them for a format with an `extension`. */
+	const struct view_group *groups;
+	size_t group_count;
+};
+
+struct format {
+	const char *name; /* its option, without the dashes */
+	const char *summary;
+	const char *extension; /* only if it can write a file for each group into a folder */
+	unsigned int flags;
+	/* The caller checks the stream for errors. */
+	void (*write)(const struct export_job *job);
+};
+
+/* All of them, up to a NULL. */
+extern const struct format *const formats[];
+
+extern const struct format format_folded;

@@ -1,0 +1,134 @@
+#include "cli/view/filter.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+#include <string.h>
+
+#include "lib/base/log.h"
+
+bool glob_matches(const char *glob, const char *name)
+{
+	return strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0;
+}
+
+static bool passes_globs(const glob_list *globs, const char *name)
+{
+	for (size_t i = 0; i < globs->count; i++)
+		if (glob_matches(globs->items[i], name))
+			return true;
+	return !globs->count;
+}
+
+static bool passes_ids(const id_list *ids, u32 id)
+{
+	for (size_t i = 0; i < ids->count; i++)
+		if (ids->items[i] == id)
+			return true;
+	return !ids->count;
+}
+
+static int explain_no_thread(const struct view *view)
+{
+	const struct profile *profile = view->profile;
+	const id_list *pids = &view->options->pids;
+
+	for (u32 id = 1; id < profile->threads.count && pids->count; id++) {
+		const struct profile_thread *thread = profile_thread(profile, id);
+
+		if (thread->tid != thread->pid && passes_ids(pids, thread->tid))
+			return log_error(-ESRCH,
+					 "%u is a thread of process %u; select it with --tid",
+					 thread->tid, thread->pid);
+	}
+	if (profile->threads.count == 1)
+		return log_error(
+			-ESRCH,
+			"the input names no threads, so --pid, --tid and --thread match nothing; --focus selects by frame");
+	return log_error(
+		-ESRCH,
+		"no thread matches --pid, --tid and --thread as given; \"thprofctl threads\" lists the threads");
+}
+
+int filter_threads(struct view *view)
+{
+	const struct view_options *options = view->options;
+	struct profile *profile = view->profile;
+	bool all = !options->pids.count && !options->tids.count && !options->threads.count;
+	bool any = all;
+	size_t kept = 0;
+
+	view->threads[0].selected = all;
+	for (u32 id = 1; id < profile->threads.count; id++) {
+		const struct profile_thread *thread = profile_thread(profile, id);
+
+		view->threads[id].selected =
+			passes_ids(&options->pids, thread->pid) &&
+			passes_ids(&options->tids, thread->tid) &&
+			passes_globs(&options->threads, profile_string(profile, thread->name));
+		any |= view->threads[id].selected;
+	}
+	if (!any)
+		return explain_no_thread(view);
+
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+
+		if (view->threads[sample->thread].selected &&
+		    (sample->count > 0 || sample->ns || options->keep_empty))
+			profile->samples.items[kept++] = *sample;
+	}
+	profile->samples.count = kept;
+
+	kept = 0;
+	for (size_t i = 0; i < profile->usage.count; i++)
+		if (view->threads[profile->usage.items[i].thread].selected)
+			profile->usage.items[kept++] = profile->usage.items[i];
+	profile->usage.count = kept;
+	return 0;
+}
+
+static void keep_focused(struct profile *profile, const glob_list *globs)
+{
+	AUTO_FREE bool *matches = xcalloc(profile->functions.count, sizeof(bool));
+	AUTO_FREE bool *focused = xcalloc(profile->stacks.count, sizeof(bool));
+	size_t kept = 0;
+
+	for (u32 id = 1; id < profile->functions.count; id++)
+		matches[id] = passes_globs(
+			globs, profile_string(profile, profile_function(profile, id)->name));
+	for (u32 id = 1; id < profile->stacks.count; id++)
+		focused[id] = focused[profile_stack(profile, id)->parent] ||
+			      matches[stack_function(profile, id)];
+	for (size_t i = 0; i < profile->samples.count; i++)
+		if (focused[profile->samples.items[i].stack])
+			profile->samples.items[kept++] = profile->samples.items[i];
+	profile->samples.count = kept;
+}
+
+static void drop_kernel_frames(struct profile *profile)
+{
+	u32 count = profile->stacks.count;
+	AUTO_FREE u32 *shortened = xcalloc(count, sizeof(u32));
+
+	for (u32 id = 1; id < count; id++) {
+		struct profile_stack stack = *profile_stack(profile, id);
+
+		if (profile_function(profile, stack_function(profile, id))->kind == FUNCTION_KERNEL)
+			shortened[id] = shortened[stack.parent];
+		else if (shortened[stack.parent] == stack.parent)
+			shortened[id] = id;
+		else
+			shortened[id] =
+				profile_add_stack(profile, shortened[stack.parent], stack.frame);
+	}
+	for (size_t i = 0; i < profile->samples.count; i++)
+		profile->samples.items[i].stack = shortened[profile->samples.items[i].stack];
+}
+
+void filter_stacks(struct view *view)
+{
+	if (view->options->focus.count)
+		keep_focused(view->profile, &view->options->focus);
+	if (view->options->user_only)
+		drop_kernel_frames(view->profile);
+}

@@ -1,0 +1,251 @@
+#include "cli/view/groups.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "cli/view/names.h"
+
+/* One life of a pid or a tid, as a profile_thread has it. */
+struct life {
+	u32 id, pid;
+	u64 start_ns;
+	u64 last_seen_ns;
+	u32 thread;
+};
+
+static int compare_lives(const void *left, const void *right)
+{
+	const struct life *a = left, *b = right;
+
+	if (a->id != b->id || a->start_ns != b->start_ns)
+		return COMPARE(a->id, b->id) ?: COMPARE(a->start_ns, b->start_ns);
+	if (a->pid != b->pid)
+		return COMPARE(a->pid, b->pid);
+	return COMPARE(b->last_seen_ns, a->last_seen_ns) ?: COMPARE(b->thread, a->thread);
+}
+
+/* Sorted so that the entries of one life stand together, the latest first. */
+static struct life *sorted_lives(const struct profile *profile, bool of_processes)
+{
+	struct life *lives = xcalloc(profile->threads.count, sizeof(*lives));
+
+	for (u32 id = 1; id < profile->threads.count; id++) {
+		const struct profile_thread *thread = profile_thread(profile, id);
+
+		lives[id] = (struct life){
+			.id = of_processes ? thread->pid : thread->tid,
+			.pid = thread->pid,
+			.start_ns = of_processes ? thread->process_start_ns : thread->start_ns,
+			.thread = id,
+		};
+	}
+	for (size_t i = 0; i < profile->usage.count; i++) {
+		const struct profile_usage *usage = &profile->usage.items[i];
+		struct life *life = &lives[usage->thread];
+
+		life->last_seen_ns = MAX(life->last_seen_ns, usage->time_ns);
+	}
+	qsort(lives + 1, profile->threads.count - 1, sizeof(*lives), compare_lives);
+	return lives;
+}
+
+void threads_identify(struct view *view)
+{
+	u32 count = view->profile->threads.count;
+	AUTO_FREE struct life *threads = sorted_lives(view->profile, false);
+	AUTO_FREE struct life *processes = sorted_lives(view->profile, true);
+
+	view->threads = xcalloc(count, sizeof(*view->threads));
+	for (u32 i = 1; i < count; i++) {
+		const struct life *life = &threads[i], *previous = life - 1;
+		struct view_thread *thread = &view->threads[life->thread];
+
+		thread->latest = life->thread;
+		if (i == 1 || life->id != previous->id)
+			continue;
+		thread->tid_reuse = view->threads[previous->thread].tid_reuse;
+		if (life->start_ns != previous->start_ns)
+			thread->tid_reuse++;
+		else if (life->pid == previous->pid)
+			thread->latest = view->threads[previous->thread].latest;
+	}
+	for (u32 i = 2; i < count; i++) {
+		const struct life *life = &processes[i], *previous = life - 1;
+
+		if (life->id == previous->id)
+			view->threads[life->thread].pid_reuse =
+				view->threads[previous->thread].pid_reuse +
+				(life->start_ns != previous->start_ns);
+	}
+}
+
+char *pool_name(const char *thread_name)
+{
+	char *name = xstrdup(thread_name), *out = name;
+
+	for (const char *at = thread_name; *at; at++) {
+		if (!isdigit((u8)*at))
+			*out++ = *at;
+		else if (!isdigit((u8)at[1]))
+			*out++ = '*';
+	}
+	*out = '\0';
+	return name;
+}
+
+static u32 add_label(struct profile *profile, const char *name, u32 id, u32 reuse)
+{
+	AUTO_FREE char *label = reuse ? xasprintf("%s (%u#%u)", name, id, reuse + 1)
+				      : xasprintf("%s (%u)", name, id);
+
+	return profile_add_string(profile, label);
+}
+
+/* The group, without samples yet, that a profile_thread belongs in. */
+static struct view_group describe_group(struct view *view, u32 id)
+{
+	struct profile *profile = view->profile;
+
+	if (!id)
+		return (struct view_group){};
+	if (view->grouping == GROUP_THREAD && !view->options->every_name)
+		id = view->threads[id].latest;
+
+	const struct profile_thread *thread = profile_thread(profile, id);
+	const char *process = name_or_unnamed(profile_string(profile, thread->process));
+	const char *name = name_or_unnamed(profile_string(profile, thread->name));
+	AUTO_FREE char *pool = pool_name(name);
+	struct view_group group = { .thread = id };
+
+	if (view->grouping == GROUP_THREAD) {
+		group.process_label =
+			add_label(profile, process, thread->pid, view->threads[id].pid_reuse);
+		group.thread_label =
+			add_label(profile, name, thread->tid, view->threads[id].tid_reuse);
+		return group;
+	}
+	group.process_label = profile_add_string(profile, process);
+	if (view->grouping != GROUP_PROCESS)
+		group.thread_label =
+			profile_add_string(profile, view->grouping == GROUP_POOL ? pool : name);
+	return group;
+}
+
+static u64 group_key(const struct view_group *group)
+{
+	return (u64)group->process_label << 32 | group->thread_label;
+}
+
+static int compare_groups(const void *left, const void *right, void *context)
+{
+	const struct view_group *a = left, *b = right;
+	const struct view *view = context;
+	int order = COMPARE(view_cost(view, b->total), view_cost(view, a->total));
+
+	if (!order)
+		order = strverscmp(profile_string(view->profile, a->process_label),
+				   profile_string(view->profile, b->process_label));
+	return order
+		       ?: strverscmp(profile_string(view->profile, a->thread_label),
+				     profile_string(view->profile, b->thread_label));
+}
+
+static struct weight sample_weight(const struct profile_sample *sample)
+{
+	return (struct weight){ .count = sample->count, .ns = (double)sample->ns };
+}
+
+/* Creates the groups in their final order, each with its total and its number of samples. */
+static void create_groups(struct view *view)
+{
+	const struct profile *profile = view->profile;
+	AUTO_POOL struct pool keys = POOL_OF(u64);
+	bool unknown_thread = false;
+
+	for (size_t i = 0; i < profile->samples.count; i++)
+		unknown_thread |= !profile->samples.items[i].thread;
+	view->threads[0].selected = unknown_thread;
+
+	view->groups.count = 0;
+	for (u32 id = 0; id < profile->threads.count; id++) {
+		if (!view->threads[id].selected)
+			continue;
+
+		struct view_group group = describe_group(view, id);
+
+		view->threads[id].group = pool_intern(&keys, &(u64){ group_key(&group) });
+		if (view->threads[id].group == view->groups.count)
+			VECTOR_PUSH(&view->groups, group);
+	}
+	view->total = (struct weight){};
+	if (!view->groups.count)
+		return;
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+		struct view_group *group = &view->groups.items[view->threads[sample->thread].group];
+
+		weight_add(&group->total, sample_weight(sample));
+		weight_add(&view->total, sample_weight(sample));
+		group->cell_count++;
+	}
+
+	AUTO_FREE u32 *place = xcalloc(keys.count, sizeof(u32));
+
+	qsort_r(view->groups.items, view->groups.count, sizeof(struct view_group), compare_groups,
+		view);
+	for (u32 i = 0; i < view->groups.count; i++)
+		place[pool_find(&keys, &(u64){ group_key(&view->groups.items[i]) })] = i;
+	for (u32 id = 0; id < profile->threads.count; id++)
+		if (view->threads[id].selected)
+			view->threads[id].group = place[view->threads[id].group];
+}
+
+/* Adds up a group's cells that have the same stack. `places` is zero before and after. */
+static void merge_cells(struct view_group *group, u32 *places)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < group->cell_count; i++) {
+		struct view_cell cell = group->cells[i];
+
+		if (places[cell.stack]) {
+			weight_add(&group->cells[places[cell.stack] - 1].weight, cell.weight);
+		} else {
+			group->cells[count++] = cell;
+			places[cell.stack] = count;
+		}
+	}
+	group->cell_count = count;
+	for (size_t i = 0; i < count; i++)
+		places[group->cells[i].stack] = 0;
+}
+
+void view_regroup(struct view *view, enum grouping grouping)
+{
+	const struct profile *profile = view->profile;
+	AUTO_FREE u32 *places = xcalloc(profile->stacks.count, sizeof(u32));
+
+	view->grouping = grouping;
+	create_groups(view);
+
+	/* One more cell for each group is the empty one that --keep-empty may need. */
+	free(view->cells);
+	view->cells = xcalloc(profile->samples.count + view->groups.count, sizeof(*view->cells));
+	for (size_t i = 0, at = 0; i < view->groups.count; i++) {
+		struct view_group *group = &view->groups.items[i];
+
+		group->cells = view->cells + at;
+		at += group->cell_count + 1;
+		group->cell_count = !group->cell_count && view->options->keep_empty;
+	}
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+		struct view_group *group = &view->groups.items[view->threads[sample->thread].group];
+
+		group->cells[group->cell_count++] =
+			(struct view_cell){ .stack = sample->stack,
+					    .weight = sample_weight(sample) };
+	}
+	for (size_t i = 0; i < view->groups.count; i++)
+		merge_cells(&view->groups.items[i], places);
+}

@@ -1,0 +1,10 @@
+/* Tells real threads apart, and sorts their samples into groups. */
+#pragma once
+
+#include "cli/view/view.h"
+
+/* Creates view->threads, with all but `selected` and `group` filled in. */
+void threads_identify(struct view *view);
+
+/* The name of the pool that a thread of this name is in, to be freed: digits become "*". */
+char *pool_name(const char *thread_name);

@@ -1,0 +1,67 @@
+#include "cli/view/names.h"
+
+#include <string.h>
+
+#include "lib/base/text.h"
+
+static const struct {
+	const char *name, *suffix;
+} kinds[FUNCTION_KINDS] = {
+	[FUNCTION_NATIVE] = { "native", "" },	    [FUNCTION_KERNEL] = { "kernel", "_[k]" },
+	[FUNCTION_INLINED] = { "inlined", "_[i]" }, [FUNCTION_JIT] = { "jit", "_[j]" },
+	[FUNCTION_PYTHON] = { "python", "" },	    [FUNCTION_MARKER] = { "marker", "" },
+};
+
+const char *kind_name(u32 kind)
+{
+	return kinds[kind].name;
+}
+
+const char *kind_suffix(u32 kind)
+{
+	return kinds[kind].suffix;
+}
+
+static char *label_at_line(const struct profile *profile, u32 id, u32 line)
+{
+	const struct profile_function *function = profile_function(profile, id);
+	const char *name = name_or_unnamed(profile_string(profile, function->name));
+	const char *file = text_basename(profile_string(profile, function->file));
+	const char *suffix = kind_suffix(function->kind);
+
+	if (*file && line)
+		return xasprintf("%s (%s:%u)%s", name, file, line, suffix);
+	if (*file && function->kind == FUNCTION_PYTHON)
+		return xasprintf("%s (%s)", name, file);
+	return xasprintf("%s%s", name, suffix);
+}
+
+char *function_label(const struct profile *profile, u32 function)
+{
+	return label_at_line(profile, function, 0);
+}
+
+char *frame_label(const struct view *view, u32 id)
+{
+	const struct profile_frame *frame = profile_frame(view->profile, id);
+
+	return label_at_line(view->profile, frame->function,
+			     view->options->lines ? frame->line : 0);
+}
+
+char *group_label(const struct view *view, const struct view_group *group)
+{
+	if (!group->process_label)
+		return xstrdup(NAME_UNKNOWN_THREAD);
+	return xasprintf("%s%s%s", profile_string(view->profile, group->process_label),
+			 group->thread_label ? " / " : "",
+			 profile_string(view->profile, group->thread_label));
+}
+
+bool function_is_marker(const struct profile *profile, u32 id, const char *marker)
+{
+	const struct profile_function *function = profile_function(profile, id);
+
+	return function->kind == FUNCTION_MARKER &&
+	       strcmp(profile_string(profile, function->name), marker) == 0;
+}

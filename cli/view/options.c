@@ -1,0 +1,201 @@
+#include "cli/view/options.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "cli/print/number.h"
+#include "lib/base/log.h"
+#include "lib/base/parse.h"
+
+#define NORMALIZE_MIN 1e-9
+#define NORMALIZE_MAX 1e15
+
+static const struct option shared_options[] = {
+	{ "input", required_argument, NULL, 'i' },
+	{ "period", required_argument, NULL, VIEW_OPTION_PERIOD },
+	{ "pid", required_argument, NULL, VIEW_OPTION_PID },
+	{ "tid", required_argument, NULL, VIEW_OPTION_TID },
+	{ "thread", required_argument, NULL, VIEW_OPTION_THREAD },
+	{ "focus", required_argument, NULL, VIEW_OPTION_FOCUS },
+	{ "user-only", no_argument, NULL, VIEW_OPTION_USER_ONLY },
+	{ "by", required_argument, NULL, VIEW_OPTION_BY },
+	{ "per-thread", no_argument, NULL, VIEW_OPTION_PER_THREAD },
+	{ "lines", no_argument, NULL, VIEW_OPTION_LINES },
+	{ "normalize", required_argument, NULL, VIEW_OPTION_NORMALIZE },
+	{ "keep-empty", no_argument, NULL, VIEW_OPTION_KEEP_EMPTY },
+	{ "help", no_argument, NULL, 'h' },
+	{},
+};
+
+static const char input_help[] =
+	"  -i, --input FILE      a recording, thprof's JSON or folded text; - is stdin\n"
+	"                        (default: ./thprof.data)\n";
+
+static const char shared_help[] =
+	"      --period TIME     what one count of folded text stands for, such as 10ms\n"
+	"      --pid P[,P]       only these processes\n"
+	"      --tid T[,T]       only these threads\n"
+	"      --thread GLOB     only threads with a matching name; may be repeated\n"
+	"      --focus GLOB      only stacks with a matching function; may be repeated\n"
+	"      --user-only       leave out kernel frames; their time goes to the caller\n"
+	"      --by GROUP        group by thread, name, pool or process\n"
+	"      --per-thread      the same as --by thread\n"
+	"      --lines           add source lines and inlined functions from debug files\n"
+	"      --normalize N     divide every figure by N, such as the requests served\n"
+	"      --keep-empty      keep threads and stacks with a count of zero\n";
+
+static const char *const grouping_names[] = {
+	[GROUP_PROCESS] = "process",
+	[GROUP_THREAD] = "thread",
+	[GROUP_NAME] = "name",
+	[GROUP_POOL] = "pool",
+};
+
+const char *grouping_name(enum grouping grouping)
+{
+	return grouping_names[grouping];
+}
+
+int grouping_parse(const char *name, enum grouping *grouping)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(grouping_names); i++) {
+		if (strcmp(name, grouping_names[i]) == 0) {
+			*grouping = i;
+			return 0;
+		}
+	}
+	return -EINVAL;
+}
+
+void view_options_release(struct view_options *options)
+{
+	free(options->pids.items);
+	free(options->tids.items);
+	free(options->threads.items);
+	free(options->focus.items);
+}
+
+static int take_ids(const char *command, const char *option, const char *value, id_list *ids)
+{
+	AUTO_FREE char *copy = xstrdup(value);
+
+	for (char *rest = copy; rest;) {
+		u64 id;
+
+		if (parse_number(strsep(&rest, ","), 1, INT32_MAX, &id) < 0)
+			return usage_error(command,
+					   "%s takes ids such as 812 or 812,815, not \"%s\"",
+					   option, value);
+		VECTOR_PUSH(ids, id);
+	}
+	return 0;
+}
+
+int take_percent(const char *command, const char *value, double *percent)
+{
+	if (!number_parse(value, percent) || *percent > 100)
+		return usage_error(command,
+				   "--min-percent takes a number from 0 to 100, not \"%s\"", value);
+	return 0;
+}
+
+static int take_shared(const char *command, int option, const char *value,
+		       struct view_options *options)
+{
+	switch (option) {
+	case 'i':
+		options->input = value;
+		return 0;
+	case VIEW_OPTION_PERIOD:
+		if (parse_duration(value, &options->period_ns) < 0 || !options->period_ns)
+			return usage_error(command,
+					   "--period takes a time such as 10ms, not \"%s\"", value);
+		return 0;
+	case VIEW_OPTION_PID:
+		return take_ids(command, "--pid", value, &options->pids);
+	case VIEW_OPTION_TID:
+		return take_ids(command, "--tid", value, &options->tids);
+	case VIEW_OPTION_THREAD:
+		VECTOR_PUSH(&options->threads, value);
+		return 0;
+	case VIEW_OPTION_FOCUS:
+		VECTOR_PUSH(&options->focus, value);
+		return 0;
+	case VIEW_OPTION_USER_ONLY:
+		options->user_only = true;
+		return 0;
+	case VIEW_OPTION_BY:
+	case VIEW_OPTION_PER_THREAD:
+		options->has_grouping = true;
+		options->grouping = GROUP_THREAD;
+		if (option == VIEW_OPTION_BY && grouping_parse(value, &options->grouping) < 0)
+			return usage_error(command,
+					   "--by takes thread, name, pool or process, not \"%s\"",
+					   value);
+		return 0;
+	case VIEW_OPTION_LINES:
+		options->lines = true;
+		return 0;
+	case VIEW_OPTION_NORMALIZE:
+		if (!number_parse(value, &options->normalize) ||
+		    options->normalize < NORMALIZE_MIN || options->normalize > NORMALIZE_MAX)
+			return usage_error(command,
+					   "--normalize takes a number from %g to %g, not \"%s\"",
+					   NORMALIZE_MIN, NORMALIZE_MAX, value);
+		return 0;
+	case VIEW_OPTION_KEEP_EMPTY:
+		options->keep_empty = true;
+		return 0;
+	default:
+		return -ENOENT;
+	}
+}
+
+static struct option *join_options(const struct option *own)
+{
+	size_t count = 0;
+
+	while (own[count].name)
+		count++;
+
+	struct option *all = xcalloc(count + ARRAY_SIZE(shared_options), sizeof(*all));
+
+	memcpy(all, own, count * sizeof(*all));
+	memcpy(all + count, shared_options, sizeof(shared_options));
+	return all;
+}
+
+bool view_parse_arguments(const struct view_command *command, void *context, int argc, char **argv,
+			  struct view_options *options, int *status)
+{
+	AUTO_FREE struct option *all = join_options(command->options);
+	AUTO_FREE char *letters = xasprintf("hi:%s", command->short_options ?: "");
+	int option;
+
+	*status = EXIT_USAGE;
+	while ((option = next_option(argc, argv, letters, all)) != -1) {
+		if (option == '?')
+			return false;
+		if (option == 'h') {
+			command->print_usage();
+			printf("\nView:\n%s%s\nExamples:\n%s",
+			       command->takes_files ? "" : input_help, shared_help,
+			       command->examples);
+			*status = EXIT_SUCCESS;
+			return false;
+		}
+
+		int r = take_shared(argv[0], option, optarg, options);
+
+		if (r == -ENOENT)
+			r = command->take(context, option, optarg);
+		if (r)
+			return false;
+	}
+	if (optind < argc && !command->takes_files) {
+		usage_error(argv[0], "unexpected \"%s\": a file to read goes after -i",
+			    argv[optind]);
+		return false;
+	}
+	return true;
+}

@@ -1,0 +1,81 @@
+/* The VIEW options: where a profile comes from, which part of it counts, and how it is grouped. */
+#pragma once
+
+#include "cli/options.h"
+#include "lib/profile/profile.h"
+
+enum unit {
+	UNIT_SAMPLES,
+	UNIT_NS,
+};
+
+typedef VECTOR(u32) id_list;
+typedef VECTOR(const char *) glob_list;
+
+/* All zero is the default. */
+struct view_options {
+	const char *input;
+	u64 period_ns; /* what a count stands for, in input that has no times */
+
+	id_list pids, tids;
+	glob_list threads, focus;
+	bool user_only;
+
+	bool has_grouping;
+	enum grouping grouping;
+
+	bool lines, keep_empty;
+	double normalize;
+	enum unit unit;
+
+	/* These are set by the command, for what it is going to write. */
+	bool keep_times;   /* samples stay apart, each with its time */
+	bool every_name;   /* grouped by thread, a renamed thread is a group under each name */
+	bool needs_ns;	   /* input that has no times gets an assumed period, with a warning */
+	bool whole_counts; /* fractional counts are rounded, with a warning */
+};
+
+/* Frees the lists. */
+void view_options_release(struct view_options *options);
+#define AUTO_VIEW_OPTIONS CLEANUP(view_options_release)
+
+/* What getopt returns for them. A command numbers its own from VIEW_OPTION_END. */
+enum {
+	VIEW_OPTION_PERIOD = 256,
+	VIEW_OPTION_PID,
+	VIEW_OPTION_TID,
+	VIEW_OPTION_THREAD,
+	VIEW_OPTION_FOCUS,
+	VIEW_OPTION_USER_ONLY,
+	VIEW_OPTION_BY,
+	VIEW_OPTION_PER_THREAD,
+	VIEW_OPTION_LINES,
+	VIEW_OPTION_NORMALIZE,
+	VIEW_OPTION_KEEP_EMPTY,
+	VIEW_OPTION_END,
+};
+
+/* A command that takes the VIEW options, --help, and options of its own. */
+struct view_command {
+	const char *short_options;
+	const struct option *options;
+	/* Takes one of its own options; returns 0, or EXIT_USAGE after logging why not. */
+	int (*take)(void *context, int option, const char *value);
+	/* Prints the part of --help that stands before the VIEW options. */
+	void (*print_usage)(void);
+	const char *examples;
+	bool takes_files; /* in place of -i; they begin at argv[optind] */
+};
+
+/* Parses a command line. Returns false, with the exit status, if the command is not to run. */
+bool view_parse_arguments(const struct view_command *command, void *context, int argc, char **argv,
+			  struct view_options *options, int *status);
+
+/* The word for a grouping, as --by takes it. */
+const char *grouping_name(enum grouping grouping);
+
+/* The grouping with this name; 0 or -EINVAL. */
+int grouping_parse(const char *name, enum grouping *grouping);
+
+/* Takes the value of --min-percent; returns 0, or EXIT_USAGE after logging why not. */
+int take_percent(const char *command, const char *value, double *percent);

@@ -1,0 +1,109 @@
+/* A profile that is loaded, filtered and grouped: what every table and export is made from. */
+#pragma once
+
+#include "cli/view/options.h"
+
+#define VIEW_DEFAULT_INPUT "thprof.data"
+
+/* Stands in for the stack of a sample without frames, where a format needs a function. */
+#define MARKER_NO_FRAMES "[no frames]"
+
+struct weight {
+	double count, ns;
+};
+
+static inline void weight_add(struct weight *sum, struct weight weight)
+{
+	sum->count += weight.count;
+	sum->ns += weight.ns;
+}
+
+static inline bool weight_is_zero(struct weight weight)
+{
+	return weight.count == 0 && weight.ns == 0;
+}
+
+/* What the view knows of a profile_thread. */
+struct view_thread {
+	bool selected;
+	u32 group;
+	u32 latest; /* the entry with the same thread's last name: one id for a real thread */
+	/* How many earlier threads had its tid, and how many earlier processes its pid. */
+	u32 tid_reuse, pid_reuse;
+};
+
+/* The samples of one group with one stack. */
+struct view_cell {
+	u32 stack;
+	struct weight weight;
+};
+
+struct view_group {
+	/* Strings of the profile. They are 0 where the grouping, or the input, has no such part. */
+	u32 process_label, thread_label;
+	u32 thread; /* one of its profile_threads; grouped by thread, the one that names it */
+	struct weight total;
+	struct view_cell *cells;
+	size_t cell_count;
+};
+
+struct view {
+	/* With the selected samples and usage only. */
+	struct profile *profile;
+	const struct view_options *options;
+	enum grouping grouping;
+	bool timed;    /* false for input that has only counts */
+	u32 no_frames; /* the stack of MARKER_NO_FRAMES */
+	struct weight total;
+	struct view_thread *threads;
+	/* The heaviest first. Those without samples have no cells, unless empty ones are kept. */
+	VECTOR(struct view_group) groups;
+	struct view_cell *cells;
+};
+
+/* Reads the input that `options` name, which must outlive the view. Logs why if it gives NULL. */
+struct view *view_open(const struct view_options *options);
+
+/* The same for a profile in memory, which it takes over. */
+struct view *view_new(struct profile *profile, const struct view_options *options);
+
+/* Frees a view, or NULL, with its profile. */
+void view_free(struct view *view);
+DEFINE_CLEANUP(struct view, view_free)
+
+/* Groups the samples anew. */
+void view_regroup(struct view *view, enum grouping grouping);
+
+/* What shares and ranks go by: time, or the count if there is none. */
+static inline double view_cost(const struct view *view, struct weight weight)
+{
+	return view->timed ? weight.ns : weight.count;
+}
+
+/* A figure as it is written: divided as --normalize asks. */
+static inline double view_figure(const struct view *view, double value)
+{
+	return view->options->normalize ? value / view->options->normalize : value;
+}
+
+/* A weight as one such figure, in the unit that --unit asks for. */
+static inline double view_value(const struct view *view, struct weight weight)
+{
+	return view_figure(view, view->options->unit == UNIT_NS ? weight.ns : weight.count);
+}
+
+/* How long the recording ran; 0 if that is not known. */
+static inline u64 view_duration(const struct view *view)
+{
+	const struct profile *profile = view->profile;
+
+	return profile->start_ns && profile->end_ns > profile->start_ns
+		       ? profile->end_ns - profile->start_ns
+		       : 0;
+}
+
+/* The function of a stack's innermost frame. */
+static inline u32 stack_function(const struct profile *profile, u32 stack)
+{
+	return profile_frame(profile, profile_stack(profile, stack)->frame)->function;
+}
