@@ -1,0 +1,46 @@
+/* The registers that an x86-64 kernel saves when it is entered. */
+#pragma once
+
+#include "bpf/kernel.h"
+#include "bpf/shared/unwind.h"
+
+/* struct pt_regs, whose layout is part of the kernel's ABI. */
+struct saved_registers {
+	__u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+	__s64 syscall;
+	__u64 pc, cs, flags, sp, ss;
+};
+
+#define USER32_CS 0x23
+
+/* Whether the thread runs 32-bit code, which no rule describes. */
+INLINE bool arch_is_foreign(const struct saved_registers *saved)
+{
+	return (__u16)saved->cs == USER32_CS;
+}
+
+INLINE void arch_first_state(const struct saved_registers *saved, struct unwind_state *state)
+{
+	state->pc = saved->pc;
+	state->registers[GPR_AX] = saved->ax;
+	state->registers[GPR_DX] = saved->dx;
+	state->registers[GPR_CX] = saved->cx;
+	state->registers[GPR_BX] = saved->bx;
+	state->registers[GPR_SI] = saved->si;
+	state->registers[GPR_DI] = saved->di;
+	state->registers[GPR_FP] = saved->bp;
+	state->registers[GPR_SP] = saved->sp;
+	state->registers[GPR_R8] = saved->r8;
+	state->registers[GPR_R9] = saved->r9;
+	state->registers[GPR_R10] = saved->r10;
+	state->registers[GPR_R11] = saved->r11;
+	state->registers[GPR_R12] = saved->r12;
+	state->registers[GPR_R13] = saved->r13;
+	state->registers[GPR_R14] = saved->r14;
+	state->registers[GPR_R15] = saved->r15;
+	state->known = (1U << GPR_COUNT) - 1;
+	state->in_memory = state->chained = 0;
+	/* The syscall instruction leaves the next address in rcx, and may be its function's last.
+	 */
+	state->after_call = saved->syscall >= 0 && saved->cx == saved->pc;
+}

@@ -1,0 +1,174 @@
+/* From a mapping to its file's id and unwind table. A new file is announced to the daemon. */
+#pragma once
+
+#include "bpf/tasks.h"
+#include "bpf/vma.h"
+
+#define MAX_PATH_STEPS 128
+#define PAGE_SHIFT 12
+
+/* Since 6.13 the top bit of the nanoseconds is a flag. */
+#define NANOSECOND_MASK 0x3fffffff
+
+INLINE __u64 read_ctime(struct inode *inode)
+{
+	struct inode___6_1 *old = (void *)inode;
+	struct inode___6_6 *middle = (void *)inode;
+
+	if (bpf_core_field_exists(old->i_ctime))
+		return BPF_CORE_READ(old, i_ctime.tv_sec) * 1000000000 +
+		       BPF_CORE_READ(old, i_ctime.tv_nsec);
+	if (bpf_core_field_exists(middle->__i_ctime))
+		return BPF_CORE_READ(middle, __i_ctime.tv_sec) * 1000000000 +
+		       BPF_CORE_READ(middle, __i_ctime.tv_nsec);
+	return BPF_CORE_READ(inode, i_ctime_sec) * 1000000000 +
+	       (BPF_CORE_READ(inode, i_ctime_nsec) & NANOSECOND_MASK);
+}
+
+/* On overlayfs this is the inode in the layer, so containers of one image share their tables. */
+INLINE void read_file_key(struct file *file, struct file_key *key)
+{
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+
+	key->inode = BPF_CORE_READ(inode, i_ino);
+	key->size = BPF_CORE_READ(inode, i_size);
+	key->ctime_ns = read_ctime(inode);
+	key->device = BPF_CORE_READ(inode, i_sb, s_dev);
+	key->generation = BPF_CORE_READ(inode, i_generation);
+}
+
+INLINE __u64 mount_of(struct vfsmount *vfsmount)
+{
+	return (__u64)vfsmount - bpf_core_field_offset(struct mount, mnt);
+}
+
+/* Adds a part to the path, or crosses into the mount above. */
+GLOBAL int path_step(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return 1;
+
+	struct path_walk *walk = &unwinder->path;
+	struct file_event *event = &unwinder->file;
+	struct dentry *dentry = (struct dentry *)walk->dentry;
+	struct mount *mount = (struct mount *)walk->mount;
+	__u64 size = event->path_size;
+
+	if (walk->dentry == walk->root_dentry && walk->mount == walk->root_mount)
+		event->rooted_size = size;
+	if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+		walk->dentry = (__u64)BPF_CORE_READ(mount, mnt_mountpoint);
+		walk->mount = (__u64)BPF_CORE_READ(mount, mnt_parent);
+		return walk->mount == (__u64)mount;
+	}
+	if (size >= FILE_PATH_SIZE)
+		return 1;
+
+	long length = bpf_probe_read_kernel_str(event->path + size, FILE_NAME_SIZE,
+						BPF_CORE_READ(dentry, d_name.name));
+
+	if (length <= 0)
+		return 1;
+	event->path_size = size + length;
+	walk->dentry = (__u64)BPF_CORE_READ(dentry, d_parent);
+	return walk->dentry == (__u64)dentry;
+}
+DEFINE_LOOP(path_step)
+
+INLINE void begin_path(struct path_walk *walk, struct file *file)
+{
+	struct backing_file *backing = (void *)file;
+
+	walk->dentry = (__u64)BPF_CORE_READ(file, f_path.dentry);
+	walk->mount = mount_of(BPF_CORE_READ(file, f_path.mnt));
+	if (!bpf_core_field_exists(backing->user_path))
+		return;
+
+	/* Since 6.7 a file on overlayfs has the path within its layer, on an internal mount. */
+	struct mount *mount = (struct mount *)walk->mount;
+	struct dentry *dentry = BPF_CORE_READ(backing, user_path.dentry);
+
+	if ((long)BPF_CORE_READ(mount, mnt_ns) == -EINVAL &&
+	    BPF_CORE_READ(file, f_inode, i_sb) != BPF_CORE_READ(dentry, d_sb) &&
+	    BPF_CORE_READ(dentry, d_sb, s_magic) == OVERLAYFS_SUPER_MAGIC) {
+		walk->dentry = (__u64)dentry;
+		walk->mount = mount_of(BPF_CORE_READ(backing, user_path.mnt));
+	}
+}
+
+/* Gives an id to the file that the search found, whose key is in the event; false if it cannot. */
+GLOBAL int announce_file(struct unwinder *unwinder)
+{
+	if (!unwinder || files_full)
+		return false;
+
+	struct task_struct *task = (struct task_struct *)unwinder->task;
+	struct file_event *event = &unwinder->file;
+	__u32 serial = __sync_fetch_and_add(&files_seen, 1);
+
+	event->type = EVENT_FILE;
+	event->id = FILE_ID_FIRST + serial % ((1U << FRAME_FILE_BITS) - FILE_ID_FIRST);
+	event->start = unwinder->search.first;
+	event->end = unwinder->search.last + 1;
+	event->pid = unwinder->event.sample.task.pid;
+	event->tid = unwinder->event.sample.task.tid;
+	event->parent_pid = visible_id(BPF_CORE_READ(task, group_leader, real_parent, thread_pid));
+	event->uid = BPF_CORE_READ(task, real_cred, uid.val);
+	event->path_size = event->rooted_size = 0;
+
+	begin_path(&unwinder->path, (struct file *)unwinder->search.file);
+	unwinder->path.root_dentry = (__u64)BPF_CORE_READ(task, fs, root.dentry);
+	unwinder->path.root_mount = mount_of(BPF_CORE_READ(task, fs, root.mnt));
+	LOOP(path_step, MAX_PATH_STEPS, unwinder);
+
+	__u64 size = offsetof(struct file_event, path) + (__u64)event->path_size;
+	struct file_state state = { .id = event->id };
+
+	/* The event goes first, so that no CPU can send the id before the daemon knows it. */
+	OPAQUE(size);
+	if (size > sizeof(*event) || !send_event(event, size, true))
+		return false;
+	if (bpf_map_update_elem(&files, &event->key, &state, BPF_NOEXIST) == -E2BIG)
+		files_full = true;
+	return true;
+}
+
+/* Describes the executable mapping that the search found; 0 or an enum walk_end. */
+GLOBAL int describe_code(struct unwinder *unwinder, struct code *code)
+{
+	if (!unwinder || !code)
+		return WALK_BAD_ADDRESS;
+
+	struct vma_search *search = &unwinder->search;
+	struct mm_struct *mm = (struct mm_struct *)search->mm;
+	struct file_key *key = &unwinder->file.key;
+	__u64 offset = search->page_offset << PAGE_SHIFT;
+
+	*code = (struct code){
+		.mapping = { search->first, search->last + 1, FRAME_ANONYMOUS | search->first },
+		.file.ready = true,
+	};
+	if (!search->file) {
+		if ((__u64)BPF_CORE_READ(mm, context.vdso) != search->first ||
+		    arch_is_foreign(&unwinder->saved))
+			return 0;
+		*key = (struct file_key){};
+		offset = 0;
+	} else if (search->flags & VM_SHARED ||
+		   (offset + search->last - search->first) >> FRAME_OFFSET_BITS) {
+		/* No loader maps code shared. A JIT compiler does, to write it elsewhere. */
+		return 0;
+	} else {
+		read_file_key((struct file *)search->file, key);
+	}
+
+	struct file_state *file = bpf_map_lookup_elem(&files, key);
+
+	if (!file && search->file && announce_file(unwinder))
+		file = bpf_map_lookup_elem(&files, key);
+	if (!file)
+		return files_full ? WALK_TOO_MANY_FILES : WALK_NO_ROOM_FOR_COPY;
+	code->file = *file;
+	code->mapping.first_frame = (__u64)code->file.id << FRAME_OFFSET_BITS | offset;
+	return 0;
+}

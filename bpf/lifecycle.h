@@ -1,0 +1,124 @@
+/* The programs that follow threads through their lives, and the census of the living ones. */
+#pragma once
+
+#include "bpf/tasks.h"
+
+struct fork_context {
+	struct task_struct *parent, *child;
+};
+
+static long follow_fork_loop(__u32 slot, struct fork_context *fork)
+{
+	struct session_state *session = &sessions[slot % MAX_SESSIONS];
+
+	if (!session->id || session->kind != TARGET_DESCENDANTS)
+		return 0;
+
+	__u32 *parent_role = process_role(session, fork->parent);
+
+	if (!parent_role)
+		return 0;
+
+	struct target_key key = { session->id, fork->child->tgid, fork->child->start_time };
+	__u32 role = *parent_role == ROLE_LAUNCHER ? ROLE_LAUNCHED : ROLE_MEMBER;
+
+	if (bpf_map_update_elem(&targets, &key, &role, BPF_ANY))
+		__sync_fetch_and_add(&session->untracked_processes, 1);
+	return 0;
+}
+
+/* This runs before the child does. */
+SEC("tp_btf/sched_process_fork")
+int on_fork(__u64 *arguments)
+{
+	struct fork_context fork = { (void *)arguments[0], (void *)arguments[1] };
+
+	if (fork.child->pid == fork.child->tgid)
+		bpf_loop(session_slots_used, follow_fork_loop, &fork, 0);
+	return 0;
+}
+
+static long report_exit_loop(__u32 slot, struct thread_event *event)
+{
+	struct session_state *session = &sessions[slot % MAX_SESSIONS];
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct target_key exited = { 0, task->pid, task->start_time };
+	bool may_end_session = session->kind == TARGET_THREADS ||
+			       (session->kind == TARGET_PROCESSES && event->flags & THREAD_LAST);
+
+	if (!session->id || bpf_ktime_get_ns() >= session->until_ns ||
+	    !session_wants(session, task, &event->task))
+		return 0;
+	event->session = session->id;
+	send_event(event, sizeof(*event), may_end_session);
+	bpf_map_update_elem(&targets, &exited, &event->task.tid, BPF_ANY);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int on_exit_thread(void *arguments __attribute__((unused)))
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread_event event = { .type = EVENT_THREAD_EXIT };
+
+	if (!session_slots_used || !identify_task(task, &event.task))
+		return 0;
+	name_task(task, &event.task);
+	account_task(task, &event);
+	if (!task->signal->live.counter)
+		event.flags |= THREAD_LAST;
+	bpf_loop(session_slots_used, report_exit_loop, &event, 0);
+	return 0;
+}
+
+static long forget_process_loop(__u32 slot, struct target_key *key)
+{
+	const struct session_state *session = &sessions[slot % MAX_SESSIONS];
+
+	key->session = session->id;
+	if (session->id && session->kind == TARGET_DESCENDANTS)
+		bpf_map_delete_elem(&targets, key);
+	return 0;
+}
+
+/*
+ * At its exit a thread still has its memory to give back, and CPU time since the last tick that is
+ * not accounted yet. Here its figures are final, but it has lost its ids.
+ */
+SEC("tp_btf/sched_process_free")
+int on_free_thread(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	struct target_key key = { 0, task->pid, task->start_time };
+	__u32 *tid = bpf_map_lookup_elem(&targets, &key);
+
+	if (tid) {
+		struct thread_event event = {
+			.type = EVENT_THREAD_FREED,
+			.task = { .start_ns = task->start_time, .tid = *tid },
+		};
+
+		account_task(task, &event);
+		send_event(&event, sizeof(event), false);
+		bpf_map_delete_elem(&targets, &key);
+	}
+	if (task->pid == task->tgid)
+		bpf_loop(session_slots_used, forget_process_loop, &key, 0);
+	return 0;
+}
+
+SEC("iter/task")
+int census(struct bpf_iter__task *iterator)
+{
+	struct session_state *session = find_session(census_session);
+	struct task_struct *task = iterator->task;
+	struct thread_event event = {};
+
+	if (!task || !identify_task(task, &event.task) ||
+	    (session && !session_wants(session, task, &event.task)))
+		return 0;
+	name_task(task, &event.task);
+	account_task(task, &event);
+	bpf_seq_write(iterator->meta->seq, &event, sizeof(event));
+	return 0;
+}

@@ -1,0 +1,209 @@
+/* What BPF and the daemon tell each other: ring buffer events, and the values of maps. */
+#pragma once
+
+#include "bpf/shared/unwind.h"
+
+#define TASK_NAME_SIZE 16
+
+/* A thread, by its ids in the daemon's PID namespace, and its names of the moment. */
+struct task_id {
+	__u64 start_ns, process_start_ns;
+	__u32 pid, tid;
+	char name[TASK_NAME_SIZE], process[TASK_NAME_SIZE];
+};
+
+/*
+ * A user frame is a file's id and an offset in that file, so it keeps its meaning whatever
+ * becomes of the process and its mappings. Code in no file is FRAME_ANONYMOUS and its address.
+ */
+#define FRAME_ANONYMOUS (1ULL << 63)
+#define FRAME_OFFSET_BITS 36
+#define FRAME_FILE_BITS 26
+
+#define FILE_ID_VDSO 1
+#define FILE_ID_FIRST 2
+
+static inline __u32 frame_file(__u64 frame)
+{
+	return frame & FRAME_ANONYMOUS ? 0 : frame >> FRAME_OFFSET_BITS;
+}
+
+static inline __u64 frame_offset(__u64 frame)
+{
+	return frame &
+	       (frame & FRAME_ANONYMOUS ? ~FRAME_ANONYMOUS : (1ULL << FRAME_OFFSET_BITS) - 1);
+}
+
+/* An executable mapping. */
+struct mapping {
+	__u64 start, end;
+	__u64 first_frame; /* the frame for `start` */
+};
+
+/* A file's content. Any write changes its ctime, which no program can set back. */
+struct file_key {
+	__u64 inode, size, ctime_ns;
+	__u32 device, generation;
+};
+
+#define MAX_FILES 8192
+#define MAX_ARENAS 1024
+
+/* The value of the `files` map. The all-zero key is the vDSO's. */
+struct file_state {
+	__u32 id;
+	__u32 ready; /* the daemon has read the file; without unwind data its table has no pages */
+	struct unwind_table table;
+};
+
+enum event_type {
+	EVENT_SAMPLE,
+	EVENT_STACK,
+	EVENT_FILE,
+	EVENT_COPY_MAPPING,
+	EVENT_COPY_PAGE,
+	EVENT_COPY_SAMPLE,
+	EVENT_THREAD_EXIT,
+	EVENT_THREAD_FREED,
+};
+
+struct sample_event {
+	__u32 type;
+	__u32 session;
+	__u64 time_ns;
+	struct task_id task;
+	__u64 user_stack, kernel_stack; /* keys, or 0 for none */
+};
+
+/*
+ * The stack map holds, in slot `key % STACK_SLOTS`, the key of a stack whose frames the daemon
+ * has. When a slot holds another key, the frames are sent again, so a collision loses nothing.
+ */
+#define STACK_SLOTS 65536
+
+struct stack_event {
+	__u32 type;
+	__u16 count;
+	__u8 end; /* enum walk_end */
+	__u8 is_kernel;
+	__u64 key;
+	__u64 frames[WALK_MAX_FRAMES]; /* innermost first; only `count` are sent */
+};
+
+#define FILE_PATH_SIZE 1024
+#define FILE_NAME_SIZE 256
+
+/* A file that was not in the `files` map, with the ways to find it. */
+struct file_event {
+	__u32 type;
+	__u32 id;
+	struct file_key key;
+	__u64 start, end; /* its mapping */
+	__u32 pid, tid, parent_pid;
+	__u32 uid;
+	__u32 path_size;
+	__u32 rooted_size; /* of the part of the path that lies under the process's root */
+	/* The path's parts, innermost first, each ending in NUL; only `path_size` bytes are sent.
+	 */
+	char path[FILE_PATH_SIZE + FILE_NAME_SIZE];
+};
+
+/* The events of one stack copy come in order, but among those of other CPUs. */
+struct copy_id {
+	__u32 type;
+	__u32 source; /* the CPU and the context that it came from */
+	__u64 serial;
+};
+
+struct copy_mapping_event {
+	struct copy_id copy;
+	struct mapping mapping;
+};
+
+#define COPY_PAGE_SIZE 4096
+#define COPY_MAX_PAGES 64
+
+struct copy_page_event {
+	struct copy_id copy;
+	__u64 address;
+	__u8 bytes[COPY_PAGE_SIZE];
+};
+
+/* The sample's user stack has the frames so far; the walk goes on from `state`. */
+struct copy_sample_event {
+	struct copy_id copy;
+	struct sample_event sample;
+	struct unwind_state state;
+};
+
+enum thread_flag {
+	THREAD_EXITING = 1 << 0,
+	THREAD_LAST = 1 << 1, /* of its process */
+};
+
+/* The kernel's accounting of a thread: an event, and what the census iterator writes. */
+struct thread_event {
+	__u32 type;
+	__u32 session;
+	struct task_id task; /* once the thread is freed, only its tid and start */
+	__u64 cpu_ns, runqueue_ns, voluntary_switches, involuntary_switches;
+	__u32 global_pid, global_tid;
+	__u32 flags; /* enum thread_flag */
+	__u32 zero;
+};
+
+enum target_kind {
+	TARGET_ALL,
+	TARGET_PROCESSES,
+	TARGET_THREADS,
+	TARGET_DESCENDANTS,
+	TARGET_NAME,
+	TARGET_CGROUP,
+};
+
+/* The key of the `targets` map: a process or a thread of a session, by its global id. */
+struct target_key {
+	__u32 session;
+	__u32 id;
+	__u64 start_ns;
+};
+
+/* Its value. */
+enum target_role {
+	ROLE_MEMBER,
+	ROLE_LAUNCHER, /* not sampled itself; its children are ROLE_LAUNCHED */
+	ROLE_LAUNCHED, /* sampled from its exec on */
+};
+
+/* A glob as an automaton: bit n of a state says that the first n tokens have matched. */
+struct name_pattern {
+	__u32 advances[256]; /* by byte: the states that it leads into from the state before */
+	__u32 stays;	     /* the states that a star follows */
+	__u32 accepts;
+};
+
+/* A session's slot is its id modulo this. */
+#define MAX_SESSIONS 64
+
+/* A recording, as far as the kernel knows it. */
+struct session_state {
+	__u32 id; /* 0 for a free slot; written last */
+	__u32 kind;
+	__u64 from_ns, until_ns;
+	__u64 cgroup;
+	struct name_pattern pattern;
+	__u64 taken, ring_full, untracked_processes;
+};
+
+#define KERNEL_NAME_SIZE 600
+
+/* The daemon's requests to the programs that it runs by hand, and their answers. */
+struct kernel_name_query {
+	__u64 address;
+	char name[KERNEL_NAME_SIZE];
+};
+
+struct file_key_query {
+	__u64 address;
+	struct file_key key;
+};

@@ -1,0 +1,101 @@
+/* Unwind tables, as the daemon builds them and both it and BPF read them. */
+#pragma once
+
+#include <linux/types.h>
+
+#include "bpf/shared/arch.h"
+
+enum rule_kind {
+	RULE_NONE,	  /* nothing is known of this code: try the frame pointer */
+	RULE_OFFSET,	  /* cfa = register + offset */
+	RULE_INDIRECT,	  /* cfa = *(register + offset + 8 * index) + 8 * addend */
+	RULE_SIGNAL,	  /* the kernel saved all registers here */
+	RULE_OUTERMOST,	  /* there is no caller */
+	RULE_UNSUPPORTED, /* the binary has a rule that does not fit this form */
+};
+
+/* Where the caller's value of a register is. */
+enum rule_place {
+	PLACE_SAME,	    /* where it is now; for the stack pointer, it is the cfa */
+	PLACE_LOST,	    /* nowhere */
+	PLACE_AT_CFA,	    /* in memory at cfa + offset */
+	PLACE_IS_CFA,	    /* it is cfa + offset */
+	PLACE_AT_REG = 64,  /* plus a register's number: in memory at that register + offset */
+	PLACE_IS_REG = 128, /* plus a register's number: it is that register + offset */
+};
+
+enum rule_slot {
+	SLOT_RETURN,
+	SLOT_SP,
+	SLOT_FP,
+	SLOT_COUNT = 8,
+};
+
+/* How to get from a frame to its caller. The cfa is the stack pointer before the call. */
+struct unwind_rule {
+	__u8 kind;
+	__u8 cfa_register;
+	__u8 cfa_index; /* a register's number + 1, or 0 */
+	__s8 cfa_addend;
+	__s32 cfa_offset;
+	__u8 place[SLOT_COUNT];
+	__s16 offset[SLOT_COUNT];
+};
+
+#define CELL_WORDS 8
+
+/* The unit of table memory, and of one BPF map lookup. */
+union unwind_cell {
+	__u32 words[CELL_WORDS];
+	struct unwind_rule rule;
+};
+
+#define TABLE_PAGE_BITS 12
+#define ROW_RULE_BITS (32 - TABLE_PAGE_BITS)
+
+/*
+ * A table is three runs of cells in one arena. Rows are words in order of file offset, each with
+ * its offset within a page above the number of its rule, and hold until the next row. The index
+ * has a word for each page and one more: the number of the page's first row. Row 0 is in no page.
+ */
+struct unwind_table {
+	__u32 arena;
+	__u32 index, rows, rules; /* their first cells */
+	__u32 first_page, pages;
+};
+
+/* Why a walk ended. */
+enum walk_end {
+	WALK_GOES_ON,
+	WALK_WHOLE,
+	WALK_NEEDS_TABLE, /* the daemon finishes it from a copy of the stack */
+	WALK_TOO_DEEP,
+	WALK_NO_RULE,
+	WALK_UNSUPPORTED_RULE,
+	WALK_LOST_REGISTER,
+	WALK_UNREADABLE_STACK,
+	WALK_BAD_ADDRESS,
+	WALK_FOREIGN_CODE,
+	WALK_TOO_MANY_FILES,
+	WALK_NO_ROOM_FOR_COPY,
+	WALK_ENDS,
+};
+
+#define WALK_MAX_FRAMES 512
+
+/* The registers of one frame. */
+struct unwind_state {
+	__u64 pc;
+	__u64 registers[GPR_COUNT];
+	__u32 known;	  /* a bit for each register that has a value */
+	__u32 in_memory;  /* of those, the ones that hold their value's address, read only if needed
+			   */
+	__u32 after_call; /* pc is just past the instruction that the frame is in */
+	__u32 chained;	  /* the frame pointer led here */
+};
+
+/* An address within the instruction that the frame is in: a call may be a function's last. */
+static inline __u64 unwind_address(const struct unwind_state *state)
+{
+	return state->pc - state->after_call;
+}

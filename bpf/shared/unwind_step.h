@@ -1,0 +1,243 @@
+/*
+ * One step of a stack walk. BPF runs it on live memory and the daemon on a copy, so whoever
+ * includes this file first defines:
+ *
+ *   UNWIND_FUNCTION      what stands before a function that the verifier is to check only once
+ *   struct unwinder      with a member `struct unwind_state state`
+ *   bool unwind_read(struct unwinder *, __u64 address, __u64 *word)
+ *   const union unwind_cell *unwind_cell(const void *arena, __u32 number), which may give NULL
+ */
+#pragma once
+
+#include "bpf/shared/unwind.h"
+
+#define UNWIND_INLINE static inline __attribute__((always_inline))
+
+/* A frame pointer further than this above the stack pointer is taken for something else. */
+#define MAX_CHAINED_FRAME (1 << 24)
+
+UNWIND_INLINE __u32 table_word(const void *arena, __u32 first_cell, __u32 number)
+{
+	const union unwind_cell *cell = unwind_cell(arena, first_cell + number / CELL_WORDS);
+
+	return cell ? cell->words[number % CELL_WORDS] : 0;
+}
+
+/* The rule for the code at a file offset, or NULL. */
+UNWIND_INLINE const struct unwind_rule *
+unwind_find_rule(const void *arena, const struct unwind_table *table, __u64 offset)
+{
+	__u64 page = (offset >> TABLE_PAGE_BITS) - table->first_page;
+
+	if (page >= table->pages)
+		return NULL;
+
+	/* The row before the page holds until the page's first row. */
+	__u32 row = table_word(arena, table->index, page) - 1;
+	__u32 count = table_word(arena, table->index, page + 1) - row;
+	__u64 limit = ((offset & ((1 << TABLE_PAGE_BITS) - 1)) + 1) << ROW_RULE_BITS;
+
+	/* Without a branch on the comparison: one path for the verifier, and none to mispredict. */
+	for (int i = 0; i <= TABLE_PAGE_BITS && count > 1; i++) {
+		__u32 half = count / 2;
+		__u64 difference = table_word(arena, table->rows, row + half) - limit;
+
+		__asm__("" : "+r"(difference));
+		row += half * (__u32)(difference >> 63);
+		count -= half;
+	}
+
+	__u32 rule = table_word(arena, table->rows, row) & ((1 << ROW_RULE_BITS) - 1);
+	const union unwind_cell *cell = unwind_cell(arena, table->rules + rule);
+
+	return cell ? &cell->rule : NULL;
+}
+
+/* Makes registers[reg] the register's value; 0 or the reason why it cannot. */
+UNWIND_FUNCTION int unwind_load(struct unwinder *unwinder, __u64 reg)
+{
+	if (!unwinder || reg >= GPR_COUNT)
+		return WALK_LOST_REGISTER;
+
+	struct unwind_state *state = &unwinder->state;
+	__u32 bit = 1U << reg;
+	__u64 value;
+
+	if (!(state->known & bit))
+		return WALK_LOST_REGISTER;
+	if (!(state->in_memory & bit))
+		return 0;
+	state->in_memory &= ~bit;
+	if (!unwind_read(unwinder, state->registers[reg], &value)) {
+		state->known &= ~bit;
+		return WALK_UNREADABLE_STACK;
+	}
+	state->registers[reg] = value;
+	return 0;
+}
+
+UNWIND_INLINE __u64 unwind_register(const struct unwinder *unwinder, __u64 reg)
+{
+	__asm__("" : "+r"(reg)); /* or the compiler drops the mask, which the verifier needs */
+	return unwinder->state.registers[reg & (GPR_COUNT - 1)];
+}
+
+UNWIND_INLINE int unwind_signal_frame(struct unwinder *unwinder)
+{
+	struct unwind_state *state = &unwinder->state;
+	__u64 context = state->registers[GPR_SP], pc;
+
+	if (!unwind_read(unwinder, context + ARCH_SIGNAL_PC, &pc))
+		return WALK_UNREADABLE_STACK;
+	for (int reg = 0; reg < GPR_COUNT; reg++)
+		state->registers[reg] = context + ARCH_SIGNAL_REGISTER(reg);
+	state->known = state->in_memory = (1ULL << GPR_COUNT) - 1;
+	state->pc = pc;
+	state->after_call = state->chained = 0;
+	return unwind_load(unwinder, GPR_SP);
+}
+
+UNWIND_INLINE int unwind_frame_pointer(struct unwinder *unwinder)
+{
+	struct unwind_state *state = &unwinder->state;
+
+	if (unwind_load(unwinder, GPR_FP))
+		return WALK_NO_RULE;
+
+	__u64 frame = state->registers[GPR_FP], pc;
+
+	/* Zero ends a chain, but in code that keeps none it is just a number. */
+	if (!frame && state->chained)
+		return WALK_WHOLE;
+	if (frame - state->registers[GPR_SP] > MAX_CHAINED_FRAME || frame % 8 ||
+	    !unwind_read(unwinder, frame + 8, &pc))
+		return WALK_NO_RULE;
+	state->pc = pc;
+	state->registers[GPR_SP] = frame + 16;
+	state->known = 1U << GPR_SP | 1U << GPR_FP;
+	state->in_memory = 1U << GPR_FP;
+	state->after_call = state->chained = 1;
+	return WALK_GOES_ON;
+}
+
+/* A rule's restored registers, gathered before any is changed, since one may depend on another. */
+struct unwind_restored {
+	__u64 cfa;
+	__u64 values[SLOT_COUNT];
+	__u32 changed, known, in_memory; /* a bit for each slot */
+};
+
+UNWIND_FUNCTION int unwind_restore(struct unwinder *unwinder, struct unwind_restored *restored,
+				   __u64 slot, __u64 place, __s64 offset)
+{
+	if (!unwinder || !restored || slot >= SLOT_COUNT)
+		return 0;
+
+	__u64 base = restored->cfa;
+
+	restored->changed |= 1U << slot;
+	if (place == PLACE_LOST)
+		return 0;
+	if (place >= PLACE_AT_REG) {
+		if (unwind_load(unwinder, place % PLACE_AT_REG))
+			return 0;
+		base = unwind_register(unwinder, place);
+	}
+	restored->values[slot] = base + offset;
+	restored->known |= 1U << slot;
+	if (place != PLACE_IS_CFA && place < PLACE_IS_REG)
+		restored->in_memory |= 1U << slot;
+	return 0;
+}
+
+UNWIND_FUNCTION int unwind_commit(struct unwinder *unwinder, const struct unwind_restored *restored)
+{
+	if (!unwinder || !restored)
+		return 0;
+
+	struct unwind_state *state = &unwinder->state;
+	__u32 known = 0, in_memory = 0;
+
+	/* A call keeps no register but those with a slot. */
+	for (int slot = SLOT_SP; slot < SLOT_COUNT; slot++) {
+		__u32 reg = ARCH_SLOT_REGISTER(slot);
+
+		if (restored->changed >> slot & 1) {
+			state->registers[reg] = restored->values[slot];
+			known |= (restored->known >> slot & 1) << reg;
+			in_memory |= (restored->in_memory >> slot & 1) << reg;
+		} else {
+			known |= state->known & 1U << reg;
+			in_memory |= state->in_memory & 1U << reg;
+		}
+	}
+	state->known = known;
+	state->in_memory = in_memory;
+	return 0;
+}
+
+UNWIND_INLINE int unwind_cfa(struct unwinder *unwinder, const struct unwind_rule *rule, __u64 *cfa)
+{
+	int end = unwind_load(unwinder, rule->cfa_register);
+
+	if (end)
+		return end;
+	*cfa = unwind_register(unwinder, rule->cfa_register) + rule->cfa_offset;
+	if (rule->kind == RULE_OFFSET)
+		return 0;
+	if (rule->cfa_index) {
+		end = unwind_load(unwinder, rule->cfa_index - 1);
+		if (end)
+			return end;
+		*cfa += unwind_register(unwinder, rule->cfa_index - 1) * 8;
+	}
+	if (!unwind_read(unwinder, *cfa, cfa))
+		return WALK_UNREADABLE_STACK;
+	*cfa += (__s64)rule->cfa_addend * 8;
+	return 0;
+}
+
+/* Turns the state into the caller's by a rule, which may be NULL; returns an enum walk_end. */
+UNWIND_FUNCTION int unwind_step(struct unwinder *unwinder, const struct unwind_rule *rule)
+{
+	if (!unwinder)
+		return WALK_NO_RULE;
+	if (!rule || rule->kind == RULE_NONE)
+		return unwind_frame_pointer(unwinder);
+	if (rule->kind == RULE_OUTERMOST)
+		return WALK_WHOLE;
+	if (rule->kind == RULE_SIGNAL)
+		return unwind_signal_frame(unwinder);
+	if (rule->kind != RULE_OFFSET && rule->kind != RULE_INDIRECT)
+		return WALK_UNSUPPORTED_RULE;
+
+	struct unwind_state *state = &unwinder->state;
+	struct unwind_restored restored = {};
+	int end = unwind_cfa(unwinder, rule, &restored.cfa);
+
+	if (end)
+		return end;
+	for (int slot = 0; slot < SLOT_COUNT; slot++)
+		if (rule->place[slot] != PLACE_SAME)
+			unwind_restore(unwinder, &restored, slot, rule->place[slot],
+				       rule->offset[slot]);
+
+	__u64 pc = restored.values[SLOT_RETURN], old_sp = state->registers[GPR_SP];
+
+	if (!(restored.known & 1U << SLOT_RETURN))
+		return WALK_LOST_REGISTER;
+	if ((restored.in_memory & 1U << SLOT_RETURN) && !unwind_read(unwinder, pc, &pc))
+		return WALK_UNREADABLE_STACK;
+	/* Coroutine libraries end their stacks with a return address of zero. */
+	if (!pc)
+		return WALK_WHOLE;
+	if (pc == state->pc && restored.cfa == old_sp)
+		return WALK_BAD_ADDRESS;
+
+	state->registers[GPR_SP] = restored.cfa;
+	unwind_commit(unwinder, &restored);
+	state->pc = pc;
+	state->after_call = 1;
+	state->chained = 0;
+	return unwind_load(unwinder, GPR_SP);
+}

@@ -1,0 +1,145 @@
+/* The maps, the settings and the working memory of the programs. */
+#pragma once
+
+#include "bpf/arch/x86_64.h"
+#include "bpf/kernel.h"
+#include "bpf/shared/events.h"
+
+/* Set between open and load. */
+const volatile bool always_copy;
+const volatile __u64 hash_seed;
+const volatile __u64 ring_size;
+const volatile __u32 max_kernel_frames;
+
+/* The daemon's PID namespace, as the program `introduce` found it. */
+__u32 namespace_level;
+__u64 namespace_address;
+
+struct session_state sessions[MAX_SESSIONS];
+__u32 session_slots_used; /* one more than the highest slot in use */
+__u32 census_session;	  /* whose threads the census lists; 0 for all */
+
+__u64 stack_map[STACK_SLOTS];
+
+__u32 files_seen;
+__u32 files_full; /* cleared by the daemon when it has made room */
+
+struct kernel_name_query kernel_name_query;
+struct file_key_query file_key_query;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} ring SEC(".maps");
+
+/* Preallocated: one sample may add hundreds, more than the kernel's allocator has at hand. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, MAX_FILES);
+	__type(key, struct file_key);
+	__type(value, struct file_state);
+} files SEC(".maps");
+
+struct arena {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE | BPF_F_INNER_MAP);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(union unwind_cell));
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, MAX_ARENAS);
+	__type(key, __u32);
+	__array(values, struct arena);
+} arenas SEC(".maps");
+
+/* Under session 0 it holds the tid of each reported thread, from its exit until it is freed. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 65536);
+	__type(key, struct target_key);
+	__type(value, __u32);
+} targets SEC(".maps");
+
+#define MAPLE_NODE_WORDS 32
+#define MAX_VMA_SIZE 256
+
+/* The result of a search in an address space, and the tree node that it ended in. */
+struct vma_search {
+	__u64 mm;
+	__u64 node[MAPLE_NODE_WORDS];
+	__u64 node_first, node_last;
+	__u64 first, last; /* the mapping, or the gap, around the address */
+	__u64 flags, page_offset, file;
+	__u8 vma[MAX_VMA_SIZE];
+};
+
+struct code {
+	struct mapping mapping;
+	struct file_state file;
+};
+
+#define RECENT_CODE 4
+
+struct path_walk {
+	__u64 dentry, mount, root_dentry, root_mount;
+};
+
+struct stack_copy {
+	struct copy_id id;
+	__u64 address, end;
+	__u32 pages;
+};
+
+/* All of one walk: too much for BPF's 512 bytes of stack. */
+struct unwinder {
+	struct unwind_state state;
+	__u64 task;
+	struct saved_registers saved;
+	struct vma_search search;
+	struct code recent[RECENT_CODE];
+	__u32 recent_count;
+	struct path_walk path;
+	struct stack_copy copy;
+	struct copy_sample_event event;
+	struct file_event file;
+	struct stack_event stack;
+};
+
+/* Programs that can interrupt each other on a CPU each have an unwinder of their own. */
+enum context {
+	CONTEXT_SAMPLE,
+	CONTEXT_QUERY,
+	CONTEXTS,
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, CONTEXTS);
+	__type(key, __u32);
+	__type(value, struct unwinder);
+} unwinders SEC(".maps");
+
+/* Sends an event. The daemon reads on a timer, and is woken only if `urgent` or falling behind. */
+INLINE bool send_event(void *event, __u64 size, bool urgent)
+{
+	bool wake = urgent || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > ring_size / 4;
+
+	return bpf_ringbuf_output(&ring, event, size,
+				  wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
+}
+
+/* Defines a bpf_loop() callback that calls `step` with the unwinder until it returns non-zero. */
+#define DEFINE_LOOP(step)                                                                          \
+	static long step##_loop(__u32 index __attribute__((unused)), struct unwinder **unwinder)   \
+	{                                                                                          \
+		return step(*unwinder) ? 1 : 0;                                                    \
+	}
+
+#define LOOP(step, times, unwinder)                                                                \
+	({                                                                                         \
+		struct unwinder *context_ = (unwinder);                                            \
+		bpf_loop(times, step##_loop, &context_, 0);                                        \
+	})

@@ -1,0 +1,143 @@
+/* Who a task is, and whether a session wants it. */
+#pragma once
+
+#include "bpf/shared/name_pattern.h"
+#include "bpf/state.h"
+
+#define MAX_CGROUP_DEPTH 32
+
+INLINE struct upid *own_upid(struct pid *pid)
+{
+	return (void *)pid + bpf_core_field_offset(struct pid, numbers) +
+	       (__u64)namespace_level * bpf_core_type_size(struct upid);
+}
+
+/*
+ * The number of a struct pid in the daemon's namespace, or 0 if it has none there.
+ * bpf_get_ns_current_pid_tgid() would miss the tasks of child namespaces.
+ */
+INLINE __u32 visible_id(struct pid *pid)
+{
+	struct upid *upid = own_upid(pid);
+
+	if (!pid || BPF_CORE_READ(pid, level) < namespace_level ||
+	    (__u64)BPF_CORE_READ(upid, ns) != namespace_address)
+		return 0;
+	return BPF_CORE_READ(upid, nr);
+}
+
+INLINE bool same_name(const char *a, const char *b)
+{
+	return ((__u64 *)a)[0] == ((__u64 *)b)[0] && ((__u64 *)a)[1] == ((__u64 *)b)[1];
+}
+
+/* The kernel may leave the tail of a longer name after the NUL. */
+INLINE void read_name(char *name, struct task_struct *task)
+{
+	((__u64 *)name)[0] = ((__u64 *)name)[1] = 0;
+	bpf_probe_read_kernel_str(name, TASK_NAME_SIZE, task->comm);
+}
+
+INLINE void read_process_name(char *name, struct task_struct *leader)
+{
+	struct task_struct *parent = leader->real_parent;
+	char inherited[TASK_NAME_SIZE] __attribute__((aligned(8)));
+
+	read_name(name, leader);
+	if (!(leader->flags & PF_FORKNOEXEC) || parent->pid == parent->tgid)
+		return;
+	/* Forked by a worker, a process starts out with that worker's name. */
+	read_name(inherited, parent);
+	if (same_name(name, inherited))
+		read_name(name, parent->group_leader);
+}
+
+/* Fills in the ids, but not the names; false for a task outside the daemon's PID namespace. */
+INLINE bool identify_task(struct task_struct *task, struct task_id *id)
+{
+	struct task_struct *leader = task->group_leader;
+
+	id->start_ns = task->start_time;
+	id->process_start_ns = leader->start_time;
+	if (!namespace_level) {
+		id->tid = task->pid;
+		id->pid = task->tgid;
+		return namespace_address != 0;
+	}
+	id->tid = visible_id(task->thread_pid);
+	id->pid = task->pid == task->tgid ? id->tid : visible_id(leader->thread_pid);
+	return id->tid && id->pid;
+}
+
+INLINE void name_task(struct task_struct *task, struct task_id *id)
+{
+	read_name(id->name, task);
+	read_process_name(id->process, task->group_leader);
+}
+
+INLINE bool within_cgroup(struct cgroup *cgroup, __u64 wanted)
+{
+	for (int i = 0; i < MAX_CGROUP_DEPTH && cgroup; i++) {
+		if (BPF_CORE_READ(cgroup, kn, id) == wanted)
+			return true;
+		cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+	}
+	return false;
+}
+
+GLOBAL int process_name_matches(const struct name_pattern *pattern, const struct task_id *id)
+{
+	return pattern && id && name_pattern_matches(pattern, id->process);
+}
+
+/* The session with this id, or NULL if it has ended. */
+INLINE struct session_state *find_session(__u32 id)
+{
+	struct session_state *session = &sessions[id % MAX_SESSIONS];
+
+	return id && session->id == id ? session : NULL;
+}
+
+INLINE __u32 *process_role(const struct session_state *session, struct task_struct *task)
+{
+	struct target_key key = { session->id, task->tgid, task->group_leader->start_time };
+
+	return bpf_map_lookup_elem(&targets, &key);
+}
+
+/* Whether the session wants a task that identify_task() has accepted. May fill in its names. */
+INLINE bool session_wants(const struct session_state *session, struct task_struct *task,
+			  struct task_id *id)
+{
+	if (session->kind == TARGET_ALL)
+		return true;
+	if (session->kind == TARGET_CGROUP)
+		return within_cgroup(task->cgroups->dfl_cgrp, session->cgroup);
+	if (session->kind == TARGET_NAME) {
+		read_process_name(id->process, task->group_leader);
+		return process_name_matches(&session->pattern, id);
+	}
+	if (session->kind == TARGET_THREADS) {
+		struct target_key key = { session->id, task->pid, task->start_time };
+
+		return bpf_map_lookup_elem(&targets, &key);
+	}
+
+	__u32 *role = process_role(session, task);
+
+	return role && (*role == ROLE_MEMBER ||
+			(*role == ROLE_LAUNCHED && !(task->group_leader->flags & PF_FORKNOEXEC)));
+}
+
+INLINE void account_task(struct task_struct *task, struct thread_event *event)
+{
+	event->cpu_ns = task->se.sum_exec_runtime;
+	if (bpf_core_field_exists(task->sched_info.run_delay))
+		event->runqueue_ns = task->sched_info.run_delay;
+	event->voluntary_switches = task->nvcsw;
+	event->involuntary_switches = task->nivcsw;
+	event->global_pid = task->tgid;
+	event->global_tid = task->pid;
+	if (task->flags & PF_EXITING)
+		event->flags |= THREAD_EXITING;
+}

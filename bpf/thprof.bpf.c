@@ -1,0 +1,7 @@
+/* thprof's BPF object: one translation unit, since its programs share their maps. */
+#include "bpf/lifecycle.h"
+#include "bpf/queries.h"
+#include "bpf/sample.h"
+
+/* The kernel lends the helpers that read memory only to programs that say this. */
+char LICENSE[] SEC("license") = "GPL";

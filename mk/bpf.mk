@@ -1,0 +1,20 @@
+# The BPF object, embedded in the daemon through a skeleton header.
+
+BPF_FLAGS = -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -std=gnu11 -I. \
+	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+SKELETON := $(BUILD)/generated/thprof.skel.h
+
+$(BUILD)/bpf/thprof.bpf.o: bpf/thprof.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -O2 -g -Wall -Wextra -Werror -MD -MP -c $< -o $@
+
+# Linking leaves out the DWARF, and keeps the BTF.
+$(SKELETON): $(BUILD)/bpf/thprof.bpf.o
+	@mkdir -p $(@D)
+	$(BPFTOOL) gen object $(BUILD)/bpf/linked.o $<
+	$(BPFTOOL) gen skeleton $(BUILD)/bpf/linked.o name thprof_bpf > $@
+
+.PHONY: generated
+generated: $(SKELETON)
+
+$(call objects,$(DAEMON_SOURCES)): | $(SKELETON)
