@@ -38,7 +38,7 @@ MAKEFLAGS += --no-print-directory
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/thprofctl $(if $(DAEMON_SOURCES),$(BUILD)/thprofd)
+all: $(BUILD)/thprofctl $(BUILD)/thprofd
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)

@@ -31,7 +31,9 @@ typedef __s64 s64;
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)
 
+#ifndef ARRAY_SIZE /* libiberty has it too */
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#endif
 #define PRINTF_LIKE(at, first) __attribute__((format(printf, at, first)))
 #define UNUSED __attribute__((unused))
 

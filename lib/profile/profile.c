@@ -159,7 +159,7 @@ size_t profile_memory(const struct profile *profile)
 	size_t bytes = profile->strings.bytes + profile->strings.strings.count * 40;
 
 	for (size_t i = 0; i < ARRAY_SIZE(pools); i++)
-		bytes += (size_t)pools[i]->count * (pools[i]->item_size + 2 * sizeof(u64));
+		bytes += pool_memory(pools[i]);
 	return bytes + profile->samples.count * sizeof(struct profile_sample) +
 	       profile->usage.count * sizeof(struct profile_usage);
 }

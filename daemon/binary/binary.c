@@ -1,0 +1,120 @@
+#include "daemon/binary/binary.h"
+
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "daemon/binary/plt.h"
+#include "daemon/unwind/compile.h"
+#include "lib/base/cursor.h"
+#include "lib/profile/profile.h"
+
+#define JUMP_OPCODE 0xe9
+#define MAX_THUNK_SIZE 16
+
+static bool add_full_symbols(struct symbol_table *table, const struct elf_file *file,
+			     const struct debug_finder *finder)
+{
+	return symbol_table_add_elf(table, file, SHT_SYMTAB) ||
+	       (finder && debug_file_add_symbols(table, file, finder)) ||
+	       mini_debug_add_symbols(table, file);
+}
+
+/* A label at the end of a section must not reach into the next. */
+static void mark_section_ends(struct symbol_table *table, const struct elf_file *file)
+{
+	for (size_t i = 0; i < file->sections.count; i++) {
+		const GElf_Shdr *header = &file->sections.items[i].header;
+
+		if (header->sh_flags & SHF_EXECINSTR)
+			symbol_table_add(table, header->sh_addr + header->sh_size, 0, NULL,
+					 SYMBOL_UNNAMED, false);
+	}
+}
+
+/* Some of the vDSO's exported functions are only a jump to their body, which has no symbol. */
+static void name_vdso_bodies(struct symbol_table *table, const struct elf_file *file)
+{
+	for (size_t i = 0, count = table->claims.count; i < count; i++) {
+		struct symbol thunk = table->claims.items[i].symbol;
+		u64 address = table->base + thunk.start;
+
+		if (thunk.size > MAX_THUNK_SIZE || address + thunk.size > file->size)
+			continue;
+
+		struct cursor in = cursor_on(file->image + address, thunk.size);
+
+		if (thunk.size >= 4 && memcmp(in.at, "\xf3\x0f\x1e\xfa", 4) == 0)
+			in.at += 4;
+		if (cursor_byte(&in) != JUMP_OPCODE)
+			continue;
+
+		u64 body = address + thunk.size + (s32)cursor_fixed(&in, 4);
+		AUTO_FREE char *name = xstrdup(symbol_name(table, &thunk));
+
+		if (!in.failed && !cursor_left(&in))
+			symbol_table_add(table, body, 0, name, SYMBOL_LOCAL, false);
+	}
+}
+
+struct binary *binary_read(const struct elf_file *file, const struct debug_finder *finder)
+{
+	struct binary *binary = xcalloc(1, sizeof(*binary));
+	struct symbol_table *symbols = &binary->symbols;
+
+	table_builder_init(&binary->unwind);
+	if (!file || !file->code.count) {
+		binary->flags = MODULE_UNREADABLE | MODULE_STRIPPED | MODULE_NO_UNWIND;
+		return binary;
+	}
+	elf_file_build_id(file, binary->build_id);
+	for (size_t i = 0; i < file->code.count; i++)
+		VECTOR_PUSH(&binary->code, file->code.items[i]);
+
+	symbol_table_init(symbols, file->code.items[0].address);
+	symbol_table_add_elf(symbols, file, SHT_DYNSYM);
+	if ((u64)file->image == getauxval(AT_SYSINFO_EHDR))
+		name_vdso_bodies(symbols, file);
+	if (!add_full_symbols(symbols, file, finder))
+		binary->flags |= MODULE_STRIPPED;
+	mark_section_ends(symbols, file);
+	symbol_table_sort(symbols);
+	plt_add_symbols(symbols, file);
+
+	if (!unwind_compile(file, symbols, &binary->unwind))
+		binary->flags |= MODULE_NO_UNWIND;
+	symbol_table_finish(symbols);
+	return binary;
+}
+
+void binary_free(struct binary *binary)
+{
+	if (!binary)
+		return;
+	free(binary->code.items);
+	symbol_table_release(&binary->symbols);
+	table_builder_release(&binary->unwind);
+	free(binary);
+}
+
+bool binary_address(const struct binary *binary, u64 offset, u64 *address)
+{
+	for (size_t i = 0; i < binary->code.count; i++) {
+		const struct elf_range *range = &binary->code.items[i];
+
+		if (offset - range->offset < range->size) {
+			*address = range->address + (offset - range->offset);
+			return true;
+		}
+	}
+	return false;
+}
+
+struct elf_file *vdso_open(void)
+{
+	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
+
+	if (!header)
+		return NULL;
+	/* Its section headers come last. */
+	return elf_file_from_memory(header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr));
+}

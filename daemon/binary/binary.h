@@ -1,0 +1,26 @@
+/* All that the daemon keeps of an executable or a library, so that the file can be closed. */
+#pragma once
+
+#include "daemon/binary/debug_symbols.h"
+#include "daemon/unwind/table.h"
+
+struct binary {
+	char build_id[BUILD_ID_TEXT_SIZE];
+	u32 flags; /* enum module_flag */
+	elf_ranges code;
+	struct symbol_table symbols;
+	struct table_builder unwind; /* until the caller has moved it to an arena */
+};
+
+/* Reads whatever it can of a file, which may be NULL, as may `finder`. */
+struct binary *binary_read(const struct elf_file *file, const struct debug_finder *finder);
+
+/* Frees a binary, or NULL. */
+void binary_free(struct binary *binary);
+DEFINE_CLEANUP(struct binary, binary_free)
+
+/* The ELF address of the code at a file offset; false if no code is there. */
+bool binary_address(const struct binary *binary, u64 offset, u64 *address);
+
+/* The vDSO, as the kernel gave it to this process and gives it to every other 64-bit one. */
+struct elf_file *vdso_open(void);

@@ -1,0 +1,68 @@
+/*
+ * An untrusted ELF file. It is read and never mapped, so one that shrinks meanwhile gives short
+ * reads and no SIGBUS.
+ */
+#pragma once
+
+#include <gelf.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/buffer.h"
+
+/* No part of a file that is larger than this is read. */
+#define ELF_MAX_READ (512 * MIB)
+
+#define BUILD_ID_TEXT_SIZE 129
+
+/* A part of the file and where it is loaded. */
+struct elf_range {
+	u64 address, offset, size;
+};
+
+typedef VECTOR(struct elf_range) elf_ranges;
+
+struct elf_section {
+	const char *name;
+	GElf_Shdr header;
+};
+
+struct elf_file {
+	int fd;		 /* borrowed; or -1, and then: */
+	const u8 *image; /* borrowed */
+	u64 size;
+	Elf *elf;
+	GElf_Ehdr header;
+	VECTOR(GElf_Phdr) segments;
+	VECTOR(struct elf_section) sections;
+	elf_ranges code; /* the executable segments, in order, apart in the file and in memory */
+	struct buffer section_names;
+};
+
+/* These read the headers; NULL if it is no little-endian ELF file, or an absurd one. */
+struct elf_file *elf_file_from_fd(int fd);
+struct elf_file *elf_file_from_memory(const void *image, size_t size);
+
+/* Frees a file, or NULL. */
+void elf_file_free(struct elf_file *file);
+DEFINE_CLEANUP(struct elf_file, elf_file_free)
+
+/* Replaces the buffer's bytes with some of the file's, and a NUL past them; false if it cannot. */
+bool elf_file_read(const struct elf_file *file, u64 offset, u64 size, struct buffer *bytes);
+
+/* The same for a section, which may be NULL. */
+bool elf_file_read_section(const struct elf_file *file, const struct elf_section *section,
+			   struct buffer *bytes);
+
+/* The section with this number, this name, or the first of this type; or NULL. */
+const struct elf_section *elf_file_section_at(const struct elf_file *file, size_t number);
+const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
+const struct elf_section *elf_file_section_of_type(const struct elf_file *file, u32 type);
+
+/* The build id in hex, or the empty string. */
+void elf_file_build_id(const struct elf_file *file, char text[BUILD_ID_TEXT_SIZE]);
+
+/* 4 or 8. */
+static inline size_t elf_file_address_size(const struct elf_file *file)
+{
+	return file->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+}

@@ -1,0 +1,167 @@
+#include "daemon/binary/plt.h"
+
+#include <string.h>
+
+#include "lib/base/cursor.h"
+#include "lib/base/pool.h"
+
+#define MAX_PLT_SIZE (16 * MIB)
+#define MAX_RELOCATION_SECTIONS 8
+#define RELOCATIONS_PER_READ 4096
+
+/* Stubs by the slot of the global offset table that they jump through. */
+struct stub {
+	u64 slot;
+	u64 address, size;
+};
+
+static const char *const section_names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+
+bool plt_is_section(const struct elf_section *section)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(section_names); i++)
+		if (strcmp(section->name, section_names[i]) == 0)
+			return true;
+	return false;
+}
+
+static bool skip_bytes(struct cursor *in, const char *bytes, size_t size)
+{
+	if (cursor_left(in) < size || memcmp(in->at, bytes, size) != 0)
+		return false;
+	in->at += size;
+	return true;
+}
+
+/* The slot of the stub "[endbr64] [bnd] jmp *slot(%rip)" at an offset, or 0. */
+static u64 slot_of_stub(const struct buffer *code, u64 code_address, size_t offset)
+{
+	if (offset >= code->size)
+		return 0;
+
+	struct cursor in = cursor_on(code->data + offset, code->size - offset);
+
+	skip_bytes(&in, "\xf3\x0f\x1e\xfa", 4);
+	skip_bytes(&in, "\xf2", 1);
+	if (!skip_bytes(&in, "\xff\x25", 2))
+		return 0;
+
+	s32 distance = (s32)cursor_fixed(&in, 4);
+
+	return in.failed ? 0 : code_address + (in.at - code->data) + distance;
+}
+
+static void find_stubs(const struct elf_file *file, const struct elf_section *section,
+		       struct pool *stubs)
+{
+	AUTO_BUFFER struct buffer code = {};
+
+	if (!section || section->header.sh_size > MAX_PLT_SIZE ||
+	    !elf_file_read_section(file, section, &code))
+		return;
+
+	u64 address = section->header.sh_addr;
+
+	/* A stub takes 16 bytes, or 8 where it cannot be bound lazily. */
+	for (size_t offset = 0, size; offset < code.size; offset += size) {
+		u64 slot = slot_of_stub(&code, address, offset);
+
+		size = offset + 16 > code.size || slot_of_stub(&code, address, offset + 8) ? 8 : 16;
+		if (slot)
+			*(struct stub *)pool_get(stubs, &slot) =
+				(struct stub){ slot, address + offset, size };
+	}
+}
+
+struct dynamic_symbols {
+	struct buffer symbols, names;
+};
+
+static const char *callee_name(const struct symbol_table *table, size_t sorted_claims,
+			       const struct dynamic_symbols *dynamic, const Elf64_Rela *relocation)
+{
+	size_t number = ELF64_R_SYM(relocation->r_info);
+
+	/* An indirect function of this file: its symbol stands on the code that chooses it. */
+	if (ELF64_R_TYPE(relocation->r_info) == R_X86_64_IRELATIVE) {
+		struct symbol_table sorted = *table;
+
+		sorted.claims.count = sorted_claims;
+
+		size_t at = symbol_table_first_claim(&sorted, relocation->r_addend);
+
+		if (at == sorted_claims ||
+		    table->base + table->claims.items[at].symbol.start != (u64)relocation->r_addend)
+			return NULL;
+		return symbol_name(table, &table->claims.items[at].symbol);
+	}
+	if (!number || number >= dynamic->symbols.size / sizeof(Elf64_Sym))
+		return NULL;
+
+	u32 name = ((const Elf64_Sym *)dynamic->symbols.data)[number].st_name;
+
+	return name && name < dynamic->names.size ? (char *)dynamic->names.data + name : NULL;
+}
+
+static void name_stubs(struct symbol_table *table, size_t sorted_claims,
+		       const struct elf_file *file, const GElf_Shdr *relocations,
+		       struct pool *stubs, const struct dynamic_symbols *dynamic)
+{
+	const u64 step = RELOCATIONS_PER_READ * sizeof(Elf64_Rela);
+	AUTO_BUFFER struct buffer bytes = {};
+
+	for (u64 done = 0; done < MIN(relocations->sh_size, ELF_MAX_READ); done += step) {
+		if (!elf_file_read(file, relocations->sh_offset + done,
+				   MIN(step, relocations->sh_size - done), &bytes))
+			return;
+		for (size_t i = 0; i < bytes.size / sizeof(Elf64_Rela); i++) {
+			const Elf64_Rela *relocation = (const Elf64_Rela *)bytes.data + i;
+
+			if (ELF64_R_TYPE(relocation->r_info) == R_X86_64_RELATIVE)
+				continue;
+
+			u32 id = pool_find(stubs, &relocation->r_offset);
+			struct stub *stub = id == POOL_NONE ? NULL : pool_at(stubs, id);
+			const char *callee = callee_name(table, sorted_claims, dynamic, relocation);
+
+			if (!stub || !stub->size || !callee)
+				continue;
+
+			AUTO_FREE char *name = xasprintf("%.4096s" PLT_SUFFIX, callee);
+
+			symbol_table_add(table, stub->address, stub->size, name, SYMBOL_LOCAL,
+					 false);
+			stub->size = 0;
+		}
+	}
+}
+
+void plt_add_symbols(struct symbol_table *table, const struct elf_file *file)
+{
+	const struct elf_section *symbols = elf_file_section_of_type(file, SHT_DYNSYM);
+	AUTO_POOL struct pool stubs = POOL_KEYED(struct stub, address);
+	struct dynamic_symbols dynamic = {};
+	size_t sorted_claims = table->claims.count;
+	int sections_read = 0;
+
+	if (file->header.e_machine != EM_X86_64 || elf_file_address_size(file) != 8)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(section_names); i++)
+		find_stubs(file, elf_file_section(file, section_names[i]), &stubs);
+	if (!stubs.count)
+		return;
+
+	if (elf_file_read_section(file, symbols, &dynamic.symbols))
+		elf_file_read_section(file, elf_file_section_at(file, symbols->header.sh_link),
+				      &dynamic.names);
+	for (size_t i = 0; i < file->sections.count; i++) {
+		const GElf_Shdr *header = &file->sections.items[i].header;
+
+		if (header->sh_type == SHT_RELA && header->sh_flags & SHF_ALLOC &&
+		    sections_read++ < MAX_RELOCATION_SECTIONS)
+			name_stubs(table, sorted_claims, file, header, &stubs, &dynamic);
+	}
+	buffer_release(&dynamic.symbols);
+	buffer_release(&dynamic.names);
+	symbol_table_sort(table);
+}

@@ -1,0 +1,12 @@
+/* Names the stubs of the procedure linkage table "callee@plt". */
+#pragma once
+
+#include "daemon/binary/symbols.h"
+
+#define PLT_SUFFIX "@plt"
+
+/* Whether a section holds such stubs. */
+bool plt_is_section(const struct elf_section *section);
+
+/* Adds a claim for each stub to a table whose claims are sorted, and sorts them again. */
+void plt_add_symbols(struct symbol_table *table, const struct elf_file *file);

@@ -1,0 +1,271 @@
+#include "daemon/binary/symbols.h"
+
+#include <string.h>
+
+#include "lib/base/cursor.h"
+
+#define MAX_CLAIMS (8 * 1000 * 1000)
+#define MAX_NAMES_SIZE (512 * MIB)
+#define MAX_NAME_LENGTH (16 * KIB)
+#define MAX_NESTING 16
+#define VERSION_HIDDEN 0x8000
+
+void symbol_table_init(struct symbol_table *table, u64 base)
+{
+	*table = (struct symbol_table){ .base = base };
+	buffer_add_byte(&table->names, 0);
+}
+
+void symbol_table_release(struct symbol_table *table)
+{
+	free(table->claims.items);
+	free(table->symbols.items);
+	buffer_release(&table->names);
+	*table = (struct symbol_table){};
+}
+
+static void add_claim(struct symbol_table *table, u64 address, u64 size, const char *name,
+		      size_t length, struct symbol_claim claim)
+{
+	u64 start = address - table->base;
+
+	if (start >= UINT32_MAX || size > UINT32_MAX - start || table->claims.count >= MAX_CLAIMS ||
+	    table->names.size + length > MAX_NAMES_SIZE)
+		return;
+	claim.symbol = (struct symbol){ start, size, length ? table->names.size : 0 };
+	if (length) {
+		buffer_add(&table->names, name, length);
+		buffer_add_byte(&table->names, 0);
+	}
+	VECTOR_PUSH(&table->claims, claim);
+}
+
+void symbol_table_add(struct symbol_table *table, u64 address, u64 size, const char *name,
+		      enum symbol_source source, bool reaches_next)
+{
+	add_claim(table, address, size, name, name ? strnlen(name, MAX_NAME_LENGTH) : 0,
+		  (struct symbol_claim){ .source = source, .reaches_next = reaches_next });
+}
+
+static GElf_Sym next_symbol(struct cursor *in, size_t address_size)
+{
+	GElf_Sym symbol = { .st_name = cursor_fixed(in, 4) };
+
+	if (address_size == 4) {
+		symbol.st_value = cursor_fixed(in, 4);
+		symbol.st_size = cursor_fixed(in, 4);
+	}
+	symbol.st_info = cursor_byte(in);
+	symbol.st_other = cursor_byte(in);
+	symbol.st_shndx = cursor_fixed(in, 2);
+	if (address_size == 8) {
+		symbol.st_value = cursor_fixed(in, 8);
+		symbol.st_size = cursor_fixed(in, 8);
+	}
+	return symbol;
+}
+
+static bool is_code(const struct elf_file *file, const GElf_Sym *symbol)
+{
+	const struct elf_section *section = elf_file_section_at(file, symbol->st_shndx);
+	int type = GELF_ST_TYPE(symbol->st_info);
+
+	return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) && section &&
+	       section->header.sh_flags & SHF_EXECINSTR &&
+	       symbol->st_value - section->header.sh_addr < section->header.sh_size;
+}
+
+static enum symbol_source source_of(const GElf_Sym *symbol, bool old_version)
+{
+	if (GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE)
+		return SYMBOL_LABEL;
+	if (GELF_ST_BIND(symbol->st_info) == STB_LOCAL)
+		return SYMBOL_LOCAL;
+	return old_version ? SYMBOL_OLD_VERSION : SYMBOL_EXPORTED;
+}
+
+bool symbol_table_add_elf(struct symbol_table *table, const struct elf_file *file, u32 type)
+{
+	const struct elf_section *section = elf_file_section_of_type(file, type);
+	AUTO_BUFFER struct buffer symbols = {}, names = {}, versions = {};
+	size_t count_before = table->claims.count;
+
+	if (!elf_file_read_section(file, section, &symbols) ||
+	    !elf_file_read_section(file, elf_file_section_at(file, section->header.sh_link),
+				   &names))
+		return false;
+	if (type == SHT_DYNSYM)
+		elf_file_read_section(file, elf_file_section_of_type(file, SHT_GNU_versym),
+				      &versions);
+	buffer_reserve(&table->names, names.size);
+
+	struct cursor in = cursor_on(symbols.data, symbols.size);
+	struct cursor version = cursor_on(versions.data, versions.size);
+
+	while (cursor_left(&in)) {
+		GElf_Sym symbol = next_symbol(&in, elf_file_address_size(file));
+		bool old_version = cursor_fixed(&version, 2) & VERSION_HIDDEN;
+
+		if (in.failed || symbol.st_name >= names.size || !is_code(file, &symbol))
+			continue;
+
+		const char *name = (const char *)names.data + symbol.st_name;
+		size_t length = strnlen(name, MAX_NAME_LENGTH);
+		const char *at_sign = memchr(name, '@', length);
+
+		if (at_sign) {
+			length = at_sign - name;
+			old_version = at_sign[1] != '@';
+		}
+		/* Between two exported symbols lie any number of functions that are not listed. */
+		if (length)
+			add_claim(table, symbol.st_value, symbol.st_size, name, length,
+				  (struct symbol_claim){ .source = source_of(&symbol, old_version),
+							 .reaches_next = type == SHT_SYMTAB });
+	}
+	return table->claims.count > count_before;
+}
+
+static size_t leading_underscores(const char *name)
+{
+	bool mangled = name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
+
+	return mangled ? 0 : strspn(name, "_");
+}
+
+/* Of aliases, people know "write" and not "__libc_write", "free" and not "cfree". */
+static int compare_claims(const void *left, const void *right, void *names)
+{
+	const struct symbol_claim *a = left, *b = right;
+
+	if (a->symbol.start != b->symbol.start)
+		return COMPARE(a->symbol.start, b->symbol.start);
+	if (a->source >= SYMBOL_LABEL || b->source >= SYMBOL_LABEL)
+		if (a->source != b->source)
+			return COMPARE(a->source, b->source);
+
+	const char *a_name = (char *)names + a->symbol.name,
+		   *b_name = (char *)names + b->symbol.name;
+
+	return COMPARE(leading_underscores(a_name), leading_underscores(b_name)) ?:
+	       COMPARE(a->source, b->source) ?:
+	       COMPARE(strlen(a_name), strlen(b_name)) ?:
+	       strcmp(a_name, b_name) ?: COMPARE(b->symbol.size, a->symbol.size);
+}
+
+void symbol_table_sort(struct symbol_table *table)
+{
+	if (table->claims.count > 1)
+		qsort_r(table->claims.items, table->claims.count, sizeof(struct symbol_claim),
+			compare_claims, table->names.data);
+}
+
+/* The number of items, each beginning with a struct symbol, that start below `start`. */
+static size_t count_below(const void *items, size_t count, size_t item_size, u64 start)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+		const struct symbol *symbol =
+			(const void *)((const char *)items + middle * item_size);
+
+		if (symbol->start < start)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+size_t symbol_table_first_claim(const struct symbol_table *table, u64 address)
+{
+	return count_below(table->claims.items, table->claims.count, sizeof(struct symbol_claim),
+			   address - table->base);
+}
+
+/* Takes the best of the claims at one address, with a size from another if it has none. */
+static struct symbol_claim take_best(const struct symbol_table *table, size_t *at)
+{
+	const struct symbol_claim *claims = table->claims.items;
+	struct symbol_claim best = claims[*at];
+
+	for (; *at < table->claims.count && claims[*at].symbol.start == best.symbol.start; ++*at) {
+		best.symbol.size = best.symbol.size ?: claims[*at].symbol.size;
+		best.reaches_next |= claims[*at].reaches_next;
+	}
+	return best;
+}
+
+/* The functions around the address that settling has reached, the innermost last. */
+struct nesting {
+	struct symbol open[MAX_NESTING];
+	size_t depth;
+	u32 reached;
+};
+
+/* Gives the addresses below `limit` to the innermost function around each. */
+static void settle_until(struct symbol_table *table, struct nesting *nesting, u32 limit)
+{
+	while (nesting->depth) {
+		struct symbol inner = nesting->open[nesting->depth - 1];
+		u32 end = MIN(inner.start + inner.size, limit);
+
+		if (end > nesting->reached) {
+			VECTOR_PUSH(&table->symbols,
+				    (struct symbol){ nesting->reached, end - nesting->reached,
+						     inner.name });
+			nesting->reached = end;
+		}
+		if (inner.start + inner.size > limit)
+			break;
+		nesting->depth--;
+	}
+	nesting->reached = limit;
+}
+
+void symbol_table_finish(struct symbol_table *table)
+{
+	struct nesting nesting = {};
+
+	symbol_table_sort(table);
+	for (size_t at = 0; at < table->claims.count;) {
+		struct symbol_claim claim = take_best(table, &at);
+
+		settle_until(table, &nesting, claim.symbol.start);
+
+		bool within_named = nesting.depth && nesting.open[nesting.depth - 1].name;
+
+		if (within_named && (claim.source >= SYMBOL_LABEL || !claim.symbol.size))
+			continue;
+		if (!claim.symbol.size && claim.reaches_next && at < table->claims.count)
+			claim.symbol.size =
+				table->claims.items[at].symbol.start - claim.symbol.start;
+		if (claim.symbol.size && nesting.depth < MAX_NESTING)
+			nesting.open[nesting.depth++] = claim.symbol;
+	}
+	settle_until(table, &nesting, UINT32_MAX);
+
+	free(TAKE_PTR(table->claims.items));
+	table->claims.count = table->claims.capacity = 0;
+	table->symbols.capacity = table->symbols.count;
+	table->symbols.items =
+		xreallocarray(table->symbols.items, table->symbols.count, sizeof(struct symbol));
+	table->names.capacity = table->names.size;
+	table->names.data = xreallocarray(table->names.data, table->names.size, 1);
+}
+
+const struct symbol *symbol_table_find(const struct symbol_table *table, u64 address)
+{
+	u64 start = address - table->base;
+	size_t count = count_below(table->symbols.items, table->symbols.count,
+				   sizeof(struct symbol), start + 1);
+	const struct symbol *symbol = count ? &table->symbols.items[count - 1] : NULL;
+
+	return symbol && start - symbol->start < symbol->size ? symbol : NULL;
+}
+
+const char *symbol_name(const struct symbol_table *table, const struct symbol *symbol)
+{
+	return symbol->name ? (const char *)table->names.data + symbol->name : NULL;
+}

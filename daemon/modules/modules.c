@@ -1,0 +1,382 @@
+#include "daemon/modules/modules.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "daemon/monitor/open_files.h"
+#include "lib/base/io.h"
+
+#define BUCKETS 4096
+
+/* Few enough for the channel's buffers, so that neither side ever blocks on the other. */
+#define MAX_OPENS_UNDER_WAY 32
+
+/* Files held open in case they are needed, and for how long. */
+#define MAX_IDLE_FILES 256
+#define IDLE_FILE_NS (2 * NS_PER_SEC)
+
+/* How long an unused module is kept: as a rule, and when there are too many or they are too large.
+ */
+#define KEEP_NS (600 * NS_PER_SEC)
+#define KEEP_UNDER_PRESSURE_NS (3 * NS_PER_SEC)
+#define PRESSURE_COUNT (MAX_FILES / 2)
+#define PRESSURE_BYTES (128 * MIB)
+
+/* A file that cannot be opened is tried through other processes, and then left for a while. */
+#define OPEN_ATTEMPTS 3
+#define OPEN_PAUSE_NS (10 * NS_PER_SEC)
+#define REMEMBERED_FAILURES 64
+
+/* After BPF has forgotten a module, its last samples may still be on their way. */
+#define GRACE_NS (2 * NS_PER_SEC)
+
+struct modules {
+	const struct kernel *kernel;
+	int channel;
+	struct arenas *arenas;
+	struct loader *loader;
+	sd_event_source *replies, *results;
+	void (*ready)(void *context, u32 id);
+	void *ready_context;
+
+	LIST_HEAD(, module) buckets[BUCKETS];
+	TAILQ_HEAD(, module) to_open;
+	size_t opens_under_way, idle_files;
+	struct file_key failures[REMEMBERED_FAILURES];
+	size_t failure_count;
+	u64 evictions;
+};
+
+struct module *modules_find(const struct modules *modules, u32 id)
+{
+	struct module *module;
+
+	LIST_FOREACH (module, &modules->buckets[id % BUCKETS], in_bucket)
+		if (module->id == id)
+			return module;
+	return NULL;
+}
+
+static size_t event_size(const struct file_event *event)
+{
+	return offsetof(struct file_event, path) + event->path_size;
+}
+
+/* Whether BPF knows the module's file by the module's id. Two CPUs may have announced it. */
+static bool is_current(const struct modules *modules, const struct module *module)
+{
+	struct file_state state;
+
+	return bpf_map_lookup_elem(modules->kernel->files, &module->file->key, &state) == 0 &&
+	       state.id == module->id;
+}
+
+static void retire(struct modules *modules, struct module *module, u64 now)
+{
+	if (is_current(modules, module)) {
+		bpf_map_delete_elem(modules->kernel->files, &module->file->key);
+		*modules->kernel->files_full = false;
+	}
+	module->retired_ns = now;
+}
+
+static void become_ready(struct modules *modules, struct module *module)
+{
+	struct file_state state = { module->id, true, module->table.table };
+
+	module->state = MODULE_READY;
+	if (!module->retired_ns && is_current(modules, module))
+		bpf_map_update_elem(modules->kernel->files, &module->file->key, &state, BPF_EXIST);
+	if (modules->ready)
+		modules->ready(modules->ready_context, module->id);
+}
+
+static void give_up(struct modules *modules, struct module *module)
+{
+	const struct file_key *key = &module->file->key;
+	int attempts = 0;
+
+	modules->failures[modules->failure_count++ % REMEMBERED_FAILURES] = *key;
+	for (int i = 0; i < REMEMBERED_FAILURES; i++)
+		attempts += memcmp(&modules->failures[i], key, sizeof(*key)) == 0;
+	if (attempts < OPEN_ATTEMPTS)
+		retire(modules, module, now_ns());
+	module->retire_at_ns = now_ns() + OPEN_PAUSE_NS;
+	module->binary = binary_read(NULL, NULL);
+	become_ready(modules, module);
+}
+
+static void start_loading(struct modules *modules, struct module *module)
+{
+	struct load_job *job = xcalloc(1, sizeof(*job));
+
+	memcpy(&job->file, module->file, event_size(module->file));
+	job->fd = take_fd(&module->fd);
+	job->owner = module->owner;
+	job->version = module->version;
+	module->state = MODULE_LOADING;
+	loader_submit(modules->loader, job);
+}
+
+static void send_opens(struct modules *modules)
+{
+	struct module *module;
+
+	while (modules->opens_under_way < MAX_OPENS_UNDER_WAY &&
+	       (module = TAILQ_FIRST(&modules->to_open))) {
+		struct monitor_request request = { .type = REQUEST_FILE };
+		size_t size = event_size(module->file);
+
+		memcpy(&request.file, module->file, size);
+		if (channel_send(modules->channel, &request,
+				 offsetof(struct monitor_request, file) + size, -1) < 0)
+			return;
+		TAILQ_REMOVE(&modules->to_open, module, in_queue);
+		module->state = MODULE_OPENING;
+		modules->opens_under_way++;
+	}
+}
+
+static void start_opening(struct modules *modules, struct module *module)
+{
+	module->state = MODULE_QUEUED;
+	if (module->wanted)
+		TAILQ_INSERT_HEAD(&modules->to_open, module, in_queue);
+	else
+		TAILQ_INSERT_TAIL(&modules->to_open, module, in_queue);
+	send_opens(modules);
+}
+
+static void take_reply(struct modules *modules, const struct monitor_reply *reply, int *fd)
+{
+	struct module *module = modules_find(modules, reply->file_id);
+
+	modules->opens_under_way--;
+	if (!module || module->state != MODULE_OPENING)
+		return;
+	module->state = MODULE_CLOSED;
+	module->owner = reply->owner;
+	module->version = reply->version;
+	if (module->wanted && *fd < 0) {
+		give_up(modules, module);
+	} else if (module->wanted) {
+		module->fd = take_fd(fd);
+		start_loading(modules, module);
+	} else if (*fd >= 0 && modules->idle_files < MAX_IDLE_FILES) {
+		module->fd = take_fd(fd);
+		module->state = MODULE_OPEN;
+		modules->idle_files++;
+	}
+}
+
+static int on_reply(sd_event_source *source, int channel, UNUSED u32 events, void *context)
+{
+	struct monitor_reply reply;
+	int fd, r;
+
+	while ((r = channel_receive(channel, &reply, sizeof(reply), &fd, MSG_DONTWAIT)) == 0) {
+		take_reply(context, &reply, &fd);
+		closep(&fd);
+	}
+	send_opens(context);
+	return r == -EAGAIN ? 0 : sd_event_exit(sd_event_source_get_event(source), r);
+}
+
+static int on_loaded(UNUSED sd_event_source *source, UNUSED int fd, UNUSED u32 events,
+		     void *context)
+{
+	struct modules *modules = context;
+	struct load_job *job;
+
+	while ((job = loader_take(modules->loader))) {
+		struct module *module = modules_find(modules, job->file.id);
+
+		module->binary = TAKE_PTR(job->binary);
+		module->table = job->table;
+		load_job_free(job);
+		become_ready(modules, module);
+	}
+	loader_trim(modules->loader);
+	return 0;
+}
+
+static struct module *add_module(struct modules *modules, const struct file_event *event,
+				 const char *path)
+{
+	struct module *module = xcalloc(1, sizeof(*module));
+
+	module->id = event->id;
+	module->path = xstrdup(path);
+	module->last_used_ns = now_ns();
+	module->fd = -1;
+	module->file = memcpy(xcalloc(1, sizeof(*event)), event, event_size(event));
+	LIST_INSERT_HEAD(&modules->buckets[module->id % BUCKETS], module, in_bucket);
+	return module;
+}
+
+void modules_announce(struct modules *modules, const struct file_event *event, size_t size)
+{
+	char path[PATH_MAX];
+
+	if (size < offsetof(struct file_event, path) || size != event_size(event) ||
+	    size > sizeof(*event) || modules_find(modules, event->id))
+		return;
+	file_event_path(event, event->path_size, path);
+	start_opening(modules, add_module(modules, event, path));
+}
+
+void modules_want(struct modules *modules, struct module *module, const struct task_id *task,
+		  const struct mapping *mapping)
+{
+	module->wanted = true;
+	if (module->state == MODULE_OPEN) {
+		modules->idle_files--;
+		start_loading(modules, module);
+	} else if (module->state == MODULE_CLOSED) {
+		module->file->pid = task->pid;
+		module->file->tid = task->tid;
+		if (mapping) {
+			module->file->start = mapping->start;
+			module->file->end = mapping->end;
+		}
+		start_opening(modules, module);
+	}
+}
+
+static void module_free(struct modules *modules, struct module *module)
+{
+	LIST_REMOVE(module, in_bucket);
+	arenas_remove(modules->arenas, &module->table);
+	binary_free(module->binary);
+	closep(&module->fd);
+	free(module->file);
+	free(module->path);
+	free(module);
+}
+
+/* Returns whether it has freed the module. */
+static bool sweep_module(struct modules *modules, struct module *module, u64 now, u64 keep_ns)
+{
+	if (module->state == MODULE_OPEN && now > module->last_used_ns + IDLE_FILE_NS) {
+		closep(&module->fd);
+		module->state = MODULE_CLOSED;
+		modules->idle_files--;
+	}
+	if (module->id == FILE_ID_VDSO ||
+	    (module->state != MODULE_CLOSED && module->state != MODULE_READY))
+		return false;
+	if (!module->retired_ns) {
+		if (now > (module->retire_at_ns ?: module->last_used_ns + keep_ns))
+			retire(modules, module, now);
+		return false;
+	}
+	if (now < MAX(module->retired_ns, module->last_used_ns) + GRACE_NS)
+		return false;
+	module_free(modules, module);
+	return true;
+}
+
+bool modules_sweep(struct modules *modules, u64 now)
+{
+	struct modules_statistics before = modules_statistics(modules);
+	bool pressure = before.known > PRESSURE_COUNT ||
+			before.table_bytes + before.symbol_bytes > PRESSURE_BYTES;
+	size_t freed = 0;
+
+	for (int i = 0; i < BUCKETS; i++) {
+		for (struct module *module = LIST_FIRST(&modules->buckets[i]), *next; module;
+		     module = next) {
+			next = LIST_NEXT(module, in_bucket);
+			freed += sweep_module(modules, module, now,
+					      pressure ? KEEP_UNDER_PRESSURE_NS : KEEP_NS);
+		}
+	}
+	modules->evictions += freed;
+	if (freed)
+		loader_trim(modules->loader);
+	return before.known - freed > 1;
+}
+
+void modules_visit(const struct modules *modules, void (*visit)(const struct module *, void *),
+		   void *context)
+{
+	const struct module *module;
+
+	for (int i = 0; i < BUCKETS; i++)
+		LIST_FOREACH (module, &modules->buckets[i], in_bucket)
+			if (module->state == MODULE_READY)
+				visit(module, context);
+}
+
+struct modules_statistics modules_statistics(const struct modules *modules)
+{
+	struct modules_statistics sum = {
+		.open = modules->idle_files,
+		.arena_bytes = arenas_bytes(modules->arenas),
+		.evictions = modules->evictions,
+	};
+	const struct module *module;
+
+	for (int i = 0; i < BUCKETS; i++) {
+		LIST_FOREACH (module, &modules->buckets[i], in_bucket) {
+			sum.known++;
+			if (module->state != MODULE_READY)
+				continue;
+			sum.loaded++;
+			sum.table_bytes += module->table.cells * sizeof(union unwind_cell);
+			sum.symbol_bytes +=
+				module->binary->symbols.names.size +
+				module->binary->symbols.symbols.count * sizeof(struct symbol);
+		}
+	}
+	return sum;
+}
+
+void modules_on_ready(struct modules *modules, void (*ready)(void *context, u32 id), void *context)
+{
+	modules->ready = ready;
+	modules->ready_context = context;
+}
+
+struct modules *modules_new(sd_event *loop, const struct kernel *kernel, const int *channels)
+{
+	struct modules *modules = xcalloc(1, sizeof(*modules));
+	struct file_event vdso = { .id = FILE_ID_VDSO };
+
+	modules->kernel = kernel;
+	modules->channel = channels[CHANNEL_FILES];
+	modules->arenas = arenas_new();
+	TAILQ_INIT(&modules->to_open);
+	modules->loader = loader_new(modules->arenas, channels + CHANNEL_LOADERS);
+	if (!modules->loader) {
+		modules_free(modules);
+		return NULL;
+	}
+	modules->replies = reader_new(loop, modules->channel, on_reply, modules);
+	modules->results = reader_new(loop, loader_fd(modules->loader), on_loaded, modules);
+
+	bpf_map_update_elem(kernel->files, &vdso.key, &(struct file_state){ .id = vdso.id },
+			    BPF_ANY);
+	start_loading(modules, add_module(modules, &vdso, "[vdso]"));
+	return modules;
+}
+
+void modules_free(struct modules *modules)
+{
+	if (!modules)
+		return;
+	sd_event_source_disable_unref(modules->replies);
+	sd_event_source_disable_unref(modules->results);
+	loader_free(modules->loader);
+	for (int i = 0; i < BUCKETS; i++) {
+		for (struct module *module = LIST_FIRST(&modules->buckets[i]), *next; module;
+		     module = next) {
+			next = LIST_NEXT(module, in_bucket);
+			module_free(modules, module);
+		}
+	}
+	arenas_free(modules->arenas);
+	free(modules);
+}

@@ -1,0 +1,79 @@
+/*
+ * The files that BPF has met. Each is opened at once, while its process lives, but read only when
+ * a sample needs it, and closed within seconds either way.
+ */
+#pragma once
+
+#include "daemon/modules/loader.h"
+#include "daemon/monitor/kernel.h"
+#include "daemon/worker/loop.h"
+
+enum module_state {
+	MODULE_CLOSED,
+	MODULE_QUEUED, /* to be opened */
+	MODULE_OPENING,
+	MODULE_OPEN,
+	MODULE_LOADING,
+	MODULE_READY, /* for good, if only as unreadable */
+};
+
+struct module {
+	u32 id;
+	enum module_state state;
+	char *path;
+	u64 last_used_ns;
+	/* Once it is ready: */
+	struct binary *binary;
+	struct stored_table table;
+
+	/* The rest is the registry's own. */
+	LIST_ENTRY(module) in_bucket;
+	TAILQ_ENTRY(module) in_queue;
+	struct file_event *file;
+	bool wanted;
+	int fd;
+	u32 owner;
+	struct file_version version;
+	u64 retire_at_ns; /* when BPF is to forget it, or 0 for when it falls out of use */
+	u64 retired_ns;
+};
+
+struct modules_statistics {
+	size_t known, loaded, open;
+	size_t table_bytes, arena_bytes, symbol_bytes;
+	u64 evictions;
+};
+
+struct modules;
+
+/* An empty registry that knows the vDSO; NULL, with the cause logged, if it cannot start. */
+struct modules *modules_new(sd_event *loop, const struct kernel *kernel, const int *channels);
+
+/* Frees a registry, or NULL. */
+void modules_free(struct modules *modules);
+
+/* Sets what to call when a module has become ready. */
+void modules_on_ready(struct modules *modules, void (*ready)(void *context, u32 id), void *context);
+
+/* Takes note of a new file, from an event of `size` bytes. */
+void modules_announce(struct modules *modules, const struct file_event *event, size_t size);
+
+/* The module with an id, or NULL. */
+struct module *modules_find(const struct modules *modules, u32 id);
+
+/*
+ * Sees to it that a module becomes ready, later. `task` has it mapped, at `mapping` unless that
+ * is NULL: the way to it if it has to be opened again.
+ */
+void modules_want(struct modules *modules, struct module *module, const struct task_id *task,
+		  const struct mapping *mapping);
+
+/* Closes and forgets what has fallen out of use; false if nothing is left for a later sweep. */
+bool modules_sweep(struct modules *modules, u64 now);
+
+/* Calls `visit` for each module that is ready. */
+void modules_visit(const struct modules *modules, void (*visit)(const struct module *, void *),
+		   void *context);
+
+/* Sums up the registry. */
+struct modules_statistics modules_statistics(const struct modules *modules);

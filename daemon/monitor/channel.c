@@ -1,0 +1,75 @@
+#include "daemon/monitor/channel.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+union descriptor_message {
+	struct cmsghdr header;
+	char space[CMSG_SPACE(sizeof(int))];
+};
+
+int channel_send(int channel, const void *message, size_t size, int fd)
+{
+	union descriptor_message control = { .space = {} };
+	struct iovec part = { (void *)message, size };
+	struct msghdr header = { .msg_iov = &part, .msg_iovlen = 1 };
+
+	if (fd >= 0) {
+		control.header.cmsg_len = CMSG_LEN(sizeof(fd));
+		control.header.cmsg_level = SOL_SOCKET;
+		control.header.cmsg_type = SCM_RIGHTS;
+		memcpy(CMSG_DATA(&control.header), &fd, sizeof(fd));
+		header.msg_control = &control;
+		header.msg_controllen = sizeof(control);
+	}
+	return TEMP_FAILURE_RETRY(sendmsg(channel, &header, MSG_NOSIGNAL)) < 0 ? -errno : 0;
+}
+
+int channel_receive(int channel, void *message, size_t size, int *fd, int flags)
+{
+	union descriptor_message control;
+	struct iovec part = { message, size };
+	struct msghdr header = { .msg_iov = &part, .msg_iovlen = 1 };
+
+	if (fd) {
+		*fd = -1;
+		header.msg_control = &control;
+		header.msg_controllen = sizeof(control);
+	}
+
+	ssize_t got = TEMP_FAILURE_RETRY(recvmsg(channel, &header, flags | MSG_CMSG_CLOEXEC));
+
+	if (got <= 0)
+		return got ? -errno : -EPIPE;
+	memset((char *)message + got, 0, size - got);
+	if (fd && CMSG_FIRSTHDR(&header) && control.header.cmsg_type == SCM_RIGHTS)
+		memcpy(fd, CMSG_DATA(&control.header), sizeof(*fd));
+	return 0;
+}
+
+int channel_ask(int channel, const struct monitor_request *request, struct monitor_reply *reply,
+		int *fd)
+{
+	*fd = -1;
+
+	int r = channel_send(channel, request, sizeof(*request), -1)
+			?: channel_receive(channel, reply, sizeof(*reply), fd, 0);
+
+	if (r < 0)
+		return error_set(&reply->error, r, "thprofd's monitor does not answer: %s",
+				 strerror(-r));
+	return reply->result;
+}
+
+int file_version_of(int fd, struct file_version *version)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) < 0)
+		return -errno;
+	version->size = status.st_size;
+	version->mtime_ns = status.st_mtim.tv_sec * NS_PER_SEC + status.st_mtim.tv_nsec;
+	return 0;
+}

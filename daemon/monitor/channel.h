@@ -1,0 +1,78 @@
+/* What the worker may ask of the monitor. Each of its threads that asks has a channel of its own.
+ */
+#pragma once
+
+#include <limits.h>
+
+#include "bpf/shared/events.h"
+#include "lib/base/log.h"
+
+#define LOADER_THREADS 2
+
+enum channel_use {
+	CHANNEL_CLOCKS,
+	CHANNEL_FILES, /* the only one with several requests under way */
+	CHANNEL_LOADERS,
+	CHANNEL_COUNT = CHANNEL_LOADERS + LOADER_THREADS,
+};
+
+enum request_type {
+	REQUEST_CLOCK,	    /* a CPU's clock event, with the sampling program attached */
+	REQUEST_FILE,	    /* a mapped file */
+	REQUEST_DEBUG_FILE, /* a file that may hold a binary's symbols */
+	REQUEST_ARENA,	    /* memory for unwind tables; with no cells, its release */
+};
+
+struct clock_request {
+	u64 rate;
+	u32 cpu, session;
+};
+
+struct debug_file_request {
+	u32 tid, parent_pid; /* under whose root to look; both 0 for the daemon's own */
+	u32 owner;	     /* a user whose own files may be opened, or -1 */
+	char path[PATH_MAX];
+};
+
+struct arena_request {
+	u32 number, cells;
+};
+
+struct monitor_request {
+	u32 type;
+	union {
+		struct clock_request clock;
+		struct file_event file;
+		struct debug_file_request debug_file;
+		struct arena_request arena;
+	};
+};
+
+/* Tells whether a file was written to after it was opened. */
+struct file_version {
+	u64 size, mtime_ns;
+};
+
+/* With a result of 0, a descriptor may come along. */
+struct monitor_reply {
+	int result;
+	u32 file_id, owner;
+	struct file_version version;
+	struct error error; /* for a clock */
+};
+
+/* Sends a message, with a descriptor unless `fd` is negative; 0 or a negative errno. */
+int channel_send(int channel, const void *message, size_t size, int fd);
+
+/*
+ * Receives a message, zero-filled to `size`, and in *fd, unless that is NULL, its descriptor or -1.
+ * Returns 0, -EPIPE once the other side is gone, or another negative errno.
+ */
+int channel_receive(int channel, void *message, size_t size, int *fd, int flags);
+
+/* Sends a request and waits for the reply; returns its result. */
+int channel_ask(int channel, const struct monitor_request *request, struct monitor_reply *reply,
+		int *fd);
+
+/* The version of an open file; 0 or a negative errno. */
+int file_version_of(int fd, struct file_version *version);

@@ -1,0 +1,161 @@
+#include "daemon/monitor/kernel.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <thprof.skel.h>
+
+#include "lib/base/alloc.h"
+#include "lib/base/io.h"
+#include "lib/base/log.h"
+#include "lib/base/parse.h"
+
+#define MIN_RING_SIZE (4 * MIB)
+#define MAX_RING_SIZE (64 * MIB)
+#define RING_SIZE_PER_CPU (256 * KIB)
+#define DEFAULT_KERNEL_FRAMES 127
+
+/* libbpf's warnings, the verifier's log among them, are pages long and meant for developers. */
+PRINTF_LIKE(2, 0)
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	return level == LIBBPF_WARN && getenv("THPROF_DEBUG") ? vfprintf(stderr, format, arguments)
+							      : 0;
+}
+
+static u32 max_kernel_frames(void)
+{
+	char text[32];
+	u64 frames;
+
+	if (read_short_file("/proc/sys/kernel/perf_event_max_stack", text, sizeof(text)) < 0 ||
+	    parse_number(text, 1, UINT32_MAX, &frames) < 0)
+		return DEFAULT_KERNEL_FRAMES;
+	return MIN(frames, WALK_MAX_FRAMES);
+}
+
+static int configure(struct kernel *kernel, const struct config *config)
+{
+	struct thprof_bpf *object = kernel->object;
+	u64 seed;
+
+	kernel->cpus = libbpf_num_possible_cpus();
+	if (kernel->cpus < 0)
+		return kernel->cpus;
+	if (getrandom(&seed, sizeof(seed), GRND_INSECURE) < 0)
+		return -errno;
+	kernel->ring_size = MIN_RING_SIZE;
+	while (kernel->ring_size < MIN(kernel->cpus * RING_SIZE_PER_CPU, MAX_RING_SIZE))
+		kernel->ring_size *= 2;
+
+	object->rodata->always_copy = config->always_copy;
+	object->rodata->hash_seed = seed;
+	object->rodata->ring_size = kernel->ring_size;
+	object->rodata->max_kernel_frames = max_kernel_frames();
+	return bpf_map__set_max_entries(object->maps.ring, kernel->ring_size);
+}
+
+static void take_handles(struct kernel *kernel)
+{
+	struct thprof_bpf *object = kernel->object;
+
+	kernel->ring = bpf_map__fd(object->maps.ring);
+	kernel->files = bpf_map__fd(object->maps.files);
+	kernel->arenas = bpf_map__fd(object->maps.arenas);
+	kernel->targets = bpf_map__fd(object->maps.targets);
+	kernel->sampler = bpf_program__fd(object->progs.on_cpu_clock);
+	kernel->name_program = bpf_program__fd(object->progs.query_kernel_name);
+	kernel->key_program = bpf_program__fd(object->progs.query_file_key);
+	kernel->census = bpf_link__fd(object->links.census);
+	kernel->sessions = object->bss->sessions;
+	kernel->session_slots_used = &object->bss->session_slots_used;
+	kernel->census_session = &object->bss->census_session;
+	kernel->files_full = &object->bss->files_full;
+	kernel->stack_map = object->bss->stack_map;
+	kernel->name_query = &object->bss->kernel_name_query;
+	kernel->key_query = &object->bss->file_key_query;
+}
+
+int kernel_run(int program)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+
+	return bpf_prog_test_run_opts(program, &run) ?: (int)run.retval;
+}
+
+int kernel_file_key(const struct kernel *kernel, int fd, struct file_key *key)
+{
+	void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+
+	if (page == MAP_FAILED)
+		return -errno;
+	kernel->key_query->address = (uintptr_t)page;
+
+	int r = kernel_run(kernel->key_program);
+
+	munmap(page, 1);
+	*key = kernel->key_query->key;
+	return r > 0 ? 0 : r ?: -ENXIO;
+}
+
+/* BTF describes the tree of mappings but not its pointers' tags, so try it on a known file. */
+static bool reads_mappings_right(const struct kernel *kernel)
+{
+	AUTO_CLOSE int fd = memfd_create("probe", MFD_CLOEXEC);
+	const off_t size = 12345;
+	struct file_key key;
+
+	return fd >= 0 && ftruncate(fd, size) == 0 && kernel_file_key(kernel, fd, &key) == 0 &&
+	       key.size == (u64)size;
+}
+
+static const char *advice(int error)
+{
+	char lockdown[128];
+
+	read_short_file("/sys/kernel/security/lockdown", lockdown, sizeof(lockdown));
+	if (strstr(lockdown, "[confidentiality]"))
+		return "the kernel is in lockdown for confidentiality; boot with lockdown=integrity";
+	if (error == EMFILE)
+		return "raise the limit on open files (ulimit -n, or LimitNOFILE=)";
+	if (error == EPERM)
+		return "in a container, thprofd needs the host's user namespace and the bpf system call";
+	return "thprof needs Linux 6.1 or later; THPROF_DEBUG=1 shows the kernel's reason";
+}
+
+struct kernel *kernel_load(const struct config *config)
+{
+	CLEANUP(kernel_freep) struct kernel *kernel = xcalloc(1, sizeof(*kernel));
+
+	libbpf_set_print(print_libbpf);
+	kernel->object = thprof_bpf__open();
+
+	int r = kernel->object ? configure(kernel, config) : -errno;
+
+	r = r ?: thprof_bpf__load(kernel->object);
+	r = r ?: kernel_run(bpf_program__fd(kernel->object->progs.introduce));
+	r = r ?: thprof_bpf__attach(kernel->object);
+	if (r) {
+		log_info("cannot load the BPF programs: %s; %s", strerror(-r), advice(-r));
+		return NULL;
+	}
+	take_handles(kernel);
+	if (!reads_mappings_right(kernel)) {
+		log_info(
+			"cannot read this kernel's memory mappings; a newer thprof may know its layout");
+		return NULL;
+	}
+	return TAKE_PTR(kernel);
+}
+
+void kernel_free(struct kernel *kernel)
+{
+	if (!kernel)
+		return;
+	if (kernel->object)
+		thprof_bpf__destroy(kernel->object);
+	free(kernel);
+}

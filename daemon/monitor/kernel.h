@@ -1,0 +1,36 @@
+/* The BPF object: the monitor loads it, and the worker inherits these ways to reach it. */
+#pragma once
+
+#include "bpf/shared/events.h"
+#include "daemon/config.h"
+
+struct kernel {
+	struct thprof_bpf *object;
+	int cpus; /* possible ones, online or not */
+	size_t ring_size;
+
+	/* Descriptors of maps, programs and the census iterator's link. */
+	int ring, files, arenas, targets;
+	int sampler, name_program, key_program;
+	int census;
+
+	/* The programs' global variables, in shared memory. */
+	struct session_state *sessions;
+	u32 *session_slots_used, *census_session, *files_full;
+	u64 *stack_map;
+	struct kernel_name_query *name_query;
+	struct file_key_query *key_query;
+};
+
+/* Loads the programs and attaches all but the sampler; logs why it cannot, and returns NULL. */
+struct kernel *kernel_load(const struct config *config);
+
+/* Unloads them, or does nothing for NULL. */
+void kernel_free(struct kernel *kernel);
+DEFINE_CLEANUP(struct kernel, kernel_free)
+
+/* Runs one of the query programs; returns its result, or a negative errno. */
+int kernel_run(int program);
+
+/* The key by which BPF knows an open file; 0 or a negative errno. For one thread at a time. */
+int kernel_file_key(const struct kernel *kernel, int fd, struct file_key *key);

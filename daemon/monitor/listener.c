@@ -1,0 +1,71 @@
+#include "daemon/monitor/listener.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include "lib/base/alloc.h"
+#include "lib/protocol/message.h"
+
+#define SOCKET_TYPE (SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK)
+
+static int remove_if_stale(const struct sockaddr_un *address)
+{
+	const char *path = address->sun_path;
+	struct stat status;
+
+	if (lstat(path, &status) < 0)
+		return 0;
+	if (!S_ISSOCK(status.st_mode))
+		return log_error(
+			-1,
+			"cannot listen at %s: it exists and is no socket; choose another with --socket",
+			path);
+
+	AUTO_CLOSE int probe = socket(AF_UNIX, SOCKET_TYPE, 0);
+
+	if (connect(probe, (const struct sockaddr *)address, sizeof(*address)) == 0 ||
+	    errno == EAGAIN)
+		return log_error(
+			-1,
+			"cannot listen at %s: another daemon is running there; stop it, or choose another with --socket",
+			path);
+	if (errno == ECONNREFUSED)
+		unlink(path);
+	return 0;
+}
+
+/* Anyone may connect: the worker judges each client by its credentials, and tells it why not. */
+static int bind_for_all(int fd, const struct sockaddr_un *address)
+{
+	AUTO_FREE char *path = xstrdup(address->sun_path);
+	mode_t mask = umask(0);
+
+	mkdir(dirname(path), 0755);
+	umask(0111);
+
+	int r = bind(fd, (const struct sockaddr *)address, sizeof(*address));
+
+	umask(mask);
+	return r;
+}
+
+int listener_open(const char *path)
+{
+	struct sockaddr_un address;
+
+	if (socket_address(path, &address) < 0)
+		return log_error(-1, "cannot listen at \"%s\": a socket's path has 1 to %zu bytes",
+				 path, sizeof(address.sun_path) - 1);
+	if (remove_if_stale(&address) < 0)
+		return -1;
+
+	AUTO_CLOSE int fd = socket(AF_UNIX, SOCKET_TYPE, 0);
+
+	if (fd < 0 || bind_for_all(fd, &address) < 0 || listen(fd, SOMAXCONN) < 0)
+		return log_error(-1, "cannot listen at %s: %s; choose another place with --socket",
+				 path, strerror(errno));
+	return take_fd(&fd);
+}

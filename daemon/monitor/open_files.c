@@ -1,0 +1,159 @@
+#include "daemon/monitor/open_files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <string.h>
+#include <sys/capability.h>
+#include <sys/fsuid.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "lib/base/alloc.h"
+
+#define NOBODY 65534
+
+void file_event_path(const struct file_event *event, size_t size, char path[PATH_MAX])
+{
+	char *out = path;
+
+	for (size_t end = MIN(size, sizeof(event->path)); end;) {
+		const char *previous = memrchr(event->path, '\0', end - 1);
+		size_t start = previous ? previous + 1 - event->path : 0;
+
+		*out++ = '/';
+		out = mempcpy(out, event->path + start, end - 1 - start);
+		end = start;
+	}
+	*out = '\0';
+}
+
+/* Opening a FIFO would block and a device may act, so a path is first only looked up. */
+static int open_if_regular(int found)
+{
+	AUTO_CLOSE int handle = found;
+	struct stat status;
+	char path[64];
+
+	if (handle < 0 || fstat(handle, &status) < 0)
+		return -ENOENT;
+	if (!S_ISREG(status.st_mode))
+		return -EBADFD;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
+
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	return fd < 0 ? -errno : fd;
+}
+
+/* The root of a process, or for 0 the daemon's own. */
+static int open_root(u32 pid)
+{
+	char path[64] = "/";
+
+	if (pid)
+		snprintf(path, sizeof(path), "/proc/%u/root", pid);
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* No symbolic link leads out of the root. */
+static int open_under(int root, const char *path)
+{
+	struct open_how how = {
+		.flags = O_PATH | O_CLOEXEC,
+		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
+	};
+
+	return open_if_regular((int)syscall(SYS_openat2, root, path, &how, sizeof(how)));
+}
+
+static int open_by_mapping(u32 pid, const struct file_event *event)
+{
+	char path[96];
+
+	snprintf(path, sizeof(path), "/proc/%u/map_files/%llx-%llx", pid, event->start, event->end);
+	return open_if_regular(open(path, O_PATH | O_CLOEXEC));
+}
+
+static int open_by_path(u32 pid, const struct file_event *event)
+{
+	AUTO_CLOSE int root = open_root(pid);
+	char path[PATH_MAX];
+
+	file_event_path(event, pid ? event->rooted_size : event->path_size, path);
+	return open_under(root, path);
+}
+
+static bool is_same_file(const struct kernel *kernel, int fd, const struct file_key *wanted,
+			 bool still_mapped, struct file_version *version)
+{
+	struct file_key key;
+
+	if (file_version_of(fd, version) < 0 || kernel_file_key(kernel, fd, &key) < 0)
+		return false;
+	/* Deleting or renaming a file changes its ctime too, but leaves its mtime behind. */
+	if (still_mapped && version->mtime_ns <= wanted->ctime_ns)
+		key.ctime_ns = wanted->ctime_ns;
+	return memcmp(&key, wanted, sizeof(key)) == 0;
+}
+
+int open_mapped_file(const struct kernel *kernel, const struct file_event *event,
+		     struct monitor_reply *reply)
+{
+	/* If the process has ended, its parent most likely lives under the same root. */
+	const struct {
+		bool by_mapping;
+		u32 pid;
+	} ways[] = {
+		{ true, event->tid },	      { true, event->pid }, { false, event->pid },
+		{ false, event->parent_pid }, { false, 0 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
+		AUTO_CLOSE int fd = ways[i].by_mapping ? open_by_mapping(ways[i].pid, event)
+						       : open_by_path(ways[i].pid, event);
+		struct stat status;
+
+		if (fd >= 0 && fstat(fd, &status) == 0 &&
+		    is_same_file(kernel, fd, &event->key, ways[i].by_mapping, &reply->version)) {
+			reply->owner = status.st_uid;
+			return take_fd(&fd);
+		}
+	}
+	return -ENOENT;
+}
+
+/* Capabilities and the file system's user belong to a thread, so no other is affected. */
+static int open_as_anyone(int root, const char *path)
+{
+	cap_t own = allocated(cap_get_proc()), none = allocated(cap_dup(own));
+	int user = setfsuid(NOBODY), group = setfsgid(NOBODY);
+
+	cap_clear_flag(none, CAP_EFFECTIVE);
+
+	int fd = cap_set_proc(none) < 0 ? -EPERM : open_under(root, path);
+
+	setfsgid(group);
+	setfsuid(user);
+	cap_set_proc(own);
+	cap_free(none);
+	cap_free(own);
+	return fd;
+}
+
+int open_debug_file(const struct debug_file_request *request)
+{
+	AUTO_CLOSE int root = open_root(request->tid);
+	struct stat status;
+
+	if (root < 0 && request->parent_pid)
+		root = open_root(request->parent_pid);
+	if (root < 0 || !memchr(request->path, '\0', sizeof(request->path)))
+		return -ENOENT;
+
+	AUTO_CLOSE int fd = open_under(root, request->path);
+
+	if (fd < 0 || (fstat(fd, &status) == 0 && status.st_uid == request->owner))
+		return take_fd(&fd);
+	return open_as_anyone(root, request->path);
+}

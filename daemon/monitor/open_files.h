@@ -1,0 +1,15 @@
+/* Opens other processes' files. Their paths are untrusted, and only ever a hint. */
+#pragma once
+
+#include "daemon/monitor/channel.h"
+#include "daemon/monitor/kernel.h"
+
+/* The very file that the event describes, wherever it is now; a descriptor or a negative errno. */
+int open_mapped_file(const struct kernel *kernel, const struct file_event *event,
+		     struct monitor_reply *reply);
+
+/* A regular file that anyone may read, or that the request's user owns; the same results. */
+int open_debug_file(const struct debug_file_request *request);
+
+/* Puts together the first `size` bytes of an event's path parts. */
+void file_event_path(const struct file_event *event, size_t size, char path[PATH_MAX]);

@@ -1,0 +1,78 @@
+#include "daemon/monitor/preflight.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/capability.h>
+#include <sys/resource.h>
+
+#include "lib/base/io.h"
+#include "lib/base/log.h"
+#include "lib/base/parse.h"
+
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+#define GRANT_IT "run thprofd as root, or as its service"
+
+bool has_capability(int capability)
+{
+	cap_t capabilities = cap_get_proc();
+	cap_flag_value_t value = CAP_CLEAR;
+
+	if (capabilities)
+		cap_get_flag(capabilities, capability, CAP_EFFECTIVE, &value);
+	cap_free(capabilities);
+	return value == CAP_SET;
+}
+
+static bool may_sample(void)
+{
+	char text[32];
+	u64 paranoia;
+
+	if (has_capability(CAP_SYS_ADMIN))
+		return true;
+	if (!has_capability(CAP_BPF))
+		return log_error(false, "cannot load BPF programs without CAP_BPF; " GRANT_IT);
+	if (!has_capability(CAP_PERFMON))
+		return log_error(false, "cannot sample without CAP_PERFMON; " GRANT_IT);
+	read_short_file("/proc/sys/kernel/perf_event_paranoid", text, sizeof(text));
+	if (parse_number(text, 3, UINT64_MAX, &paranoia) == 0)
+		return log_error(
+			false,
+			"cannot sample without CAP_SYS_ADMIN while kernel.perf_event_paranoid is %llu; set it to 2, or " GRANT_IT,
+			paranoia);
+	return true;
+}
+
+static void warn_of_unreadable_files(void)
+{
+	if (!has_capability(CAP_SYS_PTRACE))
+		log_warning(
+			"without CAP_SYS_PTRACE, other users' deleted or contained binaries get no names; " GRANT_IT);
+	if (!has_capability(CAP_DAC_READ_SEARCH) && !has_capability(CAP_DAC_OVERRIDE))
+		log_warning(
+			"without CAP_DAC_READ_SEARCH, other users' private binaries get no names; " GRANT_IT);
+	if (!has_capability(CAP_SYS_ADMIN) && !has_capability(CAP_CHECKPOINT_RESTORE))
+		log_warning(
+			"without CAP_CHECKPOINT_RESTORE, deleted binaries get no names; " GRANT_IT);
+}
+
+bool preflight(void)
+{
+	struct rlimit files;
+
+	/* Each recording holds a descriptor for each CPU. */
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	if (!may_sample())
+		return false;
+	if (access(BTF_PATH, R_OK) < 0)
+		return log_error(
+			false,
+			"cannot read the kernel's BTF at " BTF_PATH
+			": %s; mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y",
+			strerror(errno));
+	warn_of_unreadable_files();
+	return true;
+}

@@ -1,0 +1,10 @@
+/* Checks what the daemon needs of its host, to name the cause before the kernel refuses. */
+#pragma once
+
+#include "lib/base/base.h"
+
+/* Logs what is missing; false if the daemon cannot work without it. */
+bool preflight(void);
+
+/* Whether this thread has a capability in effect. */
+bool has_capability(int capability);

@@ -1,0 +1,143 @@
+#include "daemon/monitor/requests.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+#include "daemon/monitor/open_files.h"
+#include "lib/base/alloc.h"
+#include "lib/base/io.h"
+#include "lib/base/parse.h"
+
+/* The timer interrupt alone takes some 10 us in a virtual machine. */
+#define MAX_RATE 25000
+
+struct service {
+	struct kernel kernel;
+	int channel;
+};
+
+/* The kernel holds its ceiling against a frequency, and silently throttles a period. */
+static int check_rate(u64 rate, struct error *error)
+{
+	char text[32];
+	u64 ceiling;
+
+	read_short_file("/proc/sys/kernel/perf_event_max_sample_rate", text, sizeof(text));
+	if (parse_number(text, 1, UINT64_MAX, &ceiling) == 0 && rate > ceiling)
+		return error_set(
+			error, -ERANGE,
+			"a rate of %llu Hz is above the kernel's ceiling of %llu Hz; lower -F, or raise kernel.perf_event_max_sample_rate",
+			rate, ceiling);
+	if (rate > MAX_RATE || !rate)
+		return error_set(
+			error, -ERANGE,
+			"a rate of %llu Hz would leave the CPUs little time for work; -F takes 1 to %u",
+			rate, MAX_RATE);
+	return 0;
+}
+
+/* The link keeps the event alive, and closing it ends the sampling. */
+static int open_clock(const struct kernel *kernel, const struct clock_request *request,
+		      struct error *error)
+{
+	int r = check_rate(request->rate, error);
+
+	if (r < 0)
+		return r;
+
+	struct perf_event_attr attributes = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attributes),
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = NS_PER_SEC / request->rate,
+		.disabled = 1,
+	};
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = request->session);
+	AUTO_CLOSE int event = (int)syscall(SYS_perf_event_open, &attributes, -1, request->cpu, -1,
+					    PERF_FLAG_FD_CLOEXEC);
+	AUTO_CLOSE int link =
+		event < 0 ? -1 : bpf_link_create(kernel->sampler, event, BPF_PERF_EVENT, &options);
+
+	if (link < 0 || ioctl(event, PERF_EVENT_IOC_ENABLE, 0) < 0)
+		return error_set(
+			error, -errno, "cannot open the clock event of CPU %u: %s%s", request->cpu,
+			strerror(errno),
+			errno == EACCES
+				? "; thprofd needs CAP_SYS_ADMIN, or CAP_PERFMON and kernel.perf_event_paranoid=2"
+				: "");
+	return take_fd(&link);
+}
+
+static int open_arena(const struct kernel *kernel, const struct arena_request *request)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE | BPF_F_INNER_MAP);
+
+	if (!request->cells) {
+		bpf_map_delete_elem(kernel->arenas, &request->number);
+		return -ENOENT;
+	}
+
+	AUTO_CLOSE int map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "thprof_tables", sizeof(u32),
+					    sizeof(union unwind_cell), request->cells, &options);
+
+	if (map < 0)
+		return take_fd(&map);
+	return bpf_map_update_elem(kernel->arenas, &request->number, &map, BPF_ANY)
+		       ?: take_fd(&map);
+}
+
+static int answer(const struct kernel *kernel, const struct monitor_request *request,
+		  struct monitor_reply *reply)
+{
+	switch (request->type) {
+	case REQUEST_CLOCK:
+		return open_clock(kernel, &request->clock, &reply->error);
+	case REQUEST_FILE:
+		reply->file_id = request->file.id;
+		return open_mapped_file(kernel, &request->file, reply);
+	case REQUEST_DEBUG_FILE:
+		return open_debug_file(&request->debug_file);
+	case REQUEST_ARENA:
+		return open_arena(kernel, &request->arena);
+	default:
+		return -EINVAL;
+	}
+}
+
+static void *serve(void *context)
+{
+	AUTO_FREE struct service *service = context;
+	AUTO_CLOSE int channel = service->channel;
+	struct monitor_request request;
+
+	while (channel_receive(channel, &request, sizeof(request), NULL, 0) == 0) {
+		struct monitor_reply reply = {};
+		AUTO_CLOSE int fd = answer(&service->kernel, &request, &reply);
+
+		reply.result = MIN(fd, 0);
+		if (channel_send(channel, &reply, sizeof(reply), fd) < 0)
+			break;
+	}
+	return NULL;
+}
+
+int requests_serve(const struct kernel *kernel, int channel)
+{
+	struct service *service = xcalloc(1, sizeof(*service));
+	pthread_t thread;
+
+	*service = (struct service){ *kernel, channel };
+
+	int r = pthread_create(&thread, NULL, serve, service);
+
+	if (r) {
+		free(service);
+		return -r;
+	}
+	return -pthread_detach(thread);
+}

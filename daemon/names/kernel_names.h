@@ -1,0 +1,13 @@
+/* Names kernel addresses, by asking the kernel. */
+#pragma once
+
+#include "daemon/monitor/kernel.h"
+
+struct kernel_name {
+	const char *function; /* NULL if the kernel has none; valid until the next call */
+	const char *module;   /* "[kernel]", "[bpf]", or a module's name in brackets */
+	bool permanent;	      /* other code may come to lie at the address of code that is not */
+};
+
+/* The name of the code that is at an address now. */
+struct kernel_name kernel_name_of(const struct kernel *kernel, u64 address);

@@ -1,0 +1,34 @@
+/* Turns raw stacks and task ids into those of one profile, and remembers the results. */
+#pragma once
+
+#include "daemon/modules/modules.h"
+#include "daemon/samples/raw_stack.h"
+#include "lib/profile/profile.h"
+
+struct namer;
+
+/* A namer that adds to `profile`. */
+struct namer *namer_new(struct profile *profile, const struct kernel *kernel,
+			const struct modules *modules);
+
+/* Frees a namer, or NULL. */
+void namer_free(struct namer *namer);
+
+/* About how much memory it takes, besides the profile. */
+size_t namer_memory(const struct namer *namer);
+
+/* Forgets the names of kernel modules and BPF programs, which may have been replaced. */
+void namer_expire(struct namer *namer);
+
+/* The profile's thread for a task. */
+u32 namer_thread(struct namer *namer, const struct task_id *task);
+
+/* The stack for a user and a kernel stack, either of them NULL, whose modules are ready. */
+u32 namer_stack(struct namer *namer, const struct raw_stack *user, const struct raw_stack *kernel);
+
+/* The same if it has named this pair before, and otherwise POOL_NONE. */
+u32 namer_known_stack(const struct namer *namer, const struct raw_stack *user,
+		      const struct raw_stack *kernel);
+
+/* Why the pair is not a whole stack, or WALK_WHOLE. */
+enum walk_end stack_end(const struct raw_stack *user, const struct raw_stack *kernel);

@@ -1,0 +1,39 @@
+/* A stack as BPF walked it, before its frames have names. */
+#pragma once
+
+#include "bpf/shared/events.h"
+#include "lib/base/alloc.h"
+
+struct raw_stack {
+	u64 key; /* 0 for one that the daemon finished itself */
+	u64 last_seen_ns;
+	u32 references;
+	u16 count;
+	u8 end; /* enum walk_end */
+	bool is_kernel;
+	u64 frames[]; /* innermost first */
+};
+
+/* An empty stack with one reference, and room for `capacity` frames. */
+static inline struct raw_stack *raw_stack_new(size_t capacity)
+{
+	struct raw_stack *stack = xcalloc(1, sizeof(*stack) + capacity * sizeof(u64));
+
+	stack->references = 1;
+	return stack;
+}
+
+/* Adds a reference to a stack, or NULL, and returns it. */
+static inline struct raw_stack *raw_stack_ref(struct raw_stack *stack)
+{
+	if (stack)
+		stack->references++;
+	return stack;
+}
+
+/* Drops a reference to a stack, or NULL. */
+static inline void raw_stack_unref(struct raw_stack *stack)
+{
+	if (stack && !--stack->references)
+		free(stack);
+}

@@ -1,0 +1,190 @@
+#include "daemon/samples/waiting.h"
+
+#include <string.h>
+
+/* Past the first limit a sample waits without its copy, and past the second it is lost. */
+#define MAX_BYTES_WITH_COPIES (64 * MIB)
+#define MAX_BYTES (96 * MIB)
+
+struct waiter {
+	TAILQ_ENTRY(waiter) link;
+	struct raw_sample sample;
+	struct stack_copy *copy;
+	u32 awaited; /* a module's id */
+	size_t bytes;
+};
+
+struct waiting_room {
+	struct modules *modules;
+	struct sessions *sessions;
+	TAILQ_HEAD(, waiter) waiters;
+	size_t bytes;
+};
+
+struct attempt {
+	struct waiting_room *room;
+	struct waiter *waiter;
+	const struct mapping *blocked_in;
+};
+
+static bool is_ready(struct attempt *attempt, struct module *module, const struct mapping *mapping)
+{
+	if (!module)
+		return true;
+	module->last_used_ns = MAX(module->last_used_ns, attempt->waiter->sample.event.time_ns);
+	if (module->state == MODULE_READY)
+		return true;
+	modules_want(attempt->room->modules, module, &attempt->waiter->sample.event.task, mapping);
+	attempt->waiter->awaited = module->id;
+	return false;
+}
+
+static const struct stored_table *find_table(void *context, const struct mapping *mapping)
+{
+	static const struct stored_table no_table;
+	struct attempt *attempt = context;
+	struct module *module =
+		modules_find(attempt->room->modules, frame_file(mapping->first_frame));
+
+	attempt->blocked_in = mapping;
+	if (!is_ready(attempt, module, mapping))
+		return NULL;
+	return module ? &module->table : &no_table;
+}
+
+/* Takes a sample as far as it can go; true if it can be named. */
+static bool advance(struct waiting_room *room, struct waiter *waiter)
+{
+	struct attempt attempt = { room, waiter, NULL };
+	struct raw_stack *user = waiter->sample.user;
+
+	if (waiter->copy) {
+		copy_walk(waiter->copy, user, find_table, &attempt);
+		if (user->end == WALK_NEEDS_TABLE && room->bytes < MAX_BYTES_WITH_COPIES)
+			return false;
+		if (user->end == WALK_NEEDS_TABLE && user->count < WALK_MAX_FRAMES)
+			user->frames[user->count++] = attempt.blocked_in->first_frame +
+						      unwind_address(&waiter->copy->state) -
+						      attempt.blocked_in->start;
+		if (user->end == WALK_NEEDS_TABLE)
+			user->end = WALK_NO_ROOM_FOR_COPY;
+		stack_copy_free(TAKE_PTR(waiter->copy));
+	}
+	for (size_t i = 0; user && i < user->count; i++)
+		if (!is_ready(&attempt, modules_find(room->modules, frame_file(user->frames[i])),
+			      NULL))
+			return false;
+	return true;
+}
+
+static void release(struct waiter *waiter)
+{
+	raw_stack_unref(waiter->sample.user);
+	raw_stack_unref(waiter->sample.kernel);
+	stack_copy_free(waiter->copy);
+}
+
+static void dismiss(struct waiting_room *room, struct waiter *waiter)
+{
+	TAILQ_REMOVE(&room->waiters, waiter, link);
+	room->bytes -= waiter->bytes;
+	release(waiter);
+	free(waiter);
+}
+
+/* The frames so far, in a stack of the sample's own that the walk can add to. */
+static struct raw_stack *extensible_copy(const struct raw_stack *start)
+{
+	struct raw_stack *stack = raw_stack_new(WALK_MAX_FRAMES);
+
+	stack->count = start->count;
+	memcpy(stack->frames, start->frames, start->count * sizeof(u64));
+	return stack;
+}
+
+void waiting_room_admit(struct waiting_room *room, const struct raw_sample *sample,
+			struct stack_copy *copy)
+{
+	struct session *session = sessions_find(room->sessions, sample->event.session);
+	struct waiter waiter = { .sample = *sample, .copy = copy, .bytes = sizeof(waiter) };
+
+	waiter.sample.user = copy ? extensible_copy(sample->user) : raw_stack_ref(sample->user);
+	raw_stack_ref(waiter.sample.kernel);
+	if (copy)
+		waiter.bytes += stack_copy_bytes(copy) + WALK_MAX_FRAMES * sizeof(u64);
+
+	if (advance(room, &waiter)) {
+		session_deliver(session, &waiter.sample);
+	} else if (room->bytes > MAX_BYTES) {
+		session_lose(session, &sample->event, LOSS_BACKLOG);
+	} else {
+		struct waiter *kept = memcpy(xcalloc(1, sizeof(waiter)), &waiter, sizeof(waiter));
+
+		TAILQ_INSERT_TAIL(&room->waiters, kept, link);
+		room->bytes += kept->bytes;
+		return;
+	}
+	release(&waiter);
+}
+
+static void on_module_ready(void *context, u32 id)
+{
+	struct waiting_room *room = context;
+
+	for (struct waiter *waiter = TAILQ_FIRST(&room->waiters), *next; waiter; waiter = next) {
+		struct session *session =
+			sessions_find(room->sessions, waiter->sample.event.session);
+
+		next = TAILQ_NEXT(waiter, link);
+		if (!session || waiter->awaited != id || !advance(room, waiter))
+			continue;
+		session_deliver(session, &waiter->sample);
+		dismiss(room, waiter);
+	}
+}
+
+static void mark_in_use(const struct waiting_room *room, u64 frame, u64 now)
+{
+	struct module *module = modules_find(room->modules, frame_file(frame));
+
+	if (module)
+		module->last_used_ns = now;
+}
+
+void waiting_room_sweep(struct waiting_room *room, u64 now)
+{
+	for (struct waiter *waiter = TAILQ_FIRST(&room->waiters), *next; waiter; waiter = next) {
+		next = TAILQ_NEXT(waiter, link);
+		if (!sessions_find(room->sessions, waiter->sample.event.session)) {
+			dismiss(room, waiter);
+			continue;
+		}
+		for (size_t i = 0; i < waiter->sample.user->count; i++)
+			mark_in_use(room, waiter->sample.user->frames[i], now);
+		for (size_t i = 0; waiter->copy && i < waiter->copy->mappings.count; i++)
+			mark_in_use(room, waiter->copy->mappings.items[i].first_frame, now);
+	}
+}
+
+struct waiting_room *waiting_room_new(struct modules *modules, struct sessions *sessions)
+{
+	struct waiting_room *room = xcalloc(1, sizeof(*room));
+
+	room->modules = modules;
+	room->sessions = sessions;
+	TAILQ_INIT(&room->waiters);
+	modules_on_ready(modules, on_module_ready, room);
+	return room;
+}
+
+void waiting_room_free(struct waiting_room *room)
+{
+	if (!room)
+		return;
+	modules_on_ready(room->modules, NULL, NULL);
+	for (struct waiter *waiter = TAILQ_FIRST(&room->waiters), *next; waiter; waiter = next) {
+		next = TAILQ_NEXT(waiter, link);
+		dismiss(room, waiter);
+	}
+	free(room);
+}

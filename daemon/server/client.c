@@ -1,0 +1,220 @@
+#include "daemon/server/client.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "daemon/server/peer.h"
+#include "daemon/server/record_request.h"
+#include "daemon/server/status.h"
+#include "lib/base/io.h"
+
+/* For the request to arrive, and for the end of the answer to be read. */
+#define REQUEST_TIMEOUT_NS (10 * NS_PER_SEC)
+#define FAREWELL_TIMEOUT_NS (60 * NS_PER_SEC)
+
+struct client {
+	LIST_ENTRY(client) link;
+	struct service *service;
+	int fd;
+	struct peer peer;
+	sd_event_source *io, *timeout;
+	struct chunk_reader in;
+	struct buffer out;
+	struct session *session;
+	bool input_ended;
+	bool done; /* it goes once `out` is sent */
+};
+
+static void client_free(struct client *client)
+{
+	struct service *service = client->service;
+
+	LIST_REMOVE(client, link);
+	session_free(client->session);
+	sd_event_source_disable_unref(client->io);
+	sd_event_source_disable_unref(client->timeout);
+	chunk_reader_release(&client->in);
+	buffer_release(&client->out);
+	close(client->fd);
+	free(client);
+	service->client_gone(service);
+}
+
+static void update_interest(void *context)
+{
+	struct client *client = context;
+	bool reads = !client->done && !client->input_ended;
+
+	sd_event_source_set_io_events(client->io,
+				      (reads ? EPOLLIN : 0) |
+					      (client->out.size || client->done ? EPOLLOUT : 0));
+}
+
+static void say_last(struct client *client, json_t *message)
+{
+	message_add(&client->out, message);
+	session_free(TAKE_PTR(client->session));
+	client->done = true;
+	timer_set(client->timeout, now_ns() + FAREWELL_TIMEOUT_NS);
+	update_interest(client);
+}
+
+static void refuse(struct client *client, const char *text)
+{
+	say_last(client, json_pack("{s:s, s:o}", "reply", "error", "message", message_text(text)));
+}
+
+static void on_finished(void *context, enum stop_reason reason)
+{
+	static const char *const reasons[] = {
+		[STOP_DURATION] = "duration",
+		[STOP_REQUESTED] = "stopped",
+		[STOP_TARGETS_GONE] = "targets_gone",
+		[STOP_SHUTDOWN] = "shutdown",
+	};
+	struct client *client = context;
+	struct session_summary summary = session_summary(client->session);
+
+	say_last(client,
+		 json_pack("{s:s, s:s, s:I}", "reply", "finished", "reason", reasons[reason],
+			   "untracked_processes", (json_int_t)summary.untracked_processes));
+}
+
+static void start_recording(struct client *client, const json_t *message)
+{
+	struct session_sink sink = { &client->out, update_interest, on_finished, client };
+	struct session_request request;
+	struct error error;
+
+	if (record_request_parse(message, client->peer.pid, &request, &error) == 0)
+		client->session = session_start(client->service->sessions, &request, &sink, &error);
+	free(request.target.ids.items);
+	if (!client->session) {
+		refuse(client, error.text);
+		return;
+	}
+	sd_event_source_set_enabled(client->timeout, SD_EVENT_OFF);
+	message_add(&client->out,
+		    json_pack("{s:s, s:I, s:i}", "reply", "started", "threads",
+			      (json_int_t)session_summary(client->session).living_threads,
+			      "client_pid", client->peer.pid));
+}
+
+static void handle_message(struct client *client, const struct chunk *chunk)
+{
+	AUTO_JSON json_t *message = message_parse(chunk);
+	const char *request = message_string(message, "request");
+
+	if (client->session && strcmp(request, "stop") == 0)
+		session_stop(client->session, STOP_REQUESTED);
+	else if (client->session)
+		refuse(client, "a recording takes no request but \"stop\"");
+	else if (strcmp(request, "status") == 0)
+		say_last(client, status_describe(client->service));
+	else if (strcmp(request, "record") == 0)
+		start_recording(client, message);
+	else
+		refuse(client, "thprofd " THPROF_VERSION
+			       " does not know this request; is it older than the client?");
+}
+
+/* Returns false if the connection is broken. */
+static bool receive(struct client *client)
+{
+	ssize_t got = chunk_reader_fill(&client->in, client->fd);
+	struct chunk chunk;
+	struct error error;
+	int r = 0;
+
+	if (got < 0)
+		return got == -EAGAIN;
+	/* Half closed, as by a script that has said all: it may still be reading. */
+	client->input_ended = got == 0;
+	while (!client->done && (r = chunk_reader_next(&client->in, &chunk, &error)) > 0)
+		handle_message(client, &chunk);
+	if (r < 0) {
+		AUTO_FREE char *text = xasprintf("thprofd cannot read the request: %s", error.text);
+
+		refuse(client, text);
+	}
+	return !client->input_ended || client->session || client->done;
+}
+
+/* Returns false if the connection is broken or has served its purpose. */
+static bool transmit(struct client *client)
+{
+	ssize_t sent = client->out.size ? write(client->fd, client->out.data, client->out.size) : 0;
+
+	if (sent < 0)
+		return errno == EAGAIN || errno == EINTR;
+	buffer_drop(&client->out, sent);
+	if (!client->out.size)
+		buffer_release(&client->out);
+	return client->out.size || !client->done;
+}
+
+static int on_io(UNUSED sd_event_source *source, UNUSED int fd, u32 events, void *context)
+{
+	struct client *client = context;
+
+	if (events & (EPOLLHUP | EPOLLERR) || (events & EPOLLIN && !receive(client)) ||
+	    !transmit(client))
+		client_free(client);
+	else
+		update_interest(client);
+	return 0;
+}
+
+static int on_timeout(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
+{
+	struct client *client = context;
+
+	if (client->done)
+		client_free(client);
+	else
+		refuse(client, "thprofd gave up waiting for the request");
+	return 0;
+}
+
+void client_start(struct service *service, int fd, const char *refusal)
+{
+	struct client *client = xcalloc(1, sizeof(*client));
+
+	client->service = service;
+	client->fd = fd;
+	client->peer = peer_identify(fd, service->own_user, service->setup->access_group);
+	client->in.max_size = MAX_REQUEST_SIZE;
+	client->io = reader_new(service->loop, fd, on_io, client);
+	client->timeout = timer_new(service->loop, on_timeout, client);
+	timer_set(client->timeout, now_ns() + REQUEST_TIMEOUT_NS);
+	LIST_INSERT_HEAD(&service->clients, client, link);
+	stream_add_header(&client->out);
+
+	if (refusal)
+		refuse(client, refusal);
+	else if (!client->peer.privileged)
+		refuse(client,
+		       "permission denied: thprofd serves only root and the group " ACCESS_GROUP
+		       "; use sudo, or join it with \"sudo usermod -aG " ACCESS_GROUP
+		       " $USER\" and log in again");
+}
+
+void clients_wind_up(struct service *service)
+{
+	struct client *client;
+
+	LIST_FOREACH (client, &service->clients, link) {
+		if (client->session)
+			session_stop(client->session, STOP_SHUTDOWN);
+		else if (!client->done)
+			refuse(client, "thprofd is shutting down");
+	}
+}
+
+void clients_free(struct service *service)
+{
+	for (struct client *client = LIST_FIRST(&service->clients), *next; client; client = next) {
+		next = LIST_NEXT(client, link);
+		client_free(client);
+	}
+}

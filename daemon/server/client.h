@@ -1,0 +1,14 @@
+/* One connection: a request, and the answer or the recording that follows from it. */
+#pragma once
+
+#include "daemon/server/service.h"
+
+/* Takes over a connection, which frees itself when it is done. With a `refusal` it gets only that.
+ */
+void client_start(struct service *service, int fd, const char *refusal);
+
+/* Stops the clients' recordings, and sends the idle clients away. */
+void clients_wind_up(struct service *service);
+
+/* Drops all clients at once. */
+void clients_free(struct service *service);

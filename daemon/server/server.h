@@ -1,0 +1,17 @@
+/* Accepts clients, and ends the event loop when the daemon is done. */
+#pragma once
+
+#include "daemon/sessions/sessions.h"
+#include "daemon/worker/worker.h"
+
+struct server;
+
+/* Serves the setup's listener, or its one connection. */
+struct server *server_new(sd_event *loop, const struct worker_setup *setup,
+			  struct sessions *sessions, const struct modules *modules);
+
+/* Frees a server and its clients, or NULL. */
+void server_free(struct server *server);
+
+/* Takes no more clients, completes the recordings, and then ends the loop. */
+void server_stop(struct server *server);

@@ -1,0 +1,95 @@
+#include "daemon/server/status.h"
+
+#include "lib/base/io.h"
+
+#define MAX_LISTED_MODULES 1000
+
+static void set_number(json_t *object, const char *key, u64 value)
+{
+	json_object_set_new(object, key, json_integer((json_int_t)value));
+}
+
+static json_t *describe_samples(u64 taken, const struct tally *tally)
+{
+	json_t *samples = json_object(), *lost = json_object(), *truncated = json_object();
+
+	set_number(samples, "taken", taken);
+	set_number(samples, "delivered", tally_delivered(tally));
+	set_number(samples, "lost", tally_lost(tally));
+	set_number(samples, "under_way", taken - tally_delivered(tally) - tally_lost(tally));
+	for (int loss = 0; loss < LOSSES; loss++)
+		set_number(lost, loss_name(loss), tally->lost[loss]);
+	for (int end = 0; end < WALK_ENDS; end++)
+		if (walk_end_name(end))
+			set_number(truncated, walk_end_name(end), tally->by_end[end]);
+	json_object_set_new(samples, "lost_by_reason", lost);
+	json_object_set_new(samples, "truncated_by_reason", truncated);
+	return samples;
+}
+
+static void describe_sessions(const struct sessions *sessions, json_t *status)
+{
+	struct tally total = sessions_past_tally(sessions);
+	u64 taken = tally_delivered(&total) + tally_lost(&total);
+	json_t *recordings = json_array();
+
+	for (u32 slot = 0; slot < MAX_SESSIONS; slot++) {
+		if (!sessions_at(sessions, slot))
+			continue;
+
+		struct session_summary summary = session_summary(sessions_at(sessions, slot));
+
+		json_array_append_new(recordings,
+				      json_pack("{s:o, s:I, s:o}", "target",
+						message_text(summary.description), "rate",
+						(json_int_t)summary.rate, "samples",
+						describe_samples(summary.taken, &summary.tally)));
+		tally_add(&total, &summary.tally);
+		taken += summary.taken;
+	}
+	json_object_set_new(status, "recordings", recordings);
+	json_object_set_new(status, "samples", describe_samples(taken, &total));
+}
+
+static void list_if_lacking(const struct module *module, void *list)
+{
+	u32 flags = module->binary->flags;
+
+	if (!flags || module->id == FILE_ID_VDSO || json_array_size(list) == MAX_LISTED_MODULES)
+		return;
+	json_array_append_new(
+		list, json_pack("{s:o, s:s, s:b, s:b, s:b}", "path", message_text(module->path),
+				"build_id", module->binary->build_id, "readable",
+				!(flags & MODULE_UNREADABLE), "symbols", !(flags & MODULE_STRIPPED),
+				"unwind_data", !(flags & MODULE_NO_UNWIND)));
+}
+
+static json_t *describe_modules(const struct modules *modules)
+{
+	struct modules_statistics statistics = modules_statistics(modules);
+	json_t *object = json_object(), *lacking = json_array();
+
+	set_number(object, "known", statistics.known);
+	set_number(object, "loaded", statistics.loaded);
+	set_number(object, "open", statistics.open);
+	set_number(object, "evicted", statistics.evictions);
+	set_number(object, "table_bytes", statistics.table_bytes);
+	set_number(object, "arena_bytes", statistics.arena_bytes);
+	set_number(object, "symbol_bytes", statistics.symbol_bytes);
+	modules_visit(modules, list_if_lacking, lacking);
+	json_object_set_new(object, "lacking", lacking);
+	return object;
+}
+
+json_t *status_describe(const struct service *service)
+{
+	const struct worker_setup *setup = service->setup;
+	json_t *status = json_pack("{s:s, s:s, s:i, s:i, s:s}", "reply", "status", "version",
+				   THPROF_VERSION, "pid", setup->monitor, "worker_pid", getpid(),
+				   "unwind", setup->config->always_copy ? "copy" : "kernel");
+
+	set_number(status, "uptime_ns", now_ns() - service->started_ns);
+	describe_sessions(service->sessions, status);
+	json_object_set_new(status, "modules", describe_modules(service->modules));
+	return status;
+}

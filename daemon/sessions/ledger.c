@@ -1,0 +1,102 @@
+#include "daemon/sessions/ledger.h"
+
+/* The last events of a thread may still be in the ring buffer when a census misses it. */
+#define ROUNDS_TO_KEEP 2
+
+struct account {
+	u64 start_ns, tid;
+	struct task_id task;
+	struct profile_usage total;
+	u64 round; /* in which it was last reported */
+	bool unsettled;
+};
+
+void ledger_init(struct ledger *ledger, u64 start_ns)
+{
+	*ledger = (struct ledger){
+		.accounts = POOL_KEYED(struct account, task),
+		.start_ns = start_ns,
+	};
+}
+
+void ledger_release(struct ledger *ledger)
+{
+	pool_release(&ledger->accounts);
+}
+
+/* Reports come by two ways, so an older one may follow a newer. */
+static u64 raise_total(u64 *total, u64 reported)
+{
+	u64 increase = reported > *total ? reported - *total : 0;
+
+	*total += increase;
+	return increase;
+}
+
+static struct profile_usage raise_totals(struct profile_usage *total,
+					 const struct thread_event *report)
+{
+	return (struct profile_usage){
+		.cpu_ns = raise_total(&total->cpu_ns, report->cpu_ns),
+		.runqueue_ns = raise_total(&total->runqueue_ns, report->runqueue_ns),
+		.voluntary_switches =
+			raise_total(&total->voluntary_switches, report->voluntary_switches),
+		.involuntary_switches =
+			raise_total(&total->involuntary_switches, report->involuntary_switches),
+	};
+}
+
+const struct task_id *ledger_enter(struct ledger *ledger, const struct thread_event *report,
+				   struct profile_usage *usage)
+{
+	struct account key = { .start_ns = report->task.start_ns, .tid = report->task.tid };
+	bool is_new = pool_find(&ledger->accounts, &key) == POOL_NONE;
+
+	if (is_new && report->type == EVENT_THREAD_FREED)
+		return NULL;
+
+	struct account *account = pool_get(&ledger->accounts, &key);
+	bool unsettled = report->type == EVENT_THREAD_EXIT ||
+			 (account->unsettled && report->type != EVENT_THREAD_FREED);
+
+	if (report->type != EVENT_THREAD_FREED)
+		account->task = report->task;
+	ledger->unsettled += (size_t)unsettled - account->unsettled;
+	account->unsettled = unsettled;
+	account->round = ledger->round;
+
+	if (is_new && report->task.start_ns < ledger->start_ns)
+		raise_totals(&account->total, report);
+	*usage = raise_totals(&account->total, report);
+	if (is_new || usage->cpu_ns || usage->runqueue_ns || usage->voluntary_switches ||
+	    usage->involuntary_switches)
+		return &account->task;
+	return NULL;
+}
+
+static bool is_gone(const struct ledger *ledger, const struct account *account)
+{
+	return account->round + ROUNDS_TO_KEEP < ledger->round;
+}
+
+void ledger_end_round(struct ledger *ledger)
+{
+	struct pool kept = POOL_KEYED(struct account, task);
+	u32 gone = 0;
+
+	ledger->round++;
+	for (u32 id = 0; id < ledger->accounts.count; id++)
+		gone += is_gone(ledger, pool_at(&ledger->accounts, id));
+	if (gone <= ledger->accounts.count / 2)
+		return;
+	for (u32 id = 0; id < ledger->accounts.count; id++) {
+		const struct account *account = pool_at(&ledger->accounts, id);
+
+		if (is_gone(ledger, account))
+			ledger->unsettled -= account->unsettled;
+		else
+			*(struct account *)pool_get(&kept, account) = *account;
+	}
+	pool_release(&ledger->accounts);
+	ledger->accounts = kept;
+}

@@ -1,0 +1,151 @@
+#include "daemon/sessions/recorder.h"
+
+#include "lib/base/io.h"
+
+/* Then a new segment starts, and names are sent anew as they come. */
+#define MAX_SEGMENT_MEMORY (24 * MIB)
+
+struct recorder {
+	const struct kernel *kernel;
+	const struct modules *modules;
+	u64 to_epoch_ns; /* fixed, so that a step of the clock misorders nothing */
+	struct profile *profile;
+	struct namer *namer;
+	struct encoder *encoder;
+	struct tally sent, unsent;
+	u64 threadless_losses;
+};
+
+static void start_segment(struct recorder *recorder, const struct recording_info *info)
+{
+	struct profile *profile = recorder->profile = profile_new();
+
+	profile->start_ns = info->start_ns + recorder->to_epoch_ns;
+	profile->period_ns = info->period_ns;
+	profile->grouping = info->grouping;
+	profile->host = profile_add_string(profile, info->host);
+	profile->target = profile_add_string(profile, info->target);
+	recorder->namer = namer_new(profile, recorder->kernel, recorder->modules);
+	recorder->encoder = encoder_new(profile);
+}
+
+static void renew_segment(struct recorder *recorder)
+{
+	CLEANUP(profile_freep) struct profile *old = recorder->profile;
+	struct recording_info info = {
+		.start_ns = old->end_ns - recorder->to_epoch_ns,
+		.period_ns = old->period_ns,
+		.grouping = old->grouping,
+		.host = profile_string(old, old->host),
+		.target = profile_string(old, old->target),
+	};
+
+	namer_free(recorder->namer);
+	encoder_free(recorder->encoder);
+	start_segment(recorder, &info);
+}
+
+struct recorder *recorder_new(const struct recording_info *info, const struct kernel *kernel,
+			      const struct modules *modules)
+{
+	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
+
+	recorder->kernel = kernel;
+	recorder->modules = modules;
+	recorder->to_epoch_ns = clock_ns(CLOCK_REALTIME) - now_ns();
+	start_segment(recorder, info);
+	return recorder;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	namer_free(recorder->namer);
+	encoder_free(recorder->encoder);
+	profile_free(recorder->profile);
+	free(recorder);
+}
+
+static void add_samples(struct recorder *recorder, const struct task_id *task, u64 time_ns,
+			u32 stack, u64 count)
+{
+	struct profile_sample sample = {
+		.time_ns = time_ns + recorder->to_epoch_ns,
+		.ns = count * recorder->profile->period_ns,
+		.count = (double)count,
+		.thread = task ? namer_thread(recorder->namer, task) : 0,
+		.stack = stack,
+	};
+
+	profile_add_sample(recorder->profile, &sample);
+}
+
+static void deliver(struct recorder *recorder, const struct raw_sample *sample, u32 stack)
+{
+	add_samples(recorder, &sample->event.task, sample->event.time_ns, stack, 1);
+	recorder->unsent.by_end[stack_end(sample->user, sample->kernel)]++;
+}
+
+void recorder_add(struct recorder *recorder, const struct raw_sample *sample)
+{
+	deliver(recorder, sample, namer_stack(recorder->namer, sample->user, sample->kernel));
+}
+
+bool recorder_add_known(struct recorder *recorder, const struct raw_sample *sample)
+{
+	u32 stack = namer_known_stack(recorder->namer, sample->user, sample->kernel);
+
+	if (stack != POOL_NONE)
+		deliver(recorder, sample, stack);
+	return stack != POOL_NONE;
+}
+
+static u32 lost_stack(struct recorder *recorder)
+{
+	return profile_add_stack(recorder->profile, 0,
+				 profile_add_marker(recorder->profile, MARKER_LOST));
+}
+
+void recorder_lose(struct recorder *recorder, const struct task_id *task, u64 time_ns,
+		   enum loss loss, u64 count)
+{
+	recorder->unsent.lost[loss] += count;
+	if (task)
+		add_samples(recorder, task, time_ns, lost_stack(recorder), count);
+	else
+		recorder->threadless_losses += count;
+}
+
+void recorder_add_usage(struct recorder *recorder, const struct task_id *task, u64 time_ns,
+			struct profile_usage usage)
+{
+	usage.thread = namer_thread(recorder->namer, task);
+	usage.time_ns = time_ns + recorder->to_epoch_ns;
+	profile_add_usage(recorder->profile, &usage);
+}
+
+void recorder_snapshot(struct recorder *recorder, u64 end_ns, bool last, struct buffer *out)
+{
+	if (recorder->threadless_losses)
+		add_samples(recorder, NULL, end_ns, lost_stack(recorder),
+			    recorder->threadless_losses);
+	recorder->threadless_losses = 0;
+	tally_publish(&recorder->unsent, recorder->profile);
+	tally_add(&recorder->sent, &recorder->unsent);
+	recorder->unsent = (struct tally){};
+
+	recorder->profile->end_ns = end_ns + recorder->to_epoch_ns;
+	encoder_flush(recorder->encoder, last, out);
+	namer_expire(recorder->namer);
+	if (profile_memory(recorder->profile) + namer_memory(recorder->namer) > MAX_SEGMENT_MEMORY)
+		renew_segment(recorder);
+}
+
+struct tally recorder_tally(const struct recorder *recorder)
+{
+	struct tally tally = recorder->sent;
+
+	tally_add(&tally, &recorder->unsent);
+	return tally;
+}

@@ -1,0 +1,48 @@
+/* Gathers a session's samples in a profile, and encodes them as snapshots, in bounded memory. */
+#pragma once
+
+#include "daemon/names/namer.h"
+#include "daemon/sessions/tally.h"
+#include "lib/encoding/encoder.h"
+
+/* A sample with its frames; either stack may be NULL. */
+struct raw_sample {
+	struct sample_event event;
+	struct raw_stack *user, *kernel;
+};
+
+struct recording_info {
+	u64 start_ns; /* on the clock of now_ns(), like all times here */
+	u64 period_ns;
+	enum grouping grouping;
+	const char *host, *target;
+};
+
+struct recorder;
+
+/* An empty recording. */
+struct recorder *recorder_new(const struct recording_info *info, const struct kernel *kernel,
+			      const struct modules *modules);
+
+/* Frees a recorder, or NULL. */
+void recorder_free(struct recorder *recorder);
+
+/* Adds a sample whose modules are ready. */
+void recorder_add(struct recorder *recorder, const struct raw_sample *sample);
+
+/* Adds a sample if it has met its stacks before, which spares the look at its modules. */
+bool recorder_add_known(struct recorder *recorder, const struct raw_sample *sample);
+
+/* Counts lost samples: of one thread, or of unknown ones if `task` is NULL. */
+void recorder_lose(struct recorder *recorder, const struct task_id *task, u64 time_ns,
+		   enum loss loss, u64 count);
+
+/* Adds what a thread has used until a time. */
+void recorder_add_usage(struct recorder *recorder, const struct task_id *task, u64 time_ns,
+			struct profile_usage usage);
+
+/* Appends what has come since the last snapshot, for a recording that has lasted until `end_ns`. */
+void recorder_snapshot(struct recorder *recorder, u64 end_ns, bool last, struct buffer *out);
+
+/* What became of all its samples so far. */
+struct tally recorder_tally(const struct recorder *recorder);

@@ -1,0 +1,370 @@
+#include "daemon/sessions/sessions.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "daemon/sessions/census.h"
+#include "daemon/sessions/clocks.h"
+#include "daemon/sessions/ledger.h"
+#include "lib/base/io.h"
+
+#define SNAPSHOT_INTERVAL_NS (500 * NS_PER_MS)
+
+/* A census visits every thread of the machine, so where that takes long it is taken less often. */
+#define CENSUS_INTERVAL_NS (900 * NS_PER_MS)
+#define CENSUS_SPACING 200
+#define CENSUS_AFTER_EXIT_NS (10 * NS_PER_MS)
+
+/* How a stopped session waits: for samples' binaries, and for exited threads' final figures. */
+#define SETTLE_POLL_NS (5 * NS_PER_MS)
+#define SETTLE_SAMPLES_NS (20 * NS_PER_SEC)
+#define SETTLE_THREADS_NS (100 * NS_PER_MS)
+
+/* With more than this unsent, samples are counted as lost. */
+#define MAX_BACKLOG (16 * MIB)
+
+struct sessions {
+	sd_event *loop;
+	const struct kernel *kernel;
+	const struct modules *modules;
+	int channel;
+	char host[HOST_NAME_MAX + 1];
+	void (*drain)(void *context);
+	void *drain_context;
+	u32 last_id;
+	struct session *slots[MAX_SESSIONS];
+	struct tally past;
+};
+
+struct session {
+	struct sessions *sessions;
+	u32 id;
+	char *description;
+	u64 rate;
+	volatile struct session_state *state;
+	struct session_sink sink;
+	struct clocks clocks;
+	struct recorder *recorder;
+	struct ledger ledger;
+	sd_event_source *timer;
+	u64 next_census_ns;
+	size_t living_threads;
+	bool had_threads;
+	u64 ring_full_counted;
+	u64 stopped_ns; /* 0 while it samples */
+	enum stop_reason reason;
+};
+
+struct sessions *sessions_new(sd_event *loop, const struct kernel *kernel,
+			      const struct modules *modules, int channel)
+{
+	struct sessions *sessions = xcalloc(1, sizeof(*sessions));
+
+	sessions->loop = loop;
+	sessions->kernel = kernel;
+	sessions->modules = modules;
+	sessions->channel = channel;
+	gethostname(sessions->host, sizeof(sessions->host) - 1);
+	return sessions;
+}
+
+void sessions_free(struct sessions *sessions)
+{
+	free(sessions);
+}
+
+void sessions_on_snapshot(struct sessions *sessions, void (*drain)(void *context), void *context)
+{
+	sessions->drain = drain;
+	sessions->drain_context = context;
+}
+
+struct session *sessions_find(const struct sessions *sessions, u32 id)
+{
+	struct session *session = sessions->slots[id % MAX_SESSIONS];
+
+	return session && session->id == id ? session : NULL;
+}
+
+const struct session *sessions_at(const struct sessions *sessions, u32 slot)
+{
+	return sessions->slots[slot];
+}
+
+struct tally sessions_past_tally(const struct sessions *sessions)
+{
+	return sessions->past;
+}
+
+static void set_slot(struct sessions *sessions, u32 id, struct session *session)
+{
+	u32 used = MAX_SESSIONS;
+
+	sessions->slots[id % MAX_SESSIONS] = session;
+	while (used && !sessions->slots[used - 1])
+		used--;
+	*sessions->kernel->session_slots_used = used;
+}
+
+static bool is_backed_up(const struct session *session)
+{
+	return session->sink.out->size > MAX_BACKLOG;
+}
+
+static u64 recorded_until(const struct session *session)
+{
+	return MIN(now_ns(), session->state->until_ns);
+}
+
+static void enter_report(struct session *session, const struct thread_event *report, u64 time_ns)
+{
+	struct profile_usage usage;
+	const struct task_id *task = ledger_enter(&session->ledger, report, &usage);
+
+	if (task && !is_backed_up(session))
+		recorder_add_usage(session->recorder, task, time_ns, usage);
+}
+
+static bool ends_with_its_threads(const struct session *session)
+{
+	return session->state->kind == TARGET_PROCESSES || session->state->kind == TARGET_THREADS ||
+	       session->state->kind == TARGET_CGROUP;
+}
+
+void sessions_handle_thread(struct sessions *sessions, const struct thread_event *event)
+{
+	struct session *session = sessions_find(sessions, event->session);
+
+	for (u32 slot = 0; event->type == EVENT_THREAD_FREED && slot < MAX_SESSIONS; slot++)
+		if (sessions->slots[slot])
+			enter_report(sessions->slots[slot], event,
+				     recorded_until(sessions->slots[slot]));
+	if (!session)
+		return;
+	enter_report(session, event, recorded_until(session));
+	if (session->state->kind == TARGET_THREADS ||
+	    (session->state->kind == TARGET_PROCESSES && event->flags & THREAD_LAST)) {
+		session->next_census_ns = 0;
+		timer_set_by(session->timer, now_ns() + CENSUS_AFTER_EXIT_NS);
+	}
+}
+
+static void take_census(struct session *session)
+{
+	CLEANUP(census_release) struct census census;
+	u64 cost_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID), time_ns = recorded_until(session);
+
+	if (census_take(&census, session->sessions->kernel, session->id) < 0)
+		return;
+	session->living_threads = 0;
+	for (size_t i = 0; i < census.count; i++) {
+		enter_report(session, &census.threads[i], time_ns);
+		session->living_threads += !(census.threads[i].flags & THREAD_EXITING);
+	}
+	session->had_threads |= session->living_threads || session->state->kind != TARGET_CGROUP;
+	ledger_end_round(&session->ledger);
+	cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	session->next_census_ns = now_ns() + MAX(CENSUS_INTERVAL_NS, cost_ns * CENSUS_SPACING);
+}
+
+static void count_ring_losses(struct session *session)
+{
+	u64 ring_full = session->state->ring_full;
+
+	recorder_lose(session->recorder, NULL, 0, LOSS_RING_FULL,
+		      ring_full - session->ring_full_counted);
+	session->ring_full_counted = ring_full;
+}
+
+static u64 samples_under_way(const struct session *session)
+{
+	struct tally tally = recorder_tally(session->recorder);
+
+	return session->state->taken - tally_delivered(&tally) - tally_lost(&tally);
+}
+
+static void write_off_the_rest(struct session *session)
+{
+	count_ring_losses(session);
+	recorder_lose(session->recorder, NULL, 0, LOSS_UNFINISHED, samples_under_way(session));
+}
+
+void session_stop(struct session *session, enum stop_reason reason)
+{
+	if (session->stopped_ns)
+		return;
+	session->stopped_ns = now_ns();
+	session->reason = reason;
+	session->state->until_ns = recorded_until(session);
+	take_census(session);
+	clocks_stop(&session->clocks);
+	timer_set(session->timer, 0);
+}
+
+static void settle(struct session *session, u64 now)
+{
+	u64 waited = now - session->stopped_ns;
+
+	if ((samples_under_way(session) && waited < SETTLE_SAMPLES_NS) ||
+	    (session->ledger.unsettled && waited < SETTLE_THREADS_NS)) {
+		timer_set(session->timer, now + SETTLE_POLL_NS);
+		return;
+	}
+	write_off_the_rest(session);
+	recorder_snapshot(session->recorder, recorded_until(session), true, session->sink.out);
+	session->sink.finish(session->sink.context, session->reason);
+}
+
+static void go_on(struct session *session, u64 now)
+{
+	if (now >= session->next_census_ns)
+		take_census(session);
+	if (ends_with_its_threads(session) && session->had_threads && !session->living_threads) {
+		session_stop(session, STOP_TARGETS_GONE);
+		return;
+	}
+	timer_set(session->timer, MIN(now + SNAPSHOT_INTERVAL_NS, session->state->until_ns));
+	if (is_backed_up(session))
+		return;
+	recorder_snapshot(session->recorder, recorded_until(session), false, session->sink.out);
+	session->sink.send(session->sink.context);
+}
+
+static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
+{
+	struct session *session = context;
+
+	if (now_ns() >= session->state->until_ns)
+		session_stop(session, STOP_DURATION);
+	session->sessions->drain(session->sessions->drain_context);
+	count_ring_losses(session);
+	if (session->stopped_ns)
+		settle(session, now_ns());
+	else
+		go_on(session, now_ns());
+	return 0;
+}
+
+/* An id that is new, for the lowest free slot; or 0. */
+static u32 choose_id(struct sessions *sessions)
+{
+	for (u32 slot = 0; slot < MAX_SESSIONS; slot++)
+		if (!sessions->slots[slot])
+			return sessions->last_id =
+				       (sessions->last_id / MAX_SESSIONS + 1) * MAX_SESSIONS + slot
+					       ?: MAX_SESSIONS;
+	return 0;
+}
+
+static void open_window(struct session *session, const struct session_request *request)
+{
+	struct sessions *sessions = session->sessions;
+	struct recording_info info = {
+		.start_ns = now_ns(),
+		.period_ns = NS_PER_SEC / request->rate,
+		.grouping = request->grouping,
+		.host = sessions->host,
+		.target = request->description,
+	};
+
+	session->recorder = recorder_new(&info, sessions->kernel, sessions->modules);
+	ledger_init(&session->ledger, info.start_ns);
+	session->state->from_ns = info.start_ns;
+	session->state->until_ns =
+		request->duration_ns ? info.start_ns + request->duration_ns : UINT64_MAX;
+	__atomic_store_n(&session->state->id, session->id, __ATOMIC_RELEASE);
+	take_census(session);
+	session->timer = timer_new(sessions->loop, on_timer, session);
+	timer_set(session->timer, 0);
+}
+
+struct session *session_start(struct sessions *sessions, const struct session_request *request,
+			      const struct session_sink *sink, struct error *error)
+{
+	const struct kernel *kernel = sessions->kernel;
+	u32 id = choose_id(sessions);
+
+	if (!id) {
+		error_format(error, "thprofd is at its limit of %d recordings; wait for one to end",
+			     MAX_SESSIONS);
+		return NULL;
+	}
+
+	struct session *session = xcalloc(1, sizeof(*session));
+
+	session->sessions = sessions;
+	session->id = id;
+	session->description = xstrdup(request->description);
+	session->rate = request->rate;
+	session->sink = *sink;
+	session->state = memset(&kernel->sessions[id % MAX_SESSIONS], 0, sizeof(*session->state));
+	set_slot(sessions, id, session);
+	if (target_install(&request->target, kernel, id, error) < 0 ||
+	    clocks_start(&session->clocks, sessions->channel, kernel->cpus, id, request->rate,
+			 error) < 0) {
+		session_free(session);
+		return NULL;
+	}
+	open_window(session, request);
+	return session;
+}
+
+void session_free(struct session *session)
+{
+	if (!session)
+		return;
+
+	struct sessions *sessions = session->sessions;
+
+	session->state->id = 0;
+	clocks_stop(&session->clocks);
+	target_remove(sessions->kernel, session->id);
+	if (session->recorder) {
+		write_off_the_rest(session);
+
+		struct tally tally = recorder_tally(session->recorder);
+
+		tally_add(&sessions->past, &tally);
+	}
+	set_slot(sessions, session->id, NULL);
+	sd_event_source_disable_unref(session->timer);
+	recorder_free(session->recorder);
+	ledger_release(&session->ledger);
+	free(session->description);
+	free(session);
+}
+
+struct session_summary session_summary(const struct session *session)
+{
+	struct session_summary summary = {
+		.id = session->id,
+		.description = session->description,
+		.rate = session->rate,
+		.untracked_processes = session->state->untracked_processes,
+		.living_threads = session->living_threads,
+		.tally = recorder_tally(session->recorder),
+	};
+
+	summary.tally.lost[LOSS_RING_FULL] = session->state->ring_full;
+	summary.taken = session->state->taken;
+	return summary;
+}
+
+void session_lose(struct session *session, const struct sample_event *event, enum loss loss)
+{
+	recorder_lose(session->recorder, is_backed_up(session) ? NULL : &event->task,
+		      event->time_ns, loss, 1);
+}
+
+void session_deliver(struct session *session, const struct raw_sample *sample)
+{
+	if (is_backed_up(session))
+		session_lose(session, &sample->event, LOSS_SLOW_CLIENT);
+	else
+		recorder_add(session->recorder, sample);
+}
+
+bool session_deliver_known(struct session *session, const struct raw_sample *sample)
+{
+	return !is_backed_up(session) && recorder_add_known(session->recorder, sample);
+}

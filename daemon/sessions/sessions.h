@@ -1,0 +1,87 @@
+/* The recordings under way. Each has its own clock events and filter, so none disturbs another. */
+#pragma once
+
+#include "daemon/sessions/recorder.h"
+#include "daemon/sessions/target.h"
+
+enum stop_reason {
+	STOP_DURATION,
+	STOP_REQUESTED,
+	STOP_TARGETS_GONE,
+	STOP_SHUTDOWN,
+};
+
+struct session_request {
+	struct target target;
+	const char *description;
+	u64 rate;
+	u64 duration_ns; /* 0 for no limit */
+	enum grouping grouping;
+};
+
+/* Where a session's snapshots go. */
+struct session_sink {
+	struct buffer *out;
+	/* Called when `out` has grown. It must not free the session. */
+	void (*send)(void *context);
+	/* Called after the last snapshot, in place of `send`. It must free the session. */
+	void (*finish)(void *context, enum stop_reason reason);
+	void *context;
+};
+
+struct session_summary {
+	u32 id;
+	const char *description;
+	u64 rate;
+	u64 taken; /* by BPF's count, which includes those that are still on their way */
+	u64 untracked_processes;
+	size_t living_threads;
+	struct tally tally;
+};
+
+struct sessions;
+struct session;
+
+/* No sessions yet. */
+struct sessions *sessions_new(sd_event *loop, const struct kernel *kernel,
+			      const struct modules *modules, int channel);
+
+/* Frees the registry, whose sessions must have been freed; or NULL. */
+void sessions_free(struct sessions *sessions);
+
+/* Sets what to call before each snapshot, to bring in the events so far. */
+void sessions_on_snapshot(struct sessions *sessions, void (*drain)(void *context), void *context);
+
+/* The session with an id, or NULL. */
+struct session *sessions_find(const struct sessions *sessions, u32 id);
+
+/* The session in one of MAX_SESSIONS slots, or NULL. */
+const struct session *sessions_at(const struct sessions *sessions, u32 slot);
+
+/* What became of the samples of the sessions that are over. */
+struct tally sessions_past_tally(const struct sessions *sessions);
+
+/* Takes in the event of a thread that has exited or been freed. */
+void sessions_handle_thread(struct sessions *sessions, const struct thread_event *event);
+
+/* Starts sampling; NULL, and why for the user, if it cannot. */
+struct session *session_start(struct sessions *sessions, const struct session_request *request,
+			      const struct session_sink *sink, struct error *error);
+
+/* Stops sampling. The sink's `finish` follows once the last samples are named. */
+void session_stop(struct session *session, enum stop_reason reason);
+
+/* Ends a session at once, or does nothing for NULL. */
+void session_free(struct session *session);
+
+/* The state of a session. */
+struct session_summary session_summary(const struct session *session);
+
+/* Takes a sample whose modules are ready. */
+void session_deliver(struct session *session, const struct raw_sample *sample);
+
+/* Takes a sample if it needs no look at its modules. */
+bool session_deliver_known(struct session *session, const struct raw_sample *sample);
+
+/* Counts a sample as lost. */
+void session_lose(struct session *session, const struct sample_event *event, enum loss loss);

@@ -1,0 +1,118 @@
+#include "daemon/sessions/target.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <string.h>
+
+#include "daemon/sessions/census.h"
+#include "daemon/sessions/name_pattern.h"
+#include "lib/base/pool.h"
+
+struct wanted {
+	u32 id;
+	const struct thread_event *thread; /* with that tid */
+	bool process_lives;
+};
+
+static struct wanted *find_wanted(const struct pool *wanted, u32 id)
+{
+	u32 at = pool_find(wanted, &id);
+
+	return at == POOL_NONE ? NULL : pool_at(wanted, at);
+}
+
+static int check_found(const struct wanted *wanted, enum target_kind kind, struct error *error)
+{
+	const struct thread_event *thread = wanted->thread;
+
+	if (kind == TARGET_THREADS && (!thread || thread->flags & THREAD_EXITING))
+		return error_set(error, -ESRCH,
+				 "no thread has the tid %u; \"ps -eLo pid,tid,comm\" lists them",
+				 wanted->id);
+	if (kind == TARGET_THREADS)
+		return 0;
+	if (!thread)
+		return error_set(error, -ESRCH,
+				 "no process has the pid %u; find it with pgrep, or use --name",
+				 wanted->id);
+	if (thread->task.pid != wanted->id)
+		return error_set(
+			error, -EINVAL,
+			"%u is a thread of process %u, not a process; use --tid %u or --pid %u",
+			wanted->id, thread->task.pid, wanted->id, thread->task.pid);
+	if (!wanted->process_lives)
+		return error_set(error, -ESRCH,
+				 "process %u has exited, and only waits to be reaped", wanted->id);
+	return 0;
+}
+
+/* The filter takes global ids with start times, so a reused id never matches. */
+static int install_ids(const struct target *target, const struct kernel *kernel, u32 session,
+		       struct error *error)
+{
+	AUTO_POOL struct pool wanted = { .key_size = sizeof(u32),
+					 .item_size = sizeof(struct wanted) };
+	CLEANUP(census_release) struct census census;
+	u32 role = target->kind == TARGET_DESCENDANTS ? ROLE_LAUNCHER : ROLE_MEMBER;
+	int r = census_take(&census, kernel, 0);
+
+	if (r < 0)
+		return error_set(error, r, "cannot list the threads: %s", strerror(-r));
+	for (size_t i = 0; i < target->ids.count; i++)
+		pool_intern(&wanted, &target->ids.items[i]);
+	for (size_t i = 0; i < census.count; i++) {
+		const struct thread_event *thread = &census.threads[i];
+		struct wanted *itself = find_wanted(&wanted, thread->task.tid);
+		struct wanted *process = find_wanted(&wanted, thread->task.pid);
+
+		if (itself)
+			itself->thread = thread;
+		if (process && !(thread->flags & THREAD_EXITING))
+			process->process_lives = true;
+	}
+	for (u32 i = 0; i < wanted.count; i++) {
+		const struct wanted *one = pool_at(&wanted, i);
+
+		r = check_found(one, target->kind, error);
+		if (r < 0)
+			return r;
+
+		struct target_key key = { session, one->thread->global_tid,
+					  one->thread->task.start_ns };
+
+		r = bpf_map_update_elem(kernel->targets, &key, &role, BPF_ANY);
+		if (r < 0)
+			return error_set(error, r, "cannot add %u to the kernel's filter: %s",
+					 one->id, strerror(-r));
+	}
+	return 0;
+}
+
+int target_install(const struct target *target, const struct kernel *kernel, u32 session,
+		   struct error *error)
+{
+	struct session_state *state = &kernel->sessions[session % MAX_SESSIONS];
+
+	state->kind = target->kind;
+	state->cgroup = target->cgroup;
+	if (target->kind == TARGET_NAME && !name_pattern_compile(target->glob, &state->pattern))
+		return error_set(error, -EINVAL,
+				 "no name can match \"%s\": the kernel keeps only %d bytes of one",
+				 target->glob, TASK_NAME_SIZE - 1);
+	return target->ids.count ? install_ids(target, kernel, session, error) : 0;
+}
+
+void target_remove(const struct kernel *kernel, u32 session)
+{
+	VECTOR(struct target_key) keys = {};
+	struct target_key key;
+
+	/* When BPF deletes the key in hand, the listing starts over. */
+	for (const void *previous = NULL;
+	     bpf_map_get_next_key(kernel->targets, previous, &key) == 0; previous = &key)
+		if (key.session == session)
+			VECTOR_PUSH(&keys, key);
+	for (size_t i = 0; i < keys.count; i++)
+		bpf_map_delete_elem(kernel->targets, &keys.items[i]);
+	free(keys.items);
+}

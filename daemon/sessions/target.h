@@ -1,0 +1,20 @@
+/* What a session samples, and how BPF is told. */
+#pragma once
+
+#include "daemon/monitor/kernel.h"
+#include "lib/base/alloc.h"
+#include "lib/base/log.h"
+
+struct target {
+	enum target_kind kind;
+	VECTOR(u32) ids; /* processes, threads, or the one whose descendants to come are meant */
+	u64 cgroup;
+	const char *glob;
+};
+
+/* Sets up the kernel's filter for a session; 0, or a negative errno and why for the user. */
+int target_install(const struct target *target, const struct kernel *kernel, u32 session,
+		   struct error *error);
+
+/* Removes a session's entries from the kernel's filter. */
+void target_remove(const struct kernel *kernel, u32 session);

@@ -1,0 +1,15 @@
+/* Runs a function's call frame instructions, and writes the rows that they describe. */
+#pragma once
+
+#include "daemon/unwind/eh_frame.h"
+#include "daemon/unwind/table.h"
+
+/*
+ * Adds the rows of one function, whose code is at `file_offset`. A rule that depends on the pc is
+ * worked out for every byte of code, and takes that many from *byte_budget.
+ */
+void cfi_add_rows(struct eh_frame *frames, const struct eh_function *function, u64 file_offset,
+		  struct table_builder *table, u64 *byte_budget);
+
+/* The slot in which a rule restores a register, or -1. */
+int rule_slot_of(u64 reg);

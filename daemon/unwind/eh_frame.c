@@ -1,0 +1,216 @@
+#include "daemon/unwind/eh_frame.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#define MAX_FUNCTIONS (4 * 1000 * 1000)
+#define MAX_AUGMENTATION 16
+
+/* Each function runs them anew. Compilers write a handful of bytes. */
+#define MAX_COMMON_INSTRUCTIONS 512
+
+u64 eh_frame_pointer(const struct eh_frame *frames, struct cursor *in, u8 encoding)
+{
+	u64 base = 0;
+
+	if ((encoding & 0x70) == DW_EH_PE_pcrel)
+		base = frames->address + (in->at - frames->bytes.data);
+	else if (encoding & 0x70)
+		cursor_fail(in);
+
+	switch (encoding & 0x0f) {
+	case DW_EH_PE_absptr:
+		return base + cursor_fixed(in, frames->address_size);
+	case DW_EH_PE_uleb128:
+	case DW_EH_PE_sleb128:
+		return base + cursor_leb128(in, encoding & DW_EH_PE_signed);
+	case DW_EH_PE_udata2:
+		return base + cursor_fixed(in, 2);
+	case DW_EH_PE_sdata2:
+		return base + (s16)cursor_fixed(in, 2);
+	case DW_EH_PE_udata4:
+		return base + cursor_fixed(in, 4);
+	case DW_EH_PE_sdata4:
+		return base + (s32)cursor_fixed(in, 4);
+	case DW_EH_PE_udata8:
+	case DW_EH_PE_sdata8:
+		return base + cursor_fixed(in, 8);
+	default:
+		cursor_fail(in);
+		return 0;
+	}
+}
+
+/* The entry at an offset, after its length. */
+static struct cursor entry_at(const struct eh_frame *frames, u64 offset)
+{
+	struct cursor in = cursor_on(frames->bytes.data, frames->bytes.size);
+
+	cursor_slice(&in, offset);
+
+	u64 length = cursor_fixed(&in, 4);
+
+	return cursor_slice(&in, length == UINT32_MAX ? cursor_fixed(&in, 8) : length);
+}
+
+static bool read_augmentation(const struct eh_frame *frames, struct eh_common *common,
+			      const char *letters, struct cursor data)
+{
+	for (; *letters; letters++) {
+		if (*letters == 'R')
+			common->address_encoding = cursor_byte(&data);
+		else if (*letters == 'S')
+			common->is_signal_frame = true;
+		else if (*letters == 'L')
+			cursor_byte(&data);
+		else if (*letters == 'P')
+			eh_frame_pointer(frames, &data, cursor_byte(&data) & 0x0f);
+		else if (*letters != 'B' && *letters != 'G')
+			return false;
+	}
+	return !data.failed;
+}
+
+static bool read_common(const struct eh_frame *frames, struct eh_common *common)
+{
+	struct cursor in = entry_at(frames, common->offset);
+	char letters[MAX_AUGMENTATION + 1] = "";
+
+	if (cursor_fixed(&in, 4) != 0)
+		return false;
+
+	u8 version = cursor_byte(&in);
+
+	for (size_t i = 0; (letters[i] = (char)cursor_byte(&in)); i++)
+		if (i == MAX_AUGMENTATION - 1)
+			return false;
+	common->code_factor = cursor_varint(&in);
+	common->data_factor = cursor_leb128(&in, true);
+	common->return_column = version == 1 ? cursor_byte(&in) : cursor_varint(&in);
+	common->has_augmentation = letters[0] == 'z';
+	if (letters[0] &&
+	    !(common->has_augmentation && read_augmentation(frames, common, letters + 1,
+							    cursor_slice(&in, cursor_varint(&in)))))
+		return false;
+	common->instructions = in;
+	return (version == 1 || version == 3) && !in.failed &&
+	       cursor_left(&in) <= MAX_COMMON_INSTRUCTIONS;
+}
+
+/* Reads a function's entry up to its instructions; NULL for a common entry or a bad one. */
+static const struct eh_common *read_function(struct eh_frame *frames, struct cursor *in,
+					     struct eh_function *function)
+{
+	u64 here = in->at - frames->bytes.data, distance = cursor_fixed(in, 4);
+
+	if (!distance || distance > here || frames->commons.count >= MAX_FUNCTIONS)
+		return NULL;
+
+	u64 offset = here - distance;
+	u32 known = frames->commons.count;
+	struct eh_common *common = pool_get(&frames->commons, &offset);
+
+	if (frames->commons.count > known)
+		common->valid = read_common(frames, common);
+	if (!common->valid)
+		return NULL;
+	function->address = eh_frame_pointer(frames, in, common->address_encoding);
+
+	u64 size = eh_frame_pointer(frames, in, common->address_encoding & 0x0f);
+
+	function->size = size;
+	if (common->has_augmentation)
+		cursor_slice(in, cursor_varint(in));
+	return in->failed || !size || size > UINT32_MAX ? NULL : common;
+}
+
+const struct eh_common *eh_frame_open(struct eh_frame *frames, const struct eh_function *function,
+				      struct cursor *instructions)
+{
+	struct eh_function again;
+
+	*instructions = entry_at(frames, function->offset);
+	return read_function(frames, instructions, &again);
+}
+
+static const GElf_Phdr *find_segment(const struct elf_file *file, u32 type, const u64 *address)
+{
+	for (size_t i = 0; i < file->segments.count; i++) {
+		const GElf_Phdr *segment = &file->segments.items[i];
+
+		if (segment->p_type == type &&
+		    (!address || *address - segment->p_vaddr < segment->p_filesz))
+			return segment;
+	}
+	return NULL;
+}
+
+/* Without section headers, the way is through .eh_frame_hdr, and the end is a zero length. */
+static bool read_by_segments(struct eh_frame *frames, const struct elf_file *file)
+{
+	const GElf_Phdr *header = find_segment(file, PT_GNU_EH_FRAME, NULL);
+
+	if (!header ||
+	    !elf_file_read(file, header->p_offset, MIN(header->p_filesz, 16), &frames->bytes))
+		return false;
+
+	struct cursor in = cursor_on(frames->bytes.data, frames->bytes.size);
+	u8 version = cursor_byte(&in), encoding = cursor_byte(&in);
+
+	cursor_slice(&in, 2);
+	frames->address = header->p_vaddr;
+	frames->address = eh_frame_pointer(frames, &in, encoding);
+
+	const GElf_Phdr *load = find_segment(file, PT_LOAD, &frames->address);
+
+	if (in.failed || version != 1 || !load)
+		return false;
+
+	u64 skipped = frames->address - load->p_vaddr;
+
+	return elf_file_read(file, load->p_offset + skipped, load->p_filesz - skipped,
+			     &frames->bytes);
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+	const struct eh_function *a = left, *b = right;
+
+	return COMPARE(a->address, b->address) ?: COMPARE(a->offset, b->offset);
+}
+
+bool eh_frame_read(struct eh_frame *frames, const struct elf_file *file)
+{
+	const struct elf_section *section = elf_file_section(file, ".eh_frame");
+
+	*frames = (struct eh_frame){
+		.address_size = elf_file_address_size(file),
+		.commons = POOL_KEYED(struct eh_common, valid),
+	};
+	if (elf_file_read_section(file, section, &frames->bytes))
+		frames->address = section->header.sh_addr;
+	else if (section || !read_by_segments(frames, file))
+		return false;
+
+	for (u64 offset = 0; offset < frames->bytes.size;) {
+		struct cursor in = entry_at(frames, offset);
+		struct eh_function function = { .offset = offset };
+
+		/* Some linkers leave an end mark of an input file in the middle of the section. */
+		if (in.failed || (!cursor_left(&in) && !section) ||
+		    frames->functions.count == MAX_FUNCTIONS)
+			break;
+		offset = in.end - frames->bytes.data;
+		if (read_function(frames, &in, &function))
+			VECTOR_PUSH(&frames->functions, function);
+	}
+	VECTOR_SORT(&frames->functions, compare_functions);
+	return frames->functions.count;
+}
+
+void eh_frame_release(struct eh_frame *frames)
+{
+	buffer_release(&frames->bytes);
+	pool_release(&frames->commons);
+	free(TAKE_PTR(frames->functions.items));
+}

@@ -1,0 +1,23 @@
+/*
+ * Unwind rules for code that has none, as hand-written assembly and musl do not: follows each path
+ * through the code, and keeps count of what it does to the stack.
+ */
+#pragma once
+
+#include "daemon/binary/symbols.h"
+#include "daemon/unwind/table.h"
+
+/* Its name in glibc and in musl. */
+#define SIGNAL_TRAMPOLINE_NAME "__restore_rt"
+
+struct code_gap {
+	struct elf_range range;
+	const u8 *code;
+	VECTOR(u32) entries; /* offsets at which a function is known to start */
+	bool is_plt;
+	u64 program_entry; /* the file's entry point, wherever it is */
+};
+
+/* Adds rows for the code whose frames add up, and claims for the functions that it finds. */
+void infer_rules(const struct code_gap *gap, struct table_builder *table,
+		 struct symbol_table *symbols);

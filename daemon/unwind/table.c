@@ -1,0 +1,86 @@
+#include "daemon/unwind/table.h"
+
+#include <string.h>
+
+#define MAX_RULES (1U << ROW_RULE_BITS)
+
+_Static_assert(sizeof(struct unwind_rule) == sizeof(union unwind_cell), "a rule fills a cell");
+
+static const struct unwind_rule no_rule;
+
+void table_builder_init(struct table_builder *builder)
+{
+	*builder = (struct table_builder){ .rules = POOL_OF(struct unwind_rule) };
+	pool_intern(&builder->rules, &no_rule);
+	VECTOR_PUSH(&builder->rows, 0);
+}
+
+void table_builder_release(struct table_builder *builder)
+{
+	pool_release(&builder->rules);
+	free(builder->rows.items);
+	free(builder->index.items);
+	*builder = (struct table_builder){};
+}
+
+void table_builder_add(struct table_builder *builder, u64 offset, const struct unwind_rule *rule)
+{
+	if (!rule || builder->rows.count >= TABLE_MAX_ROWS || builder->rules.count >= MAX_RULES)
+		rule = &no_rule;
+	if (offset < builder->last_offset || offset > UINT32_MAX ||
+	    memcmp(rule, &builder->last_rule, sizeof(*rule)) == 0)
+		return;
+
+	u32 page = offset >> TABLE_PAGE_BITS;
+	u32 row = (u32)offset << ROW_RULE_BITS | pool_intern(&builder->rules, rule);
+
+	if (!builder->index.count)
+		builder->first_page = page;
+	else if (offset == builder->last_offset)
+		builder->rows.count--;
+	while (builder->first_page + builder->index.count <= page)
+		VECTOR_PUSH(&builder->index, builder->rows.count);
+	VECTOR_PUSH(&builder->rows, row);
+	builder->last_offset = offset;
+	builder->last_rule = *rule;
+}
+
+static size_t index_cells(const struct table_builder *builder)
+{
+	return howmany(builder->index.count + 1, CELL_WORDS);
+}
+
+static size_t row_cells(const struct table_builder *builder)
+{
+	return howmany(builder->rows.count, CELL_WORDS);
+}
+
+size_t table_builder_cells(const struct table_builder *builder)
+{
+	if (!builder->index.count)
+		return 0;
+	return index_cells(builder) + row_cells(builder) + builder->rules.count;
+}
+
+struct unwind_table table_builder_write(const struct table_builder *builder,
+					union unwind_cell *arena, u32 first)
+{
+	struct unwind_table table = {
+		.index = first,
+		.rows = first + index_cells(builder),
+		.rules = first + index_cells(builder) + row_cells(builder),
+		.first_page = builder->first_page,
+		.pages = builder->index.count,
+	};
+
+	if (!table.pages)
+		return (struct unwind_table){};
+
+	u32 *index = (u32 *)(arena + table.index);
+
+	memcpy(index, builder->index.items, table.pages * sizeof(u32));
+	index[table.pages] = builder->rows.count;
+	memcpy(arena + table.rows, builder->rows.items, builder->rows.count * sizeof(u32));
+	memcpy(arena + table.rules, builder->rules.items, builder->rules.count * sizeof(*arena));
+	return table;
+}

@@ -1,0 +1,82 @@
+#include "daemon/worker/worker.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "daemon/samples/intake.h"
+#include "daemon/server/server.h"
+#include "daemon/worker/sandbox.h"
+
+struct worker {
+	sd_event *loop;
+	struct modules *modules;
+	struct sessions *sessions;
+	struct intake *intake;
+	struct server *server;
+};
+
+static void worker_release(struct worker *worker)
+{
+	server_free(worker->server);
+	intake_free(worker->intake);
+	sessions_free(worker->sessions);
+	modules_free(worker->modules);
+	sd_event_unref(worker->loop);
+}
+
+static int on_stop(UNUSED sd_event_source *source, UNUSED const struct signalfd_siginfo *info,
+		   void *context)
+{
+	struct worker *worker = context;
+
+	server_stop(worker->server);
+	return 0;
+}
+
+static int start(struct worker *worker, const struct worker_setup *setup)
+{
+	int r = sandbox_drop_privilege();
+
+	if (r < 0)
+		return log_error(r, "cannot drop the worker's capabilities: %s", strerror(-r));
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != setup->monitor)
+		return -ESRCH;
+	prctl(PR_SET_NAME, "thprofd-worker");
+
+	r = sd_event_new(&worker->loop);
+	if (r >= 0)
+		r = sd_event_add_signal(worker->loop, NULL, SIGTERM, on_stop, worker);
+	if (r < 0)
+		return log_error(r, "cannot make an event loop: %s", strerror(-r));
+
+	worker->modules = modules_new(worker->loop, setup->kernel, setup->channels);
+	if (!worker->modules)
+		return -ENOMEM;
+	worker->sessions = sessions_new(worker->loop, setup->kernel, worker->modules,
+					setup->channels[CHANNEL_CLOCKS]);
+	worker->intake = intake_new(worker->loop, setup->kernel, worker->modules, worker->sessions);
+	if (!worker->intake)
+		return -ENOMEM;
+	worker->server = server_new(worker->loop, setup, worker->sessions, worker->modules);
+
+	r = sandbox_filter_calls(setup->monitor);
+	if (r < 0)
+		return log_error(r, "cannot put the worker under seccomp: %s", strerror(-r));
+	return 0;
+}
+
+int worker_run(const struct worker_setup *setup)
+{
+	CLEANUP(worker_release) struct worker worker = {};
+
+	if (start(&worker, setup) < 0)
+		return EXIT_FAILURE;
+	kill(setup->monitor, WORKER_READY_SIGNAL);
+
+	int r = sd_event_loop(worker.loop);
+
+	if (r < 0)
+		return log_error(EXIT_FAILURE, "the event loop failed: %s", strerror(-r));
+	return EXIT_SUCCESS;
+}

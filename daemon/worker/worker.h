@@ -1,0 +1,22 @@
+/* The process that does all parsing and serves the clients, with no privilege. */
+#pragma once
+
+#include <signal.h>
+
+#include "daemon/monitor/channel.h"
+#include "daemon/monitor/kernel.h"
+
+/* Sent to the monitor once clients are served. */
+#define WORKER_READY_SIGNAL SIGUSR1
+
+struct worker_setup {
+	const struct config *config;
+	const struct kernel *kernel;
+	int channels[CHANNEL_COUNT];
+	int listener; /* or -1 for a private daemon */
+	pid_t monitor;
+	gid_t access_group; /* or -1 if there is none */
+};
+
+/* Runs in the monitor's child, with SIGTERM blocked; returns the exit status. */
+int worker_run(const struct worker_setup *setup);
