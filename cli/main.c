@@ -5,7 +5,9 @@
 #include "lib/base/log.h"
 
 static const struct command *const commands[] = {
+	&command_record,
 	&command_export,
+	&command_status,
 	NULL,
 };
 

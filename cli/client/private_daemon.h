@@ -1,0 +1,8 @@
+/* A thprofd for one connection, where no service runs. It has no socket, and ends with its client.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+/* Starts one; returns the connection, or a negative errno with the cause logged. */
+int private_daemon_start(pid_t *pid);

@@ -1,0 +1,213 @@
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+
+#include "cli/client/connection.h"
+#include "cli/commands/commands.h"
+#include "cli/record/child.h"
+#include "cli/record/data_file.h"
+#include "cli/record/options.h"
+#include "cli/record/progress.h"
+#include "lib/encoding/decoder.h"
+
+/* Ctrl-C this often gives up on the daemon's last snapshot. One sender may signal twice. */
+#define INTERRUPTS_TO_GIVE_UP 3
+
+struct recording {
+	struct record_options options;
+	struct data_file file;
+	struct connection connection;
+	struct child child;
+	struct profile *profile; /* merged, for the progress line and the summary */
+	struct decoder *decoder;
+	u64 samples_written;
+	bool stop_sent;
+};
+
+static void recording_release(struct recording *recording)
+{
+	connection_close(&recording->connection);
+	data_file_release(&recording->file);
+	child_release(&recording->child);
+	decoder_free(recording->decoder);
+	profile_free(recording->profile);
+	record_options_release(&recording->options);
+}
+
+static void tell_of_start(const struct record_options *options, const json_t *reply,
+			  const char *description)
+{
+	if (options->target.ids.count && message_number(reply, "client_pid") != (u64)getpid())
+		log_info("thprofd is in another PID namespace, and takes ids as they are there");
+	if (options->target.command)
+		return;
+	if (!message_number(reply, "threads"))
+		log_warning(
+			"no process matches yet; any that does while this records will be sampled");
+	if (options->duration_ns)
+		log_info("recording %s at %llu Hz for %g s", description, options->rate,
+			 (double)options->duration_ns / NS_PER_SEC);
+	else
+		log_info("recording %s at %llu Hz until Ctrl-C", description, options->rate);
+}
+
+static int start(struct recording *recording)
+{
+	const struct record_options *options = &recording->options;
+	AUTO_FREE char *description = target_describe(&options->target);
+	AUTO_JSON json_t *target = target_to_json(&options->target);
+
+	if (!target || data_file_open(&recording->file, options->output) < 0 ||
+	    child_catch_signals(&recording->child) < 0 ||
+	    connection_open(&recording->connection, options->socket, true) < 0)
+		return -1;
+
+	AUTO_JSON json_t *reply =
+		connection_ask(&recording->connection,
+			       json_pack("{s:s, s:O, s:o, s:I, s:I, s:s}", "request", "record",
+					 "target", target, "description", message_text(description),
+					 "rate", (json_int_t)options->rate, "duration_ns",
+					 (json_int_t)options->duration_ns, "grouping",
+					 options->per_thread ? "thread" : "process"));
+
+	if (!reply)
+		return -1;
+	tell_of_start(options, reply, description);
+	return options->target.command ? child_start(&recording->child, options->target.command)
+				       : 0;
+}
+
+static int take_snapshot(struct recording *recording, const struct chunk *chunk)
+{
+	struct error error;
+
+	progress_clear();
+	if (data_file_write(&recording->file, chunk->framed, chunk->framed_size) < 0 ||
+	    data_file_publish(&recording->file) < 0)
+		return -1;
+	if (decoder_add(recording->decoder, chunk, &error) < 0)
+		return log_error(-1, "cannot go on with the recording: %s", error.text);
+	recording->samples_written = profile_counter_sum(recording->profile, COUNTER_TAKEN);
+	/* A command has the terminal to itself. */
+	if (!recording->options.target.command)
+		progress_draw(recording->profile, recording->options.duration_ns);
+	return 0;
+}
+
+/* Returns 1 if the recording is complete, 0 to go on and -1 on a failure. */
+static int take_message(const struct chunk *chunk)
+{
+	AUTO_JSON json_t *message = message_parse(chunk);
+	const char *reply = message_string(message, "reply"),
+		   *reason = message_string(message, "reason");
+
+	progress_clear();
+	if (strcmp(reply, "error") == 0)
+		return log_error(-1, "%s", message_string(message, "message"));
+	if (strcmp(reply, "finished") != 0)
+		return 0;
+	if (strcmp(reason, "targets_gone") == 0)
+		log_info("the target has exited");
+	if (strcmp(reason, "shutdown") == 0)
+		log_warning("thprofd was stopped, which ended the recording early");
+	if (message_number(message, "untracked_processes"))
+		log_warning(
+			"%llu processes and their descendants were not sampled: too many ran at once",
+			message_number(message, "untracked_processes"));
+	return 1;
+}
+
+/* The same results. */
+static int take_chunks(struct recording *recording)
+{
+	struct chunk chunk;
+	int r;
+
+	while ((r = connection_next(&recording->connection, &chunk)) > 0) {
+		r = chunk.type == CHUNK_DATA ? take_snapshot(recording, &chunk)
+					     : take_message(&chunk);
+		if (r)
+			break;
+	}
+	return r;
+}
+
+static int follow(struct recording *recording)
+{
+	struct pollfd sources[] = {
+		{ .fd = recording->connection.fd, .events = POLLIN },
+		{ .fd = recording->child.signals, .events = POLLIN },
+	};
+	int r;
+
+	while ((r = take_chunks(recording)) == 0) {
+		if (TEMP_FAILURE_RETRY(poll(sources, ARRAY_SIZE(sources), -1)) < 0)
+			return log_error(-1, "cannot wait for thprofd: %s", strerror(errno));
+		if (sources[1].revents && child_handle_signal(&recording->child) &&
+		    !recording->stop_sent) {
+			connection_send(&recording->connection,
+					json_pack("{s:s}", "request", "stop"));
+			recording->stop_sent = true;
+		}
+
+		bool gone = sources[0].revents && !connection_fill(&recording->connection);
+
+		if (gone || recording->child.interrupts >= INTERRUPTS_TO_GIVE_UP) {
+			progress_clear();
+			return log_error(
+				-1,
+				gone ? "thprofd went away in mid-recording; \"journalctl -u thprofd\" may say why"
+				     : "gave up waiting for the last samples");
+		}
+	}
+	return r < 0 ? r : data_file_finish(&recording->file);
+}
+
+static void tell_of_failure(struct recording *recording)
+{
+	if (!recording->samples_written)
+		data_file_withdraw(&recording->file);
+	else if (recording->file.kept_old)
+		log_info("%s has the %llu samples until then; the recording before it is %s.old",
+			 recording->file.name, recording->samples_written, recording->file.path);
+	else
+		log_info("%s has the %llu samples until then", recording->file.name,
+			 recording->samples_written);
+}
+
+static int run(int argc, char **argv)
+{
+	CLEANUP(recording_release)
+	struct recording recording = {
+		.file = DATA_FILE_INIT,
+		.connection = CONNECTION_INIT,
+		.child = CHILD_INIT,
+		.profile = profile_new(),
+	};
+	int status = record_options_parse(&recording.options, argc, argv);
+
+	if (status >= 0)
+		return status;
+	recording.profile->merge_samples = true;
+	recording.decoder = decoder_new(recording.profile);
+	if (start(&recording) < 0)
+		return EXIT_FAILURE;
+
+	bool complete = follow(&recording) == 0;
+
+	if (!complete)
+		tell_of_failure(&recording);
+	connection_close(&recording.connection);
+	while (recording.child.pid && recording.child.interrupts < INTERRUPTS_TO_GIVE_UP)
+		child_handle_signal(&recording.child);
+	if (!complete)
+		return EXIT_FAILURE;
+	summary_print(recording.profile, recording.file.name);
+	return recording.child.pid ? EXIT_FAILURE : recording.child.status;
+}
+
+const struct command command_record = {
+	.name = "record",
+	.summary = "sample processes, threads, a service or a command",
+	.run = run,
+};

@@ -1,0 +1,168 @@
+#include <string.h>
+
+#include "cli/client/connection.h"
+#include "cli/commands/commands.h"
+#include "cli/options.h"
+#include "lib/base/alloc.h"
+#include "lib/base/text.h"
+
+static const char help[] =
+	"Usage: thprofctl status [OPTION]...\n"
+	"Show what thprofd is doing. The exit status is 0 only if a daemon answers.\n"
+	"\n"
+	"  --modules       list the binaries that lack symbols or unwind data\n"
+	"  --json          all of it, for scripts\n"
+	"  --socket PATH   the daemon's socket (or THPROF_SOCKET)\n"
+	"\n"
+	"Examples:\n"
+	"  thprofctl status\n"
+	"  thprofctl status --json | jq .samples.lost\n";
+
+enum {
+	OPTION_JSON = 256,
+	OPTION_MODULES,
+	OPTION_SOCKET
+};
+
+static const struct option options[] = {
+	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "modules", no_argument, NULL, OPTION_MODULES },
+	{ "socket", required_argument, NULL, OPTION_SOCKET },
+	{ "help", no_argument, NULL, 'h' },
+	{},
+};
+
+static void print_text(const char *text)
+{
+	AUTO_FREE char *printable = xstrdup(text);
+
+	text_make_printable(printable);
+	fputs(printable, stdout);
+}
+
+static void print_reasons(const char *label, json_t *reasons)
+{
+	const char *reason;
+	json_t *count;
+
+	json_object_foreach (reasons, reason, count) {
+		if (!json_integer_value(count))
+			continue;
+		printf("%-11s %lld ", label, json_integer_value(count));
+		print_text(reason);
+		putchar('\n');
+	}
+}
+
+static void print_samples(const json_t *samples)
+{
+	printf("%llu taken = %llu delivered + %llu lost", message_number(samples, "taken"),
+	       message_number(samples, "delivered"), message_number(samples, "lost"));
+	if (message_number(samples, "under_way"))
+		printf(" + %llu under way", message_number(samples, "under_way"));
+	putchar('\n');
+}
+
+static void print_recordings(const json_t *recordings)
+{
+	json_t *recording;
+	size_t i;
+
+	printf("%-11s %zu\n", "recordings", json_array_size(recordings));
+	json_array_foreach (recordings, i, recording) {
+		printf("%-11s ", "");
+		print_text(message_string(recording, "target"));
+		printf(" at %llu Hz: ", message_number(recording, "rate"));
+		print_samples(json_object_get(recording, "samples"));
+	}
+}
+
+static void print_modules(const json_t *modules, bool list)
+{
+	const json_t *lacking = json_object_get(modules, "lacking");
+	json_t *module;
+	size_t i;
+
+	printf("%-11s %llu read, with %.1f MiB of unwind tables and %.1f MiB of symbols; %llu evicted\n",
+	       "binaries", message_number(modules, "loaded"),
+	       (double)message_number(modules, "table_bytes") / MIB,
+	       (double)message_number(modules, "symbol_bytes") / MIB,
+	       message_number(modules, "evicted"));
+	if (!list && json_array_size(lacking))
+		printf("%-11s %zu lack symbols or unwind data; --modules lists them\n", "",
+		       json_array_size(lacking));
+	json_array_foreach (list ? lacking : NULL, i, module) {
+		bool symbols = json_is_true(json_object_get(module, "symbols"));
+		bool unwind_data = json_is_true(json_object_get(module, "unwind_data"));
+
+		printf("%-11s ", "");
+		print_text(message_string(module, "path"));
+		if (!json_is_true(json_object_get(module, "readable")))
+			puts(": unreadable");
+		else
+			printf(": %s%s%s\n", symbols ? "" : "stripped",
+			       symbols || unwind_data ? "" : ", ",
+			       unwind_data ? "" : "no unwind data");
+	}
+}
+
+static void print_status(const json_t *status, const char *path, bool list_modules)
+{
+	const json_t *samples = json_object_get(status, "samples");
+	u64 seconds = message_number(status, "uptime_ns") / NS_PER_SEC;
+	AUTO_FREE char *daemon = xasprintf(
+		"%s at %s, pid %llu, up %llu:%02llu:%02llu, --unwind %s",
+		message_string(status, "version"), path, message_number(status, "pid"),
+		seconds / 3600, seconds / 60 % 60, seconds % 60, message_string(status, "unwind"));
+
+	printf("%-11s ", "thprofd");
+	print_text(daemon);
+	putchar('\n');
+	print_recordings(json_object_get(status, "recordings"));
+	printf("%-11s ", "samples");
+	print_samples(samples);
+	print_reasons("lost", json_object_get(samples, "lost_by_reason"));
+	print_reasons("truncated", json_object_get(samples, "truncated_by_reason"));
+	print_modules(json_object_get(status, "modules"), list_modules);
+}
+
+static int run(int argc, char **argv)
+{
+	CLEANUP(connection_close) struct connection connection = CONNECTION_INIT;
+	bool as_json = false, list_modules = false;
+	const char *socket = NULL;
+
+	for (int option; (option = next_option(argc, argv, "h", options)) != -1;) {
+		if (option == '?')
+			return EXIT_USAGE;
+		if (option == 'h')
+			return fputs(help, stdout) < 0;
+		as_json |= option == OPTION_JSON;
+		list_modules |= option == OPTION_MODULES;
+		socket = option == OPTION_SOCKET ? optarg : socket;
+	}
+	if (optind < argc)
+		return usage_error(argv[0], "unexpected \"%s\"", argv[optind]);
+	if (connection_open(&connection, socket, false) < 0)
+		return EXIT_FAILURE;
+
+	AUTO_JSON json_t *status =
+		connection_ask(&connection, json_pack("{s:s}", "request", "status"));
+
+	if (!status)
+		return EXIT_FAILURE;
+	json_object_del(status, "reply");
+	if (as_json) {
+		json_dumpf(status, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+		putchar('\n');
+	} else {
+		print_status(status, connection.path, list_modules);
+	}
+	return EXIT_SUCCESS;
+}
+
+const struct command command_status = {
+	.name = "status",
+	.summary = "show what the daemon is doing",
+	.run = run,
+};

@@ -1,0 +1,109 @@
+#include "cli/record/options.h"
+
+#include <string.h>
+
+#include "lib/base/parse.h"
+
+#define DEFAULT_RATE 199
+#define DEFAULT_DURATION_NS (10 * NS_PER_SEC)
+#define DEFAULT_OUTPUT "thprof.data"
+
+static const char help[] =
+	"Usage: thprofctl record TARGET [OPTION]...\n"
+	"Sample the stacks of a target's threads, and write them to a file.\n"
+	"\n" TARGET_HELP "\n"
+	"Options:\n"
+	"  -d, --duration TIME   such as 30, 500ms or 2m; 0 for no limit\n"
+	"                        (default: 10 s, or until the command exits)\n"
+	"  -F, --frequency HZ    samples per second of CPU time (default 199)\n"
+	"  -o, --output FILE     default ./" DEFAULT_OUTPUT
+	"; the one before is kept as FILE.old;\n"
+	"                        - is standard output\n"
+	"  --per-thread          group by thread unless an export says otherwise\n"
+	"  --socket PATH         the daemon's socket (or THPROF_SOCKET)\n"
+	"\n"
+	"It also ends on Ctrl-C, and when its targets are gone. With no daemon running, root\n"
+	"gets a private one.\n"
+	"\n"
+	"Examples:\n"
+	"  thprofctl record --pid 1234 --per-thread\n"
+	"  thprofctl record --unit-name nginx -d 1m -o nginx.data\n"
+	"  thprofctl record --name 'php-fpm*' -F 999\n"
+	"  thprofctl record -- make -j8\n";
+
+enum {
+	OPTION_PER_THREAD = TARGET_OPTIONS_END,
+	OPTION_SOCKET
+};
+
+static const struct option long_options[] = {
+	TARGET_LONG_OPTIONS,
+	{ "duration", required_argument, NULL, 'd' },
+	{ "frequency", required_argument, NULL, 'F' },
+	{ "output", required_argument, NULL, 'o' },
+	{ "per-thread", no_argument, NULL, OPTION_PER_THREAD },
+	{ "socket", required_argument, NULL, OPTION_SOCKET },
+	{ "help", no_argument, NULL, 'h' },
+	{},
+};
+
+static int apply_option(struct record_options *options, int option, const char *command)
+{
+	switch (option) {
+	case 'd':
+		if (parse_duration(optarg, &options->duration_ns) < 0)
+			return usage_error(command,
+					   "-d takes a time such as 30, 500ms or 2m, not \"%s\"",
+					   optarg);
+		return -1;
+	case 'F':
+		if (parse_number(optarg, 1, INT64_MAX, &options->rate) < 0)
+			return usage_error(
+				command,
+				"-F takes a whole number of samples per second, not \"%s\"",
+				optarg);
+		return -1;
+	case 'o':
+		options->output = optarg;
+		return optarg[0] ? -1 : usage_error(command, "-o needs a file's name");
+	case OPTION_PER_THREAD:
+		options->per_thread = true;
+		return -1;
+	case OPTION_SOCKET:
+		options->socket = optarg;
+		return -1;
+	case 'h':
+		fputs(help, stdout);
+		return EXIT_SUCCESS;
+	case '?':
+		return EXIT_USAGE;
+	default:
+		return target_apply_option(&options->target, option, command);
+	}
+}
+
+int record_options_parse(struct record_options *options, int argc, char **argv)
+{
+	int option, status = -1;
+
+	*options = (struct record_options){
+		.output = DEFAULT_OUTPUT,
+		.rate = DEFAULT_RATE,
+		.duration_ns = UINT64_MAX,
+	};
+	while (status < 0 && (option = next_option(argc, argv, "+d:F:o:h", long_options)) != -1)
+		status = apply_option(options, option, argv[0]);
+	if (status < 0)
+		status = target_take_command(&options->target, argc, argv);
+	if (options->duration_ns == UINT64_MAX)
+		options->duration_ns = options->target.command ? 0 : DEFAULT_DURATION_NS;
+	if (status < 0 && options->target.command && strcmp(options->output, "-") == 0)
+		return usage_error(argv[0],
+				   "-o - cannot go with a command, which keeps standard output");
+	return status;
+}
+
+void record_options_release(struct record_options *options)
+{
+	target_options_release(&options->target);
+}
