@@ -216,11 +216,8 @@ INLINE bool finish_copy(struct unwinder *unwinder)
 }
 
 /* Sends the unwinder's sample with the current task's user stack; false if the ring is full. */
-GLOBAL int send_with_own_stack(struct unwinder *unwinder, __u32 context)
+INLINE bool send_with_own_stack(struct unwinder *unwinder, __u32 context)
 {
-	if (!unwinder)
-		return false;
-
 	struct sample_event *sample = &unwinder->event.sample;
 
 	walk_stack(unwinder);

@@ -96,10 +96,10 @@ INLINE void begin_path(struct path_walk *walk, struct file *file)
 	}
 }
 
-/* Gives an id to the file that the search found, whose key is in the event; false if it cannot. */
-GLOBAL int announce_file(struct unwinder *unwinder)
+/* Gives an id to the file that the search found, and tells the daemon; false if it cannot. */
+INLINE bool announce_file(struct unwinder *unwinder, const struct file_key *key)
 {
-	if (!unwinder || files_full)
+	if (files_full)
 		return false;
 
 	struct task_struct *task = (struct task_struct *)unwinder->task;
@@ -108,6 +108,7 @@ GLOBAL int announce_file(struct unwinder *unwinder)
 
 	event->type = EVENT_FILE;
 	event->id = FILE_ID_FIRST + serial % ((1U << FRAME_FILE_BITS) - FILE_ID_FIRST);
+	event->key = *key;
 	event->start = unwinder->search.first;
 	event->end = unwinder->search.last + 1;
 	event->pid = unwinder->event.sample.task.pid;
@@ -128,7 +129,7 @@ GLOBAL int announce_file(struct unwinder *unwinder)
 	OPAQUE(size);
 	if (size > sizeof(*event) || !send_event(event, size, true))
 		return false;
-	if (bpf_map_update_elem(&files, &event->key, &state, BPF_NOEXIST) == -E2BIG)
+	if (bpf_map_update_elem(&files, key, &state, BPF_NOEXIST) == -E2BIG)
 		files_full = true;
 	return true;
 }
@@ -141,7 +142,7 @@ GLOBAL int describe_code(struct unwinder *unwinder, struct code *code)
 
 	struct vma_search *search = &unwinder->search;
 	struct mm_struct *mm = (struct mm_struct *)search->mm;
-	struct file_key *key = &unwinder->file.key;
+	struct file_key key = {}; /* on the stack, where Linux 6.1 wants a map's key */
 	__u64 offset = search->page_offset << PAGE_SHIFT;
 
 	*code = (struct code){
@@ -152,20 +153,19 @@ GLOBAL int describe_code(struct unwinder *unwinder, struct code *code)
 		if ((__u64)BPF_CORE_READ(mm, context.vdso) != search->first ||
 		    arch_is_foreign(&unwinder->saved))
 			return 0;
-		*key = (struct file_key){};
 		offset = 0;
 	} else if (search->flags & VM_SHARED ||
 		   (offset + search->last - search->first) >> FRAME_OFFSET_BITS) {
 		/* No loader maps code shared. A JIT compiler does, to write it elsewhere. */
 		return 0;
 	} else {
-		read_file_key((struct file *)search->file, key);
+		read_file_key((struct file *)search->file, &key);
 	}
 
-	struct file_state *file = bpf_map_lookup_elem(&files, key);
+	struct file_state *file = bpf_map_lookup_elem(&files, &key);
 
-	if (!file && search->file && announce_file(unwinder))
-		file = bpf_map_lookup_elem(&files, key);
+	if (!file && search->file && announce_file(unwinder, &key))
+		file = bpf_map_lookup_elem(&files, &key);
 	if (!file)
 		return files_full ? WALK_TOO_MANY_FILES : WALK_NO_ROOM_FOR_COPY;
 	code->file = *file;

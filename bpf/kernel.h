@@ -193,7 +193,10 @@ struct bpf_iter__task {
 
 #pragma clang attribute pop
 
-/* The verifier checks such a function once, by its prototype, and not again at each call. */
+/*
+ * The verifier checks a GLOBAL function once, by its prototype, and not again at each call. Linux
+ * 6.1 and 6.12 allow calls to nest 8 deep, a bpf_loop() callback counting as one.
+ */
 #define GLOBAL __attribute__((noinline))
 #define INLINE static inline __attribute__((always_inline))
 

@@ -64,8 +64,8 @@ INLINE bool identify_task(struct task_struct *task, struct task_id *id)
 		id->pid = task->tgid;
 		return namespace_address != 0;
 	}
-	id->tid = visible_id(task->thread_pid);
-	id->pid = task->pid == task->tgid ? id->tid : visible_id(leader->thread_pid);
+	id->tid = visible_id(BPF_CORE_READ(task, thread_pid));
+	id->pid = task->pid == task->tgid ? id->tid : visible_id(BPF_CORE_READ(leader, thread_pid));
 	return id->tid && id->pid;
 }
 
