@@ -20,7 +20,7 @@ ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now -Wl,--as-needed $(LDFLAGS)
 
 LIB_LIBS := -lzstd -lz -ljansson -lm
 DAEMON_LIBS := -lbpf -lelf -lcap -lseccomp -lsystemd -liberty -llzma -lZydis
-CLI_LIBS :=
+CLI_LIBS := -ldw -lelf
 
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))

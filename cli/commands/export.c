@@ -1,18 +1,12 @@
-#include <ctype.h>
-#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "cli/commands/commands.h"
 #include "cli/formats/formats.h"
-#include "cli/print/number.h"
 #include "cli/print/output.h"
-#include "cli/view/names.h"
-#include "lib/base/log.h"
 #include "lib/base/text.h"
 
 #define DEFAULT_MIN_PERCENT 0.5
-#define MAX_FILE_STEM 160
 
 enum {
 	OPTION_UNIT = VIEW_OPTION_END,
@@ -35,8 +29,8 @@ static void print_usage(void)
 	for (size_t i = 0; formats[i]; i++)
 		printf("      --%-15s %s\n", formats[i]->name, formats[i]->summary);
 	puts("\nOptions:\n"
-	     "  -o, --output FILE     write there, not to stdout; for --pstats, DIR/ takes\n"
-	     "                        a file for each group\n"
+	     "  -o, --output FILE     write there, not to stdout; DIR/ takes a file for each\n"
+	     "                        group with --pstats, --callgrind or --dot\n"
 	     "      --unit UNIT       count in samples (the default) or ns\n"
 	     "      --min-percent P   for --dot: leave out functions below P% (default: 0.5)");
 }
@@ -101,8 +95,12 @@ static int fit_to_format(struct request *request)
 		return usage_error("export", "%s does not apply to --%s", ignored,
 				   request->format->name);
 
+	if ((flags & FORMAT_PER_THREAD) && !view->has_grouping) {
+		view->has_grouping = true;
+		view->grouping = GROUP_THREAD;
+	}
 	view->keep_times = flags & FORMAT_KEEP_TIMES;
-	view->every_name = flags & FORMAT_EVERY_NAME;
+	view->naming = flags & FORMAT_EVERY_NAME ? NAMING_EACH : NAMING_DEFAULT;
 	view->needs_ns = (flags & FORMAT_NEEDS_NS) || view->unit == UNIT_NS;
 	view->whole_counts = flags & FORMAT_WHOLE_COUNTS;
 	return 0;
@@ -116,69 +114,10 @@ static bool names_folder(const char *path)
 	       (text_ends_with(path, "/") || (stat(path, &status) == 0 && S_ISDIR(status.st_mode)));
 }
 
-/* A group's label as a file name that is safe anywhere and not yet among `taken`. */
-static char *file_stem(const char *label, struct string_pool *taken)
-{
-	char stem[MAX_FILE_STEM + 1];
-	size_t length = 0;
-
-	for (; *label && length < MAX_FILE_STEM; label++) {
-		if (isalnum((u8)*label) || *label == '_')
-			stem[length++] = *label;
-		else if (length && stem[length - 1] != '-')
-			stem[length++] = '-';
-	}
-	length -= length && stem[length - 1] == '-';
-	stem[length] = '\0';
-
-	char *name = xstrdup(length ? stem : "unnamed");
-	size_t count = taken->strings.count;
-
-	/* No stem has a dot, and no two groups the same number. */
-	if (string_pool_intern(taken, name, strlen(name)) < count) {
-		free(name);
-		name = xasprintf("%s.%zu", length ? stem : "unnamed", count + 1);
-		string_pool_intern(taken, name, strlen(name));
-	}
-	return name;
-}
-
-static int write_folder(const struct request *request, struct export_job *job)
-{
-	CLEANUP(string_pool_release) struct string_pool taken = {};
-	const struct view *view = job->view;
-
-	if (mkdir(request->output, 0777) < 0 && errno != EEXIST)
-		return log_error(-errno, "cannot create %s: %s; choose another place with -o",
-				 request->output, strerror(errno));
-	job->group_count = 1;
-	for (size_t i = 0; i < view->groups.count; i++) {
-		job->groups = &view->groups.items[i];
-		if (!job->groups->cell_count)
-			continue;
-
-		AUTO_FREE char *label = group_label(view, job->groups);
-		AUTO_FREE char *stem = file_stem(label, &taken);
-		AUTO_FREE char *path =
-			xasprintf("%s/%s.%s", request->output, stem, request->format->extension);
-		AUTO_OUTPUT struct output output = {};
-		int r = output_open(&output, path, false);
-
-		if (r < 0)
-			return r;
-		job->out = output.file;
-		request->format->write(job);
-		if ((r = output_commit(&output)) < 0)
-			return r;
-	}
-	return 0;
-}
-
 static int export(const struct request *request)
 {
 	const struct format *format = request->format;
 	bool to_folder = names_folder(request->output);
-	AUTO_OUTPUT struct output output = {};
 
 	if (to_folder && !format->extension)
 		return usage_error("export", "--%s writes one file, but %s names a folder",
@@ -191,20 +130,10 @@ static int export(const struct request *request)
 	if (!view)
 		return EXIT_FAILURE;
 
-	struct export_job job = {
-		.view = view,
-		.min_percent = request->min_percent,
-		.groups = view->groups.items,
-		.group_count = view->groups.count,
-	};
+	struct export_job job = { .view = view, .min_percent = request->min_percent };
 
-	if (to_folder)
-		return write_folder(request, &job) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
-	if (output_open(&output, request->output, format->flags & FORMAT_BINARY) < 0)
-		return EXIT_FAILURE;
-	job.out = output.file;
-	format->write(&job);
-	return output_commit(&output) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+	return export_run(format, &job, request->output, to_folder) < 0 ? EXIT_FAILURE
+									: EXIT_SUCCESS;
 }
 
 static int run(int argc, char **argv)

@@ -151,7 +151,7 @@ void folded_write(FILE *out, const struct tree *tree, const struct view *view, c
 	buffer_release(&writer.line);
 }
 
-static void write_folded(const struct export_job *job)
+static void write_folded(struct export_job *job)
 {
 	CLEANUP(tree_freep) struct tree *tree = tree_new(folded_spell);
 

@@ -14,6 +14,7 @@ enum format_flag {
 	FORMAT_EVERY_NAME = 1 << 5,
 	FORMAT_NEEDS_NS = 1 << 6,
 	FORMAT_WHOLE_COUNTS = 1 << 7,
+	FORMAT_PER_THREAD = 1 << 8, /* its default grouping */
 };
 
 /* What a format is asked to write. */
@@ -24,6 +25,7 @@ struct export_job {
 	/* The view's groups, or one of them for a format with an `extension`. */
 	const struct view_group *groups;
 	size_t group_count;
+	struct export_files *files;
 };
 
 struct format {
@@ -31,11 +33,29 @@ struct format {
 	const char *summary;
 	const char *extension; /* only if it can write a file for each group into a folder */
 	unsigned int flags;
-	/* The caller checks the stream for errors. */
-	void (*write)(const struct export_job *job);
+	/* With an extension, it loops over export_next_file(). The caller checks for errors. */
+	void (*write)(struct export_job *job);
 };
+
+/*
+ * Writes job->view to the file or the folder at `path`, or to stdout if that is NULL.
+ * Returns 0, or a negative errno after logging.
+ */
+int export_run(const struct format *format, struct export_job *job, const char *path,
+	       bool is_folder);
+
+/* Sets the job's stream and groups for the next file; false if there is none. */
+bool export_next_file(struct export_job *job);
 
 /* All of them, up to a NULL. */
 extern const struct format *const formats[];
 
 extern const struct format format_folded;
+extern const struct format format_svg;
+extern const struct format format_tsv;
+extern const struct format format_json;
+extern const struct format format_pstats;
+extern const struct format format_dot;
+extern const struct format format_pprof;
+extern const struct format format_speedscope;
+extern const struct format format_callgrind;

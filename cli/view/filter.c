@@ -4,11 +4,22 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "cli/view/names.h"
 #include "lib/base/log.h"
 
-bool glob_matches(const char *glob, const char *name)
+/* A name such as "operator[]" or "[lost]" also matches itself. */
+static bool glob_matches(const char *glob, const char *name)
 {
 	return strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0;
+}
+
+bool function_matches(const struct profile *profile, u32 function, const char *glob)
+{
+	AUTO_FREE char *label = function_label(profile, function);
+
+	return glob_matches(glob, label) ||
+	       glob_matches(glob,
+			    profile_string(profile, profile_function(profile, function)->name));
 }
 
 static bool passes_globs(const glob_list *globs, const char *name)
@@ -94,8 +105,8 @@ static void keep_focused(struct profile *profile, const glob_list *globs)
 	size_t kept = 0;
 
 	for (u32 id = 1; id < profile->functions.count; id++)
-		matches[id] = passes_globs(
-			globs, profile_string(profile, profile_function(profile, id)->name));
+		for (size_t i = 0; i < globs->count; i++)
+			matches[id] |= function_matches(profile, id, globs->items[i]);
 	for (u32 id = 1; id < profile->stacks.count; id++)
 		focused[id] = focused[profile_stack(profile, id)->parent] ||
 			      matches[stack_function(profile, id)];

@@ -9,5 +9,5 @@ int filter_threads(struct view *view);
 /* Applies --focus, and then --user-only. */
 void filter_stacks(struct view *view);
 
-/* Whether `name` matches the pattern or is the pattern itself, as "operator[]" would be. */
-bool glob_matches(const char *glob, const char *name);
+/* Whether a pattern matches a function, by its name or as the tables show it. */
+bool function_matches(const struct profile *profile, u32 function, const char *glob);

@@ -108,7 +108,8 @@ static struct view_group describe_group(struct view *view, u32 id)
 
 	if (!id)
 		return (struct view_group){};
-	if (view->grouping == GROUP_THREAD && !view->options->every_name)
+	if (view->options->naming == NAMING_LAST ||
+	    (view->options->naming == NAMING_DEFAULT && view->grouping == GROUP_THREAD))
 		id = view->threads[id].latest;
 
 	const struct profile_thread *thread = profile_thread(profile, id);
@@ -148,11 +149,6 @@ static int compare_groups(const void *left, const void *right, void *context)
 	return order
 		       ?: strverscmp(profile_string(view->profile, a->thread_label),
 				     profile_string(view->profile, b->thread_label));
-}
-
-static struct weight sample_weight(const struct profile_sample *sample)
-{
-	return (struct weight){ .count = sample->count, .ns = (double)sample->ns };
 }
 
 /* Creates the groups in their final order, each with its total and its number of samples. */

@@ -52,7 +52,8 @@ char *frame_label(const struct view *view, u32 id)
 char *group_label(const struct view *view, const struct view_group *group)
 {
 	if (!group->process_label)
-		return xstrdup(NAME_UNKNOWN_THREAD);
+		return xstrdup(view->profile->threads.count > 1 ? NAME_UNKNOWN_THREAD
+								: "[all threads]");
 	return xasprintf("%s%s%s", profile_string(view->profile, group->process_label),
 			 group->thread_label ? " / " : "",
 			 profile_string(view->profile, group->thread_label));
@@ -64,4 +65,11 @@ bool function_is_marker(const struct profile *profile, u32 id, const char *marke
 
 	return function->kind == FUNCTION_MARKER &&
 	       strcmp(profile_string(profile, function->name), marker) == 0;
+}
+
+const char *module_name(const struct profile *profile, u32 function)
+{
+	return profile_string(
+		profile,
+		profile_module(profile, profile_function(profile, function)->module)->name);
 }

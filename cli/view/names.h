@@ -29,3 +29,6 @@ char *group_label(const struct view *view, const struct view_group *group);
 
 /* Whether a function is the marker with this MARKER_ name. */
 bool function_is_marker(const struct profile *profile, u32 function, const char *marker);
+
+/* The name of a function's module, or an empty one. */
+const char *module_name(const struct profile *profile, u32 function);

@@ -99,6 +99,25 @@ int take_percent(const char *command, const char *value, double *percent)
 	return 0;
 }
 
+int take_top(const char *command, const char *value, size_t *top)
+{
+	u64 number;
+
+	if (parse_number(value, 0, UINT32_MAX, &number) < 0)
+		return usage_error(command,
+				   "--top takes a number of rows, or 0 for all, not \"%s\"", value);
+	*top = number ?: SIZE_MAX;
+	return 0;
+}
+
+int take_sort(const char *command, const char *value, bool *by_total)
+{
+	*by_total = strcmp(value, "total") == 0;
+	if (!*by_total && strcmp(value, "self") != 0)
+		return usage_error(command, "--sort takes self or total, not \"%s\"", value);
+	return 0;
+}
+
 static int take_shared(const char *command, int option, const char *value,
 		       struct view_options *options)
 {

@@ -9,6 +9,14 @@ enum unit {
 	UNIT_NS,
 };
 
+/* Which group the samples of a thread that changed its name are in. */
+enum naming {
+	NAMING_DEFAULT, /* by thread that of its last name, otherwise that of each name in its time
+			 */
+	NAMING_EACH,
+	NAMING_LAST,
+};
+
 typedef VECTOR(u32) id_list;
 typedef VECTOR(const char *) glob_list;
 
@@ -29,8 +37,8 @@ struct view_options {
 	enum unit unit;
 
 	/* These are set by the command, for what it is going to write. */
-	bool keep_times;   /* samples stay apart, each with its time */
-	bool every_name;   /* grouped by thread, a renamed thread is a group under each name */
+	bool keep_times; /* samples stay apart, each with its time */
+	enum naming naming;
 	bool needs_ns;	   /* input that has no times gets an assumed period, with a warning */
 	bool whole_counts; /* fractional counts are rounded, with a warning */
 };
@@ -77,5 +85,7 @@ const char *grouping_name(enum grouping grouping);
 /* The grouping with this name; 0 or -EINVAL. */
 int grouping_parse(const char *name, enum grouping *grouping);
 
-/* Takes the value of --min-percent; returns 0, or EXIT_USAGE after logging why not. */
+/* Options that several commands have. Each returns 0, or EXIT_USAGE after logging why not. */
 int take_percent(const char *command, const char *value, double *percent);
+int take_top(const char *command, const char *value, size_t *top);
+int take_sort(const char *command, const char *value, bool *by_total);

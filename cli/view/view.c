@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "cli/input/input.h"
+#include "cli/lines/lines.h"
 #include "cli/print/number.h"
 #include "cli/view/filter.h"
 #include "cli/view/groups.h"
@@ -80,6 +81,8 @@ struct view *view_new(struct profile *profile, const struct view_options *option
 	threads_identify(view);
 	if (filter_threads(view) < 0)
 		return NULL;
+	if (options->lines)
+		lines_add(profile);
 	filter_stacks(view);
 	if (options->whole_counts)
 		round_counts(profile);

@@ -1,6 +1,7 @@
 /* A profile that is loaded, filtered and grouped: what every table and export is made from. */
 #pragma once
 
+#include "cli/print/number.h"
 #include "cli/view/options.h"
 
 #define VIEW_DEFAULT_INPUT "thprof.data"
@@ -21,6 +22,11 @@ static inline void weight_add(struct weight *sum, struct weight weight)
 static inline bool weight_is_zero(struct weight weight)
 {
 	return weight.count == 0 && weight.ns == 0;
+}
+
+static inline struct weight sample_weight(const struct profile_sample *sample)
+{
+	return (struct weight){ .count = sample->count, .ns = (double)sample->ns };
 }
 
 /* What the view knows of a profile_thread. */
@@ -80,6 +86,12 @@ static inline double view_cost(const struct view *view, struct weight weight)
 	return view->timed ? weight.ns : weight.count;
 }
 
+/* The part that one weight is of another, from 0 to 1. */
+static inline double view_share(const struct view *view, struct weight part, struct weight whole)
+{
+	return view_cost(view, whole) > 0 ? view_cost(view, part) / view_cost(view, whole) : 0;
+}
+
 /* A figure as it is written: divided as --normalize asks. */
 static inline double view_figure(const struct view *view, double value)
 {
@@ -90,6 +102,13 @@ static inline double view_figure(const struct view *view, double value)
 static inline double view_value(const struct view *view, struct weight weight)
 {
 	return view_figure(view, view->options->unit == UNIT_NS ? weight.ns : weight.count);
+}
+
+/* A weight for people: as a time, or as a count if there are no times. */
+static inline struct number view_amount(const struct view *view, struct weight weight)
+{
+	return view->timed ? number_time(view_figure(view, weight.ns))
+			   : number_count(view_figure(view, weight.count));
 }
 
 /* How long the recording ran; 0 if that is not known. */

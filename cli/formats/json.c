@@ -1,0 +1,275 @@
+/* The whole profile, a row to a line, as cli/input/json.c reads it back (docs/json.md). */
+#include "cli/formats/json.h"
+
+#include <string.h>
+
+#include "cli/formats/formats.h"
+#include "cli/print/json.h"
+#include "cli/print/number.h"
+#include "cli/view/names.h"
+#include "cli/view/numbering.h"
+
+struct writer {
+	FILE *out;
+	const struct view *view;
+	const struct profile *profile;
+	struct numbering used;
+	u32 *threads; /* numbered likewise */
+	bool has_rows;
+};
+
+static void begin_table(struct writer *writer, const char *name)
+{
+	fprintf(writer->out, ",\n\"%s\": [", name);
+	writer->has_rows = false;
+}
+
+static void begin_row(struct writer *writer, const char *opening)
+{
+	fputs(writer->has_rows ? ",\n" : "\n", writer->out);
+	fputs(opening, writer->out);
+	writer->has_rows = true;
+}
+
+static void end_table(struct writer *writer)
+{
+	fputs(writer->has_rows ? "\n]" : "]", writer->out);
+}
+
+static void put_text(struct writer *writer, const char *key, u32 string, const char *after)
+{
+	json_put_text(writer->out, key, profile_string(writer->profile, string));
+	fputs(after, writer->out);
+}
+
+static const char *boolean(bool value)
+{
+	return value ? "true" : "false";
+}
+
+static struct number reference(u32 number)
+{
+	return number ? number_plain(number - 1) : (struct number){ "null" };
+}
+
+/* Exact, where a double would not be. */
+static struct number whole_or_null(u64 value)
+{
+	struct number number = { "null" };
+
+	if (value)
+		snprintf(number.text, sizeof(number.text), "%llu", MIN(value, INT64_MAX));
+	return number;
+}
+
+static struct number figure(const struct writer *writer, double value)
+{
+	return number_plain(MIN(view_figure(writer->view, value), 0x1p63 - 1024));
+}
+
+/* From the recording's start, since many readers keep a number as a double. */
+static struct number time_offset(const struct writer *writer, u64 time_ns)
+{
+	s64 offset = (s64)(time_ns - writer->profile->start_ns);
+	struct number number = { "null" };
+
+	if (time_ns && offset >= 0 && offset < 1LL << 53)
+		return number_plain((double)offset);
+	if (time_ns)
+		snprintf(number.text, sizeof(number.text), "%lld", offset);
+	return number;
+}
+
+static void put_header(struct writer *writer)
+{
+	const struct profile *profile = writer->profile;
+
+	fprintf(writer->out,
+		"{\n\"format\": \"%s\",\n\"version\": %d,\n\"start_ns\": %s,\n\"duration_ns\": %s,\n"
+		"\"period_ns\": %s,\n\"normalized_by\": %s,\n\"grouping\": \"%s\",\n",
+		PROFILE_JSON_FORMAT, PROFILE_JSON_VERSION, whole_or_null(profile->start_ns).text,
+		whole_or_null(view_duration(writer->view)).text,
+		whole_or_null(profile->period_ns).text,
+		number_plain(writer->view->options->normalize ?: 1).text,
+		grouping_name(writer->view->grouping));
+	put_text(writer, "host", profile->host, ",\n");
+	put_text(writer, "target", profile->target, "");
+
+	begin_table(writer, "counters");
+	for (u32 id = 0; id < profile->counters.count; id++) {
+		begin_row(writer, "{");
+		put_text(writer, "name", profile_counter(profile, id)->name, ", ");
+		fprintf(writer->out, "\"value\": %s}",
+			figure(writer, (double)profile_counter(profile, id)->value).text);
+	}
+	end_table(writer);
+}
+
+static void put_modules(struct writer *writer)
+{
+	begin_table(writer, "modules");
+	for (u32 id = 0; id < writer->profile->modules.count; id++) {
+		const struct profile_module *module = profile_module(writer->profile, id);
+
+		if (!writer->used.modules[id])
+			continue;
+		begin_row(writer, "{");
+		put_text(writer, "name", module->name, ", ");
+		put_text(writer, "path", module->path, ", ");
+		put_text(writer, "build_id", module->build_id, ", ");
+		fprintf(writer->out,
+			"\"unreadable\": %s, \"stripped\": %s, \"no_unwind\": %s, "
+			"\"text_address\": \"0x%llx\", \"text_offset\": \"0x%llx\", \"text_size\": \"0x%llx\"}",
+			boolean(module->flags & MODULE_UNREADABLE),
+			boolean(module->flags & MODULE_STRIPPED),
+			boolean(module->flags & MODULE_NO_UNWIND), module->text_address,
+			module->text_offset, module->text_size);
+	}
+	end_table(writer);
+}
+
+static void put_functions(struct writer *writer)
+{
+	begin_table(writer, "functions");
+	for (u32 id = 0; id < writer->profile->functions.count; id++) {
+		const struct profile_function *function = profile_function(writer->profile, id);
+
+		if (!writer->used.functions[id])
+			continue;
+		begin_row(writer, "{");
+		put_text(writer, "name", function->name, ", ");
+		put_text(writer, "file", function->file, ", ");
+		fprintf(writer->out,
+			"\"line\": %u, \"module\": %s, \"kind\": \"%s\", \"unnamed\": %s}",
+			function->line, reference(writer->used.modules[function->module]).text,
+			kind_name(function->kind), boolean(function->flags & FUNCTION_UNNAMED));
+	}
+	end_table(writer);
+}
+
+static void put_frames(struct writer *writer)
+{
+	begin_table(writer, "frames");
+	for (u32 id = 0; id < writer->profile->frames.count; id++) {
+		const struct profile_frame *frame = profile_frame(writer->profile, id);
+
+		if (!writer->used.frames[id])
+			continue;
+		begin_row(writer, "{");
+		fprintf(writer->out, "\"function\": %s, \"line\": %u, \"address\": \"0x%llx\"}",
+			reference(writer->used.functions[frame->function]).text, frame->line,
+			frame->address);
+	}
+	end_table(writer);
+}
+
+static void put_tuple(struct writer *writer, const struct number *items, size_t count)
+{
+	begin_row(writer, "[");
+	for (size_t i = 0; i < count; i++) {
+		fputs(items[i].text, writer->out);
+		putc(i + 1 < count ? ',' : ']', writer->out);
+	}
+}
+
+static void put_stacks(struct writer *writer)
+{
+	begin_table(writer, "stacks");
+	for (u32 id = 0; id < writer->profile->stacks.count; id++) {
+		const struct profile_stack *stack = profile_stack(writer->profile, id);
+		const struct number items[] = { reference(writer->used.stacks[stack->parent]),
+						reference(writer->used.frames[stack->frame]) };
+
+		if (writer->used.stacks[id])
+			put_tuple(writer, items, ARRAY_SIZE(items));
+	}
+	end_table(writer);
+}
+
+static void put_threads(struct writer *writer)
+{
+	begin_table(writer, "threads");
+	for (u32 id = 1, number = 1; id < writer->profile->threads.count; id++) {
+		const struct profile_thread *thread = profile_thread(writer->profile, id);
+
+		if (!writer->view->threads[id].selected)
+			continue;
+		writer->threads[id] = number++;
+		begin_row(writer, "{");
+		fprintf(writer->out, "\"pid\": %u, \"tid\": %u, ", thread->pid, thread->tid);
+		put_text(writer, "process", thread->process, ", ");
+		put_text(writer, "name", thread->name, ", ");
+		fprintf(writer->out, "\"start_ns\": %s, \"process_start_ns\": %s}",
+			whole_or_null(thread->start_ns).text,
+			whole_or_null(thread->process_start_ns).text);
+	}
+	end_table(writer);
+}
+
+static void put_usage(struct writer *writer)
+{
+	begin_table(writer, "usage");
+	for (size_t i = 0; i < writer->profile->usage.count; i++) {
+		const struct profile_usage *usage = &writer->profile->usage.items[i];
+
+		begin_row(writer, "{");
+		fprintf(writer->out,
+			"\"thread\": %s, \"time_ns\": %s, \"cpu_ns\": %s, \"runqueue_ns\": %s, "
+			"\"voluntary_switches\": %s, \"involuntary_switches\": %s}",
+			reference(writer->threads[usage->thread]).text,
+			time_offset(writer, usage->time_ns).text,
+			figure(writer, (double)usage->cpu_ns).text,
+			figure(writer, (double)usage->runqueue_ns).text,
+			figure(writer, (double)usage->voluntary_switches).text,
+			figure(writer, (double)usage->involuntary_switches).text);
+	}
+	end_table(writer);
+}
+
+static void put_samples(struct writer *writer)
+{
+	begin_table(writer, "samples");
+	for (size_t i = 0; i < writer->profile->samples.count; i++) {
+		const struct profile_sample *sample = &writer->profile->samples.items[i];
+		const struct number items[] = {
+			reference(writer->threads[sample->thread]),
+			reference(writer->used.stacks[sample->stack]),
+			figure(writer, sample->count),
+			writer->view->timed ? figure(writer, (double)sample->ns) : reference(0),
+			time_offset(writer, sample->time_ns),
+		};
+
+		put_tuple(writer, items, ARRAY_SIZE(items));
+	}
+	end_table(writer);
+}
+
+static void write_json(struct export_job *job)
+{
+	struct writer writer = {
+		.out = job->out,
+		.view = job->view,
+		.profile = job->view->profile,
+		.used = numbering_make(job->view, false),
+		.threads = xcalloc(job->view->profile->threads.count, sizeof(u32)),
+	};
+
+	put_header(&writer);
+	put_modules(&writer);
+	put_functions(&writer);
+	put_frames(&writer);
+	put_stacks(&writer);
+	put_threads(&writer);
+	put_usage(&writer);
+	put_samples(&writer);
+	fputs("\n}\n", writer.out);
+	numbering_release(&writer.used);
+	free(writer.threads);
+}
+
+const struct format format_json = {
+	.name = "json",
+	.summary = "the whole profile, for scripts; -i reads it back",
+	.flags = FORMAT_NORMALIZE | FORMAT_KEEP_TIMES,
+	.write = write_json,
+};

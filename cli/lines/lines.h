@@ -1,0 +1,7 @@
+/* --lines: source lines and inlined functions, from the debug files on this machine. */
+#pragma once
+
+#include "lib/profile/profile.h"
+
+/* Gives the samples new stacks with all that can be found. Warns of the modules that have none. */
+void lines_add(struct profile *profile);

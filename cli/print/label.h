@@ -1,0 +1,16 @@
+/* Names as people see them, in a terminal or a picture. */
+#pragma once
+
+#include "lib/base/base.h"
+
+/* A copy, to be freed, that is one line of characters that both a terminal and XML take. */
+char *label_printable(const char *name);
+
+/* How many columns printable text takes. */
+size_t label_width(const char *text);
+
+/* A printable copy, to be freed, of at most `width` columns. If it was cut, it ends in "..". */
+char *label_fit(const char *name, size_t width);
+
+/* Writes printable text with XML's special characters as entities. */
+void label_put_xml(FILE *out, const char *text);

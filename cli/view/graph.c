@@ -1,0 +1,208 @@
+#include "cli/view/graph.h"
+
+#include <string.h>
+
+struct graph_stack {
+	u32 call; /* into its innermost frame */
+	/* Whether that frame is the stack's first with its function, and with its call. */
+	bool first_of_function, first_of_call;
+	bool visited;
+	struct weight total; /* while the graph is filled */
+};
+
+u32 *function_aliases(const struct profile *profile)
+{
+	struct identity {
+		struct profile_function function;
+		u32 alias;
+	};
+	AUTO_POOL struct pool identities = POOL_KEYED(struct identity, alias);
+	u32 *aliases = xcalloc(profile->functions.count, sizeof(u32));
+
+	for (u32 id = 0; id < profile->functions.count; id++) {
+		struct profile_function key = *profile_function(profile, id);
+
+		if (key.kind != FUNCTION_PYTHON)
+			key.file = key.line = 0;
+		aliases[id] = pool_intern(&identities, &key);
+
+		struct identity *identity = pool_at(&identities, aliases[id]);
+		const struct profile_function *known = profile_function(profile, identity->alias);
+
+		/* The one that knows where the function begins is the best. */
+		if (!identity->alias || (!known->line && profile_function(profile, id)->line))
+			identity->alias = id;
+	}
+	for (u32 id = 0; id < profile->functions.count; id++)
+		aliases[id] = ((struct identity *)pool_at(&identities, aliases[id]))->alias;
+	return aliases;
+}
+
+static struct graph_call *call_into(const struct graph *graph, u32 stack)
+{
+	return pool_at(&graph->calls, graph->stacks[stack].call);
+}
+
+/* Walks the stacks depth first, counting how often each function and call is on the path. */
+static void find_recursion(struct graph *graph)
+{
+	const struct profile *profile = graph->view->profile;
+	AUTO_FREE u32 *children = xcalloc(profile->stacks.count, sizeof(u32));
+	AUTO_FREE u32 *siblings = xcalloc(profile->stacks.count, sizeof(u32));
+	AUTO_FREE u32 *open_functions = xcalloc(profile->functions.count, sizeof(u32));
+	AUTO_FREE u32 *open_calls = xcalloc(graph->calls.count, sizeof(u32));
+
+	for (u32 id = 1; id < profile->stacks.count; id++) {
+		siblings[id] = children[profile_stack(profile, id)->parent];
+		children[profile_stack(profile, id)->parent] = id;
+	}
+	for (u32 id = 0; id || children[0];) {
+		u32 child = children[id];
+
+		if (child) {
+			children[id] = siblings[child];
+			id = child;
+			graph->stacks[id].first_of_function =
+				!open_functions[call_into(graph, id)->callee]++;
+			graph->stacks[id].first_of_call = !open_calls[graph->stacks[id].call]++;
+		} else {
+			open_functions[call_into(graph, id)->callee]--;
+			open_calls[graph->stacks[id].call]--;
+			id = profile_stack(profile, id)->parent;
+		}
+	}
+}
+
+struct graph *graph_new(const struct view *view, u32 *aliases)
+{
+	const struct profile *profile = view->profile;
+	struct graph *graph = xcalloc(1, sizeof(*graph));
+
+	graph->view = view;
+	graph->aliases = aliases ?: function_aliases(profile);
+	graph->nodes = xcalloc(profile->functions.count, sizeof(*graph->nodes));
+	graph->calls = POOL_KEYED(struct graph_call, present);
+	graph->stacks = xcalloc(profile->stacks.count, sizeof(*graph->stacks));
+	for (u32 id = 1; id < profile->stacks.count; id++) {
+		u32 parent = profile_stack(profile, id)->parent;
+		u32 key[] = { parent ? graph->aliases[stack_function(profile, parent)] : GRAPH_ROOT,
+			      graph->aliases[stack_function(profile, id)] };
+
+		graph->stacks[id].call = pool_intern(&graph->calls, key);
+	}
+	find_recursion(graph);
+	return graph;
+}
+
+void graph_free(struct graph *graph)
+{
+	if (!graph)
+		return;
+	free(graph->aliases);
+	free(graph->nodes);
+	pool_release(&graph->calls);
+	free(graph->functions.items);
+	free(graph->call_ids.items);
+	free(graph->stacks);
+	free(graph->visited.items);
+	free(graph);
+}
+
+static void clear(struct graph *graph)
+{
+	for (size_t i = 0; i < graph->functions.count; i++)
+		graph->nodes[graph->functions.items[i]] = (struct graph_node){};
+	for (size_t i = 0; i < graph->call_ids.count; i++) {
+		struct graph_call *call = pool_at(&graph->calls, graph->call_ids.items[i]);
+
+		*call = (struct graph_call){ .caller = call->caller, .callee = call->callee };
+	}
+	graph->functions.count = graph->call_ids.count = 0;
+	graph->total = (struct weight){};
+}
+
+/* Lists the stacks on the cell's path that are new, each after its parent. */
+static void add_cell(struct graph *graph, const struct view_cell *cell)
+{
+	u32 leaf = cell->stack ?: graph->view->no_frames;
+	id_list *visited = &graph->visited;
+	size_t first = visited->count;
+
+	weight_add(&graph->total, cell->weight);
+	weight_add(&graph->stacks[leaf].total, cell->weight);
+	weight_add(&call_into(graph, leaf)->self, cell->weight);
+	weight_add(&graph->nodes[call_into(graph, leaf)->callee].self, cell->weight);
+	for (u32 id = leaf; id && !graph->stacks[id].visited;
+	     id = profile_stack(graph->view->profile, id)->parent) {
+		graph->stacks[id].visited = true;
+		VECTOR_PUSH(visited, id);
+	}
+	for (size_t end = visited->count; first + 1 < end; first++, end--) {
+		u32 swapped = visited->items[first];
+
+		visited->items[first] = visited->items[end - 1];
+		visited->items[end - 1] = swapped;
+	}
+}
+
+static void settle_stack(struct graph *graph, u32 id)
+{
+	u32 parent = profile_stack(graph->view->profile, id)->parent;
+	struct graph_stack *stack = &graph->stacks[id];
+	struct graph_call *call = call_into(graph, id);
+	struct graph_node *node = &graph->nodes[call->callee];
+
+	if (!node->present)
+		VECTOR_PUSH(&graph->functions, call->callee);
+	if (!call->present)
+		VECTOR_PUSH(&graph->call_ids, stack->call);
+	node->present = call->present = true;
+	if (stack->first_of_call)
+		weight_add(&call->total, stack->total);
+	if (stack->first_of_function) {
+		weight_add(&node->total, stack->total);
+		weight_add(&call->entered, stack->total);
+	}
+	if (parent)
+		weight_add(&graph->stacks[parent].total, stack->total);
+	stack->total = (struct weight){};
+	stack->visited = false;
+}
+
+void graph_fill(struct graph *graph, const struct view_group *groups, size_t count)
+{
+	clear(graph);
+	for (size_t i = 0; i < count; i++)
+		for (size_t j = 0; j < groups[i].cell_count; j++)
+			add_cell(graph, &groups[i].cells[j]);
+	while (graph->visited.count)
+		settle_stack(graph, graph->visited.items[--graph->visited.count]);
+}
+
+struct order {
+	const struct graph *graph;
+	bool by_total;
+};
+
+static int compare_functions(const void *left, const void *right, void *context)
+{
+	const struct order *order = context;
+	const struct view *view = order->graph->view;
+	u32 i = *(const u32 *)left, j = *(const u32 *)right;
+	const struct graph_node *a = &order->graph->nodes[i], *b = &order->graph->nodes[j];
+	int self = COMPARE(view_cost(view, b->self), view_cost(view, a->self));
+	int total = COMPARE(view_cost(view, b->total), view_cost(view, a->total));
+
+	if (self || total)
+		return order->by_total ? total ?: self : self ?: total;
+	return strcmp(profile_string(view->profile, profile_function(view->profile, i)->name),
+		      profile_string(view->profile, profile_function(view->profile, j)->name))
+		       ?: COMPARE(i, j);
+}
+
+void graph_sort(struct graph *graph, bool by_total)
+{
+	if (graph->functions.count)
+		qsort_r(graph->functions.items, graph->functions.count, sizeof(u32),
+			compare_functions, &(struct order){ graph, by_total });
+}

@@ -1,0 +1,16 @@
+/* Numbers what a view's samples use, so that an export holds nothing that was filtered out. */
+#pragma once
+
+#include "cli/view/view.h"
+
+/* By the profile's id: a number from 1 on, in the order of the ids, or 0 for what is unused. */
+struct numbering {
+	u32 *stacks, *frames, *functions, *modules;
+};
+
+/* With `fill_empty`, a sample without frames uses the stack view->no_frames. */
+struct numbering numbering_make(const struct view *view, bool fill_empty);
+
+/* Frees the arrays. */
+void numbering_release(struct numbering *numbering);
+#define AUTO_NUMBERING CLEANUP(numbering_release)
