@@ -1,0 +1,66 @@
+#include "cli/analysis/peers.h"
+
+#include <fnmatch.h>
+
+#include "cli/view/names.h"
+
+/* A stack whose walk stopped early shows no start routine. */
+#define NO_ROUTINE POOL_NONE
+
+/* Stripped libraries have no names for these frames, and folded text has no modules. */
+static const char runtime_modules[] =
+	"@(libc.so*|libc-*.so|libpthread*|ld-*|libstdc++*|libc++*|lib[at]san*)";
+static const char runtime_functions[] =
+	"@(*(_)clone?(3)|__GI___clone?(3)|start_thread|thread_start|start|_start|__libc_start_*|"
+	"libc_start_main*|execute_native_thread_routine|ret_from_fork*|kthread|runtime.goexit*)";
+
+static bool starts_threads(const struct profile *profile, u32 function)
+{
+	const char *name = profile_string(profile, profile_function(profile, function)->name);
+
+	return fnmatch(runtime_functions, name, FNM_EXTMATCH) == 0 ||
+	       fnmatch(runtime_modules, module_name(profile, function), FNM_EXTMATCH) == 0;
+}
+
+static u32 *routines_of_stacks(const struct profile *profile, const u32 *aliases)
+{
+	u32 *routines = xcalloc(profile->stacks.count, sizeof(u32));
+
+	for (u32 id = 1; id < profile->stacks.count; id++) {
+		u32 function = stack_function(profile, id);
+
+		routines[id] = routines[profile_stack(profile, id)->parent];
+		if (routines[id])
+			continue;
+		if (profile_function(profile, function)->kind == FUNCTION_MARKER)
+			routines[id] = NO_ROUTINE;
+		else if (!starts_threads(profile, function))
+			routines[id] = aliases[function];
+	}
+	return routines;
+}
+
+u32 *find_start_routines(const struct view *view, const u32 *aliases)
+{
+	AUTO_FREE u32 *of_stacks = routines_of_stacks(view->profile, aliases);
+	AUTO_FREE double *votes = xcalloc(view->profile->functions.count, sizeof(*votes));
+	u32 *routines = xcalloc(view->groups.count, sizeof(u32));
+
+	for (size_t i = 0; i < view->groups.count; i++) {
+		const struct view_group *group = &view->groups.items[i];
+
+		for (size_t j = 0; j < group->cell_count; j++) {
+			u32 routine = of_stacks[group->cells[j].stack];
+
+			if (!routine || routine == NO_ROUTINE)
+				continue;
+			votes[routine] += group->cells[j].weight.count;
+			if (votes[routine] > votes[routines[i]])
+				routines[i] = routine;
+		}
+		for (size_t j = 0; j < group->cell_count; j++)
+			if (of_stacks[group->cells[j].stack] != NO_ROUTINE)
+				votes[of_stacks[group->cells[j].stack]] = 0;
+	}
+	return routines;
+}

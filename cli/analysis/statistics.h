@@ -1,0 +1,17 @@
+/* The statistics behind "outliers". */
+#pragma once
+
+#include "lib/base/base.h"
+
+/*
+ * Fisher's exact test, one-sided: the natural logarithm of the chance that a sample of `size`
+ * holds `hits` or more, if it and the others (`other_hits` of `other_size`) have the same rate.
+ * The result is an upper bound, which is tight where the chance is small.
+ */
+double log_chance_of_excess(double hits, double size, double other_hits, double other_size);
+
+/* The median of `count` values, at least one, which it sorts. */
+double median(double *values, size_t count);
+
+/* The standard deviation as the median distance from `center` estimates it. Spoils `values`. */
+double robust_deviation(double *values, size_t count, double center);

@@ -1,0 +1,242 @@
+#include "cli/tables/diff.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "cli/commands/commands.h"
+#include "cli/formats/folded.h"
+#include "cli/formats/svg.h"
+#include "cli/print/label.h"
+#include "cli/print/output.h"
+#include "lib/base/log.h"
+
+#define DEFAULT_TOP 20
+
+enum {
+	OPTION_SORT = VIEW_OPTION_END,
+	OPTION_SCALE,
+	/* These choose the form. */
+	OPTION_JSON,
+	OPTION_FOLDED,
+	OPTION_SVG,
+};
+
+enum scaling {
+	SCALE_DEFAULT,
+	SCALE_DURATION,
+	SCALE_TOTAL,
+	SCALE_NONE,
+};
+
+struct request {
+	struct diff diff;
+	int form; /* the option that chose it, or 0 */
+	enum scaling scaling;
+	bool has_sort;
+	const char *output;
+};
+
+static void print_usage(void)
+{
+	puts("Usage: thprofctl diff [OPTION]... BEFORE AFTER\n"
+	     "Compare two profiles, with their threads matched by pool.\n\nOptions:\n"
+	     "      --scale HOW       scale BEFORE to AFTER's duration (the default), to its\n"
+	     "                        total, or none, as for two runs of the same job\n"
+	     "  -n, --top N           the first N rows; 0 for all (default: 20, in JSON all)\n"
+	     "      --sort KEY        by the change in self (the default) or total time\n"
+	     "      --json            write the table as JSON\n"
+	     "      --folded          write folded lines with two counts\n"
+	     "      --svg             draw a differential flame graph\n"
+	     "  -o, --output FILE     for --folded and --svg: write there, not to stdout");
+}
+
+static int take_scaling(const char *value, enum scaling *scaling)
+{
+	static const char *const names[] = {
+		[SCALE_DURATION] = "duration", [SCALE_TOTAL] = "total", [SCALE_NONE] = "none"
+	};
+
+	for (*scaling = SCALE_DURATION; *scaling < ARRAY_SIZE(names); ++*scaling)
+		if (strcmp(value, names[*scaling]) == 0)
+			return 0;
+	return usage_error("diff", "--scale takes duration, total or none, not \"%s\"", value);
+}
+
+static int take_option(void *context, int option, const char *value)
+{
+	struct request *request = context;
+
+	switch (option) {
+	case 'n':
+		return take_top("diff", value, &request->diff.top);
+	case 'o':
+		request->output = value;
+		return 0;
+	case OPTION_SORT:
+		request->has_sort = true;
+		return take_sort("diff", value, &request->diff.by_total);
+	case OPTION_SCALE:
+		return take_scaling(value, &request->scaling);
+	default:
+		if (request->form && request->form != option)
+			return usage_error("diff", "choose one of --json, --folded and --svg");
+		request->form = option;
+		return 0;
+	}
+}
+
+static int choose_scale(struct diff *diff, enum scaling scaling)
+{
+	double before = (double)view_duration(diff->before),
+	       after = (double)view_duration(diff->after);
+
+	diff->scale = 1;
+	if (scaling == SCALE_TOTAL) {
+		before = view_cost(diff->before, diff->before->total);
+		after = view_cost(diff->after, diff->after->total);
+	}
+	if (scaling != SCALE_NONE && before > 0 && after > 0)
+		diff->scale = MIN(after / before, 0x1p63);
+	else if (scaling == SCALE_DURATION)
+		return log_error(
+			-1,
+			"an input has no duration to scale by; use --scale total or --scale none");
+	else if (scaling == SCALE_DEFAULT)
+		log_info(
+			"an input has no duration, so nothing is scaled; --scale total compares shares");
+	return 0;
+}
+
+/* Some readers take whole counts only. Each remainder is carried on, so the total stays right. */
+static void round_scaled(double *figures, u32 count)
+{
+	double carry = 0;
+
+	for (u32 id = 0; id < count; id++) {
+		if (figures[id] == 0)
+			continue;
+		carry += figures[id];
+		figures[id] = MAX(floor(carry + 0.5), 0);
+		carry -= figures[id];
+	}
+}
+
+static int write_stacks(const struct request *request)
+{
+	const struct diff *diff = &request->diff;
+	bool folded = request->form == OPTION_FOLDED, whole = !diff->after->options->normalize;
+	CLEANUP(tree_freep) struct tree *tree = tree_new(folded ? folded_spell : label_printable);
+	AUTO_OUTPUT struct output output = {};
+
+	tree_add(tree, diff->before);
+
+	u32 count = tree->nodes.count;
+	AUTO_FREE double *before = xcalloc(count, sizeof(*before));
+
+	for (u32 id = 0; id < count; id++) {
+		struct weight *self = &tree_node(tree, id)->self,
+			      scaled = diff_rescale(diff, *self);
+
+		before[id] =
+			folded ? view_value(diff->after, scaled) : view_cost(diff->after, scaled);
+		whole &= self->count == floor(self->count);
+		*self = (struct weight){};
+	}
+	if (folded && whole)
+		round_scaled(before, count);
+	tree_add(tree, diff->after);
+	before = xreallocarray(before, tree->nodes.count, sizeof(*before));
+	memset(before + count, 0, (tree->nodes.count - count) * sizeof(*before));
+
+	int r = output_open(&output, request->output, false);
+
+	if (r < 0)
+		return r;
+	if (folded)
+		folded_write(output.file, tree, diff->after, before);
+	else
+		svg_write(output.file, tree, diff->after, before);
+	return output_commit(&output);
+}
+
+static int compare(struct request *request, const struct view_options *options, char **paths)
+{
+	struct view_options sides[] = { *options, *options };
+	struct diff *diff = &request->diff;
+
+	for (int i = 0; i < 2; i++) {
+		sides[i].input = paths[i];
+		if (output_spare_input(request->output, paths[i]) < 0)
+			return EXIT_FAILURE;
+	}
+
+	CLEANUP(view_freep) struct view *before = view_open(&sides[0]);
+	CLEANUP(view_freep) struct view *after = before ? view_open(&sides[1]) : NULL;
+
+	if (!after)
+		return EXIT_FAILURE;
+	if (before->timed != after->timed)
+		log_warning(
+			"only one input has times, so counts are compared; --period gives the other its times");
+	before->timed = after->timed = before->timed && after->timed;
+	diff->before = before;
+	diff->after = after;
+	if (choose_scale(diff, request->scaling) < 0)
+		return EXIT_FAILURE;
+	if (request->form > OPTION_JSON)
+		return write_stacks(request) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+	diff->json = request->form == OPTION_JSON;
+	diff->top = diff->top ?: (diff->json ? SIZE_MAX : DEFAULT_TOP);
+	diff_print_table(diff);
+	return EXIT_SUCCESS;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option own[] = {
+		{ "top", required_argument, NULL, 'n' },
+		{ "output", required_argument, NULL, 'o' },
+		{ "sort", required_argument, NULL, OPTION_SORT },
+		{ "scale", required_argument, NULL, OPTION_SCALE },
+		{ "json", no_argument, NULL, OPTION_JSON },
+		{ "folded", no_argument, NULL, OPTION_FOLDED },
+		{ "svg", no_argument, NULL, OPTION_SVG },
+		{},
+	};
+	static const struct view_command command = {
+		.short_options = "n:o:",
+		.options = own,
+		.take = take_option,
+		.print_usage = print_usage,
+		.examples = "  thprofctl diff thprof.data.old thprof.data\n"
+			    "  thprofctl diff --svg -o change.svg before.data after.data\n"
+			    "  thprofctl diff --scale total old.folded new.folded\n",
+		.takes_files = true,
+	};
+	AUTO_VIEW_OPTIONS struct view_options options = { .has_grouping = true,
+							  .grouping = GROUP_POOL };
+	struct request request = {};
+	int status;
+
+	if (!view_parse_arguments(&command, &request, argc, argv, &options, &status))
+		return status;
+	if (argc - optind != 2 || options.input)
+		return usage_error("diff", "name two profiles, BEFORE and AFTER, without -i");
+	if (!strcmp(argv[optind], "-") && !strcmp(argv[optind + 1], "-"))
+		return usage_error("diff", "only one of the profiles can be standard input");
+	if (options.grouping == GROUP_THREAD)
+		return usage_error(
+			"diff",
+			"thread ids differ between runs, so use --by name, pool or process");
+	if (request.form > OPTION_JSON && (request.diff.top || request.has_sort))
+		return usage_error("diff", "--top and --sort apply only to the table");
+	if (request.form <= OPTION_JSON && request.output)
+		return usage_error("diff", "-o applies only to --folded and --svg");
+	return compare(&request, &options, argv + optind);
+}
+
+const struct command command_diff = {
+	.name = "diff",
+	.summary = "compare two profiles",
+	.run = run,
+};

@@ -1,0 +1,141 @@
+#include "cli/analysis/outliers.h"
+
+#include "cli/commands/commands.h"
+#include "cli/tables/cells.h"
+#include "lib/base/log.h"
+
+#define DEFAULT_TOP 20
+
+enum {
+	OPTION_JSON = VIEW_OPTION_END,
+};
+
+struct request {
+	bool json;
+	size_t top;
+};
+
+static const struct column columns[] = {
+	GROUP_COLUMNS,
+	{ .heading = "THREAD" },
+	{ .key = "start_routine" },
+	{ .key = "measure", .heading = "TIME", .expendable = 3 },
+	{ .key = "share", .heading = "SHARE", .type = COLUMN_SHARE },
+	{ .key = "peer_share", .heading = "IN PEERS", .type = COLUMN_SHARE },
+	{ .key = "peers", .heading = "PEERS", .type = COLUMN_COUNT, .expendable = 5 },
+	{ .key = "samples", .heading = "SAMPLES", .type = COLUMN_COUNT, .expendable = 4 },
+	{ .key = "thread_samples", .type = COLUMN_COUNT },
+	{ .key = "excess_samples", .type = COLUMN_COUNT },
+	{ .key = "excess_ns", .heading = "EXCESS", .type = COLUMN_TIME },
+	{ .key = "p_value", .heading = "P", .type = COLUMN_PROBABILITY },
+	FUNCTION_COLUMNS,
+};
+
+static void put_finding(struct table *table, const struct view *view, const struct outlier *finding)
+{
+	const struct profile *profile = view->profile;
+	const struct view_group *group = &view->groups.items[finding->group];
+	u32 routine = profile_function(profile, finding->routine)->name;
+
+	put_group_cells(table, view, group);
+	table_text(table, profile_string(profile, group->thread_label));
+	table_text(table, finding->routine ? profile_string(profile, routine) : NULL);
+	table_text(table, finding->is_total ? "total" : "self");
+	table_number(table, finding->samples / finding->thread_samples);
+	table_number(table, finding->peer_share);
+	table_number(table, finding->peers);
+	table_number(table, view_figure(view, finding->samples));
+	table_number(table, view_figure(view, finding->thread_samples));
+	table_number(table, view_figure(view, finding->excess));
+	table_number(table,
+		     time_cell(view, finding->excess * group->total.ns / group->total.count));
+	table_number(table, finding->p_value);
+	put_function_cells(table, view, finding->function);
+}
+
+static void print_outliers(const struct view *view, const struct request *request)
+{
+	bool one_set = view->options->threads.count || view->options->tids.count;
+	struct outliers outliers = find_outliers(view, one_set);
+	struct table table = TABLE_OF(columns, request->json);
+	size_t count = outliers.findings.count;
+	size_t top = request->top ?: (request->json ? SIZE_MAX : DEFAULT_TOP);
+
+	if (!outliers.threads)
+		log_info(
+			"nothing to compare: no two threads %s have %d samples each; record for longer%s",
+			one_set ? "that were selected" : "with the same start routine",
+			OUTLIER_MIN_SAMPLES, one_set ? "" : ", or name the peers with --thread");
+	else if (!request->json)
+		print_line("Compared %u threads in %u set%s of peers: %s", outliers.threads,
+			   outliers.sets, outliers.sets == 1 ? "" : "s",
+			   count ? "these functions stand out." : "no function stands out.");
+	for (size_t i = 0; i < MIN(count, top); i++)
+		put_finding(&table, view, &outliers.findings.items[i]);
+	table_finish(&table);
+	if (!request->json && count > top)
+		print_line("(%zu more; --top 0 lists all)", count - top);
+	free(outliers.findings.items);
+}
+
+static void print_usage(void)
+{
+	puts("Usage: thprofctl outliers [OPTION]...\n"
+	     "List the functions that take a significantly greater share of one thread than\n"
+	     "of its peers: the threads with the same start routine, or all that --thread or\n"
+	     "--tid selects.\n\nOptions:\n"
+	     "  -n, --top N           the first N; 0 for all (default: 20, in JSON all)\n"
+	     "      --json            write JSON");
+}
+
+static int take_option(void *context, int option, const char *value)
+{
+	struct request *request = context;
+
+	if (option == 'n')
+		return take_top("outliers", value, &request->top);
+	request->json = true;
+	return 0;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option own[] = {
+		{ "top", required_argument, NULL, 'n' },
+		{ "json", no_argument, NULL, OPTION_JSON },
+		{},
+	};
+	static const struct view_command command = {
+		.short_options = "n:",
+		.options = own,
+		.take = take_option,
+		.print_usage = print_usage,
+		.examples = "  thprofctl outliers\n"
+			    "  thprofctl outliers --thread 'worker-*' --json\n",
+	};
+	AUTO_VIEW_OPTIONS struct view_options options = { .grouping = GROUP_THREAD };
+	struct request request = {};
+	int status;
+
+	if (!view_parse_arguments(&command, &request, argc, argv, &options, &status))
+		return status;
+	if (options.grouping != GROUP_THREAD)
+		return usage_error(
+			"outliers",
+			"single threads are compared, so --by %s does not apply; --thread selects the peers",
+			grouping_name(options.grouping));
+	options.has_grouping = true;
+
+	CLEANUP(view_freep) struct view *view = view_open(&options);
+
+	if (!view)
+		return EXIT_FAILURE;
+	print_outliers(view, &request);
+	return EXIT_SUCCESS;
+}
+
+const struct command command_outliers = {
+	.name = "outliers",
+	.summary = "find what one thread does that its peers do not",
+	.run = run,
+};

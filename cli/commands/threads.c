@@ -1,0 +1,307 @@
+#include "cli/commands/commands.h"
+#include "cli/tables/cells.h"
+#include "cli/view/graph.h"
+#include "cli/view/groups.h"
+#include "cli/view/names.h"
+
+enum {
+	OPTION_JSON = VIEW_OPTION_END,
+};
+
+/* What the threads of a group did. A thread's load is its CPU time, or failing that its cost. */
+struct activity {
+	u32 threads;
+	bool has_usage;
+	double cpu_ns, runqueue_ns, voluntary, involuntary;
+	double load, least_load, most_load;
+	u32 pid, busiest_tid; /* the pid is 0 if the threads have several */
+};
+
+#define ACTIVITY_COLUMNS                                                                           \
+	{ "samples", "SAMPLES", COLUMN_COUNT, 3, false },                                          \
+		{ "share", "SHARE", COLUMN_SHARE, 0, false },                                      \
+		{ .key = "sampled_ns", .type = COLUMN_TIME },                                      \
+		{ "cpu_ns", "CPU", COLUMN_TIME, 0, false },                                        \
+		{ "runqueue_ns", "RUNQUEUE", COLUMN_TIME, 1, false },                              \
+		{ "voluntary_switches", "VOL", COLUMN_COUNT, 4, false },                           \
+	{                                                                                          \
+		"involuntary_switches", "INVOL", COLUMN_COUNT, 5, false                            \
+	}
+
+#define HOTTEST_COLUMNS                                                                            \
+	{ .key = "hottest_function" }, { .key = "hottest_share", .type = COLUMN_SHARE },           \
+	{                                                                                          \
+		.heading = "HOTTEST FUNCTION"                                                      \
+	}
+
+static const struct column thread_columns[] = {
+	{ .key = "tid", .heading = "TID", .type = COLUMN_COUNT },
+	{ .key = "name", .heading = "NAME" },
+	{ .key = "pid", .heading = "PID", .type = COLUMN_COUNT, .expendable = 6 },
+	{ .key = "process", .heading = "PROCESS", .expendable = 2 },
+	{ .key = "pool" },
+	{ .key = "pool_imbalance", .type = COLUMN_RATIO },
+	ACTIVITY_COLUMNS,
+	HOTTEST_COLUMNS,
+};
+
+static const struct column group_columns[] = {
+	{ .key = "tid", .type = COLUMN_COUNT },
+	{ .key = "name", .heading = "NAME" },
+	{ .key = "pid", .type = COLUMN_COUNT },
+	{ .key = "process", .heading = "PROCESS" },
+	{ .key = "threads", .heading = "THREADS", .type = COLUMN_COUNT },
+	ACTIVITY_COLUMNS,
+	{ .key = "imbalance", .heading = "IMBALANCE", .type = COLUMN_RATIO },
+	{ .key = "busiest_tid", .heading = "BUSIEST", .type = COLUMN_COUNT, .expendable = 2 },
+	HOTTEST_COLUMNS,
+};
+
+static const struct column pool_columns[] = {
+	{ .heading = "POOL" },
+	{ .heading = "PROCESS", .expendable = 1 },
+	{ .heading = "THREADS", .type = COLUMN_COUNT },
+	{ .heading = "SHARE", .type = COLUMN_SHARE },
+	{ .heading = "LEAST CPU", .type = COLUMN_TIME },
+	{ .heading = "MOST CPU", .type = COLUMN_TIME },
+	{ .heading = "IMBALANCE", .type = COLUMN_RATIO },
+	{ .heading = "BUSIEST", .type = COLUMN_COUNT },
+};
+
+static void add_member(struct activity *activity, const struct profile_thread *thread, double load)
+{
+	if (!activity->threads || load > activity->most_load) {
+		activity->most_load = load;
+		activity->busiest_tid = thread->tid;
+	}
+	activity->least_load = activity->threads ? MIN(activity->least_load, load) : load;
+	activity->pid = !activity->threads || activity->pid == thread->pid ? thread->pid : 0;
+	activity->load += load;
+	activity->threads++;
+}
+
+/* An entry for each group, to be freed. */
+static struct activity *measure_groups(const struct view *view)
+{
+	const struct profile *profile = view->profile;
+	struct activity *groups = xcalloc(view->groups.count, sizeof(*groups));
+	AUTO_FREE double *loads = xcalloc(profile->threads.count, sizeof(*loads));
+	AUTO_FREE bool *counted = xcalloc(profile->threads.count, sizeof(*counted));
+
+	for (size_t i = 0; i < profile->usage.count; i++) {
+		const struct profile_usage *usage = &profile->usage.items[i];
+		const struct view_thread *thread = &view->threads[usage->thread];
+
+		if (!thread->selected)
+			continue;
+		groups[thread->group].has_usage = true;
+		groups[thread->group].cpu_ns += (double)usage->cpu_ns;
+		groups[thread->group].runqueue_ns += (double)usage->runqueue_ns;
+		groups[thread->group].voluntary += (double)usage->voluntary_switches;
+		groups[thread->group].involuntary += (double)usage->involuntary_switches;
+		loads[thread->latest] += (double)usage->cpu_ns;
+	}
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+		const struct view_thread *thread = &view->threads[sample->thread];
+
+		if (!groups[thread->group].has_usage)
+			loads[thread->latest] += view_cost(view, sample_weight(sample));
+	}
+	for (u32 id = 1; id < profile->threads.count; id++) {
+		const struct view_thread *thread = &view->threads[id];
+
+		if (thread->selected && !counted[thread->latest])
+			add_member(&groups[thread->group], profile_thread(profile, thread->latest),
+				   loads[thread->latest]);
+		counted[thread->latest] |= thread->selected;
+	}
+	return groups;
+}
+
+/* The busiest thread against the mean: 1 is even, and N is one of N threads doing everything. */
+static double imbalance(const struct activity *activity)
+{
+	if (activity->threads < 2 || activity->load <= 0)
+		return NO_NUMBER;
+	return activity->most_load * activity->threads / activity->load;
+}
+
+static double usage_cell(const struct view *view, const struct activity *activity, double value)
+{
+	return activity->has_usage ? view_figure(view, value) : NO_NUMBER;
+}
+
+static void put_activity(struct table *table, const struct view *view,
+			 const struct view_group *group, const struct activity *activity)
+{
+	table_number(table, view_figure(view, group->total.count));
+	table_number(table, view_share(view, group->total, view->total));
+	table_number(table, time_cell(view, group->total.ns));
+	table_number(table, usage_cell(view, activity, activity->cpu_ns));
+	table_number(table, usage_cell(view, activity, activity->runqueue_ns));
+	table_number(table, usage_cell(view, activity, activity->voluntary));
+	table_number(table, usage_cell(view, activity, activity->involuntary));
+}
+
+static void put_hottest(struct table *table, struct graph *graph, const struct view_group *group)
+{
+	const struct profile *profile = graph->view->profile;
+
+	if (weight_is_zero(group->total)) {
+		table_text(table, NULL);
+		table_number(table, NO_NUMBER);
+		table_text(table, NULL);
+		return;
+	}
+	graph_fill(graph, group, 1);
+	graph_sort(graph, false);
+
+	u32 function = graph->functions.items[0];
+	double share = view_share(graph->view, graph->nodes[function].self, group->total);
+	AUTO_FREE char *label = function_label(profile, function);
+	AUTO_FREE char *text = xasprintf("%3.0f%% %s", 100 * share, label);
+
+	table_text(table, profile_string(profile, profile_function(profile, function)->name));
+	table_number(table, share);
+	table_text(table, text);
+}
+
+static const char *group_string(const struct view *view, u32 label)
+{
+	return label ? profile_string(view->profile, label) : NULL;
+}
+
+static void print_groups(const struct view *view, struct graph *graph, bool json)
+{
+	AUTO_FREE struct activity *activities = measure_groups(view);
+	struct table table = TABLE_OF(group_columns, json);
+
+	for (size_t i = 0; i < view->groups.count; i++) {
+		const struct view_group *group = &view->groups.items[i];
+		const struct activity *activity = &activities[i];
+
+		table_number(&table, activity->threads == 1 ? activity->busiest_tid : NO_NUMBER);
+		table_text(&table, group_string(view, group->thread_label));
+		table_number(&table, activity->pid ? activity->pid : NO_NUMBER);
+		table_text(&table, group_string(view, group->process_label) ?: NAME_UNKNOWN_THREAD);
+		table_number(&table, activity->threads);
+		put_activity(&table, view, group, activity);
+		table_number(&table, imbalance(activity));
+		table_number(&table, activity->load > 0 ? activity->busiest_tid : NO_NUMBER);
+		put_hottest(&table, graph, group);
+	}
+	table_finish(&table);
+}
+
+/* Fills in the table of pools, and returns the imbalance of each profile_thread's pool. */
+static double *measure_pools(struct view *view, struct table *table)
+{
+	view_regroup(view, GROUP_POOL);
+
+	AUTO_FREE struct activity *pools = measure_groups(view);
+	double *imbalances = xcalloc(view->profile->threads.count, sizeof(*imbalances));
+
+	for (u32 id = 0; id < view->profile->threads.count; id++)
+		if (view->threads[id].selected)
+			imbalances[view->threads[id].latest] =
+				imbalance(&pools[view->threads[id].group]);
+	for (size_t i = 0; table && i < view->groups.count; i++) {
+		const struct view_group *group = &view->groups.items[i];
+
+		if (isnan(imbalance(&pools[i])))
+			continue;
+		table_text(table, group_string(view, group->thread_label));
+		table_text(table, group_string(view, group->process_label));
+		table_number(table, pools[i].threads);
+		table_number(table, view_share(view, group->total, view->total));
+		table_number(table, usage_cell(view, &pools[i], pools[i].least_load));
+		table_number(table, usage_cell(view, &pools[i], pools[i].most_load));
+		table_number(table, imbalance(&pools[i]));
+		table_number(table, pools[i].busiest_tid);
+	}
+	return imbalances;
+}
+
+static void print_threads(struct view *view, struct graph *graph, bool json)
+{
+	struct table table = TABLE_OF(thread_columns, json), pools = TABLE_OF(pool_columns, false);
+	AUTO_FREE double *imbalances = measure_pools(view, json ? NULL : &pools);
+
+	view_regroup(view, GROUP_THREAD);
+
+	AUTO_FREE struct activity *activities = measure_groups(view);
+
+	for (size_t i = 0; i < view->groups.count; i++) {
+		const struct view_group *group = &view->groups.items[i];
+		const struct profile_thread *thread = profile_thread(view->profile, group->thread);
+		const char *name = profile_string(view->profile, thread->name);
+		AUTO_FREE char *pool = pool_name(name);
+
+		table_number(&table, thread->tid);
+		table_text(&table, group->thread ? name : NAME_UNKNOWN_THREAD);
+		table_number(&table, thread->pid);
+		table_text(&table, profile_string(view->profile, thread->process));
+		table_text(&table, pool);
+		table_number(&table, imbalances[group->thread]);
+		put_activity(&table, view, group, &activities[i]);
+		put_hottest(&table, graph, group);
+	}
+	table_finish(&table);
+	if (pools.filled)
+		putchar('\n');
+	table_finish(&pools);
+}
+
+static void print_usage(void)
+{
+	puts("Usage: thprofctl threads [OPTION]...\n"
+	     "List each thread with its samples, the kernel's account of its time, and its\n"
+	     "hottest function; then the pools. With --by, a row is a group of threads.\n\nOptions:\n"
+	     "      --json            write JSON");
+}
+
+static int take_option(void *json, UNUSED int option, UNUSED const char *value)
+{
+	*(bool *)json = true;
+	return 0;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option own[] = { { "json", no_argument, NULL, OPTION_JSON }, {} };
+	static const struct view_command command = {
+		.options = own,
+		.take = take_option,
+		.print_usage = print_usage,
+		.examples = "  thprofctl threads\n"
+			    "  thprofctl threads --by pool\n"
+			    "  thprofctl threads --focus 'malloc*' --json\n",
+	};
+	/* A worker is born with its parent's name, which must not put it in the parent's pool. */
+	AUTO_VIEW_OPTIONS struct view_options options = { .naming = NAMING_LAST };
+	bool json = false;
+	int status;
+
+	if (!view_parse_arguments(&command, &json, argc, argv, &options, &status))
+		return status;
+
+	CLEANUP(view_freep) struct view *view = view_open(&options);
+
+	if (!view)
+		return EXIT_FAILURE;
+
+	CLEANUP(graph_freep) struct graph *graph = graph_new(view, NULL);
+
+	if (options.has_grouping && options.grouping != GROUP_THREAD)
+		print_groups(view, graph, json);
+	else
+		print_threads(view, graph, json);
+	return EXIT_SUCCESS;
+}
+
+const struct command command_threads = {
+	.name = "threads",
+	.summary = "list each thread with its CPU time, waits and hottest function",
+	.run = run,
+};

@@ -1,0 +1,278 @@
+#include "cli/print/table.h"
+
+#include <stdarg.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "cli/print/json.h"
+#include "cli/print/label.h"
+#include "cli/print/number.h"
+#include "lib/base/parse.h"
+
+#define GAP 2
+#define DEFAULT_TERMINAL_WIDTH 80
+/* Text is cut to the first of these widths before a column is given up, and then to the second. */
+#define FAIR_TEXT_WIDTH 18
+#define LEAST_TEXT_WIDTH 5
+/* One long name does not push the next column of all rows further than this. */
+#define MAX_PADDED_WIDTH 100
+
+#define BOLD "\033[1m"
+#define RED "\033[31m"
+#define BLUE "\033[34m"
+#define PLAIN "\033[0m"
+
+static bool shows_color(void)
+{
+	const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+	return isatty(STDOUT_FILENO) && !(no_color && *no_color) &&
+	       !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+static size_t terminal_width(void)
+{
+	struct winsize size;
+	u64 columns;
+
+	if (!isatty(STDOUT_FILENO))
+		return SIZE_MAX;
+	if (parse_number(getenv("COLUMNS") ?: "", 1, UINT16_MAX, &columns) == 0)
+		return columns;
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col)
+		return size.ws_col;
+	return DEFAULT_TERMINAL_WIDTH;
+}
+
+static const struct column *next_column(const struct table *table)
+{
+	return &table->columns[table->filled % table->column_count];
+}
+
+/* Writes what stands before a cell's key; returns whether the cell is written at all. */
+static bool begin_json_cell(struct table *table)
+{
+	const struct column *column = next_column(table);
+	bool is_first = true;
+
+	if (column == table->columns)
+		fputs(table->filled ? "},\n{" : "[\n{", stdout);
+	table->filled++;
+	for (const struct column *earlier = table->columns; earlier < column; earlier++)
+		is_first &= !earlier->key;
+	if (column->key && !is_first)
+		fputs(", ", stdout);
+	return column->key;
+}
+
+void table_text(struct table *table, const char *text)
+{
+	const struct column *column = next_column(table);
+
+	if (!table->json) {
+		table->filled++;
+		VECTOR_PUSH(&table->cells, text && column->heading ? label_printable(text) : NULL);
+	} else if (begin_json_cell(table)) {
+		if (text)
+			json_put_text(stdout, column->key, text);
+		else
+			printf("\"%s\": null", column->key);
+	}
+}
+
+static struct number spell_number(enum column_type type, double value, bool json)
+{
+	struct number number;
+
+	if (type == COLUMN_FLAG && json)
+		return value ? (struct number){ "true" } : (struct number){ "false" };
+	if (type == COLUMN_FLAG)
+		return value ? (struct number){ "yes" } : (struct number){ "no" };
+	if (type == COLUMN_PROBABILITY)
+		snprintf(number.text, sizeof(number.text), "%.*e", json ? 3 : 0, value);
+	else if (json)
+		number = number_plain(value);
+	else if (type == COLUMN_RATIO)
+		snprintf(number.text, sizeof(number.text), "%.2fx", value);
+	else if (type == COLUMN_SHARE)
+		number = number_percent(value, 1);
+	else
+		number = type == COLUMN_TIME ? number_time(value) : number_count(value);
+	return number;
+}
+
+void table_number(struct table *table, double value)
+{
+	const struct column *column = next_column(table);
+
+	if (!isfinite(value) || !(table->json ? column->key : column->heading)) {
+		table_text(table, NULL);
+	} else if (table->json) {
+		begin_json_cell(table);
+		printf("\"%s\": %s", column->key, spell_number(column->type, value, true).text);
+	} else {
+		table->filled++;
+		VECTOR_PUSH(&table->cells,
+			    xasprintf("%s%s", column->is_change && value > 0 ? "+" : "",
+				      spell_number(column->type, value, false).text));
+	}
+}
+
+/* The width of the table if its text is cut to `cap`. A hidden column has the width 0. */
+static size_t total_width(const struct table *table, const size_t *widths, size_t cap)
+{
+	size_t total = 0;
+
+	for (size_t i = 0; i < table->column_count; i++)
+		if (widths[i])
+			total += (total ? GAP : 0) + (table->columns[i].type == COLUMN_TEXT
+							      ? MIN(widths[i], cap)
+							      : widths[i]);
+	return total;
+}
+
+static bool drop_column(const struct table *table, size_t *widths)
+{
+	size_t *victim = NULL;
+	u8 highest = 0;
+
+	for (size_t i = 0; i < table->column_count; i++) {
+		if (widths[i] && table->columns[i].expendable > highest) {
+			highest = table->columns[i].expendable;
+			victim = &widths[i];
+		}
+	}
+	if (victim)
+		*victim = 0;
+	return victim;
+}
+
+static void fit_widths(const struct table *table, size_t *widths, size_t available)
+{
+	size_t cap = available;
+
+	while (total_width(table, widths, FAIR_TEXT_WIDTH) > available &&
+	       drop_column(table, widths))
+		;
+	while (cap > LEAST_TEXT_WIDTH && total_width(table, widths, cap) > available)
+		cap--;
+	for (size_t i = 0; i < table->column_count; i++)
+		if (table->columns[i].type == COLUMN_TEXT)
+			widths[i] = MIN(widths[i], MAX(cap, LEAST_TEXT_WIDTH));
+}
+
+static const char *change_color(const struct column *column, const char *text)
+{
+	if (!column->is_change || !text[0] || !text[1])
+		return NULL;
+	if (text[0] == '+')
+		return RED;
+	return text[0] == '-' ? BLUE : NULL;
+}
+
+/* With no `cells`, the headings. Blanks wait for what follows, so that no line ends in them. */
+static void print_row(const struct table *table, char *const *cells, const size_t *widths,
+		      bool color)
+{
+	size_t blanks = 0;
+
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct column *column = &table->columns[i];
+
+		if (!widths[i])
+			continue;
+
+		AUTO_FREE char *text =
+			label_fit(cells ? cells[i] ?: "-" : column->heading, widths[i]);
+		size_t room = MIN(widths[i], MAX_PADDED_WIDTH);
+		size_t padding = room - MIN(label_width(text), room);
+		bool is_left = column->type == COLUMN_TEXT;
+		const char *style = cells ? change_color(column, text) : BOLD;
+
+		style = color ? style : NULL;
+		printf("%*s%s%s%s", (int)(blanks + (is_left ? 0 : padding)), "", style ?: "", text,
+		       style ? PLAIN : "");
+		blanks = GAP + (is_left ? padding : 0);
+	}
+	putchar('\n');
+}
+
+void table_flush(struct table *table)
+{
+	AUTO_FREE size_t *widths = xcalloc(table->column_count, sizeof(*widths));
+	bool color = shows_color();
+
+	if (!table->cells.count)
+		return;
+	for (size_t i = 0; i < table->cells.count; i++) {
+		size_t column = i % table->column_count;
+
+		if (!table->cells.items[i])
+			continue;
+
+		size_t width = label_width(table->cells.items[i]);
+
+		widths[column] =
+			MAX(widths[column] ?: strlen(table->columns[column].heading), width);
+	}
+	fit_widths(table, widths, terminal_width());
+	print_row(table, NULL, widths, color);
+	for (size_t i = 0; i < table->cells.count; i += table->column_count)
+		print_row(table, table->cells.items + i, widths, color);
+	while (table->cells.count)
+		free(table->cells.items[--table->cells.count]);
+}
+
+void table_finish(struct table *table)
+{
+	if (table->json)
+		puts(table->filled ? "}\n]" : "[]");
+	table_flush(table);
+	free(table->cells.items);
+}
+
+/* Breaks the line at blanks where the terminal would break it anywhere. */
+static void print_styled(const char *style, const char *format, va_list arguments)
+{
+	AUTO_FREE char *raw = NULL;
+	size_t available = terminal_width(), used = 0;
+
+	if (vasprintf(&raw, format, arguments) < 0)
+		raw = NULL;
+
+	AUTO_FREE char *text = label_printable(allocated(raw));
+
+	fputs(style ?: "", stdout);
+	for (char *rest = text; rest;) {
+		const char *word = strsep(&rest, " ");
+		size_t width = label_width(word);
+
+		if (word != text) {
+			bool fits = used + 1 + width <= available;
+
+			putchar(fits ? ' ' : '\n');
+			used = fits ? used + 1 : 0;
+		}
+		fputs(word, stdout);
+		used += width;
+	}
+	puts(style ? PLAIN : "");
+}
+
+void print_title(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	print_styled(shows_color() ? BOLD : NULL, format, arguments);
+	va_end(arguments);
+}
+
+void print_line(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	print_styled(NULL, format, arguments);
+	va_end(arguments);
+}

@@ -1,0 +1,196 @@
+#include "cli/tables/diff.h"
+
+#include <string.h>
+
+#include "cli/tables/cells.h"
+#include "cli/view/graph.h"
+#include "cli/view/names.h"
+
+enum side {
+	BEFORE,
+	AFTER,
+	SIDES
+};
+
+/* Builds differ in all but names, so those alone match the two sides. */
+struct row {
+	u32 group_label, function_label;
+	struct weight self[SIDES], total[SIDES];
+	/* Where it is in the later of the views that has it. */
+	const struct view *view;
+	const struct view_group *group;
+	u32 function;
+};
+
+struct rows {
+	const struct diff *diff;
+	struct string_pool labels;
+	struct pool pool;
+};
+
+/* People see the measure that the rows are sorted by, in time or else in samples. */
+static const struct column columns[] = {
+	{ .heading = "CHANGE", .type = COLUMN_TIME, .is_change = true },
+	{ .heading = "BEFORE", .type = COLUMN_TIME },
+	{ .heading = "AFTER", .type = COLUMN_TIME },
+	{ .heading = "CHANGE", .type = COLUMN_COUNT, .is_change = true },
+	{ .heading = "BEFORE", .type = COLUMN_COUNT },
+	{ .heading = "AFTER", .type = COLUMN_COUNT },
+	{ .heading = "RATIO", .type = COLUMN_RATIO, .expendable = 1 },
+	{ .heading = "GROUP" },
+	GROUP_COLUMNS,
+	FUNCTION_COLUMNS,
+	{ .key = "before_self_ns", .type = COLUMN_TIME },
+	{ .key = "before_total_ns", .type = COLUMN_TIME },
+	{ .key = "before_self_samples", .type = COLUMN_COUNT },
+	{ .key = "before_samples", .type = COLUMN_COUNT },
+	{ .key = "after_self_ns", .type = COLUMN_TIME },
+	{ .key = "after_total_ns", .type = COLUMN_TIME },
+	{ .key = "after_self_samples", .type = COLUMN_COUNT },
+	{ .key = "after_samples", .type = COLUMN_COUNT },
+};
+
+struct weight diff_rescale(const struct diff *diff, struct weight weight)
+{
+	u64 before = diff->before->profile->period_ns, after = diff->after->profile->period_ns;
+	double rates = diff->after->timed && before && after ? (double)before / (double)after : 1;
+
+	return (struct weight){ weight.count * diff->scale * rates, weight.ns * diff->scale };
+}
+
+static u32 add_label(struct rows *rows, char *label)
+{
+	u32 id = string_pool_intern(&rows->labels, label, strlen(label));
+
+	free(label);
+	return id;
+}
+
+/* Functions that share a row must be one node, or one that calls the other would count twice. */
+static u32 *aliases_by_label(const struct profile *profile)
+{
+	CLEANUP(string_pool_release) struct string_pool labels = {};
+	AUTO_FREE u32 *firsts = xcalloc(profile->functions.count, sizeof(u32));
+	u32 *aliases = xcalloc(profile->functions.count, sizeof(u32));
+
+	for (u32 id = 1; id < profile->functions.count; id++) {
+		AUTO_FREE char *label = function_label(profile, id);
+		u32 *first = &firsts[string_pool_intern(&labels, label, strlen(label))];
+
+		*first = *first ?: id;
+		aliases[id] = *first;
+	}
+	return aliases;
+}
+
+static void add_side(struct rows *rows, const struct view *view, enum side side)
+{
+	CLEANUP(graph_freep) struct graph *graph = graph_new(view, aliases_by_label(view->profile));
+
+	for (size_t i = 0; i < view->groups.count; i++) {
+		const struct view_group *group = &view->groups.items[i];
+		u32 label = add_label(rows, group_label(view, group));
+
+		graph_fill(graph, group, 1);
+		for (size_t j = 0; j < graph->functions.count; j++) {
+			u32 function = graph->functions.items[j];
+			struct graph_node node = graph->nodes[function];
+			struct row *row = pool_get(
+				&rows->pool,
+				(u32[]){ label, add_label(rows, function_label(view->profile,
+									       function)) });
+
+			if (side == BEFORE) {
+				node.self = diff_rescale(rows->diff, node.self);
+				node.total = diff_rescale(rows->diff, node.total);
+			}
+			row->self[side] = node.self;
+			row->total[side] = node.total;
+			row->view = view;
+			row->group = group;
+			row->function = function;
+		}
+	}
+}
+
+static double change(const struct diff *diff, const struct row *row, bool of_total)
+{
+	const struct weight *sides = of_total ? row->total : row->self;
+
+	return view_cost(diff->after, sides[AFTER]) - view_cost(diff->after, sides[BEFORE]);
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct diff *diff = context;
+	const struct row *a = left, *b = right;
+
+	for (int pass = 0; pass < 2; pass++) {
+		double x = fabs(change(diff, a, diff->by_total != pass));
+		double y = fabs(change(diff, b, diff->by_total != pass));
+
+		if (x != y)
+			return COMPARE(y, x);
+	}
+	return COMPARE(a->group_label, b->group_label)
+		       ?: COMPARE(a->function_label, b->function_label);
+}
+
+static void put_row(struct table *table, const struct rows *rows, const struct row *row)
+{
+	const struct view *view = row->view;
+	const struct weight *shown = rows->diff->by_total ? row->total : row->self;
+	double before = view_figure(view, view_cost(view, shown[BEFORE]));
+	double after = view_figure(view, view_cost(view, shown[AFTER]));
+
+	for (int in_time = 1; in_time >= 0; in_time--) {
+		table_number(table, in_time == view->timed ? after - before : NO_NUMBER);
+		table_number(table, in_time == view->timed ? before : NO_NUMBER);
+		table_number(table, in_time == view->timed ? after : NO_NUMBER);
+	}
+	table_number(table, before > 0 ? after / before : NO_NUMBER);
+	table_text(table,
+		   row->group->process_label ? rows->labels.strings.items[row->group_label] : NULL);
+	put_group_cells(table, view, row->group);
+	put_function_cells(table, view, row->function);
+	for (int side = 0; side < SIDES; side++) {
+		table_number(table, time_cell(view, row->self[side].ns));
+		table_number(table, time_cell(view, row->total[side].ns));
+		table_number(table, view_figure(view, row->self[side].count));
+		table_number(table, view_figure(view, row->total[side].count));
+	}
+}
+
+static void print_header(const struct diff *diff)
+{
+	const struct view *after = diff->after;
+	const char *unit = after->timed ? "" : " samples";
+
+	print_line("Before: %s%s, scaled by %s to %s", view_amount(after, diff->before->total).text,
+		   unit, number_count(diff->scale).text,
+		   view_amount(after, diff_rescale(diff, diff->before->total)).text);
+	print_line("After: %s%s", view_amount(after, after->total).text, unit);
+	putchar('\n');
+	print_title("The greatest changes in %s time", diff->by_total ? "total" : "self");
+}
+
+void diff_print_table(const struct diff *diff)
+{
+	struct rows rows = { .diff = diff, .pool = POOL_KEYED(struct row, self) };
+	struct table table = TABLE_OF(columns, diff->json);
+
+	add_side(&rows, diff->before, BEFORE);
+	add_side(&rows, diff->after, AFTER);
+	if (rows.pool.count)
+		qsort_r(rows.pool.items, rows.pool.count, sizeof(struct row), compare_rows,
+			(void *)diff);
+	if (!diff->json)
+		print_header(diff);
+	for (u32 i = 0; i < MIN(rows.pool.count, diff->top); i++)
+		put_row(&table, &rows, pool_at(&rows.pool, i));
+	table_finish(&table);
+	if (!diff->json && rows.pool.count > diff->top)
+		print_line("(%zu more; --top 0 lists all)", rows.pool.count - diff->top);
+	pool_release(&rows.pool);
+	string_pool_release(&rows.labels);
+}

@@ -1,0 +1,148 @@
+#include <string.h>
+
+#include "cli/print/json.h"
+#include "cli/tables/cells.h"
+#include "cli/tables/report.h"
+#include "cli/view/graph.h"
+#include "cli/view/names.h"
+#include "lib/base/buffer.h"
+#include "lib/base/text.h"
+#include "lib/profile/quality.h"
+
+struct summary {
+	u32 threads, functions;
+	struct profile_quality quality;
+};
+
+static struct summary summarize(const struct view *view)
+{
+	const struct profile *profile = view->profile;
+	CLEANUP(graph_freep) struct graph *graph = graph_new(view, NULL);
+	AUTO_POOL struct pool threads = POOL_OF(u32);
+	struct summary summary = { .quality = profile_quality(profile) };
+
+	for (u32 id = 1; id < profile->threads.count; id++)
+		if (view->threads[id].selected)
+			pool_intern(&threads, &view->threads[id].latest);
+	summary.threads = threads.count;
+	graph_fill(graph, view->groups.items, view->groups.count);
+	for (size_t i = 0; i < graph->functions.count; i++)
+		summary.functions += profile_function(profile, graph->functions.items[i])->kind !=
+				     FUNCTION_MARKER;
+	return summary;
+}
+
+/* The reason that a counter with this prefix stands for, or NULL. */
+static const char *counter_reason(const struct profile *profile, u32 id, const char *prefix)
+{
+	const struct profile_counter *counter = profile_counter(profile, id);
+	const char *name = profile_string(profile, counter->name);
+
+	return counter->value && text_starts_with(name, prefix) ? name + strlen(prefix) : NULL;
+}
+
+static void print_reasons(const struct view *view, const char *what, const char *prefix)
+{
+	AUTO_BUFFER struct buffer list = {};
+
+	for (u32 id = 0; id < view->profile->counters.count; id++) {
+		const char *reason = counter_reason(view->profile, id, prefix);
+		double value = view_figure(view, (double)profile_counter(view->profile, id)->value);
+
+		if (!reason)
+			continue;
+
+		AUTO_FREE char *item = xasprintf("%s%s %s", list.size ? ", " : "", reason,
+						 number_count(value).text);
+
+		buffer_add(&list, item, strlen(item));
+	}
+	if (list.size)
+		print_line("%s in the whole recording: %.*s", what, (int)list.size, list.data);
+}
+
+static void print_text(const struct view *view, const struct summary *summary)
+{
+	const struct profile *profile = view->profile;
+	const struct profile_quality *quality = &summary->quality;
+
+	if (profile->target)
+		print_title("%s%s%s", profile_string(profile, profile->target),
+			    profile->host ? " on " : "", profile_string(profile, profile->host));
+	if (view_duration(view) && profile->period_ns)
+		print_line("Run time: %s at %.0f Hz", number_time((double)view_duration(view)).text,
+			   (double)NS_PER_SEC / (double)profile->period_ns);
+	print_line("Threads: %s, samples: %s%s%s%s, functions: %u",
+		   summary->threads ? number_count(summary->threads).text : "not known",
+		   number_count(view_figure(view, view->total.count)).text, view->timed ? " (" : "",
+		   view->timed ? view_amount(view, view->total).text : "", view->timed ? ")" : "",
+		   summary->functions);
+	/* Folded text does not say which of its stacks are cut or unnamed. */
+	if (profile->start_ns && view->total.count > 0)
+		print_line("Quality: %s whole, %s named, %s lost",
+			   number_percent(quality->whole, quality->delivered).text,
+			   number_percent(quality->named, quality->delivered).text,
+			   number_count(view_figure(view, quality->lost)).text);
+	print_reasons(view, "Truncated", COUNTER_TRUNCATED);
+	print_reasons(view, "Lost", COUNTER_LOST);
+	if (view->options->normalize)
+		print_line("Samples and times are divided by %s.",
+			   number_plain(view->options->normalize).text);
+}
+
+static void put_json_number(const char *key, double value)
+{
+	printf(",\n\"%s\": %s", key, isnan(value) ? "null" : number_plain(value).text);
+}
+
+static void put_json_reasons(const struct view *view, const char *key, const char *prefix)
+{
+	const char *separator = "";
+
+	printf(",\n\"%s\": {", key);
+	for (u32 id = 0; id < view->profile->counters.count; id++) {
+		const char *reason = counter_reason(view->profile, id, prefix);
+		double value = view_figure(view, (double)profile_counter(view->profile, id)->value);
+
+		if (!reason)
+			continue;
+		fputs(separator, stdout);
+		json_put_string(stdout, reason);
+		printf(": %s", number_plain(value).text);
+		separator = ", ";
+	}
+	putchar('}');
+}
+
+static void print_json(const struct view *view, const struct summary *summary)
+{
+	const struct profile *profile = view->profile;
+	double known = profile->start_ns ? 1 : NO_NUMBER;
+
+	puts("{");
+	json_put_text(stdout, "target", profile_string(profile, profile->target));
+	puts(",");
+	json_put_text(stdout, "host", profile_string(profile, profile->host));
+	put_json_number("duration_ns", known * (double)view_duration(view));
+	put_json_number("period_ns", profile->period_ns ? (double)profile->period_ns : NO_NUMBER);
+	put_json_number("threads", summary->threads);
+	put_json_number("functions", summary->functions);
+	put_json_number("total_ns", time_cell(view, view->total.ns));
+	put_json_number("samples", view_figure(view, view->total.count));
+	put_json_number("whole_samples", known * view_figure(view, summary->quality.whole));
+	put_json_number("named_samples", known * view_figure(view, summary->quality.named));
+	put_json_number("lost_samples", view_figure(view, summary->quality.lost));
+	put_json_reasons(view, "truncated_by_reason", COUNTER_TRUNCATED);
+	put_json_reasons(view, "lost_by_reason", COUNTER_LOST);
+	puts("\n}");
+}
+
+void report_summary(const struct report *report)
+{
+	struct summary summary = summarize(report->view);
+
+	if (report->json)
+		print_json(report->view, &summary);
+	else
+		print_text(report->view, &summary);
+}
