@@ -18,8 +18,8 @@ ALL_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -I. -isystem $(BUILD)/generated $(CPPFLA
 ALL_CFLAGS = $(WARNINGS) $(HARDENING) -fPIE -pthread $(CFLAGS)
 ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now -Wl,--as-needed $(LDFLAGS)
 
-LIB_LIBS := -lzstd -lz -ljansson -lm
-DAEMON_LIBS := -lbpf -lelf -lcap -lseccomp -lsystemd -liberty -llzma -lZydis
+LIB_LIBS := -lzstd -lz -ljansson -liberty -lm
+DAEMON_LIBS := -lbpf -lelf -lcap -lseccomp -lsystemd -llzma -lZydis
 CLI_LIBS := -ldw -lelf
 
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))

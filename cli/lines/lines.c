@@ -2,6 +2,7 @@
 
 #include "cli/lines/debug_file.h"
 #include "cli/lines/source_map.h"
+#include "lib/base/demangle.h"
 
 #define MAX_WARNINGS 5
 
@@ -43,7 +44,9 @@ static void expand_frame(struct resolver *resolver, struct source_map *map, u32 
 	resolver->expansions[id] = (struct expansion){ resolver->frames.count, count };
 	for (size_t i = 0; i < count; i++) {
 		if (i) {
-			function.name = profile_add_string(profile, places[i].function ?: "");
+			AUTO_FREE char *name = demangle(places[i].function ?: "");
+
+			function.name = profile_add_string(profile, name);
 			function.kind = FUNCTION_INLINED;
 			function.flags = 0;
 		}

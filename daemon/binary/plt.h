@@ -2,8 +2,7 @@
 #pragma once
 
 #include "daemon/binary/symbols.h"
-
-#define PLT_SUFFIX "@plt"
+#include "lib/base/demangle.h"
 
 /* Whether a section holds such stubs. */
 bool plt_is_section(const struct elf_section *section);

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "daemon/binary/demangle.h"
 #include "daemon/names/kernel_names.h"
+#include "lib/base/demangle.h"
 #include "lib/base/text.h"
 
 #define ANONYMOUS_NAME "[anonymous]"

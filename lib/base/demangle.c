@@ -1,10 +1,10 @@
-#include "daemon/binary/demangle.h"
+#include "lib/base/demangle.h"
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
 
-#include "daemon/binary/plt.h"
+#include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
 /* Back-references let a short name expand without end. */
