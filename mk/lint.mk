@@ -8,7 +8,7 @@ MANUALS := $(wildcard man/*.[1-8])
 # The workloads misbehave on purpose, and each has compiler flags of its own.
 TIDY_SOURCES := $(filter-out tests/workloads/%,$(filter %.c,$(C_FILES)))
 TIDY_STAMPS := $(TIDY_SOURCES:%=$(BUILD)/tidy/%.stamp)
-TIDY_FLAGS = $(if $(filter %.bpf.c bpf/%,$<),-target bpf $(BPF_FLAGS),$(ALL_CPPFLAGS))
+TIDY_FLAGS = $(if $(filter %.bpf.c bpf/%,$<),$(BPF_FLAGS),$(ALL_CPPFLAGS))
 
 .PHONY: lint lint-format lint-tidy lint-python lint-shell lint-man format generated
 

@@ -14,9 +14,17 @@ from .disk import make_disk
 # Only a bound on a hang: far more than any script takes on a loaded machine.
 TIMEOUT_SECONDS = 400
 
-COMMAND_LINE = ("console=ttyS0 root=/dev/nvme0n1 rootwait rw init=/lib/systemd/systemd "
-                "systemd.unit=agent.service systemd.journald.forward_to_console=1 "
-                "systemd.show_status=0 panic=-1 no_timer_check quiet")
+# Seconds of each boot, for nothing that a test needs.
+MASKED_UNITS = ["systemd-random-seed.service", "systemd-journal-flush.service",
+                "systemd-update-utmp.service", "kmod-static-nodes.service", "modprobe@.service",
+                "dev-hugepages.mount", "dev-mqueue.mount", "sys-kernel-debug.mount"]
+
+COMMAND_LINE = " ".join([
+    "console=ttyS0 root=/dev/nvme0n1 rootwait rw init=/lib/systemd/systemd quiet panic=-1",
+    "no_timer_check",  # on a loaded host, the check of the emulated timer fails at random
+    "systemd.unit=agent.service systemd.journald.forward_to_console=1 systemd.show_status=0",
+    *(f"systemd.mask={unit}" for unit in MASKED_UNITS),
+])
 
 
 class Result(NamedTuple):

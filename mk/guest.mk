@@ -1,0 +1,21 @@
+# The tests in QEMU guests (docs/testing.md), and the programs that they profile there.
+
+GUEST_PROGRAMS := $(addprefix $(BUILD)/tests/guest/,spin slow_filter.o)
+GUEST_RUNS := test-guest-6.1 test-guest-6.12
+
+.PHONY: test-guest $(GUEST_RUNS)
+
+# A guest keeps one core busy, so under -j the kernels run side by side.
+test-guest: all $(GUEST_PROGRAMS)
+	@$(MAKE) --output-sync $(GUEST_RUNS)
+
+$(GUEST_RUNS): test-guest-%: all $(GUEST_PROGRAMS)
+	KERNELS=$* $(TEST_ENV) $(PYTEST) tests/guest $(ARGS)
+
+$(BUILD)/tests/guest/spin: tests/guest/programs/spin.c
+	@mkdir -p $(@D)
+	$(CC) $(WARNINGS) -O2 -fomit-frame-pointer $< -o $@
+
+$(BUILD)/tests/guest/slow_filter.o: tests/guest/programs/slow_filter.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -O2 -g -Wall -Werror -c $< -o $@
