@@ -8,6 +8,7 @@
 #include <sys/random.h>
 #include <thprof.skel.h>
 
+#include "daemon/monitor/preflight.h"
 #include "lib/base/alloc.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
@@ -129,9 +130,14 @@ static const char *advice(int error)
 struct kernel *kernel_load(const struct config *config)
 {
 	CLEANUP(kernel_freep) struct kernel *kernel = xcalloc(1, sizeof(*kernel));
+	/*
+	 * Without a path, libbpf seeks a type that the kernel lacks (backing_file, on 6.1) in the
+	 * modules' BTF, and listing that takes CAP_SYS_ADMIN.
+	 */
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = BTF_PATH);
 
 	libbpf_set_print(print_libbpf);
-	kernel->object = thprof_bpf__open();
+	kernel->object = thprof_bpf__open_opts(&options);
 
 	int r = kernel->object ? configure(kernel, config) : -errno;
 

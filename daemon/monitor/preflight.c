@@ -9,7 +9,6 @@
 #include "lib/base/log.h"
 #include "lib/base/parse.h"
 
-#define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define GRANT_IT "run thprofd as root, or as its service"
 
 bool has_capability(int capability)

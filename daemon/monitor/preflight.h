@@ -3,6 +3,8 @@
 
 #include "lib/base/base.h"
 
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+
 /* Logs what is missing; false if the daemon cannot work without it. */
 bool preflight(void);
 
