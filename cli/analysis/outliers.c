@@ -18,6 +18,7 @@
 #define SIGNIFICANCE 0.01
 #define MIN_DEVIATIONS 3
 #define MIN_EXCESS_SHARE 0.01
+#define MIN_ODDS_RATIO 1.1
 
 struct peer_set {
 	u32 process, routine;
@@ -147,6 +148,17 @@ static struct baseline find_baseline(const struct study *study, const struct pee
 	return baseline;
 }
 
+static bool stands_out(double share, double size, const struct baseline *baseline)
+{
+	double usual = baseline->share;
+	/* Where one thread is far too low, all others are significantly above the mean. */
+	double noise = sqrt(usual * (1 - usual) / size);
+
+	return share - usual >= MIN_DEVIATIONS * MAX(baseline->deviation, noise) &&
+	       share - usual >= MIN_EXCESS_SHARE &&
+	       share * (1 - usual) >= MIN_ODDS_RATIO * usual * (1 - share);
+}
+
 static void examine_run(struct study *study, const struct observation *run, size_t count)
 {
 	const struct peer_set *set = pool_at(&study->sets, run->set);
@@ -167,11 +179,8 @@ static void examine_run(struct study *study, const struct observation *run, size
 			baseline = find_baseline(study, set, run, count);
 
 		double excess = samples / size - baseline.share;
-		/* Where most threads are high, one that is low makes them all look so. */
-		double noise = sqrt(baseline.share * (1 - baseline.share) / size);
 
-		if (excess < MIN_EXCESS_SHARE ||
-		    excess < MIN_DEVIATIONS * MAX(baseline.deviation, noise))
+		if (!stands_out(samples / size, size, &baseline))
 			continue;
 		VECTOR_PUSH(&study->result.findings, (struct outlier){
 							     .group = run[i].group,

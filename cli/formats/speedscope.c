@@ -8,17 +8,33 @@
 #include "cli/view/numbering.h"
 #include "lib/base/buffer.h"
 
+/* Every sample repeats its whole stack, so the text of stacks is kept, up to this size. */
+#define MAX_KEPT_TEXT (16 * MIB)
+
 /* A frame's place among speedscope's, with the comma after it. */
 struct index_text {
 	char text[11];
 	u8 length;
 };
 
+struct span {
+	u32 start, size;
+};
+
+struct event {
+	u64 time_ns;
+	double cost;
+	u32 order, stack;
+};
+
+typedef VECTOR(struct event) event_list;
+
 struct writer {
 	FILE *out;
 	const struct view *view;
 	struct index_text *frames;
-	struct buffer line;
+	struct buffer texts;
+	struct span *stacks; /* in `texts`, where kept */
 };
 
 /* speedscope tells frames apart by their index, so the places in one function share one. */
@@ -59,11 +75,11 @@ static void put_frames(struct writer *writer)
 }
 
 /* A stack is known from its innermost frame outwards, so its text is built from the end. */
-static void put_stack(struct writer *writer, u32 stack)
+static struct span spell_stack(struct writer *writer, u32 stack)
 {
 	const struct profile *profile = writer->view->profile;
 	size_t room = profile_stack(profile, stack)->depth * sizeof(struct index_text) + 1;
-	u8 *end = buffer_reserve(&writer->line, room) + room, *at = end;
+	u8 *start = buffer_reserve(&writer->texts, room), *end = start + room, *at = end;
 
 	for (; stack; stack = profile_stack(profile, stack)->parent) {
 		const struct index_text *frame =
@@ -74,22 +90,37 @@ static void put_stack(struct writer *writer, u32 stack)
 	}
 	*--at = '[';
 	end[-1] = ']';
-	fwrite(at, 1, end - at, writer->out);
+	memmove(start, at, end - at);
+	return (struct span){ writer->texts.size, end - at };
 }
 
-static int compare_times(const void *left, const void *right, void *context)
+static void put_stack(struct writer *writer, u32 stack)
 {
-	const struct profile_sample *samples = context;
-	u32 i = *(const u32 *)left, j = *(const u32 *)right;
+	struct span span = writer->stacks[stack];
 
-	return COMPARE(samples[i].time_ns, samples[j].time_ns) ?: COMPARE(i, j);
+	if (!span.size) {
+		span = spell_stack(writer, stack);
+		if (writer->texts.size < MAX_KEPT_TEXT) {
+			writer->texts.size += span.size;
+			writer->stacks[stack] = span;
+		}
+	}
+	fwrite(writer->texts.data + span.start, 1, span.size, writer->out);
 }
 
-static void put_profile(struct writer *writer, const struct view_group *group, const id_list *order)
+static int compare_times(const void *left, const void *right)
+{
+	const struct event *a = left, *b = right;
+
+	return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->order, b->order);
+}
+
+static void put_profile(struct writer *writer, const struct view_group *group,
+			const event_list *events)
 {
 	const struct view *view = writer->view;
-	const struct profile_sample *samples = view->profile->samples.items;
 	AUTO_FREE char *label = group_label(view, group);
+	struct number weight;
 
 	fputs("{\"type\": \"sampled\", \"name\": ", writer->out);
 	json_put_string(writer->out, label);
@@ -97,17 +128,18 @@ static void put_profile(struct writer *writer, const struct view_group *group, c
 		", \"unit\": \"%s\", \"startValue\": 0, \"endValue\": %s,\n\"samples\": [",
 		view->timed ? "nanoseconds" : "none",
 		number_plain(view_cost(view, group->total)).text);
-	for (size_t i = 0; i < order->count; i++) {
+	for (size_t i = 0; i < events->count; i++) {
 		if (i)
 			putc(',', writer->out);
-		put_stack(writer, samples[order->items[i]].stack ?: view->no_frames);
+		put_stack(writer, events->items[i].stack ?: view->no_frames);
 	}
 	fputs("],\n\"weights\": [", writer->out);
-	for (size_t i = 0; i < order->count; i++) {
+	for (size_t i = 0; i < events->count; i++) {
 		if (i)
 			putc(',', writer->out);
-		fputs(number_plain(view_cost(view, sample_weight(&samples[order->items[i]]))).text,
-		      writer->out);
+		if (!i || events->items[i].cost != events->items[i - 1].cost)
+			weight = number_plain(events->items[i].cost);
+		fputs(weight.text, writer->out);
 	}
 	fputs("]}", writer->out);
 }
@@ -115,22 +147,24 @@ static void put_profile(struct writer *writer, const struct view_group *group, c
 static void put_profiles(struct writer *writer)
 {
 	const struct view *view = writer->view;
-	struct profile_sample *samples = view->profile->samples.items;
-	AUTO_FREE id_list *orders = xcalloc(view->groups.count, sizeof(*orders));
+	AUTO_FREE event_list *lists = xcalloc(view->groups.count, sizeof(*lists));
 	const char *separator = "\n";
 
-	for (size_t i = 0; i < view->profile->samples.count; i++)
-		VECTOR_PUSH(&orders[view->threads[samples[i].thread].group], i);
+	for (u32 i = 0; i < view->profile->samples.count; i++) {
+		const struct profile_sample *sample = &view->profile->samples.items[i];
+
+		VECTOR_PUSH(&lists[view->threads[sample->thread].group],
+			    (struct event){ sample->time_ns, view_cost(view, sample_weight(sample)),
+					    i, sample->stack });
+	}
 	fputs("\"profiles\": [", writer->out);
 	for (size_t i = 0; i < view->groups.count; i++) {
 		if (!view->groups.items[i].cell_count)
 			continue;
-		if (orders[i].count)
-			qsort_r(orders[i].items, orders[i].count, sizeof(u32), compare_times,
-				samples);
+		VECTOR_SORT(&lists[i], compare_times);
 		fputs(separator, writer->out);
-		put_profile(writer, &view->groups.items[i], &orders[i]);
-		free(orders[i].items);
+		put_profile(writer, &view->groups.items[i], &lists[i]);
+		free(lists[i].items);
 		separator = ",\n";
 	}
 	fputs("]", writer->out);
@@ -143,6 +177,7 @@ static void write_speedscope(struct export_job *job)
 		.out = job->out,
 		.view = job->view,
 		.frames = xcalloc(profile->frames.count, sizeof(struct index_text)),
+		.stacks = xcalloc(profile->stacks.count, sizeof(struct span)),
 	};
 
 	fputs("{\"$schema\": \"https://www.speedscope.app/file-format-schema.json\",\n"
@@ -155,7 +190,8 @@ static void write_speedscope(struct export_job *job)
 	put_profiles(&writer);
 	fputs("}\n", writer.out);
 	free(writer.frames);
-	buffer_release(&writer.line);
+	free(writer.stacks);
+	buffer_release(&writer.texts);
 }
 
 const struct format format_speedscope = {

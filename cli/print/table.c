@@ -232,7 +232,7 @@ void table_finish(struct table *table)
 }
 
 /* Breaks the line at blanks where the terminal would break it anywhere. */
-static void print_styled(const char *style, const char *format, va_list arguments)
+PRINTF_LIKE(2, 0) static void print_styled(const char *style, const char *format, va_list arguments)
 {
 	AUTO_FREE char *raw = NULL;
 	size_t available = terminal_width(), used = 0;

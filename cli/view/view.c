@@ -1,5 +1,6 @@
 #include "cli/view/view.h"
 
+#include <errno.h>
 #include <math.h>
 
 #include "cli/input/input.h"
@@ -10,6 +11,7 @@
 #include "lib/profile/quality.h"
 
 #define ASSUMED_PERIOD_NS NS_PER_MS
+#define MAX_TREE_NODES 30000000U
 
 static void warn_of_lost_samples(const struct profile *profile)
 {
@@ -23,18 +25,21 @@ static void warn_of_lost_samples(const struct profile *profile)
 			    MARKER_LOST);
 }
 
-/* Gives times to input that has only counts, if asked to; returns whether there are times. */
-static bool settle_times(struct profile *profile, const struct view_options *options)
+/* Gives times to input that has only counts, if asked to; 0, or -ERANGE after logging. */
+static int settle_times(struct view *view)
 {
-	bool timed = profile->period_ns;
+	const struct view_options *options = view->options;
+	struct profile *profile = view->profile;
 
-	for (size_t i = 0; i < profile->samples.count && !timed; i++)
-		timed = profile->samples.items[i].ns;
-	if (timed && options->period_ns)
+	view->timed = profile->period_ns;
+	for (size_t i = 0; i < profile->samples.count && !view->timed; i++)
+		view->timed = profile->samples.items[i].ns;
+	if (view->timed && options->period_ns)
 		log_warning("--period is ignored, since the input has times of its own");
-	if (timed || (!options->period_ns && !options->needs_ns))
-		return timed;
+	if (view->timed || (!options->period_ns && !options->needs_ns))
+		return 0;
 
+	view->timed = true;
 	profile->period_ns = options->period_ns ?: ASSUMED_PERIOD_NS;
 	if (!options->period_ns && profile->samples.count)
 		log_warning(
@@ -42,10 +47,38 @@ static bool settle_times(struct profile *profile, const struct view_options *opt
 			number_time(ASSUMED_PERIOD_NS).text);
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		struct profile_sample *sample = &profile->samples.items[i];
+		double ns = sample->count * (double)profile->period_ns;
 
-		sample->ns = number_round(sample->count * (double)profile->period_ns);
+		if (ns >= 0x1p63)
+			return log_error(
+				-ERANGE,
+				"a count of %s would be centuries; give a shorter --period, such as 1ns",
+				number_count(sample->count).text);
+		sample->ns = number_round(ns);
 	}
-	return true;
+	return 0;
+}
+
+/* Groups share their stacks in a profile but not in a tree, so a small file can ask for much. */
+static int check_size(const struct view *view)
+{
+	AUTO_FREE u32 *last_groups = xcalloc(view->profile->stacks.count, sizeof(u32));
+	u64 nodes = 0;
+
+	for (u32 i = 0; i < view->groups.count && nodes <= MAX_TREE_NODES; i++) {
+		const struct view_group *group = &view->groups.items[i];
+
+		for (size_t j = 0; j < group->cell_count; j++)
+			for (u32 id = group->cells[j].stack; id && last_groups[id] != i + 1;
+			     id = profile_stack(view->profile, id)->parent, nodes++)
+				last_groups[id] = i + 1;
+	}
+	if (nodes <= MAX_TREE_NODES)
+		return 0;
+	return log_error(
+		-EFBIG,
+		"grouped by %s, the call tree has more than the limit of %u nodes; select fewer threads, or group them with --by",
+		grouping_name(view->grouping), MAX_TREE_NODES);
 }
 
 /* Each remainder is carried on to the next sample, so that the total stays right. */
@@ -74,12 +107,11 @@ struct view *view_new(struct profile *profile, const struct view_options *option
 
 	view->profile = profile;
 	view->options = options;
-	view->timed = settle_times(profile, options);
 	view->no_frames =
 		profile_add_stack(profile, 0, profile_add_marker(profile, MARKER_NO_FRAMES));
 	warn_of_lost_samples(profile);
 	threads_identify(view);
-	if (filter_threads(view) < 0)
+	if (settle_times(view) < 0 || filter_threads(view) < 0)
 		return NULL;
 	if (options->lines)
 		lines_add(profile);
@@ -87,7 +119,7 @@ struct view *view_new(struct profile *profile, const struct view_options *option
 	if (options->whole_counts)
 		round_counts(profile);
 	view_regroup(view, options->has_grouping ? options->grouping : profile->grouping);
-	return TAKE_PTR(view);
+	return check_size(view) < 0 ? NULL : TAKE_PTR(view);
 }
 
 struct view *view_open(const struct view_options *options)

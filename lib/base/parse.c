@@ -49,6 +49,7 @@ static u64 time_unit(const char *word, size_t length)
 		const char *names[5];
 		u64 ns;
 	} units[] = {
+		{ { "ns" }, 1 },
 		{ { "us" }, NS_PER_US },
 		{ { "ms", "msec" }, NS_PER_MS },
 		{ { "s", "sec", "secs", "second", "seconds" }, NS_PER_SEC },
