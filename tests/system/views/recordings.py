@@ -155,3 +155,20 @@ class Recording:
     def save(self, path):
         path.write_bytes(self.encode())
         return path
+
+
+def server(path):
+    """A main thread, a pool of three of which one never ran, and a second process."""
+    recording = Recording()
+    main = recording.thread(100, "app", usage=(51_000_000, 1000, 7, 1))
+    first = recording.thread(101, "io-1", usage=(300_000_000, 2_000_000, 20, 3))
+    second = recording.thread(102, "io-2", usage=(100_000_000, 500_000, 10, 2))
+    recording.thread(103, "io-10")
+    other = recording.thread(200, "cron", pid=200, process="cron", usage=(50_000_000, 0, 1, 0))
+    recording.add(main, ["main", "loop"], 10)
+    recording.add(first, ["start_thread", "serve", "write", kernel("ksys_write")], 40)
+    recording.add(first, ["start_thread", "serve", "parse", "parse", "parse"], 15)
+    recording.add(first, ["start_thread", "serve", "parse"], 5)
+    recording.add(second, ["start_thread", "serve", "parse"], 20)
+    recording.add(other, ["main", "tick"], 10)
+    return recording.save(path / "server.data")

@@ -1,0 +1,8 @@
+/* thprof's JSON. The seeds lead to that reader. */
+#include "tests/fuzz/views.h"
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+	exercise_input(data, size);
+	return 0;
+}

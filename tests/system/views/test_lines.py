@@ -1,0 +1,159 @@
+"""--lines on real binaries, against LLVM's symbolizer."""
+
+import functools
+import http.server
+import json
+import os
+import pathlib
+import re
+import shutil
+import threading
+
+import pytest
+
+import viewing
+from recordings import Frame, Module, Recording
+from viewing import export, rows, run, text, tool
+
+SOURCE = pathlib.Path(__file__).with_name("inlining.cc")
+BUILDS = {"gcc": ["g++", "-g"], "gcc, DWARF 4, not PIE": ["g++", "-gdwarf-4", "-no-pie"],
+          "gcc, compressed": ["g++", "-g", "-gz"], "clang": ["clang++", "-g"]}
+
+
+def build_id(path):
+    return re.search(r"Build ID: (\w+)", tool("eu-readelf", "-n", path))[1]
+
+
+def instructions(path, symbol):
+    listing = tool("objdump", "--no-show-raw-insn", f"--disassemble={symbol}", path)
+    return [int(address, 16) for address in re.findall(r"^ +(\w+):\t", listing, re.M)]
+
+
+def sample_at(addresses, program, folder, name="shapes::total"):
+    module = Module(str(program), build_id(program))
+    recording = Recording()
+    thread = recording.thread(101, "w")
+    for address in addresses:
+        recording.add(thread, [Frame(name, module=module, address=address)])
+    return recording.save(folder / "lines.data")
+
+
+def resolved(source):
+    """From each sampled address to its (file name, line) pairs, the innermost first."""
+    document = json.loads(text("export", "--json", "--lines", "-i", source))
+    places = {}
+    for _, stack, *_ in document["samples"]:
+        address = int(document["frames"][document["stacks"][stack][1]]["address"], 16)
+        places[address] = []
+        while stack is not None:
+            stack, index = document["stacks"][stack]
+            frame = document["frames"][index]
+            file = document["functions"][frame["function"]]["file"]
+            places[address].append((os.path.basename(file), frame["line"]))
+    return places
+
+
+def symbolized(program, addresses):
+    answers = tool("llvm-symbolizer", "--output-style=JSON", f"--obj={program}",
+                   input="".join(f"{address:#x}\n" for address in addresses).encode())
+    return {int(answer["Address"], 16): [(os.path.basename(level["FileName"]), level["Line"])
+                                         for level in answer["Symbol"]]
+            for answer in map(json.loads, answers.splitlines())}
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    @functools.lru_cache
+    def compile_once(name):
+        program = tmp_path_factory.mktemp("build") / "shapes"
+        tool(*BUILDS[name], "-O2", "-Wl,--build-id", SOURCE, "-o", program)
+        return program, instructions(program, "_ZN6shapes5totalERSt6vectorIlSaIlEE")
+    return compile_once
+
+
+@pytest.fixture
+def program(build, tmp_path):
+    return pathlib.Path(shutil.copy(build("gcc")[0], tmp_path))
+
+
+@pytest.fixture
+def source(build, program, tmp_path):
+    return sample_at(build("gcc")[1], program, tmp_path)
+
+
+def has_lines(source, **options):
+    result = run("export", "--folded", "--lines", "-i", source, **options)
+    return b"inlining.cc:" in result.stdout, result.stderr
+
+
+@pytest.mark.parametrize("name", BUILDS)
+def test_every_instruction_of_a_function(build, tmp_path, name):
+    program, addresses = build(name)
+    places = resolved(sample_at(addresses, program, tmp_path))
+    assert len(places) > 50 and max(map(len, places.values())) > 3
+    assert places == symbolized(program, addresses)
+
+
+def test_libc_through_its_debug_package(tmp_path):
+    libc = tool("gcc", "-print-file-name=libc.so.6").strip()
+    addresses = instructions(libc, "getenv") + instructions(libc, "qsort_r")
+    assert len(addresses) > 100
+    assert resolved(sample_at(addresses, libc, tmp_path)) == symbolized(libc, addresses)
+
+
+def test_lines_in_the_formats(source):
+    lines = viewing.folded(source, "--lines")
+    assert ("app;shapes::total (inlining.cc:28);shapes::Circle::area (inlining.cc:18)_[i];"
+            "shapes::Circle::square (inlining.cc:13)_[i]") in lines
+    assert viewing.folded(export("json", source, "--lines"), "--lines") == lines
+    whole = sum(lines.values())
+    assert 0 < sum(viewing.folded(source, "--lines", "--focus", "*::square").values()) < whole
+    assert [(row["file"], row["line"], row["samples"]) for row in rows(
+        "report", "--lines", "-i", source) if row["kind"] == "native"] == [(str(SOURCE), 22, whole)]
+    stats = viewing.read_pstats(export("pstats", source, "--lines")).stats
+    assert stats[str(SOURCE), 22, "shapes::total"][0] == whole
+    assert "inlining.cc:13" in viewing.pprof(export("pprof", source, "--lines"), "-top", "-lines")
+
+
+@pytest.mark.parametrize("folder", [".", ".debug"])
+def test_debug_link(build, program, source, folder):
+    debug = program.parent / folder / "shapes.debug"
+    debug.parent.mkdir(exist_ok=True)
+    tool("objcopy", "--only-keep-debug", program, debug)
+    tool("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", program)
+    assert has_lines(source) == (True, "")
+    tool("objcopy", "--only-keep-debug", build("clang")[0], debug)
+    found, warning = has_lines(source)
+    assert not found and "shapes.debug is not of the recorded build" in warning
+
+
+def test_a_rebuilt_program_is_refused(build, program, source):
+    shutil.copy(build("clang")[0], program)
+    found, warning = has_lines(source)
+    assert not found and "is not of the recorded build" in warning
+    assert viewing.folded(source, "--lines") == viewing.folded(source)
+
+
+def test_a_cut_file_or_a_fifo_costs_only_its_lines(program, source):
+    os.truncate(program, program.stat().st_size // 2)
+    assert not has_lines(source)[0]
+    program.unlink()
+    os.mkfifo(program)
+    found, warning = has_lines(source)
+    assert not found and "no debug information found" in warning
+
+
+def test_debuginfod_is_asked_only_where_it_is_set(program, source, tmp_path):
+    served = tmp_path / "served" / "buildid" / build_id(program) / "debuginfo"
+    served.parent.mkdir(parents=True)
+    program.rename(served)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "served")
+    cache = {"DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache"), "no_proxy": "127.0.0.1"}
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            url = f"http://127.0.0.1:{server.server_port}"
+            assert has_lines(source, env={**cache, "DEBUGINFOD_URLS": url}) == (True, "")
+            assert not has_lines(source, env=cache)[0]
+        finally:
+            server.shutdown()
