@@ -5,7 +5,7 @@
 
 #include "lib/base/text.h"
 
-static void log_line(const char *prefix, const char *format, va_list arguments)
+PRINTF_LIKE(2, 0) static void log_line(const char *prefix, const char *format, va_list arguments)
 {
 	char line[2048];
 	int saved_errno = errno;
