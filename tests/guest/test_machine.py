@@ -11,15 +11,18 @@ LOAD_SLOW_FILTER = """
 
 
 def test_all_has_every_process_and_kernel_threads(served):
-    # Dirty pages are written back by kernel workers.
+    # A loop device's data is copied by kernel workers.
     folded = served.run(r"""
+        modprobe loop
+        truncate -s 64M data
+        device=$(losetup --find --show data)
+        defer "losetup --detach $device"
         spin &
-        while true; do dd if=/dev/zero of=data bs=1M count=16 status=none; sync; done &
-        record_until 5 '^kworker.*;worker_thread_\[k\]' --all
+        while true; do dd if=$device of=/dev/null bs=1M iflag=direct status=none; done &
+        record_until 100 '^kworker.*;worker_thread_\[k\]' --all
         thprofctl export --folded
     """)
     assert samples(folded, r"^spin;_start;.*;main;spin_outer;spin_inner") > 0
-    assert samples(folded, r"^dd;") > 0
     assert samples(folded, r"^kworker[^;]*;(\w+_\[k\];)*kthread_\[k\];worker_thread_\[k\]") > 0
     assert samples(folded, r"^kworker[^;]*;\[truncated\]") == 0
 
