@@ -5,14 +5,20 @@
 #define PLT_ENTRY_SIZE 16
 
 /* Failed attempts are undone and others made, so the work has a limit of its own. */
-#define STEPS_PER_BYTE 4
+#define STEPS_PER_BYTE 6
+
+/* Each function found not to return may show that its callers do not either. */
+#define MAX_PASSES 3
 
 enum mark {
-	MARK_ENTRY = 1 << 0,   /* a function starts here */
-	MARK_GUESSED = 1 << 1, /* as it seems */
-	MARK_SWEPT = 1 << 2,   /* an instruction other than padding, to a linear sweep */
-	MARK_COVERED = 1 << 3, /* within an instruction that has a frame */
-	MARK_SWITCH = 1 << 4,  /* an indirect jump */
+	MARK_ENTRY = 1 << 0,	 /* a function starts here */
+	MARK_GUESSED = 1 << 1,	 /* as it seems */
+	MARK_SWEPT = 1 << 2,	 /* an instruction other than padding, to a linear sweep */
+	MARK_COVERED = 1 << 3,	 /* within an instruction that has a frame */
+	MARK_SWITCH = 1 << 4,	 /* an indirect jump */
+	MARK_NO_RETURN = 1 << 5, /* an entry from which no path leaves */
+	MARK_TRAMPOLINE = 1 << 6,
+	MARK_AFTER_CALL = 1 << 7, /* the next instruction that is no padding */
 };
 
 struct branch {
@@ -21,6 +27,14 @@ struct branch {
 };
 
 typedef VECTOR(struct branch) branches;
+
+/* What an attempt has met on its paths. */
+struct evidence {
+	bool leaves;  /* a return, or a jump to what may be another function */
+	bool adds_up; /* it does so with an empty frame, or joins an earlier attempt at its height
+		       */
+	bool calls;   /* a call, with the stack aligned as the ABI demands */
+};
 
 struct inference {
 	const struct code_gap *gap;
@@ -33,7 +47,8 @@ struct inference {
 	VECTOR(u32) visited;  /* by the current attempt, in order */
 	branches pending;     /* within the current stretch */
 	branches resumptions; /* after calls */
-	bool confirmed; /* it returns with an empty frame, or joins what an earlier attempt found */
+	bool guessing;
+	struct evidence evidence;
 };
 
 static bool decode(const struct inference *inference, u32 offset, struct frame_shape *frame,
@@ -70,7 +85,8 @@ static void undo_to(struct inference *inference, size_t visited_count)
 /* Leaving a function with an empty frame is a tail call, and speaks for the heights so far. */
 static void note_departure(struct inference *inference, const struct frame_shape *frame)
 {
-	inference->confirmed |= frame->height == FRAME_EMPTY;
+	inference->evidence.leaves = true;
+	inference->evidence.adds_up |= frame->height == FRAME_EMPTY;
 }
 
 static void branch_to(struct inference *inference, s64 offset, const struct frame_shape *frame)
@@ -82,11 +98,16 @@ static void branch_to(struct inference *inference, s64 offset, const struct fram
 }
 
 /* After a call that never returns comes another function, perhaps after some padding. */
-static bool call_may_return(const struct inference *inference, u32 offset)
+static bool call_may_return(const struct inference *inference, u32 offset,
+			    const struct instruction *call)
 {
+	u64 callee = offset + call->target;
 	struct instruction next;
 
-	for (; offset < inference->size; offset += next.length) {
+	if (call->has_target && callee < inference->size &&
+	    inference->marks[callee] & MARK_NO_RETURN)
+		return false;
+	for (offset += call->length; offset < inference->size; offset += next.length) {
 		if (inference->marks[offset] & MARK_ENTRY ||
 		    !decode(inference, offset, NULL, &next))
 			return false;
@@ -94,6 +115,40 @@ static bool call_may_return(const struct inference *inference, u32 offset)
 			return !next.starts_function;
 	}
 	return false;
+}
+
+/* Notes where an instruction leads, other than straight on; false if it contradicts the frame. */
+static bool note_flow(struct inference *inference, const struct branch *at,
+		      const struct instruction *instruction)
+{
+	s32 height = at->frame.height;
+
+	if (inference->guessing && at->frame.kind == RULE_OFFSET && height < FRAME_EMPTY &&
+	    !frame_is_anchored(&at->frame))
+		return false;
+	switch (instruction->flow) {
+	case FLOW_BRANCH:
+	case FLOW_JUMP:
+		branch_to(inference, at->offset + instruction->target, &at->frame);
+		return true;
+	case FLOW_INDIRECT_JUMP:
+		inference->marks[at->offset] |= MARK_SWITCH;
+		inference->evidence.leaves = true;
+		inference->evidence.adds_up |= inference->gap->is_plt;
+		return true;
+	case FLOW_RETURN:
+		note_departure(inference, &at->frame);
+		return height == FRAME_EMPTY || height == FRAME_UNKNOWN;
+	case FLOW_CALL:
+		if (call_may_return(inference, at->offset, instruction))
+			VECTOR_PUSH(&inference->resumptions,
+				    (struct branch){ at->offset + instruction->length, at->frame });
+		/* Code may break the rule when it calls its own, but a guess does not get to. */
+		inference->evidence.calls = true;
+		return !inference->guessing || height % FRAME_CALL_ALIGNMENT == 0;
+	default:
+		return true;
+	}
 }
 
 /* Follows one run of instructions; false if it contradicts what is known. */
@@ -105,7 +160,11 @@ static bool follow(struct inference *inference, struct branch at)
 		struct instruction instruction;
 
 		if (known) {
-			inference->confirmed |= inference->marks[at.offset] & MARK_COVERED;
+			bool is_earlier = inference->marks[at.offset] & MARK_COVERED;
+
+			inference->evidence.leaves |= is_earlier;
+			inference->evidence.adds_up |=
+				is_earlier && known->height == at.frame.height;
 			return frames_agree(known, &at.frame);
 		}
 		if (!inference->steps_left ||
@@ -116,22 +175,15 @@ static bool follow(struct inference *inference, struct branch at)
 		inference->length_at[at.offset] = instruction.length;
 		VECTOR_PUSH(&inference->visited, at.offset);
 
-		if (instruction.flow == FLOW_BRANCH || instruction.flow == FLOW_JUMP)
-			branch_to(inference, at.offset + instruction.target, &at.frame);
-		if (instruction.flow == FLOW_INDIRECT_JUMP)
-			inference->marks[at.offset] |= MARK_SWITCH;
-		if (instruction.flow == FLOW_RETURN) {
-			note_departure(inference, &at.frame);
-			return at.frame.height == FRAME_EMPTY || at.frame.height == FRAME_UNKNOWN;
-		}
-		at.offset += instruction.length;
-		if (instruction.flow == FLOW_CALL && call_may_return(inference, at.offset))
-			VECTOR_PUSH(&inference->resumptions, at);
+		if (!note_flow(inference, &at, &instruction))
+			return false;
 		if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_BRANCH)
-			break;
+			return true;
+		at.offset += instruction.length;
 		if (at.offset < inference->size && inference->marks[at.offset] & MARK_ENTRY)
 			break;
 	}
+	inference->evidence.leaves = true;
 	return true;
 }
 
@@ -140,7 +192,7 @@ static bool follow_stretch(struct inference *inference, struct branch start)
 {
 	size_t visited_count = inference->visited.count;
 	size_t resumption_count = inference->resumptions.count;
-	bool confirmed = inference->confirmed;
+	struct evidence evidence = inference->evidence;
 
 	inference->pending.count = 0;
 	VECTOR_PUSH(&inference->pending, start);
@@ -149,28 +201,33 @@ static bool follow_stretch(struct inference *inference, struct branch start)
 			continue;
 		undo_to(inference, visited_count);
 		inference->resumptions.count = resumption_count;
-		inference->confirmed = confirmed;
+		inference->evidence = evidence;
 		return false;
 	}
 	return true;
 }
 
+/* A function that ends in a call shows itself only by making its frame fit for that call. */
+static bool is_convincing(const struct evidence *evidence, const struct frame_shape *first)
+{
+	return evidence->adds_up || (evidence->calls && first->height == FRAME_EMPTY);
+}
+
 /*
- * Follows the code from an offset. Where the frame there is `certain`, a contradiction after a call
- * only shows that the call does not return. A guess has to add up everywhere, and be confirmed.
+ * Follows the code from an offset. A contradiction after a call only shows that the call does not
+ * return. A guess is kept only if something speaks for it.
  */
-static bool attempt(struct inference *inference, u32 offset, struct frame_shape frame, bool certain)
+static bool attempt(struct inference *inference, u32 offset, struct frame_shape frame)
 {
 	if (inference->frame_at[offset])
 		return false;
 	inference->visited.count = inference->resumptions.count = 0;
-	inference->confirmed = false;
-
-	bool holds = follow_stretch(inference, (struct branch){ offset, frame });
-
-	for (size_t i = 0; holds && i < inference->resumptions.count; i++)
-		holds = follow_stretch(inference, inference->resumptions.items[i]) || certain;
-	if (!holds || !(certain || inference->confirmed)) {
+	inference->evidence = (struct evidence){};
+	if (!follow_stretch(inference, (struct branch){ offset, frame }))
+		return false;
+	for (size_t i = 0; i < inference->resumptions.count; i++)
+		follow_stretch(inference, inference->resumptions.items[i]);
+	if (inference->guessing && !is_convincing(&inference->evidence, &frame)) {
 		undo_to(inference, 0);
 		return false;
 	}
@@ -193,7 +250,7 @@ static void add_signal_trampoline(struct inference *inference, u32 offset, u32 s
 		offset--, size++;
 	inference->frame_at[offset] = pool_intern(&inference->frames, &frame) + 1;
 	for (u32 at = offset; at < offset + size; at++)
-		inference->marks[at] |= MARK_COVERED;
+		inference->marks[at] |= MARK_COVERED | MARK_TRAMPOLINE;
 	symbol_table_add(symbols, inference->gap->range.address + offset, size,
 			 SIGNAL_TRAMPOLINE_NAME, SYMBOL_LABEL, false);
 }
@@ -202,6 +259,7 @@ static void sweep(struct inference *inference, struct symbol_table *symbols)
 {
 	const struct code_gap *gap = inference->gap;
 	struct instruction instruction;
+	bool after_call = false;
 
 	for (size_t i = 0; i < gap->entries.count; i++)
 		inference->marks[gap->entries.items[i]] |= MARK_ENTRY;
@@ -220,8 +278,10 @@ static void sweep(struct inference *inference, struct symbol_table *symbols)
 		/* Data in the code may have led the sweep astray; a symbol sets it right. */
 		while (next < offset + instruction.length && !(inference->marks[next] & MARK_ENTRY))
 			next++;
-		if (!instruction.is_padding)
-			inference->marks[offset] |= MARK_SWEPT;
+		if (instruction.is_padding)
+			continue;
+		inference->marks[offset] |= MARK_SWEPT | (after_call ? MARK_AFTER_CALL : 0);
+		after_call = instruction.flow == FLOW_CALL;
 
 		u64 target = offset + instruction.target;
 
@@ -229,6 +289,30 @@ static void sweep(struct inference *inference, struct symbol_table *symbols)
 		    target < inference->size && target != next)
 			inference->marks[target] |= MARK_ENTRY;
 	}
+}
+
+/*
+ * Whether a call into another file returns cannot be seen here. But the rest of a function does not
+ * work as a function's start: with an empty frame it would pop too much, or misalign its next call.
+ */
+static void find_entries_after_calls(struct inference *inference)
+{
+	inference->guessing = true;
+	for (u32 offset = 0; offset < inference->size; offset++) {
+		struct branch start = { offset, frame_at_entry() };
+
+		if ((inference->marks[offset] & (MARK_AFTER_CALL | MARK_ENTRY)) !=
+			    MARK_AFTER_CALL ||
+		    inference->frame_at[offset])
+			continue;
+		inference->resumptions.count = 0;
+		inference->evidence = (struct evidence){};
+		if (follow_stretch(inference, start) &&
+		    is_convincing(&inference->evidence, &start.frame))
+			inference->marks[offset] |= MARK_ENTRY;
+		undo_to(inference, 0);
+	}
+	inference->guessing = false;
 }
 
 static void follow_plt(struct inference *inference)
@@ -239,26 +323,42 @@ static void follow_plt(struct inference *inference)
 
 		/* The first entry is the one that the others jump to, with a number pushed. */
 		if (offset || resumption)
-			attempt(inference, offset + resumption, frame_at_entry(), true);
+			attempt(inference, offset + resumption, frame_at_entry());
 	}
 }
 
-static void follow_entries(struct inference *inference)
+/* Starts afresh; returns whether it has found more functions that do not return. */
+static bool follow_entries(struct inference *inference)
 {
 	u64 program_entry = inference->gap->program_entry - inference->gap->range.address;
+	bool learned = false;
 
+	for (u32 offset = 0; offset < inference->size; offset++) {
+		const struct frame_shape *frame = known_frame(inference, offset);
+
+		if (frame && frame->kind != RULE_SIGNAL)
+			inference->frame_at[offset] = 0;
+		if (!(inference->marks[offset] & MARK_TRAMPOLINE))
+			inference->marks[offset] &= ~MARK_COVERED;
+	}
 	/* A library's entry point may be any function. The true start of a program never returns.
 	 */
 	if (program_entry < inference->size) {
 		inference->marks[program_entry] |= MARK_ENTRY;
-		attempt(inference, program_entry, (struct frame_shape){ .kind = RULE_OUTERMOST },
-			true);
+		attempt(inference, program_entry, (struct frame_shape){ .kind = RULE_OUTERMOST });
 	}
-	for (u32 offset = 0; offset < inference->size; offset++)
-		if ((inference->marks[offset] & (MARK_ENTRY | MARK_COVERED)) == MARK_ENTRY)
-			attempt(inference, offset, frame_at_entry(), true);
+	for (u32 offset = 0; offset < inference->size; offset++) {
+		u8 *marks = &inference->marks[offset];
+
+		if ((*marks & (MARK_ENTRY | MARK_COVERED)) == MARK_ENTRY &&
+		    attempt(inference, offset, frame_at_entry()) && !inference->evidence.leaves) {
+			learned |= !(*marks & MARK_NO_RETURN);
+			*marks |= MARK_NO_RETURN;
+		}
+	}
 	if (inference->gap->is_plt)
 		follow_plt(inference);
+	return learned;
 }
 
 /* What is left is a case of the switch before it, or a function that is called by pointer. */
@@ -266,12 +366,13 @@ static void guess_the_rest(struct inference *inference)
 {
 	struct frame_shape at_switch = {};
 
+	inference->guessing = true;
 	for (u32 offset = 0; offset < inference->size; offset++) {
 		if (inference->marks[offset] & MARK_ENTRY)
 			at_switch.kind = RULE_NONE;
 		if ((inference->marks[offset] & (MARK_SWEPT | MARK_COVERED)) == MARK_SWEPT &&
-		    !(at_switch.kind && attempt(inference, offset, at_switch, false)) &&
-		    attempt(inference, offset, frame_at_entry(), false)) {
+		    !(at_switch.kind && attempt(inference, offset, at_switch)) &&
+		    attempt(inference, offset, frame_at_entry())) {
 			inference->marks[offset] |= MARK_GUESSED;
 			at_switch.kind = RULE_NONE;
 		}
@@ -327,7 +428,9 @@ void infer_rules(const struct code_gap *gap, struct table_builder *table,
 	};
 
 	sweep(&inference, symbols);
-	follow_entries(&inference);
+	find_entries_after_calls(&inference);
+	for (int pass = 1; follow_entries(&inference) && pass < MAX_PASSES; pass++)
+		;
 	guess_the_rest(&inference);
 	add_rows(&inference, table);
 	add_extents(&inference, symbols);

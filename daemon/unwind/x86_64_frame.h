@@ -9,6 +9,9 @@
 /* The height of a frame that holds only its return address. */
 #define FRAME_EMPTY 8
 
+/* The height at a call is a multiple of this; so is FRAME_UNKNOWN. */
+#define FRAME_CALL_ALIGNMENT 16
+
 /* What is known of a frame before an instruction. Heights are distances below the cfa. */
 struct frame_shape {
 	s32 height;	       /* of the stack pointer, or FRAME_UNKNOWN */
