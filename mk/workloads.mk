@@ -1,0 +1,24 @@
+# The programs that tests and benchmarks profile: tests/workloads/NAME.c. They are built the way
+# distributions build theirs, optimized and with no frame pointers, whatever CFLAGS says.
+
+WORKLOAD_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -O2 -g -fomit-frame-pointer \
+	-fno-optimize-sibling-calls -fno-ipa-icf -pthread -Wall -Wextra -Werror
+WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
+
+$(BUILD)/tests/workloads/frames: tests/workloads/frames_x86_64.S
+
+$(WORKLOADS): $(BUILD)/%: %.c tests/workloads/workload.h
+	@mkdir -p $(@D)
+	gcc $(WORKLOAD_FLAGS) $(filter %.c %.S,$^) -o $@
+
+workloads: $(WORKLOADS)
+
+.PHONY: demo
+demo: need-root all $(BUILD)/tests/workloads/pipeline
+	@echo '$$ thprofctl record --per-thread -- pipeline'
+	@$(ISOLATED) $(BUILD)/thprofctl record --per-thread -o $(BUILD)/demo.data -- \
+		$(BUILD)/tests/workloads/pipeline
+	@printf '\n$$ thprofctl threads\n'
+	@$(BUILD)/thprofctl threads -i $(BUILD)/demo.data
+	@printf '\n$$ thprofctl export --folded --user-only\n'
+	@$(BUILD)/thprofctl export --folded --user-only -i $(BUILD)/demo.data

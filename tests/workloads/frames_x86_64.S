@@ -1,0 +1,86 @@
+/* Hand-written functions of (turns, callback): each spins for a while, and then calls back. */
+
+.macro function name
+	.globl \name
+	.type \name, @function
+\name:
+.endm
+
+.macro spin_and_call
+1:	dec %rdi
+	jnz 1b
+	call *%rsi
+.endm
+
+	.text
+
+/* No unwind data, and rubbish in the frame pointer. */
+function bare_assembly
+	push %rbp
+	push %rbx
+	sub $40, %rsp
+	mov $-1, %rbp
+	spin_and_call
+	add $40, %rsp
+	pop %rbx
+	pop %rbp
+	ret
+	.size bare_assembly, . - bare_assembly
+
+/* No unwind data and no size, and a stack pointer that only another register can restore. */
+function realigning_assembly
+	push %rbx
+	mov %rsp, %rbx
+	sub $200, %rsp
+	and $-64, %rsp
+	spin_and_call
+	mov %rbx, %rsp
+	pop %rbx
+	ret
+
+/* As cryptographic code does: the old stack pointer is kept in the frame. */
+function saved_sp_assembly
+	.cfi_startproc
+	mov %rsp, %rax
+	.cfi_def_cfa_register %rax
+	sub $200, %rsp
+	and $-64, %rsp
+	mov %rax, 24(%rsp)
+	/* cfa = *(rsp + 24) + 8 */
+	.cfi_escape 0x0f, 5, 0x77, 24, 0x06, 0x23, 8
+	spin_and_call
+	mov 24(%rsp), %rsp
+	.cfi_def_cfa %rsp, 8
+	ret
+	.cfi_endproc
+	.size saved_sp_assembly, . - saved_sp_assembly
+
+function r12_frame_assembly
+	.cfi_startproc
+	push %r12
+	.cfi_def_cfa_offset 16
+	.cfi_offset %r12, -16
+	mov %rsp, %r12
+	.cfi_def_cfa_register %r12
+	sub $200, %rsp
+	and $-64, %rsp
+	spin_and_call
+	mov %r12, %rsp
+	.cfi_def_cfa_register %rsp
+	pop %r12
+	.cfi_def_cfa_offset 8
+	ret
+	.cfi_endproc
+	.size r12_frame_assembly, . - r12_frame_assembly
+
+/* Its unwind data leaves out the push, and so gives a stack address for the return address. */
+function lying_assembly
+	.cfi_startproc
+	push %rsp
+	spin_and_call
+	pop %rax
+	ret
+	.cfi_endproc
+	.size lying_assembly, . - lying_assembly
+
+	.section .note.GNU-stack, "", @progbits
