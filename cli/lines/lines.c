@@ -120,7 +120,7 @@ static u32 expand_stack(struct resolver *resolver, u32 parent, u32 frame)
 	const struct expansion *expansion = &resolver->expansions[frame];
 
 	/* Half the limit is left for the frames that are still to come. */
-	if (!expansion->count ||
+	if (!resolver->frames.items || !expansion->count ||
 	    profile_stack(resolver->profile, parent)->depth > PROFILE_MAX_DEPTH / 2)
 		return profile_add_stack(resolver->profile, parent, frame);
 	for (size_t i = 0; i < expansion->count; i++)

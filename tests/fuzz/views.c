@@ -1,6 +1,7 @@
 #include "tests/fuzz/views.h"
 
 #include <sys/mman.h>
+#include <zlib.h>
 
 #include "cli/analysis/outliers.h"
 #include "cli/formats/formats.h"
@@ -47,14 +48,21 @@ static void exercise_views(struct profile *profile, size_t variant)
 	is_quiet = true;
 
 	CLEANUP(view_freep) struct view *view = view_new(profile, &options);
+	size_t count = 0;
 
 	if (!view)
 		return;
-	for (size_t i = 0; formats[i]; i++)
-		if (export_run(formats[i], &(struct export_job){ .view = view, .min_percent = 1 },
-			       NULL, false) < 0)
-			abort();
-	exercise_tables(view, variant & 1);
+	while (formats[count])
+		count++;
+
+	/* One of them for each input: all together would make a run ten times as slow. */
+	size_t choice = (variant >> 8) % (count + 2);
+
+	if (choice >= count)
+		exercise_tables(view, choice > count);
+	else if (export_run(formats[choice], &(struct export_job){ .view = view, .min_percent = 1 },
+			    NULL, false) < 0)
+		abort();
 }
 
 void exercise_input(const u8 *data, size_t size)
@@ -67,7 +75,7 @@ void exercise_input(const u8 *data, size_t size)
 		abort();
 	profile->merge_samples = size % 3;
 	if (input_read(fd, profile, &error) >= 0)
-		exercise_views(TAKE_PTR(profile), size);
+		exercise_views(TAKE_PTR(profile), crc32_z(0, data, size));
 	else if (!error.text[0])
 		abort();
 }
