@@ -1,6 +1,6 @@
 /* A whole ELF file: its headers, symbols, PLT, MiniDebugInfo, .eh_frame and code. */
 #include "daemon/binary/binary.h"
-#include "daemon/binary/demangle.h"
+#include "lib/base/demangle.h"
 #include "daemon/unwind/copy_walk.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);

@@ -1,4 +1,5 @@
 #include <fnmatch.h>
+#include <string.h>
 
 #include "bpf/shared/name_pattern.h"
 #include "daemon/sessions/name_pattern.h"

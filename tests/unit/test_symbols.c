@@ -1,4 +1,4 @@
-#include "daemon/binary/demangle.h"
+#include "lib/base/demangle.h"
 #include "daemon/binary/symbols.h"
 #include "tests/unit/unit.h"
 
