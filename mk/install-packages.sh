@@ -11,7 +11,9 @@ if ! command -v apt-get >/dev/null; then
 	exit 1
 fi
 
-installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p')
+# What a package provides is there too: NodeSource's nodejs holds npm, and conflicts with Debian's.
+installed=$(dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\n' |
+	sed -n 's/([^)]*)//g; s/^installed //p' | tr -s ', ' '\n')
 missing=$(awk -v groups=" $* " '
 	{ sub(/#.*/, "") }
 	/^\[/ { group = substr($1, 2, length($1) - 2); next }

@@ -40,6 +40,11 @@ def test_apt_is_not_called_when_all_is_there(deps):
     assert (result.returncode, calls) == (0, [])
 
 
+def test_a_package_that_another_provides_is_not_installed(deps):
+    _, (_, install) = deps("deps", installed=["'toolchain gcc (= 4:12), clang'"])
+    assert "make" in install and not {"gcc", "clang"} & set(install)
+
+
 def test_building_alone_needs_no_test_packages(deps):
     _, (_, install) = deps("deps", "clean")
     assert "libbpf-dev" in install and "qemu-system-x86" not in install
