@@ -4,7 +4,7 @@
 #include "cli/tables/cells.h"
 #include "cli/tables/report.h"
 #include "cli/view/graph.h"
-#include "cli/view/names.h"
+#include "cli/view/numbering.h"
 #include "lib/base/buffer.h"
 #include "lib/base/text.h"
 #include "lib/profile/quality.h"
@@ -17,7 +17,9 @@ struct summary {
 static struct summary summarize(const struct view *view)
 {
 	const struct profile *profile = view->profile;
-	CLEANUP(graph_freep) struct graph *graph = graph_new(view, NULL);
+	AUTO_NUMBERING struct numbering used = numbering_make(view, false);
+	AUTO_FREE u32 *aliases = function_aliases(profile);
+	AUTO_POOL struct pool functions = POOL_OF(u32);
 	AUTO_POOL struct pool threads = POOL_OF(u32);
 	struct summary summary = { .quality = profile_quality(profile) };
 
@@ -25,10 +27,10 @@ static struct summary summarize(const struct view *view)
 		if (view->threads[id].selected)
 			pool_intern(&threads, &view->threads[id].latest);
 	summary.threads = threads.count;
-	graph_fill(graph, view->groups.items, view->groups.count);
-	for (size_t i = 0; i < graph->functions.count; i++)
-		summary.functions += profile_function(profile, graph->functions.items[i])->kind !=
-				     FUNCTION_MARKER;
+	for (u32 id = 0; id < profile->functions.count; id++)
+		if (used.functions[id] && profile_function(profile, id)->kind != FUNCTION_MARKER)
+			pool_intern(&functions, &aliases[id]);
+	summary.functions = functions.count;
 	return summary;
 }
 

@@ -1,5 +1,6 @@
 """Each export in the hands of its real reader."""
 
+import csv
 import json
 import re
 import tarfile
@@ -222,6 +223,15 @@ def test_hostile_names_stay_text(hostile, tmp_path):
 
     run("export", "--pstats", "--by", "name", "-i", hostile, "-o", f"{tmp_path}/each/")
     assert len(list((tmp_path / "each").glob("[a-zA-Z0-9]*.pstats"))) == count
+
+
+def test_a_spreadsheet_shows_the_names_and_runs_none(tmp_path):
+    names = ["=1+2", "+1+2", "-1+2", "@sum(1,2)", '"=1+2"', "plain"]
+    source = tmp_path / "a.folded"
+    source.write_text(";".join(names) + " 1\n")
+    sheet = viewing.tool("ssconvert", "-T", "Gnumeric_stf:stf_csv", export("tsv", source), "fd://1",
+                         env={"HOME": tmp_path, "LC_ALL": "C.UTF-8", "GSETTINGS_BACKEND": "memory"})
+    assert [row["name"] for row in csv.DictReader(sheet.splitlines())] == names
 
 
 def test_json_keeps_the_bytes_of_every_name(hostile):
