@@ -15,7 +15,7 @@ import viewing
 from recordings import Frame, Module, Recording
 from viewing import export, rows, run, text, tool
 
-SOURCE = pathlib.Path(__file__).with_name("inlining.cc")
+SOURCE = viewing.ROOT / "tests" / "workloads" / "inlining.cpp"
 BUILDS = {"gcc": ["g++", "-g"], "gcc, DWARF 4, not PIE": ["g++", "-gdwarf-4", "-no-pie"],
           "gcc, compressed": ["g++", "-g", "-gz"], "clang": ["clang++", "-g"]}
 
@@ -83,7 +83,7 @@ def source(build, program, tmp_path):
 
 def has_lines(source, **options):
     result = run("export", "--folded", "--lines", "-i", source, **options)
-    return b"inlining.cc:" in result.stdout, result.stderr
+    return b"inlining.cpp:" in result.stdout, result.stderr
 
 
 @pytest.mark.parametrize("name", BUILDS)
@@ -103,8 +103,8 @@ def test_libc_through_its_debug_package(tmp_path):
 
 def test_lines_in_the_formats(source):
     lines = viewing.folded(source, "--lines")
-    assert ("app;shapes::total (inlining.cc:28);shapes::Circle::area (inlining.cc:18)_[i];"
-            "shapes::Circle::square (inlining.cc:13)_[i]") in lines
+    assert ("app;shapes::total (inlining.cpp:28);shapes::Circle::area (inlining.cpp:18)_[i];"
+            "shapes::Circle::square (inlining.cpp:13)_[i]") in lines
     assert viewing.folded(export("json", source, "--lines"), "--lines") == lines
     whole = sum(lines.values())
     assert 0 < sum(viewing.folded(source, "--lines", "--focus", "*::square").values()) < whole
@@ -112,7 +112,7 @@ def test_lines_in_the_formats(source):
         "report", "--lines", "-i", source) if row["kind"] == "native"] == [(str(SOURCE), 22, whole)]
     stats = viewing.read_pstats(export("pstats", source, "--lines")).stats
     assert stats[str(SOURCE), 22, "shapes::total"][0] == whole
-    assert "inlining.cc:13" in viewing.pprof(export("pprof", source, "--lines"), "-top", "-lines")
+    assert "inlining.cpp:13" in viewing.pprof(export("pprof", source, "--lines"), "-top", "-lines")
 
 
 @pytest.mark.parametrize("folder", [".", ".debug"])

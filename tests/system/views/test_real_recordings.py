@@ -1,43 +1,29 @@
 """The views of a recording of real threads, against what the kernel and binutils say."""
 
 import json
-import os
-import pathlib
-import subprocess
 
 import pytest
 
 import viewing
+from profiling import workload
 from viewing import export, rows, text, tool
 
-SOURCE = pathlib.Path(__file__).with_name("workers.c")
-
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    return tmp_path_factory.mktemp("workers")
-
-
-@pytest.fixture(scope="module")
-def accounts(folder):
-    """Records the workers; from each one's tid to its CPU time and its two kinds of switches."""
-    tool("gcc", "-O2", "-g", "-D_GNU_SOURCE", "-pthread", SOURCE, "-o", folder / "workers")
-    # With /run hidden there is no daemon to find, so record starts its own in this namespace.
-    isolated = ["unshare", "-pf", "--mount-proc", "--kill-child", "sh", "-c",
-                'mount -t tmpfs tmpfs /run && "$@"; exit $?', "init"]
-    environment = {key: value for key, value in viewing.ENVIRONMENT.items()
-                   if key != "THPROF_SOCKET"}
-    result = subprocess.run(
-        [*isolated, viewing.THPROFCTL, "record", "-F", "2999", "--", "./workers"],
-        cwd=folder, env=environment, capture_output=True, text=True, timeout=120)
-    assert result.returncode == 0, result.stderr
-    return {tid: figures for tid, *figures in
-            (map(int, line.split()) for line in result.stdout.splitlines())}
+def recording(daemon):
+    return daemon.record(workload("workers"), rate=2999)
 
 
 @pytest.fixture
-def source(folder, accounts):
-    return folder / "thprof.data"
+def source(recording):
+    return recording.path
+
+
+@pytest.fixture
+def accounts(recording):
+    """From each worker's tid to its CPU time and its two kinds of switches."""
+    return {tid: figures for tid, *figures in
+            (map(int, line.split()) for line in recording.result.stdout.splitlines())}
 
 
 def test_threads_have_the_kernels_figures(source, accounts):
@@ -67,15 +53,15 @@ def test_eight_threads_give_eight_graphs(source):
     assert viewing.components(export("dot", source, "--per-thread", "--thread", "worker-*")) == 8
 
 
-def test_lines_are_those_of_addr2line(source, folder):
+def test_lines_are_those_of_addr2line(source):
     document = json.loads(text("export", "--json", "--lines", "-i", source))
     found = {}
     for frame in document["frames"]:
         function = document["functions"][frame["function"]]
-        if os.path.basename(function["file"]) == SOURCE.name:
+        if "tests/workloads/" in function["file"]:
             found.setdefault(frame["address"], set()).add(
                 (function["name"], f"{function['file']}:{frame['line']}"))
     assert "burn" in {name for places in found.values() for name, _ in places}
     for address, places in found.items():
-        lines = tool("addr2line", "-fi", "-e", folder / "workers", address).splitlines()
+        lines = tool("addr2line", "-fi", "-e", workload("workers"), address).splitlines()
         assert places == set(zip(lines[::2], (line.split(" (")[0] for line in lines[1::2])))
