@@ -173,6 +173,12 @@ static void get_samples(struct decoder *decoder, struct cursor *in)
 	struct cursor threads = get_column(in, count);
 	struct cursor stacks = get_column(in, count);
 	struct cursor counts = get_column(in, count);
+	struct cursor extra_times = get_column(in, count);
+	/* Only a wall recording has these; an empty column reads as zeros. */
+	size_t wall_count = cursor_left(in) ? count : 0;
+	struct cursor states = get_column(in, wall_count);
+	struct cursor reasons = get_column(in, wall_count);
+	struct cursor wakers = get_column(in, wall_count);
 
 	while (count-- && !in->failed) {
 		u64 weight = cursor_varint(&counts);
@@ -181,13 +187,18 @@ static void get_samples(struct decoder *decoder, struct cursor *in)
 
 		struct profile_sample sample = {
 			.time_ns = time * NS_PER_US,
-			.ns = weight * period + unzigzag(cursor_varint(in)),
+			.ns = weight * period + unzigzag(cursor_varint(&extra_times)),
 			.count = (double)weight,
 			.thread = get_id(decoder, &threads, THREADS),
 			.stack = get_id(decoder, &stacks, STACKS),
+			.waker = get_id(decoder, &wakers, THREADS),
+			.state = get_below(&states, THREAD_STATES),
 		};
+		u64 reason = cursor_varint(&reasons);
 
-		if (threads.failed || stacks.failed)
+		sample.reason = reason < WAIT_REASONS ? reason : WAIT_OTHER;
+		if (threads.failed || stacks.failed ||
+		    (wall_count && (states.failed || wakers.failed)))
 			cursor_fail(in);
 		else
 			profile_add_sample(decoder->profile, &sample);
@@ -205,6 +216,13 @@ static void get_usage(struct decoder *decoder, struct cursor *in)
 	usage.voluntary_switches = cursor_varint(in);
 	usage.involuntary_switches = cursor_varint(in);
 	profile_add_usage(decoder->profile, &usage);
+}
+
+static void get_calls(struct decoder *decoder, struct cursor *in)
+{
+	u32 thread = get_id(decoder, in, THREADS), function = get_id(decoder, in, FUNCTIONS);
+
+	profile_add_calls(decoder->profile, thread, function, cursor_varint(in));
 }
 
 static void get_counter(struct decoder *decoder, struct cursor *in)
@@ -230,6 +248,7 @@ static void get_info(struct decoder *decoder, struct cursor *in)
 	profile->grouping = grouping <= GROUP_POOL ? grouping : GROUP_PROCESS;
 	profile->host = get_id(decoder, in, STRINGS);
 	profile->target = get_id(decoder, in, STRINGS);
+	profile->wall |= cursor_left(in) && cursor_varint(in);
 }
 
 static void get_progress(struct decoder *decoder, struct cursor *in)
@@ -247,6 +266,7 @@ static void (*const record_readers[])(struct decoder *, struct cursor *) = {
 	[RECORD_THREAD] = get_thread,	[RECORD_SAMPLES] = get_samples,
 	[RECORD_USAGE] = get_usage,	[RECORD_COUNTER] = get_counter,
 	[RECORD_INFO] = get_info,	[RECORD_PROGRESS] = get_progress,
+	[RECORD_CALLS] = get_calls,
 };
 
 static int decompress(const struct chunk *chunk, struct buffer *records)

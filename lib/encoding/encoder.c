@@ -158,6 +158,14 @@ static void put_samples(struct encoder *encoder, const struct profile_sample *sa
 		put(encoder, (u64)samples[i].count);
 	for (size_t i = 0; i < count; i++)
 		put(encoder, zigzag(samples[i].ns - (u64)samples[i].count * period));
+	if (encoder->profile->wall) {
+		for (size_t i = 0; i < count; i++)
+			put(encoder, samples[i].state);
+		for (size_t i = 0; i < count; i++)
+			put(encoder, samples[i].reason);
+		for (size_t i = 0; i < count; i++)
+			put(encoder, samples[i].waker);
+	}
 	close_record(encoder, RECORD_SAMPLES);
 }
 
@@ -175,11 +183,17 @@ static void put_measurements(struct encoder *encoder)
 			   usage->runqueue_ns, usage->voluntary_switches,
 			   usage->involuntary_switches);
 	}
+	for (u32 i = 0; i < profile->calls.count; i++) {
+		const struct profile_calls *calls = pool_at(&profile->calls, i);
+
+		PUT_RECORD(encoder, RECORD_CALLS, calls->thread, calls->function, calls->count);
+	}
 	for (u32 i = 0; i < profile->counters.count; i++)
 		PUT_RECORD(encoder, RECORD_COUNTER, profile_counter(profile, i)->name,
 			   profile_counter(profile, i)->value);
 
 	profile->samples.count = profile->usage.count = 0;
+	pool_release(&profile->calls);
 	pool_release(&profile->counters);
 	pool_release(&profile->merged_samples);
 	pool_release(&profile->merged_usage);
@@ -195,7 +209,7 @@ void encoder_flush(struct encoder *encoder, bool last, struct buffer *out)
 	put_definitions(encoder);
 	if (!encoder->started)
 		PUT_RECORD(encoder, RECORD_INFO, profile->start_ns, profile->period_ns,
-			   profile->grouping, profile->host, profile->target);
+			   profile->grouping, profile->host, profile->target, profile->wall);
 	encoder->started = true;
 	put_stacks(encoder);
 	put_measurements(encoder);

@@ -18,7 +18,7 @@ DEFINE_CLEANUP(struct encoder, encoder_free)
 
 /*
  * Appends chunks with all that the profile has gained since the last call, and takes the samples,
- * usage and counts out of the profile. Sample times are kept to the microsecond, and counts as
- * whole numbers. `last` marks the recording as complete.
+ * usage, calls and counts out of the profile. Sample times are kept to the microsecond, and counts
+ * as whole numbers. `last` marks the recording as complete.
  */
 void encoder_flush(struct encoder *encoder, bool last, struct buffer *out);

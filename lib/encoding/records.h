@@ -16,6 +16,7 @@ enum record_type {
 	RECORD_COUNTER = 10,
 	RECORD_INFO = 11,
 	RECORD_PROGRESS = 12,
+	RECORD_CALLS = 13,
 };
 
 /* Longer strings are cut when they are written. */

@@ -4,6 +4,9 @@
 
 #include "lib/base/text.h"
 
+/* What tells merged samples apart: their members from `thread` on. */
+#define SAMPLE_KEY_SIZE (sizeof(struct profile_sample) - offsetof(struct profile_sample, thread))
+
 struct profile *profile_new(void)
 {
 	struct profile *profile = xcalloc(1, sizeof(*profile));
@@ -14,7 +17,8 @@ struct profile *profile_new(void)
 	profile->stacks = POOL_KEYED(struct profile_stack, depth);
 	profile->threads = POOL_OF(struct profile_thread);
 	profile->counters = POOL_KEYED(struct profile_counter, zero);
-	profile->merged_samples = POOL_OF(u64);
+	profile->calls = POOL_KEYED(struct profile_calls, count);
+	profile->merged_samples = POOL_OF(char[SAMPLE_KEY_SIZE]);
 	profile->merged_usage = POOL_OF(u32);
 
 	profile_add_string(profile, "");
@@ -37,6 +41,7 @@ void profile_free(struct profile *profile)
 	pool_release(&profile->stacks);
 	pool_release(&profile->threads);
 	pool_release(&profile->counters);
+	pool_release(&profile->calls);
 	pool_release(&profile->merged_samples);
 	pool_release(&profile->merged_usage);
 	free(profile->samples.items);
@@ -98,12 +103,14 @@ void profile_add_sample(struct profile *profile, const struct profile_sample *sa
 		return;
 	}
 
-	u64 key = (u64)sample->thread << 32 | sample->stack;
-	u32 at = pool_intern(&profile->merged_samples, &key);
+	u32 at = pool_intern(&profile->merged_samples,
+			     (const char *)sample + offsetof(struct profile_sample, thread));
 
-	if (at == profile->samples.count)
-		VECTOR_PUSH(&profile->samples, (struct profile_sample){ .thread = sample->thread,
-									.stack = sample->stack });
+	if (at == profile->samples.count) {
+		VECTOR_PUSH(&profile->samples, *sample);
+		profile->samples.items[at].time_ns = 0;
+		return;
+	}
 	profile->samples.items[at].ns += sample->ns;
 	profile->samples.items[at].count += sample->count;
 }
@@ -125,6 +132,14 @@ void profile_add_usage(struct profile *profile, const struct profile_usage *usag
 	sum->runqueue_ns += usage->runqueue_ns;
 	sum->voluntary_switches += usage->voluntary_switches;
 	sum->involuntary_switches += usage->involuntary_switches;
+}
+
+void profile_add_calls(struct profile *profile, u32 thread, u32 function, u64 count)
+{
+	struct profile_calls *calls =
+		pool_get(&profile->calls, &(struct profile_calls){ thread, function, 0 });
+
+	calls->count += count;
 }
 
 void profile_count(struct profile *profile, const char *name, u64 amount)
@@ -153,7 +168,7 @@ size_t profile_memory(const struct profile *profile)
 	const struct pool *pools[] = {
 		&profile->modules,	&profile->functions,	  &profile->frames,
 		&profile->stacks,	&profile->threads,	  &profile->counters,
-		&profile->merged_usage, &profile->merged_samples,
+		&profile->merged_usage, &profile->merged_samples, &profile->calls,
 	};
 	/* A string costs a pointer, an index slot or two and malloc's header besides its bytes. */
 	size_t bytes = profile->strings.bytes + profile->strings.strings.count * 40;

@@ -47,6 +47,8 @@ enum function_kind {
 
 #define MARKER_TRUNCATED "[truncated]"
 #define MARKER_LOST "[lost]"
+#define MARKER_BLOCKED "[blocked]"
+#define MARKER_RUNNABLE "[runnable]"
 
 enum function_flag {
 	FUNCTION_UNNAMED = 1 << 0, /* there was no symbol: the name is like "module+0x1a40" */
@@ -78,6 +80,7 @@ struct profile_stack {
 /*
  * A thread under one name. The entries with the same tid and start are one thread, which was
  * renamed or ran another program. Thread 0 has the samples whose thread is not known.
+ * A thread with neither samples nor usage was not recorded, but woke one that was.
  */
 struct profile_thread {
 	u64 start_ns; /* since boot: only to tell threads with the same tid apart */
@@ -87,12 +90,53 @@ struct profile_thread {
 	u32 process; /* string */
 };
 
+/* The stack of a wait ends in the marker of its state. */
+enum thread_state {
+	STATE_RUNNING,
+	STATE_RUNNABLE,
+	STATE_BLOCKED,
+	THREAD_STATES,
+};
+
+/* What a blocked thread waits for, by its kernel stack. */
+enum wait_reason {
+	WAIT_OTHER,
+	WAIT_LOCK,
+	WAIT_SLEEP,
+	WAIT_POLL,
+	WAIT_DISK,
+	WAIT_PIPE,
+	WAIT_SOCKET,
+	WAIT_CHILD,
+	WAIT_STOPPED,
+	WAIT_REASONS,
+};
+
+/* The names of the threads, with the pid and tid 0, that stand for wakers which are none. */
+#define WAKER_TIMER "[timer]"
+#define WAKER_INTERRUPT "[interrupt]"
+#define WAKER_HIDDEN "[other]" /* a thread that the recording may not see */
+
+/*
+ * In a wall recording `ns` is measured, and ends at `time_ns`. The counts of a thread and state
+ * then add up to its time in whole periods, so a short wait may have a count of 0.
+ */
 struct profile_sample {
 	u64 time_ns; /* since the epoch; 0 if not known */
 	u64 ns;	     /* the time that it stands for */
 	double count;
 	u32 thread;
 	u32 stack;
+	u32 waker;  /* the thread that ended a blocked wait; 0 if none did, or it is not known */
+	u16 state;  /* enum thread_state */
+	u16 reason; /* enum wait_reason */
+};
+
+/* Calls that a thread made of a counted function. Thread 0 only says that it was counted. */
+struct profile_calls {
+	u32 thread;
+	u32 function;
+	u64 count;
 };
 
 /* What the kernel accounted to a thread, since its previous entry or the recording's start. */
@@ -120,16 +164,18 @@ struct profile {
 	u64 start_ns, end_ns;	/* since the epoch; 0 if not known */
 	u64 period_ns;		/* between samples; 0 if not known */
 	enum grouping grouping; /* the default one */
+	bool wall;		/* it has waits too */
 	u32 host, target;	/* strings: where and what was recorded */
 
 	struct string_pool strings;
 	struct pool modules, functions, frames, stacks, threads, counters;
+	struct pool calls; /* of struct profile_calls, one for each thread and function */
 	VECTOR(struct profile_sample) samples; /* as they came: only roughly in time order */
 	VECTOR(struct profile_usage) usage;    /* every thread has an entry, even if it never ran */
 
 	/*
-	 * Set before adding samples, to add up those of one thread and stack. They lose their time,
-	 * and memory stops growing with the recording's length. Usage is added up per thread.
+	 * Set before adding samples, to add up those that differ only in time. They lose their
+	 * time, and memory stops growing with the recording's length. Usage is added up per thread.
 	 */
 	bool merge_samples;
 	struct pool merged_samples, merged_usage;
@@ -158,6 +204,9 @@ void profile_add_sample(struct profile *profile, const struct profile_sample *sa
 
 /* Appends a usage entry, or merges it under `merge_samples`. */
 void profile_add_usage(struct profile *profile, const struct profile_usage *usage);
+
+/* Adds to the calls of a function by a thread. */
+void profile_add_calls(struct profile *profile, u32 thread, u32 function, u64 count);
 
 /* Adds to the counter of this name. */
 void profile_count(struct profile *profile, const char *name, u64 amount);
