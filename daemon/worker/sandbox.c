@@ -91,6 +91,8 @@ int sandbox_drop_privilege(void)
 	return r;
 }
 
+#define ARGUMENT_IS(number, value) ((struct scmp_arg_cmp){ number, SCMP_CMP_EQ, (u32)(value), 0 })
+
 #define ALLOW_IF(call, ...)                                                                        \
 	seccomp_rule_add_array(filter, SCMP_ACT_ALLOW, SCMP_SYS(call),                             \
 			       ARRAY_SIZE(((struct scmp_arg_cmp[]){ __VA_ARGS__ })),               \
@@ -104,14 +106,12 @@ static int add_rules(scmp_filter_ctx filter, pid_t monitor)
 	for (size_t i = 0; i < ARRAY_SIZE(plain_calls); i++)
 		r = r ?: seccomp_rule_add(filter, SCMP_ACT_ALLOW, plain_calls[i], 0);
 	for (size_t i = 0; i < ARRAY_SIZE(bpf_commands); i++)
-		r = r ?: ALLOW_IF(bpf, SCMP_A0_32(SCMP_CMP_EQ, bpf_commands[i]));
+		r = r ?: ALLOW_IF(bpf, ARGUMENT_IS(0, bpf_commands[i]));
 	r = r ?: ALLOW_IF(mmap, not_executable);
 	r = r ?: ALLOW_IF(mprotect, not_executable);
-	r = r ?: ALLOW_IF(fcntl, SCMP_A1_32(SCMP_CMP_EQ, F_GETFD));
-	r = r ?: ALLOW_IF(tgkill, SCMP_A0_32(SCMP_CMP_EQ, getpid()));
-	return r
-		       ?: ALLOW_IF(kill, SCMP_A0_32(SCMP_CMP_EQ, monitor),
-				   SCMP_A1_32(SCMP_CMP_EQ, WORKER_READY_SIGNAL));
+	r = r ?: ALLOW_IF(fcntl, ARGUMENT_IS(1, F_GETFD));
+	r = r ?: ALLOW_IF(tgkill, ARGUMENT_IS(0, getpid()));
+	return r ?: ALLOW_IF(kill, ARGUMENT_IS(0, monitor), ARGUMENT_IS(1, WORKER_READY_SIGNAL));
 }
 
 /* Other calls fail rather than kill: libc tries some, and does without them. */
