@@ -68,11 +68,15 @@ GLOBAL int begin_copy(struct unwinder *unwinder, __u32 context)
 
 	struct stack_copy *copy = &unwinder->copy;
 
-	copy->id.source = bpf_get_smp_processor_id() * CONTEXTS + context;
+	copy->id.source = context == CONTEXT_INSPECT
+				  ? context
+				  : bpf_get_smp_processor_id() * CONTEXTS + context;
 	copy->id.serial++;
 	copy->pages = 0;
 	copy->address = 0;
 	copy->end = ~0ULL;
+	if (unwinder->event.same_mappings)
+		return 0;
 	LOOP(copy_lowest_mapping, COPY_MAPPING_STEPS, unwinder);
 	if (unwinder->search.last != copy->end) {
 		LOOP(copy_highest_mapping, COPY_MAPPING_STEPS, unwinder);
@@ -216,10 +220,12 @@ INLINE bool finish_copy(struct unwinder *unwinder)
 }
 
 /* Sends the unwinder's sample with the current task's user stack; false if the ring is full. */
-INLINE bool send_with_own_stack(struct unwinder *unwinder, __u32 context)
+INLINE bool send_with_own_stack(struct unwinder *unwinder, struct task_struct *task)
 {
 	struct sample_event *sample = &unwinder->event.sample;
 
+	if (!begin_walk(unwinder, task))
+		return send_sample(sample);
 	walk_stack(unwinder);
 	if (unwinder->stack.end == WALK_NEEDS_TABLE && !room_for_copy()) {
 		__u64 address = unwind_address(&unwinder->state);
@@ -234,12 +240,12 @@ INLINE bool send_with_own_stack(struct unwinder *unwinder, __u32 context)
 		return false;
 	sample->user_stack = unwinder->stack.key;
 	if (unwinder->stack.end != WALK_NEEDS_TABLE)
-		return send_event(sample, sizeof(*sample), false);
+		return send_sample(sample);
 
 	/* Registers saved by the frames already walked lie below the copy. */
 	for (int reg = 0; reg < GPR_COUNT; reg++)
 		unwind_load(unwinder, reg);
-	begin_copy(unwinder, context);
+	begin_copy(unwinder, CONTEXT_SAMPLE);
 	copy_own_stack(unwinder);
 	return finish_copy(unwinder);
 }

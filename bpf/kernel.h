@@ -164,7 +164,8 @@ struct sched_info {
 
 struct task_struct {
 	void *stack;
-	unsigned int flags;
+	unsigned int __state, flags;
+	int on_cpu;
 	unsigned int in_execve : 1;
 	int pid, tgid;
 	__u64 start_time;

@@ -1,7 +1,7 @@
 /* The programs that follow threads through their lives, and the census of the living ones. */
 #pragma once
 
-#include "bpf/tasks.h"
+#include "bpf/wall_clocks.h"
 
 struct fork_context {
 	struct task_struct *parent, *child;
@@ -119,6 +119,11 @@ int census(struct bpf_iter__task *iterator)
 		return 0;
 	name_task(task, &event.task);
 	account_task(task, &event);
+	if (session && session->wall_slot && !(task->flags & PF_EXITING))
+		enrol(task, session, state_of(task),
+		      session->census_taken || task->start_time > session->from_ns
+			      ? bpf_ktime_get_ns()
+			      : session->from_ns);
 	bpf_seq_write(iterator->meta->seq, &event, sizeof(event));
 	return 0;
 }

@@ -20,8 +20,7 @@ SEC("raw_tp")
 int query_file_key(void *arguments __attribute__((unused)))
 {
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
-	__u32 context = CONTEXT_QUERY;
-	struct unwinder *unwinder = bpf_map_lookup_elem(&unwinders, &context);
+	struct unwinder *unwinder = own_unwinder(CONTEXT_QUERY);
 
 	if (!unwinder)
 		return false;

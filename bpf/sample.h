@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/copy.h"
+#include "bpf/wall_clocks.h"
 
 /* Interrupt work runs on a stack of its own, so the idle task is idle while on the task's. */
 INLINE bool is_truly_idle(struct task_struct *task, __u64 sp)
@@ -17,15 +18,13 @@ INLINE bool take_sample(struct saved_registers *interrupted, struct unwinder *un
 
 	sample->user_stack = sample->kernel_stack = 0;
 	if ((__s64)interrupted->pc < 0 &&
-	    adopt_kernel_frames(stack, bpf_get_stack(interrupted, stack->frames,
-						     max_kernel_frames * sizeof(__u64), 0))) {
+	    adopt_kernel_frames(
+		    stack, bpf_get_stack(interrupted, stack->frames, kernel_frames_size(), 0))) {
 		if (!publish_stack(stack))
 			return false;
 		sample->kernel_stack = stack->key;
 	}
-	if (begin_walk(unwinder, task))
-		return send_with_own_stack(unwinder, CONTEXT_SAMPLE);
-	return send_event(sample, sizeof(*sample), false);
+	return send_with_own_stack(unwinder, task);
 }
 
 SEC("perf_event")
@@ -33,8 +32,7 @@ int on_cpu_clock(struct saved_registers *interrupted)
 {
 	struct session_state *session = find_session(bpf_get_attach_cookie(interrupted));
 	struct task_struct *task = bpf_get_current_task_btf();
-	__u32 context = CONTEXT_SAMPLE;
-	struct unwinder *unwinder = bpf_map_lookup_elem(&unwinders, &context);
+	struct unwinder *unwinder = own_unwinder(CONTEXT_SAMPLE);
 
 	if (!session || !unwinder || is_truly_idle(task, interrupted->sp))
 		return 0;
@@ -49,9 +47,10 @@ int on_cpu_clock(struct saved_registers *interrupted)
 	sample->type = EVENT_SAMPLE;
 	sample->session = session->id;
 	name_task(task, &sample->task);
-
-	__sync_fetch_and_add(&session->taken, 1);
-	if (!take_sample(interrupted, unwinder, task))
-		__sync_fetch_and_add(&session->ring_full, 1);
+	sample->wall.weight_ns =
+		session->wall_slot ? take_running_time(task, session, sample->time_ns) : 0;
+	sample->wall.state = SAMPLE_RUNNING;
+	sample->wall.is_remainder = sample->wall.waker_stack = 0;
+	count_sample(sample->session, take_sample(interrupted, unwinder, task));
 	return 0;
 }

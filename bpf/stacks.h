@@ -57,6 +57,11 @@ static long hash_frame_loop(__u32 index, struct stack_event **stack)
 	return 0;
 }
 
+INLINE __u32 kernel_frames_size(void)
+{
+	return max_kernel_frames * sizeof(__u64);
+}
+
 /* Takes over the `size` bytes of kernel frames that a helper has put in the stack. */
 GLOBAL int adopt_kernel_frames(struct stack_event *stack, long size)
 {

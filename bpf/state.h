@@ -19,6 +19,9 @@ struct session_state sessions[MAX_SESSIONS];
 __u32 session_slots_used; /* one more than the highest slot in use */
 __u32 census_session;	  /* whose threads the census lists; 0 for all */
 
+__u32 wall_sessions[MAX_WALL_SESSIONS];
+struct inspection inspection;
+
 __u64 stack_map[STACK_SLOTS];
 
 __u32 files_seen;
@@ -110,17 +113,24 @@ struct unwinder {
 
 /* Programs that can interrupt each other on a CPU each have an unwinder of their own. */
 enum context {
-	CONTEXT_SAMPLE,
+	CONTEXT_SAMPLE, /* all that run with interrupts off */
 	CONTEXT_QUERY,
+	PER_CPU_CONTEXTS,
+	CONTEXT_INSPECT = PER_CPU_CONTEXTS,
 	CONTEXTS,
 };
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, CONTEXTS);
+	__uint(max_entries, PER_CPU_CONTEXTS);
 	__type(key, __u32);
 	__type(value, struct unwinder);
 } unwinders SEC(".maps");
+
+INLINE struct unwinder *own_unwinder(__u32 context)
+{
+	return bpf_map_lookup_elem(&unwinders, &context);
+}
 
 /* Sends an event. The daemon reads on a timer, and is woken only if `urgent` or falling behind. */
 INLINE bool send_event(void *event, __u64 size, bool urgent)
@@ -129,6 +139,23 @@ INLINE bool send_event(void *event, __u64 size, bool urgent)
 
 	return bpf_ringbuf_output(&ring, event, size,
 				  wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
+}
+
+INLINE bool send_sample(struct sample_event *sample)
+{
+	if (sample->wall.weight_ns)
+		return send_event(sample, sizeof(*sample), false);
+	return send_event(sample, offsetof(struct sample_event, wall), false);
+}
+
+/* Counts a sample as taken and, unless it was sent, as lost. */
+INLINE void count_sample(__u32 session_id, bool sent)
+{
+	struct session_state *session = &sessions[session_id % MAX_SESSIONS];
+
+	__sync_fetch_and_add(&session->taken, 1);
+	if (!sent)
+		__sync_fetch_and_add(&session->ring_full, 1);
 }
 
 /* Defines a bpf_loop() callback that calls `step` with the unwinder until it returns non-zero. */

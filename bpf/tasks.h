@@ -95,7 +95,10 @@ INLINE struct session_state *find_session(__u32 id)
 {
 	struct session_state *session = &sessions[id % MAX_SESSIONS];
 
-	return id && session->id == id ? session : NULL;
+	if (!id || session->id != id)
+		session = NULL;
+	OPAQUE(session);
+	return session;
 }
 
 INLINE __u32 *process_role(const struct session_state *session, struct task_struct *task)

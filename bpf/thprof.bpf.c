@@ -1,7 +1,10 @@
 /* thprof's BPF object: one translation unit, since its programs share their maps. */
+#include "bpf/calls.h"
+#include "bpf/inspect.h"
 #include "bpf/lifecycle.h"
 #include "bpf/queries.h"
 #include "bpf/sample.h"
+#include "bpf/wall.h"
 
 /* The kernel lends the helpers that read memory only to programs that say this. */
 char LICENSE[] SEC("license") = "GPL";

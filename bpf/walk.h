@@ -60,14 +60,16 @@ INLINE int walk_one_frame(struct unwinder *unwinder)
 
 	const struct code *code = &unwinder->recent[(__u32)entry % RECENT_CODE];
 	__u64 frame = code->mapping.first_frame + (address - code->mapping.start);
-	bool foreign = arch_is_foreign(&unwinder->saved);
+	int only_frame = arch_is_foreign(&unwinder->saved)   ? WALK_FOREIGN_CODE
+			 : arch_is_newborn(&unwinder->saved) ? WALK_WHOLE
+							     : 0;
 
-	if (!foreign && (!code->file.ready || always_copy))
+	if (!only_frame && (!code->file.ready || always_copy))
 		return WALK_NEEDS_TABLE;
 	if (!push_frame(&unwinder->stack, frame))
 		return WALK_TOO_DEEP;
-	if (foreign)
-		return WALK_FOREIGN_CODE;
+	if (only_frame)
+		return only_frame;
 	return step_by_table(unwinder, &code->file.table, frame_offset(frame));
 }
 

@@ -11,12 +11,23 @@ struct saved_registers {
 	__u64 pc, cs, flags, sp, ss;
 };
 
+#define ARCH_IRQ_WORK_TRACEPOINT "irq_work_entry"
+
 #define USER32_CS 0x23
+#define SYSCALL_CLONE 56
+#define SYSCALL_CLONE3 435
 
 /* Whether the thread runs 32-bit code, which no rule describes. */
 INLINE bool arch_is_foreign(const struct saved_registers *saved)
 {
 	return (__u16)saved->cs == USER32_CS;
+}
+
+/* Whether the thread has just been born on a stack of its own, where nothing has called it. */
+INLINE bool arch_is_newborn(const struct saved_registers *saved)
+{
+	return !saved->ax &&
+	       (saved->syscall == SYSCALL_CLONE3 || (saved->syscall == SYSCALL_CLONE && saved->si));
 }
 
 INLINE void arch_first_state(const struct saved_registers *saved, struct unwind_state *state)

@@ -67,12 +67,30 @@ enum event_type {
 	EVENT_THREAD_FREED,
 };
 
+enum sample_state {
+	SAMPLE_RUNNING,
+	SAMPLE_RUNNABLE,
+	SAMPLE_BLOCKED,
+	SAMPLE_STATES,
+};
+
+/* What only the samples of a wall recording have. */
+struct wall_part {
+	__u64 weight_ns; /* the time that the sample stands for, until its own */
+	__u32 state;
+	__u32 is_remainder;   /* it has no stacks: time that was still owed when the thread was left
+			       */
+	struct task_id waker; /* all zero if it is outside the daemon's PID namespace */
+	__u64 waker_stack;    /* the key of its kernel stack, or 0 if there was no waker */
+};
+
 struct sample_event {
 	__u32 type;
 	__u32 session;
 	__u64 time_ns;
 	struct task_id task;
 	__u64 user_stack, kernel_stack; /* keys, or 0 for none */
+	struct wall_part wall;		/* sent only if it has a weight */
 };
 
 /*
@@ -134,6 +152,7 @@ struct copy_sample_event {
 	struct copy_id copy;
 	struct sample_event sample;
 	struct unwind_state state;
+	__u32 same_mappings; /* none were sent: they are those of the source's copy before */
 };
 
 enum thread_flag {
@@ -185,14 +204,38 @@ struct name_pattern {
 /* A session's slot is its id modulo this. */
 #define MAX_SESSIONS 64
 
+#define MAX_WALL_SESSIONS 4
+
 /* A recording, as far as the kernel knows it. */
 struct session_state {
 	__u32 id; /* 0 for a free slot; written last */
 	__u32 kind;
 	__u64 from_ns, until_ns;
 	__u64 cgroup;
+	__u64 period_ns;
+	__u32 wall_slot;    /* its place in `wall_sessions` + 1; 0 if it takes no waits */
+	__u32 census_taken; /* threads that a later census finds are not wanted from the start */
 	struct name_pattern pattern;
-	__u64 taken, ring_full, untracked_processes;
+	__u64 taken, ring_full, untracked_processes, uncounted_calls;
+};
+
+/* What the iterator over waiting threads is to do. */
+struct inspection {
+	__u32 session;
+	__u32 is_last;
+	__u64 last_mm; /* its own; 0 at the start */
+};
+
+#define MAX_CALL_COUNTS 65536
+
+struct call_key {
+	__u64 cookie;
+	__u64 start_ns, global_tid;
+};
+
+struct call_count {
+	__u64 count;
+	struct task_id task; /* at its first call */
 };
 
 #define KERNEL_NAME_SIZE 600

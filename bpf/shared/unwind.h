@@ -78,6 +78,7 @@ enum walk_end {
 	WALK_FOREIGN_CODE,
 	WALK_TOO_MANY_FILES,
 	WALK_NO_ROOM_FOR_COPY,
+	WALK_MOVED_ON, /* the thread had left its wait */
 	WALK_ENDS,
 };
 

@@ -64,11 +64,11 @@ static int start(struct recording *recording)
 
 	AUTO_JSON json_t *reply =
 		connection_ask(&recording->connection,
-			       json_pack("{s:s, s:O, s:o, s:I, s:I, s:s}", "request", "record",
+			       json_pack("{s:s, s:O, s:o, s:I, s:I, s:b, s:s}", "request", "record",
 					 "target", target, "description", message_text(description),
 					 "rate", (json_int_t)options->rate, "duration_ns",
-					 (json_int_t)options->duration_ns, "grouping",
-					 options->per_thread ? "thread" : "process"));
+					 (json_int_t)options->duration_ns, "wall", options->wall,
+					 "grouping", options->per_thread ? "thread" : "process"));
 
 	if (!reply)
 		return -1;

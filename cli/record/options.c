@@ -19,6 +19,7 @@ static const char help[] =
 	"  -o, --output FILE     default ./" DEFAULT_OUTPUT
 	"; the one before is kept as FILE.old;\n"
 	"                        - is standard output\n"
+	"  --wall                also the time that threads wait, for a CPU or for anything else\n"
 	"  --per-thread          group by thread unless an export says otherwise\n"
 	"  --socket PATH         the daemon's socket (or THPROF_SOCKET)\n"
 	"\n"
@@ -33,6 +34,7 @@ static const char help[] =
 
 enum {
 	OPTION_PER_THREAD = TARGET_OPTIONS_END,
+	OPTION_WALL,
 	OPTION_SOCKET
 };
 
@@ -42,6 +44,7 @@ static const struct option long_options[] = {
 	{ "frequency", required_argument, NULL, 'F' },
 	{ "output", required_argument, NULL, 'o' },
 	{ "per-thread", no_argument, NULL, OPTION_PER_THREAD },
+	{ "wall", no_argument, NULL, OPTION_WALL },
 	{ "socket", required_argument, NULL, OPTION_SOCKET },
 	{ "help", no_argument, NULL, 'h' },
 	{},
@@ -68,6 +71,9 @@ static int apply_option(struct record_options *options, int option, const char *
 		return optarg[0] ? -1 : usage_error(command, "-o needs a file's name");
 	case OPTION_PER_THREAD:
 		options->per_thread = true;
+		return -1;
+	case OPTION_WALL:
+		options->wall = true;
 		return -1;
 	case OPTION_SOCKET:
 		options->socket = optarg;

@@ -8,7 +8,7 @@ struct record_options {
 	const char *output, *socket;
 	u64 rate;
 	u64 duration_ns; /* 0 for no limit */
-	bool per_thread;
+	bool per_thread, wall;
 };
 
 /* Reads the command line. Returns -1 to go on, or else the exit status. */

@@ -124,8 +124,9 @@ void summary_print(const struct profile *profile, const char *file_name)
 	double taken = quality.delivered + quality.lost;
 
 	if (!taken) {
-		log_info("no CPU samples in %.1f s: the target hardly ran; wrote %s",
-			 seconds_recorded(profile), file_name);
+		log_info(
+			"no CPU samples in %.1f s: the target hardly ran (--wall shows why); wrote %s",
+			seconds_recorded(profile), file_name);
 		return;
 	}
 	print_threads(profile, taken);

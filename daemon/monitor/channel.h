@@ -12,6 +12,7 @@
 enum channel_use {
 	CHANNEL_CLOCKS,
 	CHANNEL_FILES, /* the only one with several requests under way */
+	CHANNEL_CALLS,
 	CHANNEL_LOADERS,
 	CHANNEL_COUNT = CHANNEL_LOADERS + LOADER_THREADS,
 };
@@ -21,6 +22,11 @@ enum request_type {
 	REQUEST_FILE,	    /* a mapped file */
 	REQUEST_DEBUG_FILE, /* a file that may hold a binary's symbols */
 	REQUEST_ARENA,	    /* memory for unwind tables; with no cells, its release */
+	REQUEST_WALL_HOOK,  /* a program on a scheduler's tracepoint */
+	REQUEST_DOORBELL,   /* a CPU's event for those programs */
+	REQUEST_MAPS,	    /* a thread's list of mappings */
+	REQUEST_PROGRAM,    /* a file whose functions may be counted */
+	REQUEST_PROBE,	    /* a probe in the file that comes with the request */
 };
 
 struct clock_request {
@@ -38,6 +44,17 @@ struct arena_request {
 	u32 number, cells;
 };
 
+struct program_request {
+	u32 tid;
+	u64 start, end; /* its mapping there; or 0, for the path under that thread's root */
+	char path[PATH_MAX];
+};
+
+struct probe_request {
+	u32 tid;
+	u64 offset, cookie;
+};
+
 struct monitor_request {
 	u32 type;
 	union {
@@ -45,6 +62,9 @@ struct monitor_request {
 		struct file_event file;
 		struct debug_file_request debug_file;
 		struct arena_request arena;
+		struct program_request program;
+		struct probe_request probe;
+		u32 number;
 	};
 };
 

@@ -13,6 +13,7 @@
 #include "lib/base/io.h"
 #include "lib/base/log.h"
 #include "lib/base/parse.h"
+#include "lib/base/text.h"
 
 #define MIN_RING_SIZE (4 * MIB)
 #define MAX_RING_SIZE (64 * MIB)
@@ -38,6 +39,17 @@ static u32 max_kernel_frames(void)
 	return MIN(frames, WALK_MAX_FRAMES);
 }
 
+/* Those that consume come before those that produce for them. */
+static struct bpf_program *wall_program(const struct thprof_bpf *object, int number)
+{
+	struct bpf_program *programs[WALL_HOOKS] = {
+		object->progs.on_resumed, object->progs.on_last_lap,   object->progs.on_switch,
+		object->progs.on_waking,  object->progs.on_new_thread, object->progs.on_exec,
+	};
+
+	return programs[number];
+}
+
 static int configure(struct kernel *kernel, const struct config *config)
 {
 	struct thprof_bpf *object = kernel->object;
@@ -48,10 +60,12 @@ static int configure(struct kernel *kernel, const struct config *config)
 		return kernel->cpus;
 	if (getrandom(&seed, sizeof(seed), GRND_INSECURE) < 0)
 		return -errno;
-	kernel->ring_size = MIN_RING_SIZE;
+	kernel->ring_size = config->always_copy ? MAX_RING_SIZE : MIN_RING_SIZE;
 	while (kernel->ring_size < MIN(kernel->cpus * RING_SIZE_PER_CPU, MAX_RING_SIZE))
 		kernel->ring_size *= 2;
 
+	for (int i = 0; i < WALL_HOOKS; i++)
+		bpf_program__set_autoattach(wall_program(object, i), false);
 	object->rodata->always_copy = config->always_copy;
 	object->rodata->hash_seed = seed;
 	object->rodata->ring_size = kernel->ring_size;
@@ -71,6 +85,19 @@ static void take_handles(struct kernel *kernel)
 	kernel->name_program = bpf_program__fd(object->progs.query_kernel_name);
 	kernel->key_program = bpf_program__fd(object->progs.query_file_key);
 	kernel->census = bpf_link__fd(object->links.census);
+	kernel->inspector = bpf_link__fd(object->links.inspect);
+	kernel->doorbells = bpf_map__fd(object->maps.doorbells);
+	kernel->call_counts = bpf_map__fd(object->maps.call_counts);
+	kernel->call_counter = bpf_program__fd(object->progs.on_call);
+	for (int i = 0; i < WALL_HOOKS; i++) {
+		const char *section = bpf_program__section_name(wall_program(object, i));
+
+		kernel->wall_hooks[i].program = bpf_program__fd(wall_program(object, i));
+		if (text_starts_with(section, "raw_tp/"))
+			kernel->wall_hooks[i].tracepoint = text_basename(section);
+	}
+	kernel->wall_sessions = object->bss->wall_sessions;
+	kernel->inspection = &object->bss->inspection;
 	kernel->sessions = object->bss->sessions;
 	kernel->session_slots_used = &object->bss->session_slots_used;
 	kernel->census_session = &object->bss->census_session;

@@ -4,25 +4,37 @@
 #include "bpf/shared/events.h"
 #include "daemon/config.h"
 
+#define WALL_HOOKS 6
+
+struct hook {
+	int program;
+	const char *tracepoint; /* NULL if the program was loaded for one */
+};
+
 struct kernel {
 	struct thprof_bpf *object;
 	int cpus; /* possible ones, online or not */
 	size_t ring_size;
 
-	/* Descriptors of maps, programs and the census iterator's link. */
+	/* Descriptors of maps, programs and the iterators' links. */
 	int ring, files, arenas, targets;
 	int sampler, name_program, key_program;
-	int census;
+	int census, inspector;
+	int doorbells, call_counts, call_counter;
+	struct hook wall_hooks[WALL_HOOKS];
 
 	/* The programs' global variables, in shared memory. */
 	struct session_state *sessions;
 	u32 *session_slots_used, *census_session, *files_full;
 	u64 *stack_map;
+	u32 *wall_sessions;
+	struct inspection *inspection;
 	struct kernel_name_query *name_query;
 	struct file_key_query *key_query;
 };
 
-/* Loads the programs and attaches all but the sampler; logs why it cannot, and returns NULL. */
+/* Loads the programs and attaches those that are always on; logs why it cannot, and returns NULL.
+ */
 struct kernel *kernel_load(const struct config *config);
 
 /* Unloads them, or does nothing for NULL. */

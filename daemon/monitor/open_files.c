@@ -67,11 +67,11 @@ static int open_under(int root, const char *path)
 	return open_if_regular((int)syscall(SYS_openat2, root, path, &how, sizeof(how)));
 }
 
-static int open_by_mapping(u32 pid, const struct file_event *event)
+static int open_by_mapping(u32 pid, u64 start, u64 end)
 {
 	char path[96];
 
-	snprintf(path, sizeof(path), "/proc/%u/map_files/%llx-%llx", pid, event->start, event->end);
+	snprintf(path, sizeof(path), "/proc/%u/map_files/%llx-%llx", pid, start, end);
 	return open_if_regular(open(path, O_PATH | O_CLOEXEC));
 }
 
@@ -110,8 +110,9 @@ int open_mapped_file(const struct kernel *kernel, const struct file_event *event
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
-		AUTO_CLOSE int fd = ways[i].by_mapping ? open_by_mapping(ways[i].pid, event)
-						       : open_by_path(ways[i].pid, event);
+		AUTO_CLOSE int fd = ways[i].by_mapping
+					    ? open_by_mapping(ways[i].pid, event->start, event->end)
+					    : open_by_path(ways[i].pid, event);
 		struct stat status;
 
 		if (fd >= 0 && fstat(fd, &status) == 0 &&
@@ -121,6 +122,33 @@ int open_mapped_file(const struct kernel *kernel, const struct file_event *event
 		}
 	}
 	return -ENOENT;
+}
+
+int open_maps(u32 tid)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%u/maps", tid);
+
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+int open_program(const struct program_request *request, struct monitor_reply *reply)
+{
+	AUTO_CLOSE int root = open_root(request->tid);
+	struct stat status;
+
+	if (!memchr(request->path, '\0', sizeof(request->path)))
+		return -EINVAL;
+
+	int fd = request->end ? open_by_mapping(request->tid, request->start, request->end)
+			      : open_under(root, request->path);
+
+	if (fd >= 0 && fstat(fd, &status) == 0)
+		reply->owner = status.st_uid;
+	return fd;
 }
 
 /* Capabilities and the file system's user belong to a thread, so no other is affected. */

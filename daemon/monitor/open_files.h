@@ -11,5 +11,11 @@ int open_mapped_file(const struct kernel *kernel, const struct file_event *event
 /* A regular file that anyone may read, or that the request's user owns; the same results. */
 int open_debug_file(const struct debug_file_request *request);
 
+/* /proc/TID/maps; the same results. */
+int open_maps(u32 tid);
+
+/* A file that a thread has mapped, or is about to; the same results. */
+int open_program(const struct program_request *request, struct monitor_reply *reply);
+
 /* Puts together the first `size` bytes of an event's path parts. */
 void file_event_path(const struct file_event *event, size_t size, char path[PATH_MAX]);

@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include "daemon/monitor/hooks.h"
 #include "daemon/monitor/open_files.h"
 #include "lib/base/alloc.h"
 #include "lib/base/io.h"
@@ -91,7 +92,7 @@ static int open_arena(const struct kernel *kernel, const struct arena_request *r
 		       ?: take_fd(&map);
 }
 
-static int answer(const struct kernel *kernel, const struct monitor_request *request,
+static int answer(const struct kernel *kernel, const struct monitor_request *request, int file,
 		  struct monitor_reply *reply)
 {
 	switch (request->type) {
@@ -104,6 +105,16 @@ static int answer(const struct kernel *kernel, const struct monitor_request *req
 		return open_debug_file(&request->debug_file);
 	case REQUEST_ARENA:
 		return open_arena(kernel, &request->arena);
+	case REQUEST_WALL_HOOK:
+		return open_wall_hook(kernel, request->number);
+	case REQUEST_DOORBELL:
+		return open_doorbell(kernel, request->number);
+	case REQUEST_MAPS:
+		return open_maps(request->number);
+	case REQUEST_PROGRAM:
+		return open_program(&request->program, reply);
+	case REQUEST_PROBE:
+		return open_probe(kernel, &request->probe, file);
 	default:
 		return -EINVAL;
 	}
@@ -114,10 +125,13 @@ static void *serve(void *context)
 	AUTO_FREE struct service *service = context;
 	AUTO_CLOSE int channel = service->channel;
 	struct monitor_request request;
+	int file;
 
-	while (channel_receive(channel, &request, sizeof(request), NULL, 0) == 0) {
+	while (channel_receive(channel, &request, sizeof(request), &file, 0) == 0) {
 		struct monitor_reply reply = {};
-		AUTO_CLOSE int fd = answer(&service->kernel, &request, &reply);
+		AUTO_CLOSE int fd = answer(&service->kernel, &request, file, &reply);
+
+		closep(&file);
 
 		reply.result = MIN(fd, 0);
 		if (channel_send(channel, &reply, sizeof(reply), fd) < 0)

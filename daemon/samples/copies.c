@@ -4,8 +4,10 @@
 
 void copies_release(struct copies *copies)
 {
-	for (size_t i = 0; i < copies->sources.count; i++)
+	for (size_t i = 0; i < copies->sources.count; i++) {
 		stack_copy_free(copies->sources.items[i].copy);
+		free(copies->sources.items[i].last_mappings.items);
+	}
 	free(copies->sources.items);
 	*copies = (struct copies){};
 }
@@ -20,8 +22,8 @@ static struct copy_assembly *assembly_for(struct copies *copies, const struct co
 
 	if (!assembly->copy || assembly->serial != id->serial) {
 		stack_copy_free(assembly->copy);
-		*assembly =
-			(struct copy_assembly){ id->serial, xcalloc(1, sizeof(struct stack_copy)) };
+		assembly->serial = id->serial;
+		assembly->copy = xcalloc(1, sizeof(*assembly->copy));
 	}
 	return assembly;
 }
@@ -50,6 +52,12 @@ struct stack_copy *copies_finish(struct copies *copies, const struct copy_sample
 {
 	struct copy_assembly *assembly = assembly_for(copies, &event->copy);
 
+	if (!event->same_mappings)
+		assembly->last_mappings.count = 0;
+	for (size_t i = 0; !event->same_mappings && i < assembly->copy->mappings.count; i++)
+		VECTOR_PUSH(&assembly->last_mappings, assembly->copy->mappings.items[i]);
+	for (size_t i = 0; event->same_mappings && i < assembly->last_mappings.count; i++)
+		VECTOR_PUSH(&assembly->copy->mappings, assembly->last_mappings.items[i]);
 	assembly->copy->state = event->state;
 	return TAKE_PTR(assembly->copy);
 }

@@ -6,6 +6,7 @@
 struct copy_assembly {
 	u64 serial;
 	struct stack_copy *copy;
+	VECTOR(struct mapping) last_mappings;
 };
 
 /* All zero is an empty one. */

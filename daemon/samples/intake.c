@@ -25,11 +25,16 @@ struct intake {
 	int events_left;
 };
 
-static void handle_sample(struct intake *intake, const struct sample_event *event,
+static void handle_sample(struct intake *intake, const struct sample_event *event, size_t size,
 			  struct stack_copy *copy)
 {
 	struct session *session = sessions_find(intake->sessions, event->session);
-	struct raw_sample sample = { .event = *event };
+	struct raw_sample sample = {};
+
+	memcpy(&sample.event, event, MIN(size, sizeof(*event)));
+	if (sample.event.wall.weight_ns && event->wall.state == SAMPLE_BLOCKED &&
+	    event->wall.waker_stack)
+		sample.waker = stack_store_find(intake->stacks, event->wall.waker_stack, now_ns());
 
 	if (event->user_stack)
 		sample.user = stack_store_find(intake->stacks, event->user_stack, event->time_ns);
@@ -55,7 +60,7 @@ void intake_handle(struct intake *intake, const void *event, size_t size)
 
 	switch (*(const u32 *)event) {
 	case EVENT_SAMPLE:
-		handle_sample(intake, event, NULL);
+		handle_sample(intake, event, size, NULL);
 		break;
 	case EVENT_STACK:
 		stack_store_add(intake->stacks, event, size);
@@ -70,7 +75,8 @@ void intake_handle(struct intake *intake, const void *event, size_t size)
 		copies_add_page(&intake->copies, event);
 		break;
 	case EVENT_COPY_SAMPLE:
-		handle_sample(intake, &copied->sample, copies_finish(&intake->copies, copied));
+		handle_sample(intake, &copied->sample, sizeof(copied->sample),
+			      copies_finish(&intake->copies, copied));
 		break;
 	case EVENT_THREAD_EXIT:
 	case EVENT_THREAD_FREED:

@@ -81,6 +81,7 @@ static void release(struct waiter *waiter)
 {
 	raw_stack_unref(waiter->sample.user);
 	raw_stack_unref(waiter->sample.kernel);
+	raw_stack_unref(waiter->sample.waker);
 	stack_copy_free(waiter->copy);
 }
 
@@ -110,6 +111,7 @@ void waiting_room_admit(struct waiting_room *room, const struct raw_sample *samp
 
 	waiter.sample.user = copy ? extensible_copy(sample->user) : raw_stack_ref(sample->user);
 	raw_stack_ref(waiter.sample.kernel);
+	raw_stack_ref(waiter.sample.waker);
 	if (copy)
 		waiter.bytes += stack_copy_bytes(copy) + WALK_MAX_FRAMES * sizeof(u64);
 

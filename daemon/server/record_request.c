@@ -69,6 +69,7 @@ int record_request_parse(const json_t *message, pid_t client, struct session_req
 	*request = (struct session_request){
 		.description = message_string(message, "description"),
 		.rate = message_number(message, "rate"),
+		.wall = json_is_true(json_object_get(message, "wall")),
 		.duration_ns = MIN(message_number(message, "duration_ns"), MAX_DURATION_NS),
 		.grouping = strcmp(message_string(message, "grouping"), "thread") == 0
 				    ? GROUP_THREAD

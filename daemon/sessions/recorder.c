@@ -1,5 +1,6 @@
 #include "daemon/sessions/recorder.h"
 
+#include "daemon/wall/timesheet.h"
 #include "lib/base/io.h"
 
 /* Then a new segment starts, and names are sent anew as they come. */
@@ -11,6 +12,7 @@ struct recorder {
 	u64 to_epoch_ns; /* fixed, so that a step of the clock misorders nothing */
 	struct profile *profile;
 	struct namer *namer;
+	struct timesheet *timesheet;
 	struct encoder *encoder;
 	struct tally sent, unsent;
 	u64 threadless_losses;
@@ -23,9 +25,11 @@ static void start_segment(struct recorder *recorder, const struct recording_info
 	profile->start_ns = info->start_ns + recorder->to_epoch_ns;
 	profile->period_ns = info->period_ns;
 	profile->grouping = info->grouping;
+	profile->wall = info->wall;
 	profile->host = profile_add_string(profile, info->host);
 	profile->target = profile_add_string(profile, info->target);
 	recorder->namer = namer_new(profile, recorder->kernel, recorder->modules);
+	recorder->timesheet = timesheet_new(profile, recorder->namer, recorder->kernel);
 	recorder->encoder = encoder_new(profile);
 }
 
@@ -36,10 +40,12 @@ static void renew_segment(struct recorder *recorder)
 		.start_ns = old->end_ns - recorder->to_epoch_ns,
 		.period_ns = old->period_ns,
 		.grouping = old->grouping,
+		.wall = old->wall,
 		.host = profile_string(old, old->host),
 		.target = profile_string(old, old->target),
 	};
 
+	timesheet_free(recorder->timesheet);
 	namer_free(recorder->namer);
 	encoder_free(recorder->encoder);
 	start_segment(recorder, &info);
@@ -61,29 +67,34 @@ void recorder_free(struct recorder *recorder)
 {
 	if (!recorder)
 		return;
+	timesheet_free(recorder->timesheet);
 	namer_free(recorder->namer);
 	encoder_free(recorder->encoder);
 	profile_free(recorder->profile);
 	free(recorder);
 }
 
-static void add_samples(struct recorder *recorder, const struct task_id *task, u64 time_ns,
-			u32 stack, u64 count)
+static struct profile_sample make_sample(struct recorder *recorder, const struct task_id *task,
+					 u64 time_ns, u32 stack, u64 count)
 {
-	struct profile_sample sample = {
+	return (struct profile_sample){
 		.time_ns = time_ns + recorder->to_epoch_ns,
 		.ns = count * recorder->profile->period_ns,
 		.count = (double)count,
 		.thread = task ? namer_thread(recorder->namer, task) : 0,
 		.stack = stack,
 	};
-
-	profile_add_sample(recorder->profile, &sample);
 }
 
 static void deliver(struct recorder *recorder, const struct raw_sample *sample, u32 stack)
 {
-	add_samples(recorder, &sample->event.task, sample->event.time_ns, stack, 1);
+	struct profile_sample made =
+		make_sample(recorder, &sample->event.task, sample->event.time_ns, stack, 1);
+
+	if (sample->event.wall.weight_ns)
+		timesheet_add(recorder->timesheet, sample, made);
+	else
+		profile_add_sample(recorder->profile, &made);
 	recorder->unsent.by_end[stack_end(sample->user, sample->kernel)]++;
 }
 
@@ -101,10 +112,13 @@ bool recorder_add_known(struct recorder *recorder, const struct raw_sample *samp
 	return stack != POOL_NONE;
 }
 
-static u32 lost_stack(struct recorder *recorder)
+static void add_lost(struct recorder *recorder, const struct task_id *task, u64 time_ns, u64 count)
 {
-	return profile_add_stack(recorder->profile, 0,
-				 profile_add_marker(recorder->profile, MARKER_LOST));
+	u32 stack = profile_add_stack(recorder->profile, 0,
+				      profile_add_marker(recorder->profile, MARKER_LOST));
+	struct profile_sample sample = make_sample(recorder, task, time_ns, stack, count);
+
+	profile_add_sample(recorder->profile, &sample);
 }
 
 void recorder_lose(struct recorder *recorder, const struct task_id *task, u64 time_ns,
@@ -112,7 +126,7 @@ void recorder_lose(struct recorder *recorder, const struct task_id *task, u64 ti
 {
 	recorder->unsent.lost[loss] += count;
 	if (task)
-		add_samples(recorder, task, time_ns, lost_stack(recorder), count);
+		add_lost(recorder, task, time_ns, count);
 	else
 		recorder->threadless_losses += count;
 }
@@ -127,9 +141,12 @@ void recorder_add_usage(struct recorder *recorder, const struct task_id *task, u
 
 void recorder_snapshot(struct recorder *recorder, u64 end_ns, bool last, struct buffer *out)
 {
+	bool is_full = profile_memory(recorder->profile) + namer_memory(recorder->namer) >
+		       MAX_SEGMENT_MEMORY;
+
+	timesheet_settle(recorder->timesheet, last || is_full);
 	if (recorder->threadless_losses)
-		add_samples(recorder, NULL, end_ns, lost_stack(recorder),
-			    recorder->threadless_losses);
+		add_lost(recorder, NULL, end_ns, recorder->threadless_losses);
 	recorder->threadless_losses = 0;
 	tally_publish(&recorder->unsent, recorder->profile);
 	tally_add(&recorder->sent, &recorder->unsent);
@@ -138,7 +155,7 @@ void recorder_snapshot(struct recorder *recorder, u64 end_ns, bool last, struct 
 	recorder->profile->end_ns = end_ns + recorder->to_epoch_ns;
 	encoder_flush(recorder->encoder, last, out);
 	namer_expire(recorder->namer);
-	if (profile_memory(recorder->profile) + namer_memory(recorder->namer) > MAX_SEGMENT_MEMORY)
+	if (is_full)
 		renew_segment(recorder);
 }
 

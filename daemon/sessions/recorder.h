@@ -2,19 +2,15 @@
 #pragma once
 
 #include "daemon/names/namer.h"
+#include "daemon/samples/raw_sample.h"
 #include "daemon/sessions/tally.h"
 #include "lib/encoding/encoder.h"
-
-/* A sample with its frames; either stack may be NULL. */
-struct raw_sample {
-	struct sample_event event;
-	struct raw_stack *user, *kernel;
-};
 
 struct recording_info {
 	u64 start_ns; /* on the clock of now_ns(), like all times here */
 	u64 period_ns;
 	enum grouping grouping;
+	bool wall;
 	const char *host, *target;
 };
 

@@ -6,6 +6,7 @@
 #include "daemon/sessions/census.h"
 #include "daemon/sessions/clocks.h"
 #include "daemon/sessions/ledger.h"
+#include "daemon/wall/wall.h"
 #include "lib/base/io.h"
 
 #define SNAPSHOT_INTERVAL_NS (500 * NS_PER_MS)
@@ -28,6 +29,7 @@ struct sessions {
 	const struct kernel *kernel;
 	const struct modules *modules;
 	int channel;
+	struct wall *wall;
 	char host[HOST_NAME_MAX + 1];
 	void (*drain)(void *context);
 	void *drain_context;
@@ -64,12 +66,16 @@ struct sessions *sessions_new(sd_event *loop, const struct kernel *kernel,
 	sessions->kernel = kernel;
 	sessions->modules = modules;
 	sessions->channel = channel;
+	sessions->wall = wall_new(kernel, channel);
 	gethostname(sessions->host, sizeof(sessions->host) - 1);
 	return sessions;
 }
 
 void sessions_free(struct sessions *sessions)
 {
+	if (!sessions)
+		return;
+	wall_free(sessions->wall);
 	free(sessions);
 }
 
@@ -156,6 +162,7 @@ static void take_census(struct session *session)
 
 	if (census_take(&census, session->sessions->kernel, session->id) < 0)
 		return;
+	session->state->census_taken = true;
 	session->living_threads = 0;
 	for (size_t i = 0; i < census.count; i++) {
 		enter_report(session, &census.threads[i], time_ns);
@@ -204,8 +211,9 @@ void session_stop(struct session *session, enum stop_reason reason)
 static void settle(struct session *session, u64 now)
 {
 	u64 waited = now - session->stopped_ns;
+	bool inspected = wall_inspect(session->sessions->wall, session->id, true);
 
-	if ((samples_under_way(session) && waited < SETTLE_SAMPLES_NS) ||
+	if (((!inspected || samples_under_way(session)) && waited < SETTLE_SAMPLES_NS) ||
 	    (session->ledger.unsettled && waited < SETTLE_THREADS_NS)) {
 		timer_set(session->timer, now + SETTLE_POLL_NS);
 		return;
@@ -226,6 +234,7 @@ static void go_on(struct session *session, u64 now)
 	timer_set(session->timer, MIN(now + SNAPSHOT_INTERVAL_NS, session->state->until_ns));
 	if (is_backed_up(session))
 		return;
+	wall_inspect(session->sessions->wall, session->id, false);
 	recorder_snapshot(session->recorder, recorded_until(session), false, session->sink.out);
 	session->sink.send(session->sink.context);
 }
@@ -263,12 +272,14 @@ static void open_window(struct session *session, const struct session_request *r
 		.start_ns = now_ns(),
 		.period_ns = NS_PER_SEC / request->rate,
 		.grouping = request->grouping,
+		.wall = request->wall,
 		.host = sessions->host,
 		.target = request->description,
 	};
 
 	session->recorder = recorder_new(&info, sessions->kernel, sessions->modules);
 	ledger_init(&session->ledger, info.start_ns);
+	session->state->period_ns = info.period_ns;
 	session->state->from_ns = info.start_ns;
 	session->state->until_ns =
 		request->duration_ns ? info.start_ns + request->duration_ns : UINT64_MAX;
@@ -300,6 +311,7 @@ struct session *session_start(struct sessions *sessions, const struct session_re
 	session->state = memset(&kernel->sessions[id % MAX_SESSIONS], 0, sizeof(*session->state));
 	set_slot(sessions, id, session);
 	if (target_install(&request->target, kernel, id, error) < 0 ||
+	    (request->wall && wall_join(sessions->wall, id, error) < 0) ||
 	    clocks_start(&session->clocks, sessions->channel, kernel->cpus, id, request->rate,
 			 error) < 0) {
 		session_free(session);
@@ -318,6 +330,7 @@ void session_free(struct session *session)
 
 	session->state->id = 0;
 	clocks_stop(&session->clocks);
+	wall_leave(sessions->wall, session->id);
 	target_remove(sessions->kernel, session->id);
 	if (session->recorder) {
 		write_off_the_rest(session);

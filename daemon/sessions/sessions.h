@@ -17,6 +17,7 @@ struct session_request {
 	u64 rate;
 	u64 duration_ns; /* 0 for no limit */
 	enum grouping grouping;
+	bool wall;
 };
 
 /* Where a session's snapshots go. */

@@ -23,6 +23,7 @@ const char *walk_end_name(enum walk_end end)
 		[WALK_FOREIGN_CODE] = "32_bit",
 		[WALK_TOO_MANY_FILES] = "too_many_files",
 		[WALK_NO_ROOM_FOR_COPY] = "no_room_for_copy",
+		[WALK_MOVED_ON] = "moved_on",
 	};
 
 	return names[end];

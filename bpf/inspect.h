@@ -1,0 +1,146 @@
+/*
+ * Samples the waits that have not ended: an iterator that may sleep, as reading another process's
+ * memory does. It sends copies of the stacks, and the daemon walks them.
+ */
+#pragma once
+
+#include "bpf/copy.h"
+#include "bpf/wall_clocks.h"
+
+/* Until a recording's end, younger waits are left to end by themselves. */
+#define OLD_WAIT_NS 1000000000ULL
+
+/* For an iterator: come back to this task. */
+#define ITERATOR_RETRY 1
+
+/* Only one iterator runs at a time, but it may be preempted, so it has all this to itself. */
+static struct unwinder inspector;
+static struct copy_page_event inspected_page;
+
+static long copy_foreign_page_loop(__u32 index __attribute__((unused)), struct task_struct **task)
+{
+	struct stack_copy *copy = &inspector.copy;
+
+	if (copy->address >= copy->end)
+		return 1;
+	inspected_page.copy = copy->id;
+	inspected_page.copy.type = EVENT_COPY_PAGE;
+	inspected_page.address = copy->address;
+	copy->address += COPY_PAGE_SIZE;
+	if (!bpf_copy_from_user_task(inspected_page.bytes, COPY_PAGE_SIZE,
+				     (void *)inspected_page.address, *task, 0))
+		send_event(&inspected_page, sizeof(inspected_page), false);
+	return 0;
+}
+
+/* Sends all of a sample but its last event; false if the ring is full. */
+INLINE bool copy_foreign_stacks(struct task_struct *task)
+{
+	struct sample_event *sample = &inspector.event.sample;
+
+	sample->user_stack = 0;
+	if (!take_task_kernel_stack(&inspector, task, &sample->kernel_stack))
+		return false;
+	if (!begin_walk(&inspector, task))
+		return true;
+	inspector.stack.end =
+		arch_is_foreign(&inspector.saved) ? WALK_FOREIGN_CODE : WALK_NEEDS_TABLE;
+	if (!publish_stack(&inspector.stack))
+		return false;
+	sample->user_stack = inspector.stack.key;
+	if (inspector.stack.end != WALK_NEEDS_TABLE)
+		return true;
+
+	/* The threads of a process mostly come one after another. */
+	inspector.event.same_mappings = inspection.last_mm == inspector.search.mm;
+	inspection.last_mm = inspector.search.mm;
+	begin_copy(&inspector, CONTEXT_INSPECT);
+	choose_stack_range(&inspector, inspector.state.registers[GPR_SP]);
+	bpf_loop(COPY_MAX_PAGES, copy_foreign_page_loop, &task, 0);
+	return true;
+}
+
+/* Takes the time of a wait from the track, unless the thread has moved on and sends it itself. */
+INLINE bool claim_wait(struct wall_tracks *tracks, struct wall_track *track,
+		       const struct session_state *session, __u64 lap, bool has_ended)
+{
+	struct sample_event *sample = &inspector.event.sample;
+	__u64 now = bpf_ktime_get_ns();
+
+	sample->wall = (struct wall_part){ .state = SAMPLE_BLOCKED };
+	if (has_ended) {
+		sample->time_ns = track->woken_ns;
+		sample->wall.waker = tracks->waker;
+		sample->wall.waker_stack = tracks->waker_stack;
+		sample->wall.weight_ns = __sync_lock_test_and_set(&track->blocked_ns, 0);
+	} else if (__sync_val_compare_and_swap(&track->lap, lap,
+					       LAP(clip(session, now), LAP_STATE(lap))) == lap) {
+		sample->time_ns = clip(session, now);
+		sample->wall.weight_ns = lap_length(lap, session, now);
+		if (LAP_STATE(lap) == SAMPLE_RUNNABLE)
+			sample->wall.state = SAMPLE_RUNNABLE;
+	}
+	return sample->wall.weight_ns;
+}
+
+/* Samples the wait that a task is in or, if it `has_ended`, the blocked one before. */
+INLINE void inspect_wait(struct task_struct *task, struct wall_tracks *tracks,
+			 struct wall_track *track, const struct session_state *session,
+			 bool has_ended)
+{
+	struct sample_event *sample = &inspector.event.sample;
+	__u64 lap = track->lap, length = lap_length(lap, session, bpf_ktime_get_ns());
+
+	if (is_on_cpu(task) ||
+	    (has_ended ? !track->blocked_ns : length <= (inspection.is_last ? 0 : OLD_WAIT_NS)))
+		return;
+
+	bool copied = copy_foreign_stacks(task);
+
+	if (is_on_cpu(task) || !claim_wait(tracks, track, session, lap, has_ended)) {
+		inspection.last_mm = 0;
+		return;
+	}
+	sample->type = EVENT_SAMPLE;
+	sample->session = session->id;
+	if (copied && sample->user_stack && inspector.stack.end == WALK_NEEDS_TABLE)
+		copied = finish_copy(&inspector);
+	else if (copied)
+		copied = send_sample(sample);
+	if (!copied)
+		inspection.last_mm = 0;
+	count_sample(sample->session, copied);
+}
+
+SEC("iter.s/task")
+int inspect(struct bpf_iter__task *iterator)
+{
+	const struct session_state *session = find_session(inspection.session);
+	struct sample_event *sample = &inspector.event.sample;
+	struct task_struct *task = iterator->task;
+
+	if (!task || !session)
+		return 0;
+
+	struct wall_tracks *tracks = bpf_task_storage_get(&wall_tracks, task, NULL, 0);
+	struct wall_track *track = track_of(task, session);
+
+	if (!tracks || !track || !identify_task(task, &sample->task) ||
+	    !session_wants(session, task, &sample->task))
+		return 0;
+	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > ring_size / 4)
+		return ITERATOR_RETRY;
+	name_task(task, &sample->task);
+	inspect_wait(task, tracks, track, session, true);
+	inspect_wait(task, tracks, track, session, false);
+	if (!inspection.is_last)
+		return 0;
+
+	__u64 lap = track->lap, end = LAP(clip(session, ~0ULL), LAP_STATE(lap));
+
+	if (is_on_cpu(task) && __sync_val_compare_and_swap(&track->lap, lap, end) == lap)
+		__sync_fetch_and_add(&track->owed_ns[SAMPLE_RUNNING],
+				     lap_length(lap, session, end));
+	send_remainders(track, sample);
+	return 0;
+}

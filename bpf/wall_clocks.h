@@ -1,0 +1,165 @@
+/* Each thread's clocks in a wall recording: since when it is in which state, and what is owed. */
+#pragma once
+
+#include "bpf/stacks.h"
+#include "bpf/tasks.h"
+
+/* A lap is its start and its state in one word, which other CPUs can take over atomically. */
+#define LAP(start_ns, state) (((start_ns) & ~3ULL) | (state))
+#define LAP_START(lap) ((lap) & ~3ULL)
+#define LAP_STATE(lap) ((lap)&3)
+
+/* A wait of this part of a period, or more, gets a sample of its own with its exact length. */
+#define LONG_WAIT_DIVISOR 4
+
+struct wall_track {
+	__u64 lap;
+	__u64 owed_ns[SAMPLE_STATES];	/* in no sample yet */
+	__u64 due_at_ns[SAMPLE_STATES]; /* 0 at first, so that each state soon has a stack */
+	__u64 blocked_ns, woken_ns;	/* a sample that waits for the thread to resume */
+	__u32 session;
+};
+
+struct wall_tracks {
+	struct wall_track tracks[MAX_WALL_SESSIONS];
+	struct task_id waker;
+	__u64 waker_stack;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct wall_tracks);
+} wall_tracks SEC(".maps");
+
+/* By number: older verifiers do not see that a loop over pointers ends. */
+#define FOR_EACH_TRACK(track, all)                                                                 \
+	for (int slot_ = 0; slot_ < MAX_WALL_SESSIONS; slot_++)                                    \
+		for (struct wall_track *track = &(all)->tracks[slot_]; track && track->session;    \
+		     track = NULL)
+
+INLINE __u64 clip(const struct session_state *session, __u64 time_ns)
+{
+	return LAP_START(time_ns < session->until_ns ? time_ns : session->until_ns);
+}
+
+/* Starts the next lap, and returns the one that has ended. */
+INLINE __u64 end_lap(struct wall_track *track, const struct session_state *session, __u64 now,
+		     __u32 next_state)
+{
+	return __sync_lock_test_and_set(&track->lap, LAP(clip(session, now), next_state));
+}
+
+INLINE __u64 lap_length(__u64 lap, const struct session_state *session, __u64 now)
+{
+	return clip(session, now) > LAP_START(lap) ? clip(session, now) - LAP_START(lap) : 0;
+}
+
+/* Books a wait; returns the time that a sample of it is to stand for, or 0 for no sample. */
+INLINE __u64 charge(struct wall_track *track, enum sample_state state, __u64 length_ns,
+		    const struct session_state *session)
+{
+	__u64 period = session->period_ns;
+
+	if (!length_ns || length_ns >= period / LONG_WAIT_DIVISOR)
+		return length_ns;
+	track->owed_ns[state] += length_ns;
+	if (track->owed_ns[state] < track->due_at_ns[state])
+		return 0;
+
+	__u64 weight = track->due_at_ns[state] ?: track->owed_ns[state];
+
+	track->owed_ns[state] -= weight;
+	/* At random, or a loop of waits could fall in step with it. */
+	track->due_at_ns[state] = period / 2 + bpf_get_prandom_u32() % period;
+	return weight;
+}
+
+/* A task's clocks for a session, or NULL if it has none. */
+INLINE struct wall_track *track_of(struct task_struct *task, const struct session_state *session)
+{
+	struct wall_tracks *tracks = bpf_task_storage_get(&wall_tracks, task, NULL, 0);
+	struct wall_track *track =
+		tracks ? &tracks->tracks[(session->wall_slot - 1) % MAX_WALL_SESSIONS] : NULL;
+
+	return track && track->session == session->id ? track : NULL;
+}
+
+/* Starts a task's clocks, unless they are running. */
+INLINE void enrol(struct task_struct *task, const struct session_state *session,
+		  enum sample_state state, __u64 since_ns)
+{
+	struct wall_tracks *tracks =
+		bpf_task_storage_get(&wall_tracks, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	struct wall_track *track =
+		tracks ? &tracks->tracks[(session->wall_slot - 1) % MAX_WALL_SESSIONS] : NULL;
+
+	if (!track || track->session == session->id)
+		return;
+	*track = (struct wall_track){ .lap = LAP(clip(session, since_ns), state) };
+	__asm__ volatile("" ::: "memory");
+	track->session = session->id;
+}
+
+/* Its type differs between kernels. */
+INLINE bool is_on_cpu(struct task_struct *task)
+{
+	return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+}
+
+INLINE enum sample_state state_of(struct task_struct *task)
+{
+	if (is_on_cpu(task))
+		return SAMPLE_RUNNING;
+	return task->__state ? SAMPLE_BLOCKED : SAMPLE_RUNNABLE;
+}
+
+/* All that the current task has run since its last sample, which this one is to stand for. */
+INLINE __u64 take_running_time(struct task_struct *task, const struct session_state *session,
+			       __u64 now)
+{
+	struct wall_track *track = track_of(task, session);
+
+	if (!track)
+		return session->period_ns;
+	return lap_length(end_lap(track, session, now, SAMPLE_RUNNING), session, now) +
+	       __sync_lock_test_and_set(&track->owed_ns[SAMPLE_RUNNING], 0);
+}
+
+/* Sends what is still owed, for the task in `sample`, so that its times add up. */
+GLOBAL int send_remainders(struct wall_track *track, struct sample_event *sample)
+{
+	if (!track || !sample)
+		return 0;
+	sample->type = EVENT_SAMPLE;
+	sample->session = track->session;
+	sample->time_ns = LAP_START(track->lap);
+	sample->user_stack = sample->kernel_stack = 0;
+	for (int state = 0; state < SAMPLE_STATES; state++) {
+		sample->wall = (struct wall_part){
+			.weight_ns = __sync_lock_test_and_set(&track->owed_ns[state], 0),
+			.state = state,
+			.is_remainder = true,
+		};
+		if (sample->wall.weight_ns)
+			count_sample(sample->session, send_sample(sample));
+	}
+	return 0;
+}
+
+/* Publishes the kernel stack of a task that is not running; false if the ring is full. */
+INLINE bool take_task_kernel_stack(struct unwinder *unwinder, struct task_struct *task, __u64 *key)
+{
+	struct stack_event *stack = &unwinder->stack;
+
+	*key = 0;
+	if (!adopt_kernel_frames(stack,
+				 bpf_get_task_stack(task, stack->frames, kernel_frames_size(), 0)))
+		return true;
+
+	bool published = publish_stack(stack);
+
+	*key = stack->key;
+	return published;
+}

@@ -1,0 +1,69 @@
+#include "daemon/monitor/hooks.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+
+#include "lib/base/io.h"
+#include "lib/base/parse.h"
+
+int open_wall_hook(const struct kernel *kernel, u32 number)
+{
+	if (number >= WALL_HOOKS)
+		return -EINVAL;
+	return bpf_raw_tracepoint_open(kernel->wall_hooks[number].tracepoint,
+				       kernel->wall_hooks[number].program);
+}
+
+static int open_event(struct perf_event_attr *attributes, pid_t pid, int cpu)
+{
+	attributes->size = sizeof(*attributes);
+
+	int event =
+		(int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+
+	return event < 0 ? -errno : event;
+}
+
+int open_doorbell(const struct kernel *kernel, u32 cpu)
+{
+	struct perf_event_attr attributes = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_BPF_OUTPUT,
+		.sample_type = PERF_SAMPLE_RAW,
+		.sample_period = 1,
+		.wakeup_events = 1,
+	};
+	AUTO_CLOSE int event = open_event(&attributes, -1, (int)cpu);
+
+	if (event < 0)
+		return take_fd(&event);
+	return bpf_map_update_elem(kernel->doorbells, &cpu, &event, BPF_ANY) ?: take_fd(&event);
+}
+
+/* Tied to a task, the probe is planted in that task's memory alone, and counts all its threads. */
+int open_probe(const struct kernel *kernel, const struct probe_request *request, int file)
+{
+	char type[32], path[64];
+	u64 type_number;
+
+	read_short_file("/sys/bus/event_source/devices/uprobe/type", type, sizeof(type));
+	if (parse_number(type, 0, UINT32_MAX, &type_number) < 0)
+		return -ENOSYS;
+	if (!request->tid || request->tid > INT32_MAX)
+		return -EINVAL;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+
+	struct perf_event_attr attributes = {
+		.type = type_number,
+		.uprobe_path = (uintptr_t)path,
+		.probe_offset = request->offset,
+	};
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = request->cookie);
+	AUTO_CLOSE int event = open_event(&attributes, (pid_t)request->tid, -1);
+
+	if (event < 0)
+		return take_fd(&event);
+	return bpf_link_create(kernel->call_counter, event, BPF_PERF_EVENT, &options);
+}

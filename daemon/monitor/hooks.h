@@ -1,0 +1,17 @@
+/* Attaches the programs that only some recordings need. Each stays until its descriptor is closed.
+ */
+#pragma once
+
+#include "daemon/monitor/channel.h"
+#include "daemon/monitor/kernel.h"
+
+/* One of the WALL_HOOKS programs on the scheduler's tracepoints; a descriptor or a negative errno.
+ */
+int open_wall_hook(const struct kernel *kernel, u32 number);
+
+/* The event by which the scheduler's hook interrupts its CPU, once it is mapped; the same results.
+ */
+int open_doorbell(const struct kernel *kernel, u32 cpu);
+
+/* The counting program on a function of an open file, in one process; the same results. */
+int open_probe(const struct kernel *kernel, const struct probe_request *request, int file);

@@ -1,0 +1,25 @@
+/* What wall recordings share: the hooks on the scheduler, which are there only while one runs. */
+#pragma once
+
+#include "daemon/monitor/kernel.h"
+#include "lib/base/log.h"
+
+struct wall;
+
+/* Nothing attached yet. `channel` is the event loop's. */
+struct wall *wall_new(const struct kernel *kernel, int channel);
+
+/* Frees it, or NULL, once all sessions have left. */
+void wall_free(struct wall *wall);
+
+/* Gives a session, before it starts, its wall_slot; 0, or a negative errno and why for the user. */
+int wall_join(struct wall *wall, u32 session, struct error *error);
+
+/* Takes a session's slot back, if it has one. */
+void wall_leave(struct wall *wall, u32 session);
+
+/*
+ * Has the waits of a session that have not ended sampled: the old ones now and then, and all of
+ * them once it `is_over`. Call it again and again; it returns true when that last round is done.
+ */
+bool wall_inspect(struct wall *wall, u32 session, bool is_over);
