@@ -1,6 +1,7 @@
 /* Sends what the daemon needs to finish a walk: executable mappings and pages of the stack. */
 #pragma once
 
+#include "bpf/uprobes.h"
 #include "bpf/walk.h"
 
 /*
@@ -226,6 +227,8 @@ INLINE bool send_with_own_stack(struct unwinder *unwinder, struct task_struct *t
 
 	if (!begin_walk(unwinder, task))
 		return send_sample(sample);
+	if (task->utask)
+		undo_uprobe(unwinder);
 	walk_stack(unwinder);
 	if (unwinder->stack.end == WALK_NEEDS_TABLE && !room_for_copy()) {
 		__u64 address = unwind_address(&unwinder->state);

@@ -15,6 +15,8 @@
 #define PF_FORKNOEXEC 0x40
 #define PF_KTHREAD 0x200000
 
+#define SIGNAL_GROUP_EXIT 0x4
+
 #define VM_EXEC 0x4
 #define VM_SHARED 0x8
 
@@ -144,6 +146,7 @@ typedef struct {
 
 struct signal_struct {
 	atomic_t live;
+	unsigned int flags;
 };
 
 typedef struct {
@@ -162,6 +165,11 @@ struct sched_info {
 	unsigned long long run_delay;
 };
 
+struct uprobe_task {
+	void *active_uprobe;
+	unsigned long vaddr, xol_vaddr;
+};
+
 struct task_struct {
 	void *stack;
 	unsigned int __state, flags;
@@ -175,6 +183,7 @@ struct task_struct {
 	struct mm_struct *mm;
 	struct fs_struct *fs;
 	struct css_set *cgroups;
+	struct uprobe_task *utask;
 	struct signal_struct *signal;
 	const struct cred *real_cred;
 	struct sched_entity se;

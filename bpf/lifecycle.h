@@ -67,6 +67,8 @@ int on_exit_thread(void *arguments __attribute__((unused)))
 	account_task(task, &event);
 	if (!task->signal->live.counter)
 		event.flags |= THREAD_LAST;
+	if (task->signal->flags & SIGNAL_GROUP_EXIT)
+		event.flags |= THREAD_KILLED;
 	bpf_loop(session_slots_used, report_exit_loop, &event, 0);
 	return 0;
 }

@@ -13,6 +13,7 @@ struct saved_registers {
 
 #define ARCH_IRQ_WORK_TRACEPOINT "irq_work_entry"
 
+#define ARCH_BREAKPOINT 0xcc
 #define USER32_CS 0x23
 #define SYSCALL_CLONE 56
 #define SYSCALL_CLONE3 435

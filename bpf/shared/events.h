@@ -157,7 +157,8 @@ struct copy_sample_event {
 
 enum thread_flag {
 	THREAD_EXITING = 1 << 0,
-	THREAD_LAST = 1 << 1, /* of its process */
+	THREAD_LAST = 1 << 1,	/* of its process */
+	THREAD_KILLED = 1 << 2, /* its whole process is exiting */
 };
 
 /* The kernel's accounting of a thread: an event, and what the census iterator writes. */

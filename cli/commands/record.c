@@ -6,6 +6,7 @@
 #include "cli/commands/commands.h"
 #include "cli/record/child.h"
 #include "cli/record/data_file.h"
+#include "cli/record/libraries.h"
 #include "cli/record/options.h"
 #include "cli/record/progress.h"
 #include "lib/encoding/decoder.h"
@@ -34,47 +35,76 @@ static void recording_release(struct recording *recording)
 	record_options_release(&recording->options);
 }
 
-static void tell_of_start(const struct record_options *options, const json_t *reply,
-			  const char *description)
+/* Sampling has begun: says so, or lets the command run. */
+static int begin(struct recording *recording)
 {
-	if (options->target.ids.count && message_number(reply, "client_pid") != (u64)getpid())
-		log_info("thprofd is in another PID namespace, and takes ids as they are there");
+	const struct record_options *options = &recording->options;
+	AUTO_FREE char *description = target_describe(&options->target);
+
 	if (options->target.command)
-		return;
-	if (!message_number(reply, "threads"))
-		log_warning(
-			"no process matches yet; any that does while this records will be sampled");
+		return child_start(&recording->child);
 	if (options->duration_ns)
 		log_info("recording %s at %llu Hz for %g s", description, options->rate,
 			 (double)options->duration_ns / NS_PER_SEC);
 	else
 		log_info("recording %s at %llu Hz until Ctrl-C", description, options->rate);
+	return 0;
+}
+
+/* The probes of a command need its process, so it is forked already. */
+static int add_count(struct recording *recording, json_t *request)
+{
+	const struct record_options *options = &recording->options;
+	json_t *globs = json_array(), *count = json_pack("{s:o}", "globs", globs);
+
+	json_object_set_new(request, "count", count);
+	for (size_t i = 0; i < options->globs.count; i++)
+		json_array_append_new(globs, message_text(options->globs.items[i]));
+	if (!options->target.command)
+		return 0;
+	if (json_object_set_new(count, "files", program_files(options->target.command[0])) < 0 ||
+	    child_hold(&recording->child, options->target.command) < 0)
+		return -1;
+	json_object_set_new(count, "client_pid", json_integer(getpid()));
+	return json_object_set_new(count, "command_pid", json_integer(recording->child.pid));
+}
+
+static json_t *new_request(const struct record_options *options)
+{
+	AUTO_FREE char *description = target_describe(&options->target);
+
+	return json_pack("{s:s, s:o, s:o, s:I, s:I, s:b, s:s}", "request", "record", "target",
+			 target_to_json(&options->target), "description", message_text(description),
+			 "rate", (json_int_t)options->rate, "duration_ns",
+			 (json_int_t)options->duration_ns, "wall", options->wall, "grouping",
+			 options->per_thread ? "thread" : "process");
 }
 
 static int start(struct recording *recording)
 {
 	const struct record_options *options = &recording->options;
-	AUTO_FREE char *description = target_describe(&options->target);
-	AUTO_JSON json_t *target = target_to_json(&options->target);
+	AUTO_JSON json_t *request = new_request(options);
 
-	if (!target || data_file_open(&recording->file, options->output) < 0 ||
+	if (!request || data_file_open(&recording->file, options->output) < 0 ||
 	    child_catch_signals(&recording->child) < 0 ||
+	    (options->globs.count && add_count(recording, request) < 0) ||
 	    connection_open(&recording->connection, options->socket, true) < 0)
 		return -1;
 
-	AUTO_JSON json_t *reply =
-		connection_ask(&recording->connection,
-			       json_pack("{s:s, s:O, s:o, s:I, s:I, s:b, s:s}", "request", "record",
-					 "target", target, "description", message_text(description),
-					 "rate", (json_int_t)options->rate, "duration_ns",
-					 (json_int_t)options->duration_ns, "wall", options->wall,
-					 "grouping", options->per_thread ? "thread" : "process"));
+	AUTO_JSON json_t *reply = connection_ask(&recording->connection, TAKE_PTR(request));
 
 	if (!reply)
 		return -1;
-	tell_of_start(options, reply, description);
-	return options->target.command ? child_start(&recording->child, options->target.command)
-				       : 0;
+	if (options->target.ids.count && message_number(reply, "client_pid") != (u64)getpid())
+		log_info("thprofd is in another PID namespace, and takes ids as they are there");
+	if (options->globs.count)
+		return 0; /* until the daemon says that it is counting */
+	if (options->target.command && child_hold(&recording->child, options->target.command) < 0)
+		return -1;
+	if (!options->target.command && !message_number(reply, "threads"))
+		log_warning(
+			"no process matches yet; any that does while this records will be sampled");
+	return begin(recording);
 }
 
 static int take_snapshot(struct recording *recording, const struct chunk *chunk)
@@ -95,7 +125,7 @@ static int take_snapshot(struct recording *recording, const struct chunk *chunk)
 }
 
 /* Returns 1 if the recording is complete, 0 to go on and -1 on a failure. */
-static int take_message(const struct chunk *chunk)
+static int take_message(struct recording *recording, const struct chunk *chunk)
 {
 	AUTO_JSON json_t *message = message_parse(chunk);
 	const char *reply = message_string(message, "reply"),
@@ -104,6 +134,10 @@ static int take_message(const struct chunk *chunk)
 	progress_clear();
 	if (strcmp(reply, "error") == 0)
 		return log_error(-1, "%s", message_string(message, "message"));
+	if (strcmp(reply, "counting") == 0)
+		return begin(recording);
+	if (strcmp(reply, "warning") == 0)
+		log_warning("%s", message_string(message, "message"));
 	if (strcmp(reply, "finished") != 0)
 		return 0;
 	if (strcmp(reason, "targets_gone") == 0)
@@ -125,7 +159,7 @@ static int take_chunks(struct recording *recording)
 
 	while ((r = connection_next(&recording->connection, &chunk)) > 0) {
 		r = chunk.type == CHUNK_DATA ? take_snapshot(recording, &chunk)
-					     : take_message(&chunk);
+					     : take_message(recording, &chunk);
 		if (r)
 			break;
 	}
@@ -197,6 +231,7 @@ static int run(int argc, char **argv)
 
 	if (!complete)
 		tell_of_failure(&recording);
+	child_cancel(&recording.child);
 	connection_close(&recording.connection);
 	while (recording.child.pid && recording.child.interrupts < INTERRUPTS_TO_GIVE_UP)
 		child_handle_signal(&recording.child);

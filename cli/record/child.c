@@ -1,9 +1,9 @@
 #include "cli/record/child.h"
 
 #include <errno.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "lib/base/log.h"
@@ -34,24 +34,64 @@ int child_catch_signals(struct child *child)
 	return 0;
 }
 
-int child_start(struct child *child, char **command)
+/* The gate opens with a byte. It closes with the exec, or else brings back its errno. */
+__attribute__((noreturn)) static void run_held(const struct child *child, int gate, char **command)
 {
-	posix_spawnattr_t attributes;
+	char byte;
 
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &child->original_mask);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+	sigprocmask(SIG_SETMASK, &child->original_mask, NULL);
+	if (read(gate, &byte, 1) == 1) {
+		execvp(command[0], command);
+		send(gate, &errno, sizeof(errno), MSG_NOSIGNAL);
+	}
+	_exit(EXIT_FAILURE);
+}
 
-	int error = posix_spawnp(&child->pid, command[0], NULL, &attributes, command, environ);
+int child_hold(struct child *child, char **command)
+{
+	int ends[2];
 
-	posix_spawnattr_destroy(&attributes);
-	if (!error)
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return log_error(-errno, "cannot make a socket: %s", strerror(errno));
+
+	AUTO_CLOSE int far_end = ends[1];
+	pid_t pid = fork();
+
+	child->gate = ends[0];
+	child->name = command[0];
+	if (pid < 0)
+		return log_error(-errno, "cannot start \"%s\": %s", command[0], strerror(errno));
+	if (pid == 0) {
+		close(child->gate);
+		run_held(child, far_end, command);
+	}
+	child->pid = pid;
+	return 0;
+}
+
+int child_start(struct child *child)
+{
+	const char *name = child->name;
+	int error = 0;
+
+	if (send(child->gate, "", 1, MSG_NOSIGNAL) != 1 ||
+	    read(child->gate, &error, sizeof(error)) <= 0) {
+		closep(&child->gate);
 		return 0;
+	}
+	child_cancel(child);
+	return log_error(-error, "cannot run \"%s\": %s%s", name, strerror(error),
+			 name[strspn(name, "0123456789")] ? "" : "; a process is given with --pid");
+}
+
+void child_cancel(struct child *child)
+{
+	if (child->gate < 0)
+		return;
+	closep(&child->gate);
+	if (child->pid)
+		waitpid(child->pid, NULL, 0);
 	child->pid = 0;
-	return log_error(-error, "cannot run \"%s\": %s%s", command[0], strerror(error),
-			 command[0][strspn(command[0], "0123456789")]
-				 ? ""
-				 : "; a process is given with --pid");
 }
 
 bool child_handle_signal(struct child *child)
@@ -78,5 +118,6 @@ bool child_handle_signal(struct child *child)
 
 void child_release(struct child *child)
 {
+	child_cancel(child);
 	closep(&child->signals);
 }

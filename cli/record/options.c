@@ -20,6 +20,7 @@ static const char help[] =
 	"; the one before is kept as FILE.old;\n"
 	"                        - is standard output\n"
 	"  --wall                also the time that threads wait, for a CPU or for anything else\n"
+	"  --count GLOB          count each thread's calls of these functions, exactly; repeatable\n"
 	"  --per-thread          group by thread unless an export says otherwise\n"
 	"  --socket PATH         the daemon's socket (or THPROF_SOCKET)\n"
 	"\n"
@@ -30,11 +31,13 @@ static const char help[] =
 	"  thprofctl record --pid 1234 --per-thread\n"
 	"  thprofctl record --unit-name nginx -d 1m -o nginx.data\n"
 	"  thprofctl record --name 'php-fpm*' -F 999\n"
+	"  thprofctl record --pid 1234 --wall --count 'handle_*'\n"
 	"  thprofctl record -- make -j8\n";
 
 enum {
 	OPTION_PER_THREAD = TARGET_OPTIONS_END,
 	OPTION_WALL,
+	OPTION_COUNT,
 	OPTION_SOCKET
 };
 
@@ -45,6 +48,7 @@ static const struct option long_options[] = {
 	{ "output", required_argument, NULL, 'o' },
 	{ "per-thread", no_argument, NULL, OPTION_PER_THREAD },
 	{ "wall", no_argument, NULL, OPTION_WALL },
+	{ "count", required_argument, NULL, OPTION_COUNT },
 	{ "socket", required_argument, NULL, OPTION_SOCKET },
 	{ "help", no_argument, NULL, 'h' },
 	{},
@@ -75,6 +79,9 @@ static int apply_option(struct record_options *options, int option, const char *
 	case OPTION_WALL:
 		options->wall = true;
 		return -1;
+	case OPTION_COUNT:
+		VECTOR_PUSH(&options->globs, optarg);
+		return optarg[0] ? -1 : usage_error(command, "--count needs a function's name");
 	case OPTION_SOCKET:
 		options->socket = optarg;
 		return -1;
@@ -112,4 +119,5 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 void record_options_release(struct record_options *options)
 {
 	target_options_release(&options->target);
+	free(options->globs.items);
 }

@@ -6,6 +6,7 @@
 struct record_options {
 	struct target_options target;
 	const char *output, *socket;
+	VECTOR(const char *) globs; /* of the functions to count */
 	u64 rate;
 	u64 duration_ns; /* 0 for no limit */
 	bool per_thread, wall;

@@ -10,6 +10,7 @@
 
 #define BAR_WIDTH 24
 #define SUMMARY_THREADS 8
+#define FEW_NAMED 0.9
 
 static bool drawn;
 
@@ -131,8 +132,11 @@ void summary_print(const struct profile *profile, const char *file_name)
 	}
 	print_threads(profile, taken);
 	warn_of_losses(profile);
-	log_info("wrote %s: %.0f samples in %.1f s; %.1f%% whole, %.1f%% named, %.0f lost",
+	log_info("wrote %s: %.0f samples in %.1f s; %.1f%% whole, %.1f%% named, %.0f lost%s",
 		 file_name, taken, seconds_recorded(profile),
 		 percent(quality.whole, quality.delivered),
-		 percent(quality.named, quality.delivered), quality.lost);
+		 percent(quality.named, quality.delivered), quality.lost,
+		 quality.named < FEW_NAMED * quality.delivered
+			 ? "; \"thprofctl report --modules\" lists what lacks symbols"
+			 : "");
 }

@@ -11,9 +11,11 @@
 #define JUMP_OPCODE 0xe9
 #define MAX_THUNK_SIZE 16
 
-static bool add_full_symbols(struct symbol_table *table, const struct elf_file *file,
-			     const struct debug_finder *finder)
+bool binary_add_symbols(struct symbol_table *table, const struct elf_file *file,
+			const struct debug_finder *finder)
 {
+	symbol_table_init(table, file->code.items[0].address);
+	symbol_table_add_elf(table, file, SHT_DYNSYM);
 	return symbol_table_add_elf(table, file, SHT_SYMTAB) ||
 	       (finder && debug_file_add_symbols(table, file, finder)) ||
 	       mini_debug_add_symbols(table, file);
@@ -38,7 +40,7 @@ static void name_vdso_bodies(struct symbol_table *table, const struct elf_file *
 		struct symbol thunk = table->claims.items[i].symbol;
 		u64 address = table->base + thunk.start;
 
-		if (thunk.size > MAX_THUNK_SIZE || address + thunk.size > file->size)
+		if (!thunk.name || thunk.size > MAX_THUNK_SIZE || address + thunk.size > file->size)
 			continue;
 
 		struct cursor in = cursor_on(file->image + address, thunk.size);
@@ -70,12 +72,10 @@ struct binary *binary_read(const struct elf_file *file, const struct debug_finde
 	for (size_t i = 0; i < file->code.count; i++)
 		VECTOR_PUSH(&binary->code, file->code.items[i]);
 
-	symbol_table_init(symbols, file->code.items[0].address);
-	symbol_table_add_elf(symbols, file, SHT_DYNSYM);
+	if (!binary_add_symbols(symbols, file, finder))
+		binary->flags |= MODULE_STRIPPED;
 	if ((u64)file->image == getauxval(AT_SYSINFO_EHDR))
 		name_vdso_bodies(symbols, file);
-	if (!add_full_symbols(symbols, file, finder))
-		binary->flags |= MODULE_STRIPPED;
 	mark_section_ends(symbols, file);
 	symbol_table_sort(symbols);
 	plt_add_symbols(symbols, file);

@@ -15,6 +15,11 @@ struct binary {
 /* Reads whatever it can of a file, which may be NULL, as may `finder`. */
 struct binary *binary_read(const struct elf_file *file, const struct debug_finder *finder);
 
+/* Starts a table with the claims of all the symbols of a file with code; false if it is stripped.
+ */
+bool binary_add_symbols(struct symbol_table *table, const struct elf_file *file,
+			const struct debug_finder *finder);
+
 /* Frees a binary, or NULL. */
 void binary_free(struct binary *binary);
 DEFINE_CLEANUP(struct binary, binary_free)

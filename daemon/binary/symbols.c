@@ -119,9 +119,12 @@ bool symbol_table_add_elf(struct symbol_table *table, const struct elf_file *fil
 		}
 		/* Between two exported symbols lie any number of functions that are not listed. */
 		if (length)
-			add_claim(table, symbol.st_value, symbol.st_size, name, length,
-				  (struct symbol_claim){ .source = source_of(&symbol, old_version),
-							 .reaches_next = type == SHT_SYMTAB });
+			add_claim(
+				table, symbol.st_value, symbol.st_size, name, length,
+				(struct symbol_claim){ .source = source_of(&symbol, old_version),
+						       .reaches_next = type == SHT_SYMTAB,
+						       .is_chooser = GELF_ST_TYPE(symbol.st_info) ==
+								     STT_GNU_IFUNC });
 	}
 	return table->claims.count > count_before;
 }

@@ -21,6 +21,7 @@ struct symbol_claim {
 	struct symbol symbol;
 	u8 source;
 	bool reaches_next; /* if it has no size, it lasts until the next claim */
+	bool is_chooser;   /* of an indirect function's version */
 };
 
 /* Claims are added first; symbol_table_finish() settles them into `symbols`. */

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/eventfd.h>
 
+#include "daemon/modules/debug_lookup.h"
 #include "daemon/monitor/open_files.h"
 #include "lib/profile/profile.h"
 
@@ -15,7 +16,6 @@ struct loader_thread {
 	struct loader *loader;
 	pthread_t thread;
 	int channel;
-	const struct load_job *job;
 };
 
 struct loader {
@@ -29,24 +29,6 @@ struct loader {
 	int thread_count;
 };
 
-static int find_debug_file(void *context, const char *path, bool own_root)
-{
-	const struct loader_thread *self = context;
-	const struct file_event *file = &self->job->file;
-	struct monitor_request request = { .type = REQUEST_DEBUG_FILE };
-	struct monitor_reply reply;
-	int fd;
-
-	if (strlen(path) >= sizeof(request.debug_file.path))
-		return -ENAMETOOLONG;
-	memcpy(request.debug_file.path, path, strlen(path));
-	request.debug_file.tid = own_root ? 0 : file->tid;
-	request.debug_file.parent_pid = own_root ? 0 : file->parent_pid;
-	/* Someone who runs their own program may keep its symbols private. */
-	request.debug_file.owner = file->uid == self->job->owner ? file->uid : (u32)-1;
-	return channel_ask(self->channel, &request, &reply, &fd) ?: fd;
-}
-
 static bool is_unchanged(const struct load_job *job)
 {
 	struct file_version now;
@@ -59,9 +41,11 @@ static void load(struct loader_thread *self, struct load_job *job)
 {
 	struct elf_file *file = job->fd < 0 ? vdso_open() : elf_file_from_fd(job->fd);
 	char path[PATH_MAX];
-	struct debug_finder finder = { path, find_debug_file, self };
+	/* Someone who runs their own program may keep its symbols private. */
+	struct debug_lookup lookup = { self->channel, job->file.tid, job->file.parent_pid,
+				       job->file.uid == job->owner ? job->owner : (u32)-1 };
+	struct debug_finder finder = { path, debug_lookup_open, &lookup };
 
-	self->job = job;
 	file_event_path(&job->file, job->file.rooted_size, path);
 	job->binary = binary_read(file, &finder);
 	elf_file_free(file);

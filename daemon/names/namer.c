@@ -103,13 +103,12 @@ static u32 add_plain_module(struct profile *profile, const char *name, u32 flags
 		profile, &(struct profile_module){ .path = text, .name = text, .flags = flags });
 }
 
-static u32 add_file_module(struct profile *profile, const struct module *module)
+static u32 add_file_module(struct profile *profile, const char *path, const struct binary *binary)
 {
-	const struct binary *binary = module->binary;
 	struct elf_range text = binary->code.count ? binary->code.items[0] : (struct elf_range){};
 	struct profile_module entry = {
-		.path = profile_add_string(profile, module->path),
-		.name = profile_add_string(profile, text_basename(module->path)),
+		.path = profile_add_string(profile, path),
+		.name = profile_add_string(profile, text_basename(path)),
 		.build_id = profile_add_string(profile, binary->build_id),
 		.flags = binary->flags,
 		.text_address = text.address,
@@ -133,6 +132,13 @@ static u32 add_function(struct profile *profile, u32 module, const char *name,
 	return profile_add_function(profile, &function);
 }
 
+u32 namer_function(struct namer *namer, const char *path, const struct binary *binary,
+		   const char *name)
+{
+	return add_function(namer->profile, add_file_module(namer->profile, path, binary), name,
+			    FUNCTION_NATIVE, true);
+}
+
 static u32 user_function(struct namer *namer, const struct module *module, u64 address)
 {
 	const struct symbol_table *symbols = &module->binary->symbols;
@@ -149,8 +155,10 @@ static u32 user_function(struct namer *namer, const struct module *module, u64 a
 				       ? demangle(linker_name)
 				       : xasprintf("%s+0x%llx", text_basename(module->path), start);
 
-	return entry->id = add_function(namer->profile, add_file_module(namer->profile, module),
-					name, FUNCTION_NATIVE, linker_name);
+	return entry->id =
+		       add_function(namer->profile,
+				    add_file_module(namer->profile, module->path, module->binary),
+				    name, FUNCTION_NATIVE, linker_name);
 }
 
 static u32 user_frame(struct namer *namer, u64 raw)

@@ -23,6 +23,10 @@ void namer_expire(struct namer *namer);
 /* The profile's thread for a task. */
 u32 namer_thread(struct namer *namer, const struct task_id *task);
 
+/* The function that samples have in a binary at a path, by its demangled name. */
+u32 namer_function(struct namer *namer, const char *path, const struct binary *binary,
+		   const char *name);
+
 /* The stack for a user and a kernel stack, either of them NULL, whose modules are ready. */
 u32 namer_stack(struct namer *namer, const struct raw_stack *user, const struct raw_stack *kernel);
 

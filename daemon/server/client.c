@@ -88,7 +88,7 @@ static void start_recording(struct client *client, const json_t *message)
 
 	if (record_request_parse(message, client->peer.pid, &request, &error) == 0)
 		client->session = session_start(client->service->sessions, &request, &sink, &error);
-	free(request.target.ids.items);
+	record_request_release(&request);
 	if (!client->session) {
 		refuse(client, error.text);
 		return;

@@ -5,6 +5,7 @@
 
 #define MAX_DURATION_NS (100ULL * 365 * 86400 * NS_PER_SEC)
 #define MAX_DESCRIPTION_LENGTH 4096
+#define MAX_COUNT_GLOBS 64
 
 static int parse_ids(const json_t *list, struct target *target, struct error *error)
 {
@@ -63,6 +64,48 @@ static int parse_target(const json_t *object, pid_t client, struct target *targe
 	}
 }
 
+static bool parse_texts(const json_t *list, size_t limit, text_list *texts)
+{
+	for (size_t i = 0; i < json_array_size(list) && i < limit; i++) {
+		const char *text = json_string_value(json_array_get(list, i));
+
+		if (text && text[0] && strlen(text) < PATH_MAX)
+			VECTOR_PUSH(texts, text);
+	}
+	return texts->count && texts->count == json_array_size(list);
+}
+
+/* A command is forked first and held before its exec, so that it meets its probes in place. */
+static int parse_count(const json_t *object, pid_t client, struct session_request *request,
+		       struct error *error)
+{
+	struct count_request *count = &request->count;
+
+	if (!parse_texts(json_object_get(object, "globs"), MAX_COUNT_GLOBS, &count->globs))
+		return error_set(error, -EINVAL, "--count takes 1 to %d globs, none of them empty",
+				 MAX_COUNT_GLOBS);
+	if (request->target.kind != TARGET_DESCENDANTS)
+		return 0;
+	if (message_number(object, "client_pid") != (u64)client)
+		return error_set(
+			error, -EINVAL,
+			"thprofd cannot count a command's calls in another PID namespace; start it, and use --pid");
+	count->command = MIN(message_number(object, "command_pid"), INT32_MAX);
+	if (!count->command ||
+	    !parse_texts(json_object_get(object, "files"), MAX_TARGET_IDS, &count->files))
+		return error_set(error, -EINVAL, "counting a command takes its pid and its files");
+	request->target.ids.items[0] = count->command;
+	request->target.is_launched = true;
+	return 0;
+}
+
+void record_request_release(struct session_request *request)
+{
+	free(request->target.ids.items);
+	free(request->count.globs.items);
+	free(request->count.files.items);
+}
+
 int record_request_parse(const json_t *message, pid_t client, struct session_request *request,
 			 struct error *error)
 {
@@ -80,5 +123,9 @@ int record_request_parse(const json_t *message, pid_t client, struct session_req
 	if (strlen(request->description) > MAX_DESCRIPTION_LENGTH)
 		return error_set(error, -EINVAL, "a description has at most %d bytes",
 				 MAX_DESCRIPTION_LENGTH);
-	return parse_target(json_object_get(message, "target"), client, &request->target, error);
+
+	const json_t *count = json_object_get(message, "count");
+	int r = parse_target(json_object_get(message, "target"), client, &request->target, error);
+
+	return r || !count ? r : parse_count(count, client, request, error);
 }

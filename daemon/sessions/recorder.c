@@ -139,6 +139,20 @@ void recorder_add_usage(struct recorder *recorder, const struct task_id *task, u
 	profile_add_usage(recorder->profile, &usage);
 }
 
+void recorder_add_calls(struct recorder *recorder, const struct task_id *task, const char *path,
+			const struct binary *binary, const char *function, u64 count)
+{
+	u32 thread = task ? namer_thread(recorder->namer, task) : 0;
+
+	profile_add_calls(recorder->profile, thread,
+			  namer_function(recorder->namer, path, binary, function), count);
+}
+
+void recorder_set_start(struct recorder *recorder, u64 start_ns)
+{
+	recorder->profile->start_ns = start_ns + recorder->to_epoch_ns;
+}
+
 void recorder_snapshot(struct recorder *recorder, u64 end_ns, bool last, struct buffer *out)
 {
 	bool is_full = profile_memory(recorder->profile) + namer_memory(recorder->namer) >

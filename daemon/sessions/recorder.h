@@ -37,6 +37,13 @@ void recorder_lose(struct recorder *recorder, const struct task_id *task, u64 ti
 void recorder_add_usage(struct recorder *recorder, const struct task_id *task, u64 time_ns,
 			struct profile_usage usage);
 
+/* Adds a thread's calls of a function in a binary; without a thread, only that it is counted. */
+void recorder_add_calls(struct recorder *recorder, const struct task_id *task, const char *path,
+			const struct binary *binary, const char *function, u64 count);
+
+/* Moves the start of a recording that has no snapshot yet. */
+void recorder_set_start(struct recorder *recorder, u64 start_ns);
+
 /* Appends what has come since the last snapshot, for a recording that has lasted until `end_ns`. */
 void recorder_snapshot(struct recorder *recorder, u64 end_ns, bool last, struct buffer *out);
 

@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <string.h>
 
+#include "daemon/monitor/channel.h"
 #include "daemon/sessions/census.h"
 #include "daemon/sessions/clocks.h"
 #include "daemon/sessions/ledger.h"
 #include "daemon/wall/wall.h"
 #include "lib/base/io.h"
+#include "lib/protocol/message.h"
 
 #define SNAPSHOT_INTERVAL_NS (500 * NS_PER_MS)
 
@@ -30,6 +32,8 @@ struct sessions {
 	const struct modules *modules;
 	int channel;
 	struct wall *wall;
+	struct errands *probe_errands;
+	int probe_channel;
 	char host[HOST_NAME_MAX + 1];
 	void (*drain)(void *context);
 	void *drain_context;
@@ -48,6 +52,8 @@ struct session {
 	struct clocks clocks;
 	struct recorder *recorder;
 	struct ledger ledger;
+	struct counter *counter;
+	u64 duration_ns;
 	sd_event_source *timer;
 	u64 next_census_ns;
 	size_t living_threads;
@@ -58,15 +64,17 @@ struct session {
 };
 
 struct sessions *sessions_new(sd_event *loop, const struct kernel *kernel,
-			      const struct modules *modules, int channel)
+			      const struct modules *modules, const int *channels)
 {
 	struct sessions *sessions = xcalloc(1, sizeof(*sessions));
 
 	sessions->loop = loop;
 	sessions->kernel = kernel;
 	sessions->modules = modules;
-	sessions->channel = channel;
-	sessions->wall = wall_new(kernel, channel);
+	sessions->channel = channels[CHANNEL_CLOCKS];
+	sessions->probe_channel = channels[CHANNEL_CALLS];
+	sessions->probe_errands = errands_new("thprofd-probes");
+	sessions->wall = wall_new(kernel, sessions->channel);
 	gethostname(sessions->host, sizeof(sessions->host) - 1);
 	return sessions;
 }
@@ -76,6 +84,7 @@ void sessions_free(struct sessions *sessions)
 	if (!sessions)
 		return;
 	wall_free(sessions->wall);
+	errands_free(sessions->probe_errands);
 	free(sessions);
 }
 
@@ -127,6 +136,8 @@ static void enter_report(struct session *session, const struct thread_event *rep
 	struct profile_usage usage;
 	const struct task_id *task = ledger_enter(&session->ledger, report, &usage);
 
+	if (session->counter)
+		counter_note_thread(session->counter, report);
 	if (task && !is_backed_up(session))
 		recorder_add_usage(session->recorder, task, time_ns, usage);
 }
@@ -142,7 +153,7 @@ void sessions_handle_thread(struct sessions *sessions, const struct thread_event
 	struct session *session = sessions_find(sessions, event->session);
 
 	for (u32 slot = 0; event->type == EVENT_THREAD_FREED && slot < MAX_SESSIONS; slot++)
-		if (sessions->slots[slot])
+		if (sessions->slots[slot] && sessions->slots[slot]->state->id)
 			enter_report(sessions->slots[slot], event,
 				     recorded_until(sessions->slots[slot]));
 	if (!session)
@@ -190,6 +201,25 @@ static u64 samples_under_way(const struct session *session)
 	return session->state->taken - tally_delivered(&tally) - tally_lost(&tally);
 }
 
+/* Its window is not open while its probes are being attached. */
+static bool is_open(const struct session *session)
+{
+	return session->state->id;
+}
+
+static void take_snapshot(struct session *session, bool last)
+{
+	if (session->counter)
+		counter_collect(session->counter, session->recorder);
+	recorder_snapshot(session->recorder, recorded_until(session), last, session->sink.out);
+}
+
+static void tell_client(const struct session *session, const char *reply, const char *text)
+{
+	message_add(session->sink.out, json_pack("{s:s, s:o*}", "reply", reply, "message",
+						 text ? message_text(text) : NULL));
+}
+
 static void write_off_the_rest(struct session *session)
 {
 	count_ring_losses(session);
@@ -203,7 +233,8 @@ void session_stop(struct session *session, enum stop_reason reason)
 	session->stopped_ns = now_ns();
 	session->reason = reason;
 	session->state->until_ns = recorded_until(session);
-	take_census(session);
+	if (is_open(session))
+		take_census(session);
 	clocks_stop(&session->clocks);
 	timer_set(session->timer, 0);
 }
@@ -219,7 +250,12 @@ static void settle(struct session *session, u64 now)
 		return;
 	}
 	write_off_the_rest(session);
-	recorder_snapshot(session->recorder, recorded_until(session), true, session->sink.out);
+	take_snapshot(session, true);
+
+	AUTO_FREE char *shortfall = session->counter ? counter_shortfall(session->counter) : NULL;
+
+	if (shortfall)
+		tell_client(session, "warning", shortfall);
 	session->sink.finish(session->sink.context, session->reason);
 }
 
@@ -235,14 +271,47 @@ static void go_on(struct session *session, u64 now)
 	if (is_backed_up(session))
 		return;
 	wall_inspect(session->sessions->wall, session->id, false);
-	recorder_snapshot(session->recorder, recorded_until(session), false, session->sink.out);
+	take_snapshot(session, false);
 	session->sink.send(session->sink.context);
+}
+
+static void open_window(struct session *session)
+{
+	u64 now = now_ns();
+
+	recorder_set_start(session->recorder, now);
+	ledger_init(&session->ledger, now);
+	session->state->from_ns = now;
+	session->state->until_ns = session->duration_ns ? now + session->duration_ns : UINT64_MAX;
+	__atomic_store_n(&session->state->id, session->id, __ATOMIC_RELEASE);
+	take_census(session);
+	timer_set(session->timer, 0);
+}
+
+static void await_probes(struct session *session)
+{
+	struct error error = { "the recording was stopped before its probes were attached" };
+	int r = session->stopped_ns ? -ECANCELED : counter_poll(session->counter, &error);
+
+	if (r == 0) {
+		timer_set(session->timer, now_ns() + SETTLE_POLL_NS);
+	} else if (r < 0) {
+		tell_client(session, "error", error.text);
+		session->sink.finish(session->sink.context, STOP_REQUESTED);
+	} else {
+		open_window(session);
+		tell_client(session, "counting", NULL);
+	}
 }
 
 static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
 {
 	struct session *session = context;
 
+	if (!is_open(session)) {
+		await_probes(session);
+		return 0;
+	}
 	if (now_ns() >= session->state->until_ns)
 		session_stop(session, STOP_DURATION);
 	session->sessions->drain(session->sessions->drain_context);
@@ -265,7 +334,7 @@ static u32 choose_id(struct sessions *sessions)
 	return 0;
 }
 
-static void open_window(struct session *session, const struct session_request *request)
+static void prepare(struct session *session, const struct session_request *request)
 {
 	struct sessions *sessions = session->sessions;
 	struct recording_info info = {
@@ -278,15 +347,30 @@ static void open_window(struct session *session, const struct session_request *r
 	};
 
 	session->recorder = recorder_new(&info, sessions->kernel, sessions->modules);
-	ledger_init(&session->ledger, info.start_ns);
+	session->duration_ns = request->duration_ns;
 	session->state->period_ns = info.period_ns;
-	session->state->from_ns = info.start_ns;
-	session->state->until_ns =
-		request->duration_ns ? info.start_ns + request->duration_ns : UINT64_MAX;
-	__atomic_store_n(&session->state->id, session->id, __ATOMIC_RELEASE);
-	take_census(session);
 	session->timer = timer_new(sessions->loop, on_timer, session);
-	timer_set(session->timer, 0);
+}
+
+static int attach(struct session *session, const struct session_request *request,
+		  struct error *error)
+{
+	struct sessions *sessions = session->sessions;
+	const struct kernel *kernel = sessions->kernel;
+	int r = target_install(&request->target, kernel, session->id, error);
+
+	r = r
+		    ?: clocks_start(&session->clocks, sessions->channel, kernel->cpus, session->id,
+				    request->rate, error);
+	if (r == 0 && request->count.globs.count) {
+		/* For the counter's census of the target. With an empty window, nothing is sampled.
+		 */
+		session->state->id = session->id;
+		session->counter = counter_start(&request->count, kernel, session->id,
+						 sessions->probe_errands, sessions->probe_channel);
+		session->state->id = 0;
+	}
+	return r || !request->wall ? r : wall_join(sessions->wall, session->id, error);
 }
 
 struct session *session_start(struct sessions *sessions, const struct session_request *request,
@@ -310,14 +394,15 @@ struct session *session_start(struct sessions *sessions, const struct session_re
 	session->sink = *sink;
 	session->state = memset(&kernel->sessions[id % MAX_SESSIONS], 0, sizeof(*session->state));
 	set_slot(sessions, id, session);
-	if (target_install(&request->target, kernel, id, error) < 0 ||
-	    (request->wall && wall_join(sessions->wall, id, error) < 0) ||
-	    clocks_start(&session->clocks, sessions->channel, kernel->cpus, id, request->rate,
-			 error) < 0) {
+	if (attach(session, request, error) < 0) {
 		session_free(session);
 		return NULL;
 	}
-	open_window(session, request);
+	prepare(session, request);
+	if (session->counter)
+		timer_set(session->timer, 0);
+	else
+		open_window(session);
 	return session;
 }
 
@@ -331,6 +416,7 @@ void session_free(struct session *session)
 	session->state->id = 0;
 	clocks_stop(&session->clocks);
 	wall_leave(sessions->wall, session->id);
+	counter_free(session->counter);
 	target_remove(sessions->kernel, session->id);
 	if (session->recorder) {
 		write_off_the_rest(session);

@@ -1,6 +1,7 @@
 /* The recordings under way. Each has its own clock events and filter, so none disturbs another. */
 #pragma once
 
+#include "daemon/calls/counter.h"
 #include "daemon/sessions/recorder.h"
 #include "daemon/sessions/target.h"
 
@@ -18,6 +19,7 @@ struct session_request {
 	u64 duration_ns; /* 0 for no limit */
 	enum grouping grouping;
 	bool wall;
+	struct count_request count;
 };
 
 /* Where a session's snapshots go. */
@@ -45,7 +47,7 @@ struct session;
 
 /* No sessions yet. */
 struct sessions *sessions_new(sd_event *loop, const struct kernel *kernel,
-			      const struct modules *modules, int channel);
+			      const struct modules *modules, const int *channels);
 
 /* Frees the registry, whose sessions must have been freed; or NULL. */
 void sessions_free(struct sessions *sessions);

@@ -53,7 +53,9 @@ static int install_ids(const struct target *target, const struct kernel *kernel,
 	AUTO_POOL struct pool wanted = { .key_size = sizeof(u32),
 					 .item_size = sizeof(struct wanted) };
 	CLEANUP(census_release) struct census census;
-	u32 role = target->kind == TARGET_DESCENDANTS ? ROLE_LAUNCHER : ROLE_MEMBER;
+	u32 role = target->kind != TARGET_DESCENDANTS ? ROLE_MEMBER
+		   : target->is_launched	      ? ROLE_LAUNCHED
+						      : ROLE_LAUNCHER;
 	int r = census_take(&census, kernel, 0);
 
 	if (r < 0)

@@ -7,7 +7,8 @@
 
 struct target {
 	enum target_kind kind;
-	VECTOR(u32) ids; /* processes, threads, or the one whose descendants to come are meant */
+	VECTOR(u32) ids;  /* processes, threads, or the one whose descendants to come are meant */
+	bool is_launched; /* that one is meant too, from its next exec on */
 	u64 cgroup;
 	const char *glob;
 };

@@ -71,8 +71,8 @@ static const int plain_calls[] = {
 };
 
 static const int bpf_commands[] = {
-	BPF_MAP_LOOKUP_ELEM,  BPF_MAP_UPDATE_ELEM, BPF_MAP_DELETE_ELEM,
-	BPF_MAP_GET_NEXT_KEY, BPF_PROG_TEST_RUN,   BPF_ITER_CREATE,
+	BPF_MAP_LOOKUP_ELEM, BPF_MAP_UPDATE_ELEM, BPF_MAP_DELETE_ELEM,	BPF_MAP_GET_NEXT_KEY,
+	BPF_PROG_TEST_RUN,   BPF_ITER_CREATE,	  BPF_MAP_LOOKUP_BATCH,
 };
 
 int sandbox_drop_privilege(void)

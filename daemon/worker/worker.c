@@ -53,8 +53,8 @@ static int start(struct worker *worker, const struct worker_setup *setup)
 	worker->modules = modules_new(worker->loop, setup->kernel, setup->channels);
 	if (!worker->modules)
 		return -ENOMEM;
-	worker->sessions = sessions_new(worker->loop, setup->kernel, worker->modules,
-					setup->channels[CHANNEL_CLOCKS]);
+	worker->sessions =
+		sessions_new(worker->loop, setup->kernel, worker->modules, setup->channels);
 	worker->intake = intake_new(worker->loop, setup->kernel, worker->modules, worker->sessions);
 	if (!worker->intake)
 		return -ENOMEM;

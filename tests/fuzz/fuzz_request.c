@@ -21,6 +21,6 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	    strlen(request.target.glob) < TASK_NAME_SIZE &&
 	    !name_pattern_matches(&pattern, request.target.glob))
 		abort();
-	free(request.target.ids.items);
+	record_request_release(&request);
 	return 0;
 }

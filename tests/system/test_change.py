@@ -36,7 +36,7 @@ def test_processes_that_live_20_ms(start_daemon, tmp_path):
     """Each is a new file, which the daemon has never seen."""
     for i in range(60):
         shutil.copy(workload("chain"), tmp_path / f"chain-{i}")
-    profile = start_daemon().record("sh", "-c", 'for p in chain-*; do "./$p" 20; done', cwd=tmp_path)
+    profile = start_daemon().record("sh", "-c", "for p in chain-*; do ./$p 20; done", cwd=tmp_path)
 
     assert profile.share(is_named, lambda line: line.process.startswith("chain-")) >= 0.98
     assert len({line.pid for line in profile.lines if "inner" in line.frames}) == 60

@@ -99,9 +99,10 @@ def test_the_file_is_private_and_the_one_before_is_kept(daemon, tmp_path):
 
 
 def test_a_disk_that_fills_up(daemon, tmp_path):
-    script = (f"mount -t tmpfs -o size=12k none {tmp_path}; cd {tmp_path}; echo before >thprof.data;"
-              f"! {THPROFCTL} record --socket {daemon.socket} -F 9999 -- {workload('paths')} 6000 200;"
-              f"cat thprof.data.old 2>/dev/null || cat thprof.data")
+    script = (f"mount -t tmpfs -o size=12k none {tmp_path}; cd {tmp_path};"
+              f"echo before >thprof.data; ! {THPROFCTL} record --socket {daemon.socket} -F 9999"
+              f" -- {workload('paths')} 6000 200;"
+              "cat thprof.data.old 2>/dev/null || cat thprof.data")
     result = run("unshare", "-m", "sh", "-ec", script)
 
     assert "No space left on device; free some space" in result.stderr
@@ -193,7 +194,8 @@ def test_garbage_costs_only_its_connection(daemon, processes):
     ]:
         reply, = wire.exchange(daemon.socket, request)
         assert reply["reply"] == "error" and complaint in reply["message"]
-    recording.wait_for_samples(Profile(recording.path).count() + 50 if recording.path.exists() else 1)
+    recording.wait_for_samples()
+    recording.wait_for_samples(Profile(recording.path).count() + 50)
 
     assert recording.stop().lost == 0
 

@@ -112,7 +112,8 @@ def scramble(image, start, size, seed):
 
 
 def section_range(path, name):
-    found = re.search(rf"{re.escape(name)} +\S+ +\S+ (\S+) (\S+)", run("readelf", "-SW", path).stdout)
+    found = re.search(rf"{re.escape(name)} +\S+ +\S+ (\S+) (\S+)",
+                      run("readelf", "-SW", path).stdout)
     return int(found[1], 16), int(found[2], 16)
 
 
@@ -133,7 +134,8 @@ def damage(path, kind):
         os.truncate(path, 1 << 40)
 
 
-@pytest.mark.parametrize("kind", [".eh_frame", ".symtab", ".strtab", "headers", "truncated", "huge"])
+@pytest.mark.parametrize("kind",
+                         [".eh_frame", ".symtab", ".strtab", "headers", "truncated", "huge"])
 def test_a_damaged_binary_costs_only_its_own_names(daemon, tmp_path, kind):
     program = tmp_path / "damaged"
     shutil.copy(workload("chain"), program)

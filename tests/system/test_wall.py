@@ -25,7 +25,8 @@ def total(rows, test):
 
 def reports(output):
     """What the workload's report() printed: a name, its own time, CPU time, run-queue time."""
-    return [(name, *map(int, numbers[:3])) for name, *numbers in map(str.split, output.splitlines())]
+    return [(name, *map(int, numbers[:3]))
+            for name, *numbers in map(str.split, output.splitlines())]
 
 
 def test_each_threads_parts_add_up_to_its_lifetime(each_daemon):
@@ -97,7 +98,7 @@ def test_a_long_wait_is_in_the_file_before_it_ends(daemon, processes):
 def links_of(daemon):
     """The kinds of BPF link that the daemon's processes hold, and what they are on."""
     status = daemon.status()
-    text = run("sh", "-c", f"cat /proc/{status['pid']}/fdinfo/* /proc/{status['worker_pid']}/fdinfo/*",
+    text = run("bash", "-c", f"cat /proc/{{{status['pid']},{status['worker_pid']}}}/fdinfo/*",
                status=None).stdout
     return sorted(line for line in text.splitlines() if line.startswith("link_type"))
 

@@ -1,0 +1,265 @@
+#include "daemon/calls/counter.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <string.h>
+
+#include "daemon/calls/plan.h"
+#include "daemon/sessions/census.h"
+
+#define COUNTS_PER_READ 1024
+
+/* A probe counts for as long as the thread that it was attached by has its memory. */
+struct process {
+	u32 pid;
+	u32 anchor;	  /* that thread; 0 if the process has no probes */
+	bool anchor_gone; /* while other threads went on */
+};
+
+struct reported {
+	struct call_key key;
+	u64 count;
+};
+
+struct counter {
+	struct errand errand;
+	struct errands *errands;
+	int counts;
+	u32 session;
+	const struct session_state *state;
+	struct pool processes, reported;
+	bool announced;
+
+	/* The errand's, until it is done. */
+	VECTOR(u32) anchors;
+	VECTOR(char *) files;
+	struct plan plan;
+	VECTOR(int) probes;
+	int result;
+	struct error error;
+};
+
+static int attach_site(struct counter *counter, const struct planned_use *use, size_t site)
+{
+	const struct planned_file *file = &counter->plan.files.items[use->file];
+	struct monitor_request request = {
+		.type = REQUEST_PROBE,
+		.probe = { use->tid, file->found.sites.items[site].offset,
+			   (u64)counter->session << 32 | (file->first_function + site) },
+	};
+	struct monitor_reply reply;
+	int probe, r = channel_send(counter->plan.channel, &request, sizeof(request), file->fd);
+
+	r = r ?: channel_receive(counter->plan.channel, &reply, sizeof(reply), &probe, 0);
+	r = r ?: reply.result;
+	if (r == 0)
+		VECTOR_PUSH(&counter->probes, probe);
+	if (r == 0 || r == -ESRCH)
+		return 0;
+	return error_set(&counter->error, r, "cannot put a probe on %.200s in %.200s: %s",
+			 file->found.sites.items[site].name, file->path,
+			 r == -ENOSYS ? "the kernel has no uprobes" : strerror(-r));
+}
+
+static void attach(struct errand *errand)
+{
+	struct counter *counter = (struct counter *)errand;
+	struct plan *plan = &counter->plan;
+	int r = 0;
+
+	for (size_t i = 0; !r && i < counter->files.count; i++)
+		r = plan_add_path(plan, counter->anchors.items[0], counter->files.items[i],
+				  &counter->error);
+	for (size_t i = 0; !r && !counter->files.count && i < counter->anchors.count &&
+			   !errand_is_dropped(errand);
+	     i++)
+		r = plan_add_process(plan, counter->anchors.items[i], &counter->error);
+	r = r ?: plan_check(plan, &counter->error);
+
+	for (const struct planned_use *use = plan->uses.items;
+	     !r && use && use < plan->uses.items + plan->uses.count; use++)
+		for (size_t site = 0; !r && site < plan->files.items[use->file].found.sites.count;
+		     site++)
+			r = attach_site(counter, use, site);
+	for (size_t i = 0; i < plan->files.count; i++)
+		closep(&plan->files.items[i].fd);
+	counter->result = r;
+}
+
+/* Calls `visit` for each of the session's entries in the kernel's map. */
+static void visit_counts(struct counter *counter, void *context,
+			 void (*visit)(struct counter *, const struct call_key *,
+				       const struct call_count *, void *))
+{
+	AUTO_FREE struct call_key *keys = xcalloc(COUNTS_PER_READ, sizeof(*keys));
+	AUTO_FREE struct call_count *values = xcalloc(COUNTS_PER_READ, sizeof(*values));
+	u32 place = 0;
+
+	for (int r = 0, first = true; r == 0; first = false) {
+		u32 count = COUNTS_PER_READ;
+
+		r = bpf_map_lookup_batch(counter->counts, first ? NULL : &place, &place, keys,
+					 values, &count, NULL);
+		for (u32 i = 0; (r == 0 || r == -ENOENT) && i < count; i++)
+			if (keys[i].cookie >> 32 == counter->session)
+				visit(counter, &keys[i], &values[i], context);
+	}
+}
+
+static void delete_count(struct counter *counter, const struct call_key *key,
+			 UNUSED const struct call_count *value, UNUSED void *context)
+{
+	bpf_map_delete_elem(counter->counts, key);
+}
+
+static void dispose(struct errand *errand)
+{
+	struct counter *counter = (struct counter *)errand;
+
+	for (size_t i = 0; i < counter->probes.count; i++)
+		close(counter->probes.items[i]);
+	visit_counts(counter, NULL, delete_count);
+	for (size_t i = 0; i < counter->files.count; i++)
+		free(counter->files.items[i]);
+	free(counter->files.items);
+	free(counter->anchors.items);
+	free(counter->probes.items);
+	plan_release(&counter->plan);
+	pool_release(&counter->processes);
+	pool_release(&counter->reported);
+	free(counter);
+}
+
+static void add_anchor(struct counter *counter, u32 pid, u32 tid)
+{
+	struct process *process = pool_get(&counter->processes, &pid);
+
+	if (process->anchor)
+		return;
+	process->anchor = tid;
+	VECTOR_PUSH(&counter->anchors, tid);
+}
+
+/* The main thread of each process, as the one most likely to last; or else any that lives. */
+static void choose_anchors(struct counter *counter, const struct kernel *kernel)
+{
+	CLEANUP(census_release) struct census census;
+
+	census_take(&census, kernel, counter->session);
+	for (int any = false; any <= true; any++)
+		for (const struct thread_event *thread = census.threads;
+		     thread && thread < census.threads + census.count; thread++)
+			if (!(thread->flags & THREAD_EXITING) &&
+			    (any || thread->task.tid == thread->task.pid))
+				add_anchor(counter, thread->task.pid, thread->task.tid);
+}
+
+struct counter *counter_start(const struct count_request *request, const struct kernel *kernel,
+			      u32 session, struct errands *errands, int channel)
+{
+	struct counter *counter = xcalloc(1, sizeof(*counter));
+
+	counter->errand = (struct errand){ .run = attach, .dispose = dispose };
+	counter->errands = errands;
+	counter->counts = kernel->call_counts;
+	counter->session = session;
+	counter->state = &kernel->sessions[session % MAX_SESSIONS];
+	counter->processes = POOL_KEYED(struct process, anchor);
+	counter->reported = POOL_KEYED(struct reported, count);
+	counter->plan.channel = channel;
+	for (size_t i = 0; i < request->globs.count; i++)
+		VECTOR_PUSH(&counter->plan.globs,
+			    (struct call_glob){ .text = xstrdup(request->globs.items[i]) });
+	for (size_t i = 0; request->command && i < request->files.count; i++)
+		VECTOR_PUSH(&counter->files, xstrdup(request->files.items[i]));
+	if (request->command)
+		add_anchor(counter, request->command, request->command);
+	else
+		choose_anchors(counter, kernel);
+	errands_submit(errands, &counter->errand);
+	return counter;
+}
+
+void counter_free(struct counter *counter)
+{
+	if (counter)
+		errands_drop(counter->errands, &counter->errand);
+}
+
+int counter_poll(const struct counter *counter, struct error *error)
+{
+	if (!errand_is_done(&counter->errand))
+		return 0;
+	*error = counter->error;
+	return counter->result ?: 1;
+}
+
+void counter_note_thread(struct counter *counter, const struct thread_event *thread)
+{
+	if (thread->type == EVENT_THREAD_FREED)
+		return;
+
+	struct process *process = pool_get(&counter->processes, &thread->task.pid);
+
+	bool ends_alone = thread->type == EVENT_THREAD_EXIT &&
+			  !(thread->flags & (THREAD_LAST | THREAD_KILLED));
+
+	process->anchor_gone |= ends_alone && thread->task.tid == process->anchor;
+}
+
+static void add_calls(const struct counter *counter, struct recorder *recorder, u32 function,
+		      const struct task_id *task, u64 count)
+{
+	for (size_t i = 0; i < counter->plan.files.count; i++) {
+		const struct planned_file *file = &counter->plan.files.items[i];
+		u32 site = function - file->first_function;
+
+		if (site < file->found.sites.count)
+			recorder_add_calls(recorder, task, file->path, file->found.binary,
+					   file->found.sites.items[site].name, count);
+	}
+}
+
+static void collect_count(struct counter *counter, const struct call_key *key,
+			  const struct call_count *value, void *recorder)
+{
+	struct reported *reported = pool_get(&counter->reported, key);
+
+	if (value->count > reported->count)
+		add_calls(counter, recorder, (u32)key->cookie, &value->task,
+			  value->count - reported->count);
+	reported->count = value->count;
+}
+
+void counter_collect(struct counter *counter, struct recorder *recorder)
+{
+	for (u32 function = 0; !counter->announced && function < counter->plan.functions;
+	     function++)
+		add_calls(counter, recorder, function, NULL, 0);
+	counter->announced = true;
+	visit_counts(counter, recorder, collect_count);
+}
+
+char *counter_shortfall(const struct counter *counter)
+{
+	u32 later = 0;
+
+	if (counter->state->uncounted_calls)
+		return xasprintf(
+			"%llu calls were not counted: there is room for %d pairs of a thread and a function",
+			counter->state->uncounted_calls, MAX_CALL_COUNTS);
+	for (u32 i = 0; i < counter->processes.count; i++) {
+		const struct process *process = pool_at(&counter->processes, i);
+
+		if (process->anchor_gone)
+			return xasprintf(
+				"calls in process %u were counted only until its thread %u exited; count again now that it has",
+				process->pid, process->anchor);
+		later += !process->anchor;
+	}
+	if (later)
+		return xasprintf(
+			"calls were not counted in %u process%s that started later; count those with --pid once they run",
+			later, later == 1 ? "" : "es");
+	return NULL;
+}

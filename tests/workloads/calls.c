@@ -1,0 +1,66 @@
+/* calls CALLS...: a thread for each number, which calls handle() that often and parse() twice as
+ * often. */
+#include <sys/wait.h>
+
+#include "tests/workloads/workload.h"
+
+#define MAX_THREADS 16
+
+static long turns_per_call;
+
+FRAME void parse(void)
+{
+	spin(turns_per_call);
+}
+
+/* Its first instruction is a push, which the kernel emulates; parse()'s runs out of line. */
+FRAME void handle(void)
+{
+	__asm__ volatile("" ::: "rbx");
+	parse();
+	parse();
+	getppid();
+}
+
+FRAME void never_called(void)
+{
+	spin(1);
+}
+
+FRAME void at_start(void)
+{
+	spin(1);
+}
+
+__attribute__((constructor)) static void construct(void)
+{
+	at_start();
+}
+
+FRAME void *worker(void *calls)
+{
+	prctl(PR_SET_NAME, calls);
+	for (long i = number(calls); i > 0; i--)
+		handle();
+	return NULL;
+}
+
+/* The words "wait" and "fork" do that, and TURNS=N makes parse() slow. */
+int main(int argc, char **argv)
+{
+	pthread_t threads[MAX_THREADS];
+	int count = 0;
+
+	turns_per_call = number(getenv("TURNS") ?: "0");
+	for (int i = 1; i < argc && count < MAX_THREADS; i++) {
+		if (strcmp(argv[i], "wait") == 0)
+			wait_for_test();
+		else if (strcmp(argv[i], "fork") != 0)
+			threads[count++] = start_thread_at(worker, argv[i]);
+		else if (fork() != 0)
+			return wait(NULL) < 0;
+	}
+	while (count--)
+		pthread_join(threads[count], NULL);
+	return 0;
+}
