@@ -1,4 +1,4 @@
-"""record --wall accounts for all of each thread's time, as the threads and the kernel measure it."""
+"""record --wall accounts for all of a thread's time, as the thread and the kernel measure it."""
 
 import pathlib
 
