@@ -264,10 +264,14 @@ INLINE void enrol_everywhere(struct task_struct *task, enum sample_state state)
 	}
 }
 
-SEC("tp_btf/sched_wakeup_new")
+/*
+ * It runs after on_fork(), which was attached first. At sched_wakeup_new a run queue is locked, and
+ * allocating there can deadlock Linux 6.1 when memory is short.
+ */
+SEC("tp_btf/sched_process_fork")
 int on_new_thread(__u64 *arguments)
 {
-	enrol_everywhere((void *)arguments[0], SAMPLE_RUNNABLE);
+	enrol_everywhere((void *)arguments[1], SAMPLE_RUNNABLE);
 	return 0;
 }
 

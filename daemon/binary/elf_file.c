@@ -69,6 +69,7 @@ static void add_code(struct elf_file *file, const GElf_Phdr *segment)
 	struct elf_range range = { segment->p_vaddr, segment->p_offset, segment->p_filesz };
 	size_t count = file->code.count;
 
+	range.size = range.offset < file->size ? MIN(range.size, file->size - range.offset) : 0;
 	if (!range.size || range.size > UINT32_MAX || range.offset > UINT32_MAX - range.size ||
 	    range.address > UINT64_MAX - range.size || count == MAX_CODE_SEGMENTS)
 		return;

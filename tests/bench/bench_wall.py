@@ -21,9 +21,10 @@ TURNS = 15
 ROUND_TRIPS, REQUESTS, CALLS = 100_000, 50_000, 100_000
 PROFILERS = ["none", "record", "record --wall", "offcputime"]
 
-# offcputime takes ids of the initial PID namespace, which only the /proc under ours can tell.
+# offcputime takes ids of the initial PID namespace, the one with kernel threads. The target reads
+# its own from the /proc under ours.
 WITH_GLOBAL_PID = ["unshare", "-m", "sh", "-ec",
-                   'umount /proc; [ "$(readlink /proc/1/ns/pid)" = "pid:[4026531836]" ];'
+                   "umount /proc; grep -qx kthreadd /proc/2/comm;"
                    'read pid rest < /proc/self/stat; echo $pid; exec "$@"', "sh"]
 
 
@@ -60,7 +61,8 @@ def compare(title: str, unit: int, profilers: list[str], measure: Callable[[str]
     turns = [{profiler: measure(profiler) for profiler in profilers} for _ in range(TURNS)]
     print(f"{title}: {statistics.median(turn['none'] for turn in turns) / unit:.0f} ns")
     for profiler in profilers[1:]:
-        low, middle, high = statistics.quantiles(turn[profiler] / turn["none"] - 1 for turn in turns)
+        ratios = [turn[profiler] / turn["none"] - 1 for turn in turns]
+        low, middle, high = statistics.quantiles(ratios)
         added = statistics.median(turn[profiler] - turn["none"] for turn in turns) / unit
         print(f"  {profiler:22} {middle:+7.1%} ({low:+.1%} to {high:+.1%}), {added:+.0f} ns",
               flush=True)
