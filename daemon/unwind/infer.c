@@ -3,6 +3,7 @@
 #include "daemon/unwind/x86_64_frame.h"
 
 #define PLT_ENTRY_SIZE 16
+#define FUNCTION_ALIGNMENT 16
 
 /* Failed attempts are undone and others made, so the work has a limit of its own. */
 #define STEPS_PER_BYTE 6
@@ -13,7 +14,7 @@
 enum mark {
 	MARK_ENTRY = 1 << 0,	 /* a function starts here */
 	MARK_GUESSED = 1 << 1,	 /* as it seems */
-	MARK_SWEPT = 1 << 2,	 /* an instruction other than padding, to a linear sweep */
+	MARK_BLOCK = 1 << 2,	 /* an instruction that the one before need not lead to */
 	MARK_COVERED = 1 << 3,	 /* within an instruction that has a frame */
 	MARK_SWITCH = 1 << 4,	 /* an indirect jump */
 	MARK_NO_RETURN = 1 << 5, /* an entry from which no path leaves */
@@ -259,7 +260,7 @@ static void sweep(struct inference *inference, struct symbol_table *symbols)
 {
 	const struct code_gap *gap = inference->gap;
 	struct instruction instruction;
-	bool after_call = false;
+	enum flow before = FLOW_STOP;
 
 	for (size_t i = 0; i < gap->entries.count; i++)
 		inference->marks[gap->entries.items[i]] |= MARK_ENTRY;
@@ -273,15 +274,21 @@ static void sweep(struct inference *inference, struct symbol_table *symbols)
 			next = offset + trampoline;
 			continue;
 		}
-		if (!decode(inference, offset, NULL, &instruction))
+		if (!decode(inference, offset, NULL, &instruction)) {
+			before = FLOW_STOP;
 			continue;
+		}
 		/* Data in the code may have led the sweep astray; a symbol sets it right. */
 		while (next < offset + instruction.length && !(inference->marks[next] & MARK_ENTRY))
 			next++;
+		if (instruction.is_padding && next % FUNCTION_ALIGNMENT == 0 && before == FLOW_NEXT)
+			before = FLOW_STOP;
 		if (instruction.is_padding)
 			continue;
-		inference->marks[offset] |= MARK_SWEPT | (after_call ? MARK_AFTER_CALL : 0);
-		after_call = instruction.flow == FLOW_CALL;
+		if (before != FLOW_NEXT && before != FLOW_BRANCH)
+			inference->marks[offset] |=
+				MARK_BLOCK | (before == FLOW_CALL ? MARK_AFTER_CALL : 0);
+		before = instruction.flow;
 
 		u64 target = offset + instruction.target;
 
@@ -370,7 +377,7 @@ static void guess_the_rest(struct inference *inference)
 	for (u32 offset = 0; offset < inference->size; offset++) {
 		if (inference->marks[offset] & MARK_ENTRY)
 			at_switch.kind = RULE_NONE;
-		if ((inference->marks[offset] & (MARK_SWEPT | MARK_COVERED)) == MARK_SWEPT &&
+		if ((inference->marks[offset] & (MARK_BLOCK | MARK_COVERED)) == MARK_BLOCK &&
 		    !(at_switch.kind && attempt(inference, offset, at_switch)) &&
 		    attempt(inference, offset, frame_at_entry())) {
 			inference->marks[offset] |= MARK_GUESSED;

@@ -8,6 +8,7 @@ import base64
 import pathlib
 import random
 import re
+import shlex
 import sys
 import tempfile
 from typing import Iterable
@@ -20,7 +21,7 @@ from redis_load import start_redis  # noqa: E402
 
 RATE = 997
 PERF = [*perf_peer.RECORD, *perf_peer.DWARF, "-F", RATE, "-m", 8192, "-o", "perf.data"]
-START = re.compile(r"_*(libc_start_main\w*|start_thread|clone3?|dl_start\w*)$")
+START = re.compile(r"_*(libc_start\w*|start_thread|clone3?|dl_start\w*)$")
 COMPILE = "-O2 -std=c++17 -c source.cpp"
 PROGRAMS = [
     ("cc1plus", f"g++ {COMPILE}"),
@@ -29,7 +30,7 @@ PROGRAMS = [
                 "difflib.SequenceMatcher(None, t, t[::-1], False).ratio()'"),
     ("perl", "perl -e 'for (1..4000000) { $h{$_ % 9999} .= chr(65 + $_ % 26); /7(\\d)/ }'"),
     ("mawk", "mawk 'BEGIN { for (i = 0; i < 9000000; i++) a[i % 9999 \"\"] += i }'"),
-    ("xz", "head -c 6000000 text | xz -T2 --block-size=3MiB"),
+    ("xz", "xz -T2 -3 --block-size=3MiB -c text"),
     ("zstd", "zstd -T2 -16 -c text"),
     ("bzip2", "bzip2 -c text"),
     ("gzip", "gzip -c text text"),
@@ -39,7 +40,7 @@ PROGRAMS = [
     ("openssl", "openssl speed -seconds 1 -bytes 8192 rsa2048 sha512 aes-128-cbc"),
     ("sort", "sort text text text text text text text text"),
     ("factor", "timeout 2 factor 3132209142983910432910923849102384091283409128340912834091283411"),
-    ("sha512sum", "sha512sum $(yes text | head -30)"),
+    ("sha512sum", "sha512sum" + " text" * 30),
 ]
 
 
@@ -80,8 +81,8 @@ def main(folder: pathlib.Path) -> None:
     print(f"{'':13} {'thprof':^23}   {'perf --call-graph dwarf':^23}")
     print(f"{'program':13}" + "  ".join([f" {'samples':>8} {'whole':>7} {'named':>6}"] * 2))
     for name, command in PROGRAMS:
-        profile = daemon.record(*PERF, "--", "sh", "-c", f"{command} >/dev/null; true", rate=RATE,
-                                cwd=folder)
+        profile = daemon.record(*PERF, "--", *shlex.split(command), rate=RATE, cwd=folder,
+                                status=None)
         print_row(name, profile, folder)
     measure_redis(daemon, folder)
     daemon.stop()
