@@ -298,6 +298,17 @@ static void sweep(struct inference *inference, struct symbol_table *symbols)
 	}
 }
 
+/* A library's entry point may be any function. The true start of a program never returns. */
+static void follow_program_entry(struct inference *inference)
+{
+	u64 offset = inference->gap->program_entry - inference->gap->range.address;
+
+	if (offset >= inference->size)
+		return;
+	inference->marks[offset] |= MARK_ENTRY;
+	attempt(inference, offset, (struct frame_shape){ .kind = RULE_OUTERMOST });
+}
+
 /*
  * Whether a call into another file returns cannot be seen here. But the rest of a function does not
  * work as a function's start: with an empty frame it would pop too much, or misalign its next call.
@@ -312,7 +323,7 @@ static void find_entries_after_calls(struct inference *inference)
 			    MARK_AFTER_CALL ||
 		    inference->frame_at[offset])
 			continue;
-		inference->resumptions.count = 0;
+		inference->visited.count = inference->resumptions.count = 0;
 		inference->evidence = (struct evidence){};
 		if (follow_stretch(inference, start) &&
 		    is_convincing(&inference->evidence, &start.frame))
@@ -337,7 +348,6 @@ static void follow_plt(struct inference *inference)
 /* Starts afresh; returns whether it has found more functions that do not return. */
 static bool follow_entries(struct inference *inference)
 {
-	u64 program_entry = inference->gap->program_entry - inference->gap->range.address;
 	bool learned = false;
 
 	for (u32 offset = 0; offset < inference->size; offset++) {
@@ -348,12 +358,7 @@ static bool follow_entries(struct inference *inference)
 		if (!(inference->marks[offset] & MARK_TRAMPOLINE))
 			inference->marks[offset] &= ~MARK_COVERED;
 	}
-	/* A library's entry point may be any function. The true start of a program never returns.
-	 */
-	if (program_entry < inference->size) {
-		inference->marks[program_entry] |= MARK_ENTRY;
-		attempt(inference, program_entry, (struct frame_shape){ .kind = RULE_OUTERMOST });
-	}
+	follow_program_entry(inference);
 	for (u32 offset = 0; offset < inference->size; offset++) {
 		u8 *marks = &inference->marks[offset];
 
@@ -435,6 +440,7 @@ void infer_rules(const struct code_gap *gap, struct table_builder *table,
 	};
 
 	sweep(&inference, symbols);
+	follow_program_entry(&inference);
 	find_entries_after_calls(&inference);
 	for (int pass = 1; follow_entries(&inference) && pass < MAX_PASSES; pass++)
 		;

@@ -64,6 +64,16 @@ def test_lazy_binding_and_the_loaders_start(each_daemon):
     assert profile.whole_share(lambda line: {"_dl_start", "_dl_fixup"} & set(line.frames)) == 1
 
 
+def test_a_librarys_constructor(each_daemon, tmp_path):
+    (tmp_path / "early.c").write_text('#include "tests/workloads/workload.h"\n'
+                                      "__attribute__((constructor)) FRAME void early() {burn(99);}")
+    run("gcc", *C_FLAGS, "-shared", "-fPIC", "early.c", "-o", "early.so", cwd=tmp_path)
+    stack, = each_daemon.record("env", "LD_PRELOAD=./early.so", "true",
+                                cwd=tmp_path).callers_of("early")
+
+    assert stack.startswith("_start;_dl_init;")
+
+
 def truncations(daemon):
     return daemon.status()["samples"]["truncated_by_reason"]
 
