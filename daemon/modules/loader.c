@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 
 #include "daemon/modules/debug_lookup.h"
 #include "daemon/monitor/open_files.h"
@@ -74,6 +75,10 @@ static void *work(void *context)
 	struct loader_thread *self = context;
 	struct loader *loader = self->loader;
 
+	/* Reading a binary takes long, and samples can wait for it. This is for the thread alone.
+	 */
+	if (getpriority(PRIO_PROCESS, 0) < 0)
+		setpriority(PRIO_PROCESS, 0, 0);
 	pthread_mutex_lock(&loader->lock);
 	while (!loader->stopping) {
 		struct load_job *job = take_first(&loader->waiting);

@@ -15,7 +15,7 @@
 #include "lib/base/parse.h"
 #include "lib/base/text.h"
 
-#define MIN_RING_SIZE (4 * MIB)
+#define MIN_RING_SIZE (8 * MIB)
 #define MAX_RING_SIZE (64 * MIB)
 #define RING_SIZE_PER_CPU (256 * KIB)
 #define DEFAULT_KERNEL_FRAMES 127

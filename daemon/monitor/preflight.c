@@ -9,6 +9,7 @@
 #include "lib/base/log.h"
 #include "lib/base/parse.h"
 
+#define URGENT_NICE (-10)
 #define GRANT_IT "run thprofd as root, or as its service"
 
 bool has_capability(int capability)
@@ -64,6 +65,9 @@ bool preflight(void)
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
+	/* On a busy machine, files must be opened while their processes live, and the ring read. */
+	if (getpriority(PRIO_PROCESS, 0) == 0)
+		setpriority(PRIO_PROCESS, 0, URGENT_NICE);
 	if (!may_sample())
 		return false;
 	if (access(BTF_PATH, R_OK) < 0)

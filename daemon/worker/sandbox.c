@@ -7,6 +7,7 @@
 #include <sys/capability.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include "daemon/worker/worker.h"
 
@@ -107,6 +108,8 @@ static int add_rules(scmp_filter_ctx filter, pid_t monitor)
 		r = r ?: seccomp_rule_add(filter, SCMP_ACT_ALLOW, plain_calls[i], 0);
 	for (size_t i = 0; i < ARRAY_SIZE(bpf_commands); i++)
 		r = r ?: ALLOW_IF(bpf, ARGUMENT_IS(0, bpf_commands[i]));
+	r = r ?: ALLOW_IF(getpriority, ARGUMENT_IS(1, 0));
+	r = r ?: ALLOW_IF(setpriority, ARGUMENT_IS(0, PRIO_PROCESS), ARGUMENT_IS(1, 0));
 	r = r ?: ALLOW_IF(mmap, not_executable);
 	r = r ?: ALLOW_IF(mprotect, not_executable);
 	r = r ?: ALLOW_IF(fcntl, ARGUMENT_IS(1, F_GETFD));

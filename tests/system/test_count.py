@@ -34,7 +34,7 @@ def test_a_command_is_counted_exactly_from_its_first_call(daemon):
 
 
 def test_samples_within_probes_are_whole_and_the_user_is_warned(each_daemon):
-    profile = each_daemon.record(CALLS, 100000, rate=2999, flags=count("handle", "parse"))
+    profile = each_daemon.record(CALLS, 100000, flags=count("handle", "parse"))
     rows = [row for row in profile.table("report", "--top", 0) if row["function"] == "handle"]
 
     assert "probes took" in profile.result.stderr

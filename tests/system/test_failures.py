@@ -167,7 +167,7 @@ def test_a_stopped_daemon_catches_up(start_daemon, processes):
 
 def test_what_a_stopped_daemon_loses_is_counted_and_told(start_daemon, processes):
     rate = 15000
-    recording, profile, counters = stall(start_daemon(), processes, rate, until=5)
+    recording, profile, counters = stall(start_daemon(), processes, rate, until=8)
     cpu_ns = sum(row["cpu_ns"] or 0 for row in profile.table("threads"))
 
     assert profile.lost == counters["lost"] == counters["lost_by_reason"]["ring_full"] > 0

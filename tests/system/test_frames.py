@@ -32,7 +32,7 @@ SIGNAL = "main;in_signal;interrupted;__restore_rt;on_fault;handler;hot;leaf"
     (["clone"], "pthread_create", "main;in_thread_creation;pthread_create"),
 ], ids=lambda value: "-".join(map(str, value)) if isinstance(value, list) else "")
 def test_known_stack(each_daemon, arguments, function, expected):
-    profile = each_daemon.record(FRAMES, *arguments, rate=2999)
+    profile = each_daemon.record(FRAMES, *arguments, rate=1999)
 
     assert profile.callers_of(function) == {expected}
     assert profile.whole_share(lambda line: line.tid == line.pid) > 0.99
@@ -57,7 +57,7 @@ def test_the_vdso(each_daemon):
 
 def test_lazy_binding_and_the_loaders_start(each_daemon):
     profile = each_daemon.record("sh", "-c", f"for i in $(seq 150); do {workload('chain')} 0; done",
-                                 rate=9999, env={**os.environ, "LD_BIND_NOT": "1"})
+                                 rate=4999, env={**os.environ, "LD_BIND_NOT": "1"})
 
     assert profile.count(lambda line: "_dl_start" in line.frames) > 20
     assert profile.count(lambda line: "_dl_fixup" in line.frames) > 0

@@ -182,6 +182,7 @@ def test_a_fifo_where_a_binary_and_its_debug_file_were(start_daemon, processes, 
     os.kill(worker, 19)
     process.communicate("\n")
     os.kill(worker, 18)
+    recording.wait_for_samples(30)
     run(lasting, 100, workload("threads"), "together", "fine", 100)
     profile = recording.stop()
 

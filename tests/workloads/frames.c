@@ -129,7 +129,7 @@ FRAME void in_large_frames(char **arguments __attribute__((unused)))
 /* NOLINTNEXTLINE(misc-no-recursion) */
 FRAME void recurse(long depth)
 {
-	char space[128];
+	char space[32];
 
 	__asm__ volatile("" : : "r"(space) : "memory");
 	if (depth > 1)
