@@ -1,6 +1,7 @@
 /* Sends what the daemon needs to finish a walk: executable mappings and pages of the stack. */
 #pragma once
 
+#include "bpf/runtimes/runtimes.h"
 #include "bpf/uprobes.h"
 #include "bpf/walk.h"
 
@@ -229,6 +230,7 @@ INLINE bool send_with_own_stack(struct unwinder *unwinder, struct task_struct *t
 		return send_sample(sample);
 	if (task->utask)
 		undo_uprobe(unwinder);
+	forget_runtimes(&unwinder->runtime);
 	walk_stack(unwinder);
 	if (unwinder->stack.end == WALK_NEEDS_TABLE && !room_for_copy()) {
 		__u64 address = unwind_address(&unwinder->state);
@@ -236,9 +238,15 @@ INLINE bool send_with_own_stack(struct unwinder *unwinder, struct task_struct *t
 			&unwinder->recent[(__u32)find_code(unwinder, address) % RECENT_CODE]
 				 .mapping;
 
+		notice_frame(unwinder);
 		push_frame(&unwinder->stack, mapping->first_frame + (address - mapping->start));
 		unwinder->stack.end = WALK_NO_ROOM_FOR_COPY;
 	}
+	/* The mappings come first: an interpreter may be among those that the walk did not reach.
+	 */
+	if (unwinder->stack.end == WALK_NEEDS_TABLE)
+		begin_copy(unwinder, CONTEXT_SAMPLE);
+	walk_own_runtimes(unwinder);
 	if (!publish_stack(&unwinder->stack))
 		return false;
 	sample->user_stack = unwinder->stack.key;
@@ -248,7 +256,6 @@ INLINE bool send_with_own_stack(struct unwinder *unwinder, struct task_struct *t
 	/* Registers saved by the frames already walked lie below the copy. */
 	for (int reg = 0; reg < GPR_COUNT; reg++)
 		unwind_load(unwinder, reg);
-	begin_copy(unwinder, CONTEXT_SAMPLE);
 	copy_own_stack(unwinder);
 	return finish_copy(unwinder);
 }

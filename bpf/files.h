@@ -1,6 +1,7 @@
 /* From a mapping to its file's id and unwind table. A new file is announced to the daemon. */
 #pragma once
 
+#include "bpf/runtimes/notice.h"
 #include "bpf/tasks.h"
 #include "bpf/vma.h"
 
@@ -121,9 +122,10 @@ INLINE bool announce_file(struct unwinder *unwinder, const struct file_key *key)
 	unwinder->path.root_dentry = (__u64)BPF_CORE_READ(task, fs, root.dentry);
 	unwinder->path.root_mount = mount_of(BPF_CORE_READ(task, fs, root.mnt));
 	LOOP(path_step, MAX_PATH_STEPS, unwinder);
+	event->is_awaited = is_named_like_interpreter(event->path);
 
 	__u64 size = offsetof(struct file_event, path) + (__u64)event->path_size;
-	struct file_state state = { .id = event->id };
+	struct file_state state = { .id = event->id, .is_awaited = event->is_awaited };
 
 	/* The event goes first, so that no CPU can send the id before the daemon knows it. */
 	OPAQUE(size);
@@ -151,12 +153,15 @@ GLOBAL int describe_code(struct unwinder *unwinder, struct code *code)
 	};
 	if (!search->file) {
 		if ((__u64)BPF_CORE_READ(mm, context.vdso) != search->first ||
-		    arch_is_foreign(&unwinder->saved))
+		    arch_is_foreign(&unwinder->saved)) {
+			unwinder->runtime.saw_jit = true;
 			return 0;
+		}
 		offset = 0;
 	} else if (search->flags & VM_SHARED ||
 		   (offset + search->last - search->first) >> FRAME_OFFSET_BITS) {
 		/* No loader maps code shared. A JIT compiler does, to write it elsewhere. */
+		unwinder->runtime.saw_jit = true;
 		return 0;
 	} else {
 		read_file_key((struct file *)search->file, &key);
@@ -169,6 +174,7 @@ GLOBAL int describe_code(struct unwinder *unwinder, struct code *code)
 	if (!file)
 		return files_full ? WALK_TOO_MANY_FILES : WALK_NO_ROOM_FOR_COPY;
 	code->file = *file;
+	notice_file(&unwinder->runtime, &code->file, search->first - offset);
 	code->mapping.first_frame = (__u64)code->file.id << FRAME_OFFSET_BITS | offset;
 	return 0;
 }

@@ -33,6 +33,13 @@ static long copy_foreign_page_loop(__u32 index __attribute__((unused)), struct t
 	return 0;
 }
 
+/* A wait is sampled once, so that is put off while the daemon reads the thread's interpreter. */
+INLINE bool awaits_interpreter(void)
+{
+	return inspector.runtime.saw_unread_interpreter &&
+	       bpf_ktime_get_ns() < inspection.patient_until_ns;
+}
+
 /* Sends all of a sample but its last event; false if the ring is full. */
 INLINE bool copy_foreign_stacks(struct task_struct *task)
 {
@@ -45,16 +52,22 @@ INLINE bool copy_foreign_stacks(struct task_struct *task)
 		return true;
 	inspector.stack.end =
 		arch_is_foreign(&inspector.saved) ? WALK_FOREIGN_CODE : WALK_NEEDS_TABLE;
+	if (inspector.stack.end == WALK_NEEDS_TABLE) {
+		/* The threads of a process mostly come one after another. */
+		inspector.event.same_mappings = inspection.last_mm == inspector.search.mm;
+		inspection.last_mm = inspector.search.mm;
+		if (!inspector.event.same_mappings)
+			forget_runtimes(&inspector.runtime);
+		begin_copy(&inspector, CONTEXT_INSPECT);
+		if (awaits_interpreter())
+			return false;
+		walk_runtimes(&inspector, task, true);
+	}
 	if (!publish_stack(&inspector.stack))
 		return false;
 	sample->user_stack = inspector.stack.key;
 	if (inspector.stack.end != WALK_NEEDS_TABLE)
 		return true;
-
-	/* The threads of a process mostly come one after another. */
-	inspector.event.same_mappings = inspection.last_mm == inspector.search.mm;
-	inspection.last_mm = inspector.search.mm;
-	begin_copy(&inspector, CONTEXT_INSPECT);
 	choose_stack_range(&inspector, inspector.state.registers[GPR_SP]);
 	bpf_loop(COPY_MAX_PAGES, copy_foreign_page_loop, &task, 0);
 	return true;
@@ -97,7 +110,9 @@ INLINE void inspect_wait(struct task_struct *task, struct wall_tracks *tracks,
 
 	bool copied = copy_foreign_stacks(task);
 
-	if (is_on_cpu(task) || !claim_wait(tracks, track, session, lap, has_ended)) {
+	inspection.is_put_off |= !copied && awaits_interpreter();
+	if (inspection.is_put_off || is_on_cpu(task) ||
+	    !claim_wait(tracks, track, session, lap, has_ended)) {
 		inspection.last_mm = 0;
 		return;
 	}
@@ -131,8 +146,11 @@ int inspect(struct bpf_iter__task *iterator)
 	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > ring_size / 4)
 		return ITERATOR_RETRY;
 	name_task(task, &sample->task);
+	inspection.is_put_off = false;
 	inspect_wait(task, tracks, track, session, true);
 	inspect_wait(task, tracks, track, session, false);
+	if (inspection.is_put_off)
+		return ITERATOR_RETRY;
 	if (!inspection.is_last)
 		return 0;
 

@@ -170,6 +170,10 @@ struct uprobe_task {
 	unsigned long vaddr, xol_vaddr;
 };
 
+struct thread_struct {
+	unsigned long fsbase;
+};
+
 struct task_struct {
 	void *stack;
 	unsigned int __state, flags;
@@ -190,6 +194,7 @@ struct task_struct {
 	struct sched_info sched_info;
 	unsigned long nvcsw, nivcsw;
 	unsigned long sas_ss_sp, sas_ss_size;
+	struct thread_struct thread;
 };
 
 struct bpf_iter_meta {

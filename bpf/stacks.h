@@ -13,6 +13,7 @@ INLINE void begin_stack(struct stack_event *stack, bool is_kernel)
 {
 	stack->type = EVENT_STACK;
 	stack->count = 0;
+	stack->runtime = (struct runtime_part){};
 	stack->end = WALK_GOES_ON;
 	stack->is_kernel = is_kernel;
 	stack->key = hash_seed + is_kernel;
@@ -40,7 +41,8 @@ GLOBAL int publish_stack(struct stack_event *stack)
 	stack->key = hash_more(hash_more(stack->key, stack->end), stack->count) ?: 1;
 
 	__u64 *slot = &stack_map[stack->key % STACK_SLOTS];
-	__u64 size = offsetof(struct stack_event, frames) + stack->count * sizeof(__u64);
+	__u64 size = offsetof(struct stack_event, frames) +
+		     ((__u64)stack->count + stack->runtime.words) * sizeof(__u64);
 
 	if (*slot == stack->key)
 		return true;

@@ -3,6 +3,7 @@
 
 #include "bpf/arch/x86_64.h"
 #include "bpf/kernel.h"
+#include "bpf/runtimes/state.h"
 #include "bpf/shared/events.h"
 
 /* Set between open and load. */
@@ -109,6 +110,7 @@ struct unwinder {
 	struct copy_sample_event event;
 	struct file_event file;
 	struct stack_event stack;
+	struct runtime_walk runtime;
 };
 
 /* Programs that can interrupt each other on a CPU each have an unwinder of their own. */

@@ -66,6 +66,7 @@ INLINE int walk_one_frame(struct unwinder *unwinder)
 
 	if (!only_frame && (!code->file.ready || always_copy))
 		return WALK_NEEDS_TABLE;
+	notice_frame(unwinder);
 	if (!push_frame(&unwinder->stack, frame))
 		return WALK_TOO_DEEP;
 	if (only_frame)

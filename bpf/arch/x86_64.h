@@ -16,6 +16,7 @@ struct saved_registers {
 #define ARCH_BREAKPOINT 0xcc
 #define USER32_CS 0x23
 #define SYSCALL_CLONE 56
+#define SYSCALL_FUTEX 202
 #define SYSCALL_CLONE3 435
 
 /* Whether the thread runs 32-bit code, which no rule describes. */
@@ -29,6 +30,18 @@ INLINE bool arch_is_newborn(const struct saved_registers *saved)
 {
 	return !saved->ax &&
 	       (saved->syscall == SYSCALL_CLONE3 || (saved->syscall == SYSCALL_CLONE && saved->si));
+}
+
+/* The futex that the thread is in a system call on, or 0. */
+INLINE __u64 arch_futex_address(const struct saved_registers *saved)
+{
+	return saved->syscall == SYSCALL_FUTEX ? saved->di : 0;
+}
+
+/* What pthread_self() gives in the task, with glibc and with musl. */
+INLINE __u64 arch_thread_pointer(struct task_struct *task)
+{
+	return BPF_CORE_READ(task, thread.fsbase);
 }
 
 INLINE void arch_first_state(const struct saved_registers *saved, struct unwind_state *state)

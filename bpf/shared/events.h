@@ -1,6 +1,7 @@
 /* What BPF and the daemon tell each other: ring buffer events, and the values of maps. */
 #pragma once
 
+#include "bpf/shared/runtimes.h"
 #include "bpf/shared/unwind.h"
 
 #define TASK_NAME_SIZE 16
@@ -54,6 +55,8 @@ struct file_state {
 	__u32 id;
 	__u32 ready; /* the daemon has read the file; without unwind data its table has no pages */
 	struct unwind_table table;
+	struct python_file python;
+	__u64 is_awaited; /* it is not ready, and may hold an interpreter */
 };
 
 enum event_type {
@@ -65,6 +68,8 @@ enum event_type {
 	EVENT_COPY_SAMPLE,
 	EVENT_THREAD_EXIT,
 	EVENT_THREAD_FREED,
+	EVENT_BLOB,
+	EVENT_JIT,
 };
 
 enum sample_state {
@@ -105,7 +110,16 @@ struct stack_event {
 	__u8 end; /* enum walk_end */
 	__u8 is_kernel;
 	__u64 key;
-	__u64 frames[WALK_MAX_FRAMES]; /* innermost first; only `count` are sent */
+	struct runtime_part runtime;
+	/* Innermost first; `count` are sent, and after them the runtime's words. */
+	__u64 frames[WALK_MAX_FRAMES + RUNTIME_MAX_WORDS];
+};
+
+/* A process runs generated code: its perf map is to be opened while it lives. */
+struct jit_event {
+	__u32 type;
+	__u32 pid;
+	__u64 start_ns;
 };
 
 #define FILE_PATH_SIZE 1024
@@ -119,6 +133,7 @@ struct file_event {
 	__u64 start, end; /* its mapping */
 	__u32 pid, tid, parent_pid;
 	__u32 uid;
+	__u32 is_awaited; /* it is to be read at once */
 	__u32 path_size;
 	__u32 rooted_size; /* of the part of the path that lies under the process's root */
 	/* The path's parts, innermost first, each ending in NUL; only `path_size` bytes are sent.
@@ -224,7 +239,8 @@ struct session_state {
 struct inspection {
 	__u32 session;
 	__u32 is_last;
-	__u64 last_mm; /* its own; 0 at the start */
+	__u64 patient_until_ns;	   /* for interpreters to be read */
+	__u64 last_mm, is_put_off; /* its own; 0 at the start */
 };
 
 #define MAX_CALL_COUNTS 65536

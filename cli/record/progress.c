@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+#include "cli/record/advice.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/profile/quality.h"
@@ -132,6 +133,7 @@ void summary_print(const struct profile *profile, const char *file_name)
 	}
 	print_threads(profile, taken);
 	warn_of_losses(profile);
+	advise_on_runtimes(profile);
 	log_info("wrote %s: %.0f samples in %.1f s; %.1f%% whole, %.1f%% named, %.0f lost%s",
 		 file_name, taken, seconds_recorded(profile),
 		 percent(quality.whole, quality.delivered),

@@ -116,15 +116,37 @@ static void keep_focused(struct profile *profile, const glob_list *globs)
 	profile->samples.count = kept;
 }
 
-static void drop_kernel_frames(struct profile *profile)
+typedef bool function_test(const struct profile *profile, const struct profile_function *function);
+
+static bool is_kernel(UNUSED const struct profile *profile, const struct profile_function *function)
+{
+	return function->kind == FUNCTION_KERNEL;
+}
+
+static bool is_python(UNUSED const struct profile *profile, const struct profile_function *function)
+{
+	return function->kind == FUNCTION_PYTHON;
+}
+
+static bool is_interpreter(const struct profile *profile, const struct profile_function *function)
+{
+	return profile_module(profile, function->module)->flags & MODULE_INTERPRETER;
+}
+
+/* Takes the frames that pass `drops` out of the stacks that have a frame which passes `marks`. */
+static void drop_frames(struct profile *profile, function_test *drops, function_test *marks)
 {
 	u32 count = profile->stacks.count;
 	AUTO_FREE u32 *shortened = xcalloc(count, sizeof(u32));
+	AUTO_FREE bool *marked = xcalloc(count, sizeof(bool));
 
 	for (u32 id = 1; id < count; id++) {
 		struct profile_stack stack = *profile_stack(profile, id);
+		const struct profile_function *function =
+			profile_function(profile, stack_function(profile, id));
 
-		if (profile_function(profile, stack_function(profile, id))->kind == FUNCTION_KERNEL)
+		marked[id] = marked[stack.parent] || marks(profile, function);
+		if (drops(profile, function))
 			shortened[id] = shortened[stack.parent];
 		else if (shortened[stack.parent] == stack.parent)
 			shortened[id] = id;
@@ -133,7 +155,17 @@ static void drop_kernel_frames(struct profile *profile)
 				profile_add_stack(profile, shortened[stack.parent], stack.frame);
 	}
 	for (size_t i = 0; i < profile->samples.count; i++)
-		profile->samples.items[i].stack = shortened[profile->samples.items[i].stack];
+		if (marked[profile->samples.items[i].stack])
+			profile->samples.items[i].stack =
+				shortened[profile->samples.items[i].stack];
+}
+
+static bool has_interpreter(const struct profile *profile)
+{
+	for (u32 id = 1; id < profile->modules.count; id++)
+		if (profile_module(profile, id)->flags & MODULE_INTERPRETER)
+			return true;
+	return false;
 }
 
 void filter_stacks(struct view *view)
@@ -141,5 +173,7 @@ void filter_stacks(struct view *view)
 	if (view->options->focus.count)
 		keep_focused(view->profile, &view->options->focus);
 	if (view->options->user_only)
-		drop_kernel_frames(view->profile);
+		drop_frames(view->profile, is_kernel, is_kernel);
+	if (!view->options->interpreter && has_interpreter(view->profile))
+		drop_frames(view->profile, is_interpreter, is_python);
 }

@@ -6,7 +6,7 @@
 /* Applies --pid, --tid and --thread. Fails with -ESRCH, after logging, if no thread is left. */
 int filter_threads(struct view *view);
 
-/* Applies --focus, and then --user-only. */
+/* Applies --focus, then --user-only, and hides the interpreter's functions unless asked not to. */
 void filter_stacks(struct view *view);
 
 /* Whether a pattern matches a function, by its name or as the tables show it. */

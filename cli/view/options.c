@@ -18,6 +18,7 @@ static const struct option shared_options[] = {
 	{ "thread", required_argument, NULL, VIEW_OPTION_THREAD },
 	{ "focus", required_argument, NULL, VIEW_OPTION_FOCUS },
 	{ "user-only", no_argument, NULL, VIEW_OPTION_USER_ONLY },
+	{ "interpreter", no_argument, NULL, VIEW_OPTION_INTERPRETER },
 	{ "by", required_argument, NULL, VIEW_OPTION_BY },
 	{ "per-thread", no_argument, NULL, VIEW_OPTION_PER_THREAD },
 	{ "lines", no_argument, NULL, VIEW_OPTION_LINES },
@@ -38,6 +39,7 @@ static const char shared_help[] =
 	"      --thread GLOB     only threads with a matching name; may be repeated\n"
 	"      --focus GLOB      only stacks with a matching function; may be repeated\n"
 	"      --user-only       leave out kernel frames; their time goes to the caller\n"
+	"      --interpreter     keep the interpreter's own C functions in Python stacks\n"
 	"      --by GROUP        group by thread, name, pool or process\n"
 	"      --per-thread      the same as --by thread\n"
 	"      --lines           add source lines and inlined functions from debug files\n"
@@ -142,6 +144,9 @@ static int take_shared(const char *command, int option, const char *value,
 		return 0;
 	case VIEW_OPTION_USER_ONLY:
 		options->user_only = true;
+		return 0;
+	case VIEW_OPTION_INTERPRETER:
+		options->interpreter = true;
 		return 0;
 	case VIEW_OPTION_BY:
 	case VIEW_OPTION_PER_THREAD:

@@ -27,7 +27,7 @@ struct view_options {
 
 	id_list pids, tids;
 	glob_list threads, focus;
-	bool user_only;
+	bool user_only, interpreter;
 
 	bool has_grouping;
 	enum grouping grouping;
@@ -55,6 +55,7 @@ enum {
 	VIEW_OPTION_THREAD,
 	VIEW_OPTION_FOCUS,
 	VIEW_OPTION_USER_ONLY,
+	VIEW_OPTION_INTERPRETER,
 	VIEW_OPTION_BY,
 	VIEW_OPTION_PER_THREAD,
 	VIEW_OPTION_LINES,

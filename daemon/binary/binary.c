@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 
 #include "daemon/binary/plt.h"
+#include "daemon/runtimes/python/python.h"
 #include "daemon/unwind/compile.h"
 #include "lib/base/cursor.h"
 #include "lib/profile/profile.h"
@@ -80,6 +81,7 @@ struct binary *binary_read(const struct elf_file *file, const struct debug_finde
 	symbol_table_sort(symbols);
 	plt_add_symbols(symbols, file);
 
+	python_identify(file, binary);
 	if (!unwind_compile(file, symbols, &binary->unwind))
 		binary->flags |= MODULE_NO_UNWIND;
 	symbol_table_finish(symbols);

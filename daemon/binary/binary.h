@@ -1,6 +1,7 @@
 /* All that the daemon keeps of an executable or a library, so that the file can be closed. */
 #pragma once
 
+#include "bpf/shared/python.h"
 #include "daemon/binary/debug_symbols.h"
 #include "daemon/unwind/table.h"
 
@@ -8,6 +9,7 @@ struct binary {
 	char build_id[BUILD_ID_TEXT_SIZE];
 	u32 flags; /* enum module_flag */
 	elf_ranges code;
+	struct python_file python;
 	struct symbol_table symbols;
 	struct table_builder unwind; /* until the caller has moved it to an arena */
 };

@@ -84,15 +84,43 @@ static enum symbol_source source_of(const GElf_Sym *symbol, bool old_version)
 	return old_version ? SYMBOL_OLD_VERSION : SYMBOL_EXPORTED;
 }
 
-bool symbol_table_add_elf(struct symbol_table *table, const struct elf_file *file, u32 type)
+static bool read_symbols(const struct elf_file *file, u32 type, struct buffer *symbols,
+			 struct buffer *names)
 {
 	const struct elf_section *section = elf_file_section_of_type(file, type);
+
+	return elf_file_read_section(file, section, symbols) &&
+	       elf_file_read_section(file, elf_file_section_at(file, section->header.sh_link),
+				     names);
+}
+
+static bool find_in_table(const struct elf_file *file, u32 type, const char *name, GElf_Sym *symbol)
+{
+	AUTO_BUFFER struct buffer symbols = {}, names = {};
+
+	if (!read_symbols(file, type, &symbols, &names))
+		return false;
+	for (struct cursor in = cursor_on(symbols.data, symbols.size); cursor_left(&in);) {
+		*symbol = next_symbol(&in, elf_file_address_size(file));
+		if (!in.failed && symbol->st_shndx != SHN_UNDEF && symbol->st_name < names.size &&
+		    strcmp((const char *)names.data + symbol->st_name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+bool elf_symbol_find(const struct elf_file *file, const char *name, GElf_Sym *symbol)
+{
+	return find_in_table(file, SHT_DYNSYM, name, symbol) ||
+	       find_in_table(file, SHT_SYMTAB, name, symbol);
+}
+
+bool symbol_table_add_elf(struct symbol_table *table, const struct elf_file *file, u32 type)
+{
 	AUTO_BUFFER struct buffer symbols = {}, names = {}, versions = {};
 	size_t count_before = table->claims.count;
 
-	if (!elf_file_read_section(file, section, &symbols) ||
-	    !elf_file_read_section(file, elf_file_section_at(file, section->header.sh_link),
-				   &names))
+	if (!read_symbols(file, type, &symbols, &names))
 		return false;
 	if (type == SHT_DYNSYM)
 		elf_file_read_section(file, elf_file_section_of_type(file, SHT_GNU_versym),

@@ -37,6 +37,7 @@ struct modules {
 	int channel;
 	struct arenas *arenas;
 	struct loader *loader;
+	struct runtimes *runtimes;
 	sd_event_source *replies, *results;
 	void (*ready)(void *context, u32 id);
 	void *ready_context;
@@ -84,7 +85,10 @@ static void retire(struct modules *modules, struct module *module, u64 now)
 
 static void become_ready(struct modules *modules, struct module *module)
 {
-	struct file_state state = { module->id, true, module->table.table };
+	struct file_state state = { .id = module->id,
+				    .ready = true,
+				    .table = module->table.table,
+				    .python = module->binary->python };
 
 	module->state = MODULE_READY;
 	if (!module->retired_ns && is_current(modules, module))
@@ -211,6 +215,7 @@ static struct module *add_module(struct modules *modules, const struct file_even
 	module->path = xstrdup(path);
 	module->last_used_ns = now_ns();
 	module->fd = -1;
+	module->wanted = event->is_awaited;
 	module->file = memcpy(xcalloc(1, sizeof(*event)), event, event_size(event));
 	LIST_INSERT_HEAD(&modules->buckets[module->id % BUCKETS], module, in_bucket);
 	return module;
@@ -334,6 +339,11 @@ struct modules_statistics modules_statistics(const struct modules *modules)
 	return sum;
 }
 
+struct runtimes *modules_runtimes(const struct modules *modules)
+{
+	return modules->runtimes;
+}
+
 void modules_on_ready(struct modules *modules, void (*ready)(void *context, u32 id), void *context)
 {
 	modules->ready = ready;
@@ -348,6 +358,7 @@ struct modules *modules_new(sd_event *loop, const struct kernel *kernel, const i
 	modules->kernel = kernel;
 	modules->channel = channels[CHANNEL_FILES];
 	modules->arenas = arenas_new();
+	modules->runtimes = runtimes_new(loop, kernel->blob_map, channels[CHANNEL_PERF_MAPS]);
 	TAILQ_INIT(&modules->to_open);
 	modules->loader = loader_new(modules->arenas, channels + CHANNEL_LOADERS);
 	if (!modules->loader) {
@@ -377,6 +388,7 @@ void modules_free(struct modules *modules)
 			module_free(modules, module);
 		}
 	}
+	runtimes_free(modules->runtimes);
 	arenas_free(modules->arenas);
 	free(modules);
 }

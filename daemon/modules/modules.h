@@ -6,6 +6,7 @@
 
 #include "daemon/modules/loader.h"
 #include "daemon/monitor/kernel.h"
+#include "daemon/runtimes/runtimes.h"
 #include "daemon/worker/loop.h"
 
 enum module_state {
@@ -51,6 +52,9 @@ struct modules *modules_new(sd_event *loop, const struct kernel *kernel, const i
 
 /* Frees a registry, or NULL. */
 void modules_free(struct modules *modules);
+
+/* What names the code that is in no file. */
+struct runtimes *modules_runtimes(const struct modules *modules);
 
 /* Sets what to call when a module has become ready. */
 void modules_on_ready(struct modules *modules, void (*ready)(void *context, u32 id), void *context);

@@ -13,6 +13,7 @@ enum channel_use {
 	CHANNEL_CLOCKS,
 	CHANNEL_FILES, /* the only one with several requests under way */
 	CHANNEL_CALLS,
+	CHANNEL_PERF_MAPS,
 	CHANNEL_LOADERS,
 	CHANNEL_COUNT = CHANNEL_LOADERS + LOADER_THREADS,
 };
@@ -24,6 +25,7 @@ enum request_type {
 	REQUEST_ARENA,	    /* memory for unwind tables; with no cells, its release */
 	REQUEST_WALL_HOOK,  /* a program on a scheduler's tracepoint */
 	REQUEST_DOORBELL,   /* a CPU's event for those programs */
+	REQUEST_PERF_MAP,   /* the names of a process's generated code */
 	REQUEST_MAPS,	    /* a thread's list of mappings */
 	REQUEST_PROGRAM,    /* a file whose functions may be counted */
 	REQUEST_PROBE,	    /* a probe in the file that comes with the request */
@@ -55,6 +57,11 @@ struct probe_request {
 	u64 offset, cookie;
 };
 
+struct perf_map_request {
+	u64 start_ns;
+	u32 pid;
+};
+
 struct monitor_request {
 	u32 type;
 	union {
@@ -64,6 +71,7 @@ struct monitor_request {
 		struct arena_request arena;
 		struct program_request program;
 		struct probe_request probe;
+		struct perf_map_request perf_map;
 		u32 number;
 	};
 };

@@ -102,6 +102,7 @@ static void take_handles(struct kernel *kernel)
 	kernel->session_slots_used = &object->bss->session_slots_used;
 	kernel->census_session = &object->bss->census_session;
 	kernel->files_full = &object->bss->files_full;
+	kernel->blob_map = object->bss->blob_map;
 	kernel->stack_map = object->bss->stack_map;
 	kernel->name_query = &object->bss->kernel_name_query;
 	kernel->key_query = &object->bss->file_key_query;

@@ -109,6 +109,8 @@ static int answer(const struct kernel *kernel, const struct monitor_request *req
 		return open_wall_hook(kernel, request->number);
 	case REQUEST_DOORBELL:
 		return open_doorbell(kernel, request->number);
+	case REQUEST_PERF_MAP:
+		return open_perf_map(&request->perf_map);
 	case REQUEST_MAPS:
 		return open_maps(request->number);
 	case REQUEST_PROGRAM:

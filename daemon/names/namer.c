@@ -74,24 +74,46 @@ void namer_expire(struct namer *namer)
 	pool_release(&namer->passing_frames);
 }
 
-u32 namer_thread(struct namer *namer, const struct task_id *task)
+static u32 add_thread(struct profile *profile, const struct task_id *task, u32 name)
 {
-	struct by_task *entry = pool_get(&namer->threads, task);
-	struct string_pool *strings = &namer->profile->strings;
-
-	if (entry->id)
-		return entry->id;
-
 	struct profile_thread thread = {
 		.start_ns = task->start_ns,
 		.process_start_ns = task->process_start_ns,
 		.pid = task->pid,
 		.tid = task->tid,
-		.name = string_pool_intern(strings, task->name, sizeof(task->name)),
-		.process = string_pool_intern(strings, task->process, sizeof(task->process)),
+		.name = name,
+		.process =
+			string_pool_intern(&profile->strings, task->process, sizeof(task->process)),
 	};
 
-	return entry->id = profile_add_thread(namer->profile, &thread);
+	return profile_add_thread(profile, &thread);
+}
+
+u32 namer_thread(struct namer *namer, const struct task_id *task)
+{
+	struct by_task *entry = pool_get(&namer->threads, task);
+	struct profile *profile = namer->profile;
+
+	if (!entry->id)
+		entry->id = add_thread(
+			profile, task,
+			string_pool_intern(&profile->strings, task->name, sizeof(task->name)));
+	return entry->id;
+}
+
+bool namer_adopt_name(struct namer *namer, const struct task_id *task, const struct raw_stack *user)
+{
+	u32 name = runtimes_add_thread_name(modules_runtimes(namer->modules), namer->profile, user);
+
+	if (!name)
+		return false;
+
+	struct by_task *entry = pool_get(&namer->threads, task);
+
+	if (entry->id && profile_thread(namer->profile, entry->id)->name == name)
+		return false;
+	entry->id = add_thread(namer->profile, task, name);
+	return true;
 }
 
 /* A module that is no file. */
@@ -161,6 +183,29 @@ static u32 user_function(struct namer *namer, const struct module *module, u64 a
 				    name, FUNCTION_NATIVE, linker_name);
 }
 
+static u32 add_nameless(struct profile *profile, const char *name, u32 flags)
+{
+	u32 module = add_plain_module(profile, name, MODULE_STRIPPED | MODULE_NO_UNWIND | flags);
+
+	return add_function(profile, module, name, FUNCTION_NATIVE, false);
+}
+
+/* It is not remembered: other code may be at the address the next time. */
+static u32 generated_frame(struct namer *namer, const struct runtime_part *process, u64 address)
+{
+	const struct perf_maps *maps = modules_runtimes(namer->modules)->perf_maps;
+	struct profile_frame frame = {
+		.function = perf_maps_add_function(maps, namer->profile, process, address),
+		.address = address,
+	};
+
+	if (!frame.function)
+		frame.function =
+			add_nameless(namer->profile, ANONYMOUS_NAME,
+				     perf_maps_exist(maps, process) ? 0 : MODULE_NO_PERF_MAP);
+	return profile_add_frame(namer->profile, &frame);
+}
+
 static u32 user_frame(struct namer *namer, u64 raw)
 {
 	struct by_word *entry = pool_get(&namer->user_frames, &raw);
@@ -175,13 +220,36 @@ static u32 user_frame(struct namer *namer, u64 raw)
 		binary_address(module->binary, frame_offset(raw), &frame.address);
 		frame.function = user_function(namer, module, frame.address);
 	} else {
-		const char *name = frame_file(raw) ? UNKNOWN_NAME : ANONYMOUS_NAME;
-		u32 place =
-			add_plain_module(namer->profile, name, MODULE_STRIPPED | MODULE_NO_UNWIND);
-
-		frame.function = add_function(namer->profile, place, name, FUNCTION_NATIVE, false);
+		frame.function = add_nameless(namer->profile, UNKNOWN_NAME, 0);
 	}
 	return entry->id = profile_add_frame(namer->profile, &frame);
+}
+
+/* An interpreter's frames stand under the native frame that executes them. */
+static u32 add_user_frames(struct namer *namer, u32 stack, const struct raw_stack *user)
+{
+	interpreted_frames frames = {};
+	size_t next = 0, i = user->count;
+
+	runtimes_add_frames(modules_runtimes(namer->modules), namer->profile, user, &frames);
+	if (user->runtime.flags & RUNTIME_TOO_DEEP && frames.count)
+		i = frames.items[0].anchor;
+	for (;;) {
+		for (; next < frames.count && frames.items[next].anchor >= i; next++)
+			stack = profile_add_stack(namer->profile, stack, frames.items[next].frame);
+		if (!i)
+			break;
+
+		u64 raw = user->frames[--i];
+
+		stack = profile_add_stack(
+			namer->profile, stack,
+			raw & FRAME_ANONYMOUS
+				? generated_frame(namer, &user->runtime, frame_offset(raw))
+				: user_frame(namer, raw));
+	}
+	free(frames.items);
+	return stack;
 }
 
 static u32 cached(const struct pool *cache, u64 key)
@@ -221,6 +289,8 @@ enum walk_end stack_end(const struct raw_stack *user, const struct raw_stack *ke
 {
 	if (kernel && kernel->end != WALK_WHOLE)
 		return kernel->end;
+	if (user && user->runtime.flags & RUNTIME_TOO_DEEP)
+		return WALK_TOO_DEEP;
 	return user ? user->end : WALK_WHOLE;
 }
 
@@ -242,7 +312,7 @@ u32 namer_stack(struct namer *namer, const struct raw_stack *user, const struct 
 {
 	struct profile *profile = namer->profile;
 	struct by_pair pair = pair_of(user, kernel);
-	bool permanent = !user || user->key;
+	bool permanent = !user || (user->key && !stack_has_generated_code(user));
 	u32 stack = 0;
 
 	if (stack_end(user, kernel) != WALK_WHOLE)
@@ -250,9 +320,7 @@ u32 namer_stack(struct namer *namer, const struct raw_stack *user, const struct 
 					  profile_add_marker(profile, MARKER_TRUNCATED));
 	/* The user frames did not call the outermost of a kernel stack that was cut short. */
 	if (user && stack_end(NULL, kernel) == WALK_WHOLE)
-		for (size_t i = user->count; i--;)
-			stack = profile_add_stack(profile, stack,
-						  user_frame(namer, user->frames[i]));
+		stack = add_user_frames(namer, stack, user);
 	for (size_t i = kernel ? kernel->count : 0; i--;)
 		stack = profile_add_stack(
 			profile, stack,

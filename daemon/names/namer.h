@@ -20,6 +20,11 @@ size_t namer_memory(const struct namer *namer);
 /* Forgets the names of kernel modules and BPF programs, which may have been replaced. */
 void namer_expire(struct namer *namer);
 
+/* Has a task go by the name that its interpreter has for it in a stack, if any; true if that is
+ * new. */
+bool namer_adopt_name(struct namer *namer, const struct task_id *task,
+		      const struct raw_stack *user);
+
 /* The profile's thread for a task. */
 u32 namer_thread(struct namer *namer, const struct task_id *task);
 

@@ -82,6 +82,10 @@ void intake_handle(struct intake *intake, const void *event, size_t size)
 	case EVENT_THREAD_FREED:
 		sessions_handle_thread(intake->sessions, event);
 		break;
+	case EVENT_BLOB:
+	case EVENT_JIT:
+		runtimes_handle(modules_runtimes(intake->modules), event, size);
+		break;
 	default:
 		break;
 	}

@@ -11,6 +11,8 @@ struct raw_stack {
 	u16 count;
 	u8 end; /* enum walk_end */
 	bool is_kernel;
+	struct runtime_part runtime;
+	u64 *words;   /* the runtime's, behind the frames */
 	u64 frames[]; /* innermost first */
 };
 
@@ -20,6 +22,19 @@ static inline struct raw_stack *raw_stack_new(size_t capacity)
 	struct raw_stack *stack = xcalloc(1, sizeof(*stack) + capacity * sizeof(u64));
 
 	stack->references = 1;
+	return stack;
+}
+
+/* The same, with a copy of a runtime's part and its words. */
+static inline struct raw_stack *
+raw_stack_with_runtime(size_t capacity, const struct runtime_part *runtime, const u64 *words)
+{
+	struct raw_stack *stack = raw_stack_new(capacity + runtime->words);
+
+	stack->runtime = *runtime;
+	stack->words = stack->frames + capacity;
+	for (size_t i = 0; i < runtime->words; i++)
+		stack->words[i] = words[i];
 	return stack;
 }
 

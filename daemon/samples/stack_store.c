@@ -29,7 +29,7 @@ struct stack_store *stack_store_new(u64 *stack_map)
 
 static size_t size_of(const struct raw_stack *stack)
 {
-	return stack ? sizeof(*stack) + stack->count * sizeof(u64) : 0;
+	return stack ? sizeof(*stack) + (stack->count + stack->runtime.words) * sizeof(u64) : 0;
 }
 
 static void drop_former(struct stack_store *store, struct slot *slot)
@@ -52,7 +52,8 @@ void stack_store_free(struct stack_store *store)
 void stack_store_add(struct stack_store *store, const struct stack_event *event, size_t size)
 {
 	if (size < offsetof(struct stack_event, frames) || event->count > WALK_MAX_FRAMES ||
-	    size < offsetof(struct stack_event, frames) + event->count * sizeof(u64))
+	    size < offsetof(struct stack_event, frames) +
+			    (event->count + event->runtime.words) * sizeof(u64))
 		return;
 
 	struct slot *slot = &store->slots[event->key % STACK_SLOTS];
@@ -60,7 +61,8 @@ void stack_store_add(struct stack_store *store, const struct stack_event *event,
 	if (slot->current && slot->current->key == event->key)
 		return;
 
-	struct raw_stack *stack = raw_stack_new(event->count);
+	struct raw_stack *stack =
+		raw_stack_with_runtime(event->count, &event->runtime, event->frames + event->count);
 
 	stack->key = event->key;
 	stack->last_seen_ns = store->swept_ns;

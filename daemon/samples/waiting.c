@@ -6,11 +6,13 @@
 #define MAX_BYTES_WITH_COPIES (64 * MIB)
 #define MAX_BYTES (96 * MIB)
 
+#define AWAITS_RUNTIME 0
+
 struct waiter {
 	TAILQ_ENTRY(waiter) link;
 	struct raw_sample sample;
 	struct stack_copy *copy;
-	u32 awaited; /* a module's id */
+	u32 awaited; /* a module's id, or AWAITS_RUNTIME */
 	size_t bytes;
 };
 
@@ -74,7 +76,9 @@ static bool advance(struct waiting_room *room, struct waiter *waiter)
 		if (!is_ready(&attempt, modules_find(room->modules, frame_file(user->frames[i])),
 			      NULL))
 			return false;
-	return true;
+	waiter->awaited = AWAITS_RUNTIME;
+	return runtimes_are_ready(modules_runtimes(room->modules), user,
+				  waiter->sample.event.time_ns);
 }
 
 static void release(struct waiter *waiter)
@@ -96,7 +100,8 @@ static void dismiss(struct waiting_room *room, struct waiter *waiter)
 /* The frames so far, in a stack of the sample's own that the walk can add to. */
 static struct raw_stack *extensible_copy(const struct raw_stack *start)
 {
-	struct raw_stack *stack = raw_stack_new(WALK_MAX_FRAMES);
+	struct raw_stack *stack =
+		raw_stack_with_runtime(WALK_MAX_FRAMES, &start->runtime, start->words);
 
 	stack->count = start->count;
 	memcpy(stack->frames, start->frames, start->count * sizeof(u64));
@@ -113,7 +118,8 @@ void waiting_room_admit(struct waiting_room *room, const struct raw_sample *samp
 	raw_stack_ref(waiter.sample.kernel);
 	raw_stack_ref(waiter.sample.waker);
 	if (copy)
-		waiter.bytes += stack_copy_bytes(copy) + WALK_MAX_FRAMES * sizeof(u64);
+		waiter.bytes += stack_copy_bytes(copy) +
+				(WALK_MAX_FRAMES + sample->user->runtime.words) * sizeof(u64);
 
 	if (advance(room, &waiter)) {
 		session_deliver(session, &waiter.sample);
@@ -143,6 +149,11 @@ static void on_module_ready(void *context, u32 id)
 		session_deliver(session, &waiter->sample);
 		dismiss(room, waiter);
 	}
+}
+
+static void on_perf_map_read(void *context)
+{
+	on_module_ready(context, AWAITS_RUNTIME);
 }
 
 static void mark_in_use(const struct waiting_room *room, u64 frame, u64 now)
@@ -176,6 +187,7 @@ struct waiting_room *waiting_room_new(struct modules *modules, struct sessions *
 	room->sessions = sessions;
 	TAILQ_INIT(&room->waiters);
 	modules_on_ready(modules, on_module_ready, room);
+	perf_maps_on_read(modules_runtimes(modules)->perf_maps, on_perf_map_read, room);
 	return room;
 }
 
@@ -184,6 +196,7 @@ void waiting_room_free(struct waiting_room *room)
 	if (!room)
 		return;
 	modules_on_ready(room->modules, NULL, NULL);
+	perf_maps_on_read(modules_runtimes(room->modules)->perf_maps, NULL, NULL);
 	for (struct waiter *waiter = TAILQ_FIRST(&room->waiters), *next; waiter; waiter = next) {
 		next = TAILQ_NEXT(waiter, link);
 		dismiss(room, waiter);

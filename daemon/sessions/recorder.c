@@ -88,6 +88,11 @@ static struct profile_sample make_sample(struct recorder *recorder, const struct
 
 static void deliver(struct recorder *recorder, const struct raw_sample *sample, u32 stack)
 {
+	/* Views take a thread's last name from its usage, which a sleeper may have no more of. */
+	if (namer_adopt_name(recorder->namer, &sample->event.task, sample->user))
+		recorder_add_usage(recorder, &sample->event.task, now_ns(),
+				   (struct profile_usage){});
+
 	struct profile_sample made =
 		make_sample(recorder, &sample->event.task, sample->event.time_ns, stack, 1);
 

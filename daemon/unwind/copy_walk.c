@@ -67,6 +67,18 @@ static const struct mapping *find_mapping(const struct stack_copy *copy, u64 add
 	return NULL;
 }
 
+/* Ties to the stack's last frame the anchors that lie in it. */
+static void settle_anchors(struct raw_stack *stack, u64 start, u64 end)
+{
+	for (size_t i = 0; i < stack->runtime.words; i++) {
+		u64 *word = &stack->words[i];
+
+		if (WORD_KIND(*word) == WORD_STACK_ANCHOR && WORD_VALUE(*word) >= start &&
+		    WORD_VALUE(*word) < end)
+			*word = WORD(WORD_ANCHOR, stack->count - 1);
+	}
+}
+
 static enum walk_end walk_one_frame(struct unwinder *unwinder, struct raw_stack *stack,
 				    table_finder *find, void *context)
 {
@@ -84,7 +96,12 @@ static enum walk_end walk_one_frame(struct unwinder *unwinder, struct raw_stack 
 	if (stack->count == WALK_MAX_FRAMES)
 		return WALK_TOO_DEEP;
 	stack->frames[stack->count++] = frame;
-	return unwind_step(unwinder, stored_table_rule(table, frame_offset(frame)));
+
+	u64 sp = unwinder->state.registers[GPR_SP];
+	enum walk_end end = unwind_step(unwinder, stored_table_rule(table, frame_offset(frame)));
+
+	settle_anchors(stack, sp, unwinder->state.registers[GPR_SP]);
+	return end;
 }
 
 void copy_walk(struct stack_copy *copy, struct raw_stack *stack, table_finder *find, void *context)

@@ -135,6 +135,9 @@ void timesheet_add(struct timesheet *timesheet, const struct raw_sample *raw,
 	}
 	if (sample.state == STATE_BLOCKED && raw->kernel)
 		sample.reason = reason_of(timesheet, raw->kernel);
+	if (sample.state == STATE_BLOCKED && raw->user &&
+	    raw->user->runtime.flags & RUNTIME_AT_GIL && sample.reason != WAIT_STOPPED)
+		sample.reason = WAIT_GIL;
 	if (raw->waker)
 		sample.waker = waker_of(timesheet, raw);
 	enter(timesheet, sample);

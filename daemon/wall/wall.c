@@ -14,6 +14,7 @@
 #define ROUND_INTERVAL_NS (2 * NS_PER_SEC)
 #define ROUND_SPACING 200
 #define RING_PAUSE_US 200
+#define INTERPRETER_PATIENCE_NS (5 * NS_PER_SEC)
 
 /* A page of control data and one of events. */
 #define DOORBELL_SIZE (2 * (size_t)getpagesize())
@@ -153,6 +154,7 @@ static void run_round(struct errand *errand)
 	char byte;
 
 	*round->kernel->inspection = round->inspection;
+	round->kernel->inspection->patient_until_ns = now_ns() + INTERPRETER_PATIENCE_NS;
 	while (read(iterator, &byte, 1) < 0 && errno == EAGAIN && !errand_is_dropped(errand))
 		usleep(RING_PAUSE_US);
 	cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);

@@ -20,12 +20,15 @@ enum grouping {
 };
 
 enum module_flag {
-	MODULE_UNREADABLE = 1 << 0, /* it could not be opened or is no ELF file */
-	MODULE_STRIPPED = 1 << 1,   /* it has no symbols but the exported ones */
-	MODULE_NO_UNWIND = 1 << 2,  /* it has no .eh_frame */
+	MODULE_UNREADABLE = 1 << 0,	/* it could not be opened or is no ELF file */
+	MODULE_STRIPPED = 1 << 1,	/* it has no symbols but the exported ones */
+	MODULE_NO_UNWIND = 1 << 2,	/* it has no .eh_frame */
+	MODULE_INTERPRETER = 1 << 3,	/* it executes the FUNCTION_PYTHON frames of its stacks */
+	MODULE_UNKNOWN_PYTHON = 1 << 4, /* it is an interpreter whose frames cannot be read */
+	MODULE_NO_PERF_MAP = 1 << 5,	/* generated code, of a process that does not name it */
 };
 
-/* A binary, or "[kernel]", "[vdso]", "[anonymous]" or a kernel module in brackets. */
+/* A binary, or "[kernel]", "[vdso]", "[anonymous]", "[jit]" or a kernel module in brackets. */
 struct profile_module {
 	u32 path;     /* string */
 	u32 name;     /* string: the path's last part */
@@ -109,6 +112,7 @@ enum wait_reason {
 	WAIT_SOCKET,
 	WAIT_CHILD,
 	WAIT_STOPPED,
+	WAIT_GIL, /* by its user stack: Python's global interpreter lock */
 	WAIT_REASONS,
 };
 

@@ -6,6 +6,8 @@ enum flaw {
 	FLAW_TRUNCATED = 1 << 0,
 	FLAW_UNNAMED = 1 << 1,
 	FLAW_LOST = 1 << 2,
+	FLAW_UNNAMED_INTERPRETER = 1 << 3, /* none where Python frames stand for it */
+	HAS_PYTHON = 1 << 4,
 };
 
 static u8 frame_flaws(const struct profile *profile, u32 frame)
@@ -14,6 +16,10 @@ static u8 frame_flaws(const struct profile *profile, u32 frame)
 		profile_function(profile, profile_frame(profile, frame)->function);
 	const char *name = profile_string(profile, function->name);
 
+	if (function->kind == FUNCTION_PYTHON)
+		return HAS_PYTHON | (function->flags & FUNCTION_UNNAMED ? FLAW_UNNAMED : 0);
+	if (profile_module(profile, function->module)->flags & MODULE_INTERPRETER)
+		return function->flags & FUNCTION_UNNAMED ? FLAW_UNNAMED_INTERPRETER : 0;
 	if (function->kind != FUNCTION_MARKER)
 		return function->flags & FUNCTION_UNNAMED ? FLAW_UNNAMED : 0;
 	if (strcmp(name, MARKER_TRUNCATED) == 0)
@@ -41,7 +47,9 @@ struct profile_quality profile_quality(const struct profile *profile)
 		quality.delivered += sample->count;
 		if (!(flaws[sample->stack] & FLAW_TRUNCATED))
 			quality.whole += sample->count;
-		if (!(flaws[sample->stack] & FLAW_UNNAMED))
+		if (!(flaws[sample->stack] & FLAW_UNNAMED) &&
+		    (flaws[sample->stack] & HAS_PYTHON ||
+		     !(flaws[sample->stack] & FLAW_UNNAMED_INTERPRETER)))
 			quality.named += sample->count;
 	}
 	return quality;

@@ -1,0 +1,40 @@
+/* What a native walk notes on its way, for the runtimes to go on from. */
+#pragma once
+
+#include "bpf/state.h"
+
+INLINE void forget_runtimes(struct runtime_walk *walk)
+{
+	walk->saw_jit = walk->saw_unread_interpreter = false;
+	walk->python.file.minor = 0;
+}
+
+INLINE void notice_file(struct runtime_walk *walk, const struct file_state *file, __u64 base)
+{
+	walk->saw_unread_interpreter |= file->is_awaited;
+	if (file->python.minor)
+		walk->python.file = (struct python_file){
+			.runtime = base + file->python.runtime,
+			.code_type = base + file->python.code_type,
+			.minor = file->python.minor,
+		};
+}
+
+INLINE __u64 *stack_pointer_of(struct runtime_walk *walk, __u64 frame)
+{
+	OPAQUE(frame);
+	return &walk->stack_pointers[frame % (2 * WALK_MAX_FRAMES)];
+}
+
+/* Notes where the next native frame begins. */
+INLINE void notice_frame(struct unwinder *unwinder)
+{
+	*stack_pointer_of(&unwinder->runtime, unwinder->stack.count) =
+		unwinder->state.registers[GPR_SP];
+}
+
+/* Only a hint, to read the file early: what it holds is told from its symbols. */
+INLINE bool is_named_like_interpreter(const char *name)
+{
+	return !bpf_strncmp(name, 6, "python") || !bpf_strncmp(name, 9, "libpython");
+}

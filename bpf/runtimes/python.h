@@ -1,0 +1,174 @@
+/* Walks the frames of a CPython thread. It is stopped or interrupted, so they stand still. */
+#pragma once
+
+#include "bpf/runtimes/python_objects.h"
+#include "bpf/shared/python_layouts.h"
+
+#define PYTHON_MAX_THREADS 8192
+#define PYTHON_MAX_STEPS 16384
+
+/* glibc keeps the first values of pthread_setspecific() in the thread's descriptor. */
+#define GLIBC_SPECIFIC_VALUE(key) (0x318 + (key)*16)
+#define GLIBC_SPECIFIC_KEYS 32
+
+/* Takes the thread state if it is this thread's own, and is running Python code. */
+INLINE bool python_adopt_thread(READER)
+{
+	struct python_walk *walk = &unwinder->runtime.python;
+	const struct python_layout *layout = &walk->layout;
+
+	if (!walk->thread || read_word(SAME_READER, walk->thread + layout->thread_id) != walk->self)
+		return false;
+	walk->cframe = read_word(SAME_READER, walk->thread + layout->thread_cframe);
+	walk->frame =
+		read_word(SAME_READER, layout->thread_frame ? walk->thread + layout->thread_frame
+							    : walk->cframe + layout->cframe_frame);
+	return walk->frame;
+}
+
+INLINE bool python_try_specific(READER, __u32 key)
+{
+	struct python_walk *walk = &unwinder->runtime.python;
+
+	walk->thread = read_word(SAME_READER, walk->self + GLIBC_SPECIFIC_VALUE(key));
+	return python_adopt_thread(SAME_READER);
+}
+DEFINE_READER_LOOP(python_try_specific)
+
+INLINE bool python_try_listed(READER, __u32 index __attribute__((unused)))
+{
+	struct python_walk *walk = &unwinder->runtime.python;
+
+	if (!walk->thread || python_adopt_thread(SAME_READER))
+		return true;
+	walk->thread = read_word(SAME_READER, walk->thread + walk->layout.thread_next);
+	return false;
+}
+DEFINE_READER_LOOP(python_try_listed)
+
+/* Whoever holds the GIL does not matter. The interpreter's list is the way for any C library. */
+INLINE bool python_find_thread(READER)
+{
+	struct python_walk *walk = &unwinder->runtime.python;
+
+	walk->frame = 0;
+	READER_LOOP(python_try_specific, GLIBC_SPECIFIC_KEYS);
+	if (walk->frame)
+		return true;
+
+	__u64 first =
+		read_word(SAME_READER, walk->file.runtime + walk->layout.runtime_interpreters);
+
+	walk->thread = read_word(SAME_READER, first + walk->layout.interpreter_threads);
+	READER_LOOP(python_try_listed, PYTHON_MAX_THREADS);
+	return walk->frame;
+}
+
+/*
+ * Each call of the C function that runs bytecode has a variable on its stack: up to 3.11 a link of
+ * the chain of `cframe`, and since 3.12 a frame without code. That ties the two stacks together.
+ */
+INLINE bool python_step(READER, __u32 index __attribute__((unused)))
+{
+	struct python_walk *walk = &unwinder->runtime.python;
+	const struct python_layout *layout = &walk->layout;
+	struct stack_event *stack = &unwinder->stack;
+
+	walk->is_complete = false;
+	if (!python_fetch(SAME_READER, walk->frame,
+			  layout->minor == 10 ? layout->frame_instruction + sizeof(__u64)
+					      : layout->frame_locals))
+		return true;
+
+	__u64 previous = python_member(walk, layout->frame_previous);
+	__u64 code = python_member(walk, layout->frame_code);
+	__u64 at = python_member(walk, layout->frame_instruction);
+	bool is_entry = layout->minor == 10 ||
+			(__u8)python_member(walk, layout->frame_entry) == layout->entry_mark;
+
+	at = layout->minor == 10 ? (__u32)at : (at - code - layout->code_size) / 2;
+	if (is_entry && layout->minor >= 12) {
+		push_anchor(unwinder, walk->frame);
+	} else if (has_room_for_code(stack)) {
+		__u64 key = python_code(SAME_READER, code);
+
+		if (!key)
+			return true;
+		push_word(stack,
+			  WORD(WORD_CODE,
+			       key << WORD_INSTRUCTION_BITS |
+				       (at < WORD_NO_INSTRUCTION ? at : WORD_NO_INSTRUCTION)));
+	} else {
+		stack->runtime.flags |= RUNTIME_TOO_DEEP;
+	}
+	if (is_entry && layout->minor < 12) {
+		push_anchor(unwinder, walk->cframe);
+		walk->cframe = read_word(SAME_READER, walk->cframe + layout->cframe_previous);
+	}
+	if (is_entry && previous && !has_room_for_code(stack))
+		stack->runtime.flags |= RUNTIME_TOO_DEEP;
+	walk->frame = previous;
+	walk->is_complete = is_entry && (!previous || stack->runtime.flags & RUNTIME_TOO_DEEP);
+	return !previous || walk->is_complete;
+}
+DEFINE_READER_LOOP(python_step)
+
+INLINE bool python_is_at_gil(READER)
+{
+	const struct python_walk *walk = &unwinder->runtime.python;
+	const struct python_layout *layout = &walk->layout;
+	__u64 futex = arch_futex_address(&unwinder->saved);
+	__u64 gil = walk->file.runtime + layout->runtime_gil;
+
+	if (futex && !layout->runtime_gil)
+		gil = read_word(SAME_READER,
+				read_word(SAME_READER, walk->thread + layout->thread_interpreter) +
+					layout->interpreter_gil);
+	return futex && futex - gil < layout->gil_size;
+}
+
+/* `self` in threading.Thread._bootstrap() is the thread's object. */
+INLINE void python_name_thread(READER)
+{
+	const struct python_walk *walk = &unwinder->runtime.python;
+	__u64 object = read_word(SAME_READER, walk->bootstrap + walk->layout.frame_locals);
+	__u64 key = python_string(SAME_READER, python_name_attribute(SAME_READER, object));
+
+	if (key)
+		push_word(&unwinder->stack, WORD(WORD_THREAD_NAME, key));
+}
+
+GLOBAL int python_begin(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return false;
+
+	struct python_walk *walk = &unwinder->runtime.python;
+	__u64 number = walk->file.minor - PYTHON_FIRST_MINOR;
+
+	OPAQUE(number);
+	if (number >= sizeof(python_layouts) / sizeof(python_layouts[0]))
+		return false;
+	walk->self = arch_thread_pointer((struct task_struct *)unwinder->task);
+	walk->bootstrap = 0;
+	return !bpf_probe_read_kernel(&walk->layout, sizeof(walk->layout), &python_layouts[number]);
+}
+
+/* Adds the thread's Python frames to the stack: all of them, or none if they make no sense. */
+INLINE void python_walk(READER)
+{
+	const struct python_walk *walk = &unwinder->runtime.python;
+	struct runtime_part *part = &unwinder->stack.runtime;
+
+	if (!python_begin(unwinder) || !python_find_thread(SAME_READER))
+		return;
+	READER_LOOP(python_step, PYTHON_MAX_STEPS);
+	if (!walk->is_complete) {
+		part->words = part->flags = 0;
+		return;
+	}
+	if (python_is_at_gil(SAME_READER))
+		part->flags |= RUNTIME_AT_GIL;
+	if (walk->bootstrap)
+		python_name_thread(SAME_READER);
+}

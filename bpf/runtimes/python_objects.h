@@ -1,0 +1,148 @@
+/* Reads CPython's strings, code objects and the name of a threading.Thread. */
+#pragma once
+
+#include "bpf/runtimes/words.h"
+
+/* The bits of a string's state. */
+#define STRING_WIDTH(state) ((state) >> 2 & 7)
+#define STRING_COMPACT 0x20
+#define STRING_ASCII 0x40
+
+/* Since 3.11 an instance's attributes hang from words before it, or in 3.13 follow its header. */
+#define MANAGED_DICT (-24)
+#define MANAGED_VALUES_3_11 (-32)
+#define INLINE_VALUES 16
+
+#define MAX_ATTRIBUTES 64
+#define NAME_ATTRIBUTE 0x656d616e5fULL /* "_name" and its NUL */
+
+/* Reads the start of an object, for python_member(). */
+INLINE bool python_fetch(READER, __u64 address, __u64 size)
+{
+	OPAQUE(size);
+	return size <= PYTHON_OBJECT_SIZE &&
+	       read_memory(SAME_READER, unwinder->runtime.python.object, size, address);
+}
+
+INLINE __u64 python_member(const struct python_walk *walk, __u64 offset)
+{
+	OPAQUE(offset);
+	return *(const __u64 *)(walk->object + offset % PYTHON_OBJECT_SIZE);
+}
+
+/* The key of a string's blob, or 0. */
+INLINE __u64 python_string(READER, __u64 address)
+{
+	const struct python_walk *walk = &unwinder->runtime.python;
+
+	if (!python_fetch(SAME_READER, address, PYTHON_STRING_STATE + sizeof(__u64)))
+		return 0;
+
+	__u64 state = python_member(walk, PYTHON_STRING_STATE), width = STRING_WIDTH(state);
+
+	if (!(state & STRING_COMPACT))
+		return 0;
+	address += state & STRING_ASCII ? walk->layout.ascii_data : walk->layout.unicode_data;
+	return read_blob(SAME_READER, address, python_member(walk, PYTHON_OBJECT_LENGTH) * width,
+			 width);
+}
+
+/* The key of a code object's blob, or 0. */
+INLINE __u64 python_code(READER, __u64 address)
+{
+	struct python_walk *walk = &unwinder->runtime.python;
+	const struct python_layout *layout = &walk->layout;
+	struct blob_event *blob = &unwinder->runtime.blob;
+	struct python_code *code = &walk->code;
+
+	if (!python_fetch(SAME_READER, address, layout->code_size) ||
+	    python_member(walk, PYTHON_OBJECT_TYPE) != walk->file.code_type)
+		return 0;
+	*code = (struct python_code){
+		.name = python_member(walk, layout->code_name),
+		.file = python_member(walk, layout->code_file),
+		.lines = python_member(walk, layout->code_lines),
+		.first_line = python_member(walk, layout->code_first_line),
+		.minor = layout->minor,
+	};
+	code->lines = read_blob(SAME_READER, code->lines + layout->bytes_data,
+				read_word(SAME_READER, code->lines + PYTHON_OBJECT_LENGTH), 0);
+	code->file = python_string(SAME_READER, code->file);
+	code->name = python_string(SAME_READER, code->name);
+	walk->bootstrap = bpf_strncmp((char *)blob->bytes, 11, "_bootstrap") ? 0 : walk->frame;
+	*(struct python_code *)blob->bytes = *code;
+	publish_blob(blob, sizeof(*code), 0);
+	return blob->key;
+}
+
+/* Finds the entries of a dictionary's keys, behind its index. No header declares these in 3.10. */
+INLINE bool python_open_keys(READER, __u64 keys)
+{
+	struct python_walk *walk = &unwinder->runtime.python;
+
+	if (!python_fetch(SAME_READER, keys, 40))
+		return false;
+
+	__u64 sizes = python_member(walk, 8);
+
+	if (walk->layout.minor == 10) {
+		walk->keys = keys + 40 + sizes * (sizes <= 0xff ? 1 : 2) + sizeof(__u64);
+		walk->entries = python_member(walk, 32);
+		walk->entry_size = 24;
+		return true;
+	}
+	walk->keys = keys + 32 + (1ULL << (sizes >> 8 & 31));
+	walk->entries = python_member(walk, 24);
+	walk->entry_size = 16;
+	return sizes >> 16 & 0xff; /* its keys are all strings */
+}
+
+INLINE bool python_seek_name(READER, __u32 index)
+{
+	struct python_walk *walk = &unwinder->runtime.python;
+
+	if (index >= walk->entries)
+		return true;
+
+	__u64 key = read_word(SAME_READER, walk->keys + index * walk->entry_size);
+
+	if (read_word(SAME_READER, key + walk->layout.ascii_data) << 16 != NAME_ATTRIBUTE << 16)
+		return false;
+	walk->found_entry = index + 1;
+	return true;
+}
+DEFINE_READER_LOOP(python_seek_name)
+
+/* The string that is an instance's attribute `_name`, or 0. */
+INLINE __u64 python_name_attribute(READER, __u64 object)
+{
+	struct python_walk *walk = &unwinder->runtime.python;
+	const struct python_layout *layout = &walk->layout;
+	__u64 type = read_word(SAME_READER, object + PYTHON_OBJECT_TYPE);
+	__u64 keys = read_word(SAME_READER, type + layout->type_keys);
+	__u64 place = layout->minor == 10 ? read_word(SAME_READER, type + layout->type_dict_offset)
+					  : (__u64)MANAGED_DICT;
+	__u64 dict = read_word(SAME_READER, object + place), values;
+
+	if (dict & 1) {
+		values = dict + 1;
+	} else if (dict) {
+		keys = read_word(SAME_READER, dict + layout->dict_keys);
+		values = read_word(SAME_READER, dict + layout->dict_values);
+	} else if (layout->minor == 11) {
+		values = read_word(SAME_READER, object + MANAGED_VALUES_3_11);
+	} else {
+		values = object + INLINE_VALUES;
+	}
+	walk->found_entry = 0;
+	if (python_open_keys(SAME_READER, keys))
+		READER_LOOP(python_seek_name, MAX_ATTRIBUTES);
+	if (!walk->found_entry)
+		return 0;
+
+	__u64 index = walk->found_entry - 1;
+
+	return read_word(SAME_READER,
+			 values ? values + layout->values_items + index * sizeof(__u64)
+				: walk->keys + index * walk->entry_size + sizeof(__u64));
+}

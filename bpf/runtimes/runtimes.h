@@ -1,0 +1,45 @@
+/* Adds to a walked user stack what the runtimes that the walk has noticed know of it. */
+#pragma once
+
+#include "bpf/runtimes/python.h"
+
+#define JIT_SLOTS 256
+
+/* The processes whose first stack with generated code has woken the daemon. */
+static __u64 jit_processes[JIT_SLOTS];
+
+/* An address in generated code means something only in its process. */
+INLINE void add_jit_process(struct unwinder *unwinder)
+{
+	const struct task_id *task = &unwinder->event.sample.task;
+	struct jit_event event = { EVENT_JIT, task->pid, task->process_start_ns };
+	__u64 *slot = &jit_processes[task->pid % JIT_SLOTS];
+
+	unwinder->stack.runtime.jit_pid = task->pid;
+	unwinder->stack.runtime.jit_start_ns = task->process_start_ns;
+	if (*slot != event.start_ns && send_event(&event, sizeof(event), true))
+		*slot = event.start_ns;
+}
+
+INLINE void walk_runtimes(READER)
+{
+	struct stack_event *stack = &unwinder->stack;
+
+	notice_frame(unwinder);
+	unwinder->runtime.anchor_frame = 0;
+	if (unwinder->runtime.saw_jit)
+		add_jit_process(unwinder);
+	if (unwinder->runtime.python.file.minor)
+		python_walk(SAME_READER);
+	stack->key = hash_more(hash_more(stack->key, stack->runtime.jit_start_ns),
+			       (__u64)stack->runtime.jit_pid << 32 | stack->runtime.words << 8 |
+				       stack->runtime.flags);
+}
+
+/* For the current task. */
+GLOBAL int walk_own_runtimes(struct unwinder *unwinder)
+{
+	if (unwinder)
+		walk_runtimes(unwinder, NULL, false);
+	return 0;
+}

@@ -1,0 +1,28 @@
+/* The runtimes' part of an unwinder. */
+#pragma once
+
+#include "bpf/shared/events.h"
+
+#define PYTHON_OBJECT_SIZE 256
+
+struct python_walk {
+	struct python_file file; /* with the process's addresses */
+	struct python_layout layout;
+	__u64 self; /* the thread's pthread_t */
+	__u64 thread, cframe, frame;
+	__u64 bootstrap; /* the last frame, if it is the one that threading starts with */
+	__u64 keys, entry_size, entries, found_entry;
+	__u32 is_complete;
+	struct python_code code;
+	__u8 object[PYTHON_OBJECT_SIZE + sizeof(__u64)];
+};
+
+struct runtime_walk {
+	__u32 saw_jit, saw_unread_interpreter;
+	__u64 anchor, anchor_frame;
+	__u64 stack_pointers[2 * WALK_MAX_FRAMES]; /* of each native frame, and one more */
+	struct python_walk python;
+	struct blob_event blob;
+};
+
+__u64 blob_map[BLOB_SLOTS];

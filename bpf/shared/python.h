@@ -1,0 +1,37 @@
+/* CPython, as BPF reads it and tells the daemon of it. */
+#pragma once
+
+#include <linux/types.h>
+
+/* Sizes, and offsets of members, in one minor version. A member that it lacks has 0. */
+struct python_layout {
+	__u16 minor;
+	__u16 runtime_interpreters, runtime_gil, interpreter_threads, interpreter_gil, gil_size;
+	__u16 thread_next, thread_interpreter, thread_id, thread_frame, thread_cframe;
+	__u16 cframe_frame, cframe_previous;
+	__u16 frame_previous, frame_code, frame_instruction, frame_locals;
+	__u16 frame_entry, entry_mark; /* a byte, and its value in a frame that C has called */
+	__u16 code_size, code_name, code_file, code_first_line, code_lines;
+	__u16 bytes_data, ascii_data, unicode_data;
+	__u16 type_size, type_dict_offset, type_keys, dict_keys, dict_values, values_items;
+};
+
+#define PYTHON_FIRST_MINOR 10
+
+/* What all these versions have in the same place. */
+#define PYTHON_OBJECT_TYPE 8
+#define PYTHON_OBJECT_LENGTH 16
+#define PYTHON_TYPE_BASIC_SIZE 32
+#define PYTHON_STRING_STATE 32
+
+/* A file that holds an interpreter. Addresses count from where its offset 0 would be mapped. */
+struct python_file {
+	__u64 runtime, code_type;
+	__u64 minor; /* 0 if it holds none that is known */
+};
+
+/* The blob of a code object. A string's blob has the bytes per character as its form. */
+struct python_code {
+	__u64 name, file, lines; /* keys of blobs */
+	__u32 first_line, minor;
+};

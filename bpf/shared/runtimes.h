@@ -1,0 +1,51 @@
+/* What a user stack carries besides its native frames, for the runtimes of other languages. */
+#pragma once
+
+#include "bpf/shared/python.h"
+
+/*
+ * An interpreter's frames are words, innermost first. Each run of WORD_CODE ends in an anchor: the
+ * native frame that executes the run.
+ */
+enum word_kind {
+	WORD_CODE,	   /* the key of its blob, above the number of the instruction */
+	WORD_ANCHOR,	   /* the native frame's number; past the last if it is not in the stack */
+	WORD_STACK_ANCHOR, /* an address within that frame, which the walk has yet to reach */
+	WORD_THREAD_NAME,  /* the key of its blob */
+};
+
+#define RUNTIME_MAX_WORDS 1024
+#define WORD_KIND_SHIFT 62
+#define WORD_INSTRUCTION_BITS 18
+#define WORD_NO_INSTRUCTION ((1U << WORD_INSTRUCTION_BITS) - 1)
+#define WORD(kind, value) ((__u64)(kind) << WORD_KIND_SHIFT | WORD_VALUE(value))
+#define WORD_KIND(word) ((word) >> WORD_KIND_SHIFT)
+#define WORD_VALUE(word) ((word) & ((1ULL << WORD_KIND_SHIFT) - 1))
+
+enum runtime_flag {
+	RUNTIME_TOO_DEEP = 1 << 0,
+	RUNTIME_AT_GIL = 1 << 1, /* the thread is in a system call on the interpreter's lock */
+};
+
+struct runtime_part {
+	/* The process, if the stack may have frames in code that it has generated; otherwise 0. */
+	__u64 jit_start_ns;
+	__u32 jit_pid;
+	__u16 words;
+	__u16 flags; /* enum runtime_flag */
+};
+
+/*
+ * A blob is bytes from a process, such as a name. Its key is a hash of them, so memory that is
+ * freed and reused misleads nobody. The blob map works as the stack map does.
+ */
+#define BLOB_SLOTS 32768
+#define BLOB_KEY_BITS (WORD_KIND_SHIFT - WORD_INSTRUCTION_BITS)
+#define BLOB_MAX_SIZE 4096
+
+struct blob_event {
+	__u32 type;
+	__u16 size, form;
+	__u64 key;
+	__u8 bytes[BLOB_MAX_SIZE + sizeof(__u64)]; /* only `size` are sent */
+};

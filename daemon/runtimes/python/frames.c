@@ -1,0 +1,73 @@
+#include <string.h>
+
+#include "daemon/runtimes/python/python.h"
+#include "lib/base/text.h"
+
+#define UNKNOWN_NAME "[unknown]"
+
+/* Python keeps a byte of a path that is no UTF-8 as the character this far above it. */
+#define ESCAPED_BYTES 0xdc00
+
+static void add_character(struct buffer *text, u32 character)
+{
+	if (character < 0x80 || character - (ESCAPED_BYTES + 0x80) < 0x80) {
+		buffer_add_byte(text, character);
+		return;
+	}
+	if (character > 0x10ffff || character - 0xd800 < 0x800)
+		character = TEXT_REPLACEMENT;
+
+	int more = character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
+
+	buffer_add_byte(text, 0xff80 >> more | character >> 6 * more);
+	while (more--)
+		buffer_add_byte(text, 0x80 | (character >> 6 * more & 0x3f));
+}
+
+u32 python_add_string(struct profile *profile, const struct blobs *blobs, u64 key)
+{
+	AUTO_BUFFER struct buffer text = {};
+	u32 width;
+	struct cursor in = blobs_find(blobs, key, &width);
+
+	if (width != 1 && width != 2 && width != 4)
+		return 0;
+	while (cursor_left(&in) >= width)
+		add_character(&text, cursor_fixed(&in, width));
+	buffer_add_byte(&text, 0);
+	return profile_add_string(profile, (const char *)text.data);
+}
+
+u32 python_add_frame(struct profile *profile, const struct blobs *blobs, u64 word)
+{
+	struct python_code code = {};
+	u32 form;
+	struct cursor in = blobs_find(blobs, WORD_VALUE(word) >> WORD_INSTRUCTION_BITS, &form);
+
+	if (cursor_left(&in) == sizeof(code))
+		memcpy(&code, in.at, sizeof(code));
+
+	struct profile_function function = {
+		.name = python_add_string(profile, blobs, code.name),
+		.file = python_add_string(profile, blobs, code.file),
+		.line = code.first_line,
+		.kind = FUNCTION_PYTHON,
+	};
+
+	/* 3.13 puts a frame of its own making between a class's caller and its __init__(). */
+	if (function.name == function.file &&
+	    strcmp(profile_string(profile, function.name), "__init__") == 0)
+		return 0;
+	if (!function.name) {
+		function.name = profile_add_string(profile, UNKNOWN_NAME);
+		function.flags = FUNCTION_UNNAMED;
+	}
+
+	struct profile_frame frame = {
+		.function = profile_add_function(profile, &function),
+		.line = python_line(&code, blobs_find(blobs, code.lines, &form),
+				    word & WORD_NO_INSTRUCTION),
+	};
+
+	return profile_add_frame(profile, &frame);
+}

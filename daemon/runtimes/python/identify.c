@@ -1,0 +1,71 @@
+#include <string.h>
+
+#include "bpf/shared/python_layouts.h"
+#include "daemon/runtimes/python/python.h"
+
+#define EVALUATOR "_PyEval_EvalFrameDefault"
+#define FINAL_RELEASE 0xf
+
+/* The word that the file gives a variable at an address, or 0. */
+static u64 initial_word(const struct elf_file *file, u64 address)
+{
+	AUTO_BUFFER struct buffer bytes = {};
+	u64 word = 0;
+
+	for (size_t i = 0; i < file->segments.count; i++) {
+		const GElf_Phdr *segment = &file->segments.items[i];
+		u64 skipped = address - segment->p_vaddr;
+
+		if (segment->p_type == PT_LOAD && skipped < segment->p_filesz &&
+		    elf_file_read(file, segment->p_offset + skipped, sizeof(word), &bytes))
+			memcpy(&word, bytes.data, sizeof(word));
+	}
+	return word;
+}
+
+/* 3.11 was the first to export its version, and 3.10 the first to export Py_NewRef(). */
+static u32 minor_version(const struct elf_file *file)
+{
+	GElf_Sym symbol;
+
+	if (!elf_symbol_find(file, "Py_Version", &symbol))
+		return elf_symbol_find(file, "Py_NewRef", &symbol) ? 10 : 0;
+
+	u64 version = initial_word(file, symbol.st_value);
+
+	return version >> 24 == 3 && (version >> 4 & 0xf) == FINAL_RELEASE ? version >> 16 & 0xff
+									   : 0;
+}
+
+/* A build without the GIL, or one that traces references, has larger objects. */
+static bool has_layout(const struct elf_file *file, const GElf_Sym *code_type, u32 minor)
+{
+	u32 number = minor - PYTHON_FIRST_MINOR;
+
+	return file->header.e_machine == EM_X86_64 && number < ARRAY_SIZE(python_layouts) &&
+	       code_type->st_size == python_layouts[number].type_size &&
+	       initial_word(file, code_type->st_value + PYTHON_TYPE_BASIC_SIZE) ==
+		       python_layouts[number].code_size;
+}
+
+void python_identify(const struct elf_file *file, struct binary *binary)
+{
+	const struct buffer *names = &binary->symbols.names;
+	GElf_Sym runtime, code_type;
+
+	if (!memmem(names->data, names->size, EVALUATOR, sizeof(EVALUATOR)) ||
+	    !elf_symbol_find(file, "PyCode_Type", &code_type))
+		return;
+
+	u32 minor = minor_version(file);
+	u64 base = file->code.items[0].address - file->code.items[0].offset;
+
+	if (!has_layout(file, &code_type, minor) ||
+	    !elf_symbol_find(file, "_PyRuntime", &runtime)) {
+		binary->flags |= MODULE_UNKNOWN_PYTHON;
+		return;
+	}
+	binary->flags |= MODULE_INTERPRETER;
+	binary->python =
+		(struct python_file){ runtime.st_value - base, code_type.st_value - base, minor };
+}

@@ -1,0 +1,21 @@
+# Other languages' runtimes, for the tests and benchmarks: conda-forge has those that Debian lacks.
+
+CONDA := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/thprof/conda
+PYTHON_VERSIONS := 3.10 3.11 3.12 3.13
+CONDA_PACKAGES := $(addprefix python-,3.9 $(PYTHON_VERSIONS)) py-spy
+
+$(CONDA)/%/complete:
+	@command -v micromamba >/dev/null || \
+		{ echo 'the tests need $* from conda-forge: install micromamba' >&2; exit 1; }
+	rm -rf $(@D)
+	flock $(HOME) micromamba create -q -y -p $(@D) --override-channels -c conda-forge \
+		$(subst python-,python=,$*)
+	@touch $@
+
+test-system bench python-layouts: $(CONDA_PACKAGES:%=$(CONDA)/%/complete)
+
+.PHONY: python-layouts
+python-layouts:
+	tests/tools/python/layouts.sh \
+		$(foreach v,$(PYTHON_VERSIONS),$(CONDA)/python-$(v)/include/python$(v)) \
+		> bpf/shared/python_layouts.h

@@ -1,0 +1,23 @@
+"""Where the other languages' runtimes and their workloads are."""
+
+import os
+import pathlib
+
+from profiling import SOURCES
+
+CACHE = pathlib.Path(os.environ.get("XDG_CACHE_HOME") or pathlib.Path.home() / ".cache")
+CONDA = CACHE / "thprof" / "conda"
+PY_SPY = CONDA / "py-spy" / "bin" / "py-spy"
+PROGRAMS = SOURCES / "runtimes"
+PYTHON_VERSIONS = ["3.10", "3.11", "3.12", "3.13"]
+DEBIAN_PYTHON = pathlib.Path("/usr/bin/python3")
+
+
+def conda_python(version):
+    return CONDA / f"python-{version}" / "bin" / "python3"
+
+
+def in_order(frames, *wanted):
+    """Whether each of `wanted` is part of a frame, in this order."""
+    rest = iter(frames)
+    return all(any(part in frame for frame in rest) for part in wanted)

@@ -1,0 +1,144 @@
+"""Generated code, named by perf maps: those of Node.js and the JVM, and hand-made ones."""
+
+import os
+import pathlib
+
+import pytest
+
+from profiling import Profile, run, wait_until, workload
+from runtimes import PROGRAMS, in_order
+
+NODE_FLAGS = ["--perf-basic-prof", "--interpreted-frames-native-stack"]
+OWN_TMP = ["unshare", "-pfm", "--mount-proc", "sh", "-c", 'mount -t tmpfs none /tmp && exec "$@"',
+           "sh"]
+NOBODY = 65534
+
+
+class Compiler:
+    """The workload `generating` under a recording, with a /tmp of its own."""
+
+    def __init__(self, daemon, processes):
+        self.process = processes.start_ready(
+            "unshare", "-m", "sh", "-c", 'exec 3<"$0"; mount -t tmpfs none /tmp && exec /dev/fd/3',
+            workload("generating"))
+        self.map = pathlib.Path(f"/proc/{self.process.pid}/root/tmp/perf-{self.process.pid}.map")
+        self.daemon = daemon
+
+    def append(self, text):
+        with open(self.map, "a") as file:
+            file.write(text)
+
+    def run(self):
+        self.process.stdin.write("\n")
+        self.process.stdin.flush()
+        assert self.process.stdout.readline() == "ready\n"
+
+    def name(self):
+        """What a recording calls the generated code now."""
+        recording = self.daemon.start_recording("--pid", self.process.pid)
+        self.run()
+        name, = names_in(recording.stop())
+        return name
+
+
+def names_in(profile):
+    return {line.frames[line.frames.index("called_back") - 1] for line in profile.lines
+            if in_order(line.frames, "main", "called_back")}
+
+
+@pytest.fixture
+def compiler(daemon, processes):
+    return Compiler(daemon, processes)
+
+
+def test_a_perf_map_is_followed_as_it_changes(compiler):
+    assert compiler.name() == "[anonymous]"
+    compiler.append("10000000 8 first\nnonsense\n10000008 8 neighbour\n10000000 8 sec")
+    assert compiler.name() == "first_[j]"
+    compiler.append("ond one\n")
+    assert compiler.name() == "second one_[j]"
+    compiler.map.write_text("0x000000000fff0000 0x0000000000020000 written anew, and longer than "
+                            "it was before\n")
+    assert compiler.name() == "written anew, and longer than it was before_[j]"
+
+
+def test_one_recording_names_an_address_by_its_time(daemon, compiler):
+    compiler.append("10000000 8 old\n")
+    recording = daemon.start_recording("--pid", compiler.process.pid)
+    compiler.run()
+    wait_until(lambda: recording.path.exists() and names_in(Profile(recording.path)), "it is named")
+    compiler.append("10000000 8 new\n")
+    compiler.run()
+    assert names_in(recording.stop()) == {"old_[j]", "new_[j]"}
+
+
+def test_processes_with_the_same_addresses_keep_their_own_names(each_daemon, processes):
+    compilers = [Compiler(each_daemon, processes) for _ in range(2)]
+    pids = [compiler.process.pid for compiler in compilers]
+    recording = each_daemon.start_recording("--pid", f"{pids[0]},{pids[1]}")
+    for compiler, pid in zip(compilers, pids):
+        compiler.append(f"10000000 8 of_{pid}\n")
+        compiler.run()
+    assert {(line.pid, frame) for line in recording.stop().lines for frame in line.frames
+            if frame.endswith("_[j]")} == {(pid, f"of_{pid}_[j]") for pid in pids}
+
+
+@pytest.mark.parametrize("flaw", ["owner", "link", "fifo", "stale"])
+def test_a_perf_map_that_the_process_did_not_write_is_refused(compiler, flaw):
+    compiler.append("10000000 8 secret\n")
+    if flaw == "owner":
+        os.chown(compiler.map, NOBODY, NOBODY)
+    elif flaw == "stale":
+        os.utime(compiler.map, (1e9, 1e9))
+    else:
+        compiler.map.rename(compiler.map.with_name("other"))
+        os.mkfifo(compiler.map) if flaw == "fifo" else compiler.map.symlink_to("other")
+    assert compiler.name() == "[anonymous]"
+
+
+def test_node_in_a_container_is_walked_through_native_code_and_back(daemon):
+    profile = daemon.record(*OWN_TMP, "sh", "-c", 'cd /tmp && exec node "$@"', "sh", *NODE_FLAGS,
+                            "-", input=(PROGRAMS / "calls.js").read_bytes())
+
+    def is_called_back(line):
+        return in_order(line.frames, "RunInContext", "_[j]")
+
+    assert profile.count(is_called_back) > 100
+    assert profile.share(lambda line: in_order(
+        line.frames, "node::Start", "outer", "RunInContext", "v8::Script::Run", "_[j]"),
+        is_called_back) > 0.95
+    assert profile.count(lambda line: in_order(line.frames, "throughNative", "calledBack", "spin"))
+    assert "perf map" not in profile.result.stderr
+
+
+def test_node_without_a_map_is_told_its_flag(daemon):
+    profile = daemon.record("node", PROGRAMS / "calls.js")
+    assert profile.result.stderr.count("--perf-basic-prof") == 1
+    assert not profile.count(lambda line: any("_[j]" in frame for frame in line.frames))
+
+
+@pytest.fixture(scope="module")
+def java(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("java")
+    run("javac", "-d", folder, PROGRAMS / "Calls.java")
+    return ["java", "-XX:+PreserveFramePointer", "-Xbatch", "-XX:CompileCommand=quiet",
+            "-XX:CompileCommand=dontinline,Calls::*", "-XX:CompileCommand=compileonly,Calls::*",
+            "-Xcomp", "-XX:TieredStopAtLevel=1", "-cp", folder, "Calls"]
+
+
+def test_the_jvm_is_walked_through_compiled_code_into_a_library(daemon, processes, java):
+    process = processes.start_ready(*java)
+    try:
+        run("jcmd", process.pid, "Compiler.perfmap")
+        profile = daemon.record_waiting(process)
+    finally:
+        pathlib.Path(f"/tmp/perf-{process.pid}.map").unlink(missing_ok=True)
+    assert profile.count(lambda line: in_order(line.frames, "JavaMain", "Calls.compute()_[j]"))
+    assert profile.share(
+        lambda line: in_order(line.frames, "JavaMain", "Calls.compress()_[j]", "Java_java_util_zip"),
+        lambda line: "deflate" in line.frames) > 0.95
+
+
+def test_a_jvm_without_a_map_is_told_its_flag(daemon, java):
+    said = daemon.record(*java, input=b"\n").result.stderr
+    assert said.count("-XX:+PreserveFramePointer") == said.count("Compiler.perfmap") == 1

@@ -1,0 +1,159 @@
+"""Python frames, against real interpreters, cProfile and py-spy."""
+
+import collections
+import pstats
+import re
+
+import pytest
+
+from profiling import ROOT, Profile, run, wait_until
+from runtimes import (CONDA, DEBIAN_PYTHON, PROGRAMS, PY_SPY, PYTHON_VERSIONS, conda_python,
+                      in_order)
+
+FEATURES = PROGRAMS / "features.py"
+SOURCE = FEATURES.read_text().splitlines()
+EVALUATOR = "_PyEval_EvalFrameDefault"
+
+
+def own(line):
+    """The line's functions in the workload's own file."""
+    return [frame.split()[0] for frame in line.frames if frame.endswith(" (features.py)")]
+
+
+def paths_to(profile, function):
+    return {";".join(own(line)[:own(line).index(function) + 1])
+            for line in profile.lines if function in own(line)}
+
+
+def make_known(daemon, *python):
+    """Until the daemon has read an interpreter, its samples have only native frames."""
+    wait_until(lambda: daemon.record(*python, FEATURES, "heavy").count(own), "Python is known")
+
+
+@pytest.fixture(scope="module")
+def with_libpython(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("embedding")
+    (folder / "main.c").write_text("int Py_BytesMain(int, char **);\n"
+                                   "int main(int n, char **v) { return Py_BytesMain(n, v); }\n")
+    run("gcc", folder / "main.c", "-l:libpython3.11.so.1", "-o", folder / "server")
+    return folder / "server"
+
+
+@pytest.fixture(scope="module", params=[*PYTHON_VERSIONS, "debian", "libpython", "copy"])
+def calls(request):
+    daemon = request.getfixturevalue("copying_daemon" if request.param == "copy" else "daemon")
+    python = (conda_python(request.param) if request.param in PYTHON_VERSIONS else
+              request.getfixturevalue("with_libpython") if request.param == "libpython" else
+              DEBIAN_PYTHON)
+    make_known(daemon, python, "-E")
+    return daemon.record(python, "-E", FEATURES, "calls")
+
+
+@pytest.mark.parametrize("path", [
+    "wrapper;decorated", "generator", "outer_coroutine;inner_coroutine", "größe;计算;𠮷",
+    "construct;__init__", "through_c;compare", "fork;in_child"])
+def test_python_functions_stand_in_call_order(calls, path):
+    assert paths_to(calls, path.split(";")[-1]) == {f"<module>;main;calls;{path}"}
+
+
+def test_no_frame_of_the_interpreters_making_is_shown(calls):
+    assert not calls.count(lambda line: "__init__ (__init__)" in line.frames)
+    assert not calls.count(lambda line: own(line) and EVALUATOR in line.frames)
+
+
+def test_c_functions_stand_between_python_ones_and_the_kernel_under_both(calls):
+    assert calls.share(
+        lambda line: in_order(line.frames, "through_c (", "ffi_call", "qsort", "compare (", "spin"),
+        lambda line: own(line)[-2:] == ["compare", "spin"]) > 0.95
+    assert calls.count(lambda line: in_order(line.frames, "in_kernel (", "read", "vfs_read_[k]"))
+
+
+def test_the_interpreter_is_shown_when_asked_for(calls):
+    stacks = [line.split(";") for line in calls.export("--folded", "--interpreter").splitlines()]
+    assert any(in_order(stack, EVALUATOR, "calls (", EVALUATOR, "generator (") for stack in stacks)
+
+
+def test_code_at_a_reused_address_has_its_own_name(calls):
+    seen = {(int(match[1]), match[2]) for line in calls.lines if (match := re.search(
+        r"made_(\d+) \(made.py\);(even|odd) ", ";".join(line.frames)))}
+    assert len(seen) > 20
+    assert all(name == ("even", "odd")[number % 2] for number, name in seen)
+
+
+def test_deep_stacks_are_whole_or_marked(calls):
+    spinning = [line for line in calls.lines if own(line)[-1:] == ["spin"]]
+    assert {own(line).count("recurse") for line in spinning if "recurse" in own(line)} == {61}
+    assert {line.frames[0] for line in spinning if "bottomless" in own(line)} == {"[truncated]"}
+
+
+def test_python_threads_have_their_names_and_their_own_frames(calls):
+    assert {line.thread for line in calls.lines if "with_gil" in own(line)} == {
+        "holds the GIL ✓ for long"}
+    assert {(line.thread, *own(line)) for line in calls.lines if "memfrob" in line.frames} == {
+        ("frobber", "without_gil")}
+
+
+def test_python_lines_are_those_of_the_calls(calls):
+    pairs = set(re.findall(r"features.py:(\d+)\);(?=(größe|计算|𠮷|recurse|through_c|fork) \(fea)",
+                           calls.export("--folded", "--lines")))
+    assert len(pairs) == 7
+    assert all(f"{callee}(" in SOURCE[int(line) - 1] for line, callee in pairs)
+
+
+def test_python_layouts_are_those_of_the_headers():
+    headers = [CONDA / f"python-{v}" / "include" / f"python{v}" for v in PYTHON_VERSIONS]
+    assert run(ROOT / "tests/tools/python/layouts.sh", *headers).stdout == (
+        ROOT / "bpf/shared/python_layouts.h").read_text()
+
+
+def test_an_unknown_python_has_native_frames_and_one_warning(daemon):
+    profile = daemon.record(conda_python("3.9"), FEATURES, "heavy")
+    assert profile.count(lambda line: EVALUATOR in line.frames)
+    assert not profile.count(lambda line: any(".py)" in frame for frame in line.frames))
+    assert profile.result.stderr.count("is no standard build of CPython") == 1
+
+
+def test_python_in_a_container(daemon):
+    make_known(daemon, DEBIAN_PYTHON)
+    profile = daemon.record("unshare", "-pfm", "--mount-proc", DEBIAN_PYTHON, FEATURES, "heavy")
+    assert paths_to(profile, "spin") == {"<module>;main;heavy;spin"}
+
+
+def test_pstats_has_the_keys_of_cprofile_for_one_thread(daemon, tmp_path):
+    def keys(path):
+        return {key for key in pstats.Stats(str(path)).stats if key[0] == str(FEATURES)}
+
+    make_known(daemon, DEBIAN_PYTHON)
+    run(DEBIAN_PYTHON, "-m", "cProfile", "-o", tmp_path / "theirs", FEATURES, "calls")
+    profile = daemon.record(DEBIAN_PYTHON, FEATURES, "calls")
+    main = next(line.tid for line in profile.lines if "decorated" in own(line))
+    profile.export("--pstats", "--tid", main, "-o", tmp_path / "ours")
+    ours, theirs = keys(tmp_path / "ours"), keys(tmp_path / "theirs")
+    assert ours <= theirs
+    assert {name for _, _, name in theirs - ours} <= {"Thing", "decorate", "run_threads",
+                                                      "too_deep"}
+
+
+def test_python_shares_agree_with_py_spy(daemon, tmp_path):
+    python = conda_python("3.12")
+    make_known(daemon, python)
+    profile = daemon.record(python, FEATURES, "shares")
+    # It may fail as its child ends, once it has written the file.
+    run(PY_SPY, "record", "-r", 499, "-f", "raw", "-o", tmp_path / "spy", "--", python, FEATURES,
+        "shares", status=None)
+    theirs = collections.Counter()
+    for line in (tmp_path / "spy").read_text().splitlines():
+        for name in re.findall(r";(light|heavy) \(", line):
+            theirs[name] += int(line.split()[-1])
+    ours = profile.share(lambda line: "heavy" in own(line), lambda line: "shares" in own(line))
+    assert ours == pytest.approx(0.75, abs=0.05)
+    assert ours == pytest.approx(theirs["heavy"] / theirs.total(), abs=0.12)
+
+
+def test_a_new_daemon_has_the_python_frames_of_a_sleeper(start_daemon, processes):
+    process = processes.start_ready(DEBIAN_PYTHON, FEATURES, "contend", "wait")
+    daemon = start_daemon()
+    path = daemon.new_path()
+    daemon.ctl("record", "--wall", "--pid", process.pid, "-d", "50ms", "-o", path)
+    assert {(line.thread, *own(line)) for line in Profile(path).lines if own(line)} == {
+        ("python3", "<module>", "main"), ("sleeper", "sleeper")}
