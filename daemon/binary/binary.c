@@ -63,6 +63,7 @@ struct binary *binary_read(const struct elf_file *file, const struct debug_finde
 {
 	struct binary *binary = xcalloc(1, sizeof(*binary));
 	struct symbol_table *symbols = &binary->symbols;
+	CLEANUP(go_program_release) struct go_program go = {};
 
 	table_builder_init(&binary->unwind);
 	if (!file || !file->code.count) {
@@ -73,7 +74,8 @@ struct binary *binary_read(const struct elf_file *file, const struct debug_finde
 	for (size_t i = 0; i < file->code.count; i++)
 		VECTOR_PUSH(&binary->code, file->code.items[i]);
 
-	if (!binary_add_symbols(symbols, file, finder))
+	go_program_read(&go, file);
+	if (!binary_add_symbols(symbols, file, finder) && !go_add_symbols(&go, symbols))
 		binary->flags |= MODULE_STRIPPED;
 	if ((u64)file->image == getauxval(AT_SYSINFO_EHDR))
 		name_vdso_bodies(symbols, file);
@@ -82,7 +84,7 @@ struct binary *binary_read(const struct elf_file *file, const struct debug_finde
 	plt_add_symbols(symbols, file);
 
 	python_identify(file, binary);
-	if (!unwind_compile(file, symbols, &binary->unwind))
+	if (!unwind_compile(file, &go, symbols, &binary->unwind))
 		binary->flags |= MODULE_NO_UNWIND;
 	symbol_table_finish(symbols);
 	return binary;

@@ -24,6 +24,7 @@ struct compiler {
 	const struct elf_file *file;
 	struct symbol_table *symbols;
 	struct table_builder *table;
+	struct go_program *go;
 	struct eh_frame frames;
 	VECTOR(struct code_range) ranges;
 	size_t next_function;
@@ -110,6 +111,7 @@ static void add_gap(struct compiler *compiler, const struct code_range *within, 
 			   (gap.range.size < FUNCTION_ALIGNMENT && end % FUNCTION_ALIGNMENT == 0));
 
 	table_builder_add(compiler->table, gap.range.offset, NULL);
+	go_add_rules(compiler->go, &gap.range, compiler->table);
 	if (!is_padding && gap.range.size <= compiler->inference_budget &&
 	    elf_file_read(compiler->file, gap.range.offset, gap.range.size, &compiler->code)) {
 		compiler->inference_budget -= gap.range.size;
@@ -147,22 +149,17 @@ static void add_range(struct compiler *compiler, const struct code_range *within
 	table_builder_add(compiler->table, range->offset + range->size, NULL);
 }
 
-static bool is_go_program(const struct elf_file *file)
-{
-	return elf_file_section(file, ".gopclntab") || elf_file_section(file, ".note.go.buildid") ||
-	       elf_file_section(file, ".go.buildinfo");
-}
-
-bool unwind_compile(const struct elf_file *file, struct symbol_table *symbols,
-		    struct table_builder *table)
+bool unwind_compile(const struct elf_file *file, struct go_program *go,
+		    struct symbol_table *symbols, struct table_builder *table)
 {
 	struct compiler compiler = {
 		.file = file,
 		.symbols = symbols,
 		.table = table,
+		.go = go,
 		.sorted_claims = symbols->claims.count,
 		.pc_dependent_budget = PC_DEPENDENT_BUDGET,
-		/* Go switches stacks in mid-function, and keeps its frame pointers for our sake. */
+		/* Go switches stacks in mid-function, and describes its own frames. */
 		.inference_budget = is_go_program(file) ? 0 : INFERENCE_BUDGET,
 	};
 	bool has_frames = eh_frame_read(&compiler.frames, file);
@@ -180,5 +177,5 @@ bool unwind_compile(const struct elf_file *file, struct symbol_table *symbols,
 	eh_frame_release(&compiler.frames);
 	free(compiler.ranges.items);
 	buffer_release(&compiler.code);
-	return has_frames;
+	return has_frames || go->table.count;
 }

@@ -3,11 +3,12 @@
 #pragma once
 
 #include "daemon/binary/symbols.h"
+#include "daemon/runtimes/go/go.h"
 #include "daemon/unwind/table.h"
 
 /*
  * Fills in the table, and adds the extent of each function to the sorted claims of `symbols`.
  * A binary for another machine gets only the extents. Returns whether there is an .eh_frame.
  */
-bool unwind_compile(const struct elf_file *file, struct symbol_table *symbols,
-		    struct table_builder *table);
+bool unwind_compile(const struct elf_file *file, struct go_program *go,
+		    struct symbol_table *symbols, struct table_builder *table);
