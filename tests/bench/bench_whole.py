@@ -22,6 +22,7 @@ from redis_load import start_redis  # noqa: E402
 RATE = 997
 PERF = [*perf_peer.RECORD, *perf_peer.DWARF, "-F", RATE, "-m", 8192, "-o", "perf.data"]
 START = re.compile(r"_*(libc_start\w*|start_thread|clone3?|dl_start\w*)$")
+NOT_NATIVE = re.compile(r"(_\[k\]|\.py\)|>\))$")
 COMPILE = "-O2 -std=c++17 -c source.cpp"
 PROGRAMS = [
     ("cc1plus", f"g++ {COMPILE}"),
@@ -56,8 +57,8 @@ def shares(stacks: Iterable[tuple[list[str], float]]) -> str:
 
 
 def print_row(name: str, profile: Profile, folder: pathlib.Path) -> None:
-    ours = (([frame for frame in line.frames if not frame.endswith("_[k]")], line.count)
-            for line in profile.lines if line.process == name)
+    ours = (([frame for frame in line.frames if not NOT_NATIVE.search(frame)], line.count)
+            for line in profile.with_interpreter().lines if line.process == name)
     theirs = (([frame.name for frame in stack if not perf_peer.is_kernel(frame)], 1)
               for process, stack in perf_peer.read_stacks(folder / "perf.data") if process == name)
     print(f"{name:13} {shares(ours)}   {shares(theirs)}", flush=True)

@@ -63,12 +63,12 @@ def split_id(label):
 class Profile:
     """A recording, as its folded lines by thread."""
 
-    def __init__(self, path, result=None):
+    def __init__(self, path, result=None, view=()):
         self.path = path
         self.result = result
         self.lines = []
         self.lost = 0
-        for line in self.export("--folded", "--by", "thread").splitlines():
+        for line in self.export("--folded", "--by", "thread", *view).splitlines():
             stack, _, count = line.rpartition(" ")
             frames = stack.split(";")
             if frames == ["[lost]"]:
@@ -76,6 +76,9 @@ class Profile:
             else:
                 self.lines.append(
                     Line(*split_id(frames[0]), *split_id(frames[1]), frames[2:], float(count)))
+
+    def with_interpreter(self):
+        return Profile(self.path, self.result, ["--interpreter"])
 
     def export(self, *options):
         return ctl("export", "-i", self.path, *options).stdout

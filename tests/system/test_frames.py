@@ -173,8 +173,9 @@ def test_both_ways_and_perf_find_the_same_stacks(daemon, copying_daemon, process
             result[key] = result.get(key, 0) + count / sum(count for _, count in stacks)
         return result
 
-    in_kernel, from_copy = (shares([(line.frames, line.count) for line in each.finish().lines])
-                            for each in recordings)
+    in_kernel, from_copy = (
+        shares([(line.frames, line.count) for line in each.finish().with_interpreter().lines])
+        for each in recordings)
     by_perf = shares([([frame.name for frame in stack], 1)
                       for _, stack in perf_peer.read_stacks(tmp_path / "perf.data")])
     for one, other in ((in_kernel, from_copy), (in_kernel, by_perf), (by_perf, in_kernel)):

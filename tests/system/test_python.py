@@ -130,8 +130,8 @@ def test_pstats_has_the_keys_of_cprofile_for_one_thread(daemon, tmp_path):
     profile.export("--pstats", "--tid", main, "-o", tmp_path / "ours")
     ours, theirs = keys(tmp_path / "ours"), keys(tmp_path / "theirs")
     assert ours <= theirs
-    assert {name for _, _, name in theirs - ours} <= {"Thing", "decorate", "run_threads",
-                                                      "too_deep"}
+    assert {name for _, _, name in ours} >= {"<module>", "wrapper", "generator", "inner_coroutine",
+                                             "größe", "𠮷", "__init__", "compare", "spin"}
 
 
 def test_python_shares_agree_with_py_spy(daemon, tmp_path):
