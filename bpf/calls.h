@@ -11,8 +11,7 @@ struct {
 	__type(value, struct call_count);
 } call_counts SEC(".maps");
 
-SEC("uprobe")
-int on_call(void *registers)
+INLINE int count_call(void *registers)
 {
 	__u64 cookie = bpf_get_attach_cookie(registers), now = bpf_ktime_get_ns();
 	struct session_state *session = find_session(cookie >> 32);
@@ -22,7 +21,10 @@ int on_call(void *registers)
 	if (!session || now < session->from_ns || now >= session->until_ns)
 		return 0;
 
-	struct call_key key = { cookie, task->start_time, task->pid };
+	struct call_key key = { cookie, task->start_time, task->pid, {} };
+
+	read_name(key.name, task);
+
 	struct call_count *known = bpf_map_lookup_elem(&call_counts, &key);
 
 	/* Only this thread writes it. */
@@ -36,4 +38,17 @@ int on_call(void *registers)
 	if (bpf_map_update_elem(&call_counts, &key, &first, BPF_NOEXIST))
 		__sync_fetch_and_add(&session->uncounted_calls, 1);
 	return 0;
+}
+
+SEC("uprobe")
+int on_call(void *registers)
+{
+	return count_call(registers);
+}
+
+/* A program is loaded for one kind of link. */
+SEC("uprobe")
+int on_call_multiple(void *registers)
+{
+	return count_call(registers);
 }

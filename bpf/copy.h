@@ -10,6 +10,7 @@
  * thread stacks in the middle, and its program and libraries on either side of them.
  */
 #define COPY_MAPPING_STEPS 1024
+#define PATIENT_MAPPING_STEPS (1 << 18) /* for a program that can be preempted */
 
 /* Pages looked at. One that was never touched, within a large frame, is neither read nor counted.
  */
@@ -79,7 +80,8 @@ GLOBAL int begin_copy(struct unwinder *unwinder, __u32 context)
 	copy->end = ~0ULL;
 	if (unwinder->event.same_mappings)
 		return 0;
-	LOOP(copy_lowest_mapping, COPY_MAPPING_STEPS, unwinder);
+	LOOP(copy_lowest_mapping,
+	     context == CONTEXT_INSPECT ? PATIENT_MAPPING_STEPS : COPY_MAPPING_STEPS, unwinder);
 	if (unwinder->search.last != copy->end) {
 		LOOP(copy_highest_mapping, COPY_MAPPING_STEPS, unwinder);
 		copy_mapping_at(unwinder, unwind_address(&unwinder->state));

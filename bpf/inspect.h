@@ -124,7 +124,7 @@ INLINE void inspect_wait(struct task_struct *task, struct wall_tracks *tracks,
 		copied = send_sample(sample);
 	if (!copied)
 		inspection.last_mm = 0;
-	count_sample(sample->session, copied);
+	count_sample(sample, copied);
 }
 
 SEC("iter.s/task")

@@ -73,6 +73,33 @@ int on_exit_thread(void *arguments __attribute__((unused)))
 	return 0;
 }
 
+static long report_exec_loop(__u32 slot, struct thread_event *event)
+{
+	struct session_state *session = &sessions[slot % MAX_SESSIONS];
+
+	event->session = session->id;
+	if (session->id && (session->counts_calls || event->global_tid != event->global_pid) &&
+	    session_wants(session, bpf_get_current_task_btf(), &event->task))
+		send_event(event, sizeof(*event), false);
+	return 0;
+}
+
+/* A worker that calls exec takes over the main thread's ids, but keeps its own accounting. */
+SEC("tp_btf/sched_process_exec")
+int on_exec_thread(__u64 *arguments)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread_event event = { .type = EVENT_THREAD_EXEC };
+
+	if (!session_slots_used || !identify_task(task, &event.task))
+		return 0;
+	name_task(task, &event.task);
+	account_task(task, &event);
+	event.global_tid = arguments[1];
+	bpf_loop(session_slots_used, report_exec_loop, &event, 0);
+	return 0;
+}
+
 static long forget_process_loop(__u32 slot, struct target_key *key)
 {
 	const struct session_state *session = &sessions[slot % MAX_SESSIONS];

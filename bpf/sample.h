@@ -51,6 +51,6 @@ int on_cpu_clock(struct saved_registers *interrupted)
 		session->wall_slot ? take_running_time(task, session, sample->time_ns) : 0;
 	sample->wall.state = SAMPLE_RUNNING;
 	sample->wall.is_remainder = sample->wall.waker_stack = 0;
-	count_sample(sample->session, take_sample(interrupted, unwinder, task));
+	count_sample(sample, take_sample(interrupted, unwinder, task));
 	return 0;
 }

@@ -151,13 +151,15 @@ INLINE bool send_sample(struct sample_event *sample)
 }
 
 /* Counts a sample as taken and, unless it was sent, as lost. */
-INLINE void count_sample(__u32 session_id, bool sent)
+INLINE void count_sample(const struct sample_event *sample, bool sent)
 {
-	struct session_state *session = &sessions[session_id % MAX_SESSIONS];
+	struct session_state *session = &sessions[sample->session % MAX_SESSIONS];
 
 	__sync_fetch_and_add(&session->taken, 1);
-	if (!sent)
-		__sync_fetch_and_add(&session->ring_full, 1);
+	if (sent)
+		return;
+	__sync_fetch_and_add(&session->ring_full_ns, sample->wall.weight_ns);
+	__sync_fetch_and_add(&session->ring_full, 1);
 }
 
 /* Defines a bpf_loop() callback that calls `step` with the unwinder until it returns non-zero. */

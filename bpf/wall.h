@@ -148,7 +148,7 @@ GLOBAL int give_up_resumption(struct resumption *resumption, struct unwinder *un
 
 		sample->user_stack = unwinder->stack.key;
 		if (sample->session)
-			count_sample(sample->session, published && send_sample(sample));
+			count_sample(sample, published && send_sample(sample));
 	}
 	resumption->count = 0;
 	return 0;
@@ -243,7 +243,7 @@ int on_resumed(void *arguments __attribute__((unused)))
 
 		*sample = *resumed_sample(resumption, i);
 		if (sample->session)
-			count_sample(sample->session, send_with_own_stack(unwinder, task));
+			count_sample(sample, send_with_own_stack(unwinder, task));
 	}
 	resumption->count = 0;
 	return 0;

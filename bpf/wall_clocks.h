@@ -11,12 +11,14 @@
 
 /* A wait of this part of a period, or more, gets a sample of its own with its exact length. */
 #define LONG_WAIT_DIVISOR 4
+#define YOUNG_PERIOD_DIVISOR 4
 
 struct wall_track {
 	__u64 lap;
-	__u64 owed_ns[SAMPLE_STATES];	/* in no sample yet */
-	__u64 due_at_ns[SAMPLE_STATES]; /* 0 at first, so that each state soon has a stack */
-	__u64 blocked_ns, woken_ns;	/* a sample that waits for the thread to resume */
+	__u64 owed_ns[SAMPLE_STATES]; /* in no sample yet */
+	__u64 due_at_ns[SAMPLE_STATES];
+	__u64 short_ns[SAMPLE_STATES]; /* all short waits so far */
+	__u64 blocked_ns, woken_ns;    /* a sample that waits for the thread to resume */
 	__u32 session;
 };
 
@@ -56,24 +58,30 @@ INLINE __u64 lap_length(__u64 lap, const struct session_state *session, __u64 no
 	return clip(session, now) > LAP_START(lap) ? clip(session, now) - LAP_START(lap) : 0;
 }
 
-/* Books a wait; returns the time that a sample of it is to stand for, or 0 for no sample. */
+/*
+ * Books a wait; returns the weight of a sample of it, or 0 for no sample. A young thread has a
+ * shorter period, so that what is owed when it exits is a small part of what it has waited.
+ */
 INLINE __u64 charge(struct wall_track *track, enum sample_state state, __u64 length_ns,
 		    const struct session_state *session)
 {
-	__u64 period = session->period_ns;
-
-	if (!length_ns || length_ns >= period / LONG_WAIT_DIVISOR)
+	if (!length_ns || length_ns >= session->period_ns / LONG_WAIT_DIVISOR)
 		return length_ns;
+
+	__u64 period = (track->short_ns[state] += length_ns) / YOUNG_PERIOD_DIVISOR;
+	__u64 weight = track->due_at_ns[state];
+
+	if (period > session->period_ns)
+		period = session->period_ns;
+	if (length_ns >= period / LONG_WAIT_DIVISOR)
+		return length_ns | WEIGHT_OF_SHORT_WAITS;
 	track->owed_ns[state] += length_ns;
-	if (track->owed_ns[state] < track->due_at_ns[state])
+	if (track->owed_ns[state] < weight)
 		return 0;
-
-	__u64 weight = track->due_at_ns[state] ?: track->owed_ns[state];
-
 	track->owed_ns[state] -= weight;
 	/* At random, or a loop of waits could fall in step with it. */
-	track->due_at_ns[state] = period / 2 + bpf_get_prandom_u32() % period;
-	return weight;
+	track->due_at_ns[state] = LAP_START(period / 2 + bpf_get_prandom_u32() % period);
+	return weight ? weight | WEIGHT_OF_SHORT_WAITS : 0;
 }
 
 /* A task's clocks for a session, or NULL if it has none. */
@@ -143,7 +151,7 @@ GLOBAL int send_remainders(struct wall_track *track, struct sample_event *sample
 			.is_remainder = true,
 		};
 		if (sample->wall.weight_ns)
-			count_sample(sample->session, send_sample(sample));
+			count_sample(sample, send_sample(sample));
 	}
 	return 0;
 }

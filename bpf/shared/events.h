@@ -68,6 +68,7 @@ enum event_type {
 	EVENT_COPY_SAMPLE,
 	EVENT_THREAD_EXIT,
 	EVENT_THREAD_FREED,
+	EVENT_THREAD_EXEC, /* with the global tid that the thread had before */
 	EVENT_BLOB,
 	EVENT_JIT,
 };
@@ -78,6 +79,9 @@ enum sample_state {
 	SAMPLE_BLOCKED,
 	SAMPLE_STATES,
 };
+
+/* Weights are even. This bit marks a sample of the kind of wait that a remainder is made of. */
+#define WEIGHT_OF_SHORT_WAITS 1
 
 /* What only the samples of a wall recording have. */
 struct wall_part {
@@ -229,10 +233,12 @@ struct session_state {
 	__u64 from_ns, until_ns;
 	__u64 cgroup;
 	__u64 period_ns;
-	__u32 wall_slot;    /* its place in `wall_sessions` + 1; 0 if it takes no waits */
+	__u32 wall_slot; /* its place in `wall_sessions` + 1; 0 if it takes no waits */
+	__u32 counts_calls;
 	__u32 census_taken; /* threads that a later census finds are not wanted from the start */
 	struct name_pattern pattern;
 	__u64 taken, ring_full, untracked_processes, uncounted_calls;
+	__u64 ring_full_ns; /* the weight of those lost samples, in a wall recording */
 };
 
 /* What the iterator over waiting threads is to do. */
@@ -248,11 +254,12 @@ struct inspection {
 struct call_key {
 	__u64 cookie;
 	__u64 start_ns, global_tid;
+	char name[TASK_NAME_SIZE];
 };
 
 struct call_count {
 	__u64 count;
-	struct task_id task; /* at its first call */
+	struct task_id task;
 };
 
 #define KERNEL_NAME_SIZE 600

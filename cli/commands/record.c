@@ -232,7 +232,7 @@ static int run(int argc, char **argv)
 	if (!complete)
 		tell_of_failure(&recording);
 	child_cancel(&recording.child);
-	connection_close(&recording.connection);
+	closep(&recording.connection.fd);
 	while (recording.child.pid && recording.child.interrupts < INTERRUPTS_TO_GIVE_UP)
 		child_handle_signal(&recording.child);
 	if (!complete)

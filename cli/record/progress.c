@@ -92,7 +92,7 @@ static void print_threads(const struct profile *profile, double all_samples)
 
 		text_make_printable(names);
 		fprintf(stderr, "%9.0f %5.1f%% %8llu  %s\n", total->samples,
-			100 * total->samples / all_samples, total->tid, names);
+			100 * total->samples / MAX(all_samples, 1), total->tid, names);
 	}
 	if (totals.count > SUMMARY_THREADS)
 		fprintf(stderr, "%26s and %u more; \"thprofctl threads\" lists them\n", "",
@@ -125,7 +125,7 @@ void summary_print(const struct profile *profile, const char *file_name)
 	struct profile_quality quality = profile_quality(profile);
 	double taken = quality.delivered + quality.lost;
 
-	if (!taken) {
+	if (!profile_counter_sum(profile, COUNTER_TAKEN)) {
 		log_info(
 			"no CPU samples in %.1f s: the target hardly ran (--wall shows why); wrote %s",
 			seconds_recorded(profile), file_name);

@@ -12,7 +12,8 @@
 /* A probe counts for as long as the thread that it was attached by has its memory. */
 struct process {
 	u32 pid;
-	u32 anchor;	  /* that thread; 0 if the process has no probes */
+	u32 anchor; /* that thread; 0 if the process has no probes */
+	u32 execs;
 	bool anchor_gone; /* while other threads went on */
 };
 
@@ -27,7 +28,10 @@ struct counter {
 	int counts;
 	u32 session;
 	const struct session_state *state;
-	struct pool processes, reported;
+	struct pool processes;
+	struct pool reported, reported_before;
+	struct pool
+		exited; /* the start and global tid of the threads that have, since the last look */
 	bool announced;
 
 	/* The errand's, until it is done. */
@@ -35,9 +39,22 @@ struct counter {
 	VECTOR(char *) files;
 	struct plan plan;
 	VECTOR(int) probes;
+	VECTOR(char *) warnings;
 	int result;
 	struct error error;
 };
+
+static int ask_for_link(struct counter *counter, const struct monitor_request *request, int file)
+{
+	struct monitor_reply reply;
+	int link, r = channel_send(counter->plan.channel, request, sizeof(*request), file);
+
+	r = r ?: channel_receive(counter->plan.channel, &reply, sizeof(reply), &link, 0);
+	r = r ?: reply.result;
+	if (r == 0 && link >= 0)
+		VECTOR_PUSH(&counter->probes, link);
+	return r == 0 && link < 0 ? -EMFILE : r;
+}
 
 static int attach_site(struct counter *counter, const struct planned_use *use, size_t site)
 {
@@ -47,18 +64,42 @@ static int attach_site(struct counter *counter, const struct planned_use *use, s
 		.probe = { use->tid, file->found.sites.items[site].offset,
 			   (u64)counter->session << 32 | (file->first_function + site) },
 	};
-	struct monitor_reply reply;
-	int probe, r = channel_send(counter->plan.channel, &request, sizeof(request), file->fd);
+	int r = ask_for_link(counter, &request, file->fd);
 
-	r = r ?: channel_receive(counter->plan.channel, &reply, sizeof(reply), &probe, 0);
-	r = r ?: reply.result;
-	if (r == 0)
-		VECTOR_PUSH(&counter->probes, probe);
 	if (r == 0 || r == -ESRCH)
 		return 0;
 	return error_set(&counter->error, r, "cannot put a probe on %.200s in %.200s: %s",
 			 file->found.sites.items[site].name, file->path,
 			 r == -ENOSYS ? "the kernel has no uprobes" : strerror(-r));
+}
+
+/* The kernel removes each link with a wait of its own, so one for all the sites saves seconds. */
+static bool attach_together(struct counter *counter, const struct planned_use *use)
+{
+	const struct planned_file *file = &counter->plan.files.items[use->file];
+	struct monitor_request request = {
+		.type = REQUEST_PROBES,
+		.probes = { use->tid,
+			    file->found.sites.count,
+			    (u64)counter->session << 32 | file->first_function,
+			    {} },
+	};
+
+	for (size_t site = 0; site < file->found.sites.count; site++)
+		request.probes.offsets[site] = file->found.sites.items[site].offset;
+	return ask_for_link(counter, &request, file->fd) == 0;
+}
+
+static int attach_use(struct counter *counter, const struct planned_use *use)
+{
+	int r = 0;
+
+	if (attach_together(counter, use))
+		return 0;
+	for (size_t site = 0; !r && site < counter->plan.files.items[use->file].found.sites.count;
+	     site++)
+		r = attach_site(counter, use, site);
+	return r;
 }
 
 static void attach(struct errand *errand)
@@ -76,11 +117,13 @@ static void attach(struct errand *errand)
 		r = plan_add_process(plan, counter->anchors.items[i], &counter->error);
 	r = r ?: plan_check(plan, &counter->error);
 
-	for (const struct planned_use *use = plan->uses.items;
-	     !r && use && use < plan->uses.items + plan->uses.count; use++)
-		for (size_t site = 0; !r && site < plan->files.items[use->file].found.sites.count;
-		     site++)
-			r = attach_site(counter, use, site);
+	for (size_t i = 0; !r && i < plan->uses.count; i++)
+		r = attach_use(counter, &plan->uses.items[i]);
+	for (size_t i = 0; i < plan->globs.count; i++)
+		if (plan_caveat(&plan->globs.items[i]))
+			VECTOR_PUSH(&counter->warnings,
+				    xasprintf("--count \"%.100s\" %s", plan->globs.items[i].text,
+					      plan_caveat(&plan->globs.items[i])));
 	for (size_t i = 0; i < plan->files.count; i++)
 		closep(&plan->files.items[i].fd);
 	counter->result = r;
@@ -122,6 +165,10 @@ static void dispose(struct errand *errand)
 	for (size_t i = 0; i < counter->files.count; i++)
 		free(counter->files.items[i]);
 	free(counter->files.items);
+	for (char *text; (text = counter_take_warning(counter));)
+		free(text);
+	free(counter->warnings.items);
+	pool_release(&counter->exited);
 	free(counter->anchors.items);
 	free(counter->probes.items);
 	plan_release(&counter->plan);
@@ -166,6 +213,7 @@ struct counter *counter_start(const struct count_request *request, const struct 
 	counter->state = &kernel->sessions[session % MAX_SESSIONS];
 	counter->processes = POOL_KEYED(struct process, anchor);
 	counter->reported = POOL_KEYED(struct reported, count);
+	counter->exited = POOL_OF(u64[2]);
 	counter->plan.channel = channel;
 	for (size_t i = 0; i < request->globs.count; i++)
 		VECTOR_PUSH(&counter->plan.globs,
@@ -204,6 +252,9 @@ void counter_note_thread(struct counter *counter, const struct thread_event *thr
 	bool ends_alone = thread->type == EVENT_THREAD_EXIT &&
 			  !(thread->flags & (THREAD_LAST | THREAD_KILLED));
 
+	process->execs += thread->type == EVENT_THREAD_EXEC;
+	if (thread->type == EVENT_THREAD_EXIT)
+		pool_intern(&counter->exited, (u64[]){ thread->task.start_ns, thread->global_tid });
 	process->anchor_gone |= ends_alone && thread->task.tid == process->anchor;
 }
 
@@ -223,12 +274,17 @@ static void add_calls(const struct counter *counter, struct recorder *recorder, 
 static void collect_count(struct counter *counter, const struct call_key *key,
 			  const struct call_count *value, void *recorder)
 {
-	struct reported *reported = pool_get(&counter->reported, key);
+	u32 id = pool_find(&counter->reported_before, key);
+	u64 before = id == POOL_NONE
+			     ? 0
+			     : ((struct reported *)pool_at(&counter->reported_before, id))->count;
 
-	if (value->count > reported->count)
-		add_calls(counter, recorder, (u32)key->cookie, &value->task,
-			  value->count - reported->count);
-	reported->count = value->count;
+	if (value->count > before)
+		add_calls(counter, recorder, (u32)key->cookie, &value->task, value->count - before);
+	if (pool_find(&counter->exited, (u64[]){ key->start_ns, key->global_tid }) != POOL_NONE)
+		bpf_map_delete_elem(counter->counts, key);
+	else
+		((struct reported *)pool_get(&counter->reported, key))->count = value->count;
 }
 
 void counter_collect(struct counter *counter, struct recorder *recorder)
@@ -237,29 +293,49 @@ void counter_collect(struct counter *counter, struct recorder *recorder)
 	     function++)
 		add_calls(counter, recorder, function, NULL, 0);
 	counter->announced = true;
+	counter->reported_before = counter->reported;
+	counter->reported = POOL_KEYED(struct reported, count);
 	visit_counts(counter, recorder, collect_count);
+	pool_release(&counter->reported_before);
+	pool_release(&counter->exited);
 }
 
-char *counter_shortfall(const struct counter *counter)
+bool counter_check_coverage(struct counter *counter)
 {
-	u32 later = 0;
+	size_t before = counter->warnings.count;
+	u32 later = 0, replaced = 0, unanchored = 0;
 
-	if (counter->state->uncounted_calls)
-		return xasprintf(
-			"%llu calls were not counted: there is room for %d pairs of a thread and a function",
-			counter->state->uncounted_calls, MAX_CALL_COUNTS);
 	for (u32 i = 0; i < counter->processes.count; i++) {
 		const struct process *process = pool_at(&counter->processes, i);
 
-		if (process->anchor_gone)
-			return xasprintf(
-				"calls in process %u were counted only until its thread %u exited; count again now that it has",
-				process->pid, process->anchor);
 		later += !process->anchor;
+		replaced += process->anchor && process->execs > !!counter->files.count;
+		unanchored += process->anchor_gone;
 	}
+	if (counter->state->uncounted_calls)
+		VECTOR_PUSH(
+			&counter->warnings,
+			xasprintf(
+				"%llu calls were not counted: there is room for %d pairs of a living thread and a function",
+				counter->state->uncounted_calls, MAX_CALL_COUNTS));
 	if (later)
-		return xasprintf(
-			"calls were not counted in %u process%s that started later; count those with --pid once they run",
-			later, later == 1 ? "" : "es");
-	return NULL;
+		VECTOR_PUSH(
+			&counter->warnings,
+			xasprintf(
+				"calls were not counted in %u process%s that started later; count those with --pid once they run",
+				later, later == 1 ? "" : "es"));
+	if (replaced)
+		VECTOR_PUSH(
+			&counter->warnings,
+			xstrdup("calls were not all counted after an exec; count the new program with --pid once it runs"));
+	else if (unanchored)
+		VECTOR_PUSH(
+			&counter->warnings,
+			xstrdup("calls were counted only until the main thread exited; from then on, --pid counts those of the others"));
+	return counter->warnings.count > before;
+}
+
+char *counter_take_warning(struct counter *counter)
+{
+	return counter->warnings.count ? counter->warnings.items[--counter->warnings.count] : NULL;
 }

@@ -26,11 +26,14 @@ void counter_free(struct counter *counter);
 /* Returns 0 while it is starting, and then 1, or a negative errno and why for the user. */
 int counter_poll(const struct counter *counter, struct error *error);
 
-/* Takes note of a thread of the session, from a census or its exit. */
+/* Takes note of a thread of the session, from a census, its exec or its exit. */
 void counter_note_thread(struct counter *counter, const struct thread_event *thread);
 
 /* Adds the calls since the last time to a recording. */
 void counter_collect(struct counter *counter, struct recorder *recorder);
 
-/* Why the counts are not those of all the session's threads, to be freed; or NULL. */
-char *counter_shortfall(const struct counter *counter);
+/* At the end: whether calls may have been missed, with a warning for each cause. */
+bool counter_check_coverage(struct counter *counter);
+
+/* The next warning for the user, to be freed; or NULL. Only once it has started. */
+char *counter_take_warning(struct counter *counter);

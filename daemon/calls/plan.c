@@ -106,6 +106,17 @@ int plan_add_process(struct plan *plan, u32 tid, struct error *error)
 	return 0;
 }
 
+const char *plan_caveat(const struct call_glob *glob)
+{
+	if (glob->matches_chooser)
+		return "names a function that cannot be counted: the loader chooses one of several versions of it; count those, by the names that a report shows";
+	if (glob->matches_loop)
+		return "names a function that cannot be counted: it starts with a loop, whose every turn would be a call; count its caller";
+	if (glob->matches_split)
+		return "names a function that the compiler split: calls from its own source file may be inlined, and so not be counted";
+	return NULL;
+}
+
 int plan_check(const struct plan *plan, struct error *error)
 {
 	for (size_t i = 0; i < plan->globs.count; i++) {
@@ -114,11 +125,9 @@ int plan_check(const struct plan *plan, struct error *error)
 		/* The loader's private strlen() is not what someone who names strlen means. */
 		if (glob->matches && (!glob->matches_chooser || strpbrk(glob->text, "*?[")))
 			continue;
-		if (glob->matches_chooser)
-			return error_set(
-				error, -ENOENT,
-				"cannot count \"%.100s\": the loader chooses one of several versions of it; count those, by the names that a report shows",
-				glob->text);
+		if (plan_caveat(glob))
+			return error_set(error, -ENOENT, "--count \"%.100s\" %s", glob->text,
+					 plan_caveat(glob));
 		return error_set(
 			error, -ENOENT,
 			"--count \"%.100s\" matches no function in the target or its libraries; a function that is inlined, or has no symbol, cannot be counted",

@@ -4,10 +4,7 @@
 #include <sys/stat.h>
 
 #include "daemon/calls/sites.h"
-#include "lib/base/log.h"
-
-/* Functions times processes. Older kernels take tens of milliseconds to remove each probe. */
-#define MAX_PROBES 256
+#include "daemon/monitor/channel.h"
 
 struct planned_file {
 	dev_t device;
@@ -40,6 +37,9 @@ int plan_add_path(struct plan *plan, u32 tid, const char *path, struct error *er
 
 /* Refuses a plan in which a glob matches nothing, or that is too large; the same results. */
 int plan_check(const struct plan *plan, struct error *error);
+
+/* What the user should know of a glob's counts, in words that follow its name; or NULL. */
+const char *plan_caveat(const struct call_glob *glob);
 
 /* Frees what it holds. */
 void plan_release(struct plan *plan);

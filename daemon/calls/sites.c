@@ -3,13 +3,18 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "daemon/unwind/x86_64_frame.h"
 #include "lib/base/demangle.h"
 
-/* A compiler's cold part is jumped to. A part that it split off is called by the function itself.
- */
-static bool is_entry(const struct symbol_claim *claim, const char *name)
+static bool offset_of(const elf_ranges *code, u64 address, u64 *offset)
 {
-	return claim->source < SYMBOL_LABEL && !strstr(name, ".cold") && !strstr(name, ".part.");
+	for (const struct elf_range *range = code->items; range < code->items + code->count;
+	     range++) {
+		*offset = range->offset + (address - range->address);
+		if (address - range->address < range->size)
+			return true;
+	}
+	return false;
 }
 
 /* "parse" also names the compiler's clone of it, "parse.isra.0". */
@@ -21,8 +26,32 @@ static bool is_named_by(const char *glob, const char *linker_name, const char *n
 	       !strcmp(glob, linker_name);
 }
 
-static bool is_wanted(const struct symbol_claim *claim, const char *linker_name, call_globs *globs)
+static bool jumps_to_its_start(const struct elf_file *file, u64 address, u64 size)
 {
+	AUTO_BUFFER struct buffer code = {};
+	struct instruction instruction;
+	u64 offset;
+
+	if (!offset_of(&file->code, address, &offset) || !elf_file_read(file, offset, size, &code))
+		return false;
+	for (s64 at = 0;
+	     (u64)at < size && frame_run_instruction(code.data + at, size - at, NULL, &instruction);
+	     at += instruction.length)
+		if (instruction.has_target && instruction.flow != FLOW_CALL &&
+		    instruction.target == -at)
+			return true;
+	return false;
+}
+
+static bool is_wanted(const struct elf_file *file, const struct symbol_table *symbols,
+		      const struct symbol_claim *claim, call_globs *globs)
+{
+	const char *linker_name = symbol_name(symbols, &claim->symbol);
+
+	/* A compiler's cold part is only jumped to. */
+	if (claim->source >= SYMBOL_LABEL || strstr(linker_name, ".cold"))
+		return false;
+
 	AUTO_FREE char *name = demangle(linker_name);
 	bool wanted = false;
 
@@ -31,9 +60,17 @@ static bool is_wanted(const struct symbol_claim *claim, const char *linker_name,
 
 		if (!is_named_by(glob->text, linker_name, name))
 			continue;
-		glob->matches_chooser |= claim->is_chooser;
-		glob->matches += !claim->is_chooser;
-		wanted |= !claim->is_chooser;
+		if (strstr(linker_name, ".part.")) {
+			glob->matches_split = true;
+		} else if (claim->is_chooser) {
+			glob->matches_chooser = true;
+		} else if (jumps_to_its_start(file, symbols->base + claim->symbol.start,
+					      claim->symbol.size)) {
+			glob->matches_loop = true;
+		} else {
+			glob->matches++;
+			wanted = true;
+		}
 	}
 	return wanted;
 }
@@ -43,15 +80,10 @@ static void add_site(struct call_sites *found, u64 address)
 	const struct binary *binary = found->binary;
 	const struct symbol *symbol = symbol_table_find(&binary->symbols, address);
 	const char *name = symbol ? symbol_name(&binary->symbols, symbol) : NULL;
+	u64 offset;
 
-	for (size_t i = 0; name && i < binary->code.count; i++) {
-		const struct elf_range *code = &binary->code.items[i];
-
-		if (address - code->address < code->size)
-			VECTOR_PUSH(&found->sites,
-				    (struct call_site){ code->offset + (address - code->address),
-							demangle(name) });
-	}
+	if (name && offset_of(&binary->code, address, &offset))
+		VECTOR_PUSH(&found->sites, (struct call_site){ offset, demangle(name) });
 }
 
 void call_sites_find(struct call_sites *found, const struct elf_file *file,
@@ -66,9 +98,8 @@ void call_sites_find(struct call_sites *found, const struct elf_file *file,
 	binary_add_symbols(&symbols, file, finder);
 	for (size_t i = 0; i < symbols.claims.count; i++) {
 		const struct symbol_claim *claim = &symbols.claims.items[i];
-		const char *name = symbol_name(&symbols, &claim->symbol);
 
-		if (name && is_entry(claim, name) && is_wanted(claim, name, globs))
+		if (is_wanted(file, &symbols, claim, globs))
 			pool_intern(&addresses, &(u64){ symbols.base + claim->symbol.start });
 	}
 	if (!addresses.count)

@@ -6,6 +6,9 @@
 struct call_glob {
 	char *text;
 	size_t matches;
+	bool matches_loop;    /* a function that jumps to its own start, where a probe would count
+				 turns */
+	bool matches_split;   /* a function that callers may enter past its start */
 	bool matches_chooser; /* an indirect function, whose symbol is not on the code that runs */
 };
 

@@ -29,6 +29,7 @@ enum request_type {
 	REQUEST_MAPS,	    /* a thread's list of mappings */
 	REQUEST_PROGRAM,    /* a file whose functions may be counted */
 	REQUEST_PROBE,	    /* a probe in the file that comes with the request */
+	REQUEST_PROBES,	    /* several of those in one link, where the kernel can */
 };
 
 struct clock_request {
@@ -62,6 +63,15 @@ struct perf_map_request {
 	u32 pid;
 };
 
+/* Of one recording: functions times processes. Before Linux 6.10 each takes 0.1 s to remove. */
+#define MAX_PROBES 256
+
+struct probes_request {
+	u32 pid, count;
+	u64 first_cookie;
+	u64 offsets[MAX_PROBES];
+};
+
 struct monitor_request {
 	u32 type;
 	union {
@@ -71,6 +81,7 @@ struct monitor_request {
 		struct arena_request arena;
 		struct program_request program;
 		struct probe_request probe;
+		struct probes_request probes;
 		struct perf_map_request perf_map;
 		u32 number;
 	};

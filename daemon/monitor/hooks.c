@@ -3,7 +3,9 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
+#include <string.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 
 #include "lib/base/io.h"
 #include "lib/base/parse.h"
@@ -66,4 +68,41 @@ int open_probe(const struct kernel *kernel, const struct probe_request *request,
 	if (event < 0)
 		return take_fd(&event);
 	return bpf_link_create(kernel->call_counter, event, BPF_PERF_EVENT, &options);
+}
+
+bool has_multiple_probes(void)
+{
+	struct utsname system;
+
+	return uname(&system) == 0 && strverscmp(system.release, "6.10") >= 0;
+}
+
+int open_probes(const struct kernel *kernel, const struct probes_request *request, int file)
+{
+	u64 cookies[MAX_PROBES];
+	char path[64];
+
+	if (kernel->multiple_call_counter < 0 || !request->pid || request->count > MAX_PROBES)
+		return -EOPNOTSUPP;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+	for (u32 i = 0; i < request->count; i++)
+		cookies[i] = request->first_cookie + i;
+
+	/* The link_create part of union bpf_attr. */
+	struct {
+		u32 program, target, attach_type, flags;
+		u64 path, offsets, reference_counters, cookies;
+		u32 count, probe_flags, pid, zero;
+	} attributes = {
+		.program = kernel->multiple_call_counter,
+		.attach_type = ATTACH_UPROBE_MULTI,
+		.path = (uintptr_t)path,
+		.offsets = (uintptr_t)request->offsets,
+		.cookies = (uintptr_t)cookies,
+		.count = request->count,
+		.pid = request->pid,
+	};
+	int link = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof(attributes));
+
+	return link < 0 ? -errno : link;
 }

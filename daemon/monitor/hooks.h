@@ -15,3 +15,13 @@ int open_doorbell(const struct kernel *kernel, u32 cpu);
 
 /* The counting program on a function of an open file, in one process; the same results. */
 int open_probe(const struct kernel *kernel, const struct probe_request *request, int file);
+
+/* The same on several functions at once, for a process whose main thread lives; the same results.
+ */
+int open_probes(const struct kernel *kernel, const struct probes_request *request, int file);
+
+/* The attach type of such links, which Debian 12's headers lack. */
+#define ATTACH_UPROBE_MULTI 48
+
+/* Whether the kernel has them. Before 6.10 they saw only a process's main thread. */
+bool has_multiple_probes(void);

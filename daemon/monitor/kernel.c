@@ -8,6 +8,7 @@
 #include <sys/random.h>
 #include <thprof.skel.h>
 
+#include "daemon/monitor/hooks.h"
 #include "daemon/monitor/preflight.h"
 #include "lib/base/alloc.h"
 #include "lib/base/io.h"
@@ -66,6 +67,8 @@ static int configure(struct kernel *kernel, const struct config *config)
 
 	for (int i = 0; i < WALL_HOOKS; i++)
 		bpf_program__set_autoattach(wall_program(object, i), false);
+	bpf_program__set_autoload(object->progs.on_call_multiple, has_multiple_probes());
+	bpf_program__set_expected_attach_type(object->progs.on_call_multiple, ATTACH_UPROBE_MULTI);
 	object->rodata->always_copy = config->always_copy;
 	object->rodata->hash_seed = seed;
 	object->rodata->ring_size = kernel->ring_size;
@@ -88,6 +91,7 @@ static void take_handles(struct kernel *kernel)
 	kernel->inspector = bpf_link__fd(object->links.inspect);
 	kernel->doorbells = bpf_map__fd(object->maps.doorbells);
 	kernel->call_counts = bpf_map__fd(object->maps.call_counts);
+	kernel->multiple_call_counter = bpf_program__fd(object->progs.on_call_multiple);
 	kernel->call_counter = bpf_program__fd(object->progs.on_call);
 	for (int i = 0; i < WALL_HOOKS; i++) {
 		const char *section = bpf_program__section_name(wall_program(object, i));

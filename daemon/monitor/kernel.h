@@ -21,6 +21,7 @@ struct kernel {
 	int sampler, name_program, key_program;
 	int census, inspector;
 	int doorbells, call_counts, call_counter;
+	int multiple_call_counter; /* negative on older kernels */
 	struct hook wall_hooks[WALL_HOOKS];
 
 	/* The programs' global variables, in shared memory. */

@@ -115,6 +115,8 @@ static int answer(const struct kernel *kernel, const struct monitor_request *req
 		return open_maps(request->number);
 	case REQUEST_PROGRAM:
 		return open_program(&request->program, reply);
+	case REQUEST_PROBES:
+		return open_probes(kernel, &request->probes, file);
 	case REQUEST_PROBE:
 		return open_probe(kernel, &request->probe, file);
 	default:

@@ -80,6 +80,7 @@ void intake_handle(struct intake *intake, const void *event, size_t size)
 		break;
 	case EVENT_THREAD_EXIT:
 	case EVENT_THREAD_FREED:
+	case EVENT_THREAD_EXEC:
 		sessions_handle_thread(intake->sessions, event);
 		break;
 	case EVENT_BLOB:

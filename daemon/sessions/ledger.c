@@ -7,6 +7,7 @@ struct account {
 	u64 start_ns, tid;
 	struct task_id task;
 	struct profile_usage total;
+	u32 global_tid;
 	u64 round; /* in which it was last reported */
 	bool unsettled;
 };
@@ -46,6 +47,20 @@ static struct profile_usage raise_totals(struct profile_usage *total,
 	};
 }
 
+/* Moves the totals of a worker that has called exec to the main thread's account, which is its now.
+ */
+static void take_over(struct ledger *ledger, struct account *account, u32 former_global_tid)
+{
+	account->total = (struct profile_usage){};
+	for (u32 id = 0; id < ledger->accounts.count; id++) {
+		const struct account *former = pool_at(&ledger->accounts, id);
+
+		if (former != account && former->global_tid == former_global_tid &&
+		    former->task.pid == account->task.pid)
+			account->total = former->total;
+	}
+}
+
 const struct task_id *ledger_enter(struct ledger *ledger, const struct thread_event *report,
 				   struct profile_usage *usage)
 {
@@ -59,8 +74,16 @@ const struct task_id *ledger_enter(struct ledger *ledger, const struct thread_ev
 	bool unsettled = report->type == EVENT_THREAD_EXIT ||
 			 (account->unsettled && report->type != EVENT_THREAD_FREED);
 
+	if (report->type == EVENT_THREAD_FREED && report->global_tid != account->global_tid)
+		return NULL; /* the main thread that an exec replaced */
 	if (report->type != EVENT_THREAD_FREED)
 		account->task = report->task;
+	if (report->type == EVENT_THREAD_EXEC && report->global_tid != report->global_pid) {
+		take_over(ledger, account, report->global_tid);
+		unsettled = false;
+	}
+	account->global_tid =
+		report->type == EVENT_THREAD_EXEC ? report->global_pid : report->global_tid;
 	ledger->unsettled += (size_t)unsettled - account->unsettled;
 	account->unsettled = unsettled;
 	account->round = ledger->round;

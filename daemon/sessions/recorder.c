@@ -15,7 +15,7 @@ struct recorder {
 	struct timesheet *timesheet;
 	struct encoder *encoder;
 	struct tally sent, unsent;
-	u64 threadless_losses;
+	u64 threadless_lost_ns;
 };
 
 static void start_segment(struct recorder *recorder, const struct recording_info *info)
@@ -117,23 +117,28 @@ bool recorder_add_known(struct recorder *recorder, const struct raw_sample *samp
 	return stack != POOL_NONE;
 }
 
-static void add_lost(struct recorder *recorder, const struct task_id *task, u64 time_ns, u64 count)
+static void add_lost(struct recorder *recorder, const struct task_id *task, u64 time_ns, u64 ns)
 {
+	u64 period = recorder->profile->period_ns;
 	u32 stack = profile_add_stack(recorder->profile, 0,
 				      profile_add_marker(recorder->profile, MARKER_LOST));
-	struct profile_sample sample = make_sample(recorder, task, time_ns, stack, count);
+	struct profile_sample sample =
+		make_sample(recorder, task, time_ns, stack, howmany(ns, period));
 
+	sample.ns = ns;
 	profile_add_sample(recorder->profile, &sample);
 }
 
 void recorder_lose(struct recorder *recorder, const struct task_id *task, u64 time_ns,
-		   enum loss loss, u64 count)
+		   enum loss loss, u64 count, u64 wall_ns)
 {
+	u64 ns = recorder->profile->wall ? wall_ns : count * recorder->profile->period_ns;
+
 	recorder->unsent.lost[loss] += count;
 	if (task)
-		add_lost(recorder, task, time_ns, count);
+		add_lost(recorder, task, time_ns, ns);
 	else
-		recorder->threadless_losses += count;
+		recorder->threadless_lost_ns += ns;
 }
 
 void recorder_add_usage(struct recorder *recorder, const struct task_id *task, u64 time_ns,
@@ -153,6 +158,11 @@ void recorder_add_calls(struct recorder *recorder, const struct task_id *task, c
 			  namer_function(recorder->namer, path, binary, function), count);
 }
 
+void recorder_mark_calls_missed(struct recorder *recorder)
+{
+	profile_count(recorder->profile, COUNTER_CALLS_MISSED, 1);
+}
+
 void recorder_set_start(struct recorder *recorder, u64 start_ns)
 {
 	recorder->profile->start_ns = start_ns + recorder->to_epoch_ns;
@@ -164,9 +174,9 @@ void recorder_snapshot(struct recorder *recorder, u64 end_ns, bool last, struct 
 		       MAX_SEGMENT_MEMORY;
 
 	timesheet_settle(recorder->timesheet, last || is_full);
-	if (recorder->threadless_losses)
-		add_lost(recorder, NULL, end_ns, recorder->threadless_losses);
-	recorder->threadless_losses = 0;
+	if (recorder->threadless_lost_ns)
+		add_lost(recorder, NULL, end_ns, recorder->threadless_lost_ns);
+	recorder->threadless_lost_ns = 0;
 	tally_publish(&recorder->unsent, recorder->profile);
 	tally_add(&recorder->sent, &recorder->unsent);
 	recorder->unsent = (struct tally){};

@@ -29,9 +29,10 @@ void recorder_add(struct recorder *recorder, const struct raw_sample *sample);
 /* Adds a sample if it has met its stacks before, which spares the look at its modules. */
 bool recorder_add_known(struct recorder *recorder, const struct raw_sample *sample);
 
-/* Counts lost samples: of one thread, or of unknown ones if `task` is NULL. */
+/* Counts lost samples: of one thread, or of unknown ones if `task` is NULL. In a wall
+ * recording they stand for `wall_ns`. */
 void recorder_lose(struct recorder *recorder, const struct task_id *task, u64 time_ns,
-		   enum loss loss, u64 count);
+		   enum loss loss, u64 count, u64 wall_ns);
 
 /* Adds what a thread has used until a time. */
 void recorder_add_usage(struct recorder *recorder, const struct task_id *task, u64 time_ns,
@@ -40,6 +41,9 @@ void recorder_add_usage(struct recorder *recorder, const struct task_id *task, u
 /* Adds a thread's calls of a function in a binary; without a thread, only that it is counted. */
 void recorder_add_calls(struct recorder *recorder, const struct task_id *task, const char *path,
 			const struct binary *binary, const char *function, u64 count);
+
+/* Notes in the recording that some calls of its counted functions were missed. */
+void recorder_mark_calls_missed(struct recorder *recorder);
 
 /* Moves the start of a recording that has no snapshot yet. */
 void recorder_set_start(struct recorder *recorder, u64 start_ns);

@@ -58,7 +58,7 @@ struct session {
 	u64 next_census_ns;
 	size_t living_threads;
 	bool had_threads;
-	u64 ring_full_counted;
+	u64 ring_full_counted, ring_full_ns_counted;
 	u64 stopped_ns; /* 0 while it samples */
 	enum stop_reason reason;
 };
@@ -187,10 +187,11 @@ static void take_census(struct session *session)
 
 static void count_ring_losses(struct session *session)
 {
-	u64 ring_full = session->state->ring_full;
+	u64 ring_full = session->state->ring_full, ns = session->state->ring_full_ns;
 
 	recorder_lose(session->recorder, NULL, 0, LOSS_RING_FULL,
-		      ring_full - session->ring_full_counted);
+		      ring_full - session->ring_full_counted, ns - session->ring_full_ns_counted);
+	session->ring_full_ns_counted = ns;
 	session->ring_full_counted = ring_full;
 }
 
@@ -220,10 +221,18 @@ static void tell_client(const struct session *session, const char *reply, const 
 						 text ? message_text(text) : NULL));
 }
 
+static void pass_on_warnings(struct session *session)
+{
+	for (char *text; session->counter && (text = counter_take_warning(session->counter));
+	     free(text))
+		tell_client(session, "warning", text);
+}
+
 static void write_off_the_rest(struct session *session)
 {
 	count_ring_losses(session);
-	recorder_lose(session->recorder, NULL, 0, LOSS_UNFINISHED, samples_under_way(session));
+	recorder_lose(session->recorder, NULL, 0, LOSS_UNFINISHED, samples_under_way(session),
+		      samples_under_way(session) * session->state->period_ns);
 }
 
 void session_stop(struct session *session, enum stop_reason reason)
@@ -250,12 +259,10 @@ static void settle(struct session *session, u64 now)
 		return;
 	}
 	write_off_the_rest(session);
+	if (session->counter && counter_check_coverage(session->counter))
+		recorder_mark_calls_missed(session->recorder);
 	take_snapshot(session, true);
-
-	AUTO_FREE char *shortfall = session->counter ? counter_shortfall(session->counter) : NULL;
-
-	if (shortfall)
-		tell_client(session, "warning", shortfall);
+	pass_on_warnings(session);
 	session->sink.finish(session->sink.context, session->reason);
 }
 
@@ -300,6 +307,7 @@ static void await_probes(struct session *session)
 		session->sink.finish(session->sink.context, STOP_REQUESTED);
 	} else {
 		open_window(session);
+		pass_on_warnings(session);
 		tell_client(session, "counting", NULL);
 	}
 }
@@ -369,6 +377,7 @@ static int attach(struct session *session, const struct session_request *request
 		session->counter = counter_start(&request->count, kernel, session->id,
 						 sessions->probe_errands, sessions->probe_channel);
 		session->state->id = 0;
+		session->state->counts_calls = true;
 	}
 	return r || !request->wall ? r : wall_join(sessions->wall, session->id, error);
 }
@@ -452,7 +461,7 @@ struct session_summary session_summary(const struct session *session)
 void session_lose(struct session *session, const struct sample_event *event, enum loss loss)
 {
 	recorder_lose(session->recorder, is_backed_up(session) ? NULL : &event->task,
-		      event->time_ns, loss, 1);
+		      event->time_ns, loss, 1, event->wall.weight_ns);
 }
 
 void session_deliver(struct session *session, const struct raw_sample *sample)

@@ -5,6 +5,7 @@
 #include "daemon/binary/plt.h"
 #include "daemon/unwind/cfi.h"
 #include "daemon/unwind/infer.h"
+#include "daemon/unwind/x86_64_frame.h"
 
 /* In bytes of code, for each binary. */
 #define PC_DEPENDENT_BUDGET (16 * MIB)
@@ -30,6 +31,7 @@ struct compiler {
 	size_t next_function;
 	size_t next_claim, sorted_claims;
 	u64 pc_dependent_budget, inference_budget;
+	u64 context_start;
 	struct buffer code;
 };
 
@@ -92,6 +94,30 @@ static void list_entries(struct compiler *compiler, struct code_gap *gap)
 	}
 }
 
+/*
+ * makecontext() plants the address of a function as a return address, so the byte before that
+ * function is looked up as the caller of a coroutine. The address is what its first lea loads.
+ */
+static u64 find_context_start(struct compiler *compiler)
+{
+	const struct symbol_table *symbols = compiler->symbols;
+	const struct elf_range *text = &compiler->file->code.items[0];
+	const struct buffer *code = &compiler->code;
+
+	for (size_t i = 0; i < compiler->sorted_claims; i++) {
+		const struct symbol *symbol = &symbols->claims.items[i].symbol;
+		const char *name = symbol_name(symbols, symbol) ?: "";
+
+		if (strcmp(name, "makecontext") != 0 && strcmp(name, "__makecontext") != 0)
+			continue;
+		if (!elf_file_read(compiler->file, text->offset + symbol->start, symbol->size,
+				   &compiler->code))
+			return 0;
+		return first_address_loaded(code->data, code->size, symbols->base + symbol->start);
+	}
+	return 0;
+}
+
 /* Handles the code from `start` to `end` that .eh_frame does not cover. */
 static void add_gap(struct compiler *compiler, const struct code_range *within, u64 start, u64 end)
 {
@@ -119,6 +145,11 @@ static void add_gap(struct compiler *compiler, const struct code_range *within, 
 		infer_rules(&gap, compiler->table, compiler->symbols);
 	}
 	free(gap.entries.items);
+	if (end != compiler->context_start)
+		return;
+	table_builder_add(compiler->table, gap.range.offset + gap.range.size - 1,
+			  &(struct unwind_rule){ .kind = RULE_OUTERMOST });
+	symbol_table_add(compiler->symbols, end - 1, 1, "__start_context", SYMBOL_LABEL, false);
 }
 
 static void add_range(struct compiler *compiler, const struct code_range *within)
@@ -165,6 +196,7 @@ bool unwind_compile(const struct elf_file *file, struct go_program *go,
 	bool has_frames = eh_frame_read(&compiler.frames, file);
 
 	if (file->header.e_machine == EM_X86_64 && elf_file_address_size(file) == 8) {
+		compiler.context_start = find_context_start(&compiler);
 		list_code_ranges(&compiler);
 		for (size_t i = 0; i < compiler.ranges.count; i++)
 			add_range(&compiler, &compiler.ranges.items[i]);

@@ -313,3 +313,21 @@ size_t lazy_stub_resumption(const u8 *code, size_t size)
 	/* jmp *slot(%rip); push $number */
 	return size > 6 && code[0] == 0xff && code[1] == 0x25 && code[6] == 0x68 ? 6 : 0;
 }
+
+u64 first_address_loaded(const u8 *code, size_t size, u64 address)
+{
+	struct instruction instruction;
+
+	for (size_t at = 0;
+	     at < size && frame_run_instruction(code + at, size - at, NULL, &instruction);
+	     at += instruction.length) {
+		s32 distance;
+
+		/* lea distance(%rip), register */
+		if (instruction.length != 7 || code[at + 1] != 0x8d || (code[at + 2] & 0xc7) != 5)
+			continue;
+		memcpy(&distance, code + at + 3, sizeof(distance));
+		return address + at + instruction.length + distance;
+	}
+	return 0;
+}

@@ -61,3 +61,6 @@ size_t signal_trampoline_size(const u8 *code, size_t size);
 
 /* In a PLT entry that is bound lazily, where the first call continues; or 0. */
 size_t lazy_stub_resumption(const u8 *code, size_t size);
+
+/* The first address that the code at `address` takes relative to itself, or 0. */
+u64 first_address_loaded(const u8 *code, size_t size, u64 address);

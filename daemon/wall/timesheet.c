@@ -1,5 +1,7 @@
 #include "daemon/wall/timesheet.h"
 
+#include <math.h>
+
 #include "daemon/names/wait_reason.h"
 
 #define REMAINDER_PATIENCE 4 /* snapshots */
@@ -57,6 +59,9 @@ void timesheet_free(struct timesheet *timesheet)
 	free(timesheet);
 }
 
+/* The golden ratio spreads the columns' phases evenly. */
+#define PHASE_STEP 0.6180339887
+
 static struct column *column_of(struct timesheet *timesheet, const struct profile_sample *sample)
 {
 	const struct profile_thread *thread = profile_thread(timesheet->profile, sample->thread);
@@ -64,19 +69,26 @@ static struct column *column_of(struct timesheet *timesheet, const struct profil
 			      .tid = thread->tid,
 			      .state = sample->state };
 
-	return pool_get(&timesheet->columns, &key);
+	u32 known = timesheet->columns.count, id = pool_intern(&timesheet->columns, &key);
+	struct column *column = pool_at(&timesheet->columns, id);
+
+	/* If all rounded alike, a thousand waits of a third of a period would count as none. */
+	if (id == known)
+		column->ns = (u64)(fmod(0.5 + id * PHASE_STEP, 1) *
+				   (double)timesheet->profile->period_ns);
+	return column;
 }
 
 /* Rounds the column's total and not each sample, so that no time is rounded away. */
-static void enter(struct timesheet *timesheet, struct profile_sample sample)
+static void enter(struct timesheet *timesheet, struct profile_sample sample, bool takes_remainder)
 {
 	struct column *column = column_of(timesheet, &sample);
 	u64 period = timesheet->profile->period_ns;
-	u64 total = ((column->ns += sample.ns) + period / 2) / period;
+	u64 total = (column->ns += sample.ns) / period;
 
 	sample.count = (double)(total - column->count);
 	column->count = total;
-	if (sample.time_ns >= column->last.time_ns)
+	if (takes_remainder && sample.time_ns >= column->last.time_ns)
 		column->last = sample;
 	profile_add_sample(timesheet->profile, &sample);
 }
@@ -125,7 +137,11 @@ static u32 waker_of(struct timesheet *timesheet, const struct raw_sample *raw)
 void timesheet_add(struct timesheet *timesheet, const struct raw_sample *raw,
 		   struct profile_sample sample)
 {
-	sample.ns = raw->event.wall.weight_ns;
+	sample.ns = raw->event.wall.weight_ns & ~(u64)WEIGHT_OF_SHORT_WAITS;
+	if (raw->event.wall.is_remainder)
+		sample.stack =
+			profile_add_stack(timesheet->profile, 0,
+					  profile_add_marker(timesheet->profile, MARKER_UNSAMPLED));
 	sample.state = raw->event.wall.state;
 	sample.stack = add_state_marker(timesheet->profile, sample.stack, sample.state);
 	if (raw->event.wall.is_remainder) {
@@ -140,7 +156,8 @@ void timesheet_add(struct timesheet *timesheet, const struct raw_sample *raw,
 		sample.reason = WAIT_GIL;
 	if (raw->waker)
 		sample.waker = waker_of(timesheet, raw);
-	enter(timesheet, sample);
+	enter(timesheet, sample,
+	      sample.state == STATE_RUNNING || sample.ns != raw->event.wall.weight_ns);
 }
 
 void timesheet_settle(struct timesheet *timesheet, bool all)
@@ -153,9 +170,9 @@ void timesheet_settle(struct timesheet *timesheet, bool all)
 
 		if (last.thread) {
 			last.ns = remainder.sample.ns;
-			enter(timesheet, last);
+			enter(timesheet, last, false);
 		} else if (all || !--remainder.patience) {
-			enter(timesheet, remainder.sample);
+			enter(timesheet, remainder.sample, false);
 		} else {
 			timesheet->remainders.items[kept++] = remainder;
 		}

@@ -18,8 +18,8 @@ void timesheet_add(struct timesheet *timesheet, const struct raw_sample *raw,
 		   struct profile_sample sample);
 
 /*
- * Adds each remainder under the thread's last stack in that state. The sample with that stack may
- * still be waiting for a binary, so unless `all`, those that have none yet are kept a little
- * longer.
+ * Adds each remainder under the thread's last stack in that state that is no long wait's. The
+ * sample with that stack may still be waiting for a binary, so unless `all`, those that have none
+ * yet are kept a little longer.
  */
 void timesheet_settle(struct timesheet *timesheet, bool all);

@@ -50,6 +50,8 @@ enum function_kind {
 
 #define MARKER_TRUNCATED "[truncated]"
 #define MARKER_LOST "[lost]"
+#define MARKER_UNSAMPLED                                                                           \
+	"[unsampled]" /* measured time of a thread that was too brief for a stack */
 #define MARKER_BLOCKED "[blocked]"
 #define MARKER_RUNNABLE "[runnable]"
 
@@ -161,6 +163,7 @@ struct profile_counter {
 
 #define COUNTER_TAKEN "taken"
 #define COUNTER_DELIVERED "delivered"
+#define COUNTER_CALLS_MISSED "calls_missed"
 #define COUNTER_LOST "lost."
 #define COUNTER_TRUNCATED "truncated."
 

@@ -22,7 +22,7 @@ static u8 frame_flaws(const struct profile *profile, u32 frame)
 		return function->flags & FUNCTION_UNNAMED ? FLAW_UNNAMED_INTERPRETER : 0;
 	if (function->kind != FUNCTION_MARKER)
 		return function->flags & FUNCTION_UNNAMED ? FLAW_UNNAMED : 0;
-	if (strcmp(name, MARKER_TRUNCATED) == 0)
+	if (strcmp(name, MARKER_TRUNCATED) == 0 || strcmp(name, MARKER_UNSAMPLED) == 0)
 		return FLAW_TRUNCATED;
 	return strcmp(name, MARKER_LOST) == 0 ? FLAW_LOST : 0;
 }

@@ -7,7 +7,7 @@ import shutil
 
 import pytest
 
-from profiling import C_FLAGS, SOURCES, run, wait_until, workload
+from profiling import C_FLAGS, SOURCES, ctl, run, wait_until, workload
 
 CALLS = workload("calls")
 
@@ -29,7 +29,9 @@ def test_a_command_is_counted_exactly_from_its_first_call(daemon):
 
     assert calls_by_thread(profile, "handle") == expected
     assert calls_by_thread(profile, "getppid") == expected
-    assert calls_by_thread(profile, "parse") == {name: 2 * n for name, n in expected.items()}
+    assert calls_by_thread(profile, "parse") == {name: 2 * n + 1 for name, n in expected.items()}
+    assert [row["calls"] for row in profile.table("report", "--thread", "calls", "--top", 0)
+            if row["function"] == "parse"] == [3]
     assert calls_by_thread(profile, "at_start") == {"calls": 1}
 
 
@@ -97,9 +99,17 @@ def test_a_process_that_starts_later_is_not_counted_and_the_user_is_told(daemon)
     assert "not counted in 1 process that started later" in profile.result.stderr
 
 
+def test_an_exec_is_told_and_the_recording_keeps_that(daemon):
+    profile = daemon.record(workload("chain"), 0, CALLS, 5, flags=count("outer"))
+
+    assert "not all counted after an exec" in profile.result.stderr
+    assert "calls were missed" in ctl("report", "-i", profile.path).stderr
+
+
 @pytest.mark.parametrize("glob, message", [
     ("no_such_*", '--count "no_such_\\*" matches no function'),
     ("*", "matches \\d+ functions .* the limit is 256"),
+    ("drain", "it starts with a loop"),
     ("strlen", "the loader chooses one of several versions"),
 ])
 def test_a_glob_is_refused_before_the_command_runs(daemon, tmp_path, glob, message):

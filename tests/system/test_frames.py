@@ -26,6 +26,7 @@ SIGNAL = "main;in_signal;interrupted;__restore_rt;on_fault;handler;hot;leaf"
     (["assembly", 2], "leaf", "main;in_assembly;saved_sp_assembly;leaf"),
     (["assembly", 3], "leaf", "main;in_assembly;r12_frame_assembly;leaf"),
     (["generated"], "leaf", "main;in_generated_code;[anonymous];hot;leaf"),
+    (["coroutine"], "leaf", "__start_context;hot;leaf"),
     (["syscall"], "syscall", "main;in_system_call;syscall"),
     (["loader"], "dlopen", "main;in_loader;dlopen"),
     (["longjmp"], "jumps_back", "main;in_longjmp;jumps_back"),

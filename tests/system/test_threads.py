@@ -94,3 +94,10 @@ def test_a_process_forked_by_a_worker_does_not_take_its_name(daemon):
     assert parent != child
     assert [name for name, _ in [*parent, *child]] == ["threads", "threads"]
     assert profile.whole_share(lambda line: "other_work" in line.frames) == 1
+
+
+def test_cpu_time_adds_up_over_an_exec_by_a_worker(daemon):
+    profile = daemon.record(THREADS, "exec", THREADS, "together", "after", 100)
+
+    assert sum(row["cpu_ns"] or 0 for row in profile.table("threads")) == pytest.approx(
+        700e6, rel=0.05)

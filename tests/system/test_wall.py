@@ -47,7 +47,7 @@ def test_each_threads_parts_add_up_to_its_lifetime(each_daemon):
         assert running == pytest.approx(cpu, abs=0.06 * lifetime)
         assert runnable == pytest.approx(queued, abs=0.06 * lifetime)
         assert profile.count(lambda line: line.tid in tids) == pytest.approx(
-            (running + runnable + blocked) / 1e9 * 199, abs=4)
+            (running + runnable + blocked) / 1e9 * 199, abs=6)
     assert total(rows, lambda _, __, frames: "[truncated]" in frames) < 0.005 * total(
         rows, lambda *_: True)
 
@@ -61,6 +61,19 @@ def test_one_long_wait_among_many_short_ones_at_the_same_instruction(daemon, pro
     for name, ns in told.items():
         assert total(rows, lambda _, __, frames: f"{name}_wait" in frames) == pytest.approx(
             ns, rel=0.03)
+
+
+def test_threads_that_are_shorter_than_a_period(daemon):
+    profile = daemon.record(WAITS, "requests", rate=199, flags=["--wall"])
+    told = {name: ns for name, ns, _, _ in reports(profile.result.stdout)}
+    rows = list(times(profile))
+
+    for name, ns in told.items():
+        assert total(rows, lambda _, __, frames: name in frames) == pytest.approx(
+            ns, abs=0.1 * sum(told.values()))
+    assert profile.count(lambda line: "second_nap" in line.frames) == pytest.approx(
+        told["second_nap"] / 1e9 * 199, rel=0.35)
+    assert all(frames for _, _, frames, _ in rows)
 
 
 def start_asleep(processes):

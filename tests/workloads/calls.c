@@ -22,6 +22,9 @@ FRAME void handle(void)
 	getppid();
 }
 
+/* Its first instruction is the head of its loop. */
+__asm__(".type drain, @function; drain: dec %rdi; jg drain; ret; .size drain, . - drain");
+
 FRAME void never_called(void)
 {
 	spin(1);
@@ -37,8 +40,14 @@ __attribute__((constructor)) static void construct(void)
 	at_start();
 }
 
+FRAME void at_birth(void)
+{
+	parse();
+}
+
 FRAME void *worker(void *calls)
 {
+	at_birth();
 	prctl(PR_SET_NAME, calls);
 	for (long i = number(calls); i > 0; i--)
 		handle();

@@ -201,6 +201,18 @@ FRAME void in_system_call(char **arguments __attribute__((unused)))
 		check(syscall(SYS_getrandom, bytes, sizeof(bytes), 0) > 0, "getrandom");
 }
 
+FRAME void in_coroutine(char **arguments __attribute__((unused)))
+{
+	static char stack[1 << 16];
+	ucontext_t caller, coroutine;
+
+	getcontext(&coroutine);
+	coroutine.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+	coroutine.uc_link = &caller;
+	makecontext(&coroutine, hot, 0);
+	swapcontext(&caller, &coroutine);
+}
+
 FRAME void *brief(void *argument)
 {
 	return argument;
@@ -227,6 +239,7 @@ int main(int argc, char **argv)
 		{ "longjmp", in_longjmp },
 		{ "generated", in_generated_code },
 		{ "syscall", in_system_call },
+		{ "coroutine", in_coroutine },
 		{ "clone", in_thread_creation },
 		{},
 	};

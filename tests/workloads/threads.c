@@ -145,13 +145,32 @@ static void run_fork(char **arguments)
 	pthread_join(start_thread_at(forker, arguments), NULL);
 }
 
+FRAME void *replacer(void *command)
+{
+	work(200);
+	check(execv(*(char **)command, command) == 0, "execv");
+	return NULL;
+}
+
+/* PROGRAM ARGUMENT...: a worker calls exec, after the main thread has worked for longer. */
+static void run_exec(char **arguments)
+{
+	work(400);
+	pthread_join(start_thread_at(replacer, arguments), NULL);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "together", run_together }, { "on-request", run_on_request },
-		{ "endless", run_endless },   { "rename", run_rename },
-		{ "reuse", run_reuse },	      { "main-exits", run_main_exits },
-		{ "fork", run_fork },	      {},
+		{ "together", run_together },
+		{ "on-request", run_on_request },
+		{ "endless", run_endless },
+		{ "rename", run_rename },
+		{ "reuse", run_reuse },
+		{ "main-exits", run_main_exits },
+		{ "fork", run_fork },
+		{ "exec", run_exec },
+		{},
 	};
 
 	return run_scenario(scenarios, argc, argv);

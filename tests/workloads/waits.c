@@ -69,6 +69,41 @@ static void run_mixed(char **arguments __attribute__((unused)))
 		pthread_join(threads[i], NULL);
 }
 
+FRAME void first_nap(void)
+{
+	nap(20);
+}
+
+FRAME void second_nap(void)
+{
+	nap(900);
+}
+
+FRAME void *request(void *totals)
+{
+	long long *ns = totals, start = now_ns();
+
+	first_nap();
+
+	long long middle = now_ns();
+
+	second_nap();
+	ns[0] += middle - start;
+	ns[1] += now_ns() - middle;
+	return NULL;
+}
+
+/* A thread for each request, and none lives as long as a period. */
+static void run_requests(char **arguments __attribute__((unused)))
+{
+	long long ns[2] = {};
+
+	for (int i = 0; i < 500; i++)
+		pthread_join(start_thread_at(request, ns), NULL);
+	report("first_nap", ns[0]);
+	report("second_nap", ns[1]);
+}
+
 static int there[2], back[2];
 
 FRAME void *echo(void *argument)
@@ -159,6 +194,7 @@ int main(int argc, char **argv)
 	static const struct scenario scenarios[] = {
 		{ "mixed", run_mixed },
 		{ "ping-pong", run_ping_pong },
+		{ "requests", run_requests },
 		{ "asleep", run_asleep },
 		{},
 	};
