@@ -87,7 +87,7 @@ static int fit_to_format(struct request *request)
 
 	if (request->has_unit && !(flags & FORMAT_UNIT))
 		ignored = "--unit";
-	else if (view->normalize && !(flags & FORMAT_NORMALIZE))
+	else if ((view->normalize || view->normalize_function) && !(flags & FORMAT_NORMALIZE))
 		ignored = "--normalize";
 	else if (request->has_min_percent && !(flags & FORMAT_PRUNE))
 		ignored = "--min-percent";
@@ -102,6 +102,7 @@ static int fit_to_format(struct request *request)
 	view->keep_times = flags & FORMAT_KEEP_TIMES;
 	view->naming = flags & FORMAT_EVERY_NAME ? NAMING_EACH : NAMING_DEFAULT;
 	view->needs_ns = (flags & FORMAT_NEEDS_NS) || view->unit == UNIT_NS;
+	view->lists_calls = flags & FORMAT_CALLS;
 	view->whole_counts = flags & FORMAT_WHOLE_COUNTS;
 	return 0;
 }

@@ -83,7 +83,7 @@ static void print_usage(void)
 	puts("Usage: thprofctl outliers [OPTION]...\n"
 	     "List the functions that take a significantly greater share of one thread than\n"
 	     "of its peers: the threads with the same start routine, or all that --thread or\n"
-	     "--tid selects.\n\nOptions:\n"
+	     "--tid selects. Of a wall recording, only the running time is compared.\n\nOptions:\n"
 	     "  -n, --top N           the first N; 0 for all (default: 20, in JSON all)\n"
 	     "      --json            write JSON");
 }
@@ -113,7 +113,7 @@ static int run(int argc, char **argv)
 		.examples = "  thprofctl outliers\n"
 			    "  thprofctl outliers --thread 'worker-*' --json\n",
 	};
-	AUTO_VIEW_OPTIONS struct view_options options = { .grouping = GROUP_THREAD };
+	AUTO_VIEW_OPTIONS struct view_options options = { .grouping = GROUP_THREAD, .count_stacks = true };
 	struct request request = {};
 	int status;
 
@@ -124,6 +124,12 @@ static int run(int argc, char **argv)
 			"outliers",
 			"single threads are compared, so --by %s does not apply; --thread selects the peers",
 			grouping_name(options.grouping));
+	/* One long wait is one observation, but would pass for thousands. */
+	if (options.states & ~(1U << STATE_RUNNING))
+		return usage_error(
+			"outliers",
+			"only running time can be tested, since waits are not independent samples; \"thprofctl threads\" compares the waits");
+	options.states = 1U << STATE_RUNNING;
 	options.has_grouping = true;
 
 	CLEANUP(view_freep) struct view *view = view_open(&options);

@@ -1,6 +1,9 @@
 #include "cli/tables/report.h"
 
+#include <string.h>
+
 #include "cli/commands/commands.h"
+#include "lib/base/log.h"
 
 #define DEFAULT_TOP 20
 #define DEFAULT_MIN_PERCENT 0.5
@@ -40,7 +43,7 @@ static void print_usage(void)
 	     "List the costliest functions of each group.\n\nOptions:\n"
 	     "  -n, --top N           the first N of each group; 0 for all\n"
 	     "                        (default: 20, in JSON all)\n"
-	     "      --sort KEY        by self (the default) or total time\n"
+	     "      --sort KEY        by self (the default) or total time, or by calls\n"
 	     "      --tree            show the call tree instead\n"
 	     "      --min-percent P   for --tree: leave out what has less of its group\n"
 	     "                        (default: 0.5, in JSON 0)\n"
@@ -62,7 +65,11 @@ static int take_option(void *context, int option, const char *value)
 		return take_top("report", value, &request->report.top);
 	case OPTION_SORT:
 		request->has_sort = true;
-		return take_sort("report", value, &request->report.by_total);
+		request->report.by_calls = strcmp(value, "calls") == 0;
+		request->report.by_total = strcmp(value, "total") == 0;
+		if (request->report.by_calls || request->report.by_total || !strcmp(value, "self"))
+			return 0;
+		return usage_error("report", "--sort takes self or total, or calls, not \"%s\"", value);
 	case OPTION_MIN_PERCENT:
 		request->has_min_percent = true;
 		return take_percent("report", value, &request->report.min_percent);
@@ -77,7 +84,7 @@ static int take_option(void *context, int option, const char *value)
 	}
 }
 
-static int print_report(struct request *request, const struct view_options *view_options)
+static int print_report(struct request *request, struct view_options *view_options)
 {
 	struct report *report = &request->report;
 
@@ -90,11 +97,16 @@ static int print_report(struct request *request, const struct view_options *view
 		report->top = report->json ? SIZE_MAX : DEFAULT_TOP;
 	if (!request->has_min_percent && !report->json)
 		report->min_percent = DEFAULT_MIN_PERCENT;
+	view_options->lists_calls = !request->table || request->table == OPTION_FUNCTION;
 
 	CLEANUP(view_freep) struct view *view = view_open(view_options);
 
 	if (!view)
 		return EXIT_FAILURE;
+	if (report->by_calls && !view->counted.count)
+		return log_error(
+			EXIT_FAILURE,
+			"cannot sort by calls: none were counted; record with \"thprofctl record --count GLOB\"");
 	report->view = view;
 	if (!report->json || request->table == OPTION_SUMMARY)
 		report_summary(report);
@@ -119,6 +131,8 @@ static int run(int argc, char **argv)
 		.examples = "  thprofctl report --per-thread --top 5\n"
 			    "  thprofctl report --tid 815 --tree\n"
 			    "  thprofctl report --function malloc\n"
+			    "  thprofctl report --state blocked --user-only --sort total\n"
+			    "  thprofctl report --sort calls --normalize handle_request\n"
 			    "  thprofctl report --by pool --normalize 100000 --json\n",
 	};
 	AUTO_VIEW_OPTIONS struct view_options view = {};

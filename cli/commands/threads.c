@@ -3,6 +3,7 @@
 #include "cli/view/graph.h"
 #include "cli/view/groups.h"
 #include "cli/view/names.h"
+#include "cli/view/waits.h"
 
 enum {
 	OPTION_JSON = VIEW_OPTION_END,
@@ -15,6 +16,7 @@ struct activity {
 	double cpu_ns, runqueue_ns, voluntary, involuntary;
 	double load, least_load, most_load;
 	u32 pid, busiest_tid; /* the pid is 0 if the threads have several */
+	struct wall_split split;
 };
 
 #define ACTIVITY_COLUMNS                                                                           \
@@ -27,6 +29,13 @@ struct activity {
 	{                                                                                          \
 		"involuntary_switches", "INVOL", COLUMN_COUNT, 5, false                            \
 	}
+
+#define WAIT_COLUMNS \
+	{ "running_ns", "RUNNING", COLUMN_TIME, 0, false }, \
+	{ "runnable_ns", "RUNNABLE", COLUMN_TIME, 0, false }, \
+	{ "blocked_ns", "BLOCKED", COLUMN_TIME, 0, false }, \
+	{ .key = "wait_reason" }, { .key = "wait_reason_share", .type = COLUMN_SHARE }, \
+	{ .heading = "WAITS FOR" }
 
 #define HOTTEST_COLUMNS                                                                            \
 	{ .key = "hottest_function" }, { .key = "hottest_share", .type = COLUMN_SHARE },           \
@@ -42,6 +51,7 @@ static const struct column thread_columns[] = {
 	{ .key = "pool" },
 	{ .key = "pool_imbalance", .type = COLUMN_RATIO },
 	ACTIVITY_COLUMNS,
+	WAIT_COLUMNS,
 	HOTTEST_COLUMNS,
 };
 
@@ -52,6 +62,7 @@ static const struct column group_columns[] = {
 	{ .key = "process", .heading = "PROCESS" },
 	{ .key = "threads", .heading = "THREADS", .type = COLUMN_COUNT },
 	ACTIVITY_COLUMNS,
+	WAIT_COLUMNS,
 	{ .key = "imbalance", .heading = "IMBALANCE", .type = COLUMN_RATIO },
 	{ .key = "busiest_tid", .heading = "BUSIEST", .type = COLUMN_COUNT, .expendable = 2 },
 	HOTTEST_COLUMNS,
@@ -105,7 +116,8 @@ static struct activity *measure_groups(const struct view *view)
 		const struct profile_sample *sample = &profile->samples.items[i];
 		const struct view_thread *thread = &view->threads[sample->thread];
 
-		if (!groups[thread->group].has_usage)
+		split_add(&groups[thread->group].split, sample);
+		if (!groups[thread->group].has_usage && sample->state == STATE_RUNNING)
 			loads[thread->latest] += view_cost(view, sample_weight(sample));
 	}
 	for (u32 id = 1; id < profile->threads.count; id++) {
@@ -132,16 +144,36 @@ static double usage_cell(const struct view *view, const struct activity *activit
 	return activity->has_usage ? view_figure(view, value) : NO_NUMBER;
 }
 
+static void put_waits(struct table *table, const struct view *view, const struct wall_split *split)
+{
+	int reason = split_main_reason(view, split);
+	const char *name = reason < 0 ? NULL : reason_name(reason);
+	double share = name ? view_share(view, split->reasons[reason], split->states[STATE_BLOCKED])
+			    : NO_NUMBER;
+	AUTO_FREE char *text = name ? xasprintf("%3.0f%% %s", 100 * share, name) : NULL;
+
+	for (u32 state = 0; state < THREAD_STATES; state++)
+		table_number(table, split_figure(view, split, state));
+	table_text(table, name);
+	table_number(table, share);
+	table_text(table, text);
+}
+
 static void put_activity(struct table *table, const struct view *view,
 			 const struct view_group *group, const struct activity *activity)
 {
+	/* The split says the same and more, and people have no room for both. */
+	bool has_split = view->profile->wall && view->timed && !view->options->states;
+	double shown = has_split && !table->json ? NO_NUMBER : 1;
+
 	table_number(table, view_figure(view, group->total.count));
-	table_number(table, view_share(view, group->total, view->total));
+	table_number(table, shown * view_share(view, group->total, view->total));
 	table_number(table, time_cell(view, group->total.ns));
-	table_number(table, usage_cell(view, activity, activity->cpu_ns));
-	table_number(table, usage_cell(view, activity, activity->runqueue_ns));
+	table_number(table, shown * usage_cell(view, activity, activity->cpu_ns));
+	table_number(table, shown * usage_cell(view, activity, activity->runqueue_ns));
 	table_number(table, usage_cell(view, activity, activity->voluntary));
 	table_number(table, usage_cell(view, activity, activity->involuntary));
+	put_waits(table, view, &activity->split);
 }
 
 static void put_hottest(struct table *table, struct graph *graph, const struct view_group *group)
@@ -257,7 +289,9 @@ static void print_usage(void)
 {
 	puts("Usage: thprofctl threads [OPTION]...\n"
 	     "List each thread with its samples, the kernel's account of its time, and its\n"
-	     "hottest function; then the pools. With --by, a row is a group of threads.\n\nOptions:\n"
+	     "hottest function; then the pools. With --by, a row is a group of threads.\n"
+	     "A wall recording adds the time running, runnable and blocked, and what a thread\n"
+	     "mostly waits for.\n\nOptions:\n"
 	     "      --json            write JSON");
 }
 
@@ -291,7 +325,7 @@ static int run(int argc, char **argv)
 	if (!view)
 		return EXIT_FAILURE;
 
-	CLEANUP(graph_freep) struct graph *graph = graph_new(view, NULL);
+	CLEANUP(graph_freep) struct graph *graph = graph_for_table(view);
 
 	if (options.has_grouping && options.grouping != GROUP_THREAD)
 		print_groups(view, graph, json);

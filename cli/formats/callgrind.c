@@ -95,13 +95,29 @@ static void put_costs(const struct writer *writer, struct weight weight)
 static void put_call(struct writer *writer, const struct place *caller, u32 line,
 		     const struct graph_call *call)
 {
+	bool counted = writer->graph->counted[call->callee];
+	u64 calls = number_round(counted ? call->calls : call->total.count);
+
+	if (counted && !calls && weight_is_zero(call->total))
+		return;
 	put_place(writer, caller, false);
 	put_place(writer, function_place(writer, call->callee), true);
 	/* With no calls, readers would take the cost for the caller's own. */
-	fprintf(writer->out, "calls=%llu %u\n%u", MAX(number_round(call->total.count), 1),
+	fprintf(writer->out, "calls=%llu %u\n%u", MAX(calls, 1),
 		profile_function(writer->view->profile, call->callee)->line, line);
 	/* Readers add up the calls into a function, so recursion must count only once. */
 	put_costs(writer, call->entered);
+}
+
+static void put_inner_calls(struct writer *writer)
+{
+	for (size_t i = 0; i < writer->graph->call_ids.count; i++) {
+		const struct graph_call *call = graph_call(writer->graph, i);
+
+		if (call->caller != GRAPH_ROOT)
+			put_call(writer, function_place(writer, call->caller),
+				 profile_function(writer->view->profile, call->caller)->line, call);
+	}
 }
 
 static void put_group_calls(struct writer *writer, const struct view_group *group)
@@ -110,6 +126,11 @@ static void put_group_calls(struct writer *writer, const struct view_group *grou
 	struct place place = make_place(writer, "", "[group]", label);
 
 	graph_fill(writer->graph, group, 1);
+	/* Counts add up only if one split gives those of all callers, the group among them. */
+	if (writer->view->counted.count) {
+		graph_split_calls(writer->graph);
+		put_inner_calls(writer);
+	}
 	for (size_t i = 0; i < writer->graph->call_ids.count; i++)
 		if (graph_call(writer->graph, i)->caller == GRAPH_ROOT)
 			put_call(writer, &place, 0, graph_call(writer->graph, i));
@@ -161,13 +182,8 @@ static void put_file(struct writer *writer, const struct export_job *job)
 		*target ? target : UNKNOWN, writer->view->timed ? "Nanoseconds " : "");
 	put_costs(writer, graph->total);
 	put_own_costs(writer, job);
-	for (size_t i = 0; i < graph->call_ids.count; i++) {
-		const struct graph_call *call = graph_call(graph, i);
-
-		if (call->caller != GRAPH_ROOT)
-			put_call(writer, function_place(writer, call->caller),
-				 profile_function(profile, call->caller)->line, call);
-	}
+	if (!writer->view->counted.count)
+		put_inner_calls(writer);
 	for (size_t i = 0; i < job->group_count; i++)
 		put_group_calls(writer, &job->groups[i]);
 }
@@ -195,6 +211,6 @@ const struct format format_callgrind = {
 	.name = "callgrind",
 	.summary = "for KCachegrind and callgrind_annotate",
 	.extension = "callgrind",
-	.flags = FORMAT_WHOLE_COUNTS,
+	.flags = FORMAT_WHOLE_COUNTS | FORMAT_CALLS,
 	.write = write_callgrind,
 };

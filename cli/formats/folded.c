@@ -120,6 +120,10 @@ static void push_children(struct writer *writer, u32 parent)
 			VECTOR_PUSH(&writer->steps, step);
 		if (!node->is_end)
 			continue;
+		/* A short wait has a time, but may come to no sample. */
+		if (!writer->before && !writer->view->options->keep_empty &&
+		    view_value(writer->view, node->self) == 0)
+			continue;
 
 		char *at = writer->before ? add_count(step.tail, writer->before[id]) : step.tail;
 

@@ -15,6 +15,7 @@ enum format_flag {
 	FORMAT_NEEDS_NS = 1 << 6,
 	FORMAT_WHOLE_COUNTS = 1 << 7,
 	FORMAT_PER_THREAD = 1 << 8, /* its default grouping */
+	FORMAT_CALLS = 1 << 9,
 };
 
 /* What a format is asked to write. */

@@ -8,6 +8,7 @@
 #include "cli/print/number.h"
 #include "cli/view/names.h"
 #include "cli/view/numbering.h"
+#include "cli/view/waits.h"
 
 struct writer {
 	FILE *out;
@@ -90,8 +91,9 @@ static void put_header(struct writer *writer)
 		PROFILE_JSON_FORMAT, PROFILE_JSON_VERSION, whole_or_null(profile->start_ns).text,
 		whole_or_null(view_duration(writer->view)).text,
 		whole_or_null(profile->period_ns).text,
-		number_plain(writer->view->options->normalize ?: 1).text,
+		number_plain(writer->view->divisor ?: 1).text,
 		grouping_name(writer->view->grouping));
+	fprintf(writer->out, "\"wall\": %s,\n", boolean(profile->wall));
 	put_text(writer, "host", profile->host, ",\n");
 	put_text(writer, "target", profile->target, "");
 
@@ -188,11 +190,14 @@ static void put_stacks(struct writer *writer)
 
 static void put_threads(struct writer *writer)
 {
+	for (size_t i = 0; writer->profile->wall && i < writer->profile->samples.count; i++)
+		writer->threads[writer->profile->samples.items[i].waker] = 1;
+	writer->threads[0] = 0;
 	begin_table(writer, "threads");
 	for (u32 id = 1, number = 1; id < writer->profile->threads.count; id++) {
 		const struct profile_thread *thread = profile_thread(writer->profile, id);
 
-		if (!writer->view->threads[id].selected)
+		if (!writer->view->threads[id].selected && !writer->threads[id])
 			continue;
 		writer->threads[id] = number++;
 		begin_row(writer, "{");
@@ -226,20 +231,51 @@ static void put_usage(struct writer *writer)
 	end_table(writer);
 }
 
+static void put_calls(struct writer *writer)
+{
+	begin_table(writer, "calls");
+	for (u32 i = 0; i < writer->profile->calls.count; i++) {
+		const struct profile_calls *calls = pool_at(&writer->profile->calls, i);
+
+		begin_row(writer, "{");
+		fprintf(writer->out, "\"thread\": %s, \"function\": %s, \"count\": %s}",
+			reference(writer->threads[calls->thread]).text,
+			reference(writer->used.functions[calls->function]).text,
+			figure(writer, (double)calls->count).text);
+	}
+	end_table(writer);
+}
+
+static struct number quoted(const char *word)
+{
+	struct number text;
+
+	snprintf(text.text, sizeof(text.text), "\"%s\"", word);
+	return text;
+}
+
 static void put_samples(struct writer *writer)
 {
 	begin_table(writer, "samples");
 	for (size_t i = 0; i < writer->profile->samples.count; i++) {
 		const struct profile_sample *sample = &writer->profile->samples.items[i];
-		const struct number items[] = {
+		struct number items[8] = {
 			reference(writer->threads[sample->thread]),
 			reference(writer->used.stacks[sample->stack]),
 			figure(writer, sample->count),
 			writer->view->timed ? figure(writer, (double)sample->ns) : reference(0),
 			time_offset(writer, sample->time_ns),
 		};
+		size_t count = 5;
 
-		put_tuple(writer, items, ARRAY_SIZE(items));
+		if (writer->profile->wall) {
+			items[count++] = quoted(state_name(sample->state));
+			items[count++] = sample->state == STATE_BLOCKED
+						 ? quoted(reason_name(sample->reason))
+						 : reference(0);
+			items[count++] = reference(writer->threads[sample->waker]);
+		}
+		put_tuple(writer, items, count);
 	}
 	end_table(writer);
 }
@@ -254,6 +290,7 @@ static void write_json(struct export_job *job)
 		.threads = xcalloc(job->view->profile->threads.count, sizeof(u32)),
 	};
 
+	numbering_add_counted(&writer.used, writer.profile);
 	put_header(&writer);
 	put_modules(&writer);
 	put_functions(&writer);
@@ -261,6 +298,7 @@ static void write_json(struct export_job *job)
 	put_stacks(&writer);
 	put_threads(&writer);
 	put_usage(&writer);
+	put_calls(&writer);
 	put_samples(&writer);
 	fputs("\n}\n", writer.out);
 	numbering_release(&writer.used);

@@ -11,6 +11,7 @@
 #include "cli/print/number.h"
 #include "cli/view/names.h"
 #include "cli/view/numbering.h"
+#include "cli/view/waits.h"
 #include "lib/base/buffer.h"
 
 #define GZIP_WINDOW_BITS (15 + 16)
@@ -142,11 +143,13 @@ static void put_value_type(struct writer *writer, enum field field, const char *
 
 static void put_header(struct writer *writer)
 {
+	const char *time = writer->profile->wall ? "wall" : "cpu";
+
 	add_text(writer, "");
 	put_value_type(writer, PROFILE_SAMPLE_TYPE, "samples", "count");
 	if (writer->view->timed) {
-		put_value_type(writer, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
-		put_value_type(writer, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
+		put_value_type(writer, PROFILE_SAMPLE_TYPE, time, "nanoseconds");
+		put_value_type(writer, PROFILE_PERIOD_TYPE, time, "nanoseconds");
 	} else {
 		put_value_type(writer, PROFILE_PERIOD_TYPE, "samples", "count");
 	}
@@ -214,6 +217,15 @@ static void add_thread_labels(struct writer *writer, struct buffer *labels, u32 
 	add_label(writer, labels, "thread", LABEL_STRING, add_string(writer, thread->name));
 }
 
+static void add_state_labels(struct writer *writer, const struct profile_sample *sample)
+{
+	add_label(writer, &writer->message, "state", LABEL_STRING,
+		  add_text(writer, state_name(sample->state)));
+	if (sample->state == STATE_BLOCKED && writer->profile->start_ns)
+		add_label(writer, &writer->message, "reason", LABEL_STRING,
+			  add_text(writer, reason_name(sample->reason)));
+}
+
 static void put_samples(struct writer *writer)
 {
 	const struct profile *profile = writer->profile;
@@ -235,6 +247,8 @@ static void put_samples(struct writer *writer)
 			add_thread_labels(writer, &labels[sample->thread], sample->thread);
 		buffer_add(&writer->message, labels[sample->thread].data,
 			   labels[sample->thread].size);
+		if (profile->wall)
+			add_state_labels(writer, sample);
 		close_message(writer, PROFILE_SAMPLE);
 	}
 	for (u32 id = 0; id < profile->threads.count; id++)

@@ -1,6 +1,7 @@
 /*
  * What Python's pstats loads: in marshal's encoding, a dictionary from (file, line, name) to
- * (primitive calls, calls, own seconds, total seconds, callers). Samples stand in for calls.
+ * (primitive calls, calls, own seconds, total seconds, callers). Samples stand in for the calls of
+ * a function that was not counted.
  */
 #include <endian.h>
 #include <string.h>
@@ -76,10 +77,10 @@ static void put_key(const struct writer *writer, u32 function)
 	put_string(writer->out, writer->strings.strings.items[key->name]);
 }
 
-static void put_figures(FILE *out, struct weight self, struct weight total)
+static void put_figures(FILE *out, double calls, struct weight self, struct weight total)
 {
-	put_integer(out, number_round(total.count));
-	put_integer(out, number_round(total.count));
+	put_integer(out, number_round(calls));
+	put_integer(out, number_round(calls));
 	put_seconds(out, self.ns);
 	put_seconds(out, total.ns);
 }
@@ -132,14 +133,17 @@ static int compare_callees(const void *left, const void *right, void *calls)
 /* Every function is the callee of some call, if only of one from the root. */
 static void put_functions(const struct writer *writer, struct graph *graph)
 {
+	graph_split_calls(graph);
 	qsort_r(graph->call_ids.items, graph->call_ids.count, sizeof(u32), compare_callees,
 		&graph->calls);
 	for (size_t i = 0; i < graph->call_ids.count;) {
 		u32 callee = graph_call(graph, i)->callee;
+		const struct graph_node *node = &graph->nodes[callee];
+		bool counted = graph->counted[callee];
 
 		put_key(writer, callee);
 		begin_tuple(writer->out, 5);
-		put_figures(writer->out, graph->nodes[callee].self, graph->nodes[callee].total);
+		put_figures(writer->out, counted ? node->calls : node->total.count, node->self, node->total);
 		putc('{', writer->out);
 		for (; i < graph->call_ids.count && graph_call(graph, i)->callee == callee; i++) {
 			const struct graph_call *call = graph_call(graph, i);
@@ -148,7 +152,7 @@ static void put_functions(const struct writer *writer, struct graph *graph)
 				continue;
 			put_key(writer, call->caller);
 			begin_tuple(writer->out, 4);
-			put_figures(writer->out, call->self, call->total);
+			put_figures(writer->out, counted ? call->calls : call->total.count, call->self, call->total);
 		}
 		putc('0', writer->out);
 	}
@@ -184,6 +188,6 @@ const struct format format_pstats = {
 	.name = "pstats",
 	.summary = "for Python's pstats, SnakeViz and gprof2dot",
 	.extension = "pstats",
-	.flags = FORMAT_BINARY | FORMAT_NEEDS_NS | FORMAT_WHOLE_COUNTS,
+	.flags = FORMAT_BINARY | FORMAT_NEEDS_NS | FORMAT_WHOLE_COUNTS | FORMAT_CALLS,
 	.write = write_pstats,
 };

@@ -38,8 +38,7 @@ static void write_tsv(struct export_job *job)
 		char *at = add_cell(cells, rows[node->parent]);
 
 		at = add_cell(at, view_figure(view, node->total.ns));
-		/* Sampling puts no probes into the program, so the net time is the total. */
-		at = add_cell(at, view_figure(view, node->total.ns));
+		at = add_cell(at, view_figure(view, MAX(node->total.ns - node->probe_ns, 0)));
 		at = add_cell(at, view_figure(view, node->self.ns));
 		at = add_cell(at, view_figure(view, node->total.count));
 		*at++ = '\n';

@@ -12,6 +12,7 @@
 #include "cli/input/json_stream.h"
 #include "cli/print/number.h"
 #include "cli/view/names.h"
+#include "cli/view/waits.h"
 #include "lib/encoding/records.h"
 
 enum table {
@@ -22,6 +23,7 @@ enum table {
 	STACKS,
 	THREADS,
 	USAGE,
+	CALLS,
 	SAMPLES,
 	TABLES
 };
@@ -162,6 +164,23 @@ static u32 get_kind(struct reader *reader, const json_t *value, const char *fiel
 	return FUNCTION_NATIVE;
 }
 
+static u16 get_state(struct reader *reader, const json_t *value, const char *field)
+{
+	int state = is_absent(value) ? STATE_RUNNING : state_parse(json_string_value(value) ?: "");
+
+	return state < 0 ? reject(reader, field) : state;
+}
+
+/* A later version may know more reasons. */
+static u16 get_reason(struct reader *reader, const json_t *value, const char *field)
+{
+	int reason = reason_parse(json_string_value(value) ?: "");
+
+	if (!is_absent(value) && !json_is_string(value))
+		return reject(reader, field);
+	return reason < 0 ? WAIT_OTHER : reason;
+}
+
 #define KEEP_ROW(reader, row) buffer_add(&(reader)->rows[(reader)->table], &(row), sizeof(row))
 
 static void read_counter(struct reader *reader, const json_t *row)
@@ -250,6 +269,17 @@ static void read_usage(struct reader *reader, const json_t *row)
 	KEEP_ROW(reader, usage);
 }
 
+static void read_calls(struct reader *reader, const json_t *row)
+{
+	struct profile_calls calls = {
+		.thread = FIELD(get_reference, "thread"),
+		.function = FIELD(get_reference, "function"),
+		.count = FIELD(get_number, "count"),
+	};
+
+	KEEP_ROW(reader, calls);
+}
+
 static void read_sample(struct reader *reader, const json_t *row)
 {
 	struct profile_sample sample = {
@@ -258,6 +288,9 @@ static void read_sample(struct reader *reader, const json_t *row)
 		.count = ITEM(get_real, 2, "count"),
 		.ns = ITEM(get_number, 3, "ns"),
 		.time_ns = ITEM(get_time, 4, "time_ns"),
+		.state = ITEM(get_state, 5, "state"),
+		.reason = ITEM(get_reason, 6, "reason"),
+		.waker = json_array_get(row, 7) ? ITEM(get_reference, 7, "waker") : 0,
 	};
 
 	KEEP_ROW(reader, sample);
@@ -321,11 +354,20 @@ static void link_usage(struct reader *reader, void *row)
 	profile_add_usage(reader->profile, usage);
 }
 
+static void link_calls(struct reader *reader, void *row)
+{
+	const struct profile_calls *calls = row;
+
+	profile_add_calls(reader->profile, resolve(reader, THREADS, calls->thread, "thread"),
+			  resolve(reader, FUNCTIONS, calls->function, "function"), calls->count);
+}
+
 static void link_sample(struct reader *reader, void *row)
 {
 	struct profile_sample *sample = row;
 
 	sample->thread = resolve(reader, THREADS, sample->thread, "thread");
+	sample->waker = resolve(reader, THREADS, sample->waker, "waker");
 	sample->stack = resolve(reader, STACKS, sample->stack, "stack");
 	sample->time_ns = resolve_time(reader, sample->time_ns);
 	profile_add_sample(reader->profile, sample);
@@ -348,6 +390,7 @@ static const struct {
 	[THREADS] = { "threads", JSON_OBJECT, read_thread, link_thread,
 		      sizeof(struct profile_thread) },
 	[USAGE] = { "usage", JSON_OBJECT, read_usage, link_usage, sizeof(struct profile_usage) },
+	[CALLS] = { "calls", JSON_OBJECT, read_calls, link_calls, sizeof(struct profile_calls) },
 	[SAMPLES] = { "samples", JSON_ARRAY, read_sample, link_sample,
 		      sizeof(struct profile_sample) },
 };
@@ -403,6 +446,8 @@ static int take_setting(struct reader *reader, const char *key, const json_t *va
 		reader->duration_ns = get_number(reader, value, "duration_ns");
 	} else if (!strcmp(key, "period_ns")) {
 		profile->period_ns = get_number(reader, value, "period_ns");
+	} else if (!strcmp(key, "wall")) {
+		profile->wall = get_flag(reader, value, "wall");
 	} else if (!strcmp(key, "grouping")) {
 		if (grouping_parse(text, &profile->grouping) < 0)
 			reject(reader, "grouping");

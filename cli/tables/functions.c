@@ -10,7 +10,9 @@
 static const struct column function_columns[] = {
 	GROUP_COLUMNS,
 	WEIGHT_COLUMNS,
+	{ .key = "self_wait_ns", .heading = "SELF WAIT", .type = COLUMN_TIME, .expendable = 1 },
 	{ .key = "calls", .heading = "CALLS", .type = COLUMN_COUNT },
+	{ .key = "ns_per_call", .heading = "PER CALL", .type = COLUMN_TIME },
 	FUNCTION_COLUMNS,
 };
 
@@ -32,10 +34,22 @@ static void print_group_title(const struct report *report, const struct view_gro
 		    number_percent(view_share(view, group->total, view->total), 1).text);
 }
 
+static void put_waits_and_calls(struct table *table, const struct graph *graph, u32 function)
+{
+	const struct view *view = graph->view;
+	const struct graph_node *node = &graph->nodes[function];
+	/* Without a sample, the time of a call is not known, rather than none. */
+	bool has_mean = view->timed && node->calls > 0 && node->total.ns > 0;
+
+	table_number(table, view->profile->wall ? time_cell(view, node->waiting.ns) : NO_NUMBER);
+	table_number(table, graph->counted[function] ? view_figure(view, node->calls) : NO_NUMBER);
+	table_number(table, has_mean ? node->total.ns / node->calls : NO_NUMBER);
+}
+
 void report_functions(const struct report *report)
 {
 	const struct view *view = report->view;
-	CLEANUP(graph_freep) struct graph *graph = graph_new(view, NULL);
+	CLEANUP(graph_freep) struct graph *graph = graph_for_table(view);
 	struct table table = TABLE_OF(function_columns, report->json);
 
 	for (size_t i = 0; i < view->groups.count; i++) {
@@ -44,7 +58,10 @@ void report_functions(const struct report *report)
 		if (!group->cell_count)
 			continue;
 		graph_fill(graph, group, 1);
-		graph_sort(graph, report->by_total);
+		if (report->by_calls)
+			graph_sort_by_calls(graph);
+		else
+			graph_sort(graph, report->by_total);
 		print_group_title(report, group);
 		for (size_t j = 0; j < MIN(graph->functions.count, report->top); j++) {
 			u32 function = graph->functions.items[j];
@@ -52,8 +69,7 @@ void report_functions(const struct report *report)
 			put_group_cells(&table, view, group);
 			put_weight_cells(&table, view, graph->nodes[function].self,
 					 graph->nodes[function].total, group->total);
-			/* Samples do not tell how often a function was called. */
-			table_number(&table, NO_NUMBER);
+			put_waits_and_calls(&table, graph, function);
 			put_function_cells(&table, view, function);
 		}
 		table_flush(&table);
@@ -152,7 +168,7 @@ static void put_relatives(struct table *table, const struct graph *graph,
 int report_calls(const struct report *report)
 {
 	const struct view *view = report->view;
-	CLEANUP(graph_freep) struct graph *graph = graph_new(view, NULL);
+	CLEANUP(graph_freep) struct graph *graph = graph_for_table(view);
 	AUTO_FREE u32 *ranks = xcalloc(view->profile->functions.count, sizeof(u32));
 	struct table table = TABLE_OF(call_columns, report->json);
 	relative_list list = {};

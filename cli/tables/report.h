@@ -6,7 +6,7 @@
 struct report {
 	const struct view *view;
 	bool json;
-	bool by_total;
+	bool by_total, by_calls;
 	size_t top;	      /* the most rows for a group */
 	double min_percent;   /* of its group, for a node of the tree */
 	const char *function; /* a pattern */

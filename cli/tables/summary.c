@@ -5,6 +5,7 @@
 #include "cli/tables/report.h"
 #include "cli/view/graph.h"
 #include "cli/view/numbering.h"
+#include "cli/view/waits.h"
 #include "lib/base/buffer.h"
 #include "lib/base/text.h"
 #include "lib/profile/quality.h"
@@ -12,7 +13,26 @@
 struct summary {
 	u32 threads, functions;
 	struct profile_quality quality;
+	struct wall_split split;
+	double calls, probe_ns;
+	u32 functions_called;
 };
+
+static void add_waits_and_calls(const struct view *view, struct summary *summary)
+{
+	AUTO_POOL struct pool called = POOL_OF(u32);
+
+	for (size_t i = 0; i < view->profile->samples.count; i++) {
+		split_add(&summary->split, &view->profile->samples.items[i]);
+		if (view->in_probe && view->in_probe[i])
+			summary->probe_ns += (double)view->profile->samples.items[i].ns;
+	}
+	for (size_t i = 0; i < view->calls.count; i++) {
+		summary->calls += view->calls.items[i].count;
+		pool_intern(&called, &view->calls.items[i].function);
+	}
+	summary->functions_called = called.count;
+}
 
 static struct summary summarize(const struct view *view)
 {
@@ -31,6 +51,7 @@ static struct summary summarize(const struct view *view)
 		if (used.functions[id] && profile_function(profile, id)->kind != FUNCTION_MARKER)
 			pool_intern(&functions, &aliases[id]);
 	summary.functions = functions.count;
+	add_waits_and_calls(view, &summary);
 	return summary;
 }
 
@@ -63,6 +84,24 @@ static void print_reasons(const struct view *view, const char *what, const char 
 		print_line("%s in the whole recording: %.*s", what, (int)list.size, list.data);
 }
 
+static void print_states(const struct view *view, const struct wall_split *split)
+{
+	AUTO_FREE char *line = xstrdup("Wall time:");
+	const char *separator = "";
+
+	for (u32 state = 0; state < THREAD_STATES; state++) {
+		if (!state_selected(view->options, state))
+			continue;
+
+		AUTO_FREE char *start = TAKE_PTR(line);
+
+		line = xasprintf("%s%s %s %s", start, separator,
+				 view_amount(view, split->states[state]).text, state_name(state));
+		separator = ",";
+	}
+	print_line("%s", line);
+}
+
 static void print_text(const struct view *view, const struct summary *summary)
 {
 	const struct profile *profile = view->profile;
@@ -79,6 +118,13 @@ static void print_text(const struct view *view, const struct summary *summary)
 		   number_count(view_figure(view, view->total.count)).text, view->timed ? " (" : "",
 		   view->timed ? view_amount(view, view->total).text : "", view->timed ? ")" : "",
 		   summary->functions);
+	if (profile->wall)
+		print_states(view, &summary->split);
+	if (view->counted.count)
+		print_line("Calls: %s, functions called: %u of %u counted, time in probes: %s",
+			   number_count(view_figure(view, summary->calls)).text,
+			   summary->functions_called, view->counted.count,
+			   number_time(view_figure(view, summary->probe_ns)).text);
 	/* Folded text does not say which of its stacks are cut or unnamed. */
 	if (profile->start_ns && view->total.count > 0)
 		print_line("Quality: %s whole, %s named, %s lost",
@@ -87,9 +133,11 @@ static void print_text(const struct view *view, const struct summary *summary)
 			   number_count(view_figure(view, quality->lost)).text);
 	print_reasons(view, "Truncated", COUNTER_TRUNCATED);
 	print_reasons(view, "Lost", COUNTER_LOST);
-	if (view->options->normalize)
-		print_line("Samples and times are divided by %s.",
-			   number_plain(view->options->normalize).text);
+	if (view->options->normalize_function)
+		print_line("Samples, times and calls are divided by the %s calls of %s.",
+			   number_plain(view->divisor).text, view->options->normalize_function);
+	else if (view->divisor)
+		print_line("Samples and times are divided by %s.", number_plain(view->divisor).text);
 }
 
 static void put_json_number(const char *key, double value)
@@ -120,6 +168,7 @@ static void print_json(const struct view *view, const struct summary *summary)
 {
 	const struct profile *profile = view->profile;
 	double known = profile->start_ns ? 1 : NO_NUMBER;
+	double counted = view->counted.count ? 1 : NO_NUMBER;
 
 	puts("{");
 	json_put_text(stdout, "target", profile_string(profile, profile->target));
@@ -134,6 +183,13 @@ static void print_json(const struct view *view, const struct summary *summary)
 	put_json_number("whole_samples", known * view_figure(view, summary->quality.whole));
 	put_json_number("named_samples", known * view_figure(view, summary->quality.named));
 	put_json_number("lost_samples", view_figure(view, summary->quality.lost));
+	put_json_number("running_ns", split_figure(view, &summary->split, STATE_RUNNING));
+	put_json_number("runnable_ns", split_figure(view, &summary->split, STATE_RUNNABLE));
+	put_json_number("blocked_ns", split_figure(view, &summary->split, STATE_BLOCKED));
+	put_json_number("calls", counted * view_figure(view, summary->calls));
+	put_json_number("functions_called", counted * summary->functions_called);
+	put_json_number("functions_counted", counted * view->counted.count);
+	put_json_number("probe_ns", counted * view_figure(view, summary->probe_ns));
 	put_json_reasons(view, "truncated_by_reason", COUNTER_TRUNCATED);
 	put_json_reasons(view, "lost_by_reason", COUNTER_LOST);
 	puts("\n}");

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "cli/view/calls.h"
 #include "cli/view/names.h"
 #include "lib/base/log.h"
 
@@ -60,11 +61,44 @@ static int explain_no_thread(const struct view *view)
 		"no thread matches --pid, --tid and --thread as given; \"thprofctl threads\" lists the threads");
 }
 
+/* For each profile_thread whether it is there only because it woke another, to be freed. */
+static bool *find_mere_wakers(const struct profile *profile)
+{
+	bool *mere = xcalloc(profile->threads.count, sizeof(bool));
+
+	for (size_t i = 0; i < profile->samples.count; i++)
+		mere[profile->samples.items[i].waker] = true;
+	for (size_t i = 0; i < profile->samples.count; i++)
+		mere[profile->samples.items[i].thread] = false;
+	for (size_t i = 0; i < profile->usage.count; i++)
+		mere[profile->usage.items[i].thread] = false;
+	for (u32 i = 0; i < profile->calls.count; i++)
+		mere[((struct profile_calls *)pool_at(&profile->calls, i))->thread] = false;
+	return mere;
+}
+
+/* That a function was counted stays known, whoever called it. */
+static void keep_selected_calls(struct view *view)
+{
+	AUTO_POOL struct pool all = view->profile->calls;
+
+	view->profile->calls = POOL_KEYED(struct profile_calls, count);
+	for (u32 i = 0; i < all.count; i++) {
+		const struct profile_calls *calls = pool_at(&all, i);
+
+		profile_add_calls(view->profile, 0, calls->function, 0);
+		if (calls->thread && view->threads[calls->thread].selected)
+			profile_add_calls(view->profile, calls->thread, calls->function,
+					  calls->count);
+	}
+}
+
 int filter_threads(struct view *view)
 {
 	const struct view_options *options = view->options;
 	struct profile *profile = view->profile;
 	bool all = !options->pids.count && !options->tids.count && !options->threads.count;
+	AUTO_FREE bool *mere_wakers = find_mere_wakers(profile);
 	bool any = all;
 	size_t kept = 0;
 
@@ -73,7 +107,7 @@ int filter_threads(struct view *view)
 		const struct profile_thread *thread = profile_thread(profile, id);
 
 		view->threads[id].selected =
-			passes_ids(&options->pids, thread->pid) &&
+			!mere_wakers[id] && passes_ids(&options->pids, thread->pid) &&
 			passes_ids(&options->tids, thread->tid) &&
 			passes_globs(&options->threads, profile_string(profile, thread->name));
 		any |= view->threads[id].selected;
@@ -95,6 +129,25 @@ int filter_threads(struct view *view)
 		if (view->threads[profile->usage.items[i].thread].selected)
 			profile->usage.items[kept++] = profile->usage.items[i];
 	profile->usage.count = kept;
+	keep_selected_calls(view);
+	return 0;
+}
+
+int filter_states(struct view *view)
+{
+	struct profile *profile = view->profile;
+	size_t kept = 0;
+
+	if (!view->options->states)
+		return 0;
+	if (!profile->wall && view->options->states != 1U << STATE_RUNNING)
+		return log_error(
+			-ENODATA,
+			"the input has only the time that threads ran; record their waits with \"thprofctl record --wall\"");
+	for (size_t i = 0; i < profile->samples.count; i++)
+		if (state_selected(view->options, profile->samples.items[i].state))
+			profile->samples.items[kept++] = profile->samples.items[i];
+	profile->samples.count = kept;
 	return 0;
 }
 
@@ -172,6 +225,8 @@ void filter_stacks(struct view *view)
 {
 	if (view->options->focus.count)
 		keep_focused(view->profile, &view->options->focus);
+	/* Probes are known by their kernel frames. */
+	view->in_probe = calls_find_probes(view->profile);
 	if (view->options->user_only)
 		drop_frames(view->profile, is_kernel, is_kernel);
 	if (!view->options->interpreter && has_interpreter(view->profile))

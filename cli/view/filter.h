@@ -6,6 +6,9 @@
 /* Applies --pid, --tid and --thread. Fails with -ESRCH, after logging, if no thread is left. */
 int filter_threads(struct view *view);
 
+/* Applies --state. Fails with -ENODATA, after logging, if it asks for waits that were not recorded. */
+int filter_states(struct view *view);
+
 /* Applies --focus, then --user-only, and hides the interpreter's functions unless asked not to. */
 void filter_stacks(struct view *view);
 

@@ -1,6 +1,9 @@
 #include "cli/view/graph.h"
 
+#include <math.h>
 #include <string.h>
+
+#include "cli/view/waits.h"
 
 struct graph_stack {
 	u32 call; /* into its innermost frame */
@@ -91,6 +94,21 @@ struct graph *graph_new(const struct view *view, u32 *aliases)
 		graph->stacks[id].call = pool_intern(&graph->calls, key);
 	}
 	find_recursion(graph);
+	graph->counted = xcalloc(profile->functions.count, sizeof(bool));
+	for (u32 i = 0; i < view->counted.count; i++) {
+		const struct view_counted *counted = pool_at(&view->counted, i);
+
+		graph->counted[graph->aliases[counted->function]] = true;
+	}
+	return graph;
+}
+
+struct graph *graph_for_table(const struct view *view)
+{
+	struct graph *graph = graph_new(view, NULL);
+
+	if (view->profile->wall)
+		graph->owners = stack_owners(view->profile);
 	return graph;
 }
 
@@ -99,6 +117,8 @@ void graph_free(struct graph *graph)
 	if (!graph)
 		return;
 	free(graph->aliases);
+	free(graph->owners);
+	free(graph->counted);
 	free(graph->nodes);
 	pool_release(&graph->calls);
 	free(graph->functions.items);
@@ -125,13 +145,16 @@ static void clear(struct graph *graph)
 static void add_cell(struct graph *graph, const struct view_cell *cell)
 {
 	u32 leaf = cell->stack ?: graph->view->no_frames;
+	struct graph_call *own = call_into(graph, graph->owners ? graph->owners[leaf] : leaf);
 	id_list *visited = &graph->visited;
 	size_t first = visited->count;
 
 	weight_add(&graph->total, cell->weight);
 	weight_add(&graph->stacks[leaf].total, cell->weight);
-	weight_add(&call_into(graph, leaf)->self, cell->weight);
-	weight_add(&graph->nodes[call_into(graph, leaf)->callee].self, cell->weight);
+	weight_add(&own->self, cell->weight);
+	weight_add(&graph->nodes[own->callee].self, cell->weight);
+	if (graph->owners && stack_state(graph->view->profile, leaf) != STATE_RUNNING)
+		weight_add(&graph->nodes[own->callee].waiting, cell->weight);
 	for (u32 id = leaf; id && !graph->stacks[id].visited;
 	     id = profile_stack(graph->view->profile, id)->parent) {
 		graph->stacks[id].visited = true;
@@ -177,11 +200,58 @@ void graph_fill(struct graph *graph, const struct view_group *groups, size_t cou
 			add_cell(graph, &groups[i].cells[j]);
 	while (graph->visited.count)
 		settle_stack(graph, graph->visited.items[--graph->visited.count]);
+	for (size_t i = 0; i < count; i++) {
+		for (size_t j = 0; j < groups[i].call_count; j++) {
+			const struct view_calls *calls = &groups[i].calls[j];
+			struct graph_node *node = &graph->nodes[graph->aliases[calls->function]];
+
+			node->calls += node->present ? calls->count : 0;
+		}
+	}
+}
+
+void graph_split_calls(struct graph *graph)
+{
+	/* What is left to give to a function's remaining callers. */
+	struct rest {
+		u32 function, callers;
+		double cost, calls;
+	};
+	AUTO_POOL struct pool rests = POOL_KEYED(struct rest, callers);
+
+	for (size_t i = 0; i < graph->call_ids.count; i++) {
+		const struct graph_call *call = graph_call(graph, i);
+
+		if (!graph->counted[call->callee])
+			continue;
+
+		struct rest *rest = pool_get(&rests, &call->callee);
+
+		rest->callers++;
+		rest->cost += view_cost(graph->view, call->total);
+		rest->calls = graph->nodes[call->callee].calls;
+	}
+	for (size_t i = 0; i < graph->call_ids.count; i++) {
+		struct graph_call *call = pool_at(&graph->calls, graph->call_ids.items[i]);
+
+		if (!graph->counted[call->callee])
+			continue;
+
+		struct rest *rest = pool_get(&rests, &call->callee);
+		double cost = view_cost(graph->view, call->total);
+		double spare = MAX(rest->calls - rest->callers, 0);
+		double share = rest->callers > 1 && rest->cost > cost ? cost / rest->cost : 1;
+
+		call->calls = MIN(1 + round(spare * share), rest->calls);
+		rest->calls -= call->calls;
+		rest->cost -= cost;
+		rest->callers--;
+	}
 }
 
 struct order {
 	const struct graph *graph;
-	bool by_total;
+	bool by_total, by_calls;
 };
 
 static int compare_functions(const void *left, const void *right, void *context)
@@ -193,6 +263,10 @@ static int compare_functions(const void *left, const void *right, void *context)
 	int self = COMPARE(view_cost(view, b->self), view_cost(view, a->self));
 	int total = COMPARE(view_cost(view, b->total), view_cost(view, a->total));
 
+	if (order->by_calls && order->graph->counted[i] != order->graph->counted[j])
+		return order->graph->counted[i] ? -1 : 1;
+	if (order->by_calls && a->calls != b->calls)
+		return COMPARE(b->calls, a->calls);
 	if (self || total)
 		return order->by_total ? total ?: self : self ?: total;
 	return strcmp(profile_string(view->profile, profile_function(view->profile, i)->name),
@@ -200,9 +274,19 @@ static int compare_functions(const void *left, const void *right, void *context)
 		       ?: COMPARE(i, j);
 }
 
-void graph_sort(struct graph *graph, bool by_total)
+static void sort_functions(struct graph *graph, struct order order)
 {
 	if (graph->functions.count)
 		qsort_r(graph->functions.items, graph->functions.count, sizeof(u32),
-			compare_functions, &(struct order){ graph, by_total });
+			compare_functions, &order);
+}
+
+void graph_sort(struct graph *graph, bool by_total)
+{
+	sort_functions(graph, (struct order){ .graph = graph, .by_total = by_total });
+}
+
+void graph_sort_by_calls(struct graph *graph)
+{
+	sort_functions(graph, (struct order){ .graph = graph, .by_calls = true });
 }

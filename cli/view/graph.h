@@ -8,6 +8,8 @@
 
 struct graph_node {
 	struct weight self, total;
+	struct weight waiting; /* the part of `self` */
+	double calls; /* if it was counted */
 	bool present;
 };
 
@@ -19,11 +21,14 @@ struct graph_call {
 	/* Those in which it is the outermost call of the callee. They add up to the callee's total.
 	 */
 	struct weight entered;
+	double calls; /* see graph_split_calls() */
 };
 
 struct graph {
 	const struct view *view;
 	u32 *aliases;		  /* for each function, the one that stands for it */
+	u32 *owners; /* for each stack, the one that has its own time; NULL for itself */
+	bool *counted; /* by function */
 	struct graph_node *nodes; /* by function */
 	struct pool calls;
 	id_list functions, call_ids; /* the nodes and calls that are present */
@@ -41,6 +46,9 @@ u32 *function_aliases(const struct profile *profile);
 /* An empty graph, which takes over `aliases`. With NULL it uses function_aliases(). */
 struct graph *graph_new(const struct view *view, u32 *aliases);
 
+/* The same for a table, where a wait is the own time of the function that waited. */
+struct graph *graph_for_table(const struct view *view);
+
 /* Frees a graph, or NULL. */
 void graph_free(struct graph *graph);
 DEFINE_CLEANUP(struct graph, graph_free)
@@ -50,6 +58,15 @@ void graph_fill(struct graph *graph, const struct view_group *groups, size_t cou
 
 /* Orders `functions`, the costliest first, by their own time or by their total. */
 void graph_sort(struct graph *graph, bool by_total);
+
+/* The same, with the most often called first. */
+void graph_sort_by_calls(struct graph *graph);
+
+/*
+ * Probes do not see the caller. This splits each counted function's calls among its sampled
+ * callers: one for each while they last, and the rest by time, in whole numbers that add up.
+ */
+void graph_split_calls(struct graph *graph);
 
 /* The i-th of the calls that are present. */
 static inline const struct graph_call *graph_call(const struct graph *graph, size_t i)

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "cli/view/calls.h"
 #include "cli/view/names.h"
 
 /* One life of a pid or a tid, as a profile_thread has it. */
@@ -61,7 +62,8 @@ void threads_identify(struct view *view)
 		struct view_thread *thread = &view->threads[life->thread];
 
 		thread->latest = life->thread;
-		if (i == 1 || life->id != previous->id)
+		/* The wakers that are no threads all have the id 0. */
+		if (i == 1 || life->id != previous->id || !life->id)
 			continue;
 		thread->tid_reuse = view->threads[previous->thread].tid_reuse;
 		if (life->start_ns != previous->start_ns)
@@ -101,8 +103,7 @@ static u32 add_label(struct profile *profile, const char *name, u32 id, u32 reus
 	return profile_add_string(profile, label);
 }
 
-/* The group, without samples yet, that a profile_thread belongs in. */
-static struct view_group describe_group(struct view *view, u32 id)
+struct view_group describe_group(struct view *view, u32 id)
 {
 	struct profile *profile = view->profile;
 
@@ -206,6 +207,7 @@ static void merge_cells(struct view_group *group, u32 *places)
 
 		if (places[cell.stack]) {
 			weight_add(&group->cells[places[cell.stack] - 1].weight, cell.weight);
+			group->cells[places[cell.stack] - 1].probe_ns += cell.probe_ns;
 		} else {
 			group->cells[count++] = cell;
 			places[cell.stack] = count;
@@ -239,9 +241,13 @@ void view_regroup(struct view *view, enum grouping grouping)
 		struct view_group *group = &view->groups.items[view->threads[sample->thread].group];
 
 		group->cells[group->cell_count++] =
-			(struct view_cell){ .stack = sample->stack,
-					    .weight = sample_weight(sample) };
+			(struct view_cell){
+			.stack = sample->stack,
+			.weight = sample_weight(sample),
+			.probe_ns = view->in_probe && view->in_probe[i] ? (double)sample->ns : 0,
+		};
 	}
 	for (size_t i = 0; i < view->groups.count; i++)
 		merge_cells(&view->groups.items[i], places);
+	calls_distribute(view);
 }

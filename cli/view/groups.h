@@ -6,5 +6,8 @@
 /* Creates view->threads, with all but `selected` and `group` filled in. */
 void threads_identify(struct view *view);
 
+/* The group, without samples, that a profile_thread belongs in, whether or not it is selected. */
+struct view_group describe_group(struct view *view, u32 thread);
+
 /* The name of the pool that a thread of this name is in, to be freed: digits become "*". */
 char *pool_name(const char *thread_name);

@@ -39,6 +39,19 @@ struct numbering numbering_make(const struct view *view, bool fill_empty)
 	return used;
 }
 
+void numbering_add_counted(struct numbering *used, const struct profile *profile)
+{
+	for (u32 i = 0; i < profile->calls.count; i++) {
+		u32 function = ((struct profile_calls *)pool_at(&profile->calls, i))->function;
+
+		used->functions[function] = 1;
+		used->modules[profile_function(profile, function)->module] = 1;
+	}
+	used->modules[0] = 0;
+	number_marked(used->functions, profile->functions.count);
+	number_marked(used->modules, profile->modules.count);
+}
+
 void numbering_release(struct numbering *numbering)
 {
 	free(numbering->stacks);

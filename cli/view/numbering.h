@@ -11,6 +11,9 @@ struct numbering {
 /* With `fill_empty`, a sample without frames uses the stack view->no_frames. */
 struct numbering numbering_make(const struct view *view, bool fill_empty);
 
+/* Numbers the functions and modules anew, with those whose calls were counted. */
+void numbering_add_counted(struct numbering *used, const struct profile *profile);
+
 /* Frees the arrays. */
 void numbering_release(struct numbering *numbering);
 #define AUTO_NUMBERING CLEANUP(numbering_release)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/print/number.h"
+#include "cli/view/waits.h"
 #include "lib/base/log.h"
 #include "lib/base/parse.h"
 
@@ -17,6 +18,7 @@ static const struct option shared_options[] = {
 	{ "tid", required_argument, NULL, VIEW_OPTION_TID },
 	{ "thread", required_argument, NULL, VIEW_OPTION_THREAD },
 	{ "focus", required_argument, NULL, VIEW_OPTION_FOCUS },
+	{ "state", required_argument, NULL, VIEW_OPTION_STATE },
 	{ "user-only", no_argument, NULL, VIEW_OPTION_USER_ONLY },
 	{ "interpreter", no_argument, NULL, VIEW_OPTION_INTERPRETER },
 	{ "by", required_argument, NULL, VIEW_OPTION_BY },
@@ -38,13 +40,15 @@ static const char shared_help[] =
 	"      --tid T[,T]       only these threads\n"
 	"      --thread GLOB     only threads with a matching name; may be repeated\n"
 	"      --focus GLOB      only stacks with a matching function; may be repeated\n"
+	"      --state S[,S]     only the time running, runnable or blocked (record --wall)\n"
 	"      --user-only       leave out kernel frames; their time goes to the caller\n"
 	"      --interpreter     keep the interpreter's own C functions in Python stacks\n"
 	"      --by GROUP        group by thread, name, pool or process\n"
 	"      --per-thread      the same as --by thread\n"
 	"      --lines           add source lines and inlined functions from debug files\n"
-	"      --normalize N     divide every figure by N, such as the requests served\n"
-	"      --keep-empty      keep threads and stacks with a count of zero\n";
+	"      --normalize N     divide every figure by N, such as the requests served, or\n"
+	"                        by the calls of a function of that name (record --count)\n"
+	"      --keep-empty      keep threads, stacks and counted functions with a count of 0\n";
 
 static const char *const grouping_names[] = {
 	[GROUP_PROCESS] = "process",
@@ -91,6 +95,37 @@ static int take_ids(const char *command, const char *option, const char *value, 
 		VECTOR_PUSH(ids, id);
 	}
 	return 0;
+}
+
+static int take_states(const char *command, const char *value, u32 *states)
+{
+	AUTO_FREE char *copy = xstrdup(value);
+
+	for (char *rest = copy; rest;) {
+		int state = state_parse(strsep(&rest, ","));
+
+		if (state < 0)
+			return usage_error(
+				command,
+				"--state takes running, runnable or blocked, or several with commas, not \"%s\"",
+				value);
+		*states |= 1U << state;
+	}
+	return 0;
+}
+
+/* No function's name begins as a number does, so a mistyped number is not taken for one. */
+static int take_divisor(const char *command, const char *value, struct view_options *options)
+{
+	options->normalize = 0;
+	options->normalize_function = strchr("0123456789.+-", value[0]) ? NULL : value;
+	if (options->normalize_function ||
+	    (number_parse(value, &options->normalize) && options->normalize >= NORMALIZE_MIN &&
+	     options->normalize <= NORMALIZE_MAX))
+		return 0;
+	return usage_error(command,
+			   "--normalize takes a number from %g to %g or a function, not \"%s\"",
+			   NORMALIZE_MIN, NORMALIZE_MAX, value);
 }
 
 int take_percent(const char *command, const char *value, double *percent)
@@ -142,6 +177,8 @@ static int take_shared(const char *command, int option, const char *value,
 	case VIEW_OPTION_FOCUS:
 		VECTOR_PUSH(&options->focus, value);
 		return 0;
+	case VIEW_OPTION_STATE:
+		return take_states(command, value, &options->states);
 	case VIEW_OPTION_USER_ONLY:
 		options->user_only = true;
 		return 0;
@@ -161,12 +198,7 @@ static int take_shared(const char *command, int option, const char *value,
 		options->lines = true;
 		return 0;
 	case VIEW_OPTION_NORMALIZE:
-		if (!number_parse(value, &options->normalize) ||
-		    options->normalize < NORMALIZE_MIN || options->normalize > NORMALIZE_MAX)
-			return usage_error(command,
-					   "--normalize takes a number from %g to %g, not \"%s\"",
-					   NORMALIZE_MIN, NORMALIZE_MAX, value);
-		return 0;
+		return take_divisor(command, value, options);
 	case VIEW_OPTION_KEEP_EMPTY:
 		options->keep_empty = true;
 		return 0;

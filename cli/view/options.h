@@ -28,12 +28,14 @@ struct view_options {
 	id_list pids, tids;
 	glob_list threads, focus;
 	bool user_only, interpreter;
+	u32 states; /* a bit for each enum thread_state; 0 for all */
 
 	bool has_grouping;
 	enum grouping grouping;
 
 	bool lines, keep_empty;
 	double normalize;
+	const char *normalize_function; /* in its place: divide by the calls of this */
 	enum unit unit;
 
 	/* These are set by the command, for what it is going to write. */
@@ -41,7 +43,14 @@ struct view_options {
 	enum naming naming;
 	bool needs_ns;	   /* input that has no times gets an assumed period, with a warning */
 	bool whole_counts; /* fractional counts are rounded, with a warning */
+	bool lists_calls; /* functions that were called are listed even without samples */
+	bool count_stacks; /* see struct profile */
 };
+
+static inline bool state_selected(const struct view_options *options, u32 state)
+{
+	return !options->states || options->states >> state & 1;
+}
 
 /* Frees the lists. */
 void view_options_release(struct view_options *options);
@@ -54,6 +63,7 @@ enum {
 	VIEW_OPTION_TID,
 	VIEW_OPTION_THREAD,
 	VIEW_OPTION_FOCUS,
+	VIEW_OPTION_STATE,
 	VIEW_OPTION_USER_ONLY,
 	VIEW_OPTION_INTERPRETER,
 	VIEW_OPTION_BY,

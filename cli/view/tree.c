@@ -103,6 +103,7 @@ static void add_group(struct builder *builder, const struct view_group *group)
 
 		tree_node(tree, id)->is_end = true;
 		weight_add(&tree_node(tree, id)->self, cell->weight);
+		tree_node(tree, id)->probe_ns += cell->probe_ns;
 	}
 }
 
@@ -124,9 +125,12 @@ void tree_add(struct tree *tree, const struct view *view)
 
 	for (u32 id = 0; id < tree->nodes.count; id++)
 		tree_node(tree, id)->total = tree_node(tree, id)->self;
-	for (u32 id = tree->nodes.count - 1; id > 0; id--)
-		weight_add(&tree_node(tree, tree_node(tree, id)->parent)->total,
-			   tree_node(tree, id)->total);
+	for (u32 id = tree->nodes.count - 1; id > 0; id--) {
+		const struct tree_node *node = tree_node(tree, id);
+
+		weight_add(&tree_node(tree, node->parent)->total, node->total);
+		tree_node(tree, node->parent)->probe_ns += node->probe_ns;
+	}
 }
 
 struct child {

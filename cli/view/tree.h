@@ -15,6 +15,7 @@ struct tree_node {
 	bool is_end; /* a stack ends here, if only one with a count of zero */
 	u32 depth;   /* 0 for the root */
 	struct weight self, total;
+	double probe_ns; /* the part of the total that went to counting calls */
 };
 
 struct tree {

@@ -6,8 +6,10 @@
 #include "cli/input/input.h"
 #include "cli/lines/lines.h"
 #include "cli/print/number.h"
+#include "cli/view/calls.h"
 #include "cli/view/filter.h"
 #include "cli/view/groups.h"
+#include "cli/view/waits.h"
 #include "lib/profile/quality.h"
 
 #define ASSUMED_PERIOD_NS NS_PER_MS
@@ -110,12 +112,15 @@ struct view *view_new(struct profile *profile, const struct view_options *option
 	view->no_frames =
 		profile_add_stack(profile, 0, profile_add_marker(profile, MARKER_NO_FRAMES));
 	warn_of_lost_samples(profile);
+	waits_from_markers(profile);
 	threads_identify(view);
-	if (settle_times(view) < 0 || filter_threads(view) < 0)
+	if (settle_times(view) < 0 || filter_threads(view) < 0 || filter_states(view) < 0)
 		return NULL;
 	if (options->lines)
 		lines_add(profile);
 	filter_stacks(view);
+	if (calls_prepare(view) < 0)
+		return NULL;
 	if (options->whole_counts)
 		round_counts(profile);
 	view_regroup(view, options->has_grouping ? options->grouping : profile->grouping);
@@ -128,6 +133,7 @@ struct view *view_open(const struct view_options *options)
 	CLEANUP(profile_freep) struct profile *profile = profile_new();
 
 	profile->merge_samples = !options->keep_times;
+	profile->count_stacks = options->count_stacks;
 	if (input_load(path, profile) < 0)
 		return NULL;
 	/* Filters move the samples, after which nothing can be merged into them. */
@@ -137,7 +143,7 @@ struct view *view_open(const struct view_options *options)
 	struct view *view = view_new(TAKE_PTR(profile), options);
 
 	if (view && weight_is_zero(view->total))
-		log_info("no CPU samples in %s%s", input_name(path),
+		log_info("no %ssamples in %s%s", view->profile->wall ? "" : "CPU ", input_name(path),
 			 had_samples && !view->profile->samples.count ? " pass the filters" : "");
 	return view;
 }
@@ -150,5 +156,8 @@ void view_free(struct view *view)
 	free(view->threads);
 	free(view->groups.items);
 	free(view->cells);
+	pool_release(&view->counted);
+	free(view->calls.items);
+	free(view->in_probe);
 	free(view);
 }

@@ -42,6 +42,19 @@ struct view_thread {
 struct view_cell {
 	u32 stack;
 	struct weight weight;
+	double probe_ns; /* the part of it that went to counting calls */
+};
+
+/* A function whose calls were counted. */
+struct view_counted {
+	u32 function;
+	u32 stack; /* of only that function */
+};
+
+/* The calls that one of a group's threads made of such a function. */
+struct view_calls {
+	u32 group, function;
+	double count;
 };
 
 struct view_group {
@@ -51,6 +64,8 @@ struct view_group {
 	struct weight total;
 	struct view_cell *cells;
 	size_t cell_count;
+	const struct view_calls *calls;
+	size_t call_count;
 };
 
 struct view {
@@ -65,6 +80,10 @@ struct view {
 	/* The heaviest first. Those without samples have no cells, unless empty ones are kept. */
 	VECTOR(struct view_group) groups;
 	struct view_cell *cells;
+	struct pool counted; /* of struct view_counted */
+	VECTOR(struct view_calls) calls;
+	bool *in_probe; /* by sample, or NULL */
+	double divisor; /* what --normalize comes to, or 0 */
 };
 
 /* Reads the input that `options` name, which must outlive the view. Logs why if it gives NULL. */
@@ -95,7 +114,7 @@ static inline double view_share(const struct view *view, struct weight part, str
 /* A figure as it is written: divided as --normalize asks. */
 static inline double view_figure(const struct view *view, double value)
 {
-	return view->options->normalize ? value / view->options->normalize : value;
+	return view->divisor ? value / view->divisor : value;
 }
 
 /* A weight as one such figure, in the unit that --unit asks for. */

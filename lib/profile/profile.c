@@ -98,6 +98,13 @@ u32 profile_add_marker(struct profile *profile, const char *name)
 
 void profile_add_sample(struct profile *profile, const struct profile_sample *sample)
 {
+	struct profile_sample seen;
+
+	if (profile->count_stacks && profile->wall) {
+		seen = *sample;
+		seen.count = sample->stack != 0;
+		sample = &seen;
+	}
 	if (!profile->merge_samples) {
 		VECTOR_PUSH(&profile->samples, *sample);
 		return;

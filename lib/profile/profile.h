@@ -186,6 +186,8 @@ struct profile {
 	 */
 	bool merge_samples;
 	struct pool merged_samples, merged_usage;
+	/* Set likewise for statistics: a wall sample then counts as the one stack that was seen. */
+	bool count_stacks;
 };
 
 /* An empty profile. */
