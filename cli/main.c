@@ -5,8 +5,8 @@
 #include "lib/base/log.h"
 
 static const struct command *const commands[] = {
-	&command_record, &command_threads, &command_report, &command_outliers,
-	&command_diff,	 &command_export,  &command_status, NULL,
+	&command_record, &command_threads, &command_report, &command_outliers, &command_wakers,
+	&command_stack,	 &command_diff,	   &command_export, &command_status,   NULL,
 };
 
 static void print_help(FILE *out)

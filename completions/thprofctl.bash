@@ -21,14 +21,14 @@ _thprofctl_files()
 	_thprofctl_offer < <(compgen "${1:--f}" -- "$current")
 }
 
-# A live id for record, and otherwise one from the profile that is being viewed.
+# A live id for record and stack, and otherwise one from the profile that is being viewed.
 _thprofctl_ids()
 {
 	local ids
 
 	prefix=${current%"${current##*,}"}
 	current=${current##*,}
-	if [[ $command == record ]]; then
+	if [[ $command == record || $command == stack ]]; then
 		ids=(/proc/[0-9]*)
 		[[ $1 == tid ]] && ids=(/proc/[0-9]*/task/[0-9]*)
 		_thprofctl_words "${ids[@]##*/}"
@@ -47,7 +47,11 @@ _thprofctl_value()
 	--pid | --tid) _thprofctl_ids "${1#--}" ;;
 	--by) _thprofctl_words thread name pool process ;;
 	--unit) _thprofctl_words samples ns ;;
-	--sort) _thprofctl_words self total ;;
+	--state) _thprofctl_words running runnable blocked ;;
+	--sort)
+		_thprofctl_words self total
+		[[ $command == report ]] && _thprofctl_words calls
+		;;
 	--scale) _thprofctl_words duration total none ;;
 	--unit-name)
 		_thprofctl_offer < <(systemctl list-units --type=service --plain --no-legend \

@@ -102,7 +102,7 @@ int connection_next(struct connection *connection, struct chunk *chunk)
 		     : r;
 }
 
-static int await_chunk(struct connection *connection, struct chunk *chunk)
+int connection_await(struct connection *connection, struct chunk *chunk)
 {
 	struct pollfd readable = { .fd = connection->fd, .events = POLLIN };
 	int r;
@@ -130,7 +130,7 @@ json_t *connection_ask(struct connection *connection, json_t *request)
 	struct chunk chunk;
 
 	connection_send(connection, request);
-	if (await_chunk(connection, &chunk) < 0)
+	if (connection_await(connection, &chunk) < 0)
 		return NULL;
 
 	AUTO_JSON json_t *reply = message_parse(&chunk);

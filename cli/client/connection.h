@@ -32,5 +32,8 @@ bool connection_fill(struct connection *connection);
 /* Like chunk_reader_next(), on what has been read. */
 int connection_next(struct connection *connection, struct chunk *chunk);
 
+/* Waits for the next chunk, but not for ever; 1 or a negative errno. */
+int connection_await(struct connection *connection, struct chunk *chunk);
+
 /* Sends a request and waits for its reply; NULL if there is none, or if it is an error. */
 json_t *connection_ask(struct connection *connection, json_t *request);

@@ -12,6 +12,8 @@ extern const struct command command_record;
 extern const struct command command_threads;
 extern const struct command command_report;
 extern const struct command command_outliers;
+extern const struct command command_wakers;
+extern const struct command command_stack;
 extern const struct command command_diff;
 extern const struct command command_export;
 extern const struct command command_status;

@@ -124,7 +124,7 @@ static void round_scaled(double *figures, u32 count)
 static int write_stacks(const struct request *request)
 {
 	const struct diff *diff = &request->diff;
-	bool folded = request->form == OPTION_FOLDED, whole = !diff->after->options->normalize;
+	bool folded = request->form == OPTION_FOLDED, whole = !diff->after->divisor;
 	CLEANUP(tree_freep) struct tree *tree = tree_new(folded ? folded_spell : label_printable);
 	AUTO_OUTPUT struct output output = {};
 
@@ -164,6 +164,9 @@ static int compare(struct request *request, const struct view_options *options, 
 	struct view_options sides[] = { *options, *options };
 	struct diff *diff = &request->diff;
 
+	if (options->normalize_function && request->scaling != SCALE_DEFAULT)
+		return usage_error("diff",
+				   "--normalize by a function sets the scale; leave out --scale");
 	for (int i = 0; i < 2; i++) {
 		sides[i].input = paths[i];
 		if (output_spare_input(request->output, paths[i]) < 0)
@@ -181,8 +184,15 @@ static int compare(struct request *request, const struct view_options *options, 
 	before->timed = after->timed = before->timed && after->timed;
 	diff->before = before;
 	diff->after = after;
-	if (choose_scale(diff, request->scaling) < 0)
+	if (before->profile->wall != after->profile->wall && options->states != 1U << STATE_RUNNING)
+		log_warning("only one input has waits; --state running compares like with like");
+	if (options->normalize_function) {
+		/* Each side is then for one of its own calls. */
+		diff->scale = after->divisor / before->divisor;
+		before->divisor = after->divisor;
+	} else if (choose_scale(diff, request->scaling) < 0) {
 		return EXIT_FAILURE;
+	}
 	if (request->form > OPTION_JSON)
 		return write_stacks(request) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 	diff->json = request->form == OPTION_JSON;

@@ -113,7 +113,8 @@ static int run(int argc, char **argv)
 		.examples = "  thprofctl outliers\n"
 			    "  thprofctl outliers --thread 'worker-*' --json\n",
 	};
-	AUTO_VIEW_OPTIONS struct view_options options = { .grouping = GROUP_THREAD, .count_stacks = true };
+	AUTO_VIEW_OPTIONS struct view_options options = { .grouping = GROUP_THREAD,
+							  .count_stacks = true };
 	struct request request = {};
 	int status;
 

@@ -69,7 +69,8 @@ static int take_option(void *context, int option, const char *value)
 		request->report.by_total = strcmp(value, "total") == 0;
 		if (request->report.by_calls || request->report.by_total || !strcmp(value, "self"))
 			return 0;
-		return usage_error("report", "--sort takes self or total, or calls, not \"%s\"", value);
+		return usage_error("report", "--sort takes self or total, or calls, not \"%s\"",
+				   value);
 	case OPTION_MIN_PERCENT:
 		request->has_min_percent = true;
 		return take_percent("report", value, &request->report.min_percent);

@@ -30,12 +30,14 @@ struct activity {
 		"involuntary_switches", "INVOL", COLUMN_COUNT, 5, false                            \
 	}
 
-#define WAIT_COLUMNS \
-	{ "running_ns", "RUNNING", COLUMN_TIME, 0, false }, \
-	{ "runnable_ns", "RUNNABLE", COLUMN_TIME, 0, false }, \
-	{ "blocked_ns", "BLOCKED", COLUMN_TIME, 0, false }, \
-	{ .key = "wait_reason" }, { .key = "wait_reason_share", .type = COLUMN_SHARE }, \
-	{ .heading = "WAITS FOR" }
+#define WAIT_COLUMNS                                                                               \
+	{ "running_ns", "RUNNING", COLUMN_TIME, 0, false },                                        \
+		{ "runnable_ns", "RUNNABLE", COLUMN_TIME, 0, false },                              \
+		{ "blocked_ns", "BLOCKED", COLUMN_TIME, 0, false }, { .key = "wait_reason" },      \
+		{ .key = "wait_reason_share", .type = COLUMN_SHARE },                              \
+	{                                                                                          \
+		.heading = "WAITS FOR"                                                             \
+	}
 
 #define HOTTEST_COLUMNS                                                                            \
 	{ .key = "hottest_function" }, { .key = "hottest_share", .type = COLUMN_SHARE },           \
@@ -325,7 +327,7 @@ static int run(int argc, char **argv)
 	if (!view)
 		return EXIT_FAILURE;
 
-	CLEANUP(graph_freep) struct graph *graph = graph_for_table(view);
+	CLEANUP(graph_freep) struct graph *graph = graph_for_table(view, NULL);
 
 	if (options.has_grouping && options.grouping != GROUP_THREAD)
 		print_groups(view, graph, json);

@@ -2,12 +2,11 @@
 #include <math.h>
 
 #include "cli/formats/formats.h"
-#include "cli/print/label.h"
+#include "cli/print/dot.h"
 #include "cli/print/number.h"
 #include "cli/view/graph.h"
 #include "cli/view/names.h"
 
-#define LABEL_WIDTH 48
 /* A call is drawn down to this part of the threshold for functions. */
 #define CALL_THRESHOLD_RATIO 0.2
 
@@ -20,22 +19,6 @@ struct writer {
 	/* Disjoint sets of what is connected so far, by function. The last is the group's node. */
 	u32 *sets;
 };
-
-/* Graphviz reads entities in a label, and escapes behind a backslash. */
-static void put_line(FILE *out, const char *name)
-{
-	AUTO_FREE char *text = label_fit(name, LABEL_WIDTH);
-
-	for (const char *at = text; *at; at++) {
-		if (*at == '"' || *at == '\\')
-			putc('\\', out);
-		if (*at == '&')
-			fputs("&amp;", out);
-		else
-			putc(*at, out);
-	}
-	fputs("\\n", out);
-}
 
 static double share(const struct writer *writer, struct weight weight)
 {
@@ -71,9 +54,9 @@ static void put_function(struct writer *writer, u32 function)
 
 	writer->sets[function] = function;
 	fprintf(writer->out, "\tg%zu_%u [label=\"", writer->group, function);
-	put_line(writer->out, label);
+	dot_put_line(writer->out, label);
 	if (*module_name(profile, function))
-		put_line(writer->out, module_name(profile, function));
+		dot_put_line(writer->out, module_name(profile, function));
 	fprintf(writer->out, "self %s, total %s\", fillcolor=\"0.05 %.2f 1\", fontsize=%.0f];\n",
 		number_percent(share(writer, node->self), 1).text,
 		number_percent(share(writer, node->total), 1).text, 0.03 + 0.7 * heat,
@@ -106,7 +89,7 @@ static void put_group(struct writer *writer, const struct view_group *group)
 	graph_sort(graph, true);
 	writer->sets[root] = root;
 	fprintf(writer->out, "\tg%zu_%u [label=\"", writer->group, root);
-	put_line(writer->out, label);
+	dot_put_line(writer->out, label);
 	fprintf(writer->out, "%s%s, %s of all\", fillcolor=\"#dbe7f5\", fontsize=14];\n",
 		view_amount(view, group->total).text, view->timed ? "" : " samples",
 		number_percent(view_cost(view, group->total), view_cost(view, view->total)).text);
@@ -142,10 +125,7 @@ static void write_dot(struct export_job *job)
 
 	while (export_next_file(job)) {
 		writer.out = job->out;
-		fputs("digraph profile {\n"
-		      "\tnode [shape=box, style=\"filled,rounded\", color=\"#888888\", fontname=\"sans-serif\"];\n"
-		      "\tedge [color=\"#666666\", fontname=\"sans-serif\", fontsize=10];\n",
-		      writer.out);
+		dot_begin(writer.out, "profile");
 		for (writer.group = 0; writer.group < job->group_count; writer.group++)
 			if (job->groups[writer.group].cell_count)
 				put_group(&writer, &job->groups[writer.group]);

@@ -143,7 +143,8 @@ static void put_functions(const struct writer *writer, struct graph *graph)
 
 		put_key(writer, callee);
 		begin_tuple(writer->out, 5);
-		put_figures(writer->out, counted ? node->calls : node->total.count, node->self, node->total);
+		put_figures(writer->out, counted ? node->calls : node->total.count, node->self,
+			    node->total);
 		putc('{', writer->out);
 		for (; i < graph->call_ids.count && graph_call(graph, i)->callee == callee; i++) {
 			const struct graph_call *call = graph_call(graph, i);
@@ -152,7 +153,8 @@ static void put_functions(const struct writer *writer, struct graph *graph)
 				continue;
 			put_key(writer, call->caller);
 			begin_tuple(writer->out, 4);
-			put_figures(writer->out, counted ? call->calls : call->total.count, call->self, call->total);
+			put_figures(writer->out, counted ? call->calls : call->total.count,
+				    call->self, call->total);
 		}
 		putc('0', writer->out);
 	}

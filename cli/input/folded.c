@@ -69,7 +69,8 @@ static u32 new_frame(struct profile *profile, const char *text)
 	size_t length = strlen(text);
 
 	if (!strcmp(text, MARKER_LOST) || !strcmp(text, MARKER_TRUNCATED) ||
-	    !strcmp(text, MARKER_NO_FRAMES))
+	    !strcmp(text, MARKER_NO_FRAMES) || !strcmp(text, MARKER_BLOCKED) ||
+	    !strcmp(text, MARKER_RUNNABLE))
 		return profile_add_marker(profile, text);
 	for (u32 kind = 0; kind < FUNCTION_KINDS; kind++) {
 		const char *suffix = kind_suffix(kind);

@@ -85,7 +85,8 @@ static u32 *aliases_by_label(const struct profile *profile)
 
 static void add_side(struct rows *rows, const struct view *view, enum side side)
 {
-	CLEANUP(graph_freep) struct graph *graph = graph_new(view, aliases_by_label(view->profile));
+	CLEANUP(graph_freep)
+	struct graph *graph = graph_for_table(view, aliases_by_label(view->profile));
 
 	for (size_t i = 0; i < view->groups.count; i++) {
 		const struct view_group *group = &view->groups.items[i];

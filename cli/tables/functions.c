@@ -49,7 +49,7 @@ static void put_waits_and_calls(struct table *table, const struct graph *graph, 
 void report_functions(const struct report *report)
 {
 	const struct view *view = report->view;
-	CLEANUP(graph_freep) struct graph *graph = graph_for_table(view);
+	CLEANUP(graph_freep) struct graph *graph = graph_for_table(view, NULL);
 	struct table table = TABLE_OF(function_columns, report->json);
 
 	for (size_t i = 0; i < view->groups.count; i++) {
@@ -168,7 +168,7 @@ static void put_relatives(struct table *table, const struct graph *graph,
 int report_calls(const struct report *report)
 {
 	const struct view *view = report->view;
-	CLEANUP(graph_freep) struct graph *graph = graph_for_table(view);
+	CLEANUP(graph_freep) struct graph *graph = graph_for_table(view, NULL);
 	AUTO_FREE u32 *ranks = xcalloc(view->profile->functions.count, sizeof(u32));
 	struct table table = TABLE_OF(call_columns, report->json);
 	relative_list list = {};

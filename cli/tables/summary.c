@@ -137,7 +137,8 @@ static void print_text(const struct view *view, const struct summary *summary)
 		print_line("Samples, times and calls are divided by the %s calls of %s.",
 			   number_plain(view->divisor).text, view->options->normalize_function);
 	else if (view->divisor)
-		print_line("Samples and times are divided by %s.", number_plain(view->divisor).text);
+		print_line("Samples and times are divided by %s.",
+			   number_plain(view->divisor).text);
 }
 
 static void put_json_number(const char *key, double value)

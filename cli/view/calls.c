@@ -56,12 +56,14 @@ int calls_prepare(struct view *view)
 
 	view->counted = POOL_KEYED(struct view_counted, stack);
 	for (u32 i = 0; aliases && i < profile->calls.count; i++) {
-		u32 function = aliases[((struct profile_calls *)pool_at(&profile->calls, i))->function];
+		u32 function =
+			aliases[((struct profile_calls *)pool_at(&profile->calls, i))->function];
 		struct view_counted *counted = pool_get(&view->counted, &function);
 
 		counted->stack = profile_add_stack(
 			profile, 0,
-			profile_add_frame(profile, &(struct profile_frame){ .function = function }));
+			profile_add_frame(profile,
+					  &(struct profile_frame){ .function = function }));
 	}
 	if (options->keep_empty &&
 	    (u64)view->counted.count * profile->threads.count > MAX_EMPTY_CELLS)

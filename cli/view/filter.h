@@ -6,7 +6,8 @@
 /* Applies --pid, --tid and --thread. Fails with -ESRCH, after logging, if no thread is left. */
 int filter_threads(struct view *view);
 
-/* Applies --state. Fails with -ENODATA, after logging, if it asks for waits that were not recorded. */
+/* Applies --state. Fails with -ENODATA, after logging, if it asks for waits that were not recorded.
+ */
 int filter_states(struct view *view);
 
 /* Applies --focus, then --user-only, and hides the interpreter's functions unless asked not to. */

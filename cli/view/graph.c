@@ -103,9 +103,9 @@ struct graph *graph_new(const struct view *view, u32 *aliases)
 	return graph;
 }
 
-struct graph *graph_for_table(const struct view *view)
+struct graph *graph_for_table(const struct view *view, u32 *aliases)
 {
-	struct graph *graph = graph_new(view, NULL);
+	struct graph *graph = graph_new(view, aliases);
 
 	if (view->profile->wall)
 		graph->owners = stack_owners(view->profile);

@@ -9,7 +9,7 @@
 struct graph_node {
 	struct weight self, total;
 	struct weight waiting; /* the part of `self` */
-	double calls; /* if it was counted */
+	double calls;	       /* if it was counted */
 	bool present;
 };
 
@@ -26,8 +26,8 @@ struct graph_call {
 
 struct graph {
 	const struct view *view;
-	u32 *aliases;		  /* for each function, the one that stands for it */
-	u32 *owners; /* for each stack, the one that has its own time; NULL for itself */
+	u32 *aliases;  /* for each function, the one that stands for it */
+	u32 *owners;   /* for each stack, the one that has its own time; NULL for itself */
 	bool *counted; /* by function */
 	struct graph_node *nodes; /* by function */
 	struct pool calls;
@@ -47,7 +47,7 @@ u32 *function_aliases(const struct profile *profile);
 struct graph *graph_new(const struct view *view, u32 *aliases);
 
 /* The same for a table, where a wait is the own time of the function that waited. */
-struct graph *graph_for_table(const struct view *view);
+struct graph *graph_for_table(const struct view *view, u32 *aliases);
 
 /* Frees a graph, or NULL. */
 void graph_free(struct graph *graph);

@@ -240,8 +240,7 @@ void view_regroup(struct view *view, enum grouping grouping)
 		const struct profile_sample *sample = &profile->samples.items[i];
 		struct view_group *group = &view->groups.items[view->threads[sample->thread].group];
 
-		group->cells[group->cell_count++] =
-			(struct view_cell){
+		group->cells[group->cell_count++] = (struct view_cell){
 			.stack = sample->stack,
 			.weight = sample_weight(sample),
 			.probe_ns = view->in_probe && view->in_probe[i] ? (double)sample->ns : 0,

@@ -43,7 +43,7 @@ struct view_options {
 	enum naming naming;
 	bool needs_ns;	   /* input that has no times gets an assumed period, with a warning */
 	bool whole_counts; /* fractional counts are rounded, with a warning */
-	bool lists_calls; /* functions that were called are listed even without samples */
+	bool lists_calls;  /* functions that were called are listed even without samples */
 	bool count_stacks; /* see struct profile */
 };
 

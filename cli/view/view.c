@@ -143,7 +143,8 @@ struct view *view_open(const struct view_options *options)
 	struct view *view = view_new(TAKE_PTR(profile), options);
 
 	if (view && weight_is_zero(view->total))
-		log_info("no %ssamples in %s%s", view->profile->wall ? "" : "CPU ", input_name(path),
+		log_info("no %ssamples in %s%s", view->profile->wall ? "" : "CPU ",
+			 input_name(path),
 			 had_samples && !view->profile->samples.count ? " pass the filters" : "");
 	return view;
 }

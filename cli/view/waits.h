@@ -33,7 +33,8 @@ struct wall_split {
 
 void split_add(struct wall_split *split, const struct profile_sample *sample);
 
-/* The reason with the most blocked time; -1 if there is no such time, or the input lacks reasons. */
+/* The reason with the most blocked time; -1 if there is no such time, or the input lacks reasons.
+ */
 int split_main_reason(const struct view *view, const struct wall_split *split);
 
 /* The time in a state as a figure; NaN if the input or --state leaves that state out. */

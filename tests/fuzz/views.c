@@ -8,6 +8,7 @@
 #include "cli/input/input.h"
 #include "cli/tables/diff.h"
 #include "cli/tables/report.h"
+#include "cli/tables/wakers.h"
 #include "lib/base/io.h"
 
 /* A few compressed bytes can stand for a profile whose exports take minutes. */
@@ -23,6 +24,11 @@ static void exercise_tables(struct view *view, bool json)
 	report_tree(&report);
 	report_modules(&report);
 	diff_print_table(&(struct diff){ view, view, .scale = 2, .json = json, .top = SIZE_MAX });
+
+	CLEANUP(wakers_release) struct wakers wakers = wakers_find(view);
+
+	wakers_print_table(view, &wakers, SIZE_MAX, json);
+	wakers_print_dot(view, &wakers, 1);
 	view_regroup(view, GROUP_THREAD);
 	free(find_outliers(view, json).findings.items);
 }
@@ -35,6 +41,7 @@ static void exercise_views(struct profile *profile, size_t variant)
 		.keep_empty = variant & 2,
 		.needs_ns = variant & 4,
 		.whole_counts = variant & 8,
+		.lists_calls = variant & 128,
 		.has_grouping = variant & 16,
 		.grouping = (variant >> 5) % (GROUP_POOL + 1),
 	};

@@ -1,0 +1,74 @@
+#include "cli/analysis/wakers.h"
+
+#include "cli/view/groups.h"
+#include "cli/view/names.h"
+
+/* `known` has each profile_thread's party plus one, or 0. */
+static u32 party_of(struct wakers *wakers, struct view *view, u32 *known, u32 id)
+{
+	const struct profile_thread *thread = profile_thread(view->profile, id);
+	struct view_group group = { .process_label = thread->name };
+	bool is_thread = thread->tid;
+
+	if (known[id])
+		return known[id] - 1;
+	if (is_thread)
+		group = describe_group(view, id);
+	else if (!thread->name)
+		group.process_label = profile_add_string(view->profile, WAKER_NONE);
+
+	u32 at = pool_intern(&wakers->parties, (u32[]){ group.process_label, group.thread_label });
+	struct party *party = pool_at(&wakers->parties, at);
+
+	party->thread = group.thread;
+	party->is_thread |= is_thread;
+	known[id] = at + 1;
+	return at;
+}
+
+static int compare_wakeups(const void *left, const void *right)
+{
+	const struct wakeups *a = left, *b = right;
+
+	return COMPARE(b->split.states[STATE_BLOCKED].ns, a->split.states[STATE_BLOCKED].ns)
+		       ?: (COMPARE(a->waiter, b->waiter) ?: COMPARE(a->waker, b->waker));
+}
+
+struct wakers wakers_find(struct view *view)
+{
+	const struct profile *profile = view->profile;
+	AUTO_FREE u32 *known = xcalloc(profile->threads.count, sizeof(u32));
+	struct wakers wakers = {
+		.parties = POOL_KEYED(struct party, thread),
+		.wakeups = POOL_KEYED(struct wakeups, split),
+	};
+
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+
+		if (!sample->thread)
+			continue;
+
+		u32 waiter = party_of(&wakers, view, known, sample->thread);
+		struct party *party = pool_at(&wakers.parties, waiter);
+
+		party->is_selected = true;
+		split_add(&party->split, sample);
+		if (sample->state != STATE_BLOCKED)
+			continue;
+
+		u32 pair[] = { waiter, party_of(&wakers, view, known, sample->waker) };
+
+		split_add(&((struct wakeups *)pool_get(&wakers.wakeups, pair))->split, sample);
+	}
+	if (wakers.wakeups.count)
+		qsort(wakers.wakeups.items, wakers.wakeups.count, sizeof(struct wakeups),
+		      compare_wakeups);
+	return wakers;
+}
+
+void wakers_release(struct wakers *wakers)
+{
+	pool_release(&wakers->parties);
+	pool_release(&wakers->wakeups);
+}
