@@ -16,6 +16,7 @@ static const char *const reason_names[WAIT_REASONS] = {
 	[WAIT_OTHER] = "other",	  [WAIT_LOCK] = "lock",	  [WAIT_SLEEP] = "sleep",
 	[WAIT_POLL] = "poll",	  [WAIT_DISK] = "disk",	  [WAIT_PIPE] = "pipe",
 	[WAIT_SOCKET] = "socket", [WAIT_CHILD] = "child", [WAIT_STOPPED] = "stopped",
+	[WAIT_GIL] = "gil",
 };
 
 const char *state_name(u32 state)

@@ -12,7 +12,9 @@ PERIOD_NS = 5_025_125
 KINDS = ["native", "kernel", "inlined", "jit", "python", "marker"]
 GROUPINGS = ["process", "thread", "name", "pool"]
 (SEGMENT, STRING, MODULE, FUNCTION, FRAME, STACKS, THREAD, SAMPLES, USAGE, COUNTER, INFO,
- PROGRESS) = range(1, 13)
+ PROGRESS, CALLS) = range(1, 14)
+STATES = ["running", "runnable", "blocked"]
+REASONS = ["other", "lock", "sleep", "poll", "disk", "pipe", "socket", "child", "stopped"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -81,6 +83,7 @@ class Recording:
         self.records = [record(SEGMENT, b"")]
         self.ids = collections.defaultdict(dict)
         self.samples = []
+        self.wall = False
 
     def _define(self, kind, body):
         known = self.ids[kind]
@@ -99,13 +102,15 @@ class Recording:
         return self.ids["frames"][frame]
 
     def _new_frame(self, frame):
+        return self._define(FRAME, varints(self._function(frame), frame.line, frame.address))
+
+    def _function(self, frame):
         module = frame.module and self._define(MODULE, varints(
             self._string(frame.module.path), self._string(frame.module.path.split("/")[-1]),
             self._string(frame.module.build_id), frame.module.flags, 0x1000, 0x1000, 1 << 24))
-        function = self._define(FUNCTION, varints(
+        return self._define(FUNCTION, varints(
             self._string(frame.name), module or 0, self._string(frame.file), frame.line,
             KINDS.index(frame.kind), frame.unnamed))
-        return self._define(FRAME, varints(function, frame.line, frame.address))
 
     def stack(self, frames):
         """The id of a stack of names or Frames, the outermost first."""
@@ -123,26 +128,37 @@ class Recording:
         """`usage` is CPU time, run-queue wait, and voluntary and involuntary switches."""
         thread = self._define(THREAD, varints(
             pid, tid, self._string(name), self._string(process), start, process_start))
-        self.records.append(record(USAGE, varints(thread, START_NS + seen, *usage)))
+        if usage:
+            self.records.append(record(USAGE, varints(thread, START_NS + seen, *usage)))
         return thread
 
-    def add(self, thread, frames, count=1, time_us=None):
+    def add(self, thread, frames, count=1, time_us=None, state="running", reason="other",
+            waker=0, extra_ns=0):
+        if state != "running":
+            frames = [*frames, Frame(f"[{state}]", "marker", None)]
+            self.wall = True
         time_us = len(self.samples) if time_us is None else time_us
-        self.samples.append((START_NS // 1000 + time_us, thread, self.stack(frames), count))
+        self.samples.append((START_NS // 1000 + time_us, thread, self.stack(frames), count,
+                             zigzag(extra_ns), STATES.index(state), REASONS.index(reason), waker))
+
+    def calls(self, name, by_thread):
+        function = self._function(Frame(name))
+        for thread, count in {0: 0, **by_thread}.items():
+            self.records.append(record(CALLS, varints(thread, function, count)))
 
     def count(self, name, value):
         self.records.append(record(COUNTER, varints(self._string(name), value)))
 
     def _sample_records(self):
         for at in range(0, len(self.samples), 8192):
-            times, threads, stacks, counts = zip(*self.samples[at:at + 8192])
+            times, *columns = zip(*self.samples[at:at + 8192])
             steps = [zigzag(b - a) for a, b in zip((0,) + times, times)]
-            yield record(SAMPLES, varints(len(times), self.period_ns, *steps, *threads, *stacks,
-                                          *counts) + bytes(len(times)))
+            yield record(SAMPLES, varints(len(times), self.period_ns, *steps,
+                                          *itertools.chain(*columns[:7 if self.wall else 4])))
 
     def encode(self, complete=True):
         info = record(INFO, varints(START_NS, self.period_ns, GROUPINGS.index(self.grouping),
-                                    self._string("host"), self._string("pid 100")))
+                                    self._string("host"), self._string("pid 100"), self.wall))
         end = record(PROGRESS, varints(START_NS + int(self.seconds * 1e9), complete))
         out, pending = bytearray(MAGIC + struct.pack("<I", 1)), bytearray()
         for item in itertools.chain(self.records, [info], self._sample_records(), [end]):

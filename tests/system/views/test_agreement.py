@@ -7,7 +7,7 @@ import re
 import pytest
 
 import viewing
-from recordings import LOST, PERIOD_NS, TRUNCATED, Frame, Recording, kernel
+from recordings import LOST, PERIOD_NS, REASONS, STATES, TRUNCATED, Frame, Recording, kernel
 from viewing import add_up, export, rows, text
 
 NO_FRAMES = "[no frames]"
@@ -21,6 +21,8 @@ def random_case(seed, path):
                 pid) for tid in range(101, chance.randint(103, 112)) for pid in [100 + tid % 2]]
     pid, focus = chance.choice([None, None, 100]), chance.choice([None, None, "f1"])
     user_only = chance.random() < 0.3
+    states = STATES if seed % 3 == 0 else STATES[:1]
+    selected = states[seed % 2:] or states
     expected = []
     for _ in range(chance.randint(50, 400)):
         thread, its_pid = chance.choice(threads + [(0, 0)])
@@ -29,18 +31,31 @@ def random_case(seed, path):
         stack += [kernel(f"k{chance.randrange(3)}") for _ in range(chance.choice([0, 0, 1, 3]))]
         stack = chance.choices([stack, [TRUNCATED] + stack, [LOST]], [20, 2, 1])[0]
         count = chance.choice([1, 1, 1, 2, 1000])
-        recording.add(thread, stack, count, time_us=chance.randrange(10**7))
-        if pid in (None, its_pid) and focus in [None] + [frame.name for frame in stack]:
+        state = chance.choice(states)
+        wait = {"reason": chance.choice(REASONS), "waker": chance.choice(threads)[0]}
+        recording.add(thread, stack, count, time_us=chance.randrange(10**7), state=state,
+                      **wait if state == "blocked" else {})
+        if (pid in (None, its_pid) and state in selected and
+                focus in [None] + [frame.name for frame in stack]):
             names = [frame.name + "_[k]" * (frame.kind == "kernel") for frame in stack
                      if not (user_only and frame.kind == "kernel")]
+            names += [f"[{state}]"] * (state != "running")
             expected.append((tuple(names) or (NO_FRAMES,), count))
     view = ["--by", viewing.GROUPINGS[seed % 4], *["--pid", pid] * bool(pid),
-            *["--focus", focus] * bool(focus), *["--user-only"] * user_only]
+            *["--focus", focus] * bool(focus), *["--user-only"] * user_only,
+            *["--state", ",".join(selected)] * (selected != states)]
     return recording.save(path), view, expected
 
 
 def frames_only(names):
     return tuple(name for name in names if re.match(r"[fk]\d|\[", name)) or (NO_FRAMES,)
+
+
+def owner(stack):
+    """The function whose own time the tables take a sample for."""
+    if stack[-1] not in ("[blocked]", "[runnable]"):
+        return stack[-1]
+    return ([name for name in stack if name[0] == "f"] or stack[:-1] or stack)[-1]
 
 
 def tree_stacks(nodes):
@@ -87,7 +102,8 @@ def test_all_formats_agree(tmp_path, seed):
 
     report = [(row["function"] + "_[k]" * (row["kind"] == "kernel"), row)
               for row in rows("report", "-i", source, *view)]
-    assert add_up((name, row["self_ns"] / PERIOD_NS) for name, row in report) == own
+    assert add_up((name, row["self_ns"] / PERIOD_NS) for name, row in report) == add_up(
+        (owner(stack), count) for stack, count in samples)
     assert add_up((name, row["samples"]) for name, row in report) == totals
     assert sum(row["samples"] for row in rows("threads", "-i", source, *view)) == whole
     assert viewing.svg_titles(paths["svg"].read_text())[0].startswith(f"all ({whole} samples")
