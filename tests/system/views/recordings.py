@@ -151,7 +151,8 @@ class Recording:
 
     def _sample_records(self):
         for at in range(0, len(self.samples), 8192):
-            times, *columns = zip(*self.samples[at:at + 8192])
+            # A sample may end after its count; the other columns are then zero.
+            times, *columns = zip(*((*row, 0, 0, 0, 0)[:8] for row in self.samples[at:at + 8192]))
             steps = [zigzag(b - a) for a, b in zip((0,) + times, times)]
             yield record(SAMPLES, varints(len(times), self.period_ns, *steps,
                                           *itertools.chain(*columns[:7 if self.wall else 4])))
