@@ -123,6 +123,7 @@ struct pid {
 };
 
 struct kernfs_node {
+	const char *name;
 	__u64 id;
 };
 
@@ -153,8 +154,23 @@ typedef struct {
 	__u32 val;
 } kuid_t;
 
+typedef struct {
+	__u32 val;
+} kgid_t;
+
+struct user_namespace {
+	int level;
+};
+
+typedef struct {
+	__u64 val;
+} kernel_cap_t;
+
 struct cred {
-	kuid_t uid;
+	kuid_t uid, euid, suid;
+	kgid_t gid, egid, sgid;
+	kernel_cap_t cap_permitted;
+	struct user_namespace *user_ns;
 };
 
 struct sched_entity {

@@ -46,7 +46,7 @@ static long report_exit_loop(__u32 slot, struct thread_event *event)
 	bool may_end_session = session->kind == TARGET_THREADS ||
 			       (session->kind == TARGET_PROCESSES && event->flags & THREAD_LAST);
 
-	if (!session->id || bpf_ktime_get_ns() >= session->until_ns ||
+	if (!session->id || session->is_history || bpf_ktime_get_ns() >= session->until_ns ||
 	    !session_wants(session, task, &event->task))
 		return 0;
 	event->session = session->id;

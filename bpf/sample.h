@@ -1,6 +1,7 @@
 /* The program on the CPU-clock events. Each recording has its own, with its id as their cookie. */
 #pragma once
 
+#include "bpf/cgroups.h"
 #include "bpf/copy.h"
 #include "bpf/wall_clocks.h"
 
@@ -47,6 +48,8 @@ int on_cpu_clock(struct saved_registers *interrupted)
 	sample->type = EVENT_SAMPLE;
 	sample->session = session->id;
 	name_task(task, &sample->task);
+	if (session->is_history)
+		sample->task.cgroup = announced_cgroup(address_of(task));
 	sample->wall.weight_ns =
 		session->wall_slot ? take_running_time(task, session, sample->time_ns) : 0;
 	sample->wall.state = SAMPLE_RUNNING;

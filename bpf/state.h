@@ -24,6 +24,7 @@ __u32 wall_sessions[MAX_WALL_SESSIONS];
 struct inspection inspection;
 
 __u64 stack_map[STACK_SLOTS];
+__u64 cgroup_map[CGROUP_SLOTS];
 
 __u32 files_seen;
 __u32 files_full; /* cleared by the daemon when it has made room */

@@ -1,6 +1,7 @@
 /* Who a task is, and whether a session wants it. */
 #pragma once
 
+#include "bpf/owner.h"
 #include "bpf/shared/name_pattern.h"
 #include "bpf/state.h"
 
@@ -69,10 +70,21 @@ INLINE bool identify_task(struct task_struct *task, struct task_id *id)
 	return id->tid && id->pid;
 }
 
+/* A GLOBAL function takes a kernel object only as a number, which the verifier must see as one. */
+INLINE __u64 address_of(struct task_struct *task)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &task);
+	return address;
+}
+
 INLINE void name_task(struct task_struct *task, struct task_id *id)
 {
 	read_name(id->name, task);
 	read_process_name(id->process, task->group_leader);
+	id->owner = owner_of(address_of(task));
+	id->cgroup = 0;
 }
 
 INLINE bool within_cgroup(struct cgroup *cgroup, __u64 wanted)
@@ -108,9 +120,8 @@ INLINE __u32 *process_role(const struct session_state *session, struct task_stru
 	return bpf_map_lookup_elem(&targets, &key);
 }
 
-/* Whether the session wants a task that identify_task() has accepted. May fill in its names. */
-INLINE bool session_wants(const struct session_state *session, struct task_struct *task,
-			  struct task_id *id)
+INLINE bool is_target(const struct session_state *session, struct task_struct *task,
+		      struct task_id *id)
 {
 	if (session->kind == TARGET_ALL)
 		return true;
@@ -130,6 +141,14 @@ INLINE bool session_wants(const struct session_state *session, struct task_struc
 
 	return role && (*role == ROLE_MEMBER ||
 			(*role == ROLE_LAUNCHED && !(task->group_leader->flags & PF_FORKNOEXEC)));
+}
+
+/* Whether the session wants a task that identify_task() has accepted. May fill in its names. */
+INLINE bool session_wants(const struct session_state *session, struct task_struct *task,
+			  struct task_id *id)
+{
+	return is_target(session, task, id) &&
+	       (!session->viewer || session->viewer == owner_of(address_of(task)));
 }
 
 INLINE void account_task(struct task_struct *task, struct thread_event *event)

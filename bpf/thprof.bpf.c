@@ -1,5 +1,6 @@
 /* thprof's BPF object: one translation unit, since its programs share their maps. */
 #include "bpf/calls.h"
+#include "bpf/hotplug.h"
 #include "bpf/inspect.h"
 #include "bpf/lifecycle.h"
 #include "bpf/queries.h"

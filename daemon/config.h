@@ -1,14 +1,23 @@
-/* How thprofd was asked to run. */
+/* How thprofd was asked to run: by its settings file, and then by its command line. */
 #pragma once
 
-#include "lib/base/base.h"
+#include <limits.h>
+
+#include "lib/base/log.h"
+
+#define DEFAULT_CONFIG_PATH "/etc/thprof/thprofd.conf"
 
 struct config {
-	const char *socket_path;
-	const char *state_directory;
-	int connection; /* a private daemon's only client, or -1 */
+	char socket_path[PATH_MAX];
+	char state_directory[PATH_MAX]; /* empty if it is to use none */
+	int connection;			/* a private daemon's only client, or -1 */
 	bool always_copy;
+	bool group_only; /* ordinary users are refused */
+	u64 history_rate, history_size, history_age_ns;
 };
 
-/* Reads the command line. Returns -1 to go on, or else the exit status. */
+/* Reads the command line and the file. Returns -1 to go on, or else the exit status. */
 int config_parse(struct config *config, int argc, char **argv);
+
+/* Takes a setting by the name of its option; 0, or -EINVAL and what it should have been. */
+int config_set(struct config *config, const char *name, const char *value, struct error *error);

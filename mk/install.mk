@@ -13,6 +13,7 @@ if_present = $(foreach source,$(wildcard $(1)),$(source):$(2))
 INSTALL_PROGRAMS = $(BUILD)/thprofctl:$(BINDIR)/thprofctl $(BUILD)/thprofd:$(SBINDIR)/thprofd
 INSTALL_UNITS = $(foreach unit,$(wildcard systemd/*.service),$(unit):$(UNITDIR)/$(notdir $(unit)))
 INSTALL_DATA = systemd/thprof.sysusers:$(SYSUSERSDIR)/thprof.conf \
+	systemd/thprofd.conf.example:$(DATADIR)/doc/thprof/thprofd.conf.example \
 	$(foreach page,$(wildcard man/*.[1-8]), \
 		$(page):$(MANDIR)/man$(subst .,,$(suffix $(page)))/$(notdir $(page))) \
 	$(call if_present,completions/*.bash,$(DATADIR)/bash-completion/completions/thprofctl) \

@@ -6,11 +6,17 @@
 
 #define TASK_NAME_SIZE 16
 
+/* A uid, such that 0 is nobody's. */
+#define OWNER(uid) ((uid) + 1)
+
 /* A thread, by its ids in the daemon's PID namespace, and its names of the moment. */
 struct task_id {
 	__u64 start_ns, process_start_ns;
 	__u32 pid, tid;
 	char name[TASK_NAME_SIZE], process[TASK_NAME_SIZE];
+	__u64 cgroup; /* only in the history's samples */
+	__u32 owner;  /* the OWNER() of the ordinary user who may see it, or 0 */
+	__u32 zero;
 };
 
 /*
@@ -71,6 +77,8 @@ enum event_type {
 	EVENT_THREAD_EXEC, /* with the global tid that the thread had before */
 	EVENT_BLOB,
 	EVENT_JIT,
+	EVENT_CGROUP,
+	EVENT_HOTPLUG,
 };
 
 enum sample_state {
@@ -191,6 +199,16 @@ struct thread_event {
 	__u32 zero;
 };
 
+/* The cgroup map holds, in slot `id % CGROUP_SLOTS`, the id of a cgroup that the daemon knows. */
+#define CGROUP_SLOTS 4096
+#define CGROUP_NAME_SIZE 256
+
+struct cgroup_event {
+	__u32 type;
+	__u64 id, parent; /* the root's parent is 0 */
+	char name[CGROUP_NAME_SIZE];
+};
+
 enum target_kind {
 	TARGET_ALL,
 	TARGET_PROCESSES,
@@ -236,6 +254,8 @@ struct session_state {
 	__u32 wall_slot; /* its place in `wall_sessions` + 1; 0 if it takes no waits */
 	__u32 counts_calls;
 	__u32 census_taken; /* threads that a later census finds are not wanted from the start */
+	__u32 viewer;	    /* it wants only the tasks with this owner, unless that is 0 */
+	__u32 is_history;   /* it wants cgroups, and no accounting */
 	struct name_pattern pattern;
 	__u64 taken, ring_full, untracked_processes, uncounted_calls;
 	__u64 ring_full_ns; /* the weight of those lost samples, in a wall recording */

@@ -27,7 +27,7 @@ static int connect_to(const char *path)
 	return take_fd(&fd);
 }
 
-int connection_open(struct connection *connection, const char *path, bool may_start)
+bool connection_try(struct connection *connection, const char *path)
 {
 	const char *from_environment = getenv("THPROF_SOCKET");
 
@@ -36,6 +36,13 @@ int connection_open(struct connection *connection, const char *path, bool may_st
 							       : DEFAULT_SOCKET_PATH;
 	connection->path = path;
 	connection->fd = connect_to(path);
+	return connection->fd >= 0;
+}
+
+int connection_open(struct connection *connection, const char *path, bool may_start)
+{
+	connection_try(connection, path);
+	path = connection->path;
 
 	int r = MIN(connection->fd, 0);
 	bool is_default = strcmp(path, DEFAULT_SOCKET_PATH) == 0;

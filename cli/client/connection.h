@@ -19,6 +19,9 @@ struct connection {
  */
 int connection_open(struct connection *connection, const char *path, bool may_start);
 
+/* Connects to a daemon that is running; false, with nothing logged, if it cannot. */
+bool connection_try(struct connection *connection, const char *path);
+
 /* Closes it, and waits for a private daemon to end. */
 void connection_close(struct connection *connection);
 

@@ -123,7 +123,8 @@ static int export(const struct request *request)
 	if (to_folder && !format->extension)
 		return usage_error("export", "--%s writes one file, but %s names a folder",
 				   format->name, request->output);
-	if (output_spare_input(request->output, request->view.input ?: VIEW_DEFAULT_INPUT) < 0)
+	if (!request->view.history.since &&
+	    output_spare_input(request->output, request->view.input ?: VIEW_DEFAULT_INPUT) < 0)
 		return EXIT_FAILURE;
 
 	CLEANUP(view_freep) struct view *view = view_open(&request->view);

@@ -9,6 +9,7 @@
 #include "cli/record/libraries.h"
 #include "cli/record/options.h"
 #include "cli/record/progress.h"
+#include "cli/record/saved_history.h"
 #include "lib/encoding/decoder.h"
 
 /* Ctrl-C this often gives up on the daemon's last snapshot. One sender may signal twice. */
@@ -222,6 +223,8 @@ static int run(int argc, char **argv)
 
 	if (status >= 0)
 		return status;
+	if (recording.options.history.since)
+		return save_history(&recording.options);
 	recording.profile->merge_samples = true;
 	recording.decoder = decoder_new(recording.profile);
 	if (start(&recording) < 0)

@@ -2,6 +2,7 @@
 
 #include "cli/client/connection.h"
 #include "cli/commands/commands.h"
+#include "cli/history/fetch.h"
 #include "cli/options.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
@@ -106,6 +107,28 @@ static void print_modules(const json_t *modules, bool list)
 	}
 }
 
+static void print_history(const json_t *history)
+{
+	AUTO_FREE char *held = history_describe_held(history);
+
+	printf("%-11s ", "history");
+	if (!json_is_object(history)) {
+		puts("off");
+		return;
+	}
+	printf("%llu Hz, %.1f of %.1f MiB: %s\n", message_number(history, "rate"),
+	       (double)message_number(history, "bytes") / MIB,
+	       (double)message_number(history, "max_bytes") / MIB, held);
+	if (message_string(history, "paused")[0]) {
+		printf("%-11s paused: ", "");
+		print_text(message_string(history, "paused"));
+		putchar('\n');
+	}
+	if (message_number(history, "unwritten_samples"))
+		printf("%-11s %llu samples could not be written\n", "",
+		       message_number(history, "unwritten_samples"));
+}
+
 static void print_status(const json_t *status, const char *path, bool list_modules)
 {
 	const json_t *samples = json_object_get(status, "samples");
@@ -118,6 +141,10 @@ static void print_status(const json_t *status, const char *path, bool list_modul
 	printf("%-11s ", "thprofd");
 	print_text(daemon);
 	putchar('\n');
+	if (message_number(status, "worker_restarts"))
+		printf("%-11s restarts of its worker: %llu\n", "",
+		       message_number(status, "worker_restarts"));
+	print_history(json_object_get(status, "history"));
 	print_recordings(json_object_get(status, "recordings"));
 	printf("%-11s ", "samples");
 	print_samples(samples);

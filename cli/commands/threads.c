@@ -161,6 +161,17 @@ static void put_waits(struct table *table, const struct view *view, const struct
 	table_text(table, text);
 }
 
+/* The history has no accounting by the kernel, so there the samples tell the CPU time. */
+static double cpu_cell(const struct view *view, const struct view_group *group,
+		       const struct activity *activity)
+{
+	const struct profile *profile = view->profile;
+
+	if (!profile->usage.count && profile->start_ns && !profile->wall)
+		return time_cell(view, group->total.ns);
+	return usage_cell(view, activity, activity->cpu_ns);
+}
+
 static void put_activity(struct table *table, const struct view *view,
 			 const struct view_group *group, const struct activity *activity)
 {
@@ -171,7 +182,7 @@ static void put_activity(struct table *table, const struct view *view,
 	table_number(table, view_figure(view, group->total.count));
 	table_number(table, shown * view_share(view, group->total, view->total));
 	table_number(table, time_cell(view, group->total.ns));
-	table_number(table, shown * usage_cell(view, activity, activity->cpu_ns));
+	table_number(table, shown * cpu_cell(view, group, activity));
 	table_number(table, shown * usage_cell(view, activity, activity->runqueue_ns));
 	table_number(table, usage_cell(view, activity, activity->voluntary));
 	table_number(table, usage_cell(view, activity, activity->involuntary));

@@ -23,13 +23,22 @@ static u64 id_of(const char *path)
 	return status.st_ino;
 }
 
+static const char *const mount_points[] = { "/sys/fs/cgroup/unified", "/sys/fs/cgroup" };
+
+const char *cgroup_within_hierarchy(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(mount_points); i++)
+		if (text_starts_with(path, mount_points[i]) &&
+		    strchr("/", path[strlen(mount_points[i])]))
+			return path + strlen(mount_points[i]);
+	return path;
+}
+
 static const char *hierarchy_root(void)
 {
-	static const char *const roots[] = { "/sys/fs/cgroup", "/sys/fs/cgroup/unified" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(roots); i++)
-		if (id_of(roots[i]))
-			return roots[i];
+	for (size_t i = ARRAY_SIZE(mount_points); i--;)
+		if (id_of(mount_points[i]))
+			return mount_points[i];
 	log_info("no cgroup2 file system is mounted under /sys/fs/cgroup; use --pid or --name");
 	return NULL;
 }
@@ -52,7 +61,7 @@ u64 cgroup_at_path(const char *path)
 	return id;
 }
 
-static char *full_unit_name(const char *unit)
+char *full_unit_name(const char *unit)
 {
 	static const char *const suffixes[] = { ".service", ".scope", ".slice", ".socket",
 						".mount" };

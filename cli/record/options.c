@@ -23,6 +23,9 @@ static const char help[] =
 	"  --count GLOB          count each thread's calls of these functions, exactly; repeatable\n"
 	"  --per-thread          group by thread unless an export says otherwise\n"
 	"  --socket PATH         the daemon's socket (or THPROF_SOCKET)\n"
+	"  --since WHEN          do not sample, but save the daemon's history from a time such as\n"
+	"                        10m, 03:12 or yesterday 14:00; the target may be left out\n"
+	"  --until WHEN          and up to this time (default: now)\n"
 	"\n"
 	"It also ends on Ctrl-C, and when its targets are gone. With no daemon running, root\n"
 	"gets a private one.\n"
@@ -32,11 +35,14 @@ static const char help[] =
 	"  thprofctl record --unit-name nginx -d 1m -o nginx.data\n"
 	"  thprofctl record --name 'php-fpm*' -F 999\n"
 	"  thprofctl record --pid 1234 --wall --count 'handle_*'\n"
+	"  thprofctl record --since 03:10 --until 03:15 -o spike.data\n"
 	"  thprofctl record -- make -j8\n";
 
 enum {
 	OPTION_PER_THREAD = TARGET_OPTIONS_END,
 	OPTION_WALL,
+	OPTION_SINCE,
+	OPTION_UNTIL,
 	OPTION_COUNT,
 	OPTION_SOCKET
 };
@@ -49,6 +55,8 @@ static const struct option long_options[] = {
 	{ "per-thread", no_argument, NULL, OPTION_PER_THREAD },
 	{ "wall", no_argument, NULL, OPTION_WALL },
 	{ "count", required_argument, NULL, OPTION_COUNT },
+	{ "since", required_argument, NULL, OPTION_SINCE },
+	{ "until", required_argument, NULL, OPTION_UNTIL },
 	{ "socket", required_argument, NULL, OPTION_SOCKET },
 	{ "help", no_argument, NULL, 'h' },
 	{},
@@ -83,7 +91,13 @@ static int apply_option(struct record_options *options, int option, const char *
 		VECTOR_PUSH(&options->globs, optarg);
 		return optarg[0] ? -1 : usage_error(command, "--count needs a function's name");
 	case OPTION_SOCKET:
-		options->socket = optarg;
+		options->socket = options->history.socket = optarg;
+		return -1;
+	case OPTION_SINCE:
+		options->history.since = optarg;
+		return -1;
+	case OPTION_UNTIL:
+		options->history.until = optarg;
 		return -1;
 	case 'h':
 		fputs(help, stdout);
@@ -95,17 +109,31 @@ static int apply_option(struct record_options *options, int option, const char *
 	}
 }
 
+static int check_history(const struct record_options *options, int argc, char **argv)
+{
+	if (history_check(&options->history, argv[0]))
+		return EXIT_USAGE;
+	if (optind < argc || options->duration_ns != UINT64_MAX || options->rate || options->wall ||
+	    options->globs.count)
+		return usage_error(
+			argv[0],
+			"--since saves what is already recorded, so it takes no -d, -F, --wall, --count or command");
+	return -1;
+}
+
 int record_options_parse(struct record_options *options, int argc, char **argv)
 {
 	int option, status = -1;
 
 	*options = (struct record_options){
 		.output = DEFAULT_OUTPUT,
-		.rate = DEFAULT_RATE,
 		.duration_ns = UINT64_MAX,
 	};
 	while (status < 0 && (option = next_option(argc, argv, "+d:F:o:h", long_options)) != -1)
 		status = apply_option(options, option, argv[0]);
+	if (status < 0 && (options->history.since || options->history.until))
+		return check_history(options, argc, argv);
+	options->rate = options->rate ?: DEFAULT_RATE;
 	if (status < 0)
 		status = target_take_command(&options->target, argc, argv);
 	if (options->duration_ns == UINT64_MAX)

@@ -1,10 +1,12 @@
 /* The command line of "record". */
 #pragma once
 
+#include "cli/history/fetch.h"
 #include "cli/record/target.h"
 
 struct record_options {
 	struct target_options target;
+	struct history_options history;
 	const char *output, *socket;
 	VECTOR(const char *) globs; /* of the functions to count */
 	u64 rate;

@@ -27,7 +27,7 @@ static char *label_at_line(const struct profile *profile, u32 id, u32 line)
 	const struct profile_function *function = profile_function(profile, id);
 	const char *name = name_or_unnamed(profile_string(profile, function->name));
 	const char *file = text_basename(profile_string(profile, function->file));
-	const char *suffix = kind_suffix(function->kind);
+	const char *suffix = strcmp(name, WHOLE_KERNEL) == 0 ? "" : kind_suffix(function->kind);
 
 	if (*file && line)
 		return xasprintf("%s (%s:%u)%s", name, file, line, suffix);

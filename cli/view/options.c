@@ -13,6 +13,12 @@
 
 static const struct option shared_options[] = {
 	{ "input", required_argument, NULL, 'i' },
+	{ "since", required_argument, NULL, VIEW_OPTION_SINCE },
+	{ "until", required_argument, NULL, VIEW_OPTION_UNTIL },
+	{ "name", required_argument, NULL, VIEW_OPTION_NAME },
+	{ "cgroup", required_argument, NULL, VIEW_OPTION_CGROUP },
+	{ "unit-name", required_argument, NULL, VIEW_OPTION_UNIT_NAME },
+	{ "socket", required_argument, NULL, VIEW_OPTION_SOCKET },
 	{ "period", required_argument, NULL, VIEW_OPTION_PERIOD },
 	{ "pid", required_argument, NULL, VIEW_OPTION_PID },
 	{ "tid", required_argument, NULL, VIEW_OPTION_TID },
@@ -32,7 +38,14 @@ static const struct option shared_options[] = {
 
 static const char input_help[] =
 	"  -i, --input FILE      a recording, thprof's JSON or folded text; - is stdin\n"
-	"                        (default: ./thprof.data)\n";
+	"                        (default: ./thprof.data)\n"
+	"      --since WHEN      the daemon's history instead, from a time such as 10m, 2h ago,\n"
+	"                        03:12, yesterday 14:00 or 2026-12-24T03:12:00Z\n"
+	"      --until WHEN      and up to this time (default: now)\n"
+	"      --name GLOB       of the history, only processes with a matching name\n"
+	"      --cgroup PATH     of the history, only this cgroup and those below it\n"
+	"      --unit-name UNIT  of the history, only this systemd unit\n"
+	"      --socket PATH     the daemon's socket (or THPROF_SOCKET)\n";
 
 static const char shared_help[] =
 	"      --period TIME     what one count of folded text stands for, such as 10ms\n"
@@ -155,12 +168,52 @@ int take_sort(const char *command, const char *value, bool *by_total)
 	return 0;
 }
 
+static int take_once(const char *command, const char *option, const char *value, const char **place)
+{
+	if (*place || !value[0])
+		return usage_error(command, "%s is %s", option, *place ? "given twice" : "empty");
+	*place = value;
+	return 0;
+}
+
+static int check_source(const struct view_command *command, const char *name,
+			const struct view_options *options)
+{
+	const struct history_options *history = &options->history;
+
+	if (history->since && command->takes_files)
+		return usage_error(
+			name,
+			"%s reads files; save each range with \"thprofctl record --since WHEN --until WHEN -o FILE\"",
+			name);
+	if (history->since && options->input)
+		return usage_error(name, "give either -i or --since");
+	if (!history->since && (history->name || history->cgroup || history->unit))
+		return usage_error(
+			name,
+			"--name, --cgroup and --unit-name select from the history, and need --since");
+	return history_check(history, name);
+}
+
 static int take_shared(const char *command, int option, const char *value,
 		       struct view_options *options)
 {
 	switch (option) {
 	case 'i':
 		options->input = value;
+		return 0;
+	case VIEW_OPTION_SINCE:
+		return take_once(command, "--since", value, &options->history.since);
+	case VIEW_OPTION_UNTIL:
+		return take_once(command, "--until", value, &options->history.until);
+	case VIEW_OPTION_NAME:
+		return take_once(command, "--name", value, &options->history.name);
+	case VIEW_OPTION_CGROUP:
+		return take_once(command, "--cgroup", value, &options->history.cgroup);
+	case VIEW_OPTION_UNIT_NAME:
+		return take_once(command, "--unit-name", value, &options->history.unit);
+	case VIEW_OPTION_SOCKET:
+		options->history.socket = value;
 		return 0;
 	case VIEW_OPTION_PERIOD:
 		if (parse_duration(value, &options->period_ns) < 0 || !options->period_ns)
@@ -253,5 +306,5 @@ bool view_parse_arguments(const struct view_command *command, void *context, int
 			    argv[optind]);
 		return false;
 	}
-	return true;
+	return check_source(command, argv[0], options) == 0;
 }

@@ -1,6 +1,7 @@
 /* The VIEW options: where a profile comes from, which part of it counts, and how it is grouped. */
 #pragma once
 
+#include "cli/history/fetch.h"
 #include "cli/options.h"
 #include "lib/profile/profile.h"
 
@@ -23,7 +24,8 @@ typedef VECTOR(const char *) glob_list;
 /* All zero is the default. */
 struct view_options {
 	const char *input;
-	u64 period_ns; /* what a count stands for, in input that has no times */
+	struct history_options history; /* in place of the input, if it has a start */
+	u64 period_ns;			/* what a count stands for, in input that has no times */
 
 	id_list pids, tids;
 	glob_list threads, focus;
@@ -59,6 +61,12 @@ void view_options_release(struct view_options *options);
 /* What getopt returns for them. A command numbers its own from VIEW_OPTION_END. */
 enum {
 	VIEW_OPTION_PERIOD = 256,
+	VIEW_OPTION_SINCE,
+	VIEW_OPTION_UNTIL,
+	VIEW_OPTION_NAME,
+	VIEW_OPTION_CGROUP,
+	VIEW_OPTION_UNIT_NAME,
+	VIEW_OPTION_SOCKET,
 	VIEW_OPTION_PID,
 	VIEW_OPTION_TID,
 	VIEW_OPTION_THREAD,

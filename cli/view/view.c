@@ -127,14 +127,26 @@ struct view *view_new(struct profile *profile, const struct view_options *option
 	return check_size(view) < 0 ? NULL : TAKE_PTR(view);
 }
 
+static int load_history(const struct view_options *options, struct profile *profile)
+{
+	struct history_options history = options->history;
+
+	history.pids = options->pids.items;
+	history.pid_count = options->pids.count;
+	history.tids = options->tids.items;
+	history.tid_count = options->tids.count;
+	return history_fetch(&history, profile, NULL, NULL);
+}
+
 struct view *view_open(const struct view_options *options)
 {
-	const char *path = options->input ?: VIEW_DEFAULT_INPUT;
+	const char *path = options->history.since ? "the history" : options->input ?: VIEW_DEFAULT_INPUT;
 	CLEANUP(profile_freep) struct profile *profile = profile_new();
 
 	profile->merge_samples = !options->keep_times;
 	profile->count_stacks = options->count_stacks;
-	if (input_load(path, profile) < 0)
+	if ((options->history.since ? load_history(options, profile) : input_load(path, profile)) <
+	    0)
 		return NULL;
 	/* Filters move the samples, after which nothing can be merged into them. */
 	pool_release(&profile->merged_samples);

@@ -8,6 +8,7 @@
 struct binary {
 	char build_id[BUILD_ID_TEXT_SIZE];
 	u32 flags; /* enum module_flag */
+	u32 owner; /* if it is private, the uid + 1 of who may read it */
 	elf_ranges code;
 	struct python_file python;
 	struct symbol_table symbols;

@@ -7,7 +7,7 @@
 
 int debug_lookup_open(void *lookup, const char *path, bool own_root)
 {
-	const struct debug_lookup *self = lookup;
+	struct debug_lookup *self = lookup;
 	struct monitor_request request = { .type = REQUEST_DEBUG_FILE };
 	struct monitor_reply reply;
 	int fd;
@@ -18,5 +18,9 @@ int debug_lookup_open(void *lookup, const char *path, bool own_root)
 	request.debug_file.tid = own_root ? 0 : self->tid;
 	request.debug_file.parent_pid = own_root ? 0 : self->parent_pid;
 	request.debug_file.owner = self->owner;
-	return channel_ask(self->channel, &request, &reply, &fd) ?: fd;
+
+	int r = channel_ask(self->channel, &request, &reply, &fd);
+
+	self->found_private |= r == 0 && reply.is_private;
+	return r ?: fd;
 }

@@ -6,7 +6,8 @@
 struct debug_lookup {
 	int channel;
 	u32 tid, parent_pid;
-	u32 owner; /* a user whose private files may be opened, or -1 */
+	u32 owner;	    /* a user whose private files may be opened, or -1 */
+	bool found_private; /* it has opened one */
 };
 
 /* `lookup` is a struct debug_lookup; returns a descriptor or a negative errno. */

@@ -20,6 +20,7 @@ struct loader_thread {
 };
 
 struct loader {
+	struct quarantine *quarantine;
 	struct arenas *arenas;
 	pthread_mutex_t lock;
 	pthread_cond_t work;
@@ -40,21 +41,30 @@ static bool is_unchanged(const struct load_job *job)
 
 static void load(struct loader_thread *self, struct load_job *job)
 {
-	struct elf_file *file = job->fd < 0 ? vdso_open() : elf_file_from_fd(job->fd);
+	int number = (int)(self - self->loader->threads);
+	bool is_safe = quarantine_enter(self->loader->quarantine, number, &job->file);
+	struct elf_file *file = !is_safe      ? NULL
+				: job->fd < 0 ? vdso_open()
+					      : elf_file_from_fd(job->fd);
 	char path[PATH_MAX];
 	/* Someone who runs their own program may keep its symbols private. */
 	struct debug_lookup lookup = { self->channel, job->file.tid, job->file.parent_pid,
-				       job->file.uid == job->owner ? job->owner : (u32)-1 };
+				       job->file.uid == job->owner ? job->owner : (u32)-1, false };
 	struct debug_finder finder = { path, debug_lookup_open, &lookup };
 
 	file_event_path(&job->file, job->file.rooted_size, path);
 	job->binary = binary_read(file, &finder);
 	elf_file_free(file);
+	quarantine_leave(self->loader->quarantine, number);
 	if (!is_unchanged(job)) {
 		binary_free(job->binary);
 		job->binary = binary_read(NULL, NULL);
 	}
 	closep(&job->fd);
+	if (job->is_private || lookup.found_private) {
+		job->binary->flags |= MODULE_PRIVATE;
+		job->binary->owner = OWNER(job->owner);
+	}
 	if (arenas_store(self->loader->arenas, self->channel, &job->binary->unwind, &job->table) <
 	    0)
 		job->binary->flags |= MODULE_NO_UNWIND;
@@ -106,11 +116,12 @@ static void *work(void *context)
 	return NULL;
 }
 
-struct loader *loader_new(struct arenas *arenas, const int *channels)
+struct loader *loader_new(struct arenas *arenas, const int *channels, struct quarantine *quarantine)
 {
 	struct loader *loader = xcalloc(1, sizeof(*loader));
 
 	loader->arenas = arenas;
+	loader->quarantine = quarantine;
 	pthread_mutex_init(&loader->lock, NULL);
 	pthread_cond_init(&loader->work, NULL);
 	TAILQ_INIT(&loader->waiting);

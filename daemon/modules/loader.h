@@ -6,13 +6,14 @@
 
 #include "daemon/binary/binary.h"
 #include "daemon/modules/arenas.h"
-#include "daemon/monitor/channel.h"
+#include "daemon/monitor/quarantine.h"
 
 struct load_job {
 	TAILQ_ENTRY(load_job) link;
 	struct file_event file;
 	int fd; /* closed by the loader; -1 for the vDSO */
 	u32 owner;
+	bool is_private; /* not everyone may read it */
 	struct file_version version;
 
 	struct binary *binary;
@@ -23,7 +24,8 @@ struct loader;
 
 /* Starts a thread for each of LOADER_THREADS channels; NULL, with the cause logged, if it cannot.
  */
-struct loader *loader_new(struct arenas *arenas, const int *channels);
+struct loader *loader_new(struct arenas *arenas, const int *channels,
+			  struct quarantine *quarantine);
 
 /* Waits for the jobs under way and drops all others, or does nothing for NULL. */
 void loader_free(struct loader *loader);

@@ -119,6 +119,7 @@ static void start_loading(struct modules *modules, struct module *module)
 	memcpy(&job->file, module->file, event_size(module->file));
 	job->fd = take_fd(&module->fd);
 	job->owner = module->owner;
+	job->is_private = module->is_private;
 	job->version = module->version;
 	module->state = MODULE_LOADING;
 	loader_submit(modules->loader, job);
@@ -162,6 +163,7 @@ static void take_reply(struct modules *modules, const struct monitor_reply *repl
 		return;
 	module->state = MODULE_CLOSED;
 	module->owner = reply->owner;
+	module->is_private = reply->is_private;
 	module->version = reply->version;
 	if (module->wanted && *fd < 0) {
 		give_up(modules, module);
@@ -350,7 +352,8 @@ void modules_on_ready(struct modules *modules, void (*ready)(void *context, u32 
 	modules->ready_context = context;
 }
 
-struct modules *modules_new(sd_event *loop, const struct kernel *kernel, const int *channels)
+struct modules *modules_new(sd_event *loop, const struct kernel *kernel, const int *channels,
+			    struct quarantine *quarantine)
 {
 	struct modules *modules = xcalloc(1, sizeof(*modules));
 	struct file_event vdso = { .id = FILE_ID_VDSO };
@@ -360,7 +363,7 @@ struct modules *modules_new(sd_event *loop, const struct kernel *kernel, const i
 	modules->arenas = arenas_new();
 	modules->runtimes = runtimes_new(loop, kernel->blob_map, channels[CHANNEL_PERF_MAPS]);
 	TAILQ_INIT(&modules->to_open);
-	modules->loader = loader_new(modules->arenas, channels + CHANNEL_LOADERS);
+	modules->loader = loader_new(modules->arenas, channels + CHANNEL_LOADERS, quarantine);
 	if (!modules->loader) {
 		modules_free(modules);
 		return NULL;

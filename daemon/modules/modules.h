@@ -31,7 +31,7 @@ struct module {
 	LIST_ENTRY(module) in_bucket;
 	TAILQ_ENTRY(module) in_queue;
 	struct file_event *file;
-	bool wanted;
+	bool wanted, is_private;
 	int fd;
 	u32 owner;
 	struct file_version version;
@@ -48,7 +48,8 @@ struct modules_statistics {
 struct modules;
 
 /* An empty registry that knows the vDSO; NULL, with the cause logged, if it cannot start. */
-struct modules *modules_new(sd_event *loop, const struct kernel *kernel, const int *channels);
+struct modules *modules_new(sd_event *loop, const struct kernel *kernel, const int *channels,
+			    struct quarantine *quarantine);
 
 /* Frees a registry, or NULL. */
 void modules_free(struct modules *modules);

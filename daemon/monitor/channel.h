@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "bpf/shared/events.h"
+#include "daemon/history/segment.h"
 #include "lib/base/log.h"
 
 #define LOADER_THREADS 2
@@ -14,6 +15,7 @@ enum channel_use {
 	CHANNEL_FILES, /* the only one with several requests under way */
 	CHANNEL_CALLS,
 	CHANNEL_PERF_MAPS,
+	CHANNEL_HISTORY,
 	CHANNEL_LOADERS,
 	CHANNEL_COUNT = CHANNEL_LOADERS + LOADER_THREADS,
 };
@@ -23,6 +25,7 @@ enum request_type {
 	REQUEST_FILE,	    /* a mapped file */
 	REQUEST_DEBUG_FILE, /* a file that may hold a binary's symbols */
 	REQUEST_ARENA,	    /* memory for unwind tables; with no cells, its release */
+	REQUEST_SEGMENT,    /* a file of the history */
 	REQUEST_WALL_HOOK,  /* a program on a scheduler's tracepoint */
 	REQUEST_DOORBELL,   /* a CPU's event for those programs */
 	REQUEST_PERF_MAP,   /* the names of a process's generated code */
@@ -72,6 +75,17 @@ struct probes_request {
 	u64 offsets[MAX_PROBES];
 };
 
+enum segment_action {
+	SEGMENT_READ,
+	SEGMENT_CREATE,
+	SEGMENT_REMOVE, /* its success is -ENOENT */
+};
+
+struct segment_request {
+	u32 action;
+	struct segment_id id;
+};
+
 struct monitor_request {
 	u32 type;
 	union {
@@ -79,6 +93,7 @@ struct monitor_request {
 		struct file_event file;
 		struct debug_file_request debug_file;
 		struct arena_request arena;
+		struct segment_request segment;
 		struct program_request program;
 		struct probe_request probe;
 		struct probes_request probes;
@@ -96,6 +111,7 @@ struct file_version {
 struct monitor_reply {
 	int result;
 	u32 file_id, owner;
+	bool is_private; /* not everyone may read the file */
 	struct file_version version;
 	struct error error; /* for a clock */
 };

@@ -108,6 +108,7 @@ static void take_handles(struct kernel *kernel)
 	kernel->files_full = &object->bss->files_full;
 	kernel->blob_map = object->bss->blob_map;
 	kernel->stack_map = object->bss->stack_map;
+	kernel->cgroup_map = object->bss->cgroup_map;
 	kernel->name_query = &object->bss->kernel_name_query;
 	kernel->key_query = &object->bss->file_key_query;
 }

@@ -27,7 +27,7 @@ struct kernel {
 	/* The programs' global variables, in shared memory. */
 	struct session_state *sessions;
 	u32 *session_slots_used, *census_session, *files_full;
-	u64 *stack_map, *blob_map;
+	u64 *stack_map, *blob_map, *cgroup_map;
 	u32 *wall_sessions;
 	struct inspection *inspection;
 	struct kernel_name_query *name_query;

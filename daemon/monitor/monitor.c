@@ -11,8 +11,34 @@
 #include "daemon/monitor/listener.h"
 #include "daemon/monitor/preflight.h"
 #include "daemon/monitor/requests.h"
+#include "daemon/monitor/state.h"
 #include "daemon/worker/worker.h"
+#include "lib/base/io.h"
 #include "lib/protocol/message.h"
+
+/* A worker that keeps dying young, with no file to blame, will not do better the next time. */
+#define MAX_EARLY_DEATHS 5
+#define EARLY_NS (10 * NS_PER_SEC)
+
+#define HEARTBEATS_PER_WATCHDOG 4
+
+struct monitor {
+	struct worker_setup setup;
+	int state; /* the directory, or -1 */
+	bool stopping;
+	/* Of the latest worker: */
+	bool was_ready;
+	int wait_status;
+};
+
+static void monitor_release(struct monitor *monitor)
+{
+	if (monitor->setup.listener >= 0)
+		unlink(monitor->setup.config->socket_path);
+	closep(&monitor->setup.listener);
+	closep(&monitor->state);
+	free(monitor->setup.segments.items);
+}
 
 static sigset_t handled_signals(void)
 {
@@ -27,10 +53,14 @@ static sigset_t handled_signals(void)
 	return signals;
 }
 
-static pid_t start_worker(struct worker_setup *setup)
+static pid_t start_worker(struct monitor *monitor)
 {
+	struct worker_setup *setup = &monitor->setup;
 	int own_ends[CHANNEL_COUNT];
+	int r = monitor->state < 0 ? 0 : state_list(monitor->state, &setup->segments);
 
+	if (r < 0)
+		return r;
 	for (int i = 0; i < CHANNEL_COUNT; i++) {
 		int ends[2];
 
@@ -46,84 +76,127 @@ static pid_t start_worker(struct worker_setup *setup)
 		return -errno;
 	for (int i = 0; i < CHANNEL_COUNT; i++)
 		close(worker ? setup->channels[i] : own_ends[i]);
-	if (!worker)
+	if (!worker) {
+		closep(&monitor->state);
 		exit(worker_run(setup));
-	for (int i = 0; i < CHANNEL_COUNT; i++) {
-		int r = requests_serve(setup->kernel, own_ends[i]);
-
-		if (r < 0)
-			return r;
 	}
-	return worker;
+	for (int i = 0; r == 0 && i < CHANNEL_COUNT; i++)
+		r = requests_serve(setup->kernel, monitor->state, own_ends[i]);
+	return r ?: worker;
 }
 
-/* Passes on a request to stop, and returns the exit status once the worker has ended. */
-static int supervise(pid_t worker)
+/* Passes on a request to stop, and the worker's signs of life, until it has ended. */
+static void supervise(struct monitor *monitor, pid_t worker)
 {
 	sigset_t signals = handled_signals();
-	int status = 0;
 
-	for (;;) {
+	for (monitor->was_ready = false;;) {
 		int number = sigwaitinfo(&signals, NULL);
 
-		if (number == SIGCHLD && waitpid(worker, &status, WNOHANG) == worker)
-			break;
-		if (number == WORKER_READY_SIGNAL)
-			sd_notify(0, "READY=1");
+		if (number == SIGCHLD && waitpid(worker, &monitor->wait_status, WNOHANG) == worker)
+			return;
+		if (number == WORKER_READY_SIGNAL) {
+			sd_notify(0, monitor->was_ready ? "WATCHDOG=1" : "READY=1\nWATCHDOG=1");
+			monitor->was_ready = true;
+		}
 		if (number == SIGTERM || number == SIGINT || number == SIGHUP) {
 			sd_notify(0, "STOPPING=1");
+			monitor->stopping = true;
 			kill(worker, SIGTERM);
 		}
 	}
-	if (WIFSIGNALED(status))
-		return log_error(EXIT_FAILURE, "the worker was ended by a signal: %s",
-				 strsignal(WTERMSIG(status)));
-	return WEXITSTATUS(status);
 }
 
-static int run_worker(struct worker_setup *setup)
+/* The maps hold the ids that a worker gave out, so each gets new ones. False if there is none. */
+static bool run_worker(struct monitor *monitor)
 {
-	CLEANUP(kernel_freep) struct kernel *kernel = kernel_load(setup->config);
+	const struct config *config = monitor->setup.config;
+	CLEANUP(kernel_freep) struct kernel *kernel = kernel_load(config);
 
 	if (!kernel)
-		return EXIT_FAILURE;
-	setup->kernel = kernel;
+		return false;
+	monitor->setup.kernel = kernel;
 
-	pid_t worker = start_worker(setup);
+	pid_t worker = start_worker(monitor);
 
 	if (worker < 0)
-		return log_error(EXIT_FAILURE, "cannot start the worker: %s", strerror(-worker));
-	if (setup->config->connection >= 0)
-		close(setup->config->connection);
-	return supervise(worker);
+		return log_error(false, "cannot start the worker: %s", strerror(-worker));
+	if (config->connection >= 0)
+		close(config->connection);
+	supervise(monitor, worker);
+	if (WIFSIGNALED(monitor->wait_status))
+		log_info("the worker was ended by a signal: %s",
+			 strsignal(WTERMSIG(monitor->wait_status)));
+	if (requests_await_end())
+		return true;
+	/* That thread would still use what is about to be freed. */
+	log_info("a file system does not answer; ending without it");
+	_exit(monitor->wait_status ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
+static int run_workers(struct monitor *monitor)
+{
+	for (int early_deaths = 0; early_deaths < MAX_EARLY_DEATHS;) {
+		u64 start_ns = now_ns();
+
+		if (!run_worker(monitor))
+			return EXIT_FAILURE;
+
+		int status = monitor->wait_status;
+
+		if (monitor->stopping || monitor->setup.config->connection >= 0 ||
+		    (!monitor->was_ready && WIFEXITED(status)))
+			return status ? EXIT_FAILURE : EXIT_SUCCESS;
+
+		bool crashed = WIFEXITED(status) || WTERMSIG(status) != SIGKILL;
+		bool explained = quarantine_blame(monitor->setup.quarantine, crashed);
+
+		early_deaths = now_ns() - start_ns < EARLY_NS ? early_deaths + !explained : 0;
+		monitor->setup.restarts++;
+		log_info("the worker has ended, and its recordings with it");
+	}
+	return log_error(EXIT_FAILURE, "giving up: %d workers in a row ended soon after they began",
+			 MAX_EARLY_DEATHS);
+}
+
+static u64 heartbeat_interval(void)
+{
+	uint64_t watchdog_us = 0;
+
+	sd_watchdog_enabled(0, &watchdog_us);
+	return watchdog_us * NS_PER_US / HEARTBEATS_PER_WATCHDOG;
 }
 
 int monitor_run(const struct config *config)
 {
 	const struct group *group = getgrnam(ACCESS_GROUP);
-	struct worker_setup setup = {
+	CLEANUP(monitor_release) struct monitor monitor = { .state = -1 };
+	sigset_t signals = handled_signals();
+
+	monitor.setup = (struct worker_setup){
 		.config = config,
 		.listener = -1,
 		.monitor = getpid(),
 		.access_group = group ? group->gr_gid : (gid_t)-1,
+		.boot = state_boot(),
+		.quarantine = quarantine_new(),
+		.heartbeat_ns = heartbeat_interval(),
 	};
-	sigset_t signals = handled_signals();
-
 	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	if (!preflight())
 		return EXIT_FAILURE;
 	if (config->connection >= 0)
-		return run_worker(&setup);
-
-	AUTO_CLOSE int listener = setup.listener = listener_open(config->socket_path);
-
-	if (listener < 0)
+		return run_workers(&monitor);
+	monitor.setup.listener = listener_open(config->socket_path);
+	if (monitor.setup.listener < 0)
 		return EXIT_FAILURE;
-
-	int status = run_worker(&setup);
-
-	unlink(config->socket_path);
-	return status;
+	if (config->state_directory[0]) {
+		monitor.state = state_open(config->state_directory);
+		if (monitor.state < 0)
+			return EXIT_FAILURE;
+	}
+	return run_workers(&monitor);
 }

@@ -123,6 +123,7 @@ int open_mapped_file(const struct kernel *kernel, const struct file_event *event
 		if (fd >= 0 && fstat(fd, &status) == 0 &&
 		    is_same_file(kernel, fd, &event->key, ways[i].by_mapping, &reply->version)) {
 			reply->owner = status.st_uid;
+			reply->is_private = !(status.st_mode & S_IROTH);
 			return take_fd(&fd);
 		}
 	}
@@ -219,7 +220,7 @@ static int open_as_anyone(int root, const char *path)
 	return fd;
 }
 
-int open_debug_file(const struct debug_file_request *request)
+int open_debug_file(const struct debug_file_request *request, struct monitor_reply *reply)
 {
 	AUTO_CLOSE int root = open_root(request->tid);
 	struct stat status;
@@ -230,8 +231,9 @@ int open_debug_file(const struct debug_file_request *request)
 		return -ENOENT;
 
 	AUTO_CLOSE int fd = open_under(root, request->path);
+	AUTO_CLOSE int public = fd < 0 ? fd : open_as_anyone(root, request->path);
 
-	if (fd < 0 || (fstat(fd, &status) == 0 && status.st_uid == request->owner))
-		return take_fd(&fd);
-	return open_as_anyone(root, request->path);
+	reply->is_private =
+		public < 0 && fstat(fd, &status) == 0 && status.st_uid == request->owner;
+	return take_fd(reply->is_private ? &fd : &public);
 }

@@ -1,5 +1,6 @@
 #include "daemon/monitor/preflight.h"
 
+#include <bpf/libbpf.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/capability.h>
@@ -10,6 +11,11 @@
 #include "lib/base/parse.h"
 
 #define URGENT_NICE (-10)
+
+/* For the BPF object, the channels and a few clients; the clocks of one session come on top. */
+#define FEWEST_FILES 128
+#define AMPLE_FILES 1024
+
 #define GRANT_IT "run thprofd as root, or as its service"
 
 bool has_capability(int capability)
@@ -56,19 +62,34 @@ static void warn_of_unreadable_files(void)
 			"without CAP_CHECKPOINT_RESTORE, deleted binaries get no names; " GRANT_IT);
 }
 
-bool preflight(void)
+/* Each recording holds a descriptor for each CPU. */
+static bool has_enough_files(void)
 {
+	u64 needed = FEWEST_FILES + MAX(libbpf_num_possible_cpus(), 0);
 	struct rlimit files;
 
-	/* Each recording holds a descriptor for each CPU. */
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
+	if (getrlimit(RLIMIT_NOFILE, &files) < 0)
+		return true;
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+	if (files.rlim_max < needed)
+		return log_error(
+			false,
+			"cannot run with a limit of %llu open files; raise it to %llu at least, with ulimit -n or LimitNOFILE=",
+			(u64)files.rlim_max, needed);
+	if (files.rlim_max < AMPLE_FILES)
+		log_warning(
+			"with a limit of %llu open files, clients may have to wait and binaries may get no names; raise it with ulimit -n or LimitNOFILE=",
+			(u64)files.rlim_max);
+	return true;
+}
+
+bool preflight(void)
+{
 	/* On a busy machine, files must be opened while their processes live, and the ring read. */
 	if (getpriority(PRIO_PROCESS, 0) == 0)
 		setpriority(PRIO_PROCESS, 0, URGENT_NICE);
-	if (!may_sample())
+	if (!has_enough_files() || !may_sample())
 		return false;
 	if (access(BTF_PATH, R_OK) < 0)
 		return log_error(

@@ -10,6 +10,7 @@
 
 #include "daemon/monitor/hooks.h"
 #include "daemon/monitor/open_files.h"
+#include "daemon/monitor/state.h"
 #include "lib/base/alloc.h"
 #include "lib/base/io.h"
 #include "lib/base/parse.h"
@@ -17,10 +18,15 @@
 /* The timer interrupt alone takes some 10 us in a virtual machine. */
 #define MAX_RATE 25000
 
+#define END_POLL_US 2000
+#define END_PATIENCE_NS (10 * NS_PER_SEC)
+
 struct service {
 	struct kernel kernel;
-	int channel;
+	int state, channel;
 };
+
+static int threads_serving;
 
 /* The kernel holds its ceiling against a frequency, and silently throttles a period. */
 static int check_rate(u64 rate, struct error *error)
@@ -102,7 +108,7 @@ static int answer(const struct kernel *kernel, const struct monitor_request *req
 		reply->file_id = request->file.id;
 		return open_mapped_file(kernel, &request->file, reply);
 	case REQUEST_DEBUG_FILE:
-		return open_debug_file(&request->debug_file);
+		return open_debug_file(&request->debug_file, reply);
 	case REQUEST_ARENA:
 		return open_arena(kernel, &request->arena);
 	case REQUEST_WALL_HOOK:
@@ -133,7 +139,9 @@ static void *serve(void *context)
 
 	while (channel_receive(channel, &request, sizeof(request), &file, 0) == 0) {
 		struct monitor_reply reply = {};
-		AUTO_CLOSE int fd = answer(&service->kernel, &request, file, &reply);
+		AUTO_CLOSE int fd = request.type == REQUEST_SEGMENT
+					    ? state_serve(service->state, &request.segment)
+					    : answer(&service->kernel, &request, file, &reply);
 
 		closep(&file);
 
@@ -141,15 +149,18 @@ static void *serve(void *context)
 		if (channel_send(channel, &reply, sizeof(reply), fd) < 0)
 			break;
 	}
+	closep(&channel);
+	free(TAKE_PTR(service));
+	__atomic_sub_fetch(&threads_serving, 1, __ATOMIC_RELEASE);
 	return NULL;
 }
 
-int requests_serve(const struct kernel *kernel, int channel)
+int requests_serve(const struct kernel *kernel, int state, int channel)
 {
 	struct service *service = xcalloc(1, sizeof(*service));
 	pthread_t thread;
 
-	*service = (struct service){ *kernel, channel };
+	*service = (struct service){ *kernel, state, channel };
 
 	int r = pthread_create(&thread, NULL, serve, service);
 
@@ -157,5 +168,14 @@ int requests_serve(const struct kernel *kernel, int channel)
 		free(service);
 		return -r;
 	}
+	__atomic_add_fetch(&threads_serving, 1, __ATOMIC_RELAXED);
 	return -pthread_detach(thread);
+}
+
+bool requests_await_end(void)
+{
+	for (u64 deadline = now_ns() + END_PATIENCE_NS; now_ns() < deadline; usleep(END_POLL_US))
+		if (!__atomic_load_n(&threads_serving, __ATOMIC_ACQUIRE))
+			return true;
+	return false;
 }

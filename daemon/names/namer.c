@@ -29,6 +29,7 @@ struct namer {
 	struct profile *profile;
 	const struct kernel *kernel;
 	const struct modules *modules;
+	const struct cgroups *origins;
 	struct pool threads, stacks;
 	struct pool user_frames, user_functions, kernel_frames;
 	struct pool passing_frames; /* kernel frames that are not permanent */
@@ -69,13 +70,19 @@ size_t namer_memory(const struct namer *namer)
 	       pool_memory(&namer->kernel_frames);
 }
 
+void namer_keep_origins(struct namer *namer, const struct cgroups *cgroups)
+{
+	namer->origins = cgroups;
+}
+
 void namer_expire(struct namer *namer)
 {
 	pool_release(&namer->passing_frames);
 }
 
-static u32 add_thread(struct profile *profile, const struct task_id *task, u32 name)
+static u32 add_thread(struct namer *namer, const struct task_id *task, u32 name)
 {
+	struct profile *profile = namer->profile;
 	struct profile_thread thread = {
 		.start_ns = task->start_ns,
 		.process_start_ns = task->process_start_ns,
@@ -86,6 +93,12 @@ static u32 add_thread(struct profile *profile, const struct task_id *task, u32 n
 			string_pool_intern(&profile->strings, task->process, sizeof(task->process)),
 	};
 
+	if (namer->origins) {
+		AUTO_FREE char *path = cgroups_path(namer->origins, task->cgroup);
+
+		thread.owner = task->owner;
+		thread.cgroup = profile_add_string(namer->profile, path);
+	}
 	return profile_add_thread(profile, &thread);
 }
 
@@ -96,7 +109,7 @@ u32 namer_thread(struct namer *namer, const struct task_id *task)
 
 	if (!entry->id)
 		entry->id = add_thread(
-			profile, task,
+			namer, task,
 			string_pool_intern(&profile->strings, task->name, sizeof(task->name)));
 	return entry->id;
 }
@@ -112,7 +125,7 @@ bool namer_adopt_name(struct namer *namer, const struct task_id *task, const str
 
 	if (entry->id && profile_thread(namer->profile, entry->id)->name == name)
 		return false;
-	entry->id = add_thread(namer->profile, task, name);
+	entry->id = add_thread(namer, task, name);
 	return true;
 }
 
@@ -136,6 +149,7 @@ static u32 add_file_module(struct profile *profile, const char *path, const stru
 		.text_address = text.address,
 		.text_offset = text.offset,
 		.text_size = text.size,
+		.owner = binary->owner,
 	};
 
 	return profile_add_module(profile, &entry);

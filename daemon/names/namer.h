@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/modules/modules.h"
+#include "daemon/names/cgroups.h"
 #include "daemon/samples/raw_stack.h"
 #include "lib/profile/profile.h"
 
@@ -16,6 +17,9 @@ void namer_free(struct namer *namer);
 
 /* About how much memory it takes, besides the profile. */
 size_t namer_memory(const struct namer *namer);
+
+/* From now on, threads have their owner, and their cgroup if that is one of these. */
+void namer_keep_origins(struct namer *namer, const struct cgroups *cgroups);
 
 /* Forgets the names of kernel modules and BPF programs, which may have been replaced. */
 void namer_expire(struct namer *namer);

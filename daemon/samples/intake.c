@@ -87,6 +87,12 @@ void intake_handle(struct intake *intake, const void *event, size_t size)
 	case EVENT_JIT:
 		runtimes_handle(modules_runtimes(intake->modules), event, size);
 		break;
+	case EVENT_CGROUP:
+		sessions_handle_cgroup(intake->sessions, event);
+		break;
+	case EVENT_HOTPLUG:
+		sessions_handle_hotplug(intake->sessions);
+		break;
 	default:
 		break;
 	}

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "daemon/history/query.h"
+#include "daemon/server/limits.h"
 #include "daemon/server/peer.h"
 #include "daemon/server/record_request.h"
 #include "daemon/server/status.h"
@@ -21,6 +23,7 @@ struct client {
 	struct chunk_reader in;
 	struct buffer out;
 	struct session *session;
+	struct query *query;
 	bool input_ended;
 	bool done; /* it goes once `out` is sent */
 };
@@ -31,6 +34,7 @@ static void client_free(struct client *client)
 
 	LIST_REMOVE(client, link);
 	session_free(client->session);
+	query_free(client->query);
 	sd_event_source_disable_unref(client->io);
 	sd_event_source_disable_unref(client->timeout);
 	chunk_reader_release(&client->in);
@@ -50,18 +54,73 @@ static void update_interest(void *context)
 					      (client->out.size || client->done ? EPOLLOUT : 0));
 }
 
-static void say_last(struct client *client, json_t *message)
+static void take_leave(struct client *client)
 {
-	message_add(&client->out, message);
+	query_free(TAKE_PTR(client->query));
 	session_free(TAKE_PTR(client->session));
 	client->done = true;
 	timer_set(client->timeout, now_ns() + FAREWELL_TIMEOUT_NS);
 	update_interest(client);
 }
 
+static void say_last(struct client *client, json_t *message)
+{
+	message_add(&client->out, message);
+	take_leave(client);
+}
+
+static json_t *refusal(const char *text)
+{
+	return json_pack("{s:s, s:o}", "reply", "error", "message", message_text(text));
+}
+
 static void refuse(struct client *client, const char *text)
 {
-	say_last(client, json_pack("{s:s, s:o}", "reply", "error", "message", message_text(text)));
+	say_last(client, refusal(text));
+}
+
+static bool holds(const struct client *client, enum resource resource)
+{
+	switch (resource) {
+	case RESOURCE_RECORDINGS:
+		return client->session;
+	case RESOURCE_WALL_RECORDINGS:
+		return client->session && session_summary(client->session).wall;
+	case RESOURCE_QUERIES:
+		return client->query;
+	default:
+		return true;
+	}
+}
+
+static int check_room(const struct service *service, const struct peer *peer,
+		      enum resource resource, struct error *error)
+{
+	struct occupancy taken = {};
+	const struct client *other;
+
+	LIST_FOREACH (other, &service->clients, link) {
+		if (!holds(other, resource))
+			continue;
+		taken.by_user += other->peer.user == peer->user;
+		taken.by_ordinary_users += !other->peer.privileged;
+		taken.by_all++;
+	}
+	return limits_check(resource, taken, peer->privileged, error);
+}
+
+static int check_recording(const struct client *client, struct session_request *request,
+			   struct error *error)
+{
+	request->target.viewer = peer_viewer(&client->peer);
+	if (client->peer.privileged)
+		return 0;
+	if (limits_check_request(request, error) < 0 ||
+	    check_room(client->service, &client->peer, RESOURCE_RECORDINGS, error) < 0)
+		return -EPERM;
+	return request->wall
+		       ? check_room(client->service, &client->peer, RESOURCE_WALL_RECORDINGS, error)
+		       : 0;
 }
 
 static void on_finished(void *context, enum stop_reason reason)
@@ -86,7 +145,8 @@ static void start_recording(struct client *client, const json_t *message)
 	struct session_request request;
 	struct error error;
 
-	if (record_request_parse(message, client->peer.pid, &request, &error) == 0)
+	if (record_request_parse(message, client->peer.pid, &request, &error) == 0 &&
+	    check_recording(client, &request, &error) == 0)
 		client->session = session_start(client->service->sessions, &request, &sink, &error);
 	record_request_release(&request);
 	if (!client->session) {
@@ -100,6 +160,26 @@ static void start_recording(struct client *client, const json_t *message)
 			      "client_pid", client->peer.pid));
 }
 
+static void on_answered(void *context, UNUSED enum stop_reason reason)
+{
+	take_leave(context);
+}
+
+static void start_query(struct client *client, const json_t *message)
+{
+	struct session_sink sink = { &client->out, update_interest, on_answered, client };
+	struct error error = { "thprofd keeps no history; start it with a --history-rate above 0" };
+	struct service *service = client->service;
+
+	if (service->history && check_room(service, &client->peer, RESOURCE_QUERIES, &error) == 0)
+		client->query = query_start(service->history, message, peer_viewer(&client->peer),
+					    &sink, &error);
+	if (client->query)
+		sd_event_source_set_enabled(client->timeout, SD_EVENT_OFF);
+	else
+		refuse(client, error.text);
+}
+
 static void handle_message(struct client *client, const struct chunk *chunk)
 {
 	AUTO_JSON json_t *message = message_parse(chunk);
@@ -109,8 +189,12 @@ static void handle_message(struct client *client, const struct chunk *chunk)
 		session_stop(client->session, STOP_REQUESTED);
 	else if (client->session)
 		refuse(client, "a recording takes no request but \"stop\"");
+	else if (client->query)
+		refuse(client, "a query of the history takes no further request");
 	else if (strcmp(request, "status") == 0)
-		say_last(client, status_describe(client->service));
+		say_last(client, status_describe(client->service, peer_viewer(&client->peer)));
+	else if (strcmp(request, "history") == 0)
+		start_query(client, message);
 	else if (strcmp(request, "record") == 0)
 		start_recording(client, message);
 	else
@@ -137,7 +221,7 @@ static bool receive(struct client *client)
 
 		refuse(client, text);
 	}
-	return !client->input_ended || client->session || client->done;
+	return !client->input_ended || client->session || client->query || client->done;
 }
 
 /* Returns false if the connection is broken or has served its purpose. */
@@ -150,6 +234,8 @@ static bool transmit(struct client *client)
 	buffer_drop(&client->out, sent);
 	if (!client->out.size)
 		buffer_release(&client->out);
+	if (client->query)
+		query_go_on(client->query);
 	return client->out.size || !client->done;
 }
 
@@ -176,27 +262,42 @@ static int on_timeout(UNUSED sd_event_source *source, UNUSED uint64_t time, void
 	return 0;
 }
 
-void client_start(struct service *service, int fd, const char *refusal)
+/* It takes up nothing: the few bytes fit any new socket. */
+static void turn_away(int fd, const char *text)
 {
+	AUTO_BUFFER struct buffer out = {};
+
+	stream_add_header(&out);
+	message_add(&out, refusal(text));
+	write_all(fd, out.data, out.size);
+	close(fd);
+}
+
+bool client_start(struct service *service, int fd)
+{
+	struct peer peer = peer_identify(fd, service->own_user, service->setup->access_group);
+	struct error error = {
+		"permission denied: this thprofd serves no ordinary users; " BECOME_PRIVILEGED
+	};
+
+	if (peer.user == (uid_t)-1 || (!peer.privileged && service->setup->config->group_only) ||
+	    check_room(service, &peer, RESOURCE_CONNECTIONS, &error) < 0) {
+		turn_away(fd, error.text);
+		return false;
+	}
+
 	struct client *client = xcalloc(1, sizeof(*client));
 
 	client->service = service;
 	client->fd = fd;
-	client->peer = peer_identify(fd, service->own_user, service->setup->access_group);
+	client->peer = peer;
 	client->in.max_size = MAX_REQUEST_SIZE;
 	client->io = reader_new(service->loop, fd, on_io, client);
 	client->timeout = timer_new(service->loop, on_timeout, client);
 	timer_set(client->timeout, now_ns() + REQUEST_TIMEOUT_NS);
 	LIST_INSERT_HEAD(&service->clients, client, link);
 	stream_add_header(&client->out);
-
-	if (refusal)
-		refuse(client, refusal);
-	else if (!client->peer.privileged)
-		refuse(client,
-		       "permission denied: thprofd serves only root and the group " ACCESS_GROUP
-		       "; use sudo, or join it with \"sudo usermod -aG " ACCESS_GROUP
-		       " $USER\" and log in again");
+	return true;
 }
 
 void clients_wind_up(struct service *service)

@@ -3,9 +3,8 @@
 
 #include "daemon/server/service.h"
 
-/* Takes over a connection, which frees itself when it is done. With a `refusal` it gets only that.
- */
-void client_start(struct service *service, int fd, const char *refusal);
+/* Takes over a connection, which frees itself when it is done; false if it was turned away. */
+bool client_start(struct service *service, int fd);
 
 /* Stops the clients' recordings, and sends the idle clients away. */
 void clients_wind_up(struct service *service);

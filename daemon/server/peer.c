@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/socket.h>
 
+#include "bpf/shared/events.h"
 #include "lib/base/alloc.h"
 
 static bool has_supplementary_group(int fd, gid_t wanted)
@@ -38,4 +39,9 @@ struct peer peer_identify(int fd, uid_t own_user, gid_t access_group)
 		.user = credentials.uid,
 		.privileged = credentials.uid == 0 || credentials.uid == own_user || in_group,
 	};
+}
+
+u32 peer_viewer(const struct peer *peer)
+{
+	return peer->privileged ? 0 : OWNER(peer->user);
 }

@@ -11,3 +11,6 @@ struct peer {
 
 /* Root, the daemon's own user and the members of `access_group` are privileged. */
 struct peer peer_identify(int fd, uid_t own_user, gid_t access_group);
+
+/* The owner of the tasks that it may see, or 0 if it may see all. */
+u32 peer_viewer(const struct peer *peer);

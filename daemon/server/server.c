@@ -7,7 +7,6 @@
 #include "daemon/server/client.h"
 #include "lib/base/io.h"
 
-#define MAX_CLIENTS 1024
 #define STOP_TIMEOUT_NS (5 * NS_PER_SEC)
 #define ACCEPT_PAUSE_NS (100 * NS_PER_MS)
 
@@ -28,11 +27,7 @@ static void on_client_gone(struct service *service)
 
 static void add_client(struct server *server, int fd)
 {
-	server->client_count++;
-	client_start(&server->service, fd,
-		     server->client_count > MAX_CLIENTS
-			     ? "thprofd has too many clients; try again later"
-			     : NULL);
+	server->client_count += client_start(&server->service, fd);
 }
 
 static int on_connection(sd_event_source *source, int listener, UNUSED u32 events, void *context)
@@ -61,7 +56,8 @@ static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *
 }
 
 struct server *server_new(sd_event *loop, const struct worker_setup *setup,
-			  struct sessions *sessions, const struct modules *modules)
+			  struct sessions *sessions, const struct modules *modules,
+			  struct history *history)
 {
 	struct server *server = xcalloc(1, sizeof(*server));
 	int connection = setup->config->connection;
@@ -71,6 +67,7 @@ struct server *server_new(sd_event *loop, const struct worker_setup *setup,
 		.setup = setup,
 		.sessions = sessions,
 		.modules = modules,
+		.history = history,
 		.own_user = geteuid(),
 		.started_ns = now_ns(),
 		.client_gone = on_client_gone,

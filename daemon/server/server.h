@@ -1,14 +1,14 @@
 /* Accepts clients, and ends the event loop when the daemon is done. */
 #pragma once
 
-#include "daemon/sessions/sessions.h"
-#include "daemon/worker/worker.h"
+#include "daemon/history/history.h"
 
 struct server;
 
 /* Serves the setup's listener, or its one connection. */
 struct server *server_new(sd_event *loop, const struct worker_setup *setup,
-			  struct sessions *sessions, const struct modules *modules);
+			  struct sessions *sessions, const struct modules *modules,
+			  struct history *history);
 
 /* Frees a server and its clients, or NULL. */
 void server_free(struct server *server);

@@ -1,5 +1,7 @@
 #include "daemon/server/status.h"
 
+#include <string.h>
+
 #include "lib/base/io.h"
 
 #define MAX_LISTED_MODULES 1000
@@ -27,7 +29,7 @@ static json_t *describe_samples(u64 taken, const struct tally *tally)
 	return samples;
 }
 
-static void describe_sessions(const struct sessions *sessions, json_t *status)
+static void describe_sessions(const struct sessions *sessions, u32 viewer, json_t *status)
 {
 	struct tally total = sessions_past_tally(sessions);
 	u64 taken = tally_delivered(&total) + tally_lost(&total);
@@ -39,13 +41,15 @@ static void describe_sessions(const struct sessions *sessions, json_t *status)
 
 		struct session_summary summary = session_summary(sessions_at(sessions, slot));
 
+		tally_add(&total, &summary.tally);
+		taken += summary.taken;
+		if (summary.is_history || (viewer && summary.viewer != viewer))
+			continue;
 		json_array_append_new(recordings,
 				      json_pack("{s:o, s:I, s:o}", "target",
 						message_text(summary.description), "rate",
 						(json_int_t)summary.rate, "samples",
 						describe_samples(summary.taken, &summary.tally)));
-		tally_add(&total, &summary.tally);
-		taken += summary.taken;
 	}
 	json_object_set_new(status, "recordings", recordings);
 	json_object_set_new(status, "samples", describe_samples(taken, &total));
@@ -53,7 +57,7 @@ static void describe_sessions(const struct sessions *sessions, json_t *status)
 
 static void list_if_lacking(const struct module *module, void *list)
 {
-	u32 flags = module->binary->flags;
+	u32 flags = module->binary->flags & ~MODULE_PRIVATE;
 
 	if (!flags || module->id == FILE_ID_VDSO || json_array_size(list) == MAX_LISTED_MODULES)
 		return;
@@ -64,7 +68,7 @@ static void list_if_lacking(const struct module *module, void *list)
 				"unwind_data", !(flags & MODULE_NO_UNWIND)));
 }
 
-static json_t *describe_modules(const struct modules *modules)
+static json_t *describe_modules(const struct modules *modules, u32 viewer)
 {
 	struct modules_statistics statistics = modules_statistics(modules);
 	json_t *object = json_object(), *lacking = json_array();
@@ -76,12 +80,35 @@ static json_t *describe_modules(const struct modules *modules)
 	set_number(object, "table_bytes", statistics.table_bytes);
 	set_number(object, "arena_bytes", statistics.arena_bytes);
 	set_number(object, "symbol_bytes", statistics.symbol_bytes);
-	modules_visit(modules, list_if_lacking, lacking);
+	if (!viewer)
+		modules_visit(modules, list_if_lacking, lacking);
 	json_object_set_new(object, "lacking", lacking);
 	return object;
 }
 
-json_t *status_describe(const struct service *service)
+static json_t *describe_history(struct history *history)
+{
+	if (!history)
+		return json_null();
+
+	const struct config *config = history->setup->config;
+	struct store_status store = store_status(history->store);
+	json_t *object = json_pack("{s:s?}", "paused", store.error ? strerror(store.error) : NULL);
+
+	set_number(object, "rate", config->history_rate);
+	set_number(object, "from_ns", store.from_ns);
+	set_number(object, "until_ns",
+		   store.from_ns && history->session ? clock_ns(CLOCK_REALTIME) : store.until_ns);
+	set_number(object, "bytes", store.bytes);
+	set_number(object, "max_bytes", config->history_size);
+	set_number(object, "max_age_ns", config->history_age_ns);
+	set_number(object, "segments", store.segments);
+	set_number(object, "evicted_segments", store.evicted_segments);
+	set_number(object, "unwritten_samples", store.unwritten_samples + history->skipped_samples);
+	return object;
+}
+
+json_t *status_describe(const struct service *service, u32 viewer)
 {
 	const struct worker_setup *setup = service->setup;
 	json_t *status = json_pack("{s:s, s:s, s:i, s:i, s:s}", "reply", "status", "version",
@@ -89,7 +116,9 @@ json_t *status_describe(const struct service *service)
 				   "unwind", setup->config->always_copy ? "copy" : "kernel");
 
 	set_number(status, "uptime_ns", now_ns() - service->started_ns);
-	describe_sessions(service->sessions, status);
-	json_object_set_new(status, "modules", describe_modules(service->modules));
+	set_number(status, "worker_restarts", setup->restarts);
+	json_object_set_new(status, "history", describe_history(service->history));
+	describe_sessions(service->sessions, viewer, status);
+	json_object_set_new(status, "modules", describe_modules(service->modules, viewer));
 	return status;
 }

@@ -4,5 +4,5 @@
 #include "daemon/server/service.h"
 #include "lib/protocol/message.h"
 
-/* A new message. */
-json_t *status_describe(const struct service *service);
+/* A new message, with no more than `viewer`, an OWNER() or 0, may know. */
+json_t *status_describe(const struct service *service, u32 viewer);

@@ -1,5 +1,6 @@
 #include "daemon/sessions/recorder.h"
 
+#include "daemon/sessions/excerpt.h"
 #include "daemon/wall/timesheet.h"
 #include "lib/base/io.h"
 
@@ -14,13 +15,18 @@ struct recorder {
 	struct namer *namer;
 	struct timesheet *timesheet;
 	struct encoder *encoder;
+	u32 viewer;
+	const struct cgroups *origins;
+	struct profile *shown; /* to an ordinary user; it is then this that is encoded */
+	struct excerpt *excerpt;
 	struct tally sent, unsent;
 	u64 threadless_lost_ns;
 };
 
-static void start_segment(struct recorder *recorder, const struct recording_info *info)
+static struct profile *new_profile(const struct recorder *recorder,
+				   const struct recording_info *info)
 {
-	struct profile *profile = recorder->profile = profile_new();
+	struct profile *profile = profile_new();
 
 	profile->start_ns = info->start_ns + recorder->to_epoch_ns;
 	profile->period_ns = info->period_ns;
@@ -28,9 +34,21 @@ static void start_segment(struct recorder *recorder, const struct recording_info
 	profile->wall = info->wall;
 	profile->host = profile_add_string(profile, info->host);
 	profile->target = profile_add_string(profile, info->target);
+	return profile;
+}
+
+static void start_segment(struct recorder *recorder, const struct recording_info *info)
+{
+	struct profile *profile = recorder->profile = new_profile(recorder, info);
+
 	recorder->namer = namer_new(profile, recorder->kernel, recorder->modules);
 	recorder->timesheet = timesheet_new(profile, recorder->namer, recorder->kernel);
-	recorder->encoder = encoder_new(profile);
+	namer_keep_origins(recorder->namer, recorder->origins);
+	if (recorder->viewer) {
+		recorder->shown = new_profile(recorder, info);
+		recorder->excerpt = excerpt_new(profile, recorder->shown, recorder->viewer);
+	}
+	recorder->encoder = encoder_new(recorder->shown ?: profile);
 }
 
 static void renew_segment(struct recorder *recorder)
@@ -48,7 +66,16 @@ static void renew_segment(struct recorder *recorder)
 	timesheet_free(recorder->timesheet);
 	namer_free(recorder->namer);
 	encoder_free(recorder->encoder);
+	excerpt_free(recorder->excerpt);
+	profile_free(recorder->shown);
 	start_segment(recorder, &info);
+}
+
+void recorder_renew(struct recorder *recorder, u64 to_epoch_ns)
+{
+	recorder->to_epoch_ns = to_epoch_ns;
+	recorder->profile->end_ns = now_ns() + to_epoch_ns;
+	renew_segment(recorder);
 }
 
 struct recorder *recorder_new(const struct recording_info *info, const struct kernel *kernel,
@@ -58,6 +85,8 @@ struct recorder *recorder_new(const struct recording_info *info, const struct ke
 
 	recorder->kernel = kernel;
 	recorder->modules = modules;
+	recorder->viewer = info->viewer;
+	recorder->origins = info->origins;
 	recorder->to_epoch_ns = clock_ns(CLOCK_REALTIME) - now_ns();
 	start_segment(recorder, info);
 	return recorder;
@@ -70,6 +99,8 @@ void recorder_free(struct recorder *recorder)
 	timesheet_free(recorder->timesheet);
 	namer_free(recorder->namer);
 	encoder_free(recorder->encoder);
+	excerpt_free(recorder->excerpt);
+	profile_free(recorder->shown);
 	profile_free(recorder->profile);
 	free(recorder);
 }
@@ -182,6 +213,8 @@ void recorder_snapshot(struct recorder *recorder, u64 end_ns, bool last, struct 
 	recorder->unsent = (struct tally){};
 
 	recorder->profile->end_ns = end_ns + recorder->to_epoch_ns;
+	if (recorder->excerpt)
+		excerpt_move_all(recorder->excerpt, recorder->profile);
 	encoder_flush(recorder->encoder, last, out);
 	namer_expire(recorder->namer);
 	if (is_full)

@@ -12,6 +12,8 @@ struct recording_info {
 	enum grouping grouping;
 	bool wall;
 	const char *host, *target;
+	u32 viewer;		       /* the OWNER() of the ordinary user whom it is for, or 0 */
+	const struct cgroups *origins; /* unless NULL, threads keep their owner and cgroup */
 };
 
 struct recorder;
@@ -50,6 +52,9 @@ void recorder_set_start(struct recorder *recorder, u64 start_ns);
 
 /* Appends what has come since the last snapshot, for a recording that has lasted until `end_ns`. */
 void recorder_snapshot(struct recorder *recorder, u64 end_ns, bool last, struct buffer *out);
+
+/* Starts a segment now, whose times are those of now_ns() plus this; after a snapshot. */
+void recorder_renew(struct recorder *recorder, u64 to_epoch_ns);
 
 /* What became of all its samples so far. */
 struct tally recorder_tally(const struct recorder *recorder);

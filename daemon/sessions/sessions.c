@@ -25,6 +25,10 @@
 
 /* With more than this unsent, samples are counted as lost. */
 #define MAX_BACKLOG (16 * MIB)
+#define MAX_USER_BACKLOG (2 * MIB)
+
+/* A CPU comes or goes in hundreds of steps. */
+#define HOTPLUG_PAUSE_NS (250 * NS_PER_MS)
 
 struct sessions {
 	sd_event *loop;
@@ -32,6 +36,8 @@ struct sessions {
 	const struct modules *modules;
 	int channel;
 	struct wall *wall;
+	struct cgroups *cgroups;
+	sd_event_source *hotplug_timer;
 	struct errands *probe_errands;
 	int probe_channel;
 	char host[HOST_NAME_MAX + 1];
@@ -63,6 +69,36 @@ struct session {
 	enum stop_reason reason;
 };
 
+/* A CPU's event stays dead when that CPU returns, so all are opened anew. */
+static int on_hotplug(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
+{
+	struct sessions *sessions = context;
+	struct error error;
+
+	for (u32 slot = 0; slot < MAX_SESSIONS; slot++) {
+		struct session *session = sessions->slots[slot];
+
+		if (!session || session->stopped_ns)
+			continue;
+		clocks_stop(&session->clocks);
+		if (clocks_start(&session->clocks, sessions->channel, sessions->kernel->cpus,
+				 session->id, session->rate, &error) < 0)
+			log_warning("since CPUs came or went, some are not sampled: %s",
+				    error.text);
+	}
+	return 0;
+}
+
+void sessions_handle_hotplug(struct sessions *sessions)
+{
+	timer_set_by(sessions->hotplug_timer, now_ns() + HOTPLUG_PAUSE_NS);
+}
+
+void sessions_handle_cgroup(struct sessions *sessions, const struct cgroup_event *event)
+{
+	cgroups_add(sessions->cgroups, event);
+}
+
 struct sessions *sessions_new(sd_event *loop, const struct kernel *kernel,
 			      const struct modules *modules, const int *channels)
 {
@@ -75,6 +111,8 @@ struct sessions *sessions_new(sd_event *loop, const struct kernel *kernel,
 	sessions->probe_channel = channels[CHANNEL_CALLS];
 	sessions->probe_errands = errands_new("thprofd-probes");
 	sessions->wall = wall_new(kernel, sessions->channel);
+	sessions->cgroups = cgroups_new(kernel->cgroup_map);
+	sessions->hotplug_timer = timer_new(loop, on_hotplug, sessions);
 	gethostname(sessions->host, sizeof(sessions->host) - 1);
 	return sessions;
 }
@@ -84,6 +122,8 @@ void sessions_free(struct sessions *sessions)
 	if (!sessions)
 		return;
 	wall_free(sessions->wall);
+	cgroups_free(sessions->cgroups);
+	sd_event_source_disable_unref(sessions->hotplug_timer);
 	errands_free(sessions->probe_errands);
 	free(sessions);
 }
@@ -123,7 +163,7 @@ static void set_slot(struct sessions *sessions, u32 id, struct session *session)
 
 static bool is_backed_up(const struct session *session)
 {
-	return session->sink.out->size > MAX_BACKLOG;
+	return session->sink.out->size > (session->state->viewer ? MAX_USER_BACKLOG : MAX_BACKLOG);
 }
 
 static u64 recorded_until(const struct session *session)
@@ -208,11 +248,23 @@ static bool is_open(const struct session *session)
 	return session->state->id;
 }
 
-static void take_snapshot(struct session *session, bool last)
+void session_snapshot(struct session *session, bool last)
 {
 	if (session->counter)
 		counter_collect(session->counter, session->recorder);
 	recorder_snapshot(session->recorder, recorded_until(session), last, session->sink.out);
+}
+
+struct tally session_catch_up(struct session *session)
+{
+	session->sessions->drain(session->sessions->drain_context);
+	count_ring_losses(session);
+	return recorder_tally(session->recorder);
+}
+
+void session_renew(struct session *session, u64 to_epoch_ns)
+{
+	recorder_renew(session->recorder, to_epoch_ns);
 }
 
 static void tell_client(const struct session *session, const char *reply, const char *text)
@@ -261,7 +313,7 @@ static void settle(struct session *session, u64 now)
 	write_off_the_rest(session);
 	if (session->counter && counter_check_coverage(session->counter))
 		recorder_mark_calls_missed(session->recorder);
-	take_snapshot(session, true);
+	session_snapshot(session, true);
 	pass_on_warnings(session);
 	session->sink.finish(session->sink.context, session->reason);
 }
@@ -278,7 +330,7 @@ static void go_on(struct session *session, u64 now)
 	if (is_backed_up(session))
 		return;
 	wall_inspect(session->sessions->wall, session->id, false);
-	take_snapshot(session, false);
+	session_snapshot(session, false);
 	session->sink.send(session->sink.context);
 }
 
@@ -291,6 +343,8 @@ static void open_window(struct session *session)
 	session->state->from_ns = now;
 	session->state->until_ns = session->duration_ns ? now + session->duration_ns : UINT64_MAX;
 	__atomic_store_n(&session->state->id, session->id, __ATOMIC_RELEASE);
+	if (session->state->is_history)
+		return;
 	take_census(session);
 	timer_set(session->timer, 0);
 }
@@ -322,8 +376,7 @@ static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *
 	}
 	if (now_ns() >= session->state->until_ns)
 		session_stop(session, STOP_DURATION);
-	session->sessions->drain(session->sessions->drain_context);
-	count_ring_losses(session);
+	session_catch_up(session);
 	if (session->stopped_ns)
 		settle(session, now_ns());
 	else
@@ -352,6 +405,8 @@ static void prepare(struct session *session, const struct session_request *reque
 		.wall = request->wall,
 		.host = sessions->host,
 		.target = request->description,
+		.viewer = request->target.viewer,
+		.origins = request->is_history || request->target.viewer ? sessions->cgroups : NULL,
 	};
 
 	session->recorder = recorder_new(&info, sessions->kernel, sessions->modules);
@@ -402,6 +457,7 @@ struct session *session_start(struct sessions *sessions, const struct session_re
 	session->rate = request->rate;
 	session->sink = *sink;
 	session->state = memset(&kernel->sessions[id % MAX_SESSIONS], 0, sizeof(*session->state));
+	session->state->is_history = request->is_history;
 	set_slot(sessions, id, session);
 	if (attach(session, request, error) < 0) {
 		session_free(session);
@@ -446,6 +502,9 @@ struct session_summary session_summary(const struct session *session)
 {
 	struct session_summary summary = {
 		.id = session->id,
+		.viewer = session->state->viewer,
+		.wall = session->state->wall_slot,
+		.is_history = session->state->is_history,
 		.description = session->description,
 		.rate = session->rate,
 		.untracked_processes = session->state->untracked_processes,

@@ -19,6 +19,7 @@ struct session_request {
 	u64 duration_ns; /* 0 for no limit */
 	enum grouping grouping;
 	bool wall;
+	bool is_history; /* its caller takes the snapshots, and it has no accounting */
 	struct count_request count;
 };
 
@@ -34,6 +35,8 @@ struct session_sink {
 
 struct session_summary {
 	u32 id;
+	u32 viewer;
+	bool wall, is_history;
 	const char *description;
 	u64 rate;
 	u64 taken; /* by BPF's count, which includes those that are still on their way */
@@ -67,12 +70,27 @@ struct tally sessions_past_tally(const struct sessions *sessions);
 /* Takes in the event of a thread that has exited or been freed. */
 void sessions_handle_thread(struct sessions *sessions, const struct thread_event *event);
 
+/* Takes in a cgroup that BPF has announced. */
+void sessions_handle_cgroup(struct sessions *sessions, const struct cgroup_event *event);
+
+/* Takes note that a CPU is coming or going. */
+void sessions_handle_hotplug(struct sessions *sessions);
+
 /* Starts sampling; NULL, and why for the user, if it cannot. */
 struct session *session_start(struct sessions *sessions, const struct session_request *request,
 			      const struct session_sink *sink, struct error *error);
 
 /* Stops sampling. The sink's `finish` follows once the last samples are named. */
 void session_stop(struct session *session, enum stop_reason reason);
+
+/* Brings in the events so far, and returns what has become of the session's samples. */
+struct tally session_catch_up(struct session *session);
+
+/* Appends a snapshot to the sink's `out`. */
+void session_snapshot(struct session *session, bool last);
+
+/* Like recorder_renew(). */
+void session_renew(struct session *session, u64 to_epoch_ns);
 
 /* Ends a session at once, or does nothing for NULL. */
 void session_free(struct session *session);

@@ -7,6 +7,7 @@
 #include "daemon/sessions/census.h"
 #include "daemon/sessions/name_pattern.h"
 #include "lib/base/pool.h"
+#include "lib/protocol/message.h"
 
 struct wanted {
 	u32 id;
@@ -21,10 +22,18 @@ static struct wanted *find_wanted(const struct pool *wanted, u32 id)
 	return at == POOL_NONE ? NULL : pool_at(wanted, at);
 }
 
-static int check_found(const struct wanted *wanted, enum target_kind kind, struct error *error)
+static int check_found(const struct wanted *wanted, const struct target *target,
+		       struct error *error)
 {
 	const struct thread_event *thread = wanted->thread;
+	enum target_kind kind = target->kind;
 
+	/* The same words whether it exists or not, which /proc may be set to hide. */
+	if (!thread && target->viewer)
+		return error_set(
+			error, -EPERM,
+			"permission denied: no %s of yours has the id %u; those of other users, and setuid or undumpable ones, take sudo or the group " ACCESS_GROUP,
+			kind == TARGET_THREADS ? "thread" : "process", wanted->id);
 	if (kind == TARGET_THREADS && (!thread || thread->flags & THREAD_EXITING))
 		return error_set(error, -ESRCH,
 				 "no thread has the tid %u; \"ps -eLo pid,tid,comm\" lists them",
@@ -67,6 +76,8 @@ static int install_ids(const struct target *target, const struct kernel *kernel,
 		struct wanted *itself = find_wanted(&wanted, thread->task.tid);
 		struct wanted *process = find_wanted(&wanted, thread->task.pid);
 
+		if (target->viewer && thread->task.owner != target->viewer)
+			continue;
 		if (itself)
 			itself->thread = thread;
 		if (process && !(thread->flags & THREAD_EXITING))
@@ -75,7 +86,7 @@ static int install_ids(const struct target *target, const struct kernel *kernel,
 	for (u32 i = 0; i < wanted.count; i++) {
 		const struct wanted *one = pool_at(&wanted, i);
 
-		r = check_found(one, target->kind, error);
+		r = check_found(one, target, error);
 		if (r < 0)
 			return r;
 
@@ -96,6 +107,7 @@ int target_install(const struct target *target, const struct kernel *kernel, u32
 	struct session_state *state = &kernel->sessions[session % MAX_SESSIONS];
 
 	state->kind = target->kind;
+	state->viewer = target->viewer;
 	state->cgroup = target->cgroup;
 	if (target->kind == TARGET_NAME && !name_pattern_compile(target->glob, &state->pattern))
 		return error_set(error, -EINVAL,

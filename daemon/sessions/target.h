@@ -11,6 +11,7 @@ struct target {
 	bool is_launched; /* that one is meant too, from its next exec on */
 	u64 cgroup;
 	const char *glob;
+	u32 viewer; /* only the tasks with this owner, unless it is 0 */
 };
 
 /* Sets up the kernel's filter for a session; 0, or a negative errno and why for the user. */

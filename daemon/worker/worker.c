@@ -7,18 +7,24 @@
 #include "daemon/samples/intake.h"
 #include "daemon/server/server.h"
 #include "daemon/worker/sandbox.h"
+#include "lib/base/io.h"
 
 struct worker {
+	const struct worker_setup *setup;
+	sd_event_source *heartbeat;
 	sd_event *loop;
 	struct modules *modules;
 	struct sessions *sessions;
 	struct intake *intake;
+	struct history *history;
 	struct server *server;
 };
 
 static void worker_release(struct worker *worker)
 {
 	server_free(worker->server);
+	history_free(worker->history);
+	sd_event_source_disable_unref(worker->heartbeat);
 	intake_free(worker->intake);
 	sessions_free(worker->sessions);
 	modules_free(worker->modules);
@@ -31,6 +37,16 @@ static int on_stop(UNUSED sd_event_source *source, UNUSED const struct signalfd_
 	struct worker *worker = context;
 
 	server_stop(worker->server);
+	return 0;
+}
+
+static int on_heartbeat(sd_event_source *timer, UNUSED uint64_t time, void *context)
+{
+	const struct worker_setup *setup = ((struct worker *)context)->setup;
+
+	kill(setup->monitor, WORKER_READY_SIGNAL);
+	if (setup->heartbeat_ns)
+		timer_set(timer, now_ns() + setup->heartbeat_ns);
 	return 0;
 }
 
@@ -50,7 +66,8 @@ static int start(struct worker *worker, const struct worker_setup *setup)
 	if (r < 0)
 		return log_error(r, "cannot make an event loop: %s", strerror(-r));
 
-	worker->modules = modules_new(worker->loop, setup->kernel, setup->channels);
+	worker->modules =
+		modules_new(worker->loop, setup->kernel, setup->channels, setup->quarantine);
 	if (!worker->modules)
 		return -ENOMEM;
 	worker->sessions =
@@ -58,7 +75,15 @@ static int start(struct worker *worker, const struct worker_setup *setup)
 	worker->intake = intake_new(worker->loop, setup->kernel, worker->modules, worker->sessions);
 	if (!worker->intake)
 		return -ENOMEM;
-	worker->server = server_new(worker->loop, setup, worker->sessions, worker->modules);
+	if (setup->config->state_directory[0]) {
+		worker->history = history_new(worker->loop, setup, worker->sessions);
+		if (!worker->history)
+			return -EINVAL;
+	}
+	worker->server =
+		server_new(worker->loop, setup, worker->sessions, worker->modules, worker->history);
+	worker->heartbeat = timer_new(worker->loop, on_heartbeat, worker);
+	timer_set(worker->heartbeat, 0);
 
 	r = sandbox_filter_calls(setup->monitor);
 	if (r < 0)
@@ -68,11 +93,10 @@ static int start(struct worker *worker, const struct worker_setup *setup)
 
 int worker_run(const struct worker_setup *setup)
 {
-	CLEANUP(worker_release) struct worker worker = {};
+	CLEANUP(worker_release) struct worker worker = { .setup = setup };
 
 	if (start(&worker, setup) < 0)
 		return EXIT_FAILURE;
-	kill(setup->monitor, WORKER_READY_SIGNAL);
 
 	int r = sd_event_loop(worker.loop);
 

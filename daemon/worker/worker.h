@@ -3,10 +3,10 @@
 
 #include <signal.h>
 
-#include "daemon/monitor/channel.h"
 #include "daemon/monitor/kernel.h"
+#include "daemon/monitor/quarantine.h"
 
-/* Sent to the monitor once clients are served. */
+/* Sent to the monitor once clients are served, and then as a sign of life. */
 #define WORKER_READY_SIGNAL SIGUSR1
 
 struct worker_setup {
@@ -15,7 +15,12 @@ struct worker_setup {
 	int channels[CHANNEL_COUNT];
 	int listener; /* or -1 for a private daemon */
 	pid_t monitor;
-	gid_t access_group; /* or -1 if there is none */
+	gid_t access_group;    /* or -1 if there is none */
+	segment_list segments; /* in the state directory */
+	u64 boot;
+	struct quarantine *quarantine;
+	u64 heartbeat_ns; /* or 0 if no watchdog asks for one */
+	u32 restarts;
 };
 
 /* Runs in the monitor's child, with SIGTERM blocked; returns the exit status. */

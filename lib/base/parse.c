@@ -97,3 +97,27 @@ int parse_duration(const char *text, u64 *ns)
 	*ns = (u64)(total + 0.5);
 	return 0;
 }
+
+int parse_size(const char *text, u64 *bytes)
+{
+	static const char prefixes[] = "kmgt";
+	double value;
+
+	text = skip_blanks(text);
+	if (!take_decimal(&text, &value))
+		return -EINVAL;
+	text = skip_blanks(text);
+
+	const char *prefix = *text ? strchr(prefixes, tolower((u8)*text)) : NULL;
+
+	if (prefix) {
+		value *= (double)(KIB << 10 * (prefix - prefixes));
+		text += tolower((u8)text[1]) == 'i' ? 2 : 1;
+	}
+	if (*skip_blanks(text + (tolower((u8)*text) == 'b')))
+		return -EINVAL;
+	if (value >= 0x1p62)
+		return -ERANGE;
+	*bytes = (u64)value;
+	return 0;
+}

@@ -7,7 +7,6 @@
 
 #include "lib/base/cursor.h"
 
-#define STREAM_HEADER_SIZE (STREAM_MAGIC_SIZE + 4)
 #define CHUNK_HEADER_SIZE 16
 #define READ_SIZE (64 * KIB)
 

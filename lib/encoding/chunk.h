@@ -6,6 +6,7 @@
 
 #define STREAM_MAGIC "\x89THPROF\n"
 #define STREAM_MAGIC_SIZE 8
+#define STREAM_HEADER_SIZE (STREAM_MAGIC_SIZE + 4)
 #define STREAM_VERSION 1
 
 /* The largest payload of a chunk, both as stored and decompressed. */

@@ -105,6 +105,7 @@ static void get_module(struct decoder *decoder, struct cursor *in)
 	module.text_address = cursor_varint(in);
 	module.text_offset = cursor_varint(in);
 	module.text_size = cursor_varint(in);
+	module.owner = cursor_left(in) ? get_u32(in) : 0;
 	VECTOR_PUSH(&decoder->ids[MODULES], profile_add_module(decoder->profile, &module));
 }
 
@@ -162,6 +163,8 @@ static void get_thread(struct decoder *decoder, struct cursor *in)
 	thread.process = get_id(decoder, in, STRINGS);
 	thread.start_ns = cursor_varint(in);
 	thread.process_start_ns = cursor_varint(in);
+	thread.owner = cursor_left(in) ? get_u32(in) : 0;
+	thread.cgroup = cursor_left(in) ? get_id(decoder, in, STRINGS) : 0;
 	VECTOR_PUSH(&decoder->ids[THREADS], profile_add_thread(decoder->profile, &thread));
 }
 

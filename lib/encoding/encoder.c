@@ -97,7 +97,7 @@ static void put_definitions(struct encoder *encoder)
 
 		PUT_RECORD(encoder, RECORD_MODULE, module->path, module->name, module->build_id,
 			   module->flags, module->text_address, module->text_offset,
-			   module->text_size);
+			   module->text_size, module->owner);
 	}
 	while (encoder->functions < profile->functions.count) {
 		const struct profile_function *function =
@@ -115,7 +115,8 @@ static void put_definitions(struct encoder *encoder)
 		const struct profile_thread *thread = profile_thread(profile, encoder->threads++);
 
 		PUT_RECORD(encoder, RECORD_THREAD, thread->pid, thread->tid, thread->name,
-			   thread->process, thread->start_ns, thread->process_start_ns);
+			   thread->process, thread->start_ns, thread->process_start_ns,
+			   thread->owner, thread->cgroup);
 	}
 }
 

@@ -26,6 +26,7 @@ enum module_flag {
 	MODULE_INTERPRETER = 1 << 3,	/* it executes the FUNCTION_PYTHON frames of its stacks */
 	MODULE_UNKNOWN_PYTHON = 1 << 4, /* it is an interpreter whose frames cannot be read */
 	MODULE_NO_PERF_MAP = 1 << 5,	/* generated code, of a process that does not name it */
+	MODULE_PRIVATE = 1 << 6,	/* its names come from a file that not everyone may read */
 };
 
 /* A binary, or "[kernel]", "[vdso]", "[anonymous]", "[jit]" or a kernel module in brackets. */
@@ -36,6 +37,7 @@ struct profile_module {
 	u32 flags;    /* enum module_flag */
 	/* The first executable segment: its ELF address, its place in the file and its length. */
 	u64 text_address, text_offset, text_size;
+	u64 owner; /* of a private module: the uid + 1 of a user who may read it, or 0 */
 };
 
 enum function_kind {
@@ -54,6 +56,9 @@ enum function_kind {
 	"[unsampled]" /* measured time of a thread that was too brief for a stack */
 #define MARKER_BLOCKED "[blocked]"
 #define MARKER_RUNNABLE "[runnable]"
+
+/* The one kernel function that an ordinary user sees. */
+#define WHOLE_KERNEL "[kernel]"
 
 enum function_flag {
 	FUNCTION_UNNAMED = 1 << 0, /* there was no symbol: the name is like "module+0x1a40" */
@@ -93,6 +98,9 @@ struct profile_thread {
 	u32 pid, tid;
 	u32 name;    /* string */
 	u32 process; /* string */
+	/* Only within the daemon and its history: */
+	u32 owner;  /* the uid + 1 of the ordinary user who may see it, or 0 */
+	u32 cgroup; /* string: its path */
 };
 
 /* The stack of a wait ends in the marker of its state. */

@@ -20,6 +20,7 @@ def test_everything_goes_under_the_prefix(staged, root, arguments, prefix):
     assert files_in(root / prefix) >= {
         "bin/thprofctl", "sbin/thprofd", "share/man/man1/thprofctl.1", "share/man/man8/thprofd.8",
         "lib/systemd/system/thprofd.service", "lib/sysusers.d/thprof.conf",
+        "share/doc/thprof/thprofd.conf.example",
     }
     for name in files_in(root / prefix):
         mode = 0o755 if name.startswith(("bin/", "sbin/")) else 0o644

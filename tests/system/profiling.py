@@ -173,7 +173,8 @@ class Daemon:
         with open(self.log, "w") as log:
             self.process = subprocess.Popen(
                 words([*prefix, THPROFD, "--socket", self.socket, "--state-dir",
-                       folder / "state", *options]), stderr=log)
+                       folder / "state", "--config", "/dev/null", "--history-rate", 0, *options]),
+                stderr=log)
         wait_until(lambda: self.process.poll() is not None or
                    self.ctl("status", status=None).returncode == 0, "thprofd answers")
         assert self.process.poll() is None, self.log.read_text()

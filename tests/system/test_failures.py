@@ -123,7 +123,7 @@ def test_a_kill_leaves_a_file_that_opens(start_daemon, processes, victim):
     assert victim == "client" or "thprofd went away" in recording.said
     assert profile.count() >= 100 and profile.callers_of("work")
     assert "warning" in ctl("export", "--folded", "-i", profile.path).stderr
-    if victim != "client":
+    if victim == "monitor":
         daemon.process.wait()
 
 

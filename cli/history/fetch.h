@@ -1,0 +1,25 @@
+/* Gets a part of the daemon's history. Every function logs its own failure. */
+#pragma once
+
+#include "lib/profile/profile.h"
+#include "lib/protocol/message.h"
+
+/* All zero is no history. */
+struct history_options {
+	const char *since, *until;
+	const char *name, *cgroup, *unit;
+	const char *socket;
+	const u32 *pids, *tids;
+	size_t pid_count, tid_count;
+	bool per_thread;
+};
+
+/* Checks the times as far as it can without a daemon; 0 or EXIT_USAGE. */
+int history_check(const struct history_options *options, const char *command);
+
+/* Adds the samples to `profile`, and passes each chunk to `keep` unless NULL; 0 or -errno. */
+int history_fetch(const struct history_options *options, struct profile *profile,
+		  int (*keep)(void *context, const struct chunk *chunk), void *context);
+
+/* What is held, in words and to be freed, from a message with from_ns and until_ns. */
+char *history_describe_held(const json_t *message);

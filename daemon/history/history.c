@@ -1,0 +1,166 @@
+#include "daemon/history/history.h"
+
+#include "lib/base/io.h"
+
+/* With the time that a write takes, well within the 10 s that a crash may cost. */
+#define WRITE_INTERVAL_NS (4 * NS_PER_SEC)
+
+/* A segment is a small part of the store, since it is removed as a whole. */
+#define SEGMENTS_PER_STORE 16
+#define MAX_SEGMENT_BYTES (8 * MIB)
+
+/* If a disk hangs, no more than this waits for it. */
+#define MAX_QUEUED_BYTES (16 * MIB)
+
+/* Clocks that are apart by more than this have been stepped, or have slept. */
+#define CLOCK_TOLERANCE_NS (100 * NS_PER_MS)
+
+struct delivery {
+	struct errand errand;
+	struct history *history;
+	struct batch batch;
+};
+
+static void deliver(struct errand *errand)
+{
+	AUTO_FREE struct delivery *delivery = (struct delivery *)errand;
+	struct history *history = delivery->history;
+
+	store_write(history->store, &delivery->batch);
+	__atomic_sub_fetch(&history->queued_bytes, delivery->batch.chunks.size, __ATOMIC_RELAXED);
+	buffer_release(&delivery->batch.chunks);
+}
+
+/* Nobody waits for a write, so it is done as the disposal of an errand that is given up. */
+static void submit(struct history *history, struct batch batch)
+{
+	struct delivery *delivery = xcalloc(1, sizeof(*delivery));
+
+	*delivery = (struct delivery){ { .dispose = deliver }, history, batch };
+	__atomic_add_fetch(&history->queued_bytes, batch.chunks.size, __ATOMIC_RELAXED);
+	errands_drop(history->errands, &delivery->errand);
+}
+
+static void begin_segment(struct history *history)
+{
+	u64 number = history->segment.number + 1;
+
+	history->segment = segment_now(history->setup->boot);
+	history->segment.number = number;
+	history->segment_began_ns = now_ns();
+	history->segment_bytes = 0;
+	session_renew(history->session, history->segment.start_ns - history->segment_began_ns);
+}
+
+static bool differ(u64 a_ns, u64 b_ns)
+{
+	return a_ns - b_ns + CLOCK_TOLERANCE_NS > 2 * CLOCK_TOLERANCE_NS;
+}
+
+static bool is_segment_over(const struct history *history)
+{
+	const struct config *config = history->setup->config;
+	struct segment_id now = segment_now(0);
+	u64 lasted_ns = now_ns() - history->segment_began_ns;
+
+	return lasted_ns + WRITE_INTERVAL_NS >=
+		       MIN(SEGMENT_SPAN_NS, config->history_age_ns / SEGMENTS_PER_STORE) ||
+	       history->segment_bytes >=
+		       MIN(MAX_SEGMENT_BYTES, config->history_size / SEGMENTS_PER_STORE) ||
+	       differ(now.start_ns - history->segment.start_ns, lasted_ns) ||
+	       differ(now.uptime_ns - history->segment.uptime_ns, lasted_ns);
+}
+
+static void take_snapshot(struct history *history, bool sync, bool last)
+{
+	bool is_broken = store_status(history->store).broken_segment == history->segment.number;
+	bool is_stuck =
+		__atomic_load_n(&history->queued_bytes, __ATOMIC_RELAXED) > MAX_QUEUED_BYTES;
+	struct batch batch = {
+		.segment = history->segment,
+		.ends_segment = last || is_broken || is_stuck || is_segment_over(history),
+		.sync = sync,
+	};
+	struct tally tally = session_catch_up(history->session);
+
+	batch.samples = tally_delivered(&tally) + tally_lost(&tally) - history->samples_passed;
+	history->samples_passed += batch.samples;
+	/* An idle machine leaves its disk alone, once the segment is there. */
+	if (batch.samples || !history->segment_bytes)
+		session_snapshot(history->session, batch.ends_segment);
+	batch.chunks = history->out;
+	history->out = (struct buffer){};
+	history->segment_bytes += batch.chunks.size;
+	if (is_stuck) {
+		history->skipped_samples += batch.samples;
+		buffer_release(&batch.chunks);
+	} else {
+		submit(history, batch);
+	}
+	if (batch.ends_segment)
+		begin_segment(history);
+}
+
+void history_flush(struct history *history)
+{
+	if (history->session)
+		take_snapshot(history, false, false);
+}
+
+static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
+{
+	struct history *history = context;
+
+	if (history->session)
+		take_snapshot(history, true, false);
+	else
+		submit(history, (struct batch){});
+	timer_set(history->timer,
+		  now_ns() + (history->session ? WRITE_INTERVAL_NS : SEGMENT_SPAN_NS));
+	return 0;
+}
+
+struct history *history_new(sd_event *loop, const struct worker_setup *setup,
+			    struct sessions *sessions)
+{
+	CLEANUP(history_freep) struct history *history = xcalloc(1, sizeof(*history));
+	const segment_list *found = &setup->segments;
+	struct session_request request = {
+		.description = "history",
+		.rate = setup->config->history_rate,
+		.is_history = true,
+	};
+	struct error error;
+
+	history->loop = loop;
+	history->setup = setup;
+	history->store = store_new(setup);
+	history->errands = errands_new("thprofd-history");
+	history->segment.number = found->count ? found->items[found->count - 1].id.number : 0;
+	history->timer = timer_new(loop, on_timer, history);
+	timer_set(history->timer, 0);
+	if (!request.rate)
+		return TAKE_PTR(history);
+	history->session = session_start(sessions, &request,
+					 &(struct session_sink){ .out = &history->out }, &error);
+	if (!history->session) {
+		log_info("cannot start the history, whose rate is set by --history-rate: %s",
+			 error.text);
+		return NULL;
+	}
+	begin_segment(history);
+	return TAKE_PTR(history);
+}
+
+void history_free(struct history *history)
+{
+	if (!history)
+		return;
+	if (history->session)
+		take_snapshot(history, true, true);
+	session_free(history->session);
+	errands_free(history->errands);
+	store_free(history->store);
+	sd_event_source_disable_unref(history->timer);
+	free(history);
+}

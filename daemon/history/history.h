@@ -1,0 +1,33 @@
+/* The session that always runs, and its store, which has a thread to itself. */
+#pragma once
+
+#include "daemon/history/store.h"
+#include "daemon/sessions/sessions.h"
+#include "daemon/worker/errands.h"
+
+/* The members are for queries to read. */
+struct history {
+	sd_event *loop;
+	const struct worker_setup *setup;
+	struct store *store;
+	struct errands *errands; /* whatever touches the disk, in order */
+	struct session *session; /* NULL at the rate 0 */
+
+	sd_event_source *timer;
+	struct buffer out;
+	struct segment_id segment;
+	u64 segment_began_ns, segment_bytes; /* on the clock of now_ns() */
+	u64 samples_passed;
+	u64 queued_bytes, skipped_samples;
+};
+
+/* Starts sampling into the setup's state directory; NULL, with the cause logged, if it cannot. */
+struct history *history_new(sd_event *loop, const struct worker_setup *setup,
+			    struct sessions *sessions);
+
+/* Writes out the rest and frees the history, whose queries must have been freed; or NULL. */
+void history_free(struct history *history);
+DEFINE_CLEANUP(struct history, history_free)
+
+/* Has the samples so far written, before any errand that is submitted later. */
+void history_flush(struct history *history);

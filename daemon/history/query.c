@@ -1,0 +1,212 @@
+#include "daemon/history/query.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/eventfd.h>
+
+#include "daemon/history/slice.h"
+#include "lib/base/io.h"
+
+/* The latest samples may be waiting for their binaries to be read. */
+#define SETTLE_POLL_NS (5 * NS_PER_MS)
+#define SETTLE_NS NS_PER_SEC
+
+/* With more than this unsent, the next segment is not read yet. */
+#define MAX_BACKLOG (256 * KIB)
+
+#define MAX_WARNINGS 20
+
+struct query {
+	struct errand errand;
+	struct history *history;
+	struct session_sink sink;
+	sd_event_source *timer, *reader;
+	u64 started_ns;
+	bool is_waiting; /* for the client to read */
+
+	/* The rest is the thread's, from the submission of a step until it writes to `stepped`. */
+	int stepped;
+	struct slice slice;
+	struct buffer out;
+	bool has_begun, is_done;
+	u64 next_number, last_number, damaged;
+};
+
+static void begin(struct query *query, const segment_list *segments)
+{
+	struct selection *selection = &query->slice.selection;
+	int error = store_status(query->history->store).error;
+	u64 from_ns = segments->count ? segments->items[0].from_ns : 0;
+	u64 until_ns = !segments->count ? 0
+		       : query->history->setup->config->history_rate
+			       ? clock_ns(CLOCK_REALTIME)
+			       : segments->items[segments->count - 1].until_ns;
+
+	message_add(&query->out, json_pack("{s:s, s:I, s:I, s:s?}", "reply", "history", "from_ns",
+					   (json_int_t)from_ns, "until_ns", (json_int_t)until_ns,
+					   "paused", error ? strerror(error) : NULL));
+	selection->since_ns = MAX(selection->since_ns, from_ns);
+	selection->until_ns = MIN(selection->until_ns, until_ns);
+	if (selection->since_ns < selection->until_ns)
+		query->last_number = segments->items[segments->count - 1].id.number;
+	query->has_begun = true;
+}
+
+static void report_damage(struct query *query, const struct segment *segment, const char *cause)
+{
+	char name[SEGMENT_NAME_SIZE];
+
+	if (query->damaged++ >= MAX_WARNINGS)
+		return;
+	segment_name(&segment->id, name);
+	message_add(&query->out,
+		    json_pack("{s:s, s:s, s:I, s:I, s:o}", "reply", "damaged", "segment", name,
+			      "from_ns", (json_int_t)segment->from_ns, "until_ns",
+			      (json_int_t)segment->until_ns, "cause", message_text(cause)));
+}
+
+static void read_segment(struct query *query, const struct segment *segment)
+{
+	AUTO_CLOSE int fd = store_open(query->history->store, &segment->id);
+	struct error error;
+
+	if (fd < 0)
+		report_damage(query, segment, strerror(-fd));
+	else if (slice_add(&query->slice, segment, fd, &query->out, &error) < 0)
+		report_damage(query, segment, error.text);
+	query->next_number = segment->id.number + 1;
+}
+
+static void finish(struct query *query)
+{
+	slice_finish(&query->slice, &query->out);
+	message_add(&query->out, json_pack("{s:s, s:s, s:I, s:I}", "reply", "finished", "reason",
+					   "duration", "samples", (json_int_t)query->slice.samples,
+					   "damaged_segments", (json_int_t)query->damaged));
+	query->is_done = true;
+}
+
+static const struct segment *next_segment(const struct query *query, const segment_list *segments)
+{
+	for (size_t i = 0; i < segments->count; i++) {
+		const struct segment *segment = &segments->items[i];
+
+		if (segment->id.number >= query->next_number &&
+		    segment->id.number <= query->last_number &&
+		    slice_touches(&query->slice, segment))
+			return segment;
+	}
+	return NULL;
+}
+
+static void step(struct errand *errand)
+{
+	struct query *query = (struct query *)errand;
+	const segment_list *segments = store_segments(query->history->store);
+	const struct segment *segment = next_segment(query, segments);
+
+	if (!query->has_begun)
+		begin(query, segments);
+	else if (segment)
+		read_segment(query, segment);
+	else
+		finish(query);
+	eventfd_write(query->stepped, 1);
+}
+
+static void dispose(struct errand *errand)
+{
+	struct query *query = (struct query *)errand;
+
+	closep(&query->stepped);
+	selection_release(&query->slice.selection);
+	buffer_release(&query->out);
+	free(query);
+}
+
+void query_go_on(struct query *query)
+{
+	if (!query->is_waiting || query->sink.out->size > MAX_BACKLOG)
+		return;
+	query->is_waiting = false;
+	errands_submit(query->history->errands, &query->errand);
+}
+
+static int on_stepped(UNUSED sd_event_source *source, int fd, UNUSED u32 events, void *context)
+{
+	struct query *query = context;
+	eventfd_t count;
+
+	if (eventfd_read(fd, &count) < 0)
+		return 0;
+	buffer_add(query->sink.out, query->out.data, query->out.size);
+	buffer_release(&query->out);
+	if (query->is_done) {
+		query->sink.finish(query->sink.context, STOP_DURATION);
+		return 0;
+	}
+	query->sink.send(query->sink.context);
+	query->is_waiting = true;
+	query_go_on(query);
+	return 0;
+}
+
+static bool has_settled(const struct query *query)
+{
+	struct session *session = query->history->session;
+
+	if (!session || now_ns() > query->started_ns + SETTLE_NS)
+		return true;
+
+	u64 taken = session_summary(session).taken;
+	struct tally tally = session_catch_up(session);
+
+	return tally_delivered(&tally) + tally_lost(&tally) >= taken;
+}
+
+static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
+{
+	struct query *query = context;
+
+	if (!has_settled(query)) {
+		timer_set(query->timer, now_ns() + SETTLE_POLL_NS);
+		return 0;
+	}
+	history_flush(query->history);
+	errands_submit(query->history->errands, &query->errand);
+	return 0;
+}
+
+struct query *query_start(struct history *history, const json_t *request, u32 viewer,
+			  const struct session_sink *sink, struct error *error)
+{
+	struct query *query = xcalloc(1, sizeof(*query));
+	u64 rate = history->setup->config->history_rate;
+
+	query->errand = (struct errand){ .run = step, .dispose = dispose };
+	query->history = history;
+	query->sink = *sink;
+	query->started_ns = now_ns();
+	query->stepped = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (query->stepped < 0)
+		error_format(error, "thprofd has too many open files; raise its LimitNOFILE=");
+	if (query->stepped < 0 || selection_parse(&query->slice.selection, request, error) < 0) {
+		dispose(&query->errand);
+		return NULL;
+	}
+	query->slice.selection.viewer = viewer;
+	query->slice.period_ns = rate ? NS_PER_SEC / rate : 0;
+	query->reader = reader_new(history->loop, query->stepped, on_stepped, query);
+	query->timer = timer_new(history->loop, on_timer, query);
+	timer_set(query->timer, 0);
+	return query;
+}
+
+void query_free(struct query *query)
+{
+	if (!query)
+		return;
+	sd_event_source_disable_unref(query->timer);
+	sd_event_source_disable_unref(query->reader);
+	errands_drop(query->history->errands, &query->errand);
+}

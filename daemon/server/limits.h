@@ -1,0 +1,31 @@
+/* What an ordinary user may ask for, and how much of the daemon all of them may take up. */
+#pragma once
+
+#include "daemon/sessions/sessions.h"
+
+#define MAX_USER_RATE 1000
+
+enum resource {
+	RESOURCE_CONNECTIONS,
+	RESOURCE_RECORDINGS,
+	RESOURCE_WALL_RECORDINGS,
+	RESOURCE_QUERIES,
+	RESOURCES,
+};
+
+/* How much of one resource is taken. */
+struct occupancy {
+	size_t by_user, by_ordinary_users, by_all;
+};
+
+/* Whether a client may take one more; 0, or a negative errno and why for the user. */
+int limits_check(enum resource resource, struct occupancy taken, bool privileged,
+		 struct error *error);
+
+/* Whether an ordinary user may make this recording; the same results. */
+int limits_check_request(const struct session_request *request, struct error *error);
+
+/* How to get what only the privileged have, for the end of a message. */
+#define BECOME_PRIVILEGED                                                                          \
+	"use sudo, or join the group " ACCESS_GROUP " with \"sudo usermod -aG " ACCESS_GROUP       \
+	" $USER\" and log in again"

@@ -1,0 +1,36 @@
+"""Asks a daemon for its history, and looks at its state directory and its processes."""
+
+import os
+import pathlib
+import re
+
+from profiling import Profile, run, workload
+
+RATE = 499
+KEEPING = ("--history-rate", RATE)
+
+
+def history(daemon, *selection, since="1h"):
+    path = daemon.new_path()
+    return Profile(path, daemon.ctl("record", "--since", since, "-o", path, *selection))
+
+
+def burn(ms=200):
+    run(workload("chain"), ms)
+
+
+def burnt(profile):
+    return profile.count(lambda line: "inner" in line.frames)
+
+
+def segments(daemon):
+    return sorted((daemon.folder / "state").glob("*.data"))
+
+
+def memory_mib(pid, field="RssAnon"):
+    status = pathlib.Path(f"/proc/{pid}/status").read_text()
+    return int(re.search(rf"^{field}:\s+(\d+)", status, re.M)[1]) / 1024
+
+
+def descriptors(pid):
+    return len(os.listdir(f"/proc/{pid}/fd"))
