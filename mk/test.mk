@@ -18,7 +18,7 @@ UNIT_RUNS := $(UNIT_SOURCES:tests/unit/test_%.c=test-unit-%)
 UNIT_LIBS := -lcmocka -ldw
 
 .PHONY: test test-unit test-system test-sanitize test-install $(UNIT_RUNS)
-.PHONY: workloads bench need-root
+.PHONY: workloads bench soak need-root
 
 # One tier after another even under -j: those that sample need the CPUs to themselves.
 test: need-root
@@ -60,3 +60,8 @@ bench: need-root all workloads $(TEST_BIN)/redis-server
 	@set -e; for script in $(sort $(wildcard tests/bench/bench_*.py)); do \
 		echo "== $$script"; $(TEST_ENV) $(ISOLATED) $(PYTHON) $$script; \
 	done
+
+SOAK_MINUTES ?= 30
+
+soak: need-root all workloads
+	$(TEST_ENV) $(ISOLATED) $(PYTHON) tests/bench/soak.py $(SOAK_MINUTES)

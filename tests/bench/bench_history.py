@@ -1,0 +1,69 @@
+"""Queries on a full store of a busy 64-core machine, and what the history costs while it runs."""
+
+import pathlib
+import re
+import sys
+import tempfile
+import time
+
+sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "system"))
+
+from profiling import BUILD, Daemon, run, workload  # noqa: E402
+from stored import memory_mib  # noqa: E402
+
+CPUS, STORE_MIB = 64, 500
+IDLE_SECONDS = 20
+
+
+def query(daemon: Daemon, *arguments: str) -> float:
+    start = time.monotonic()
+    daemon.ctl("threads", "--json", *arguments)
+    return time.monotonic() - start
+
+
+def queries(folder: pathlib.Path) -> None:
+    run(BUILD / "tests/tools/make_history", folder / "state", CPUS, STORE_MIB)
+    daemon = Daemon(folder, "--history-rate", 19)
+    status = daemon.status()
+    held = status["history"]
+    print(f"{held['bytes'] / 2**20:.0f} MiB hold {(held['until_ns'] - held['from_ns']) / 36e11:.1f} h")
+    for arguments in (["--since", "71m", "--until", "61m"],
+                      ["--since", "71m", "--until", "61m", "--unit-name", "service3"]):
+        print(f"{' '.join(arguments)}: {min(query(daemon, *arguments) for _ in range(5)):.2f} s")
+
+    spinner = daemon.processes.start_ready(workload("threads"), "endless", "a")
+    recording = daemon.start_recording("--pid", spinner.pid)
+    seconds = query(daemon, "--since", "7d")
+    profile = recording.stop()
+    print(f"all of it: {seconds:.1f} s, with the worker at {memory_mib(status['worker_pid'], 'VmHWM'):.0f}"
+          f" MiB at most; a recording meanwhile lost {profile.lost} of {profile.count():.0f}")
+    daemon.stop()
+
+
+def activity(pids: list[int]) -> tuple[int, int]:
+    """Wake-ups and nanoseconds of CPU time."""
+    tasks = [task for pid in pids for task in pathlib.Path(f"/proc/{pid}/task").iterdir()]
+    return (sum(int(re.search(r"\nvoluntary\D+(\d+)", (task / "status").read_text())[1])
+                for task in tasks),
+            sum(int((task / "schedstat").read_text().split()[0]) for task in tasks))
+
+
+def at_rest(folder: pathlib.Path) -> None:
+    daemon = Daemon(folder, "--history-rate", 19)
+    status = daemon.status()
+    pids = [status["pid"], status["worker_pid"]]
+    for label in ("idle", "one busy CPU"):
+        time.sleep(5)
+        before = activity(pids)
+        time.sleep(IDLE_SECONDS)
+        wakeups, cpu_ns = (after - first for after, first in zip(activity(pids), before))
+        print(f"{label}: {wakeups / IDLE_SECONDS:.1f} wake-ups a second, "
+              f"{cpu_ns / IDLE_SECONDS / 1e9:.3%} of a CPU")
+        daemon.processes.start_ready(workload("threads"), "endless", "a")
+    daemon.stop()
+
+
+if __name__ == "__main__":
+    for part in (queries, at_rest):
+        with tempfile.TemporaryDirectory(prefix="thprof-") as name:
+            part(pathlib.Path(name))
