@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 
 #include "cli/record/advice.h"
+#include "cli/view/calls.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
 #include "lib/profile/quality.h"
@@ -12,6 +13,8 @@
 #define BAR_WIDTH 24
 #define SUMMARY_THREADS 8
 #define FEW_NAMED 0.9
+#define FEW_SAMPLES 10
+#define DISTORTING_SHARE 0.1
 
 static bool drawn;
 
@@ -114,6 +117,23 @@ static void warn_of_losses(const struct profile *profile)
 	}
 }
 
+static void warn_of_distortion(const struct profile *profile)
+{
+	AUTO_FREE bool *in_probe = calls_find_probes(profile);
+	double running = 0, probing = 0;
+
+	for (size_t i = 0; in_probe && i < profile->samples.count; i++) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+
+		running += sample->state == STATE_RUNNING ? sample->count : 0;
+		probing += sample->state == STATE_RUNNING && in_probe[i] ? sample->count : 0;
+	}
+	if (probing >= FEW_SAMPLES && probing > DISTORTING_SHARE * running)
+		log_warning(
+			"probes took %.0f%% of the CPU time, which distorts the profile but not the counts; count functions that are called less often",
+			100 * probing / running);
+}
+
 /* Rounded down, so that 100% means all. */
 static double percent(double part, double all)
 {
@@ -133,6 +153,7 @@ void summary_print(const struct profile *profile, const char *file_name)
 	}
 	print_threads(profile, taken);
 	warn_of_losses(profile);
+	warn_of_distortion(profile);
 	advise_on_runtimes(profile);
 	log_info("wrote %s: %.0f samples in %.1f s; %.1f%% whole, %.1f%% named, %.0f lost%s",
 		 file_name, taken, seconds_recorded(profile),

@@ -113,8 +113,8 @@ def test_an_exec_is_told_and_the_recording_keeps_that(daemon):
     ("strlen", "the loader chooses one of several versions"),
 ])
 def test_a_glob_is_refused_before_the_command_runs(daemon, tmp_path, glob, message):
-    result = daemon.ctl("record", *count("malloc", glob), "--", "touch", "ran", status=1,
-                        cwd=tmp_path)
+    result = daemon.ctl("record", *count("malloc", glob), "--", CALLS, "wait", status=1,
+                        cwd=tmp_path, input=b"")
 
     assert re.search(message, result.stderr)
-    assert not list(tmp_path.iterdir())
+    assert result.stdout == "" and not list(tmp_path.iterdir())
