@@ -150,7 +150,7 @@ GLOBAL int python_begin(struct unwinder *unwinder)
 	if (number >= sizeof(python_layouts) / sizeof(python_layouts[0]))
 		return false;
 	walk->self = arch_thread_pointer((struct task_struct *)unwinder->task);
-	walk->bootstrap = 0;
+	walk->bootstrap = walk->last_code = walk->last_key = walk->last_file = walk->code.file = 0;
 	return !bpf_probe_read_kernel(&walk->layout, sizeof(walk->layout), &python_layouts[number]);
 }
 

@@ -33,18 +33,26 @@ INLINE __u64 python_member(const struct python_walk *walk, __u64 offset)
 /* The key of a string's blob, or 0. */
 INLINE __u64 python_string(READER, __u64 address)
 {
-	const struct python_walk *walk = &unwinder->runtime.python;
+	const struct python_layout *layout = &unwinder->runtime.python.layout;
+	long has = read_ahead(SAME_READER, address, layout->ascii_data);
+	const __u8 *header = header_before_blob(unwinder, layout->ascii_data);
+	__u64 state = header[PYTHON_STRING_STATE], width = STRING_WIDTH(state);
+	__u64 size = *(const __u64 *)(header + PYTHON_OBJECT_LENGTH) * width;
 
-	if (!python_fetch(SAME_READER, address, PYTHON_STRING_STATE + sizeof(__u64)))
+	if (has < 0 || !(state & STRING_COMPACT))
 		return 0;
+	address += state & STRING_ASCII ? layout->ascii_data : layout->unicode_data;
+	return read_blob(SAME_READER, address, size, state & STRING_ASCII ? has : 0, width);
+}
 
-	__u64 state = python_member(walk, PYTHON_STRING_STATE), width = STRING_WIDTH(state);
+/* The same for a bytes object. */
+INLINE __u64 python_bytes(READER, __u64 address)
+{
+	__u64 data = unwinder->runtime.python.layout.bytes_data;
+	long has = read_ahead(SAME_READER, address, data);
+	__u64 size = *(const __u64 *)(header_before_blob(unwinder, data) + PYTHON_OBJECT_LENGTH);
 
-	if (!(state & STRING_COMPACT))
-		return 0;
-	address += state & STRING_ASCII ? walk->layout.ascii_data : walk->layout.unicode_data;
-	return read_blob(SAME_READER, address, python_member(walk, PYTHON_OBJECT_LENGTH) * width,
-			 width);
+	return has < 0 ? 0 : read_blob(SAME_READER, address + data, size, has, 0);
 }
 
 /* The key of a code object's blob, or 0. */
@@ -55,24 +63,26 @@ INLINE __u64 python_code(READER, __u64 address)
 	struct blob_event *blob = &unwinder->runtime.blob;
 	struct python_code *code = &walk->code;
 
+	if (address == walk->last_code)
+		return walk->last_key;
 	if (!python_fetch(SAME_READER, address, layout->code_size) ||
 	    python_member(walk, PYTHON_OBJECT_TYPE) != walk->file.code_type)
 		return 0;
-	*code = (struct python_code){
-		.name = python_member(walk, layout->code_name),
-		.file = python_member(walk, layout->code_file),
-		.lines = python_member(walk, layout->code_lines),
-		.first_line = python_member(walk, layout->code_first_line),
-		.minor = layout->minor,
-	};
-	code->lines = read_blob(SAME_READER, code->lines + layout->bytes_data,
-				read_word(SAME_READER, code->lines + PYTHON_OBJECT_LENGTH), 0);
-	code->file = python_string(SAME_READER, code->file);
-	code->name = python_string(SAME_READER, code->name);
+
+	__u64 file = python_member(walk, layout->code_file);
+
+	if (file != walk->last_file)
+		code->file = python_string(SAME_READER, file);
+	code->first_line = python_member(walk, layout->code_first_line);
+	code->minor = layout->minor;
+	code->lines = python_bytes(SAME_READER, python_member(walk, layout->code_lines));
+	code->name = python_string(SAME_READER, python_member(walk, layout->code_name));
 	walk->bootstrap = bpf_strncmp((char *)blob->bytes, 11, "_bootstrap") ? 0 : walk->frame;
 	*(struct python_code *)blob->bytes = *code;
 	publish_blob(blob, sizeof(*code), 0);
-	return blob->key;
+	walk->last_code = address;
+	walk->last_file = file;
+	return walk->last_key = blob->key;
 }
 
 /* Finds the entries of a dictionary's keys, behind its index. No header declares these in 3.10. */

@@ -4,6 +4,7 @@
 #include "bpf/shared/events.h"
 
 #define PYTHON_OBJECT_SIZE 256
+#define BLOB_MAX_HEADER 64
 
 struct python_walk {
 	struct python_file file; /* with the process's addresses */
@@ -14,6 +15,7 @@ struct python_walk {
 	__u64 keys, entry_size, entries, found_entry;
 	__u32 is_complete;
 	struct python_code code;
+	__u64 last_code, last_key, last_file; /* the frames of one walk keep their objects alive */
 	__u8 object[PYTHON_OBJECT_SIZE + sizeof(__u64)];
 };
 
@@ -22,6 +24,7 @@ struct runtime_walk {
 	__u64 anchor, anchor_frame;
 	__u64 stack_pointers[2 * WALK_MAX_FRAMES]; /* of each native frame, and one more */
 	struct python_walk python;
+	__u8 before_blob[BLOB_MAX_HEADER];
 	struct blob_event blob;
 };
 

@@ -13,6 +13,8 @@ struct reader {
 	struct task_struct *task;
 };
 
+#define READ_AHEAD 192
+
 #define READER struct unwinder *unwinder, struct task_struct *task, const bool foreign
 #define SAME_READER unwinder, task, foreign
 
@@ -84,14 +86,43 @@ GLOBAL int publish_blob(struct blob_event *blob, __u64 size, __u64 form)
 	return 0;
 }
 
-/* The key of a blob of the process's memory, cut to BLOB_MAX_SIZE; or 0. */
-INLINE __u64 read_blob(READER, __u64 address, __u64 size, __u64 form)
+/* Where read_ahead() leaves a header, until the blob is published. */
+INLINE __u8 *header_before_blob(struct unwinder *unwinder, __u64 size)
+{
+	__u64 skipped = BLOB_MAX_HEADER - size;
+
+	OPAQUE(skipped);
+	return unwinder->runtime.blob.bytes - BLOB_MAX_HEADER + skipped % BLOB_MAX_HEADER;
+}
+
+/*
+ * A read costs more than its bytes do. So this takes an object's header together with what follows
+ * it, as far as that is surely mapped, into the blob. Returns how many of those bytes it has, or
+ * -1.
+ */
+INLINE long read_ahead(READER, __u64 address, __u64 header)
+{
+	__u64 ahead = -(address + header) % COPY_PAGE_SIZE;
+
+	ahead = ahead < READ_AHEAD ? ahead : READ_AHEAD;
+	OPAQUE(ahead);
+	OPAQUE(header);
+	if (ahead > READ_AHEAD || header > BLOB_MAX_HEADER ||
+	    !read_memory(SAME_READER, header_before_blob(unwinder, header), header + ahead,
+			 address))
+		return -1;
+	return (long)ahead;
+}
+
+/* The key of a blob of the process's memory, cut to BLOB_MAX_SIZE, of which it `has` some; or 0. */
+INLINE __u64 read_blob(READER, __u64 address, __u64 size, __u64 has, __u64 form)
 {
 	struct blob_event *blob = &unwinder->runtime.blob;
 
 	size = size < BLOB_MAX_SIZE ? size : BLOB_MAX_SIZE;
 	OPAQUE(size);
-	if (size > BLOB_MAX_SIZE || !read_memory(SAME_READER, blob->bytes, size, address))
+	if (size > BLOB_MAX_SIZE ||
+	    (size > has && !read_memory(SAME_READER, blob->bytes, size, address)))
 		return 0;
 	publish_blob(blob, size, form);
 	return blob->key;
