@@ -6,7 +6,8 @@ SHELL_FILES := .ci/run $(call find_files,completions mk tests,-name '*.sh' -o -n
 MANUALS := $(wildcard man/*.[1-8])
 
 # The workloads misbehave on purpose, and each has compiler flags of its own.
-TIDY_SOURCES := $(filter-out tests/workloads/%,$(filter %.c,$(C_FILES)))
+# The generator of Python's layouts needs an interpreter's headers.
+TIDY_SOURCES := $(filter-out tests/workloads/% tests/tools/python/%,$(filter %.c,$(C_FILES)))
 TIDY_STAMPS := $(TIDY_SOURCES:%=$(BUILD)/tidy/%.stamp)
 TIDY_FLAGS = $(if $(filter %.bpf.c bpf/%,$<),$(BPF_FLAGS),$(ALL_CPPFLAGS))
 

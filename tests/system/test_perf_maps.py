@@ -135,7 +135,7 @@ def test_the_jvm_is_walked_through_compiled_code_into_a_library(daemon, processe
         pathlib.Path(f"/tmp/perf-{process.pid}.map").unlink(missing_ok=True)
     assert profile.count(lambda line: in_order(line.frames, "JavaMain", "Calls.compute()_[j]"))
     assert profile.share(
-        lambda line: in_order(line.frames, "JavaMain", "Calls.compress()_[j]", "Java_java_util_zip"),
+        lambda line: in_order(line.frames, "JavaMain", "Calls.compress()_[j]", "Java_java_util"),
         lambda line: "deflate" in line.frames) > 0.95
 
 

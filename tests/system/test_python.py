@@ -33,9 +33,7 @@ def make_known(daemon, *python):
 @pytest.fixture(scope="module")
 def with_libpython(tmp_path_factory):
     folder = tmp_path_factory.mktemp("embedding")
-    (folder / "main.c").write_text("int Py_BytesMain(int, char **);\n"
-                                   "int main(int n, char **v) { return Py_BytesMain(n, v); }\n")
-    run("gcc", folder / "main.c", "-l:libpython3.11.so.1", "-o", folder / "server")
+    run("gcc", PROGRAMS / "embedding.c", "-l:libpython3.11.so.1", "-o", folder / "server")
     return folder / "server"
 
 
@@ -157,3 +155,16 @@ def test_a_new_daemon_has_the_python_frames_of_a_sleeper(start_daemon, processes
     daemon.ctl("record", "--wall", "--pid", process.pid, "-d", "50ms", "-o", path)
     assert {(line.thread, *own(line)) for line in Profile(path).lines if own(line)} == {
         ("python3", "<module>", "main"), ("sleeper", "sleeper")}
+
+
+def test_stack_shows_python_frames(daemon, processes):
+    process = processes.start_ready(DEBIAN_PYTHON, FEATURES, "contend", "wait")
+    assert "sleeper (features.py" in daemon.ctl("stack", "--pid", process.pid).stdout
+
+
+@pytest.mark.parametrize("version", PYTHON_VERSIONS)
+def test_waiting_for_the_gil_is_told_from_other_locks(daemon, version):
+    make_known(daemon, conda_python(version))
+    profile = daemon.record(conda_python(version), FEATURES, "contend", flags=["--wall"])
+    reasons = {row["name"]: row["wait_reason"] for row in profile.table("threads")}
+    assert reasons == {"python3": "lock", "sleeper": "lock", "rival-a": "gil", "rival-b": "gil"}
