@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 
 #include "daemon/history/slice.h"
 #include "lib/base/io.h"
@@ -105,6 +106,8 @@ static void step(struct errand *errand)
 	const segment_list *segments = store_segments(query->history->store);
 	const struct segment *segment = next_segment(query, segments);
 
+	/* Any user can cause this work, so its thread gives up the daemon's high priority. */
+	setpriority(PRIO_PROCESS, 0, 0);
 	if (!query->has_begun)
 		begin(query, segments);
 	else if (segment)

@@ -3,7 +3,7 @@
 
 #include "daemon/sessions/sessions.h"
 
-#define MAX_USER_RATE 1000
+#define MAX_USER_RATE 2000
 
 enum resource {
 	RESOURCE_CONNECTIONS,

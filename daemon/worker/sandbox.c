@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/resource.h>
 
 #include "daemon/worker/worker.h"
 
@@ -116,6 +117,7 @@ static int add_rules(scmp_filter_ctx filter, pid_t monitor)
 	r = r ?: ALLOW_IF(mmap, not_executable);
 	r = r ?: ALLOW_IF(mprotect, not_executable);
 	r = r ?: ALLOW_IF(fcntl, ARGUMENT_IS(1, F_GETFD));
+	r = r ?: ALLOW_IF(setpriority, ARGUMENT_IS(0, PRIO_PROCESS), ARGUMENT_IS(1, 0));
 	r = r ?: ALLOW_IF(tgkill, ARGUMENT_IS(0, getpid()));
 	return r ?: ALLOW_IF(kill, ARGUMENT_IS(0, monitor), ARGUMENT_IS(1, WORKER_READY_SIGNAL));
 }

@@ -2,13 +2,14 @@
 
 import pathlib
 import re
+import subprocess
 import sys
 import tempfile
 import time
 
 sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "system"))
 
-from profiling import BUILD, Daemon, run, workload  # noqa: E402
+from profiling import BUILD, THPROFCTL, Daemon, run, workload  # noqa: E402
 from stored import memory_mib  # noqa: E402
 
 CPUS, STORE_MIB = 64, 500
@@ -17,7 +18,8 @@ IDLE_SECONDS = 20
 
 def query(daemon: Daemon, *arguments: str) -> float:
     start = time.monotonic()
-    daemon.ctl("threads", "--json", *arguments)
+    subprocess.run([THPROFCTL, "threads", "--json", "--socket", daemon.socket, *arguments],
+                   stdout=subprocess.DEVNULL, check=True)
     return time.monotonic() - start
 
 
@@ -26,7 +28,8 @@ def queries(folder: pathlib.Path) -> None:
     daemon = Daemon(folder, "--history-rate", 19)
     status = daemon.status()
     held = status["history"]
-    print(f"{held['bytes'] / 2**20:.0f} MiB hold {(held['until_ns'] - held['from_ns']) / 36e11:.1f} h")
+    hours = (held["until_ns"] - held["from_ns"]) / 3600e9
+    print(f"{held['bytes'] / 2**20:.0f} MiB hold {hours:.1f} h")
     for arguments in (["--since", "71m", "--until", "61m"],
                       ["--since", "71m", "--until", "61m", "--unit-name", "service3"]):
         print(f"{' '.join(arguments)}: {min(query(daemon, *arguments) for _ in range(5)):.2f} s")
@@ -35,8 +38,9 @@ def queries(folder: pathlib.Path) -> None:
     recording = daemon.start_recording("--pid", spinner.pid)
     seconds = query(daemon, "--since", "7d")
     profile = recording.stop()
-    print(f"all of it: {seconds:.1f} s, with the worker at {memory_mib(status['worker_pid'], 'VmHWM'):.0f}"
-          f" MiB at most; a recording meanwhile lost {profile.lost} of {profile.count():.0f}")
+    peak = memory_mib(status["worker_pid"], "VmHWM")
+    print(f"all of it: {seconds:.1f} s, with the worker at {peak:.0f} MiB at most; "
+          f"a recording meanwhile lost {profile.lost} of {profile.count():.0f}")
     daemon.stop()
 
 

@@ -33,14 +33,15 @@ def churn(folder: pathlib.Path) -> None:
 
 def bpf_mib(pid: int) -> float:
     texts = (path.read_text() for path in pathlib.Path(f"/proc/{pid}/fdinfo").iterdir())
-    return sum(int(size) for text in texts for size in re.findall(r"memlock:\s+(\d+)", text)) / 2**20
+    return sum(map(int, re.findall(r"memlock:\s+(\d+)", "".join(texts)))) / 2**20
 
 
 def measure(daemon: Daemon) -> list[float]:
     status = daemon.status()
     monitor, worker, modules = status["pid"], status["worker_pid"], status["modules"]
     assert status["worker_restarts"] == 0, daemon.log.read_text()
-    return [memory_mib(worker), memory_mib(monitor), bpf_mib(monitor) + modules["arena_bytes"] / 2**20,
+    return [memory_mib(worker), memory_mib(monitor),
+            bpf_mib(monitor) + modules["arena_bytes"] / 2**20,
             descriptors(worker), modules["known"], modules["evicted"],
             status["history"]["bytes"] / 1024]
 

@@ -18,7 +18,8 @@ def test_a_service_that_is_gone_is_found_by_its_unit_and_cgroup(served):
         systemctl start gone
         wait_until in_history --since 1m --unit-name gone
         systemctl stop gone
-        for filter in '--unit-name gone' '--cgroup /system.slice/gone.service' '--cgroup /system'; do
+        for filter in '--unit-name gone' '--cgroup /system.slice/gone.service' \\
+                      '--cgroup /system'; do
             thprofctl export --folded --since 10m $filter
             echo ==
         done

@@ -83,7 +83,8 @@ def test_kernel_time_is_one_frame_and_has_no_address(served, alice):
     for profile in (recorded, history(alice, "--name", "dd")):
         assert profile.share(lambda line: line.frames[-1] == "[kernel]") > 0.5
         assert all(line.frames.count("[kernel]") <= 1 for line in profile.lines)
-        assert "_[k]" not in profile.export("--folded") and "vfs_read" not in profile.export("--json")
+        assert "_[k]" not in profile.export("--folded")
+        assert "vfs_read" not in profile.export("--json")
         assert "[kernel]" not in profile.export("--folded", "--user-only")
     assert "vfs_read_[k]" in functions(roots)
     for profile in (recorded, roots, history(served, "--name", "dd")):
@@ -100,7 +101,8 @@ def test_a_name_matches_only_the_users_own_processes(served, alice, bob, process
     assert {row["pid"] for row in recorded.table("threads", "--keep-empty")} == {pids[ALICE].pid}
     assert "main;outer;middle;inner" in recorded.callers_of("inner")
     for user in (alice, bob):
-        assert {line.pid for line in history(user, "--name", "shared").lines} == {pids[user.uid].pid}
+        seen = history(user, "--name", "shared")
+        assert {line.pid for line in seen.lines} == {pids[user.uid].pid}
     assert len({line.pid for line in history(served, "--name", "shared").lines}) == 3
     assert pids[BOB].pid not in {line.pid for line in history(alice).lines}
 
@@ -154,7 +156,7 @@ def test_anothers_pid_is_refused_like_none(served, alice, processes):
 @pytest.mark.parametrize("arguments, message", [
     (["--all"], "--all is not for ordinary users; use sudo"),
     (["--count", "main", "--", "true"], "--count is not for ordinary users"),
-    (["-F", 1001, "--", "true"], "up to 1000 Hz"),
+    (["-F", 2001, "--", "true"], "up to 2000 Hz"),
 ])
 def test_what_is_only_for_the_privileged(alice, arguments, message):
     assert message in alice.ctl("record", *arguments, status=1).stderr
@@ -174,6 +176,14 @@ def test_a_waker_of_another_user_has_no_name(served, alice, processes):
 
     assert "[other]" in exported and '"sh"' not in exported
     assert ["[kernel]", "[blocked]"] in [line.frames[-2:] for line in profile.lines]
+
+
+def test_stack_works_on_ones_own_process(served, alice, bob, processes):
+    pid = processes.start_ready(*as_user(ALICE), served.folder / "chain", 1, "wait").pid
+    shown = alice.ctl("stack", "--pid", pid).stdout
+
+    assert "main" in shown and "schedule" not in shown
+    assert "no process of yours" in bob.ctl("stack", "--pid", pid, status=1).stderr
 
 
 def test_status_shows_no_targets_or_paths_of_others(served, alice, processes):

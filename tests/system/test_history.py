@@ -36,7 +36,8 @@ def test_a_process_that_is_gone_has_whole_stacks_and_its_cpu_time(past):
     profile = history(past, "--name", "ear*")
 
     assert {line.process for line in profile.lines} == {"early"}
-    assert profile.callers_of("inner") == {"main;outer;middle;inner", "in_thread;outer;middle;inner"}
+    assert profile.callers_of("inner") == {
+        "main;outer;middle;inner", "in_thread;outer;middle;inner"}
     assert burnt(profile) == pytest.approx(0.4 * RATE, rel=0.3)
     assert sum(row["cpu_ns"] for row in profile.table("threads")) == pytest.approx(4e8, rel=0.3)
 
@@ -80,7 +81,8 @@ def test_a_bad_range_is_explained(past, arguments, status, message):
 
 
 def test_a_second_daemon_on_a_live_state_directory(past, tmp_path):
-    result = run(THPROFD, "--socket", tmp_path / "s", "--state-dir", past.folder / "state", status=1)
+    result = run(THPROFD, "--socket", tmp_path / "s", "--state-dir", past.folder / "state",
+                 status=1)
 
     assert "state: another daemon is running there" in result.stderr
     assert not (tmp_path / "s").exists() and burnt(history(past))

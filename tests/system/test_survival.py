@@ -85,7 +85,8 @@ def test_the_watchdog_is_fed_only_while_the_worker_runs(start_daemon, tmp_path):
         manager.bind(str(tmp_path / "n"))
         manager.settimeout(PATIENCE)
         daemon = start_daemon(prefix=["env", f"NOTIFY_SOCKET={tmp_path}/n", "WATCHDOG_USEC=200000"])
-        assert [manager.recv(99) for _ in range(3)] == [b"READY=1\nWATCHDOG=1", *[b"WATCHDOG=1"] * 2]
+        assert manager.recv(99) == b"READY=1\nWATCHDOG=1"
+        assert manager.recv(99) == manager.recv(99) == b"WATCHDOG=1"
 
         worker = daemon.status()["worker_pid"]
         os.kill(worker, signal.SIGSTOP)
@@ -153,5 +154,6 @@ def test_samples_are_whole_after_churn(start_daemon, processes):
     profile = recording.stop()
 
     assert profile.lost == 0 and len(profile.table("threads", "--keep-empty")) > 14000
-    assert daemon.record(workload("chain"), 200).whole_share(lambda line: "inner" in line.frames) == 1
+    later = daemon.record(workload("chain"), 200)
+    assert later.whole_share(lambda line: "inner" in line.frames) == 1
     wait_until(lambda: descriptors(worker) <= idle + 1, "the binaries are closed")
