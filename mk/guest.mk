@@ -1,6 +1,7 @@
 # The tests in QEMU guests (docs/testing.md), and the programs that they profile there.
 
-GUEST_PROGRAMS := $(addprefix $(BUILD)/tests/guest/,spin slow_filter.o)
+GUEST_PROGRAMS := $(addprefix $(BUILD)/tests/guest/,spin slow_filter.o) \
+	$(BUILD)/tests/workloads/generating
 GUEST_RUNS := test-guest-6.1 test-guest-6.12
 
 .PHONY: test-guest $(GUEST_RUNS)
