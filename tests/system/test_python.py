@@ -9,6 +9,7 @@ import pytest
 from profiling import ROOT, Profile, run, wait_until
 from runtimes import (CONDA, DEBIAN_PYTHON, PROGRAMS, PY_SPY, PYTHON_VERSIONS, conda_python,
                       in_order)
+from stored import KEEPING, history
 
 FEATURES = PROGRAMS / "features.py"
 SOURCE = FEATURES.read_text().splitlines()
@@ -168,3 +169,12 @@ def test_waiting_for_the_gil_is_told_from_other_locks(daemon, version):
     profile = daemon.record(conda_python(version), FEATURES, "contend", flags=["--wall"])
     reasons = {row["name"]: row["wait_reason"] for row in profile.table("threads")}
     assert reasons == {"python3": "lock", "sleeper": "lock", "rival-a": "gil", "rival-b": "gil"}
+
+
+def test_the_history_has_python_frames_and_thread_names(start_daemon):
+    daemon = start_daemon(*KEEPING)
+    make_known(daemon, DEBIAN_PYTHON)
+    run(DEBIAN_PYTHON, FEATURES, "contend")
+    lines = [line for line in history(daemon).lines if own(line) == ["spin"]]
+    assert {line.thread for line in lines} == {"rival-a", "rival-b"}
+    assert not any(EVALUATOR in line.frames for line in lines)
