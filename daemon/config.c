@@ -140,7 +140,7 @@ static int apply_options(struct config *config, const char **file, int argc, cha
 		case '?':
 			return usage_error("unknown option %s", argv[optind - 1]);
 		default:
-			if (config_set(config, options[at].name, optarg, &error) < 0)
+			if (config_set(config, options[at].name, optarg ?: "", &error) < 0)
 				return usage_error("--%s", error.text);
 		}
 	}
