@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <libgen.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -10,6 +11,16 @@
 #include "lib/protocol/message.h"
 
 #define SOCKET_TYPE (SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK)
+
+/* The worker of a monitor that was killed holds on to the socket for a moment longer. */
+static bool has_lost_its_monitor(int connection)
+{
+	struct ucred monitor;
+	socklen_t size = sizeof(monitor);
+
+	return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &monitor, &size) == 0 &&
+	       monitor.pid > 0 && kill(monitor.pid, 0) < 0 && errno == ESRCH;
+}
 
 static int remove_if_stale(const struct sockaddr_un *address)
 {
@@ -25,14 +36,16 @@ static int remove_if_stale(const struct sockaddr_un *address)
 			path);
 
 	AUTO_CLOSE int probe = socket(AF_UNIX, SOCKET_TYPE, 0);
+	int error = connect(probe, (const struct sockaddr *)address, sizeof(*address)) ? errno : 0;
 
-	if (connect(probe, (const struct sockaddr *)address, sizeof(*address)) == 0 ||
-	    errno == EAGAIN)
+	if (!error && has_lost_its_monitor(probe))
+		error = ECONNREFUSED;
+	if (!error || error == EAGAIN)
 		return log_error(
 			-1,
 			"cannot listen at %s: another daemon is running there; stop it, or choose another with --socket",
 			path);
-	if (errno == ECONNREFUSED)
+	if (error == ECONNREFUSED)
 		unlink(path);
 	return 0;
 }
