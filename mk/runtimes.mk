@@ -5,14 +5,15 @@ PYTHON_VERSIONS := 3.10 3.11 3.12 3.13
 CONDA_PACKAGES := $(addprefix python-,3.9 $(PYTHON_VERSIONS)) py-spy
 
 $(CONDA)/%/complete:
-	@command -v micromamba >/dev/null || \
-		{ echo 'the tests need $* from conda-forge: install micromamba' >&2; exit 1; }
 	rm -rf $(@D)
 	flock $(HOME) micromamba create -q -y -p $(@D) --override-channels -c conda-forge \
 		$(subst python-,python=,$*)
 	@touch $@
 
+# Debian has no micromamba. Without it those tests are skipped, and say so; in CI that fails.
+ifneq ($(shell command -v micromamba),)
 test-system bench python-layouts: $(CONDA_PACKAGES:%=$(CONDA)/%/complete)
+endif
 
 .PHONY: python-layouts
 python-layouts:

@@ -55,12 +55,17 @@ void wall_free(struct wall *wall)
 	free(wall);
 }
 
+static void close_doorbells(struct wall *wall)
+{
+	while (wall->doorbells.count)
+		munmap(wall->doorbells.items[--wall->doorbells.count], DOORBELL_SIZE);
+}
+
 static void detach(struct wall *wall)
 {
 	while (wall->hooks.count)
 		close(wall->hooks.items[--wall->hooks.count]);
-	while (wall->doorbells.count)
-		munmap(wall->doorbells.items[--wall->doorbells.count], DOORBELL_SIZE);
+	close_doorbells(wall);
 }
 
 static int ask_for(const struct wall *wall, enum request_type type, u32 number)
@@ -72,7 +77,7 @@ static int ask_for(const struct wall *wall, enum request_type type, u32 number)
 	return channel_ask(wall->channel, &request, &reply, &fd) ?: fd < 0 ? -EMFILE : fd;
 }
 
-static int attach(struct wall *wall)
+static int open_doorbells(struct wall *wall)
 {
 	for (int cpu = 0; cpu < wall->kernel->cpus; cpu++) {
 		AUTO_CLOSE int event = ask_for(wall, REQUEST_DOORBELL, cpu);
@@ -89,6 +94,23 @@ static int attach(struct wall *wall)
 			return -errno;
 		VECTOR_PUSH(&wall->doorbells, buffer);
 	}
+	return 0;
+}
+
+/* A wait that ends on a CPU without a doorbell is marked as truncated. */
+void wall_handle_hotplug(struct wall *wall)
+{
+	close_doorbells(wall);
+	if (wall->hooks.count)
+		open_doorbells(wall);
+}
+
+static int attach(struct wall *wall)
+{
+	int r = open_doorbells(wall);
+
+	if (r < 0)
+		return r;
 	for (u32 number = 0; number < WALL_HOOKS; number++) {
 		int hook = ask_for(wall, REQUEST_WALL_HOOK, number);
 

@@ -15,6 +15,9 @@ void wall_free(struct wall *wall);
 /* Gives a session, before it starts, its wall_slot; 0, or a negative errno and why for the user. */
 int wall_join(struct wall *wall, u32 session, struct error *error);
 
+/* Call when CPUs have come or gone. */
+void wall_handle_hotplug(struct wall *wall);
+
 /* Takes a session's slot back, if it has one. */
 void wall_leave(struct wall *wall, u32 session);
 

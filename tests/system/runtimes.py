@@ -3,6 +3,8 @@
 import os
 import pathlib
 
+import pytest
+
 from profiling import SOURCES
 
 CACHE = pathlib.Path(os.environ.get("XDG_CACHE_HOME") or pathlib.Path.home() / ".cache")
@@ -14,7 +16,10 @@ DEBIAN_PYTHON = pathlib.Path("/usr/bin/python3")
 
 
 def conda_python(version):
-    return CONDA / f"python-{version}" / "bin" / "python3"
+    folder = CONDA / f"python-{version}"
+    if not (folder / "complete").exists():
+        pytest.skip(f"Python {version} comes from conda-forge: put micromamba on PATH")
+    return folder / "bin" / "python3"
 
 
 def in_order(frames, *wanted):

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from profiling import ROOT, Profile, run, wait_until
-from runtimes import (CONDA, DEBIAN_PYTHON, PROGRAMS, PY_SPY, PYTHON_VERSIONS, conda_python,
+from runtimes import (DEBIAN_PYTHON, PROGRAMS, PY_SPY, PYTHON_VERSIONS, conda_python,
                       in_order)
 from stored import KEEPING, history
 
@@ -100,7 +100,7 @@ def test_python_lines_are_those_of_the_calls(calls):
 
 
 def test_python_layouts_are_those_of_the_headers():
-    headers = [CONDA / f"python-{v}" / "include" / f"python{v}" for v in PYTHON_VERSIONS]
+    headers = [conda_python(v).parents[1] / "include" / f"python{v}" for v in PYTHON_VERSIONS]
     assert run(ROOT / "tests/tools/python/layouts.sh", *headers).stdout == (
         ROOT / "bpf/shared/python_layouts.h").read_text()
 

@@ -1,0 +1,387 @@
+/* The course of one session: its start, its snapshots, and how it settles after its end. */
+#include <errno.h>
+#include <string.h>
+
+#include "daemon/sessions/census.h"
+#include "daemon/sessions/internal.h"
+#include "lib/base/io.h"
+#include "lib/protocol/message.h"
+
+#define SNAPSHOT_INTERVAL_NS (500 * NS_PER_MS)
+
+/* A census visits every thread of the machine, so where that takes long it is taken less often. */
+#define CENSUS_INTERVAL_NS (900 * NS_PER_MS)
+#define CENSUS_SPACING 200
+#define CENSUS_AFTER_EXIT_NS (10 * NS_PER_MS)
+
+/* How a stopped session waits: for samples' binaries, and for exited threads' final figures. */
+#define SETTLE_POLL_NS (5 * NS_PER_MS)
+#define SETTLE_SAMPLES_NS (20 * NS_PER_SEC)
+#define SETTLE_THREADS_NS (100 * NS_PER_MS)
+
+/* With more than this unsent, samples are counted as lost. */
+#define MAX_BACKLOG (16 * MIB)
+#define MAX_USER_BACKLOG (2 * MIB)
+
+static bool is_backed_up(const struct session *session)
+{
+	return session->sink.out->size > (session->state->viewer ? MAX_USER_BACKLOG : MAX_BACKLOG);
+}
+
+static u64 recorded_until(const struct session *session)
+{
+	return MIN(now_ns(), session->state->until_ns);
+}
+
+static void enter_report(struct session *session, const struct thread_event *report, u64 time_ns)
+{
+	struct profile_usage usage;
+	const struct task_id *task = ledger_enter(&session->ledger, report, &usage);
+
+	if (session->counter)
+		counter_note_thread(session->counter, report);
+	if (task && !is_backed_up(session))
+		recorder_add_usage(session->recorder, task, time_ns, usage);
+}
+
+static bool ends_with_its_threads(const struct session *session)
+{
+	return session->state->kind == TARGET_PROCESSES || session->state->kind == TARGET_THREADS ||
+	       session->state->kind == TARGET_CGROUP;
+}
+
+void sessions_handle_thread(struct sessions *sessions, const struct thread_event *event)
+{
+	struct session *session = sessions_find(sessions, event->session);
+
+	for (u32 slot = 0; event->type == EVENT_THREAD_FREED && slot < MAX_SESSIONS; slot++)
+		if (sessions->slots[slot] && sessions->slots[slot]->state->id)
+			enter_report(sessions->slots[slot], event,
+				     recorded_until(sessions->slots[slot]));
+	if (!session)
+		return;
+	enter_report(session, event, recorded_until(session));
+	if (session->state->kind == TARGET_THREADS ||
+	    (session->state->kind == TARGET_PROCESSES && event->flags & THREAD_LAST)) {
+		session->next_census_ns = 0;
+		timer_set_by(session->timer, now_ns() + CENSUS_AFTER_EXIT_NS);
+	}
+}
+
+static void take_census(struct session *session)
+{
+	CLEANUP(census_release) struct census census;
+	u64 cost_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID), time_ns = recorded_until(session);
+
+	if (census_take(&census, session->sessions->kernel, session->id) < 0)
+		return;
+	session->state->census_taken = true;
+	session->living_threads = 0;
+	for (size_t i = 0; i < census.count; i++) {
+		enter_report(session, &census.threads[i], time_ns);
+		session->living_threads += !(census.threads[i].flags & THREAD_EXITING);
+	}
+	session->had_threads |= session->living_threads || session->state->kind != TARGET_CGROUP;
+	ledger_end_round(&session->ledger);
+	cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	session->next_census_ns = now_ns() + MAX(CENSUS_INTERVAL_NS, cost_ns * CENSUS_SPACING);
+}
+
+static void count_ring_losses(struct session *session)
+{
+	u64 ring_full = session->state->ring_full, ns = session->state->ring_full_ns;
+
+	recorder_lose(session->recorder, NULL, 0, LOSS_RING_FULL,
+		      ring_full - session->ring_full_counted, ns - session->ring_full_ns_counted);
+	session->ring_full_ns_counted = ns;
+	session->ring_full_counted = ring_full;
+}
+
+static u64 samples_under_way(const struct session *session)
+{
+	struct tally tally = recorder_tally(session->recorder);
+
+	return session->state->taken - tally_delivered(&tally) - tally_lost(&tally);
+}
+
+/* Its window is not open while its probes are being attached. */
+static bool is_open(const struct session *session)
+{
+	return session->state->id;
+}
+
+void session_snapshot(struct session *session, bool last)
+{
+	if (session->counter)
+		counter_collect(session->counter, session->recorder);
+	recorder_snapshot(session->recorder, recorded_until(session), last, session->sink.out);
+}
+
+struct tally session_catch_up(struct session *session)
+{
+	session->sessions->drain(session->sessions->drain_context);
+	count_ring_losses(session);
+	return recorder_tally(session->recorder);
+}
+
+void session_renew(struct session *session, u64 to_epoch_ns)
+{
+	recorder_renew(session->recorder, to_epoch_ns);
+}
+
+static void tell_client(const struct session *session, const char *reply, const char *text)
+{
+	message_add(session->sink.out, json_pack("{s:s, s:o*}", "reply", reply, "message",
+						 text ? message_text(text) : NULL));
+}
+
+static void pass_on_warnings(struct session *session)
+{
+	for (char *text; session->counter && (text = counter_take_warning(session->counter));
+	     free(text))
+		tell_client(session, "warning", text);
+}
+
+static void write_off_the_rest(struct session *session)
+{
+	count_ring_losses(session);
+	recorder_lose(session->recorder, NULL, 0, LOSS_UNFINISHED, samples_under_way(session),
+		      samples_under_way(session) * session->state->period_ns);
+}
+
+void session_stop(struct session *session, enum stop_reason reason)
+{
+	if (session->stopped_ns)
+		return;
+	session->stopped_ns = now_ns();
+	session->reason = reason;
+	session->state->until_ns = recorded_until(session);
+	if (is_open(session))
+		take_census(session);
+	clocks_stop(&session->clocks);
+	timer_set(session->timer, 0);
+}
+
+static void settle(struct session *session, u64 now)
+{
+	u64 waited = now - session->stopped_ns;
+	bool inspected = wall_inspect(session->sessions->wall, session->id, true);
+
+	if (((!inspected || samples_under_way(session)) && waited < SETTLE_SAMPLES_NS) ||
+	    (session->ledger.unsettled && waited < SETTLE_THREADS_NS)) {
+		timer_set(session->timer, now + SETTLE_POLL_NS);
+		return;
+	}
+	write_off_the_rest(session);
+	if (session->counter && counter_check_coverage(session->counter))
+		recorder_mark_calls_missed(session->recorder);
+	session_snapshot(session, true);
+	pass_on_warnings(session);
+	session->sink.finish(session->sink.context, session->reason);
+}
+
+static void go_on(struct session *session, u64 now)
+{
+	if (now >= session->next_census_ns)
+		take_census(session);
+	if (ends_with_its_threads(session) && session->had_threads && !session->living_threads) {
+		session_stop(session, STOP_TARGETS_GONE);
+		return;
+	}
+	timer_set(session->timer, MIN(now + SNAPSHOT_INTERVAL_NS, session->state->until_ns));
+	if (is_backed_up(session))
+		return;
+	wall_inspect(session->sessions->wall, session->id, false);
+	session_snapshot(session, false);
+	session->sink.send(session->sink.context);
+}
+
+static void open_window(struct session *session)
+{
+	u64 now = now_ns();
+
+	recorder_set_start(session->recorder, now);
+	ledger_init(&session->ledger, now);
+	session->state->from_ns = now;
+	session->state->until_ns = session->duration_ns ? now + session->duration_ns : UINT64_MAX;
+	__atomic_store_n(&session->state->id, session->id, __ATOMIC_RELEASE);
+	if (session->state->is_history)
+		return;
+	take_census(session);
+	timer_set(session->timer, 0);
+}
+
+static void await_probes(struct session *session)
+{
+	struct error error = { "the recording was stopped before its probes were attached" };
+	int r = session->stopped_ns ? -ECANCELED : counter_poll(session->counter, &error);
+
+	if (r == 0) {
+		timer_set(session->timer, now_ns() + SETTLE_POLL_NS);
+	} else if (r < 0) {
+		tell_client(session, "error", error.text);
+		session->sink.finish(session->sink.context, STOP_REQUESTED);
+	} else {
+		open_window(session);
+		pass_on_warnings(session);
+		tell_client(session, "counting", NULL);
+	}
+}
+
+static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
+{
+	struct session *session = context;
+
+	if (!is_open(session)) {
+		await_probes(session);
+		return 0;
+	}
+	if (now_ns() >= session->state->until_ns)
+		session_stop(session, STOP_DURATION);
+	session_catch_up(session);
+	if (session->stopped_ns)
+		settle(session, now_ns());
+	else
+		go_on(session, now_ns());
+	return 0;
+}
+
+static void prepare(struct session *session, const struct session_request *request)
+{
+	struct sessions *sessions = session->sessions;
+	struct recording_info info = {
+		.start_ns = now_ns(),
+		.period_ns = NS_PER_SEC / request->rate,
+		.grouping = request->grouping,
+		.wall = request->wall,
+		.host = sessions->host,
+		.target = request->description,
+		.viewer = request->target.viewer,
+		.origins = request->is_history || request->target.viewer ? sessions->cgroups : NULL,
+	};
+
+	session->recorder = recorder_new(&info, sessions->kernel, sessions->modules);
+	session->duration_ns = request->duration_ns;
+	session->state->period_ns = info.period_ns;
+	session->timer = timer_new(sessions->loop, on_timer, session);
+}
+
+static int attach(struct session *session, const struct session_request *request,
+		  struct error *error)
+{
+	struct sessions *sessions = session->sessions;
+	const struct kernel *kernel = sessions->kernel;
+	int r = target_install(&request->target, kernel, session->id, error);
+
+	r = r
+		    ?: clocks_start(&session->clocks, sessions->channel, kernel->cpus, session->id,
+				    request->rate, error);
+	if (r == 0 && request->count.globs.count) {
+		/* For the counter's census. With an empty window, nothing is sampled. */
+		session->state->id = session->id;
+		session->counter = counter_start(&request->count, kernel, session->id,
+						 sessions->probe_errands, sessions->probe_channel);
+		session->state->id = 0;
+		session->state->counts_calls = true;
+	}
+	return r || !request->wall ? r : wall_join(sessions->wall, session->id, error);
+}
+
+struct session *session_start(struct sessions *sessions, const struct session_request *request,
+			      const struct session_sink *sink, struct error *error)
+{
+	const struct kernel *kernel = sessions->kernel;
+	u32 id = sessions_choose_id(sessions);
+
+	if (!id) {
+		error_format(error, "thprofd is at its limit of %d recordings; wait for one to end",
+			     MAX_SESSIONS);
+		return NULL;
+	}
+
+	struct session *session = xcalloc(1, sizeof(*session));
+
+	session->sessions = sessions;
+	session->id = id;
+	session->description = xstrdup(request->description);
+	session->rate = request->rate;
+	session->sink = *sink;
+	session->state = memset(&kernel->sessions[id % MAX_SESSIONS], 0, sizeof(*session->state));
+	session->state->is_history = request->is_history;
+	sessions_set_slot(sessions, id, session);
+	if (attach(session, request, error) < 0) {
+		session_free(session);
+		return NULL;
+	}
+	prepare(session, request);
+	if (session->counter)
+		timer_set(session->timer, 0);
+	else
+		open_window(session);
+	return session;
+}
+
+void session_free(struct session *session)
+{
+	if (!session)
+		return;
+
+	struct sessions *sessions = session->sessions;
+
+	session->state->id = 0;
+	clocks_stop(&session->clocks);
+	wall_leave(sessions->wall, session->id);
+	counter_free(session->counter);
+	target_remove(sessions->kernel, session->id);
+	if (session->recorder) {
+		write_off_the_rest(session);
+
+		struct tally tally = recorder_tally(session->recorder);
+
+		tally_add(&sessions->past, &tally);
+	}
+	sessions_set_slot(sessions, session->id, NULL);
+	sd_event_source_disable_unref(session->timer);
+	recorder_free(session->recorder);
+	ledger_release(&session->ledger);
+	free(session->description);
+	free(session);
+}
+
+struct session_summary session_summary(const struct session *session)
+{
+	struct session_summary summary = {
+		.id = session->id,
+		.viewer = session->state->viewer,
+		.wall = session->state->wall_slot,
+		.is_history = session->state->is_history,
+		.description = session->description,
+		.rate = session->rate,
+		.untracked_processes = session->state->untracked_processes,
+		.living_threads = session->living_threads,
+		.tally = recorder_tally(session->recorder),
+	};
+
+	summary.tally.lost[LOSS_RING_FULL] = session->state->ring_full;
+	summary.taken = session->state->taken;
+	return summary;
+}
+
+void session_lose(struct session *session, const struct sample_event *event, enum loss loss)
+{
+	recorder_lose(session->recorder, is_backed_up(session) ? NULL : &event->task,
+		      event->time_ns, loss, 1, event->wall.weight_ns);
+}
+
+void session_deliver(struct session *session, const struct raw_sample *sample)
+{
+	if (is_backed_up(session))
+		session_lose(session, &sample->event, LOSS_SLOW_CLIENT);
+	else
+		recorder_add(session->recorder, sample);
+}
+
+bool session_deliver_known(struct session *session, const struct raw_sample *sample)
+{
+	return !is_backed_up(session) && recorder_add_known(session->recorder, sample);
+}
