@@ -140,6 +140,7 @@ int slice_add(struct slice *slice, const struct segment *segment, int fd, struct
 		.selected = new_result(slice),
 	};
 
+	reading.stored->repeat_stacks = reading.selected->repeat_stacks = true;
 	reading.decoder = decoder_new(reading.stored);
 	reading.excerpt = excerpt_new(reading.stored, reading.selected, slice->selection.viewer);
 

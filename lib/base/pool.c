@@ -77,6 +77,16 @@ u32 pool_find(const struct pool *pool, const void *key)
 	return find_hashed(pool, key, hash_bytes(key, pool->key_size));
 }
 
+u32 pool_append(struct pool *pool, const void *key)
+{
+	u32 id = pool->count++;
+
+	pool->items = grow_array(pool->items, &pool->capacity, pool->count, pool->item_size);
+	memset(pool_at(pool, id), 0, pool->item_size);
+	memcpy(pool_at(pool, id), key, pool->key_size);
+	return id;
+}
+
 u32 pool_intern(struct pool *pool, const void *key)
 {
 	u32 hash = hash_bytes(key, pool->key_size);
@@ -84,10 +94,7 @@ u32 pool_intern(struct pool *pool, const void *key)
 
 	if (id != POOL_NONE)
 		return id;
-	id = pool->count++;
-	pool->items = grow_array(pool->items, &pool->capacity, pool->count, pool->item_size);
-	memset(pool_at(pool, id), 0, pool->item_size);
-	memcpy(pool_at(pool, id), key, pool->key_size);
+	id = pool_append(pool, key);
 	index_add(&pool->index, hash, id);
 	return id;
 }

@@ -37,6 +37,9 @@ void pool_release(struct pool *pool);
 /* The id of the item with this key. A new one is zero after its key. May move the items. */
 u32 pool_intern(struct pool *pool, const void *key);
 
+/* Like pool_intern(), but always adds an item, which no look-up will find. */
+u32 pool_append(struct pool *pool, const void *key);
+
 /* The id of the item with this key, or POOL_NONE. */
 u32 pool_find(const struct pool *pool, const void *key);
 

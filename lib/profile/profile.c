@@ -71,8 +71,8 @@ u32 profile_add_frame(struct profile *profile, const struct profile_frame *frame
 
 u32 profile_add_stack(struct profile *profile, u32 parent, u32 frame)
 {
-	u32 id = pool_intern(&profile->stacks,
-			     &(struct profile_stack){ .parent = parent, .frame = frame });
+	struct profile_stack key = { .parent = parent, .frame = frame };
+	u32 id = (profile->repeat_stacks ? pool_append : pool_intern)(&profile->stacks, &key);
 	struct profile_stack *stack = pool_at(&profile->stacks, id);
 
 	if (id && !stack->depth)

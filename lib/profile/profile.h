@@ -194,6 +194,9 @@ struct profile {
 	 */
 	bool merge_samples;
 	struct pool merged_samples, merged_usage;
+
+	/* For one that is only passed on: equal stacks may have two ids, which spares a look-up. */
+	bool repeat_stacks;
 	/* Set likewise for statistics: a wall sample then counts as the one stack that was seen. */
 	bool count_stacks;
 };
