@@ -11,6 +11,7 @@ import pytest
 
 import viewing
 from recordings import PERIOD_NS, Frame, Module, Recording, server
+from runtimes import CACHE
 from viewing import FORMATS, SVG, export, read_pstats, read_tsv, run, text
 
 SPEEDSCOPE = "speedscope@1.25.0"
@@ -116,11 +117,11 @@ def test_pprof(source):
 
 @pytest.fixture(scope="session")
 def speedscope_schema():
-    """From speedscope's package, which is fetched once into the build folder."""
-    folder = viewing.ROOT / "build"
+    """From speedscope's package, which is fetched once into the user's cache."""
+    folder = CACHE / "thprof"
     package = folder / f"{SPEEDSCOPE.replace('@', '-')}.tgz"
     if not package.exists():
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         viewing.tool("npm", "pack", "--silent", SPEEDSCOPE, cwd=folder)
     with tarfile.open(package) as archive:
         return json.load(archive.extractfile("package/dist/release/file-format-schema.json"))
