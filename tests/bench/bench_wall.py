@@ -17,7 +17,7 @@ sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "system"))
 
 from profiling import Daemon, Processes, run, wait_until, workload  # noqa: E402
 
-TURNS = 15
+TURNS = 25
 ROUND_TRIPS, REQUESTS, CALLS = 100_000, 50_000, 100_000
 PROFILERS = ["none", "record", "record --wall", "offcputime"]
 

@@ -131,7 +131,7 @@ def test_the_oldest_goes_first_when_the_store_is_full(start_daemon):
 def stored_folder(start_daemon):
     """A folder whose state has three segments of version 1, each with one run of chain."""
     folder = pathlib.Path(run("mktemp", "-d").stdout.strip())
-    shutil.copytree(ROOT / "tests/system/history-1", folder / "state")
+    shutil.copytree(ROOT / "tests/fixtures/history-v1", folder / "state")
     return folder
 
 
