@@ -101,6 +101,15 @@ def test_threads_that_sleep_from_before_the_start_until_after_the_end(start_daem
             assert "do_syscall_64_[k]" in frames and frames[-1] == "[blocked]"
 
 
+def test_the_reason_for_a_wait_comes_from_the_kernels_stack(daemon, processes):
+    process = start_asleep(processes)
+    profile = daemon.start_recording("--wall", "--pid", process.pid, duration=0.1).finish()
+    reasons = {row["name"]: row["wait_reason"] for row in profile.table("threads")}
+
+    assert reasons.pop("waits") == "pipe"
+    assert reasons == {name: name for name in ("lock", "sleep", "poll", "pipe", "socket")}
+
+
 def test_a_long_wait_is_in_the_file_before_it_ends(daemon, processes):
     recording = daemon.start_recording("--wall", "--pid", start_asleep(processes).pid)
     recording.wait_for_samples(999)
