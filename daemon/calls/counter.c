@@ -30,8 +30,7 @@ struct counter {
 	const struct session_state *state;
 	struct pool processes;
 	struct pool reported, reported_before;
-	struct pool
-		exited; /* the start and global tid of the threads that have, since the last look */
+	struct pool exited; /* start and global tid, since the last collection */
 	bool announced;
 
 	/* The errand's, until it is done. */
@@ -47,10 +46,8 @@ struct counter {
 static int ask_for_link(struct counter *counter, const struct monitor_request *request, int file)
 {
 	struct monitor_reply reply;
-	int link, r = channel_send(counter->plan.channel, request, sizeof(*request), file);
+	int link, r = channel_ask_about(counter->plan.channel, request, file, &reply, &link);
 
-	r = r ?: channel_receive(counter->plan.channel, &reply, sizeof(reply), &link, 0);
-	r = r ?: reply.result;
 	if (r == 0 && link >= 0)
 		VECTOR_PUSH(&counter->probes, link);
 	return r == 0 && link < 0 ? -EMFILE : r;

@@ -52,9 +52,15 @@ int channel_receive(int channel, void *message, size_t size, int *fd, int flags)
 int channel_ask(int channel, const struct monitor_request *request, struct monitor_reply *reply,
 		int *fd)
 {
+	return channel_ask_about(channel, request, -1, reply, fd);
+}
+
+int channel_ask_about(int channel, const struct monitor_request *request, int file,
+		      struct monitor_reply *reply, int *fd)
+{
 	*fd = -1;
 
-	int r = channel_send(channel, request, sizeof(*request), -1)
+	int r = channel_send(channel, request, sizeof(*request), file)
 			?: channel_receive(channel, reply, sizeof(*reply), fd, 0);
 
 	if (r < 0)

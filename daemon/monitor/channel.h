@@ -129,5 +129,9 @@ int channel_receive(int channel, void *message, size_t size, int *fd, int flags)
 int channel_ask(int channel, const struct monitor_request *request, struct monitor_reply *reply,
 		int *fd);
 
+/* The same for a request about an open file, which goes along with it. */
+int channel_ask_about(int channel, const struct monitor_request *request, int file,
+		      struct monitor_reply *reply, int *fd);
+
 /* The version of an open file; 0 or a negative errno. */
 int file_version_of(int fd, struct file_version *version);

@@ -7,6 +7,3 @@
 
 /* Logs what is missing; false if the daemon cannot work without it. */
 bool preflight(void);
-
-/* Whether this thread has a capability in effect. */
-bool has_capability(int capability);

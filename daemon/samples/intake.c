@@ -54,7 +54,7 @@ static void handle_sample(struct intake *intake, const struct sample_event *even
 	}
 }
 
-void intake_handle(struct intake *intake, const void *event, size_t size)
+static void handle_event(struct intake *intake, const void *event, size_t size)
 {
 	const struct copy_sample_event *copied = event;
 
@@ -102,7 +102,7 @@ static int on_event(void *context, void *event, size_t size)
 {
 	struct intake *intake = context;
 
-	intake_handle(intake, event, size);
+	handle_event(intake, event, size);
 	return --intake->events_left > 0 ? 0 : -EAGAIN;
 }
 

@@ -11,6 +11,3 @@ struct intake *intake_new(sd_event *loop, const struct kernel *kernel, struct mo
 
 /* Frees an intake, or NULL. */
 void intake_free(struct intake *intake);
-
-/* Handles one event as if it had come from the ring buffer. */
-void intake_handle(struct intake *intake, const void *event, size_t size);

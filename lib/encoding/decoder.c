@@ -325,11 +325,6 @@ int decoder_add(struct decoder *decoder, const struct chunk *chunk, struct error
 	return 0;
 }
 
-bool decoder_complete(const struct decoder *decoder)
-{
-	return decoder->complete;
-}
-
 int decode_recording(int fd, const void *head, size_t head_size, struct profile *profile,
 		     struct error *error)
 {

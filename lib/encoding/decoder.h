@@ -19,9 +19,6 @@ DEFINE_CLEANUP(struct decoder, decoder_free)
 /* Adds a chunk, skipping types and records that it does not know; 0, -EBADMSG or -EFBIG. */
 int decoder_add(struct decoder *decoder, const struct chunk *chunk, struct error *error);
 
-/* Whether the chunks so far end with the mark of a complete recording. */
-bool decoder_complete(const struct decoder *decoder);
-
 /*
  * Reads a recording from `fd` to its end, after the `head_size` bytes at `head`, which the caller
  * has read from it already. Returns 1 if it is complete, 0 if it stops early, with its whole chunks
