@@ -35,7 +35,10 @@ def test_whole_stacks_and_the_same_hot_functions_as_perf(start_daemon, processes
     assert profile.share(lambda line: line.frames[0] == "_start", in_main_thread) >= 0.995
     assert profile.whole_share() >= 0.995
 
-    stacks = [stack for _, stack in perf_peer.read_stacks(tmp_path / "perf.data")]
+    # A stack that perf could not finish lacks its callers, and would lower all their shares.
+    stacks = [stack for _, stack in perf_peer.read_stacks(tmp_path / "perf.data")
+              if stack and stack[0].name == "_start"]
+    assert len(stacks) > 1000
     theirs = collections.Counter(
         name for stack in stacks
         for name in {frame.name for frame in stack if "redis" in frame.module} - {"[unknown]"})
