@@ -20,7 +20,7 @@ ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now -Wl,--as-needed $(LDFLAGS)
 
 LIB_LIBS := -lzstd -lz -ljansson -liberty -lm
 DAEMON_LIBS := -lbpf -lelf -lcap -lseccomp -lsystemd -llzma -lZydis
-CLI_LIBS := -ldw -lelf
+CLI_LIBS := -ldw -lelf -lncursesw -ltinfo
 
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))

@@ -14,8 +14,8 @@ KERNELS = ("6.1", "6.12")
 
 # What a script finds in a guest. Busybox stands in for every other common command.
 PACKAGES = ["base-files", "bash", "bpftool", "busybox-static", "coreutils", "dash", "findutils",
-            "grep", "kmod", "make", "mount", "python3.11-minimal", "redis-tools", "sed", "systemd",
-            "util-linux"]
+            "grep", "kmod", "libncursesw6", "make", "mount", "python3.11-minimal", "redis-tools",
+            "sed", "systemd", "util-linux"]
 
 
 def _make_root(apt: debian.Apt, root: Path) -> None:
