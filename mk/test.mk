@@ -18,7 +18,7 @@ UNIT_RUNS := $(UNIT_SOURCES:tests/unit/test_%.c=test-unit-%)
 UNIT_LIBS := -lcmocka -ldw
 
 .PHONY: test test-unit test-system test-sanitize test-install $(UNIT_RUNS)
-.PHONY: workloads bench soak need-root
+.PHONY: workloads need-root
 
 # One tier after another even under -j: those that sample need the CPUs to themselves.
 test: need-root
@@ -55,13 +55,3 @@ test-sanitize:
 
 test-install: all
 	$(TEST_ENV) $(PYTEST) tests/install $(ARGS)
-
-bench: need-root all workloads $(TEST_BIN)/redis-server
-	@set -e; for script in $(sort $(wildcard tests/bench/bench_*.py)); do \
-		echo "== $$script"; $(TEST_ENV) $(ISOLATED) $(PYTHON) $$script; \
-	done
-
-SOAK_MINUTES ?= 30
-
-soak: need-root all workloads
-	$(TEST_ENV) $(ISOLATED) $(PYTHON) tests/bench/soak.py $(SOAK_MINUTES)

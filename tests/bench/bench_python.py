@@ -5,10 +5,7 @@ turn. The kernel's own timing of the BPF program gives a figure that noise does 
 """
 
 import contextlib
-import ctypes
-import os
 import pathlib
-import re
 import statistics
 import subprocess
 import sys
@@ -17,12 +14,12 @@ from typing import Iterator
 
 sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "system"))
 
+from measure import bpf_ns, bpf_statistics  # noqa: E402
 from profiling import Daemon  # noqa: E402
 from runtimes import PROGRAMS, PY_SPY, PYTHON_VERSIONS, conda_python  # noqa: E402
 
 RATE, TURNS, TIMED_BATCHES = 199, 31, 10
 PROFILERS = ["none", "thprof", "py-spy", "py-spy --nonblocking", "py-spy --native", "cProfile"]
-SYS_BPF, BPF_ENABLE_STATS = 321, 32
 
 
 def run_batch(target: subprocess.Popen, profiler: str) -> int:
@@ -56,24 +53,14 @@ def compare(daemon: Daemon, target: subprocess.Popen) -> None:
         print(f"  {profiler:22} {middle:+7.1%} ({low:+.1%} to {high:+.1%})", flush=True)
 
 
-def bpf_ns(daemon: Daemon) -> int:
-    """The time of the program on the clock events, with the runs that its filter ends."""
-    folder = pathlib.Path(f"/proc/{daemon.process.pid}/fdinfo")
-    texts = [path.read_text() for path in folder.iterdir() if path.exists()]
-    return sum(int(re.search(r"run_time_ns:\s+(\d+)", text)[1])
-               for text in texts if "prog_type:\t7\n" in text)
-
-
 def time_samples(daemon: Daemon, target: subprocess.Popen, version: str) -> None:
-    statistics_on = ctypes.CDLL(None).syscall(SYS_BPF, BPF_ENABLE_STATS, bytes(4), 4)
-    assert statistics_on >= 0
-    before = bpf_ns(daemon)
-    recording = daemon.start_recording("--pid", target.pid, rate=RATE)
-    for _ in range(TIMED_BATCHES):
-        run_batch(target, "thprof")
-    profile = recording.stop()
-    each = (bpf_ns(daemon) - before) / profile.count()
-    os.close(statistics_on)
+    with bpf_statistics():
+        before = bpf_ns(daemon.process.pid)
+        recording = daemon.start_recording("--pid", target.pid, rate=RATE)
+        for _ in range(TIMED_BATCHES):
+            run_batch(target, "thprof")
+        profile = recording.stop()
+        each = (bpf_ns(daemon.process.pid) - before) / profile.count()
     share = profile.share(lambda line: "<module> (batches.py)" in line.frames)
     print(f"  {version}: {each / 1000:.1f} us a sample, {each * RATE / 1e9:.2%} of the time; "
           f"{share:.1%} of {profile.count():.0f} samples have all Python frames", flush=True)

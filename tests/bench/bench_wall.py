@@ -10,32 +10,17 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from typing import Callable, Iterator
 
 sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "system"))
 
-from profiling import Daemon, Processes, run, wait_until, workload  # noqa: E402
+from loads import Target  # noqa: E402
+from profiling import Daemon, run, wait_until, workload  # noqa: E402
+from redis_load import redis_command  # noqa: E402
 
 TURNS = 25
 ROUND_TRIPS, REQUESTS, CALLS = 100_000, 50_000, 100_000
 PROFILERS = ["none", "record", "record --wall", "offcputime"]
-
-# offcputime takes ids of the initial PID namespace, the one with kernel threads. The target reads
-# its own from the /proc under ours.
-WITH_GLOBAL_PID = ["unshare", "-m", "sh", "-ec",
-                   "umount /proc; grep -qx kthreadd /proc/2/comm;"
-                   'read pid rest < /proc/self/stat; echo $pid; exec "$@"', "sh"]
-
-
-class Target:
-    def __init__(self, processes: Processes, *command: object) -> None:
-        self.process = processes.start(*WITH_GLOBAL_PID, *command)
-        self.global_pid = int(self.process.stdout.readline())
-
-    def cpu_ns(self) -> int:
-        return time.clock_gettime_ns((~self.process.pid << 3) | 2)
-
 
 def is_attached(process: subprocess.Popen) -> bool:
     return "link_type" in run("sh", "-c", f"cat /proc/{process.pid}/fdinfo/*", status=None).stdout
@@ -85,8 +70,7 @@ def main(folder: pathlib.Path) -> None:
                                         ROUND_TRIPS))
 
     socket = folder / "redis.sock"
-    redis = Target(daemon.processes, "redis-server", "--port", 0, "--unixsocket", socket, "--save",
-                   "", "--logfile", "/dev/null")
+    redis = Target(daemon.processes, *redis_command(folder))
     wait_until(socket.exists, "redis listens")
 
     def serve(profiler: str) -> int:

@@ -1,8 +1,10 @@
 /*
  * crowd threads|processes N: starts and ends N, one after another.
  * crowd live N: keeps N threads asleep until its input ends.
+ * crowd relay N: N threads take turns at a little work until its input ends.
  * crowd undumpable MS: burns time in secret(), undumpable, between two spells in public().
  */
+#include <semaphore.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -19,6 +21,20 @@ FRAME void *doze(void *argument)
 {
 	pause();
 	return argument;
+}
+
+static sem_t *batons;
+static long runners;
+
+FRAME void *relay(void *argument)
+{
+	sem_t *own = argument;
+
+	while (sem_wait(own) == 0) {
+		spin(300000);
+		sem_post(own + 1 < batons + runners ? own + 1 : batons);
+	}
+	return NULL;
 }
 
 FRAME void public(long ms)
@@ -40,16 +56,19 @@ static void churn_process(void)
 	check(child > 0 && waitpid(child, NULL, 0) == child, "fork");
 }
 
-static void keep_alive(long count)
+static void start_threads(long count, void *(*function)(void *))
 {
 	pthread_attr_t attributes;
 	pthread_t thread;
 
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, SMALL_STACK);
-	while (count--)
-		check(pthread_create(&thread, &attributes, doze, NULL) == 0, "pthread_create");
-	wait_for_test();
+	runners = count;
+	batons = calloc(count, sizeof(*batons));
+	for (sem_t *baton = batons; baton < batons + count; baton++)
+		check(sem_init(baton, 0, 0) == 0 &&
+			      pthread_create(&thread, &attributes, function, baton) == 0,
+		      "pthread_create");
 }
 
 int main(int argc, char **argv)
@@ -66,7 +85,12 @@ int main(int argc, char **argv)
 		while (count--)
 			churn_process();
 	} else if (strcmp(argv[1], "live") == 0) {
-		keep_alive(count);
+		start_threads(count, doze);
+		wait_for_test();
+	} else if (strcmp(argv[1], "relay") == 0) {
+		start_threads(count, relay);
+		sem_post(batons);
+		wait_for_test();
 	} else {
 		public(count);
 		check(prctl(PR_SET_DUMPABLE, 0) == 0, "prctl");
