@@ -2,12 +2,13 @@
 
 OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 ONLY_BUILDING := $(if $(filter-out all clean demo install,$(OTHER_GOALS)),,$(OTHER_GOALS))
+PACKAGE_GROUPS := build $(if $(ONLY_BUILDING),,lint test) $(filter bench,$(OTHER_GOALS))
 DRY_RUN := $(findstring n,$(filter-out -%,$(firstword $(MAKEFLAGS))))
 
 .PHONY: deps install-packages
 
 install-packages:
-	@sh mk/install-packages.sh packages.txt $(if $(ONLY_BUILDING),build)
+	@sh mk/install-packages.sh packages.txt $(PACKAGE_GROUPS)
 
 # make brings an included file up to date before it starts on any goal, even under -j, and then
 # reads the makefiles again. So nothing races with the installation, and nothing is probed too early.

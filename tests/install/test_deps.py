@@ -50,6 +50,13 @@ def test_building_alone_needs_no_test_packages(deps):
     assert "libbpf-dev" in install and "qemu-system-x86" not in install
 
 
+def test_only_the_benchmarks_bring_their_peers(deps):
+    _, (_, install) = deps("deps")
+    assert "bpftrace" not in install
+    _, (_, install) = deps("deps", "bench", apt_status=100)
+    assert {"bpftrace", "linux-perf", "libbpf-dev"} <= set(install)
+
+
 def test_a_failed_installation_stops_the_other_goals(deps):
     result, calls = deps("deps", "probe", apt_status=100)
     assert result.returncode != 0 and ["probe"] not in calls
