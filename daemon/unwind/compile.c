@@ -14,6 +14,7 @@
 #define MAX_CODE_SECTIONS 256
 #define FUNCTION_ALIGNMENT 16
 #define SHORTEST_CODE 4
+#define EH_FRAME_BYTES_PER_ROW 4 /* compilers take five or more */
 
 /* A section with code or, in a file without section headers, a segment. */
 struct code_range {
@@ -195,12 +196,14 @@ bool unwind_compile(const struct elf_file *file, struct go_program *go,
 	};
 	bool has_frames = eh_frame_read(&compiler.frames, file);
 
+	table_builder_reserve(table, compiler.frames.bytes.size / EH_FRAME_BYTES_PER_ROW);
 	if (file->header.e_machine == EM_X86_64 && elf_file_address_size(file) == 8) {
 		compiler.context_start = find_context_start(&compiler);
 		list_code_ranges(&compiler);
 		for (size_t i = 0; i < compiler.ranges.count; i++)
 			add_range(&compiler, &compiler.ranges.items[i]);
 	}
+	buffer_release(&compiler.frames.bytes); /* before the claims add to the peak */
 	for (size_t i = 0; i < compiler.frames.functions.count; i++)
 		symbol_table_add(symbols, compiler.frames.functions.items[i].address,
 				 compiler.frames.functions.items[i].size, NULL, SYMBOL_UNNAMED,

@@ -23,6 +23,12 @@ void table_builder_release(struct table_builder *builder)
 	*builder = (struct table_builder){};
 }
 
+void table_builder_reserve(struct table_builder *builder, size_t rows)
+{
+	builder->rows.items = grow_array(builder->rows.items, &builder->rows.capacity,
+					 MIN(rows, TABLE_MAX_ROWS), sizeof(u32));
+}
+
 void table_builder_add(struct table_builder *builder, u64 offset, const struct unwind_rule *rule)
 {
 	if (!rule || builder->rows.count >= TABLE_MAX_ROWS || builder->rules.count >= MAX_RULES)

@@ -22,6 +22,9 @@ void table_builder_init(struct table_builder *builder);
 /* Frees what the builder holds. */
 void table_builder_release(struct table_builder *builder);
 
+/* Makes room for rows at once: unused room is never resident, but the traces of growth are. */
+void table_builder_reserve(struct table_builder *builder, size_t rows);
+
 /*
  * Sets the rule from a file offset on; NULL is RULE_NONE. Offsets come in order: a second rule for
  * the same offset replaces the first, and one for a lower offset is ignored.
