@@ -14,6 +14,7 @@ INSTALL_PROGRAMS = $(BUILD)/thprofctl:$(BINDIR)/thprofctl $(BUILD)/thprofd:$(SBI
 INSTALL_UNITS = $(foreach unit,$(wildcard systemd/*.service),$(unit):$(UNITDIR)/$(notdir $(unit)))
 INSTALL_DATA = systemd/thprof.sysusers:$(SYSUSERSDIR)/thprof.conf \
 	systemd/thprofd.conf.example:$(DATADIR)/doc/thprof/thprofd.conf.example \
+	systemd/push.conf.example:$(DATADIR)/doc/thprof/push.conf.example \
 	$(foreach page,$(wildcard man/*.[1-8]), \
 		$(page):$(MANDIR)/man$(subst .,,$(suffix $(page)))/$(notdir $(page))) \
 	$(call if_present,completions/*.bash,$(DATADIR)/bash-completion/completions/thprofctl) \
@@ -42,7 +43,7 @@ install: $(BUILD)/thprofctl $(BUILD)/thprofd
 
 # The user thprof and the state in /var/lib/thprof stay.
 uninstall:
-	-$(if $(LIVE_SYSTEMD),systemctl disable --now thprofd.service)
+	-$(if $(LIVE_SYSTEMD),systemctl disable --now thprof-push.service thprofd.service)
 	rm -f $(foreach entry,$(INSTALL_PROGRAMS) $(INSTALL_UNITS) $(INSTALL_DATA), \
 		$(call destination_of,$(entry)))
 	$(if $(LIVE_SYSTEMD),systemctl daemon-reload)
