@@ -1,5 +1,8 @@
 # Builds build/thprofd and build/thprofctl. Every .c file under lib/, daemon/ and cli/ is picked up.
 
+# The version is written down once, in the first line of debian/changelog.
+VERSION := $(patsubst (%),%,$(word 2,$(file <debian/changelog)))
+
 BUILD ?= build
 CFLAGS ?= -O2 -g
 CLANG ?= clang
@@ -10,11 +13,18 @@ ifdef SANITIZE
 override BUILD := $(BUILD)/sanitize
 HARDENING := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 else
-HARDENING := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fstack-clash-protection
+HARDENING := -fstack-protector-strong -fstack-clash-protection \
+	$(if $(findstring _FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS)),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 endif
 
-WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
-ALL_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -I. -isystem $(BUILD)/generated $(CPPFLAGS)
+# Another compiler, or other flags, may warn of what these do not, and must still build.
+TESTED_COMPILERS := 12 14.0.6
+werror_for = $(if $(filter $(TESTED_COMPILERS),$(shell $(1) -dumpversion 2>/dev/null)),-Werror)
+WERROR := $(if $(filter file,$(origin CFLAGS)),$(call werror_for,$(CC)))
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
+ALL_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DTHPROF_VERSION='"$(VERSION)"' -I. \
+	-isystem $(BUILD)/generated $(CPPFLAGS)
 ALL_CFLAGS = $(WARNINGS) $(HARDENING) -fPIE -pthread $(CFLAGS)
 ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now -Wl,--as-needed $(LDFLAGS)
 
@@ -40,7 +50,7 @@ MAKEFLAGS += --no-print-directory
 
 all: $(BUILD)/thprofctl $(BUILD)/thprofd
 
-$(BUILD)/%.o: %.c
+$(BUILD)/%.o: %.c debian/changelog
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MD -MP -c $< -o $@
 

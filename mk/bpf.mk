@@ -6,7 +6,8 @@ SKELETON := $(BUILD)/generated/thprof.skel.h
 
 $(BUILD)/bpf/thprof.bpf.o: bpf/thprof.bpf.c
 	@mkdir -p $(@D)
-	$(CLANG) $(BPF_FLAGS) -O2 -g -Wall -Wextra -Werror -MD -MP -c $< -o $@
+	$(CLANG) $(BPF_FLAGS) -O2 -g -fdebug-compilation-dir=. -Wall -Wextra \
+		$(call werror_for,$(CLANG)) -MD -MP -c $< -o $@
 
 # Linking leaves out the DWARF, and keeps the BTF.
 $(SKELETON): $(BUILD)/bpf/thprof.bpf.o

@@ -2,7 +2,7 @@
 # distributions build theirs, optimized and with no frame pointers, whatever CFLAGS says.
 
 WORKLOAD_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -O2 -g -fomit-frame-pointer \
-	-fno-optimize-sibling-calls -fno-ipa-icf -pthread -Wall -Wextra -Werror
+	-fno-optimize-sibling-calls -fno-ipa-icf -pthread -Wall -Wextra $(call werror_for,gcc)
 WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
 
 $(BUILD)/tests/workloads/frames: tests/workloads/frames_x86_64.S

@@ -18,8 +18,6 @@ typedef __s16 s16;
 typedef __s32 s32;
 typedef __s64 s64;
 
-#define THPROF_VERSION "0.1.0"
-
 #define EXIT_USAGE 2
 
 /* Every time and duration is in nanoseconds. */
