@@ -1,8 +1,8 @@
 # "make deps" installs the packages of packages.txt, before any other goal of the same call.
 
 OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
-ONLY_BUILDING := $(if $(filter-out all clean demo install,$(OTHER_GOALS)),,$(OTHER_GOALS))
-PACKAGE_GROUPS := build $(if $(ONLY_BUILDING),,lint test) $(filter bench,$(OTHER_GOALS))
+ONLY_BUILDING := $(if $(filter-out all clean deb demo install,$(OTHER_GOALS)),,$(OTHER_GOALS))
+PACKAGE_GROUPS := build $(if $(ONLY_BUILDING),,deb lint test) $(filter bench deb,$(OTHER_GOALS))
 DRY_RUN := $(findstring n,$(filter-out -%,$(firstword $(MAKEFLAGS))))
 
 .PHONY: deps install-packages

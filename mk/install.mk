@@ -5,6 +5,7 @@ BINDIR ?= $(PREFIX)/bin
 SBINDIR ?= $(PREFIX)/sbin
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
+ZSHDIR ?= $(DATADIR)/zsh/site-functions
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 SYSUSERSDIR ?= $(PREFIX)/lib/sysusers.d
 
@@ -18,7 +19,7 @@ INSTALL_DATA = systemd/thprof.sysusers:$(SYSUSERSDIR)/thprof.conf \
 	$(foreach page,$(wildcard man/*.[1-8]), \
 		$(page):$(MANDIR)/man$(subst .,,$(suffix $(page)))/$(notdir $(page))) \
 	$(call if_present,completions/*.bash,$(DATADIR)/bash-completion/completions/thprofctl) \
-	$(call if_present,completions/*.zsh completions/_*,$(DATADIR)/zsh/site-functions/_thprofctl) \
+	$(call if_present,completions/*.zsh completions/_*,$(ZSHDIR)/_thprofctl) \
 	$(call if_present,completions/*.fish,$(DATADIR)/fish/vendor_completions.d/thprofctl.fish)
 
 source_of = $(firstword $(subst :, ,$(1)))

@@ -2,7 +2,8 @@
 
 find_files = $(sort $(shell find $(wildcard $(1)) -type f \( $(2) \)))
 C_FILES := $(call find_files,bpf cli daemon lib tests,-name '*.[ch]' -o -name '*.cc' -o -name '*.cpp')
-SHELL_FILES := .ci/run $(call find_files,completions mk tests,-name '*.sh' -o -name '*.bash')
+SHELL_FILES := .ci/run debian/thprof.postrm \
+	$(call find_files,completions mk tests,-name '*.sh' -o -name '*.bash')
 MANUALS := $(wildcard man/*.[1-8])
 
 # The workloads misbehave on purpose, and each has compiler flags of its own.
