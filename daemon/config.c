@@ -4,8 +4,8 @@
 #include <getopt.h>
 #include <string.h>
 
-#include "daemon/config_file.h"
 #include "lib/base/parse.h"
+#include "lib/base/settings_file.h"
 #include "lib/protocol/message.h"
 
 #define DEFAULT_STATE_DIRECTORY "/var/lib/thprof"
@@ -79,8 +79,9 @@ static bool take_age(u64 *ns, const char *value)
 	       *ns >= NS_PER_SEC;
 }
 
-int config_set(struct config *config, const char *name, const char *value, struct error *error)
+static int config_set(void *context, const char *name, const char *value, struct error *error)
 {
+	struct config *config = context;
 	const char *wanted;
 	bool taken;
 
@@ -149,6 +150,7 @@ static int apply_options(struct config *config, const char **file, int argc, cha
 
 int config_parse(struct config *config, int argc, char **argv)
 {
+	struct settings_reader reader = { config_set, config, "thprofd" };
 	const char *file = NULL;
 
 	*config = (struct config){
@@ -167,7 +169,7 @@ int config_parse(struct config *config, int argc, char **argv)
 		config->state_directory[0] = '\0';
 		return -1;
 	}
-	if (config_file_read(config, file ?: DEFAULT_CONFIG_PATH, !file) < 0)
+	if (settings_file_read(&reader, file ?: DEFAULT_CONFIG_PATH, !file) < 0)
 		return EXIT_USAGE;
 	/* The command line names the file, and also overrides it. */
 	status = apply_options(config, &file, argc, argv);

@@ -18,6 +18,3 @@ struct config {
 
 /* Reads the command line and the file. Returns -1 to go on, or else the exit status. */
 int config_parse(struct config *config, int argc, char **argv);
-
-/* Takes a setting by the name of its option; 0, or -EINVAL and what it should have been. */
-int config_set(struct config *config, const char *name, const char *value, struct error *error);

@@ -90,6 +90,11 @@ bool text_ends_with(const char *text, const char *suffix)
 	return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
+size_t text_mark_length(const char *text)
+{
+	return text_starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
+}
+
 const char *text_basename(const char *path)
 {
 	const char *slash = strrchr(path, '/');

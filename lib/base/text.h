@@ -26,5 +26,8 @@ bool text_starts_with(const char *text, const char *prefix);
 /* Whether `text` ends with `suffix`. */
 bool text_ends_with(const char *text, const char *suffix);
 
+/* The length of the byte order mark that some editors put before UTF-8, or 0. */
+size_t text_mark_length(const char *text);
+
 /* What follows the last slash of `path`, or all of it. */
 const char *text_basename(const char *path);

@@ -1,4 +1,4 @@
-#include "daemon/config_file.h"
+#include "lib/base/settings_file.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -8,7 +8,6 @@
 #include "lib/base/text.h"
 
 #define MAX_FILE_SIZE (64 * KIB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\r"
 
 static char *trim(char *text)
@@ -36,7 +35,7 @@ static char *take_value(char *text)
 	return trim(text);
 }
 
-static int apply_line(struct config *config, char *line, struct error *error)
+static int apply_line(const struct settings_reader *reader, char *line, struct error *error)
 {
 	if (strchr("#;", *line))
 		return 0;
@@ -55,10 +54,10 @@ static int apply_line(struct config *config, char *line, struct error *error)
 	if (!value)
 		return error_set(error, -EINVAL, "the quotes around the value of %s do not match",
 				 name);
-	return config_set(config, name, value, error);
+	return reader->set(reader->context, name, value, error);
 }
 
-int config_file_read(struct config *config, const char *path, bool may_be_missing)
+int settings_file_read(const struct settings_reader *reader, const char *path, bool may_be_missing)
 {
 	CLEANUP(fclosep) FILE *file = fopen(path, "re");
 	AUTO_FREE char *text = xcalloc(MAX_FILE_SIZE + 1, 1);
@@ -76,12 +75,12 @@ int config_file_read(struct config *config, const char *path, bool may_be_missin
 			"cannot read %s: it is no text of under %llu KiB; save it as UTF-8", path,
 			MAX_FILE_SIZE / KIB);
 
-	char *rest = text + (text_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
+	char *rest = text + text_mark_length(text);
 	const char *line_end = strchr(rest, '\n') ? "\n" : "\r";
 
 	for (unsigned int number = 1; rest; number++)
-		if (apply_line(config, trim(strsep(&rest, line_end)), &error) < 0)
-			return log_error(-EINVAL, "%s, line %u: %s; see \"man thprofd\"", path,
-					 number, error.text);
+		if (apply_line(reader, trim(strsep(&rest, line_end)), &error) < 0)
+			return log_error(-EINVAL, "%s, line %u: %s; see \"man %s\"", path, number,
+					 error.text, reader->manual);
 	return 0;
 }
