@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
+#include "daemon/history/handover.h"
 #include "daemon/history/slice.h"
 #include "lib/base/io.h"
 
@@ -28,6 +29,7 @@ struct query {
 	/* The rest is the thread's, from the submission of a step until it writes to `stepped`. */
 	int stepped;
 	struct slice slice;
+	struct handover handover;
 	struct buffer out;
 	bool has_begun, is_done;
 	u64 next_number, last_number, damaged;
@@ -117,6 +119,15 @@ static void step(struct errand *errand)
 	eventfd_write(query->stepped, 1);
 }
 
+static void hand_over(struct errand *errand)
+{
+	struct query *query = (struct query *)errand;
+
+	handover_answer(&query->handover, query->history->store, &query->out);
+	query->is_done = true;
+	eventfd_write(query->stepped, 1);
+}
+
 static void dispose(struct errand *errand)
 {
 	struct query *query = (struct query *)errand;
@@ -180,6 +191,14 @@ static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *
 	return 0;
 }
 
+static int parse(struct query *query, const json_t *request, u32 viewer, struct error *error)
+{
+	if (strcmp(message_string(request, "request"), "segment") != 0)
+		return selection_parse(&query->slice.selection, request, error);
+	query->errand.run = hand_over;
+	return handover_parse(&query->handover, request, viewer, error);
+}
+
 struct query *query_start(struct history *history, const json_t *request, u32 viewer,
 			  const struct session_sink *sink, struct error *error)
 {
@@ -193,7 +212,7 @@ struct query *query_start(struct history *history, const json_t *request, u32 vi
 	query->stepped = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (query->stepped < 0)
 		error_format(error, "thprofd has too many open files; raise its LimitNOFILE=");
-	if (query->stepped < 0 || selection_parse(&query->slice.selection, request, error) < 0) {
+	if (query->stepped < 0 || parse(query, request, viewer, error) < 0) {
 		dispose(&query->errand);
 		return NULL;
 	}

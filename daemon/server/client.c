@@ -193,7 +193,7 @@ static void handle_message(struct client *client, const struct chunk *chunk)
 		refuse(client, "a query of the history takes no further request");
 	else if (strcmp(request, "status") == 0)
 		say_last(client, status_describe(client->service, peer_viewer(&client->peer)));
-	else if (strcmp(request, "history") == 0)
+	else if (strcmp(request, "history") == 0 || strcmp(request, "segment") == 0)
 		start_query(client, message);
 	else if (strcmp(request, "record") == 0)
 		start_recording(client, message);

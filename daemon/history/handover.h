@@ -1,0 +1,21 @@
+/*
+ * Answers a "segment" request with one of the history's files as it stands. Files only grow, so a
+ * place in one is a cursor that neither a late sample nor a step of the clock can get past.
+ */
+#pragma once
+
+#include "daemon/history/store.h"
+#include "lib/protocol/message.h"
+
+struct handover {
+	struct segment_id read; /* the client has it up to `offset`; none if its number is 0 */
+	u64 offset;
+	u64 since_ns; /* where a client that has none begins */
+};
+
+/* Reads the request of the user with the OWNER() `viewer`, or 0; 0, or -errno and why. */
+int handover_parse(struct handover *handover, const json_t *request, u32 viewer,
+		   struct error *error);
+
+/* Appends the whole answer; for the store's thread. */
+void handover_answer(const struct handover *handover, struct store *store, struct buffer *out);
