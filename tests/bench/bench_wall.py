@@ -22,6 +22,7 @@ TURNS = 25
 ROUND_TRIPS, REQUESTS, CALLS = 100_000, 50_000, 100_000
 PROFILERS = ["none", "record", "record --wall", "offcputime"]
 
+
 def is_attached(process: subprocess.Popen) -> bool:
     return "link_type" in run("sh", "-c", f"cat /proc/{process.pid}/fdinfo/*", status=None).stdout
 
