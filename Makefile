@@ -17,25 +17,31 @@ HARDENING := -fstack-protector-strong -fstack-clash-protection \
 	$(if $(findstring _FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS)),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 endif
 
+# The compiler says which machine the programs are for.
+MACHINE := $(patsubst aarch64,arm64,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null))))
+MACHINE_FLAG = -D__TARGET_ARCH_$(MACHINE:x86_64=x86)
+MACHINE_LIBS_x86_64 := -lZydis
+
 # Another compiler, or other flags, may warn of what these do not, and must still build.
 TESTED_COMPILERS := 12 14.0.6
 werror_for = $(if $(filter $(TESTED_COMPILERS),$(shell $(1) -dumpversion 2>/dev/null)),-Werror)
 WERROR := $(if $(filter file,$(origin CFLAGS)),$(call werror_for,$(CC)))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
-ALL_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE -DTHPROF_VERSION='"$(VERSION)"' -I. \
+ALL_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE $(MACHINE_FLAG) -DTHPROF_VERSION='"$(VERSION)"' -I. \
 	-isystem $(BUILD)/generated $(CPPFLAGS)
 ALL_CFLAGS = $(WARNINGS) $(HARDENING) -fPIE -pthread $(CFLAGS)
 ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now -Wl,--as-needed $(LDFLAGS)
 
 LIB_LIBS := -lzstd -lz -ljansson -liberty -lm
-DAEMON_LIBS := -lbpf -lelf -lcap -lseccomp -lsystemd -llzma -lZydis
+DAEMON_LIBS := -lbpf -lelf -lcap -lseccomp -lsystemd -llzma $(MACHINE_LIBS_$(MACHINE))
 CLI_LIBS := -ldw -lelf -lncursesw -ltinfo
 
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 LIB_SOURCES := $(call sources,lib)
-DAEMON_SOURCES := $(call sources,daemon)
+DAEMON_SOURCES := $(filter-out daemon/arch/%,$(call sources,daemon)) \
+	$(call sources,daemon/arch/$(MACHINE))
 CLI_SOURCES := $(call sources,cli)
 
 # What a unit test or a fuzzer is linked with.

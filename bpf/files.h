@@ -6,7 +6,6 @@
 #include "bpf/vma.h"
 
 #define MAX_PATH_STEPS 128
-#define PAGE_SHIFT 12
 
 /* Since 6.13 the top bit of the nanoseconds is a flag. */
 #define NANOSECOND_MASK 0x3fffffff
@@ -145,7 +144,7 @@ GLOBAL int describe_code(struct unwinder *unwinder, struct code *code)
 	struct vma_search *search = &unwinder->search;
 	struct mm_struct *mm = (struct mm_struct *)search->mm;
 	struct file_key key = {}; /* on the stack, where Linux 6.1 wants a map's key */
-	__u64 offset = search->page_offset << PAGE_SHIFT;
+	__u64 offset = search->page_offset << page_shift;
 
 	*code = (struct code){
 		.mapping = { search->first, search->last + 1, FRAME_ANONYMOUS | search->first },

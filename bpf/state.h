@@ -1,7 +1,7 @@
 /* The maps, the settings and the working memory of the programs. */
 #pragma once
 
-#include "bpf/arch/x86_64.h"
+#include "bpf/arch/arch.h"
 #include "bpf/kernel.h"
 #include "bpf/runtimes/state.h"
 #include "bpf/shared/events.h"
@@ -11,6 +11,7 @@ const volatile bool always_copy;
 const volatile __u64 hash_seed;
 const volatile __u64 ring_size;
 const volatile __u32 max_kernel_frames;
+const volatile __u32 page_shift;
 
 /* The daemon's PID namespace, as the program `introduce` found it. */
 __u32 namespace_level;

@@ -6,6 +6,26 @@
 #define OUT_OF_LINE_SLOT_SIZE 128
 #define FUNCTION_ALIGNMENT 16
 
+#ifdef ARCH_BREAKPOINT
+/*
+ * Just past a breakpoint, its instruction has not run yet if the return address is still on top of
+ * the stack. Before an aligned address the same byte is padding.
+ */
+INLINE void undo_breakpoint(struct unwinder *unwinder)
+{
+	struct unwind_state *state = &unwinder->state;
+	__u64 top = 0;
+	__u8 before = 0;
+
+	bpf_probe_read_user(&before, sizeof(before), (void *)state->pc - 1);
+	if (before != ARCH_BREAKPOINT || state->after_call || state->pc % FUNCTION_ALIGNMENT == 0)
+		return;
+	bpf_probe_read_user(&top, sizeof(top), (void *)state->registers[GPR_SP]);
+	if (find_mapped(&unwinder->search, top) && unwinder->search.flags & VM_EXEC)
+		state->pc--;
+}
+#endif
+
 /* Moves the first frame of the current task back into the function with the probe. */
 GLOBAL int undo_uprobe(struct unwinder *unwinder)
 {
@@ -15,23 +35,15 @@ GLOBAL int undo_uprobe(struct unwinder *unwinder)
 	struct task_struct *task = (struct task_struct *)unwinder->task;
 	struct uprobe_task *probed = BPF_CORE_READ(task, utask);
 	struct unwind_state *state = &unwinder->state;
-	__u64 into_slot = state->pc - BPF_CORE_READ(probed, xol_vaddr), top = 0;
-	__u8 before = 0;
+	__u64 into_slot = state->pc - BPF_CORE_READ(probed, xol_vaddr);
 
 	/* The instruction under the breakpoint runs from a copy. */
 	if (BPF_CORE_READ(probed, active_uprobe) && into_slot < OUT_OF_LINE_SLOT_SIZE) {
 		state->pc = BPF_CORE_READ(probed, vaddr) + into_slot;
 		return 0;
 	}
-	/*
-	 * Just past a breakpoint, its instruction has not run yet if the return address is still on
-	 * top of the stack. Before an aligned address the same byte is padding.
-	 */
-	bpf_probe_read_user(&before, sizeof(before), (void *)state->pc - 1);
-	if (before != ARCH_BREAKPOINT || state->after_call || state->pc % FUNCTION_ALIGNMENT == 0)
-		return 0;
-	bpf_probe_read_user(&top, sizeof(top), (void *)state->registers[GPR_SP]);
-	if (find_mapped(&unwinder->search, top) && unwinder->search.flags & VM_EXEC)
-		state->pc--;
+#ifdef ARCH_BREAKPOINT
+	undo_breakpoint(unwinder);
+#endif
 	return 0;
 }

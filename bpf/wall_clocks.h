@@ -106,8 +106,8 @@ INLINE void enrol(struct task_struct *task, const struct session_state *session,
 	if (!track || track->session == session->id)
 		return;
 	*track = (struct wall_track){ .lap = LAP(clip(session, since_ns), state) };
-	__asm__ volatile("" ::: "memory");
-	track->session = session->id;
+	/* Other CPUs must see this last. */
+	(void)__sync_lock_test_and_set(&track->session, session->id);
 }
 
 /* Its type differs between kernels. */

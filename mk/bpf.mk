@@ -1,7 +1,8 @@
 # The BPF object, embedded in the daemon through a skeleton header.
 
-BPF_FLAGS = -target bpf -mcpu=v3 -D__TARGET_ARCH_x86 -std=gnu11 -I. \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch)
+SYSROOT = $(patsubst %/,%,$(shell $(CC) -print-sysroot 2>/dev/null))
+BPF_FLAGS = -target bpf -mcpu=v3 $(MACHINE_FLAG) -std=gnu11 -I. \
+	-idirafter $(SYSROOT)/usr/include/$(shell $(CC) -print-multiarch)
 SKELETON := $(BUILD)/generated/thprof.skel.h
 
 $(BUILD)/bpf/thprof.bpf.o: bpf/thprof.bpf.c

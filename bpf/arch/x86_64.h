@@ -13,7 +13,12 @@ struct saved_registers {
 
 #define ARCH_IRQ_WORK_TRACEPOINT "irq_work_entry"
 
+/* It leaves the pc past itself. */
 #define ARCH_BREAKPOINT 0xcc
+
+/* In glibc's descriptor of a thread: the first value of pthread_setspecific(). */
+#define ARCH_GLIBC_SPECIFIC 0x318
+
 #define USER32_CS 0x23
 #define SYSCALL_CLONE 56
 #define SYSCALL_FUTEX 202
@@ -44,6 +49,13 @@ INLINE __u64 arch_thread_pointer(struct task_struct *task)
 	return BPF_CORE_READ(task, thread.fsbase);
 }
 
+/* The thread register is the descriptor itself, so nothing else near it is one. */
+INLINE bool arch_is_near_thread_register(struct task_struct *task __attribute__((unused)),
+					 __u64 thread __attribute__((unused)))
+{
+	return false;
+}
+
 INLINE void arch_first_state(const struct saved_registers *saved, struct unwind_state *state)
 {
 	state->pc = saved->pc;
@@ -63,7 +75,7 @@ INLINE void arch_first_state(const struct saved_registers *saved, struct unwind_
 	state->registers[GPR_R13] = saved->r13;
 	state->registers[GPR_R14] = saved->r14;
 	state->registers[GPR_R15] = saved->r15;
-	state->known = (1U << GPR_COUNT) - 1;
+	state->known = GPR_ALL;
 	state->in_memory = state->chained = 0;
 	/* The syscall instruction leaves the next address in rcx, and may be its function's last.
 	 */

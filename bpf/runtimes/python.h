@@ -8,7 +8,7 @@
 #define PYTHON_MAX_STEPS 16384
 
 /* glibc keeps the first values of pthread_setspecific() in the thread's descriptor. */
-#define GLIBC_SPECIFIC_VALUE(key) (0x318 + (key)*16)
+#define GLIBC_SPECIFIC_VALUE(key) (ARCH_GLIBC_SPECIFIC + (key)*16)
 #define GLIBC_SPECIFIC_KEYS 32
 
 /* Takes the thread state if it is this thread's own, and is running Python code. */
@@ -17,7 +17,13 @@ INLINE bool python_adopt_thread(READER)
 	struct python_walk *walk = &unwinder->runtime.python;
 	const struct python_layout *layout = &walk->layout;
 
-	if (!walk->thread || read_word(SAME_READER, walk->thread + layout->thread_id) != walk->self)
+	if (!walk->thread)
+		return false;
+
+	__u64 id = read_word(SAME_READER, walk->thread + layout->thread_id);
+
+	if (id != walk->self &&
+	    !(id && arch_is_near_thread_register((struct task_struct *)unwinder->task, id)))
 		return false;
 	walk->cframe = read_word(SAME_READER, walk->thread + layout->thread_cframe);
 	walk->frame =

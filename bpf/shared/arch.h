@@ -1,7 +1,7 @@
 /* The registers that a walk follows, by their DWARF numbers. */
 #pragma once
 
-#if defined(__TARGET_ARCH_x86) || defined(__x86_64__)
+#if defined(__TARGET_ARCH_x86)
 
 enum arch_register {
 	GPR_AX,
@@ -25,6 +25,12 @@ enum arch_register {
 
 #define ARCH_RETURN_COLUMN 16
 
+/* The column that stands for the pc in an expression. */
+#define ARCH_PC_COLUMN 16
+
+/* The frame pointer points at the top of its frame, less the 16 bytes of the record there. */
+#define ARCH_RECORD_ENDS_FRAME 1
+
 /* The registers that a rule restores, a nibble for each slot after SLOT_RETURN. */
 #define ARCH_SLOT_REGISTER(slot) ((0xfedc3670U >> (slot)*4) & 15)
 
@@ -38,6 +44,37 @@ enum arch_register {
 /* Where the description of the alternate stack lies there. */
 #define ARCH_SIGNAL_STACK 16
 
+#elif defined(__TARGET_ARCH_arm64)
+
+enum arch_register {
+	GPR_FP = 29,
+	GPR_LINK,
+	GPR_SP,
+	GPR_COUNT,
+};
+
+#define ARCH_RETURN_COLUMN GPR_LINK
+#define ARCH_PC_COLUMN 32
+
+/* gcc puts the record at the bottom of a frame, and clang near the top. */
+#define ARCH_RECORD_ENDS_FRAME 0
+
+/* Return addresses may carry a signature in their upper bits. */
+#define ARCH_SIGNS_RETURNS
+
+/* A byte for each slot: sp, x29, and x19 to x23. No compiler keeps a frame in the others. */
+#define ARCH_SLOT_REGISTER(slot) ((__u32)(0x17161514131d1f1eULL >> (slot)*8) & 31)
+
+/* Go keeps the frame pointer below the stack pointer. */
+#define ARCH_RED_ZONE 16
+
+#define ARCH_SIGNAL_REGISTER(reg) (312 + (reg)*8ULL)
+#define ARCH_SIGNAL_PC 568
+#define ARCH_SIGNAL_STACK 144
+
 #else
-#error "thprof does not support this architecture"
+#error "thprof is for x86-64 and arm64"
 #endif
+
+/* A bit for each register. */
+#define GPR_ALL ((__u32)((1ULL << GPR_COUNT) - 1))

@@ -93,6 +93,9 @@ struct unwind_state {
 			   */
 	__u32 after_call; /* pc is just past the instruction that the frame is in */
 	__u32 chained;	  /* the frame pointer led here */
+#ifdef ARCH_SIGNS_RETURNS
+	__u64 signature_bits;
+#endif
 };
 
 /* An address within the instruction that the frame is in: a call may be a function's last. */

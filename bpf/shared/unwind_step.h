@@ -82,6 +82,15 @@ UNWIND_INLINE __u64 unwind_register(const struct unwinder *unwinder, __u64 reg)
 	return unwinder->state.registers[reg & (GPR_COUNT - 1)];
 }
 
+/* A return address as it was before it was signed, if it was. */
+UNWIND_INLINE __u64 unwind_strip(const struct unwind_state *state __attribute__((unused)), __u64 pc)
+{
+#ifdef ARCH_SIGNS_RETURNS
+	pc &= ~state->signature_bits;
+#endif
+	return pc;
+}
+
 UNWIND_INLINE int unwind_signal_frame(struct unwinder *unwinder)
 {
 	struct unwind_state *state = &unwinder->state;
@@ -91,7 +100,7 @@ UNWIND_INLINE int unwind_signal_frame(struct unwinder *unwinder)
 		return WALK_UNREADABLE_STACK;
 	for (int reg = 0; reg < GPR_COUNT; reg++)
 		state->registers[reg] = context + ARCH_SIGNAL_REGISTER(reg);
-	state->known = state->in_memory = (1ULL << GPR_COUNT) - 1;
+	state->known = state->in_memory = GPR_ALL;
 	state->pc = pc;
 	state->after_call = state->chained = 0;
 	return unwind_load(unwinder, GPR_SP);
@@ -112,12 +121,34 @@ UNWIND_INLINE int unwind_frame_pointer(struct unwinder *unwinder)
 	if (frame - state->registers[GPR_SP] > MAX_CHAINED_FRAME || frame % 8 ||
 	    !unwind_read(unwinder, frame + 8, &pc))
 		return WALK_NO_RULE;
-	state->pc = pc;
+	state->pc = unwind_strip(state, pc);
 	state->registers[GPR_SP] = frame + 16;
 	state->known = 1U << GPR_SP | 1U << GPR_FP;
 	state->in_memory = 1U << GPR_FP;
 	state->after_call = state->chained = 1;
 	return WALK_GOES_ON;
+}
+
+/*
+ * Where a record need not end its frame, a step by frame pointer gives only the lowest value that
+ * the caller's stack pointer can have. The caller's own record, if it has one, tells the true one.
+ */
+UNWIND_INLINE void unwind_mend_sp(struct unwinder *unwinder, const struct unwind_rule *rule)
+{
+	struct unwind_state *state = &unwinder->state;
+	__u8 place = rule->place[SLOT_FP];
+
+	if (rule->kind != RULE_OFFSET || rule->cfa_register != GPR_SP ||
+	    (place != PLACE_AT_CFA && place != PLACE_AT_REG + GPR_SP) ||
+	    rule->place[SLOT_RETURN] != place ||
+	    rule->offset[SLOT_RETURN] != rule->offset[SLOT_FP] + 8 || unwind_load(unwinder, GPR_FP))
+		return;
+
+	__u64 sp = state->registers[GPR_FP] - rule->offset[SLOT_FP] -
+		   (place == PLACE_AT_CFA ? rule->cfa_offset : 0);
+
+	if (sp - state->registers[GPR_SP] <= MAX_CHAINED_FRAME)
+		state->registers[GPR_SP] = sp;
 }
 
 /* A rule's restored registers, gathered before any is changed, since one may depend on another. */
@@ -210,6 +241,8 @@ UNWIND_FUNCTION int unwind_step(struct unwinder *unwinder, const struct unwind_r
 		return unwind_signal_frame(unwinder);
 	if (rule->kind != RULE_OFFSET && rule->kind != RULE_INDIRECT)
 		return WALK_UNSUPPORTED_RULE;
+	if (!ARCH_RECORD_ENDS_FRAME && unwinder->state.chained)
+		unwind_mend_sp(unwinder, rule);
 
 	struct unwind_state *state = &unwinder->state;
 	struct unwind_restored restored = {};
@@ -228,6 +261,7 @@ UNWIND_FUNCTION int unwind_step(struct unwinder *unwinder, const struct unwind_r
 		return WALK_LOST_REGISTER;
 	if ((restored.in_memory & 1U << SLOT_RETURN) && !unwind_read(unwinder, pc, &pc))
 		return WALK_UNREADABLE_STACK;
+	pc = unwind_strip(state, pc);
 	/* Coroutine libraries end their stacks with a return address of zero. */
 	if (!pc)
 		return WALK_WHOLE;

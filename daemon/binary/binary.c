@@ -1,15 +1,13 @@
 #include "daemon/binary/binary.h"
 
-#include <string.h>
 #include <sys/auxv.h>
 
+#include "daemon/arch/arch.h"
 #include "daemon/binary/plt.h"
 #include "daemon/runtimes/python/python.h"
 #include "daemon/unwind/compile.h"
-#include "lib/base/cursor.h"
 #include "lib/profile/profile.h"
 
-#define JUMP_OPCODE 0xe9
 #define MAX_THUNK_SIZE 16
 
 bool binary_add_symbols(struct symbol_table *table, const struct elf_file *file,
@@ -34,6 +32,22 @@ static void mark_section_ends(struct symbol_table *table, const struct elf_file 
 	}
 }
 
+/* Where code leads that runs straight into a jump at its end; or 0. */
+static u64 target_of_thunk(const u8 *code, size_t size, u64 address)
+{
+	struct instruction instruction;
+
+	for (size_t at = 0;
+	     at < size && arch_run_instruction(code + at, size - at, NULL, &instruction);
+	     at += instruction.length) {
+		if (instruction.flow == FLOW_JUMP && at + instruction.length == size)
+			return address + at + instruction.target;
+		if (instruction.flow != FLOW_NEXT)
+			break;
+	}
+	return 0;
+}
+
 /* Some of the vDSO's exported functions are only a jump to their body, which has no symbol. */
 static void name_vdso_bodies(struct symbol_table *table, const struct elf_file *file)
 {
@@ -44,17 +58,10 @@ static void name_vdso_bodies(struct symbol_table *table, const struct elf_file *
 		if (!thunk.name || thunk.size > MAX_THUNK_SIZE || address + thunk.size > file->size)
 			continue;
 
-		struct cursor in = cursor_on(file->image + address, thunk.size);
-
-		if (thunk.size >= 4 && memcmp(in.at, "\xf3\x0f\x1e\xfa", 4) == 0)
-			in.at += 4;
-		if (cursor_byte(&in) != JUMP_OPCODE)
-			continue;
-
-		u64 body = address + thunk.size + (s32)cursor_fixed(&in, 4);
+		u64 body = target_of_thunk(file->image + address, thunk.size, address);
 		AUTO_FREE char *name = xstrdup(symbol_name(table, &thunk));
 
-		if (!in.failed && !cursor_left(&in))
+		if (body)
 			symbol_table_add(table, body, 0, name, SYMBOL_LOCAL, false);
 	}
 }
@@ -77,7 +84,7 @@ struct binary *binary_read(const struct elf_file *file, const struct debug_finde
 	go_program_read(&go, file);
 	if (!binary_add_symbols(symbols, file, finder) && !go_add_symbols(&go, symbols))
 		binary->flags |= MODULE_STRIPPED;
-	if ((u64)file->image == getauxval(AT_SYSINFO_EHDR))
+	if (elf_file_is_vdso(file))
 		name_vdso_bodies(symbols, file);
 	mark_section_ends(symbols, file);
 	symbol_table_sort(symbols);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 
 #include "lib/base/cursor.h"
@@ -156,6 +157,11 @@ void elf_file_free(struct elf_file *file)
 	free(file->code.items);
 	buffer_release(&file->section_names);
 	free(file);
+}
+
+bool elf_file_is_vdso(const struct elf_file *file)
+{
+	return file->image && (u64)file->image == getauxval(AT_SYSINFO_EHDR);
 }
 
 const struct elf_section *elf_file_section_at(const struct elf_file *file, size_t number)

@@ -61,8 +61,17 @@ const struct elf_section *elf_file_section_of_type(const struct elf_file *file, 
 /* The build id in hex, or the empty string. */
 void elf_file_build_id(const struct elf_file *file, char text[BUILD_ID_TEXT_SIZE]);
 
+/* Whether it is this process's own vDSO. */
+bool elf_file_is_vdso(const struct elf_file *file);
+
 /* 4 or 8. */
 static inline size_t elf_file_address_size(const struct elf_file *file)
 {
 	return file->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
+}
+
+/* Whether it holds 64-bit code for a machine. */
+static inline bool elf_file_is_for(const struct elf_file *file, int machine)
+{
+	return file->header.e_machine == machine && elf_file_address_size(file) == 8;
 }

@@ -2,18 +2,12 @@
 
 #include <string.h>
 
-#include "lib/base/cursor.h"
+#include "daemon/arch/arch.h"
 #include "lib/base/pool.h"
 
 #define MAX_PLT_SIZE (16 * MIB)
 #define MAX_RELOCATION_SECTIONS 8
 #define RELOCATIONS_PER_READ 4096
-
-/* Stubs by the slot of the global offset table that they jump through. */
-struct stub {
-	u64 slot;
-	u64 address, size;
-};
 
 static const char *const section_names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 
@@ -25,32 +19,6 @@ bool plt_is_section(const struct elf_section *section)
 	return false;
 }
 
-static bool skip_bytes(struct cursor *in, const char *bytes, size_t size)
-{
-	if (cursor_left(in) < size || memcmp(in->at, bytes, size) != 0)
-		return false;
-	in->at += size;
-	return true;
-}
-
-/* The slot of the stub "[endbr64] [bnd] jmp *slot(%rip)" at an offset, or 0. */
-static u64 slot_of_stub(const struct buffer *code, u64 code_address, size_t offset)
-{
-	if (offset >= code->size)
-		return 0;
-
-	struct cursor in = cursor_on(code->data + offset, code->size - offset);
-
-	skip_bytes(&in, "\xf3\x0f\x1e\xfa", 4);
-	skip_bytes(&in, "\xf2", 1);
-	if (!skip_bytes(&in, "\xff\x25", 2))
-		return 0;
-
-	s32 distance = (s32)cursor_fixed(&in, 4);
-
-	return in.failed ? 0 : code_address + (in.at - code->data) + distance;
-}
-
 static void find_stubs(const struct elf_file *file, const struct elf_section *section,
 		       struct pool *stubs)
 {
@@ -60,16 +28,13 @@ static void find_stubs(const struct elf_file *file, const struct elf_section *se
 	    !elf_file_read_section(file, section, &code))
 		return;
 
-	u64 address = section->header.sh_addr;
+	for (size_t offset = 0; offset < code.size;) {
+		struct plt_stub stub = arch_plt_stub(code.data + offset, code.size - offset,
+						     section->header.sh_addr + offset);
 
-	/* A stub takes 16 bytes, or 8 where it cannot be bound lazily. */
-	for (size_t offset = 0, size; offset < code.size; offset += size) {
-		u64 slot = slot_of_stub(&code, address, offset);
-
-		size = offset + 16 > code.size || slot_of_stub(&code, address, offset + 8) ? 8 : 16;
-		if (slot)
-			*(struct stub *)pool_get(stubs, &slot) =
-				(struct stub){ slot, address + offset, size };
+		if (stub.slot)
+			*(struct plt_stub *)pool_get(stubs, &stub.slot) = stub;
+		offset += stub.size;
 	}
 }
 
@@ -83,7 +48,7 @@ static const char *callee_name(const struct symbol_table *table, size_t sorted_c
 	size_t number = ELF64_R_SYM(relocation->r_info);
 
 	/* An indirect function of this file: its symbol stands on the code that chooses it. */
-	if (ELF64_R_TYPE(relocation->r_info) == R_X86_64_IRELATIVE) {
+	if (ELF64_R_TYPE(relocation->r_info) == ARCH_IRELATIVE) {
 		struct symbol_table sorted = *table;
 
 		sorted.claims.count = sorted_claims;
@@ -117,11 +82,11 @@ static void name_stubs(struct symbol_table *table, size_t sorted_claims,
 		for (size_t i = 0; i < bytes.size / sizeof(Elf64_Rela); i++) {
 			const Elf64_Rela *relocation = (const Elf64_Rela *)bytes.data + i;
 
-			if (ELF64_R_TYPE(relocation->r_info) == R_X86_64_RELATIVE)
+			if (ELF64_R_TYPE(relocation->r_info) == ARCH_RELATIVE)
 				continue;
 
 			u32 id = pool_find(stubs, &relocation->r_offset);
-			struct stub *stub = id == POOL_NONE ? NULL : pool_at(stubs, id);
+			struct plt_stub *stub = id == POOL_NONE ? NULL : pool_at(stubs, id);
 			const char *callee = callee_name(table, sorted_claims, dynamic, relocation);
 
 			if (!stub || !stub->size || !callee)
@@ -139,12 +104,12 @@ static void name_stubs(struct symbol_table *table, size_t sorted_claims,
 void plt_add_symbols(struct symbol_table *table, const struct elf_file *file)
 {
 	const struct elf_section *symbols = elf_file_section_of_type(file, SHT_DYNSYM);
-	AUTO_POOL struct pool stubs = POOL_KEYED(struct stub, address);
+	AUTO_POOL struct pool stubs = POOL_KEYED(struct plt_stub, address);
 	struct dynamic_symbols dynamic = {};
 	size_t sorted_claims = table->claims.count;
 	int sections_read = 0;
 
-	if (file->header.e_machine != EM_X86_64 || elf_file_address_size(file) != 8)
+	if (!elf_file_is_for(file, ARCH_ELF_MACHINE))
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(section_names); i++)
 		find_stubs(file, elf_file_section(file, section_names[i]), &stubs);

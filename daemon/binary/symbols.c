@@ -75,6 +75,13 @@ static bool is_code(const struct elf_file *file, const GElf_Sym *symbol)
 	       symbol->st_value - section->header.sh_addr < section->header.sh_size;
 }
 
+/* Arm's assemblers mark where code and data begin, with labels such as "$x" and "$d.1". */
+static bool is_mapping_symbol(const struct elf_file *file, const GElf_Sym *symbol, const char *name)
+{
+	return (file->header.e_machine == EM_AARCH64 || file->header.e_machine == EM_ARM) &&
+	       GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE && name[0] == '$';
+}
+
 static enum symbol_source source_of(const GElf_Sym *symbol, bool old_version)
 {
 	if (GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE)
@@ -145,6 +152,8 @@ bool symbol_table_add_elf(struct symbol_table *table, const struct elf_file *fil
 			length = at_sign - name;
 			old_version = at_sign[1] != '@';
 		}
+		if (is_mapping_symbol(file, &symbol, name))
+			continue;
 		/* Between two exported symbols lie any number of functions that are not listed. */
 		if (length)
 			add_claim(

@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "daemon/unwind/x86_64_frame.h"
+#include "daemon/arch/arch.h"
 #include "lib/base/demangle.h"
 
 static bool offset_of(const elf_ranges *code, u64 address, u64 *offset)
@@ -35,7 +35,7 @@ static bool jumps_to_its_start(const struct elf_file *file, u64 address, u64 siz
 	if (!offset_of(&file->code, address, &offset) || !elf_file_read(file, offset, size, &code))
 		return false;
 	for (s64 at = 0;
-	     (u64)at < size && frame_run_instruction(code.data + at, size - at, NULL, &instruction);
+	     (u64)at < size && arch_run_instruction(code.data + at, size - at, NULL, &instruction);
 	     at += instruction.length)
 		if (instruction.has_target && instruction.flow != FLOW_CALL &&
 		    instruction.target == -at)

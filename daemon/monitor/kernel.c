@@ -8,6 +8,7 @@
 #include <sys/random.h>
 #include <thprof.skel.h>
 
+#include "daemon/arch/arch.h"
 #include "daemon/monitor/hooks.h"
 #include "daemon/monitor/preflight.h"
 #include "lib/base/alloc.h"
@@ -73,6 +74,10 @@ static int configure(struct kernel *kernel, const struct config *config)
 	object->rodata->hash_seed = seed;
 	object->rodata->ring_size = kernel->ring_size;
 	object->rodata->max_kernel_frames = max_kernel_frames();
+	object->rodata->page_shift = __builtin_ctzl(sysconf(_SC_PAGESIZE));
+#ifdef ARCH_SIGNS_RETURNS
+	object->rodata->signature_bits = arch_signature_bits();
+#endif
 	return bpf_map__set_max_entries(object->maps.ring, kernel->ring_size);
 }
 

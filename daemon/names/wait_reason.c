@@ -32,7 +32,7 @@ static const struct clue wait_clues[] = {
  */
 static const struct clue waker_clues[] = {
 	{ WAKER_IS_TIMER, "hrtimer_wakeup hrtimer_run_ process_timeout call_timer_fn " },
-	{ WAKER_IS_INTERRUPT, "sysvec_ common_interrupt irq_exit run_ksoftirqd " },
+	{ WAKER_IS_INTERRUPT, "sysvec_ common_interrupt gic_handle_irq irq_exit run_ksoftirqd " },
 	{},
 };
 

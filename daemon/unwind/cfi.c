@@ -5,10 +5,12 @@
 #include "daemon/unwind/expression.h"
 
 #define MAX_REMEMBERED 16
+#define CFA_NEGATE_RA_STATE_WITH_PC 0x2c
 
 struct row {
 	struct unwind_rule saved; /* only its places and offsets */
-	bool has_no_caller;
+	s32 far[SLOT_COUNT];	  /* an offset from the cfa that is too large for `saved`, or 0 */
+	bool has_far, has_no_caller;
 	u64 cfa_register, cfa_offset;
 	struct cursor cfa_expression; /* stands for those two, unless it is empty */
 };
@@ -40,6 +42,23 @@ static int slot_of(const struct program *program, u64 column)
 static bool fits(u64 value, s64 limit)
 {
 	return (s64)value >= -limit && (s64)value <= limit;
+}
+
+/* gcc for arm64 saves registers at the bottom of a frame, however large that is. */
+void rule_set_saved(struct unwind_rule *rule, int slot, s32 from_cfa)
+{
+	s64 from_register = (s64)rule->cfa_offset + from_cfa;
+
+	if (fits(from_cfa, INT16_MAX)) {
+		rule->place[slot] = PLACE_AT_CFA;
+		rule->offset[slot] = (s16)from_cfa;
+	} else if (rule->kind == RULE_OFFSET && fits(from_register, INT16_MAX)) {
+		rule->place[slot] = PLACE_AT_REG + rule->cfa_register;
+		rule->offset[slot] = (s16)from_register;
+	} else {
+		rule->place[slot] = PLACE_LOST;
+		rule->offset[slot] = 0;
+	}
 }
 
 static bool set_cfa(struct unwind_rule *rule, const struct term *cfa)
@@ -75,7 +94,15 @@ static struct unwind_rule current_rule(const struct program *program, u64 pc, bo
 	if (program->common->is_signal_frame && cfa.indirect && cfa.base == GPR_SP &&
 	    cfa.offset == ARCH_SIGNAL_REGISTER(GPR_SP))
 		return (struct unwind_rule){ .kind = RULE_SIGNAL };
-	return set_cfa(&rule, &cfa) ? rule : (struct unwind_rule){ .kind = RULE_UNSUPPORTED };
+	/* Until it is saved, the return address is in the link register. */
+	if (rule.place[SLOT_RETURN] == PLACE_SAME && program->common->return_column < GPR_COUNT)
+		rule.place[SLOT_RETURN] = PLACE_IS_REG + program->common->return_column;
+	if (!set_cfa(&rule, &cfa))
+		return (struct unwind_rule){ .kind = RULE_UNSUPPORTED };
+	for (int slot = 0; row->has_far && slot < SLOT_COUNT; slot++)
+		if (row->far[slot])
+			rule_set_saved(&rule, slot, row->far[slot]);
+	return rule;
 }
 
 /* Writes the current row for the code up to an address. */
@@ -107,8 +134,13 @@ static void set_place(struct program *program, u64 column, enum rule_place place
 
 	if (slot < 0)
 		return;
-	if (!fits(offset, INT16_MAX))
+	program->row.far[slot] = 0;
+	if (!fits(offset, INT16_MAX)) {
+		if (place == PLACE_AT_CFA && fits(offset, INT32_MAX))
+			program->row.far[slot] = (s32)offset;
+		program->row.has_far = true;
 		place = PLACE_LOST;
+	}
 	if (slot == SLOT_RETURN)
 		program->row.has_no_caller = false;
 	program->row.saved.place[slot] = place;
@@ -249,6 +281,11 @@ static bool run_instruction(struct program *program, struct cursor *in)
 	case DW_CFA_GNU_args_size:
 		cursor_varint(in);
 		return true;
+#ifdef ARCH_SIGNS_RETURNS
+	/* The step takes the signature off every return address, signed or not. */
+	case DW_CFA_AARCH64_negate_ra_state:
+	case CFA_NEGATE_RA_STATE_WITH_PC:
+#endif
 	case DW_CFA_nop:
 		return true;
 	default:

@@ -13,3 +13,6 @@ void cfi_add_rows(struct eh_frame *frames, const struct eh_function *function, u
 
 /* The slot in which a rule restores a register, or -1. */
 int rule_slot_of(u64 reg);
+
+/* In a rule whose cfa is set, says that a slot's register is in memory at an offset from that. */
+void rule_set_saved(struct unwind_rule *rule, int slot, s32 from_cfa);

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "daemon/arch/arch.h"
 #include "daemon/binary/plt.h"
 #include "daemon/unwind/cfi.h"
 #include "daemon/unwind/infer.h"
-#include "daemon/unwind/x86_64_frame.h"
 
 /* In bytes of code, for each binary. */
 #define PC_DEPENDENT_BUDGET (16 * MIB)
@@ -97,7 +97,7 @@ static void list_entries(struct compiler *compiler, struct code_gap *gap)
 
 /*
  * makecontext() plants the address of a function as a return address, so the byte before that
- * function is looked up as the caller of a coroutine. The address is what its first lea loads.
+ * function is looked up as the caller of a coroutine. The address is the first that it takes.
  */
 static u64 find_context_start(struct compiler *compiler)
 {
@@ -114,7 +114,8 @@ static u64 find_context_start(struct compiler *compiler)
 		if (!elf_file_read(compiler->file, text->offset + symbol->start, symbol->size,
 				   &compiler->code))
 			return 0;
-		return first_address_loaded(code->data, code->size, symbols->base + symbol->start);
+		return arch_first_address_loaded(code->data, code->size,
+						 symbols->base + symbol->start);
 	}
 	return 0;
 }
@@ -126,6 +127,7 @@ static void add_gap(struct compiler *compiler, const struct code_range *within, 
 		.range = { start, within->range.offset + (start - within->range.address),
 			   end - start },
 		.is_plt = within->is_plt,
+		.is_vdso = elf_file_is_vdso(compiler->file),
 		.program_entry = compiler->file->header.e_entry,
 	};
 
@@ -150,7 +152,8 @@ static void add_gap(struct compiler *compiler, const struct code_range *within, 
 		return;
 	table_builder_add(compiler->table, gap.range.offset + gap.range.size - 1,
 			  &(struct unwind_rule){ .kind = RULE_OUTERMOST });
-	symbol_table_add(compiler->symbols, end - 1, 1, "__start_context", SYMBOL_LABEL, false);
+	symbol_table_add(compiler->symbols, end - 1, 1, ARCH_CONTEXT_START_NAME, SYMBOL_LABEL,
+			 false);
 }
 
 static void add_range(struct compiler *compiler, const struct code_range *within)
@@ -197,7 +200,7 @@ bool unwind_compile(const struct elf_file *file, struct go_program *go,
 	bool has_frames = eh_frame_read(&compiler.frames, file);
 
 	table_builder_reserve(table, compiler.frames.bytes.size / EH_FRAME_BYTES_PER_ROW);
-	if (file->header.e_machine == EM_X86_64 && elf_file_address_size(file) == 8) {
+	if (elf_file_is_for(file, ARCH_ELF_MACHINE)) {
 		compiler.context_start = find_context_start(&compiler);
 		list_code_ranges(&compiler);
 		for (size_t i = 0; i < compiler.ranges.count; i++)

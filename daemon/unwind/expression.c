@@ -34,7 +34,7 @@ static bool push(struct machine *machine, struct term term)
 
 static bool push_register(struct machine *machine, u64 reg, u64 offset)
 {
-	if (reg == ARCH_RETURN_COLUMN) {
+	if (reg == ARCH_PC_COLUMN) {
 		*machine->used_pc = true;
 		return push(machine, make_term(TERM_NONE, machine->pc + offset));
 	}

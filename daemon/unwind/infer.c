@@ -1,8 +1,7 @@
 #include "daemon/unwind/infer.h"
 
-#include "daemon/unwind/x86_64_frame.h"
+#include "daemon/arch/arch.h"
 
-#define PLT_ENTRY_SIZE 16
 #define FUNCTION_ALIGNMENT 16
 
 /* Failed attempts are undone and others made, so the work has a limit of its own. */
@@ -55,8 +54,8 @@ struct inference {
 static bool decode(const struct inference *inference, u32 offset, struct frame_shape *frame,
 		   struct instruction *instruction)
 {
-	return frame_run_instruction(inference->gap->code + offset, inference->size - offset, frame,
-				     instruction);
+	return arch_run_instruction(inference->gap->code + offset, inference->size - offset, frame,
+				    instruction);
 }
 
 static const struct frame_shape *known_frame(const struct inference *inference, u32 offset)
@@ -87,7 +86,7 @@ static void undo_to(struct inference *inference, size_t visited_count)
 static void note_departure(struct inference *inference, const struct frame_shape *frame)
 {
 	inference->evidence.leaves = true;
-	inference->evidence.adds_up |= frame->height == FRAME_EMPTY;
+	inference->evidence.adds_up |= frame_is_empty(frame);
 }
 
 static void branch_to(struct inference *inference, s64 offset, const struct frame_shape *frame)
@@ -146,7 +145,7 @@ static bool note_flow(struct inference *inference, const struct branch *at,
 				    (struct branch){ at->offset + instruction->length, at->frame });
 		/* Code may break the rule when it calls its own, but a guess does not get to. */
 		inference->evidence.calls = true;
-		return !inference->guessing || height % FRAME_CALL_ALIGNMENT == 0;
+		return !inference->guessing || arch_frame_fits_call(&at->frame);
 	default:
 		return true;
 	}
@@ -247,13 +246,14 @@ static void add_signal_trampoline(struct inference *inference, u32 offset, u32 s
 {
 	struct frame_shape frame = { .kind = RULE_SIGNAL };
 
-	if (offset && inference->gap->code[offset - 1] == 0x90)
+	if (arch_has_byte_to_spare(inference->gap->code, offset))
 		offset--, size++;
 	inference->frame_at[offset] = pool_intern(&inference->frames, &frame) + 1;
 	for (u32 at = offset; at < offset + size; at++)
 		inference->marks[at] |= MARK_COVERED | MARK_TRAMPOLINE;
 	symbol_table_add(symbols, inference->gap->range.address + offset, size,
-			 SIGNAL_TRAMPOLINE_NAME, SYMBOL_LABEL, false);
+			 inference->gap->is_vdso ? VDSO_TRAMPOLINE_NAME : SIGNAL_TRAMPOLINE_NAME,
+			 SYMBOL_LABEL, false);
 }
 
 static void sweep(struct inference *inference, struct symbol_table *symbols)
@@ -266,9 +266,9 @@ static void sweep(struct inference *inference, struct symbol_table *symbols)
 		inference->marks[gap->entries.items[i]] |= MARK_ENTRY;
 	for (u32 offset = 0, next; offset < inference->size; offset = next) {
 		size_t trampoline =
-			signal_trampoline_size(gap->code + offset, inference->size - offset);
+			arch_signal_trampoline_size(gap->code + offset, inference->size - offset);
 
-		next = offset + 1;
+		next = offset + ARCH_INSTRUCTION_ALIGNMENT;
 		if (trampoline) {
 			add_signal_trampoline(inference, offset, trampoline, symbols);
 			next = offset + trampoline;
@@ -335,14 +335,9 @@ static void find_entries_after_calls(struct inference *inference)
 
 static void follow_plt(struct inference *inference)
 {
-	for (u32 offset = 0; offset < inference->size; offset += PLT_ENTRY_SIZE) {
-		const u8 *code = inference->gap->code + offset;
-		size_t resumption = lazy_stub_resumption(code, inference->size - offset);
-
-		/* The first entry is the one that the others jump to, with a number pushed. */
-		if (offset || resumption)
-			attempt(inference, offset + resumption, frame_at_entry());
-	}
+	for (u32 offset = 0; offset < inference->size; offset += ARCH_INSTRUCTION_ALIGNMENT)
+		if (arch_is_plt_entry(inference->gap->code, inference->size, offset))
+			attempt(inference, offset, frame_at_entry());
 }
 
 /* Starts afresh; returns whether it has found more functions that do not return. */

@@ -9,12 +9,13 @@
 
 /* Its name in glibc and in musl. */
 #define SIGNAL_TRAMPOLINE_NAME "__restore_rt"
+#define VDSO_TRAMPOLINE_NAME "__kernel_rt_sigreturn"
 
 struct code_gap {
 	struct elf_range range;
 	const u8 *code;
 	VECTOR(u32) entries; /* offsets at which a function is known to start */
-	bool is_plt;
+	bool is_plt, is_vdso;
 	u64 program_entry; /* the file's entry point, wherever it is */
 };
 

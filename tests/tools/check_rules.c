@@ -11,9 +11,9 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "daemon/arch/arch.h"
 #include "daemon/binary/binary.h"
 #include "daemon/unwind/copy_walk.h"
-#include "daemon/unwind/x86_64_frame.h"
 
 #define MAX_SHOWN 10
 
@@ -49,9 +49,18 @@ struct check {
 	u64 kinds[RULE_UNSUPPORTED + 1], bases[GPR_COUNT];
 };
 
+static struct unwinder made_up_unwinder(u64 pc)
+{
+	struct unwinder unwinder = { { .pc = pc, .known = GPR_ALL } };
+
+	for (int reg = 0; reg < GPR_COUNT; reg++)
+		unwinder.state.registers[reg] = made_up(reg);
+	return unwinder;
+}
+
 static u64 register_value(u64 reg, u64 pc)
 {
-	return reg == ARCH_RETURN_COLUMN ? pc : made_up(reg);
+	return reg == ARCH_PC_COLUMN ? pc : made_up(reg);
 }
 
 static u64 combine(u8 operation, u64 a, u64 b)
@@ -116,22 +125,36 @@ static bool caller_value(Dwarf_Frame *frame, int reg, u64 pc, u64 cfa, u64 *valu
 	return true;
 }
 
+/* False in an outermost frame. A link register that has no rule still holds the address. */
+static bool return_address(Dwarf_Frame *frame, u64 pc, u64 cfa, u64 *value)
+{
+	int column = dwarf_frame_info(frame, NULL, NULL, NULL);
+	Dwarf_Op space[3], *ops;
+	size_t count;
+
+	if (caller_value(frame, column, pc, cfa, value))
+		return true;
+	*value = made_up(column);
+	/* libdw takes a register that calls do not preserve for undefined. */
+	return column < GPR_COUNT &&
+	       (column != ARCH_RETURN_COLUMN ||
+		(dwarf_frame_register(frame, column, space, &ops, &count) == 0 && !ops));
+}
+
 static bool steps_agree(Dwarf_Frame *frame, u64 pc, const struct unwind_rule *rule)
 {
-	struct unwinder unwinder = { { .pc = pc, .known = (1U << GPR_COUNT) - 1 } };
+	struct unwinder unwinder = made_up_unwinder(pc);
 	Dwarf_Op *ops;
 	size_t count;
 	u64 value;
 
-	for (int reg = 0; reg < GPR_COUNT; reg++)
-		unwinder.state.registers[reg] = made_up(reg);
 	if (dwarf_frame_cfa(frame, &ops, &count) != 0)
 		return false;
 
 	u64 cfa = evaluate(ops, count, pc, 0, false);
 	int end = unwind_step(&unwinder, rule);
 
-	if (!caller_value(frame, ARCH_RETURN_COLUMN, pc, cfa, &value))
+	if (!return_address(frame, pc, cfa, &value))
 		return end == WALK_WHOLE;
 	if (end != WALK_GOES_ON || unwinder.state.pc != value)
 		return false;
@@ -177,6 +200,20 @@ static void check_cfi(struct check *check, Dwarf_Frame *frame, u64 pc, u64 offse
 	}
 }
 
+/* For a while after a link register is saved, and after it is restored, both places are right. */
+static bool returns_agree(Dwarf_Frame *frame, u64 pc, const struct unwind_rule *rule)
+{
+	struct unwinder unwinder = made_up_unwinder(pc);
+	u64 cfa = made_up(rule->cfa_register) + rule->cfa_offset, value;
+	u64 in_register = made_up(ARCH_RETURN_COLUMN);
+
+	if (ARCH_RETURN_COLUMN >= GPR_COUNT || !return_address(frame, pc, cfa, &value))
+		return true;
+	return unwind_step(&unwinder, rule) == WALK_GOES_ON &&
+	       (unwinder.state.pc == value || unwinder.state.pc == in_register ||
+		value == in_register);
+}
+
 static void check_inferred(struct check *check, Dwarf_Frame *frame, u64 pc, u64 offset)
 {
 	const struct unwind_rule *rule = stored_table_rule(&check->table, offset);
@@ -189,7 +226,8 @@ static void check_inferred(struct check *check, Dwarf_Frame *frame, u64 pc, u64 
 		 rule->kind != RULE_OFFSET || ops->number != rule->cfa_register)
 		check->incomparable++;
 	else
-		tally(check, (s64)ops->number2 == rule->cfa_offset, pc);
+		tally(check,
+		      (s64)ops->number2 == rule->cfa_offset && returns_agree(frame, pc, rule), pc);
 }
 
 static void check_range(struct check *check, Dwarf_CFI *cfi, const struct elf_file *file,
@@ -214,8 +252,8 @@ static void check_range(struct check *check, Dwarf_CFI *cfi, const struct elf_fi
 			if (at - pc < 32 || at == end - 1)
 				check_cfi(check, frame, at, at + to_offset);
 		for (u64 at = pc; inferred && at < end; at += instruction.length) {
-			if (!frame_run_instruction(code.data + (at - range->address), limit - at,
-						   NULL, &instruction))
+			if (!arch_run_instruction(code.data + (at - range->address), limit - at,
+						  NULL, &instruction))
 				break;
 			if (!instruction.is_padding)
 				check_inferred(check, frame, at, at + to_offset);
@@ -237,7 +275,7 @@ static void check_file(const char *path, bool inferred)
 	CLEANUP(elf_file_freep) struct elf_file *file = fd < 0 ? NULL : elf_file_from_fd(fd);
 	struct check check = { .path = path };
 
-	if (!file || file->header.e_machine != EM_X86_64)
+	if (!file || !elf_file_is_for(file, ARCH_ELF_MACHINE))
 		return;
 	if (inferred && elf_file_section(file, ".eh_frame"))
 		((struct elf_section *)elf_file_section(file, ".eh_frame"))->header.sh_size = 0;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "daemon/arch/arch.h"
+
 #define MAX_FRAME_SIZE (1U << 30)
 
 bool is_go_program(const struct elf_file *file)
@@ -75,30 +77,14 @@ static bool begins_stack(const struct go_function *function)
 }
 
 /*
- * A frame begins with the saved frame pointer. The chain of those alone would skip the caller of
- * a function that has no frame, or has not yet made it, so it serves only across a change of stack.
+ * The chain of frame pointers alone would skip the caller of a function that has no frame, or has
+ * not yet made it, so it serves only across a change of stack.
  */
 static struct unwind_rule rule_for(const struct go_function *function, u32 frame_size)
 {
-	struct unwind_rule rule = {
-		.kind = RULE_OFFSET,
-		.cfa_register = GPR_SP,
-		.cfa_offset = (s32)frame_size + 8,
-		.place[SLOT_RETURN] = PLACE_AT_CFA,
-		.offset[SLOT_RETURN] = -8,
-	};
-
 	if (begins_stack(function))
 		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
-	if (function->flags & GO_SWITCHES_STACK) {
-		rule.cfa_register = GPR_FP;
-		rule.cfa_offset = 16;
-	}
-	if (frame_size || function->flags & GO_SWITCHES_STACK) {
-		rule.place[SLOT_FP] = PLACE_AT_CFA;
-		rule.offset[SLOT_FP] = -16;
-	}
-	return rule;
+	return arch_go_rule(frame_size, function->flags & GO_SWITCHES_STACK);
 }
 
 void go_add_rules(struct go_program *program, const struct elf_range *range,

@@ -1,8 +1,11 @@
 #include "daemon/runtimes/go/pclntab.h"
 
+#include "daemon/arch/arch.h"
+
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
-#define X86_64_SIZES 0x08010000 /* two zeros, the least instruction, a pointer */
+#define SIZES                                                                                      \
+	(0x08000000 | ARCH_INSTRUCTION_ALIGNMENT << 16) /* two zeros, an instruction, a pointer */
 
 /* In a function's record. 1.20 put the first line before the flags. */
 #define FIELD_NAME 4
@@ -32,8 +35,8 @@ bool pclntab_open(struct pclntab *table, const u8 *bytes, size_t size, u64 text)
 	cursor_slice(&in, 16); /* the compilation units and the files */
 	table->steps = cursor_fixed(&in, 8);
 	table->functions = cursor_fixed(&in, 8);
-	return !in.failed && (magic == MAGIC_1_18 || magic == MAGIC_1_20) &&
-	       sizes == X86_64_SIZES && table->text && table->count < size / 8;
+	return !in.failed && (magic == MAGIC_1_18 || magic == MAGIC_1_20) && sizes == SIZES &&
+	       table->text && table->count < size / 8;
 }
 
 static u64 field(const struct pclntab *table, u64 offset, size_t size)
@@ -69,7 +72,7 @@ bool go_next_frame_size(struct go_function *function, struct go_stretch *stretch
 		stretch->frame_size = -1U;
 	stretch->frame_size += change & 1 ? ~(change >> 1) : change >> 1;
 	stretch->start = stretch->end;
-	stretch->end += length;
+	stretch->end += (u64)length * ARCH_INSTRUCTION_ALIGNMENT;
 	return change && length && !function->frames.failed && stretch->start < stretch->end &&
 	       stretch->end <= function->end;
 }

@@ -25,7 +25,7 @@ struct go_function {
 /* A stretch of a function's code, over which its frame has one size. Begin with `end` its start. */
 struct go_stretch {
 	u64 start, end;
-	u32 frame_size; /* without the return address */
+	u32 frame_size; /* without what the call has put on the stack */
 };
 
 /*

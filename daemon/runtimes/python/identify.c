@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "bpf/shared/python_layouts.h"
+#include "daemon/arch/arch.h"
 #include "daemon/runtimes/python/python.h"
 
 #define EVALUATOR "_PyEval_EvalFrameDefault"
@@ -42,7 +43,7 @@ static bool has_layout(const struct elf_file *file, const GElf_Sym *code_type, u
 {
 	u32 number = minor - PYTHON_FIRST_MINOR;
 
-	return file->header.e_machine == EM_X86_64 && number < ARRAY_SIZE(python_layouts) &&
+	return elf_file_is_for(file, ARCH_ELF_MACHINE) && number < ARRAY_SIZE(python_layouts) &&
 	       code_type->st_size == python_layouts[number].type_size &&
 	       initial_word(file, code_type->st_value + PYTHON_TYPE_BASIC_SIZE) ==
 		       python_layouts[number].code_size;

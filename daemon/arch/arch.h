@@ -1,0 +1,74 @@
+/* What the daemon knows of machine code. Each folder here gives it for one machine. */
+#pragma once
+
+#include <elf.h>
+
+#include "daemon/unwind/frame.h"
+
+#ifdef __TARGET_ARCH_arm64
+#define ARCH_ELF_MACHINE EM_AARCH64
+#define ARCH_RELATIVE R_AARCH64_RELATIVE
+#define ARCH_IRELATIVE R_AARCH64_IRELATIVE
+#define ARCH_INSTRUCTION_ALIGNMENT 4
+#define ARCH_CONTEXT_START_NAME "__startcontext"
+#else
+#define ARCH_ELF_MACHINE EM_X86_64
+#define ARCH_RELATIVE R_X86_64_RELATIVE
+#define ARCH_IRELATIVE R_X86_64_IRELATIVE
+#define ARCH_INSTRUCTION_ALIGNMENT 1
+#define ARCH_CONTEXT_START_NAME "__start_context"
+#endif
+
+enum flow {
+	FLOW_NEXT,
+	FLOW_BRANCH, /* to the target, or the next instruction */
+	FLOW_JUMP,
+	FLOW_INDIRECT_JUMP,
+	FLOW_CALL,
+	FLOW_RETURN,
+	FLOW_STOP,
+};
+
+struct instruction {
+	u8 length;
+	enum flow flow;
+	bool has_target;
+	s64 target; /* from the instruction's start */
+	bool is_padding;
+	bool starts_function; /* most likely: the mark of an indirect call's target */
+};
+
+/* Decodes an instruction and applies it to `frame`, unless that is NULL; false if it is invalid. */
+bool arch_run_instruction(const u8 *code, size_t size, struct frame_shape *frame,
+			  struct instruction *instruction);
+
+/* Whether a frame is as the ABI wants it for a call. */
+bool arch_frame_fits_call(const struct frame_shape *frame);
+
+/* The length of the code that returns from a signal, if that is what is here; or 0. */
+size_t arch_signal_trampoline_size(const u8 *code, size_t size);
+
+/* Whether the byte before a trampoline at an offset can stand for it alone. */
+bool arch_has_byte_to_spare(const u8 *code, size_t offset);
+
+/* The first address that the code at `address` takes relative to itself, or 0. */
+u64 arch_first_address_loaded(const u8 *code, size_t size, u64 address);
+
+struct plt_stub {
+	u64 slot; /* of the global offset table that it jumps through; 0 if this is no stub */
+	u64 address, size;
+};
+
+/* What begins at an address in a PLT, of which `size` bytes are left. It has a size in any case. */
+struct plt_stub arch_plt_stub(const u8 *code, size_t size, u64 address);
+
+/* Whether code at this offset of a PLT is reached with an empty frame. */
+bool arch_is_plt_entry(const u8 *plt, size_t size, size_t offset);
+
+/* The rule for Go code whose frame has this size, by its own table. */
+struct unwind_rule arch_go_rule(u32 frame_size, bool switches_stack);
+
+#ifdef ARCH_SIGNS_RETURNS
+/* The bits of a return address that may hold its signature on this machine. */
+u64 arch_signature_bits(void);
+#endif

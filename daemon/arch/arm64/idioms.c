@@ -1,0 +1,103 @@
+/* The sequences that linkers, C libraries, the kernel and Go write for arm64. */
+#include "daemon/arch/arch.h"
+#include "daemon/arch/arm64/encoding.h"
+
+#define MOV_X8_RT_SIGRETURN 0xd2801168
+#define BR_X17 0xd61f0220
+#define ADRP_PAGE 4096
+
+/* [bti c]; adrp x16, page; ldr x17, [x16, #rest]; add x16, x16, #rest; [autia1716]; br x17 */
+#define MAX_STUB_SIZE (6L * INSTRUCTION_SIZE)
+
+size_t arch_signal_trampoline_size(const u8 *code, size_t size)
+{
+	if (word_at(code, size, 0) != MOV_X8_RT_SIGRETURN ||
+	    word_at(code, size, INSTRUCTION_SIZE) != SVC_0)
+		return 0;
+	return 2L * INSTRUCTION_SIZE;
+}
+
+/* An instruction's last byte is looked up only for a return to the next. */
+bool arch_has_byte_to_spare(const u8 *code, size_t offset)
+{
+	struct instruction before;
+
+	return offset >= INSTRUCTION_SIZE &&
+	       !(arch_run_instruction(code + offset - INSTRUCTION_SIZE, INSTRUCTION_SIZE, NULL,
+				      &before) &&
+		 before.flow == FLOW_CALL);
+}
+
+static bool is_adrp(u32 word)
+{
+	return matches(word, 0x9f000000, 0x90000000);
+}
+
+static u64 page_of_adrp(u32 word, u64 address)
+{
+	return (address / ADRP_PAGE + signed_field(word, 5, 19) * 4 + field(word, 29, 2)) *
+	       ADRP_PAGE;
+}
+
+u64 arch_first_address_loaded(const u8 *code, size_t size, u64 address)
+{
+	size_t at = 0;
+
+	while (at < size && !is_adrp(word_at(code, size, at)))
+		at += INSTRUCTION_SIZE;
+
+	u32 adrp = word_at(code, size, at);
+
+	for (size_t next = at; next < size; next += INSTRUCTION_SIZE) {
+		u32 add = word_at(code, size, next);
+
+		if (matches(add, 0xffc00000, 0x91000000) && field(add, 5, 5) == field(adrp, 0, 5))
+			return page_of_adrp(adrp, address + at) + field(add, 10, 12);
+	}
+	return 0;
+}
+
+struct plt_stub arch_plt_stub(const u8 *code, size_t size, u64 address)
+{
+	size_t at = word_at(code, size, 0) == BTI_C ? INSTRUCTION_SIZE : 0;
+	u32 adrp = word_at(code, size, at), ldr = word_at(code, size, at + INSTRUCTION_SIZE);
+
+	if (is_adrp(adrp) && field(adrp, 0, 5) == 16 && matches(ldr, 0xffc003ff, 0xf9400211))
+		for (size_t last = at; last < MAX_STUB_SIZE; last += INSTRUCTION_SIZE)
+			if (word_at(code, size, last) == BR_X17)
+				return (struct plt_stub){ page_of_adrp(adrp, address + at) +
+								  field(ldr, 10, 12) * 8L,
+							  address, last + INSTRUCTION_SIZE };
+	return (struct plt_stub){ 0, address, INSTRUCTION_SIZE };
+}
+
+/* The first entry too: the others reach it with nothing pushed. */
+bool arch_is_plt_entry(const u8 *plt, size_t size, size_t offset)
+{
+	/* After a br, to whichever register. */
+	return !offset ||
+	       matches(word_at(plt, size, offset - INSTRUCTION_SIZE), 0xfffffc1f, 0xd61f0000);
+}
+
+/*
+ * A frame has the return address at its very bottom, and the caller's frame pointer below that,
+ * where its own points. A function without a frame keeps both in their registers.
+ */
+struct unwind_rule arch_go_rule(u32 frame_size, bool switches_stack)
+{
+	int base = switches_stack ? GPR_FP : GPR_SP, bottom = switches_stack ? 8 : 0;
+
+	if (!frame_size)
+		return (struct unwind_rule){
+			.kind = RULE_OFFSET,
+			.cfa_register = GPR_SP,
+			.place[SLOT_RETURN] = PLACE_IS_REG + GPR_LINK,
+		};
+	return (struct unwind_rule){
+		.kind = RULE_OFFSET,
+		.cfa_register = base,
+		.cfa_offset = bottom + (s32)frame_size,
+		.place = { [SLOT_RETURN] = PLACE_AT_REG + base, [SLOT_FP] = PLACE_AT_REG + base },
+		.offset = { [SLOT_RETURN] = (s16)bottom, [SLOT_FP] = (s16)(bottom - 8) },
+	};
+}
