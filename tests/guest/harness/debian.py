@@ -19,8 +19,9 @@ def unpack(package: Path, root: Path) -> None:
 class Apt:
     """The host's package sources, as seen from a machine with nothing installed."""
 
-    def __init__(self, state: Path) -> None:
+    def __init__(self, state: Path, architecture: str = "amd64") -> None:
         self.state = state
+        self.architecture = architecture
         (state / "lists/partial").mkdir(parents=True)
         (state / "archives/partial").mkdir(parents=True)
         (state / "status").touch()
@@ -29,6 +30,9 @@ class Apt:
             Dir::State "{state}";
             Dir::State::status "{state}/status";
             Dir::Cache "{state}";
+            APT::Architecture "{architecture}";
+            #clear APT::Architectures;
+            APT::Architectures {{ "{architecture}"; }};
             Acquire::Languages "none";
             Acquire::Retries "3";
             APT::Install-Recommends "false";
@@ -51,11 +55,11 @@ class Apt:
 
     def download_kernel(self, series: str) -> Path:
         """The newest cloud kernel of a series such as "6.1"."""
-        prefix = f"linux-image-{series}."
+        prefix, suffix = f"linux-image-{series}.", f"-cloud-{self.architecture}"
         names = [name for name in self._run("apt-cache", "pkgnames", prefix).split()
-                 if name.endswith("-cloud-amd64")]
+                 if name.endswith(suffix)]
         if not names:
-            raise RuntimeError(f"apt knows no package {prefix}*-cloud-amd64; "
+            raise RuntimeError(f"apt knows no package {prefix}*{suffix}; "
                                "are bookworm and bookworm-security among its sources?")
         newest = max(names, key=lambda name: [int(part) for part in re.findall(r"\d+", name)])
         self._run("apt-get", "download", newest)
