@@ -10,6 +10,9 @@ MANUALS := $(wildcard man/*.[1-8])
 # The generator of Python's layouts needs an interpreter's headers.
 TIDY_SOURCES := $(filter-out tests/workloads/% tests/tools/python/%,$(filter %.c,$(C_FILES)))
 TIDY_STAMPS := $(TIDY_SOURCES:%=$(BUILD)/tidy/%.stamp)
+# The BPF programs, and the C files with parts for arm64 alone, are checked a second time for that.
+TIDY_ARM64 := bpf/thprof.bpf.c daemon/unwind/cfi.c daemon/unwind/copy_walk.c
+TIDY_STAMPS += $(TIDY_ARM64:%=$(BUILD)/tidy-arm64/%.stamp)
 TIDY_FLAGS = $(if $(filter %.bpf.c bpf/%,$<),$(BPF_FLAGS),$(ALL_CPPFLAGS))
 
 .PHONY: lint lint-format lint-tidy lint-python lint-shell lint-man format generated
@@ -33,11 +36,22 @@ lint-man:
 
 lint-tidy: $(TIDY_STAMPS)
 
+define tidy
+@echo "clang-tidy $<"
+@mkdir -p $(@D)
+@$(CLANG) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.stamp=.d) $<
+@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+@touch $@
+endef
+
 $(BUILD)/tidy/%.stamp: % .clang-tidy | generated
-	@echo "clang-tidy $<"
-	@mkdir -p $(@D)
-	@$(CLANG) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.stamp=.d) $<
-	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
-	@touch $@
+	$(tidy)
+
+$(BUILD)/tidy-arm64/%.stamp: % .clang-tidy
+	$(tidy)
+
+$(BUILD)/tidy-arm64/%: private MACHINE := arm64
+$(BUILD)/tidy/daemon/arch/arm64/%: private MACHINE := arm64
+$(BUILD)/tidy/daemon/arch/x86_64/%: private MACHINE := x86_64
 
 -include $(wildcard $(TIDY_STAMPS:.stamp=.d))
