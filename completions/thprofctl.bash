@@ -43,7 +43,8 @@ _thprofctl_value()
 {
 	case $1 in
 	-i | --input | -o | --output | --socket) _thprofctl_files ;;
-	--cgroup) _thprofctl_files -d ;;
+	--credentials | --ca-file | --config) _thprofctl_files ;;
+	--cgroup | --state-dir) _thprofctl_files -d ;;
 	--pid | --tid) _thprofctl_ids "${1#--}" ;;
 	--by) _thprofctl_words thread name pool process ;;
 	--since | --until) _thprofctl_words 1m 10m 1h today yesterday ;;

@@ -17,3 +17,4 @@ extern const struct command command_stack;
 extern const struct command command_diff;
 extern const struct command command_export;
 extern const struct command command_status;
+extern const struct command command_push;

@@ -23,6 +23,7 @@ struct export_job {
 	const struct view *view;
 	FILE *out;
 	double min_percent; /* under FORMAT_PRUNE: what has less of its group is left out */
+	bool pools_only;    /* for pprof: each thread stands for a pool, and has no other label */
 	/* The view's groups, or one of them for a format with an `extension`. */
 	const struct view_group *groups;
 	size_t group_count;

@@ -66,6 +66,7 @@ struct writer {
 	FILE *out;
 	const struct view *view;
 	const struct profile *profile;
+	bool pools_only;
 	struct numbering used;
 	struct string_pool strings;
 	struct buffer pending, message, inner;
@@ -211,6 +212,10 @@ static void add_thread_labels(struct writer *writer, struct buffer *labels, u32 
 {
 	const struct profile_thread *thread = profile_thread(writer->profile, id);
 
+	if (writer->pools_only) {
+		add_label(writer, labels, "pool", LABEL_STRING, add_string(writer, thread->name));
+		return;
+	}
 	add_label(writer, labels, "pid", LABEL_NUMBER, thread->pid);
 	add_label(writer, labels, "tid", LABEL_NUMBER, thread->tid);
 	add_label(writer, labels, "process", LABEL_STRING, add_string(writer, thread->process));
@@ -270,6 +275,7 @@ static void write_pprof(struct export_job *job)
 		.out = job->out,
 		.view = job->view,
 		.profile = profile,
+		.pools_only = job->pools_only,
 		.used = numbering_make(job->view, true),
 	};
 

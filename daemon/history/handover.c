@@ -33,14 +33,16 @@ static bool is_same(const struct segment_id *a, const struct segment_id *b)
 }
 
 /* Numbers cannot tell: they begin anew in a store that was emptied. */
-static bool began_later(const struct segment_id *id, const struct segment_id *than)
+static bool began_later(const struct segment_id *id, const struct segment_id *than, u64 boot)
 {
-	return id->boot == than->boot ? id->uptime_ns > than->uptime_ns
-				      : id->start_ns > than->start_ns;
+	if (id->boot == than->boot)
+		return id->uptime_ns > than->uptime_ns;
+	return id->boot == boot || (than->boot != boot && id->start_ns > than->start_ns);
 }
 
 /* The index of the first segment with something that the client lacks, or their count. */
-static size_t choose(const struct handover *handover, const segment_list *segments, bool *is_gone)
+static size_t choose(const struct handover *handover, const segment_list *segments, u64 boot,
+		     bool *is_gone)
 {
 	size_t at = 0;
 
@@ -56,7 +58,7 @@ static size_t choose(const struct handover *handover, const segment_list *segmen
 	*is_gone = true;
 	if (segments->count && segments->items[0].id.number > handover->read.number)
 		return 0;
-	while (at < segments->count && !began_later(&segments->items[at].id, &handover->read))
+	while (at < segments->count && !began_later(&segments->items[at].id, &handover->read, boot))
 		at++;
 	return at;
 }
@@ -118,11 +120,13 @@ static void add_segment(struct store *store, const struct segment *segment, json
 				   r < 0 ? message_text(error.text) : NULL));
 }
 
-void handover_answer(const struct handover *handover, struct store *store, struct buffer *out)
+void handover_answer(const struct handover *handover, const struct history *history,
+		     struct buffer *out)
 {
+	struct store *store = history->store;
 	const segment_list *segments = store_segments(store);
 	bool is_gone = false;
-	size_t at = choose(handover, segments, &is_gone);
+	size_t at = choose(handover, segments, history->setup->boot, &is_gone);
 	json_t *reply = json_pack("{s:s, s:b, s:b}", "reply", "segment", "gone", is_gone, "last",
 				  at + 1 >= segments->count);
 

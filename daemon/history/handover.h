@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/history/store.h"
+#include "daemon/history/history.h"
 #include "lib/protocol/message.h"
 
 struct handover {
@@ -18,4 +18,5 @@ int handover_parse(struct handover *handover, const json_t *request, u32 viewer,
 		   struct error *error);
 
 /* Appends the whole answer; for the store's thread. */
-void handover_answer(const struct handover *handover, struct store *store, struct buffer *out);
+void handover_answer(const struct handover *handover, const struct history *history,
+		     struct buffer *out);

@@ -123,7 +123,7 @@ static void hand_over(struct errand *errand)
 {
 	struct query *query = (struct query *)errand;
 
-	handover_answer(&query->handover, query->history->store, &query->out);
+	handover_answer(&query->handover, query->history, &query->out);
 	query->is_done = true;
 	eventfd_write(query->stepped, 1);
 }

@@ -1,0 +1,73 @@
+#include <errno.h>
+
+#include "cli/commands/commands.h"
+#include "cli/print/number.h"
+#include "cli/push/pause.h"
+#include "cli/push/round.h"
+
+/* Returns -EINTR when told to stop; under --once also 0, or the first failure. */
+static int follow(struct sender *sender, const struct push_options *options)
+{
+	unsigned int failures = 0;
+
+	for (;;) {
+		u64 profiles = sender->profiles;
+		int r = push_round(sender);
+		u64 pause_ns = r ? 0 : options->interval_ns;
+
+		if (r == -EINTR || (r <= 0 && options->once))
+			return r;
+		if (failures && r >= 0)
+			log_info("pushing again");
+		if (r >= 0 || sender->profiles > profiles)
+			failures = 0;
+		if (r < 0) {
+			pause_ns = pause_after_failures(++failures, sender->server.retry_after_ns);
+			log_info("trying again in %s", number_time((double)pause_ns).text);
+		}
+		if (pause_for(pause_ns) < 0)
+			return -EINTR;
+	}
+}
+
+static int push(struct sender *sender, const struct push_options *options)
+{
+	int status = pyroscope_open(&sender->server, options);
+
+	if (status)
+		return status;
+	if (cursor_file_open(&sender->file, options->state_directory) < 0)
+		return EXIT_FAILURE;
+	sender->cursor = sender->file.saved;
+	log_info("pushing to %s, with %s cursor in %s%s", sender->server.endpoint,
+		 sender->cursor.segment[0] ? "the" : "a new", options->state_directory,
+		 sender->cursor.segment[0] && options->has_since ? ", which overrides --since"
+								 : "");
+
+	int r = follow(sender, options);
+
+	log_info("pushed %llu samples in %llu profiles; %llu samples were refused", sender->samples,
+		 sender->profiles, sender->refused_samples);
+	return options->once && (r < 0 || sender->refused_samples) ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int run(int argc, char **argv)
+{
+	CLEANUP(push_options_release) struct push_options options = {};
+	struct sender sender = { .file.directory = -1 };
+	int status = push_options_parse(&options, argc, argv);
+
+	if (status >= 0)
+		return status;
+	pause_hold_signals();
+	status = push(&sender, &options);
+	cursor_file_close(&sender.file);
+	pyroscope_close(&sender.server);
+	return status;
+}
+
+const struct command command_push = {
+	.name = "push",
+	.summary = "send the history to Grafana Pyroscope",
+	.run = run,
+};

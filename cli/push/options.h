@@ -1,0 +1,19 @@
+/* The settings of "thprofctl push", from its command line and from --config. */
+#pragma once
+
+#include "cli/push/labels.h"
+
+struct push_options {
+	char *url, *tenant, *credentials, *ca_file, *state_directory, *socket;
+	label_list labels;
+	u64 interval_ns;
+	u64 since_ns; /* where to begin if there is no cursor */
+	u64 max_size; /* of a profile, uncompressed */
+	bool has_since, once;
+};
+
+/* Fills in `options`, which are to be released either way. Returns -1, or the exit status. */
+int push_options_parse(struct push_options *options, int argc, char **argv);
+
+/* Frees what they hold. */
+void push_options_release(struct push_options *options);
