@@ -54,7 +54,7 @@ def read_pprof(body):
     types, _, rows = rows.partition("\n")
     require(types == "samples/count cpu/nanoseconds" and "PeriodType: cpu nanoseconds" in head,
             422, "invalid_argument: not a CPU profile")
-    names = dict(re.findall(r"^ *(\d+): 0x\w+ (?:M=\d+ )?(.*?) \S*:\d+(?::\d+)? s=\d+", places, re.M))
+    names = dict(re.findall(r"^ *(\d+): 0x\w+ (?:M=\d+ )?(.*?) \S*:\d+ s=\d+", places, re.M))
     samples = [
         Sample(int(count), int(ns), dict(re.findall(r"(\w+):\[(.*)\]", labels)),
                [names[place] for place in reversed(stack.split())])
@@ -90,6 +90,7 @@ class Pyroscope:
         self.oldest, self.newest, self.clock_offset = 3600, 600, 0
         self.script = lambda request: None
         self.requests, self.uploads, self.copies, self.refusals = [], [], [], []
+        self.lock = threading.Lock()
         self.server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.server.owner = self
         self.server.handle_error = lambda *connection: None
@@ -114,7 +115,8 @@ class Pyroscope:
         if reply and reply is not HANG_UP:
             return reply
         try:
-            self.keep(self.read(request))
+            with self.lock:
+                self.keep(self.read(request))
         except Refusal as refusal:
             self.refusals.append(refusal.reply)
             return refusal.reply

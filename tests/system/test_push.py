@@ -104,24 +104,24 @@ def test_each_sample_arrives_once_across_an_outage_and_restarts(start_daemon, co
     pusher.wait_for(lambda: "not running" in pusher.log.read_text(), "the daemon is missed")
     daemon = start_daemon(*KEEPING, folder=daemon.folder)
     work_arrives()
-    assert "pushing again" in pusher.stop()
+    pusher.wait_for(lambda: "pushing again" in pusher.log.read_text(), "it says so")
+    pusher.stop()
     burn(60)
     daemon.stop()
     daemon = start_daemon(folder=daemon.folder)
     pusher.once()
 
-    samples, ns = collections.Counter(), collections.Counter()
-    for row in json.loads(daemon.ctl("threads", "--since", "1h", "--json").stdout):
-        samples[row["name"]] += row["samples"]
-        ns[row["name"]] += row["cpu_ns"]
-    assert (server.total(), sum(by_pool(server, "ns").values())) == (samples.total(), ns.total())
+    threads = json.loads(daemon.ctl("threads", "--since", "1h", "--json").stdout)
+    assert server.total() == sum(row["samples"] for row in threads)
+    assert by_pool(server, "ns").total() == sum(row["cpu_ns"] for row in threads)
     assert not server.refusals and len(segments(daemon)) > 1
     assert {upload.labels["host"] for upload in server.uploads} == {socket.gethostname()}
 
     pushed, folded = collections.Counter(), collections.Counter()
     for sample in (sample for upload in server.uploads for sample in upload.samples):
         pushed[sample.labels["pool"], *sample.frames] += sample.count
-    for line in daemon.ctl("export", "--folded", "--by", "pool", "--since", "1h").stdout.splitlines():
+    exported = daemon.ctl("export", "--folded", "--by", "pool", "--since", "1h").stdout
+    for line in exported.splitlines():
         stack, _, count = line.rpartition(" ")
         folded[tuple(stack.split(";")[1:])] += int(count)
     burning = {stack: count for stack, count in folded.items() if "inner" in stack}
