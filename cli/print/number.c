@@ -78,6 +78,15 @@ struct number number_percent(double part, double whole)
 	return number;
 }
 
+struct number number_percent_down(double part, double whole)
+{
+	struct number number;
+
+	snprintf(number.text, sizeof(number.text), "%.1f%%",
+		 whole > 0 ? floor(1000 * part / whole) / 10 : 0);
+	return number;
+}
+
 bool number_parse(const char *text, double *value)
 {
 	char *end;

@@ -20,6 +20,9 @@ struct number number_time(double ns);
 /* For people: `part` of `whole`, such as "12.5%". Only all is 100.0%, and only none is 0.0%. */
 struct number number_percent(double part, double whole);
 
+/* The same rounded down, for a share that must not look better than it is. */
+struct number number_percent_down(double part, double whole);
+
 /* Whether all of `text` is a finite decimal number without a sign, such as 12, 0.5 or 1e6. */
 bool number_parse(const char *text, double *value);
 

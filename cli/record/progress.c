@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+#include "cli/print/number.h"
 #include "cli/record/advice.h"
 #include "cli/view/calls.h"
 #include "lib/base/log.h"
@@ -134,12 +135,6 @@ static void warn_of_distortion(const struct profile *profile)
 			100 * probing / running);
 }
 
-/* Rounded down, so that 100% means all. */
-static double percent(double part, double all)
-{
-	return all ? floor(1000 * part / all) / 10 : 0;
-}
-
 void summary_print(const struct profile *profile, const char *file_name)
 {
 	struct profile_quality quality = profile_quality(profile);
@@ -155,10 +150,10 @@ void summary_print(const struct profile *profile, const char *file_name)
 	warn_of_losses(profile);
 	warn_of_distortion(profile);
 	advise_on_runtimes(profile);
-	log_info("wrote %s: %.0f samples in %.1f s; %.1f%% whole, %.1f%% named, %.0f lost%s",
-		 file_name, taken, seconds_recorded(profile),
-		 percent(quality.whole, quality.delivered),
-		 percent(quality.named, quality.delivered), quality.lost,
+	log_info("wrote %s: %.0f samples in %.1f s; %s whole, %s named, %.0f lost%s", file_name,
+		 taken, seconds_recorded(profile),
+		 number_percent_down(quality.whole, quality.delivered).text,
+		 number_percent_down(quality.named, quality.delivered).text, quality.lost,
 		 quality.named < FEW_NAMED * quality.delivered
 			 ? "; \"thprofctl report --modules\" lists what lacks symbols"
 			 : "");

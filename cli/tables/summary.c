@@ -128,8 +128,8 @@ static void print_text(const struct view *view, const struct summary *summary)
 	/* Folded text does not say which of its stacks are cut or unnamed. */
 	if (profile->start_ns && view->total.count > 0)
 		print_line("Quality: %s whole, %s named, %s lost",
-			   number_percent(quality->whole, quality->delivered).text,
-			   number_percent(quality->named, quality->delivered).text,
+			   number_percent_down(quality->whole, quality->delivered).text,
+			   number_percent_down(quality->named, quality->delivered).text,
 			   number_count(view_figure(view, quality->lost)).text);
 	print_reasons(view, "Truncated", COUNTER_TRUNCATED);
 	print_reasons(view, "Lost", COUNTER_LOST);

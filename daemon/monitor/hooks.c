@@ -8,7 +8,6 @@
 #include <sys/utsname.h>
 
 #include "lib/base/io.h"
-#include "lib/base/parse.h"
 
 int open_wall_hook(const struct kernel *kernel, u32 number)
 {
@@ -47,11 +46,11 @@ int open_doorbell(const struct kernel *kernel, u32 cpu)
 /* Tied to a task, the probe is planted in that task's memory alone, and counts all its threads. */
 int open_probe(const struct kernel *kernel, const struct probe_request *request, int file)
 {
-	char type[32], path[64];
+	char path[64];
 	u64 type_number;
 
-	read_short_file("/sys/bus/event_source/devices/uprobe/type", type, sizeof(type));
-	if (parse_number(type, 0, UINT32_MAX, &type_number) < 0)
+	if (read_number_file("/sys/bus/event_source/devices/uprobe/type", 0, UINT32_MAX,
+			     &type_number) < 0)
 		return -ENOSYS;
 	if (!request->tid || request->tid > INT32_MAX)
 		return -EINVAL;

@@ -14,7 +14,6 @@
 #include "lib/base/alloc.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
-#include "lib/base/parse.h"
 #include "lib/base/text.h"
 
 #define MIN_RING_SIZE (8 * MIB)
@@ -32,11 +31,9 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 
 static u32 max_kernel_frames(void)
 {
-	char text[32];
 	u64 frames;
 
-	if (read_short_file("/proc/sys/kernel/perf_event_max_stack", text, sizeof(text)) < 0 ||
-	    parse_number(text, 1, UINT32_MAX, &frames) < 0)
+	if (read_number_file("/proc/sys/kernel/perf_event_max_stack", 1, UINT32_MAX, &frames) < 0)
 		return DEFAULT_KERNEL_FRAMES;
 	return MIN(frames, WALK_MAX_FRAMES);
 }

@@ -8,7 +8,6 @@
 
 #include "lib/base/io.h"
 #include "lib/base/log.h"
-#include "lib/base/parse.h"
 
 #define URGENT_NICE (-10)
 
@@ -31,7 +30,6 @@ static bool has_capability(int capability)
 
 static bool may_sample(void)
 {
-	char text[32];
 	u64 paranoia;
 
 	if (has_capability(CAP_SYS_ADMIN))
@@ -40,8 +38,7 @@ static bool may_sample(void)
 		return log_error(false, "cannot load BPF programs without CAP_BPF; " GRANT_IT);
 	if (!has_capability(CAP_PERFMON))
 		return log_error(false, "cannot sample without CAP_PERFMON; " GRANT_IT);
-	read_short_file("/proc/sys/kernel/perf_event_paranoid", text, sizeof(text));
-	if (parse_number(text, 3, UINT64_MAX, &paranoia) == 0)
+	if (read_number_file("/proc/sys/kernel/perf_event_paranoid", 3, UINT64_MAX, &paranoia) == 0)
 		return log_error(
 			false,
 			"cannot sample without CAP_SYS_ADMIN while kernel.perf_event_paranoid is %llu; set it to 2, or " GRANT_IT,

@@ -13,7 +13,6 @@
 #include "daemon/monitor/state.h"
 #include "lib/base/alloc.h"
 #include "lib/base/io.h"
-#include "lib/base/parse.h"
 
 /* The timer interrupt alone takes some 10 us in a virtual machine. */
 #define MAX_RATE 25000
@@ -31,11 +30,11 @@ static int threads_serving;
 /* The kernel holds its ceiling against a frequency, and silently throttles a period. */
 static int check_rate(u64 rate, struct error *error)
 {
-	char text[32];
 	u64 ceiling;
 
-	read_short_file("/proc/sys/kernel/perf_event_max_sample_rate", text, sizeof(text));
-	if (parse_number(text, 1, UINT64_MAX, &ceiling) == 0 && rate > ceiling)
+	if (read_number_file("/proc/sys/kernel/perf_event_max_sample_rate", 1, UINT64_MAX,
+			     &ceiling) == 0 &&
+	    rate > ceiling)
 		return error_set(
 			error, -ERANGE,
 			"a rate of %llu Hz is above the kernel's ceiling of %llu Hz; lower -F, or raise kernel.perf_event_max_sample_rate",

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "lib/base/parse.h"
+
 int write_all(int fd, const void *data, size_t size)
 {
 	for (const char *at = data; size;) {
@@ -29,6 +31,13 @@ int read_short_file(const char *path, char *text, size_t size)
 		length--;
 	text[length] = '\0';
 	return 0;
+}
+
+int read_number_file(const char *path, u64 min, u64 max, u64 *value)
+{
+	char text[32];
+
+	return read_short_file(path, text, sizeof(text)) ?: parse_number(text, min, max, value);
 }
 
 u64 clock_ns(clockid_t clock)

@@ -11,6 +11,9 @@ int write_all(int fd, const void *data, size_t size);
 /* Reads a short file, such as a sysctl, into `text` without its last newline; 0 or -errno. */
 int read_short_file(const char *path, char *text, size_t size);
 
+/* Reads such a file that holds one number from `min` to `max`; 0 or a negative errno. */
+int read_number_file(const char *path, u64 min, u64 max, u64 *value);
+
 /* The time on a clock. */
 u64 clock_ns(clockid_t clock);
 

@@ -107,6 +107,14 @@ def test_the_tree_is_pruned_within_each_group(tmp_path):
         (4, "ksys_write_[k]"), (0, "cron"), (1, "main"), (2, "tick")]
 
 
+def test_quality_is_rounded_down(tmp_path):
+    recording = Recording()
+    thread = recording.thread(101, "w")
+    recording.add(thread, ["main"], 2)
+    recording.add(thread, [TRUNCATED, "main"], 1)
+    assert "66.6% whole, 100.0% named" in text("report", "-i", recording.save(tmp_path / "a.data"))
+
+
 def test_quality_and_modules(tmp_path):
     stripped, bare = Module("/lib/libz.so", "cd" * 20, flags=2), Module("/opt/asm.so", flags=4)
     unnamed = Frame("libz.so+0x10", module=stripped, unnamed=True)
