@@ -47,7 +47,7 @@ _thprofctl_value()
 	--cgroup | --state-dir) _thprofctl_files -d ;;
 	--pid | --tid) _thprofctl_ids "${1#--}" ;;
 	--by) _thprofctl_words thread name pool process ;;
-	--since | --until) _thprofctl_words 1m 10m 1h today yesterday ;;
+	--since | --until | --before-since | --before-until) _thprofctl_words 1m 10m 1h today yesterday ;;
 	--unit) _thprofctl_words samples ns ;;
 	--state) _thprofctl_words running runnable blocked ;;
 	--sort)

@@ -8,6 +8,7 @@
 #include "cli/formats/svg.h"
 #include "cli/print/label.h"
 #include "cli/print/output.h"
+#include "cli/view/sides.h"
 #include "lib/base/log.h"
 
 #define DEFAULT_TOP 20
@@ -15,6 +16,8 @@
 enum {
 	OPTION_SORT = VIEW_OPTION_END,
 	OPTION_SCALE,
+	OPTION_BEFORE_SINCE,
+	OPTION_BEFORE_UNTIL,
 	/* These choose the form. */
 	OPTION_JSON,
 	OPTION_FOLDED,
@@ -34,12 +37,17 @@ struct request {
 	enum scaling scaling;
 	bool has_sort;
 	const char *output;
+	struct sides sides;
 };
 
 static void print_usage(void)
 {
 	puts("Usage: thprofctl diff [OPTION]... BEFORE AFTER\n"
-	     "Compare two profiles, with their threads matched by pool.\n\nOptions:\n"
+	     "Compare two profiles, with their threads matched by pool. A range of the history\n"
+	     "may stand for either file: --since is for AFTER. With nothing else, BEFORE is\n"
+	     "then as long a range that ends where AFTER begins.\n\nOptions:\n"
+	     "      --before-since WHEN  take BEFORE from the history, from this time\n"
+	     "      --before-until WHEN  and up to this time (default: --since, or now)\n"
 	     "      --scale HOW       scale BEFORE to AFTER's duration (the default), to its\n"
 	     "                        total, or none, as for two runs of the same job\n"
 	     "  -n, --top N           the first N rows; 0 for all (default: 20, in JSON all)\n"
@@ -75,6 +83,12 @@ static int take_option(void *context, int option, const char *value)
 	case OPTION_SORT:
 		request->has_sort = true;
 		return take_sort("diff", value, &request->diff.by_total);
+	case OPTION_BEFORE_SINCE:
+		request->sides.before_since = value;
+		return 0;
+	case OPTION_BEFORE_UNTIL:
+		request->sides.before_until = value;
+		return 0;
 	case OPTION_SCALE:
 		return take_scaling(value, &request->scaling);
 	default:
@@ -159,19 +173,17 @@ static int write_stacks(const struct request *request)
 	return output_commit(&output);
 }
 
-static int compare(struct request *request, const struct view_options *options, char **paths)
+static int compare(struct request *request, const struct view_options *options)
 {
-	struct view_options sides[] = { *options, *options };
+	const struct view_options *sides = request->sides.options;
 	struct diff *diff = &request->diff;
 
 	if (options->normalize_function && request->scaling != SCALE_DEFAULT)
 		return usage_error("diff",
 				   "--normalize by a function sets the scale; leave out --scale");
-	for (int i = 0; i < 2; i++) {
-		sides[i].input = paths[i];
-		if (output_spare_input(request->output, paths[i]) < 0)
+	for (int i = 0; i < 2; i++)
+		if (sides[i].input && output_spare_input(request->output, sides[i].input) < 0)
 			return EXIT_FAILURE;
-	}
 
 	CLEANUP(view_freep) struct view *before = view_open(&sides[0]);
 	CLEANUP(view_freep) struct view *after = before ? view_open(&sides[1]) : NULL;
@@ -208,6 +220,8 @@ static int run(int argc, char **argv)
 		{ "output", required_argument, NULL, 'o' },
 		{ "sort", required_argument, NULL, OPTION_SORT },
 		{ "scale", required_argument, NULL, OPTION_SCALE },
+		{ "before-since", required_argument, NULL, OPTION_BEFORE_SINCE },
+		{ "before-until", required_argument, NULL, OPTION_BEFORE_UNTIL },
 		{ "json", no_argument, NULL, OPTION_JSON },
 		{ "folded", no_argument, NULL, OPTION_FOLDED },
 		{ "svg", no_argument, NULL, OPTION_SVG },
@@ -218,9 +232,12 @@ static int run(int argc, char **argv)
 		.options = own,
 		.take = take_option,
 		.print_usage = print_usage,
-		.examples = "  thprofctl diff thprof.data.old thprof.data\n"
-			    "  thprofctl diff --svg -o change.svg before.data after.data\n"
-			    "  thprofctl diff --scale total old.folded new.folded\n",
+		.examples =
+			"  thprofctl diff thprof.data.old thprof.data\n"
+			"  thprofctl diff --svg -o change.svg before.data after.data\n"
+			"  thprofctl diff --scale total old.folded new.folded\n"
+			"  thprofctl diff --since 03:10 --until 03:15    # against 03:05 to 03:10\n"
+			"  thprofctl diff --unit-name nginx --since 10m good.data\n",
 		.takes_files = true,
 	};
 	AUTO_VIEW_OPTIONS struct view_options options = { .has_grouping = true,
@@ -230,11 +247,9 @@ static int run(int argc, char **argv)
 
 	if (!view_parse_arguments(&command, &request, argc, argv, &options, &status))
 		return status;
-	if (argc - optind != 2 || options.input)
-		return usage_error("diff", "name two profiles, BEFORE and AFTER, without -i");
-	if (!strcmp(argv[optind], "-") && !strcmp(argv[optind + 1], "-"))
-		return usage_error("diff", "only one of the profiles can be standard input");
-	if (options.grouping == GROUP_THREAD)
+	if (sides_choose(&request.sides, &options, argv + optind, argc - optind))
+		return EXIT_USAGE;
+	if (options.grouping == GROUP_THREAD && optind < argc)
 		return usage_error(
 			"diff",
 			"thread ids differ between runs, so use --by name, pool or process");
@@ -242,7 +257,7 @@ static int run(int argc, char **argv)
 		return usage_error("diff", "--top and --sort apply only to the table");
 	if (request.form <= OPTION_JSON && request.output)
 		return usage_error("diff", "-o applies only to --folded and --svg");
-	return compare(&request, &options, argv + optind);
+	return compare(&request, &options);
 }
 
 const struct command command_diff = {

@@ -45,6 +45,8 @@ int history_check(const struct history_options *options, const char *command)
 				 &error);
 	AUTO_FREE char *held = r == -EDOM ? ask_what_is_held(options->socket) : NULL;
 
+	if (r < 0 && options->role)
+		return usage_error(command, "for %s, %s%s", options->role, error.text, held ?: "");
 	return r < 0 ? usage_error(command, "%s%s", error.text, held ?: "") : 0;
 }
 

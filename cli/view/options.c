@@ -38,7 +38,9 @@ static const struct option shared_options[] = {
 
 static const char input_help[] =
 	"  -i, --input FILE      a recording, thprof's JSON or folded text; - is stdin\n"
-	"                        (default: ./thprof.data)\n"
+	"                        (default: ./thprof.data)\n";
+
+static const char history_help[] =
 	"      --since WHEN      the daemon's history instead, from a time such as 10m, 2h ago,\n"
 	"                        03:12, yesterday 14:00 or 2026-12-24T03:12:00Z\n"
 	"      --until WHEN      and up to this time (default: now)\n"
@@ -176,16 +178,10 @@ static int take_once(const char *command, const char *option, const char *value,
 	return 0;
 }
 
-static int check_source(const struct view_command *command, const char *name,
-			const struct view_options *options)
+int view_check_source(const char *name, const struct view_options *options)
 {
 	const struct history_options *history = &options->history;
 
-	if (history->since && command->takes_files)
-		return usage_error(
-			name,
-			"%s reads files; save each range with \"thprofctl record --since WHEN --until WHEN -o FILE\"",
-			name);
 	if (history->since && options->input)
 		return usage_error(name, "give either -i or --since");
 	if (!history->since && (history->name || history->cgroup || history->unit))
@@ -287,8 +283,8 @@ bool view_parse_arguments(const struct view_command *command, void *context, int
 			return false;
 		if (option == 'h') {
 			command->print_usage();
-			printf("\nView:\n%s%s\nExamples:\n%s",
-			       command->takes_files ? "" : input_help, shared_help,
+			printf("\nView:\n%s%s%s\nExamples:\n%s",
+			       command->takes_files ? "" : input_help, history_help, shared_help,
 			       command->examples);
 			*status = EXIT_SUCCESS;
 			return false;
@@ -306,5 +302,5 @@ bool view_parse_arguments(const struct view_command *command, void *context, int
 			    argv[optind]);
 		return false;
 	}
-	return check_source(command, argv[0], options) == 0;
+	return command->takes_files || view_check_source(argv[0], options) == 0;
 }

@@ -91,12 +91,15 @@ struct view_command {
 	/* Prints the part of --help that stands before the VIEW options. */
 	void (*print_usage)(void);
 	const char *examples;
-	bool takes_files; /* in place of -i; they begin at argv[optind] */
+	bool takes_files; /* from argv[optind] on, in place of -i; it checks its sources itself */
 };
 
 /* Parses a command line. Returns false, with the exit status, if the command is not to run. */
 bool view_parse_arguments(const struct view_command *command, void *context, int argc, char **argv,
 			  struct view_options *options, int *status);
+
+/* Checks the options that say where the profile comes from; 0, or EXIT_USAGE after logging. */
+int view_check_source(const char *name, const struct view_options *options);
 
 /* The word for a grouping, as --by takes it. */
 const char *grouping_name(enum grouping grouping);
