@@ -200,9 +200,8 @@ static void put_hottest(struct table *table, struct graph *graph, const struct v
 		return;
 	}
 	graph_fill(graph, group, 1);
-	graph_sort(graph, false);
 
-	u32 function = graph->functions.items[0];
+	u32 function = graph_hottest(graph);
 	double share = view_share(graph->view, graph->nodes[function].self, group->total);
 	AUTO_FREE char *label = function_label(profile, function);
 	AUTO_FREE char *text = xasprintf("%3.0f%% %s", 100 * share, label);

@@ -286,6 +286,17 @@ void graph_sort(struct graph *graph, bool by_total)
 	sort_functions(graph, (struct order){ .graph = graph, .by_total = by_total });
 }
 
+u32 graph_hottest(const struct graph *graph)
+{
+	struct order order = { .graph = graph };
+	const u32 *hottest = graph->functions.items;
+
+	for (size_t i = 1; i < graph->functions.count; i++)
+		if (compare_functions(&graph->functions.items[i], hottest, &order) < 0)
+			hottest = &graph->functions.items[i];
+	return *hottest;
+}
+
 void graph_sort_by_calls(struct graph *graph)
 {
 	sort_functions(graph, (struct order){ .graph = graph, .by_calls = true });

@@ -62,6 +62,9 @@ void graph_sort(struct graph *graph, bool by_total);
 /* The same, with the most often called first. */
 void graph_sort_by_calls(struct graph *graph);
 
+/* The function that would be first by its own time; the graph must have one. */
+u32 graph_hottest(const struct graph *graph);
+
 /*
  * Probes do not see the caller. This splits each counted function's calls among its sampled
  * callers: one for each while they last, and the rest by time, in whole numbers that add up.

@@ -13,8 +13,9 @@
 #define SETTLE_POLL_NS (5 * NS_PER_MS)
 #define SETTLE_NS NS_PER_SEC
 
-/* With more than this unsent, the next segment is not read yet. */
-#define MAX_BACKLOG (256 * KIB)
+/* With more than this unsent, the next segment is not read yet. Below it, both sides work at once.
+ */
+#define MAX_BACKLOG (2 * MIB)
 
 #define MAX_WARNINGS 20
 

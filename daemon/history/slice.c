@@ -6,7 +6,7 @@
 #include "daemon/sessions/excerpt.h"
 #include "lib/encoding/decoder.h"
 #include "lib/encoding/encoder.h"
-#include "lib/profile/quality.h"
+#include "lib/encoding/relay.h"
 
 /* A sample that had to wait for its binary, or for a stalled daemon, lies in a later segment. */
 #define LATENESS_NS (20 * NS_PER_SEC)
@@ -14,21 +14,30 @@
 /* Well above what the daemon writes into one. */
 #define MAX_SEGMENT_MEMORY (256 * MIB)
 
+#define MAX_RELAYED_BYTES (32 * MIB)
+
+/* So many are encoded at a time, while they are still in the CPU's cache. */
+#define SAMPLES_PER_FLUSH 8192
+
 #define COUNTER_LOST_IN_HISTORY COUNTER_LOST "history"
 
 struct reading {
 	struct slice *slice;
+	struct buffer *out;
 	u64 shift_ns;
 	struct chunk_reader reader;
 	struct profile *stored, *selected;
 	struct decoder *decoder;
 	struct excerpt *excerpt;
+	struct encoder *encoder;
 	VECTOR(bool) wanted; /* by thread */
+	u32 lost_frame;	     /* in `stored` */
 };
 
 static void reading_release(struct reading *reading)
 {
 	chunk_reader_release(&reading->reader);
+	encoder_free(reading->encoder);
 	excerpt_free(reading->excerpt);
 	decoder_free(reading->decoder);
 	profile_free(reading->selected);
@@ -66,11 +75,35 @@ static void select_samples(struct reading *reading)
 		struct profile_sample sample = stored->samples.items[i];
 
 		sample.time_ns += reading->shift_ns;
-		if (reading->wanted.items[sample.thread] && sample.time_ns >= selection->since_ns &&
-		    sample.time_ns < selection->until_ns)
-			excerpt_add_sample(reading->excerpt, sample);
+		if (!reading->wanted.items[sample.thread] || sample.time_ns < selection->since_ns ||
+		    sample.time_ns >= selection->until_ns ||
+		    !excerpt_add_sample(reading->excerpt, sample))
+			continue;
+		reading->slice->samples += (u64)sample.count;
+		if (profile_stack(stored, sample.stack)->frame == reading->lost_frame)
+			reading->slice->lost += (u64)sample.count;
 	}
 	stored->samples.count = 0;
+}
+
+static void flush(struct reading *reading)
+{
+	struct profile *selected = reading->selected;
+	struct slice *slice = reading->slice;
+
+	if (!selected->samples.count)
+		return;
+	slice->period_ns = selected->period_ns = reading->stored->period_ns;
+	snprintf(slice->host, sizeof(slice->host), "%s",
+		 profile_string(reading->stored, reading->stored->host));
+	selected->host = profile_add_string(selected, slice->host);
+	encoder_flush(reading->encoder, false, reading->out);
+}
+
+/* Whether a segment that has got as far as this time has nothing more for it. */
+static bool is_past_the_range(const struct slice *slice, u64 reached_ns)
+{
+	return reached_ns >= slice->selection.until_ns + LATENESS_NS;
 }
 
 static int take_chunks(struct reading *reading, struct error *error)
@@ -83,6 +116,8 @@ static int take_chunks(struct reading *reading, struct error *error)
 		if (r < 0)
 			return r;
 		select_samples(reading);
+		if (reading->selected->samples.count >= SAMPLES_PER_FLUSH)
+			flush(reading);
 		if (profile_memory(reading->stored) + profile_memory(reading->selected) >
 		    MAX_SEGMENT_MEMORY)
 			return error_set(error, -EFBIG,
@@ -98,8 +133,10 @@ static int read_segment(struct reading *reading, int fd, struct error *error)
 
 	while ((got = chunk_reader_fill(&reading->reader, fd)) > 0) {
 		int r = take_chunks(reading, error);
+		u64 end_ns = reading->stored->end_ns;
 
-		if (r < 0)
+		if (r < 0 ||
+		    (end_ns && is_past_the_range(reading->slice, end_ns + reading->shift_ns)))
 			return r;
 	}
 	if (got < 0)
@@ -110,31 +147,13 @@ static int read_segment(struct reading *reading, int fd, struct error *error)
 	return 0;
 }
 
-/* The stored counters are of all threads and times, so the slice gets its own. */
-static u64 count_samples(struct profile *profile)
-{
-	struct profile_quality quality = profile_quality(profile);
-
-	profile_count(profile, COUNTER_TAKEN, (u64)(quality.delivered + quality.lost));
-	profile_count(profile, COUNTER_DELIVERED, (u64)quality.delivered);
-	if (quality.lost > 0)
-		profile_count(profile, COUNTER_LOST_IN_HISTORY, (u64)quality.lost);
-	return (u64)(quality.delivered + quality.lost);
-}
-
-static void encode(struct profile *profile, bool last, struct buffer *out)
-{
-	CLEANUP(encoder_freep) struct encoder *encoder = encoder_new(profile);
-
-	encoder_flush(encoder, last, out);
-}
-
-int slice_add(struct slice *slice, const struct segment *segment, int fd, struct buffer *out,
-	      struct error *error)
+static int decode_segment(struct slice *slice, const struct segment *segment, int fd,
+			  struct buffer *out, struct error *error)
 {
 	CLEANUP(reading_release)
 	struct reading reading = {
 		.slice = slice,
+		.out = out,
 		.shift_ns = segment->shift_ns,
 		.stored = profile_new(),
 		.selected = new_result(slice),
@@ -143,24 +162,88 @@ int slice_add(struct slice *slice, const struct segment *segment, int fd, struct
 	reading.stored->repeat_stacks = reading.selected->repeat_stacks = true;
 	reading.decoder = decoder_new(reading.stored);
 	reading.excerpt = excerpt_new(reading.stored, reading.selected, slice->selection.viewer);
+	reading.encoder = encoder_new(reading.selected);
+	reading.lost_frame = profile_add_marker(reading.stored, MARKER_LOST);
 
 	int r = read_segment(&reading, fd, error);
 
-	if (!reading.selected->samples.count)
-		return r;
-	slice->period_ns = reading.selected->period_ns = reading.stored->period_ns;
-	snprintf(slice->host, sizeof(slice->host), "%s",
-		 profile_string(reading.stored, reading.stored->host));
-	reading.selected->host = profile_add_string(reading.selected, slice->host);
-	slice->samples += count_samples(reading.selected);
-	encode(reading.selected, false, out);
+	flush(&reading);
 	return r;
 }
 
+/* A relay sends the stacks of all a segment's samples, which pays if most of them are wanted. */
+static bool wants_most_of(const struct selection *selection, const struct segment *segment)
+{
+	u64 middle_ns = segment->from_ns + (segment->until_ns - segment->from_ns) / 2;
+	u64 overlap_ns = MIN(segment->until_ns, selection->until_ns) -
+			 MAX(segment->from_ns, selection->since_ns);
+
+	return selection_wants_every_thread(selection) && selection->since_ns <= middle_ns &&
+	       middle_ns < selection->until_ns && overlap_ns >= middle_ns - segment->from_ns;
+}
+
+static bool relay_file(const struct slice *slice, struct relay *relay, int fd, struct buffer *out)
+{
+	CLEANUP(chunk_reader_release) struct chunk_reader reader = {};
+	struct chunk chunk;
+	struct error error;
+
+	while (!is_past_the_range(slice, relay->reached_ns)) {
+		int r = chunk_reader_next(&reader, &chunk, &error);
+		ssize_t got = r ? 1 : chunk_reader_fill(&reader, fd);
+
+		if (got == 0)
+			return reader.offset && !reader.input.size;
+		if (r < 0 || got < 0 || (r && !relay_add(relay, &chunk, out)) ||
+		    out->size > MAX_RELAYED_BYTES)
+			return false;
+	}
+	return true;
+}
+
+/* False, with nothing added, if the segment has to be decoded: as a rule, since it is damaged. */
+static bool relay_segment(struct slice *slice, const struct segment *segment, int fd,
+			  struct buffer *out)
+{
+	CLEANUP(relay_release)
+	struct relay relay = {
+		.shift_ns = segment->shift_ns,
+		.since_ns = slice->selection.since_ns,
+		.until_ns = slice->selection.until_ns,
+	};
+	size_t before = out->size;
+	bool is_relayed = relay_file(slice, &relay, fd, out);
+
+	if (!is_relayed || !relay.samples) {
+		out->size = before;
+		return is_relayed;
+	}
+	slice->samples += relay.samples;
+	slice->period_ns = relay.period_ns;
+	memcpy(slice->host, relay.host, sizeof(slice->host));
+	return true;
+}
+
+int slice_add(struct slice *slice, const struct segment *segment, int fd, struct buffer *out,
+	      struct error *error)
+{
+	if (wants_most_of(&slice->selection, segment) && relay_segment(slice, segment, fd, out))
+		return 0;
+	if (lseek(fd, 0, SEEK_SET) < 0)
+		return error_set(error, -errno, "%s", strerror(errno));
+	return decode_segment(slice, segment, fd, out, error);
+}
+
+/* The stored counters are of all threads and times, so the slice gets its own. */
 void slice_finish(const struct slice *slice, struct buffer *out)
 {
 	CLEANUP(profile_freep) struct profile *profile = new_result(slice);
+	CLEANUP(encoder_freep) struct encoder *encoder = encoder_new(profile);
 
 	profile->host = profile_add_string(profile, slice->host);
-	encode(profile, true, out);
+	profile_count(profile, COUNTER_TAKEN, slice->samples);
+	profile_count(profile, COUNTER_DELIVERED, slice->samples - slice->lost);
+	if (slice->lost)
+		profile_count(profile, COUNTER_LOST_IN_HISTORY, slice->lost);
+	encoder_flush(encoder, true, out);
 }

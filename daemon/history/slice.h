@@ -9,7 +9,7 @@
 /* Starts with only its selection, whose range must lie within what is held. */
 struct slice {
 	struct selection selection;
-	u64 samples, period_ns;
+	u64 samples, lost, period_ns;
 	char host[HOST_NAME_MAX + 1];
 };
 
@@ -23,5 +23,5 @@ bool slice_touches(const struct slice *slice, const struct segment *segment);
 int slice_add(struct slice *slice, const struct segment *segment, int fd, struct buffer *out,
 	      struct error *error);
 
-/* Appends the mark of a complete recording. */
+/* Appends the counters, and the mark of a complete recording. */
 void slice_finish(const struct slice *slice, struct buffer *out);

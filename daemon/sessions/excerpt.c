@@ -1,5 +1,7 @@
 #include "daemon/sessions/excerpt.h"
 
+#include <string.h>
+
 /* By an id of the source: its id in the copy, or 0 until it has one. */
 typedef VECTOR(u32) id_map;
 
@@ -34,10 +36,17 @@ void excerpt_free(struct excerpt *excerpt)
 	free(excerpt);
 }
 
-static u32 *slot_of(id_map *map, u32 id)
+static void extend(id_map *map, size_t count)
 {
-	while (map->count <= id)
-		VECTOR_PUSH(map, 0);
+	map->items = grow_array(map->items, &map->capacity, count, sizeof(u32));
+	memset(map->items + map->count, 0, (map->capacity - map->count) * sizeof(u32));
+	map->count = map->capacity;
+}
+
+static inline u32 *slot_of(id_map *map, u32 id)
+{
+	if (id >= map->count)
+		extend(map, (size_t)id + 1);
 	return &map->items[id];
 }
 

@@ -30,16 +30,6 @@ void buffer_add_byte(struct buffer *buffer, u8 byte)
 	buffer->size++;
 }
 
-void buffer_add_varint(struct buffer *buffer, u64 value)
-{
-	u8 *out = buffer_reserve(buffer, 10);
-
-	for (; value >= 0x80; value >>= 7)
-		*out++ = (u8)value | 0x80;
-	*out++ = (u8)value;
-	buffer->size = out - buffer->data;
-}
-
 void buffer_drop(struct buffer *buffer, size_t size)
 {
 	if (!size)

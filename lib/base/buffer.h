@@ -22,7 +22,17 @@ void buffer_add(struct buffer *buffer, const void *data, size_t size);
 void buffer_add_byte(struct buffer *buffer, u8 byte);
 
 /* Appends an unsigned LEB128 number. */
-void buffer_add_varint(struct buffer *buffer, u64 value);
+static inline void buffer_add_varint(struct buffer *buffer, u64 value)
+{
+	const size_t longest = 10;
+	u8 *out = buffer->capacity >= buffer->size + longest ? buffer->data + buffer->size
+							     : buffer_reserve(buffer, longest);
+
+	for (; value >= 0x80; value >>= 7)
+		*out++ = (u8)value | 0x80;
+	*out++ = (u8)value;
+	buffer->size = out - buffer->data;
+}
 
 /* Removes the first `size` bytes. */
 void buffer_drop(struct buffer *buffer, size_t size);

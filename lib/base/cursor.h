@@ -87,5 +87,15 @@ static inline u64 cursor_leb128(struct cursor *cursor, bool is_signed)
 /* An unsigned LEB128 number. */
 static inline u64 cursor_varint(struct cursor *cursor)
 {
-	return cursor_leb128(cursor, false);
+	const u8 *at = cursor->at;
+
+	if (cursor_left(cursor) < 3 || at[0] & at[1] & at[2] & 0x80)
+		return cursor_leb128(cursor, false);
+
+	/* Ids of one to three bytes come in no order, so a branch on the length would often miss.
+	 */
+	u32 second = at[0] >> 7, third = second & at[1] >> 7;
+
+	cursor->at += 1 + second + third;
+	return (at[0] & 0x7fU) | ((at[1] & 0x7fU) << 7 & -second) | ((u32)at[2] << 14 & -third);
 }

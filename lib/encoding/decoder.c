@@ -2,9 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
-#include <zstd.h>
 
-#include "lib/base/cursor.h"
 #include "lib/encoding/records.h"
 
 #define MAX_ROWS_PER_RECORD 65536
@@ -49,7 +47,7 @@ void decoder_free(struct decoder *decoder)
 	free(decoder);
 }
 
-static u64 get_below(struct cursor *in, u64 limit)
+static inline u64 get_below(struct cursor *in, u64 limit)
 {
 	u64 value = cursor_varint(in);
 
@@ -64,19 +62,9 @@ static u32 get_u32(struct cursor *in)
 	return get_below(in, 1ULL << 32);
 }
 
-static u32 get_id(const struct decoder *decoder, struct cursor *in, enum id_kind kind)
+static inline u32 get_id(const struct decoder *decoder, struct cursor *in, enum id_kind kind)
 {
 	return decoder->ids[kind].items[get_below(in, decoder->ids[kind].count)];
-}
-
-/* Skips a column of `count` numbers and returns a cursor on it. */
-static struct cursor get_column(struct cursor *in, size_t count)
-{
-	struct cursor column = *in;
-
-	while (count-- && !in->failed)
-		cursor_varint(in);
-	return column;
 }
 
 static void get_segment(struct decoder *decoder, UNUSED struct cursor *in)
@@ -134,23 +122,45 @@ static void get_frame(struct decoder *decoder, struct cursor *in)
 	VECTOR_PUSH(&decoder->ids[FRAMES], profile_add_frame(decoder->profile, &frame));
 }
 
-static void get_stacks(struct decoder *decoder, struct cursor *in)
+/* Rows are read some way ahead, so that the waits for their parents' memory overlap. */
+static void get_stack_batch(struct decoder *decoder, struct cursor *parents, struct cursor *in,
+			    size_t count)
 {
 	id_map *stacks = &decoder->ids[STACKS];
-	size_t count = get_below(in, MAX_ROWS_PER_RECORD + 1);
-	struct cursor parents = get_column(in, count);
+	struct profile_stack rows[PROFILE_BATCH], branches[PROFILE_BATCH];
+	size_t branch_count = 0;
 
-	while (count-- && !in->failed) {
-		u64 distance = get_below(&parents, stacks->count + 1);
-		u32 parent = distance ? stacks->items[stacks->count - distance] : 0;
-		u32 frame = get_id(decoder, in, FRAMES);
+	for (size_t i = 0; i < count; i++) {
+		u64 own = stacks->count + i, distance = get_below(parents, own + 1);
 
-		if (!distance ||
-		    profile_stack(decoder->profile, parent)->depth >= PROFILE_MAX_DEPTH)
+		rows[i].parent = own - distance;
+		rows[i].frame = get_id(decoder, in, FRAMES);
+		if (!distance)
+			cursor_fail(in);
+		if (distance > i)
+			branches[branch_count++] =
+				(struct profile_stack){ .parent = stacks->items[rows[i].parent],
+							.frame = rows[i].frame };
+	}
+	profile_expect_stacks(decoder->profile, branches, branch_count);
+	for (size_t i = 0; i < count && !in->failed; i++) {
+		u32 parent = stacks->items[rows[i].parent];
+
+		if (profile_stack(decoder->profile, parent)->depth >= PROFILE_MAX_DEPTH)
 			cursor_fail(in);
 		else
-			VECTOR_PUSH(stacks, profile_add_stack(decoder->profile, parent, frame));
+			VECTOR_PUSH(stacks,
+				    profile_add_stack(decoder->profile, parent, rows[i].frame));
 	}
+}
+
+static void get_stacks(struct decoder *decoder, struct cursor *in)
+{
+	size_t count = get_below(in, MAX_ROWS_PER_RECORD + 1);
+	struct cursor parents = record_column(in, count);
+
+	for (size_t done = 0; done < count && !in->failed; done += PROFILE_BATCH)
+		get_stack_batch(decoder, &parents, in, MIN(count - done, PROFILE_BATCH));
 }
 
 static void get_thread(struct decoder *decoder, struct cursor *in)
@@ -172,16 +182,18 @@ static void get_samples(struct decoder *decoder, struct cursor *in)
 {
 	size_t count = get_below(in, MAX_ROWS_PER_RECORD + 1);
 	u64 period = cursor_varint(in), time = 0;
-	struct cursor times = get_column(in, count);
-	struct cursor threads = get_column(in, count);
-	struct cursor stacks = get_column(in, count);
-	struct cursor counts = get_column(in, count);
-	struct cursor extra_times = get_column(in, count);
-	/* Only a wall recording has these; an empty column reads as zeros. */
+	struct cursor times = record_column(in, count);
+	struct cursor threads = record_column(in, count);
+	struct cursor stacks = record_column(in, count);
+	struct cursor counts = record_column(in, count);
+	struct cursor extra_times = record_column(in, count);
+	/* Only a wall recording has these. */
 	size_t wall_count = cursor_left(in) ? count : 0;
-	struct cursor states = get_column(in, wall_count);
-	struct cursor reasons = get_column(in, wall_count);
-	struct cursor wakers = get_column(in, wall_count);
+	struct cursor states = record_column(in, wall_count);
+	struct cursor reasons = record_column(in, wall_count);
+	struct cursor wakers = record_column(in, wall_count);
+	struct profile_sample batch[PROFILE_BATCH];
+	size_t batched = 0;
 
 	while (count-- && !in->failed) {
 		u64 weight = cursor_varint(&counts);
@@ -194,17 +206,24 @@ static void get_samples(struct decoder *decoder, struct cursor *in)
 			.count = (double)weight,
 			.thread = get_id(decoder, &threads, THREADS),
 			.stack = get_id(decoder, &stacks, STACKS),
-			.waker = get_id(decoder, &wakers, THREADS),
-			.state = get_below(&states, THREAD_STATES),
 		};
-		u64 reason = cursor_varint(&reasons);
 
-		sample.reason = reason < WAIT_REASONS ? reason : WAIT_OTHER;
-		if (threads.failed || stacks.failed ||
-		    (wall_count && (states.failed || wakers.failed)))
+		if (wall_count) {
+			u64 reason = cursor_varint(&reasons);
+
+			sample.reason = reason < WAIT_REASONS ? reason : WAIT_OTHER;
+			sample.waker = get_id(decoder, &wakers, THREADS);
+			sample.state = get_below(&states, THREAD_STATES);
+		}
+		if (times.failed || threads.failed || stacks.failed || counts.failed ||
+		    extra_times.failed || states.failed || reasons.failed || wakers.failed)
 			cursor_fail(in);
 		else
-			profile_add_sample(decoder->profile, &sample);
+			batch[batched++] = sample;
+		if (batched == ARRAY_SIZE(batch) || !count || in->failed) {
+			profile_add_samples(decoder->profile, batch, batched);
+			batched = 0;
+		}
 	}
 }
 
@@ -272,20 +291,6 @@ static void (*const record_readers[])(struct decoder *, struct cursor *) = {
 	[RECORD_CALLS] = get_calls,
 };
 
-static int decompress(const struct chunk *chunk, struct buffer *records)
-{
-	u64 size = ZSTD_getFrameContentSize(chunk->payload, chunk->size);
-
-	if (size > CHUNK_MAX_SIZE)
-		return -EBADMSG;
-	records->size = 0;
-	if (ZSTD_decompress(buffer_reserve(records, size), size, chunk->payload, chunk->size) !=
-	    size)
-		return -EBADMSG;
-	records->size = size;
-	return 0;
-}
-
 static size_t memory_used(const struct decoder *decoder)
 {
 	size_t bytes = profile_memory(decoder->profile);
@@ -299,7 +304,7 @@ int decoder_add(struct decoder *decoder, const struct chunk *chunk, struct error
 {
 	if (chunk->type != CHUNK_DATA)
 		return 0;
-	if (decompress(chunk, &decoder->records) < 0)
+	if (records_unpack(chunk, &decoder->records) < 0)
 		return error_set(
 			error, -EBADMSG,
 			"a chunk is damaged, or unpacks to more than the limit of %llu MiB",

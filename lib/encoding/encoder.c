@@ -1,15 +1,12 @@
 #include "lib/encoding/encoder.h"
 
 #include <string.h>
-#include <zstd.h>
 
-#include "lib/encoding/chunk.h"
 #include "lib/encoding/records.h"
 
 /* A chunk is closed once it has this many bytes of records; no record is nearly as long. */
 #define CHUNK_TARGET_SIZE (1 * MIB)
 #define ROWS_PER_RECORD 8192
-#define COMPRESSION_LEVEL 1
 
 struct encoder {
 	struct profile *profile;
@@ -41,30 +38,18 @@ void encoder_free(struct encoder *encoder)
 
 static void close_chunk(struct encoder *encoder)
 {
-	struct buffer *records = &encoder->records;
-
-	if (!records->size)
-		return;
-
-	size_t bound = ZSTD_compressBound(records->size);
-	AUTO_FREE void *packed = xreallocarray(NULL, bound, 1);
-	size_t size = ZSTD_compress(packed, bound, records->data, records->size, COMPRESSION_LEVEL);
-
-	/* With room for the worst case, only a lack of memory makes it fail. */
-	chunk_add(encoder->out, CHUNK_DATA, allocated(ZSTD_isError(size) ? NULL : packed), size);
-	records->size = 0;
+	records_pack(&encoder->records, encoder->out);
+	encoder->records.size = 0;
 }
 
-static void put(struct encoder *encoder, u64 value)
+static inline void put(struct encoder *encoder, u64 value)
 {
 	buffer_add_varint(&encoder->record, value);
 }
 
 static void close_record(struct encoder *encoder, enum record_type type)
 {
-	buffer_add_varint(&encoder->records, type);
-	buffer_add_varint(&encoder->records, encoder->record.size);
-	buffer_add(&encoder->records, encoder->record.data, encoder->record.size);
+	record_add(&encoder->records, type, encoder->record.data, encoder->record.size);
 	encoder->record.size = 0;
 	if (encoder->records.size >= CHUNK_TARGET_SIZE)
 		close_chunk(encoder);

@@ -1,7 +1,8 @@
 /* The records inside data chunks (docs/format.md). These numbers never change. */
 #pragma once
 
-#include "lib/base/base.h"
+#include "lib/base/cursor.h"
+#include "lib/encoding/chunk.h"
 
 enum record_type {
 	RECORD_SEGMENT = 1,
@@ -21,6 +22,18 @@ enum record_type {
 
 /* Longer strings are cut when they are written. */
 #define RECORD_MAX_STRING (64 * KIB)
+
+/* Appends a record. */
+void record_add(struct buffer *records, enum record_type type, const void *fields, size_t size);
+
+/* Skips a column of `count` numbers and returns a cursor on it. */
+struct cursor record_column(struct cursor *in, u64 count);
+
+/* Appends a data chunk with these records, if there are any. */
+void records_pack(const struct buffer *records, struct buffer *out);
+
+/* Replaces `records` by those of a data chunk; 0 or -EBADMSG. */
+int records_unpack(const struct chunk *chunk, struct buffer *records);
 
 /* Differences are stored so that small ones of either sign are small numbers. */
 static inline u64 zigzag(u64 difference)

@@ -71,13 +71,29 @@ u32 profile_add_frame(struct profile *profile, const struct profile_frame *frame
 
 u32 profile_add_stack(struct profile *profile, u32 parent, u32 frame)
 {
-	struct profile_stack key = { .parent = parent, .frame = frame };
-	u32 id = (profile->repeat_stacks ? pool_append : pool_intern)(&profile->stacks, &key);
-	struct profile_stack *stack = pool_at(&profile->stacks, id);
+	u32 id = parent + 1, depth = profile_stack(profile, parent)->depth + 1;
 
-	if (id && !stack->depth)
-		stack->depth = profile_stack(profile, parent)->depth + 1;
+	/* A stack's frames arrive in a row, so most lie right behind their parent. */
+	if (id < profile->stacks.count && profile_stack(profile, id)->parent == parent &&
+	    profile_stack(profile, id)->frame == frame)
+		return id;
+	id = profile->repeat_stacks ? pool_append(&profile->stacks)
+				    : pool_intern(&profile->stacks, (u32[]){ parent, frame });
+	if (id)
+		*(struct profile_stack *)pool_at(&profile->stacks, id) =
+			(struct profile_stack){ parent, frame, depth };
 	return id;
+}
+
+void profile_expect_stacks(const struct profile *profile, const struct profile_stack *stacks,
+			   size_t count)
+{
+	u32 hashes[PROFILE_BATCH];
+
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(profile_stack(profile, stacks[i].parent));
+	if (!profile->repeat_stacks)
+		pool_expect(&profile->stacks, stacks, sizeof(*stacks), count, hashes);
 }
 
 u32 profile_add_thread(struct profile *profile, const struct profile_thread *thread)
@@ -96,30 +112,47 @@ u32 profile_add_marker(struct profile *profile, const char *name)
 	return profile_add_frame(profile, &frame);
 }
 
+static struct profile_sample as_counted(const struct profile *profile, struct profile_sample sample)
+{
+	if (profile->count_stacks && profile->wall)
+		sample.count = sample.stack != 0;
+	return sample;
+}
+
+static void merge_samples(struct profile *profile, const struct profile_sample *samples,
+			  size_t count)
+{
+	u32 places[PROFILE_BATCH];
+
+	pool_intern_each(&profile->merged_samples,
+			 (const char *)samples + offsetof(struct profile_sample, thread),
+			 sizeof(*samples), count, places);
+	for (size_t i = 0; i < count; i++) {
+		struct profile_sample sample = as_counted(profile, samples[i]);
+
+		sample.time_ns = 0;
+		if (places[i] == profile->samples.count) {
+			VECTOR_PUSH(&profile->samples, sample);
+		} else {
+			profile->samples.items[places[i]].ns += sample.ns;
+			profile->samples.items[places[i]].count += sample.count;
+		}
+	}
+}
+
+void profile_add_samples(struct profile *profile, const struct profile_sample *samples,
+			 size_t count)
+{
+	if (profile->merge_samples)
+		merge_samples(profile, samples, count);
+	else
+		for (size_t i = 0; i < count; i++)
+			VECTOR_PUSH(&profile->samples, as_counted(profile, samples[i]));
+}
+
 void profile_add_sample(struct profile *profile, const struct profile_sample *sample)
 {
-	struct profile_sample seen;
-
-	if (profile->count_stacks && profile->wall) {
-		seen = *sample;
-		seen.count = sample->stack != 0;
-		sample = &seen;
-	}
-	if (!profile->merge_samples) {
-		VECTOR_PUSH(&profile->samples, *sample);
-		return;
-	}
-
-	u32 at = pool_intern(&profile->merged_samples,
-			     (const char *)sample + offsetof(struct profile_sample, thread));
-
-	if (at == profile->samples.count) {
-		VECTOR_PUSH(&profile->samples, *sample);
-		profile->samples.items[at].time_ns = 0;
-		return;
-	}
-	profile->samples.items[at].ns += sample->ns;
-	profile->samples.items[at].count += sample->count;
+	profile_add_samples(profile, sample, 1);
 }
 
 void profile_add_usage(struct profile *profile, const struct profile_usage *usage)

@@ -12,6 +12,9 @@
 /* The most frames in one stack. */
 #define PROFILE_MAX_DEPTH 16384
 
+/* The most that the functions for several values at once take. */
+#define PROFILE_BATCH 64
+
 enum grouping {
 	GROUP_PROCESS,
 	GROUP_THREAD,
@@ -216,11 +219,19 @@ u32 profile_add_frame(struct profile *profile, const struct profile_frame *frame
 u32 profile_add_stack(struct profile *profile, u32 parent, u32 frame);
 u32 profile_add_thread(struct profile *profile, const struct profile_thread *thread);
 
+/* Has the CPU fetch what adding these stacks, up to PROFILE_BATCH, is going to look at. */
+void profile_expect_stacks(const struct profile *profile, const struct profile_stack *stacks,
+			   size_t count);
+
 /* The frame for one of the MARKER_ names. */
 u32 profile_add_marker(struct profile *profile, const char *name);
 
 /* Appends a sample, or merges it under `merge_samples`. */
 void profile_add_sample(struct profile *profile, const struct profile_sample *sample);
+
+/* The same for up to PROFILE_BATCH of them, which are merged sooner than one by one. */
+void profile_add_samples(struct profile *profile, const struct profile_sample *samples,
+			 size_t count);
 
 /* Appends a usage entry, or merges it under `merge_samples`. */
 void profile_add_usage(struct profile *profile, const struct profile_usage *usage);

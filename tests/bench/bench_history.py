@@ -2,6 +2,7 @@
 
 import pathlib
 import re
+import resource
 import subprocess
 import sys
 import tempfile
@@ -16,11 +17,21 @@ CPUS, STORE_MIB = 64, 500
 IDLE_SECONDS = 20
 
 
-def query(daemon: Daemon, *arguments: str) -> float:
-    start = time.monotonic()
+def query(daemon: Daemon, *arguments: str) -> tuple[float, float, float]:
+    """The seconds that it takes, and the CPU time of the daemon and of the client."""
+    def clocks():
+        return (time.monotonic(), activity([worker])[1] / 1e9,
+                sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]))
+
+    worker = daemon.status()["worker_pid"]
+    start = clocks()
     subprocess.run([THPROFCTL, "threads", "--json", "--socket", daemon.socket, *arguments],
                    stdout=subprocess.DEVNULL, check=True)
-    return time.monotonic() - start
+    return tuple(after - before for after, before in zip(clocks(), start))
+
+
+def describe(times: tuple[float, float, float]) -> str:
+    return "{:.2f} s; CPU time {:.2f} s in the daemon, {:.2f} s in the client".format(*times)
 
 
 def queries(folder: pathlib.Path) -> None:
@@ -30,16 +41,20 @@ def queries(folder: pathlib.Path) -> None:
     held = status["history"]
     hours = (held["until_ns"] - held["from_ns"]) / 3600e9
     print(f"{held['bytes'] / 2**20:.0f} MiB hold {hours:.1f} h")
-    for arguments in (["--since", "71m", "--until", "61m"],
-                      ["--since", "71m", "--until", "61m", "--unit-name", "service3"]):
-        print(f"{' '.join(arguments)}: {min(query(daemon, *arguments) for _ in range(5)):.2f} s")
+    # Segments last 120 s, so the offset decides how a range straddles them.
+    for offset, filters in ((0, []), (30, []), (61, []), (90, []), (61, ["--name", "*"]),
+                            (61, ["--unit-name", "service3"])):
+        since = held["from_ns"] // 10**9 + 3600 + offset
+        times = sorted(query(daemon, "--since", f"@{since}", "--until", f"@{since + 600}", *filters)
+                       for _ in range(5))
+        print(f"10 minutes, from {offset} s into a segment", *filters, "-", describe(times[2]))
 
     spinner = daemon.processes.start_ready(workload("threads"), "endless", "a")
     recording = daemon.start_recording("--pid", spinner.pid)
-    seconds = query(daemon, "--since", "7d")
+    times = query(daemon, "--since", "7d")
     profile = recording.stop()
     peak = memory_mib(status["worker_pid"], "VmHWM")
-    print(f"all of it: {seconds:.1f} s, with the worker at {peak:.0f} MiB at most; "
+    print(f"all of it: {describe(times)}, with the worker at {peak:.0f} MiB at most; "
           f"a recording meanwhile lost {profile.lost} of {profile.count():.0f}")
     daemon.stop()
 

@@ -3,8 +3,9 @@
 import os
 import pathlib
 import re
+import tempfile
 
-from profiling import Profile, run, workload
+from profiling import BUILD, Profile, run, workload
 
 RATE = 499
 KEEPING = ("--history-rate", RATE)
@@ -13,6 +14,13 @@ KEEPING = ("--history-rate", RATE)
 def history(daemon, *selection, since="1h"):
     path = daemon.new_path()
     return Profile(path, daemon.ctl("record", "--since", since, "-o", path, *selection))
+
+
+def generate_store(cpus, mebibytes):
+    """A new folder for a daemon, with that much history of busy CPUs."""
+    folder = pathlib.Path(tempfile.mkdtemp(prefix="thprof-"))
+    run(BUILD / "tests/tools/make_history", folder / "state", cpus, mebibytes)
+    return folder
 
 
 def burn(ms=200):

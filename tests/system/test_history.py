@@ -11,8 +11,8 @@ import time
 import pytest
 
 from conftest import Daemons
-from profiling import ROOT, THPROFD, ctl, run, wait_until, workload
-from stored import KEEPING, RATE, burn, burnt, history, segments
+from profiling import ROOT, THPROFD, Profile, ctl, run, wait_until, workload
+from stored import KEEPING, RATE, burn, burnt, generate_store, history, segments
 
 HELD = r"the history holds \d{4}-\d\d-\d\d \d\d:\d\d:\d\d [-+]\d{4} to \d{4}-"
 
@@ -26,6 +26,13 @@ def past():
         daemon.between = datetime.datetime.now(datetime.timezone.utc)
         run(shutil.copy(workload("chain"), daemon.folder / "late"), 200)
         yield daemon
+
+
+@pytest.fixture(scope="module")
+def generated():
+    """A daemon that holds some segments of one busy CPU at 19 Hz."""
+    with Daemons() as daemons:
+        yield daemons.start(folder=generate_store(cpus=1, mebibytes=1))
 
 
 def burners(profile):
@@ -65,6 +72,57 @@ def test_each_view_shows_what_a_saved_slice_does(past, command):
         *command, "-i", saved.path).stdout
 
 
+def test_a_range_across_segments_is_the_same_with_a_filter_that_all_pass(generated):
+    start = generated.status()["history"]["from_ns"] // 10**9 + 30
+    span = ["--since", f"@{start}", "--until", f"@{start + 300}"]
+    plain, filtered = (generated.ctl("export", "--folded", "--per-thread", *span, *more).stdout
+                       for more in ([], ["--name", "*"]))
+
+    assert plain == filtered
+    assert sum(int(line.split()[-1]) for line in plain.splitlines()) == pytest.approx(
+        300 * 19, abs=1)
+
+
+def changes(daemon, *arguments):
+    """Whether the burning processes have samples before, and after."""
+    rows = json.loads(daemon.ctl("diff", "--json", "--scale", "none", *arguments).stdout)
+    return {row["process"]: (row["before_samples"] > 0, row["after_samples"] > 0) for row in rows
+            if row["function"] == "inner" and row["process"] in ("early", "late")}
+
+
+def test_diff_compares_ranges_and_files(past):
+    moment = past.between.isoformat()
+    early, late = history(past, "--until", moment).path, history(past, since=moment).path
+
+    for arguments in (["--before-since", "1h", "--since", moment],
+                      ["--before-since", "1h", "--since", moment, "--per-thread"],
+                      ["--before-since", "1h", "--before-until", moment, late],
+                      ["--since", moment, early]):
+        assert changes(past, *arguments) == {"early": (True, False), "late": (False, True)}
+    assert changes(past, "--before-since", moment, "--name", "late", late) == {"late": (True, True)}
+
+
+def test_diff_of_one_range_takes_as_long_a_one_before_it(generated):
+    start = generated.status()["history"]["from_ns"] // 10**9 + 100
+    lines = generated.ctl("diff", "--folded", "--scale", "none", "--since", f"@{start}",
+                          "--until", f"@{start + 60}").stdout.splitlines()
+
+    assert [sum(int(line.split()[side]) for line in lines) for side in (-2, -1)] == pytest.approx(
+        [60 * 19] * 2, abs=1)
+
+
+@pytest.mark.parametrize("arguments, status, message", [
+    (["--since", "1m", "a", "b"], 2, "name two profiles"),
+    (["--before-since", "1m"], 2, "name two profiles"),
+    (["--before-until", "1m", "a"], 2, "--before-until needs --before-since"),
+    (["--before-since", "10", "a"], 2, f"for BEFORE, --since .* is ambiguous.*{HELD}"),
+    (["--before-since", "3d", "--before-until", "2d", "--since", "1m"], 1, f"is not held; {HELD}"),
+    (["--name", "early", "a", "b"], 2, "need --since"),
+])
+def test_a_bad_range_for_diff_is_explained(past, arguments, status, message):
+    assert re.search(message, past.ctl("diff", *arguments, status=status).stderr)
+
+
 @pytest.mark.parametrize("arguments, status, message", [
     (["--since", "3d", "--until", "2d"], 1, f"is not held; {HELD}"),
     (["--since", "1s", "--until", "2s"], 1, f"is empty; {HELD}"),
@@ -95,10 +153,15 @@ def test_a_clean_stop_flushes_and_a_kill_keeps_what_was_written(start_daemon):
     second = start_daemon(*KEEPING, folder=first.folder)
     wait_until(lambda: len(segments(second)) == 2, "it has a segment")
     burn()
-    for _ in range(2):  # The first write may have come in the middle of it.
-        size = segments(second)[1].stat().st_size
-        wait_until(lambda: burn(1) or time.sleep(0.3) or segments(second)[1].stat().st_size > size,
-                   "it writes without being asked")
+    done_ns = time.time_ns()
+
+    def is_written():
+        burn(20)
+        time.sleep(0.2)
+        stored = json.loads(Profile(segments(second)[1]).export("--json"))
+        return stored["start_ns"] + stored["duration_ns"] > done_ns
+
+    wait_until(is_written, "it writes without being asked")
     second.process.kill()
     second.process.wait()
     profile = history(start_daemon(folder=first.folder))

@@ -9,7 +9,7 @@ import socket
 
 import wire
 from profiling import (PATIENCE, SANITIZED, THPROFD, build_chain, run, wait_until, workload)
-from stored import KEEPING, burn, burnt, descriptors, history, memory_mib
+from stored import KEEPING, burn, burnt, descriptors, generate_store, history, memory_mib
 
 
 def is_gone(pid):
@@ -110,10 +110,8 @@ def test_a_low_descriptor_limit_is_named(tmp_path):
     assert "limit of 30 open files; raise it to" in result.stderr
 
 
-def test_rude_clients_do_not_keep_others_from_being_served(start_daemon, tmp_path):
-    folder = pathlib.Path(run("mktemp", "-d").stdout.strip())
-    run(THPROFD.parent / "tests/tools/make_history", folder / "state", 4, 64)
-    daemon = start_daemon(folder=folder)
+def test_rude_clients_do_not_keep_others_from_being_served(start_daemon):
+    daemon = start_daemon(folder=generate_store(cpus=4, mebibytes=64))
     worker = daemon.status()["worker_pid"]
     idle = descriptors(worker)
     with contextlib.ExitStack() as held:
