@@ -70,21 +70,10 @@ static int add_count(struct recording *recording, json_t *request)
 	return json_object_set_new(count, "command_pid", json_integer(recording->child.pid));
 }
 
-static json_t *new_request(const struct record_options *options)
-{
-	AUTO_FREE char *description = target_describe(&options->target);
-
-	return json_pack("{s:s, s:o, s:o, s:I, s:I, s:b, s:s}", "request", "record", "target",
-			 target_to_json(&options->target), "description", message_text(description),
-			 "rate", (json_int_t)options->rate, "duration_ns",
-			 (json_int_t)options->duration_ns, "wall", options->wall, "grouping",
-			 options->per_thread ? "thread" : "process");
-}
-
 static int start(struct recording *recording)
 {
 	const struct record_options *options = &recording->options;
-	AUTO_JSON json_t *request = new_request(options);
+	AUTO_JSON json_t *request = record_request(options);
 
 	if (!request || data_file_open(&recording->file, options->output) < 0 ||
 	    child_catch_signals(&recording->child) < 0 ||

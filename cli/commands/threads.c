@@ -1,5 +1,6 @@
 #include "cli/commands/commands.h"
 #include "cli/tables/cells.h"
+#include "cli/view/activity.h"
 #include "cli/view/graph.h"
 #include "cli/view/groups.h"
 #include "cli/view/names.h"
@@ -7,16 +8,6 @@
 
 enum {
 	OPTION_JSON = VIEW_OPTION_END,
-};
-
-/* What the threads of a group did. A thread's load is its CPU time, or failing that its cost. */
-struct activity {
-	u32 threads;
-	bool has_usage;
-	double cpu_ns, runqueue_ns, voluntary, involuntary;
-	double load, least_load, most_load;
-	u32 pid, busiest_tid; /* the pid is 0 if the threads have several */
-	struct wall_split split;
 };
 
 #define ACTIVITY_COLUMNS                                                                           \
@@ -80,58 +71,6 @@ static const struct column pool_columns[] = {
 	{ .heading = "IMBALANCE", .type = COLUMN_RATIO },
 	{ .heading = "BUSIEST", .type = COLUMN_COUNT },
 };
-
-static void add_member(struct activity *activity, const struct profile_thread *thread, double load)
-{
-	if (!activity->threads || load > activity->most_load) {
-		activity->most_load = load;
-		activity->busiest_tid = thread->tid;
-	}
-	activity->least_load = activity->threads ? MIN(activity->least_load, load) : load;
-	activity->pid = !activity->threads || activity->pid == thread->pid ? thread->pid : 0;
-	activity->load += load;
-	activity->threads++;
-}
-
-/* An entry for each group, to be freed. */
-static struct activity *measure_groups(const struct view *view)
-{
-	const struct profile *profile = view->profile;
-	struct activity *groups = xcalloc(view->groups.count, sizeof(*groups));
-	AUTO_FREE double *loads = xcalloc(profile->threads.count, sizeof(*loads));
-	AUTO_FREE bool *counted = xcalloc(profile->threads.count, sizeof(*counted));
-
-	for (size_t i = 0; i < profile->usage.count; i++) {
-		const struct profile_usage *usage = &profile->usage.items[i];
-		const struct view_thread *thread = &view->threads[usage->thread];
-
-		if (!thread->selected)
-			continue;
-		groups[thread->group].has_usage = true;
-		groups[thread->group].cpu_ns += (double)usage->cpu_ns;
-		groups[thread->group].runqueue_ns += (double)usage->runqueue_ns;
-		groups[thread->group].voluntary += (double)usage->voluntary_switches;
-		groups[thread->group].involuntary += (double)usage->involuntary_switches;
-		loads[thread->latest] += (double)usage->cpu_ns;
-	}
-	for (size_t i = 0; i < profile->samples.count; i++) {
-		const struct profile_sample *sample = &profile->samples.items[i];
-		const struct view_thread *thread = &view->threads[sample->thread];
-
-		split_add(&groups[thread->group].split, sample);
-		if (!groups[thread->group].has_usage && sample->state == STATE_RUNNING)
-			loads[thread->latest] += view_cost(view, sample_weight(sample));
-	}
-	for (u32 id = 1; id < profile->threads.count; id++) {
-		const struct view_thread *thread = &view->threads[id];
-
-		if (thread->selected && !counted[thread->latest])
-			add_member(&groups[thread->group], profile_thread(profile, thread->latest),
-				   loads[thread->latest]);
-		counted[thread->latest] |= thread->selected;
-	}
-	return groups;
-}
 
 /* The busiest thread against the mean: 1 is even, and N is one of N threads doing everything. */
 static double imbalance(const struct activity *activity)

@@ -52,9 +52,16 @@ static int create(struct data_file *file)
 	return 0;
 }
 
-int data_file_open(struct data_file *file, const char *name)
+static int write_header(struct data_file *file)
 {
 	AUTO_BUFFER struct buffer header = {};
+
+	stream_add_header(&header);
+	return data_file_write(file, header.data, header.size);
+}
+
+int data_file_open(struct data_file *file, const char *name)
+{
 	bool is_stdout = strcmp(name, "-") == 0;
 
 	file->name = is_stdout ? "standard output" : name;
@@ -69,8 +76,18 @@ int data_file_open(struct data_file *file, const char *name)
 		return log_error(-EINVAL,
 				 "a recording is binary, and %s is a terminal; give a file with -o",
 				 file->name);
-	stream_add_header(&header);
-	return data_file_write(file, header.data, header.size);
+	return write_header(file);
+}
+
+int data_file_open_new(struct data_file *file, const char *name)
+{
+	file->name = name;
+	file->fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+	if (file->fd < 0)
+		return errno == EEXIST ? -EEXIST : fail(file, errno);
+	file->path = xstrdup(name);
+	give_to_sudo_user(file);
+	return write_header(file);
 }
 
 int data_file_write(struct data_file *file, const void *data, size_t size)

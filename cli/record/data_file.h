@@ -19,6 +19,9 @@ struct data_file {
 /* Creates it and writes the header; 0 or a negative errno. */
 int data_file_open(struct data_file *file, const char *name);
 
+/* The same, at once under its name; fails with -EEXIST, and logs nothing, if that is taken. */
+int data_file_open_new(struct data_file *file, const char *name);
+
 /* Appends bytes; the same results. */
 int data_file_write(struct data_file *file, const void *data, size_t size);
 

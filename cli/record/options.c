@@ -4,7 +4,6 @@
 
 #include "lib/base/parse.h"
 
-#define DEFAULT_RATE 199
 #define DEFAULT_DURATION_NS (10 * NS_PER_SEC)
 #define DEFAULT_OUTPUT "thprof.data"
 
@@ -38,31 +37,22 @@ static const char help[] =
 	"  thprofctl record --since 03:10 --until 03:15 -o spike.data\n"
 	"  thprofctl record -- make -j8\n";
 
-enum {
-	OPTION_PER_THREAD = TARGET_OPTIONS_END,
-	OPTION_WALL,
-	OPTION_SINCE,
-	OPTION_UNTIL,
-	OPTION_COUNT,
-	OPTION_SOCKET
-};
-
 static const struct option long_options[] = {
 	TARGET_LONG_OPTIONS,
 	{ "duration", required_argument, NULL, 'd' },
 	{ "frequency", required_argument, NULL, 'F' },
 	{ "output", required_argument, NULL, 'o' },
-	{ "per-thread", no_argument, NULL, OPTION_PER_THREAD },
-	{ "wall", no_argument, NULL, OPTION_WALL },
-	{ "count", required_argument, NULL, OPTION_COUNT },
-	{ "since", required_argument, NULL, OPTION_SINCE },
-	{ "until", required_argument, NULL, OPTION_UNTIL },
-	{ "socket", required_argument, NULL, OPTION_SOCKET },
+	{ "per-thread", no_argument, NULL, RECORD_OPTION_PER_THREAD },
+	{ "wall", no_argument, NULL, RECORD_OPTION_WALL },
+	{ "count", required_argument, NULL, RECORD_OPTION_COUNT },
+	{ "since", required_argument, NULL, RECORD_OPTION_SINCE },
+	{ "until", required_argument, NULL, RECORD_OPTION_UNTIL },
+	{ "socket", required_argument, NULL, RECORD_OPTION_SOCKET },
 	{ "help", no_argument, NULL, 'h' },
 	{},
 };
 
-static int apply_option(struct record_options *options, int option, const char *command)
+int record_apply_option(struct record_options *options, int option, const char *command)
 {
 	switch (option) {
 	case 'd':
@@ -81,22 +71,22 @@ static int apply_option(struct record_options *options, int option, const char *
 	case 'o':
 		options->output = optarg;
 		return optarg[0] ? -1 : usage_error(command, "-o needs a file's name");
-	case OPTION_PER_THREAD:
+	case RECORD_OPTION_PER_THREAD:
 		options->per_thread = true;
 		return -1;
-	case OPTION_WALL:
+	case RECORD_OPTION_WALL:
 		options->wall = true;
 		return -1;
-	case OPTION_COUNT:
+	case RECORD_OPTION_COUNT:
 		VECTOR_PUSH(&options->globs, optarg);
 		return optarg[0] ? -1 : usage_error(command, "--count needs a function's name");
-	case OPTION_SOCKET:
+	case RECORD_OPTION_SOCKET:
 		options->socket = options->history.socket = optarg;
 		return -1;
-	case OPTION_SINCE:
+	case RECORD_OPTION_SINCE:
 		options->history.since = optarg;
 		return -1;
-	case OPTION_UNTIL:
+	case RECORD_OPTION_UNTIL:
 		options->history.until = optarg;
 		return -1;
 	case 'h':
@@ -130,10 +120,10 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 		.duration_ns = UINT64_MAX,
 	};
 	while (status < 0 && (option = next_option(argc, argv, "+d:F:o:h", long_options)) != -1)
-		status = apply_option(options, option, argv[0]);
+		status = record_apply_option(options, option, argv[0]);
 	if (status < 0 && (options->history.since || options->history.until))
 		return check_history(options, argc, argv);
-	options->rate = options->rate ?: DEFAULT_RATE;
+	options->rate = options->rate ?: RECORD_DEFAULT_RATE;
 	if (status < 0)
 		status = target_take_command(&options->target, argc, argv);
 	if (options->duration_ns == UINT64_MAX)
@@ -142,6 +132,32 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 		return usage_error(argv[0],
 				   "-o - cannot go with a command, which keeps standard output");
 	return status;
+}
+
+json_t *record_request(const struct record_options *options)
+{
+	AUTO_FREE char *description = target_describe(&options->target);
+
+	return json_pack("{s:s, s:o, s:o, s:I, s:I, s:b, s:s}", "request", "record", "target",
+			 target_to_json(&options->target), "description", message_text(description),
+			 "rate", (json_int_t)options->rate, "duration_ns",
+			 (json_int_t)options->duration_ns, "wall", options->wall, "grouping",
+			 options->per_thread ? "thread" : "process");
+}
+
+struct history_options record_history_options(const struct record_options *options)
+{
+	const struct target_options *target = &options->target;
+	struct history_options history = options->history;
+
+	history.per_thread = options->per_thread;
+	history.name = target->option == TARGET_OPTION_NAME ? target->text : NULL;
+	history.cgroup = target->option == TARGET_OPTION_CGROUP ? target->text : NULL;
+	history.unit = target->option == TARGET_OPTION_UNIT ? target->text : NULL;
+	history.pids = history.tids = target->ids.items;
+	history.pid_count = target->option == TARGET_OPTION_PID ? target->ids.count : 0;
+	history.tid_count = target->option == TARGET_OPTION_TID ? target->ids.count : 0;
+	return history;
 }
 
 void record_options_release(struct record_options *options)

@@ -4,6 +4,18 @@
 #include "cli/history/fetch.h"
 #include "cli/record/target.h"
 
+#define RECORD_DEFAULT_RATE 199
+
+enum {
+	RECORD_OPTION_PER_THREAD = TARGET_OPTIONS_END,
+	RECORD_OPTION_WALL,
+	RECORD_OPTION_SINCE,
+	RECORD_OPTION_UNTIL,
+	RECORD_OPTION_COUNT,
+	RECORD_OPTION_SOCKET,
+	RECORD_OPTIONS_END,
+};
+
 struct record_options {
 	struct target_options target;
 	struct history_options history;
@@ -14,8 +26,17 @@ struct record_options {
 	bool per_thread, wall;
 };
 
-/* Reads the command line. Returns -1 to go on, or else the exit status. */
+/* Takes one option. Returns -1 to go on, or else the exit status. */
+int record_apply_option(struct record_options *options, int option, const char *command);
+
+/* Reads the command line; the same results. */
 int record_options_parse(struct record_options *options, int argc, char **argv);
+
+/* The request that starts such a recording; NULL, with the cause logged, if there is no target. */
+json_t *record_request(const struct record_options *options);
+
+/* The part of the history that --since, --until and the target select. */
+struct history_options record_history_options(const struct record_options *options);
 
 /* Frees what the options hold. */
 void record_options_release(struct record_options *options);

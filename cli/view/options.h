@@ -46,6 +46,7 @@ struct view_options {
 	bool needs_ns;	   /* input that has no times gets an assumed period, with a warning */
 	bool whole_counts; /* fractional counts are rounded, with a warning */
 	bool lists_calls;  /* functions that were called are listed even without samples */
+	bool quiet;	   /* it tells of lost samples itself */
 	bool count_stacks; /* see struct profile */
 };
 

@@ -111,7 +111,8 @@ struct view *view_new(struct profile *profile, const struct view_options *option
 	view->options = options;
 	view->no_frames =
 		profile_add_stack(profile, 0, profile_add_marker(profile, MARKER_NO_FRAMES));
-	warn_of_lost_samples(profile);
+	if (!options->quiet)
+		warn_of_lost_samples(profile);
 	if (profile_counter_sum(profile, COUNTER_CALLS_MISSED))
 		log_warning("some calls were missed while recording, so the counts may be too low");
 	waits_from_markers(profile);

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <string.h>
 
-#include "daemon/sessions/excerpt.h"
 #include "lib/encoding/decoder.h"
 #include "lib/encoding/encoder.h"
 #include "lib/encoding/relay.h"
+#include "lib/profile/excerpt.h"
 
 /* A sample that had to wait for its binary, or for a stalled daemon, lies in a later segment. */
 #define LATENESS_NS (20 * NS_PER_SEC)

@@ -9,7 +9,7 @@ struct account {
 	struct profile_usage total;
 	u32 global_tid;
 	u64 round; /* in which it was last reported */
-	bool unsettled;
+	bool unsettled, gone;
 };
 
 void ledger_init(struct ledger *ledger, u64 start_ns)
@@ -91,9 +91,28 @@ const struct task_id *ledger_enter(struct ledger *ledger, const struct thread_ev
 	if (is_new && report->task.start_ns < ledger->start_ns)
 		raise_totals(&account->total, report);
 	*usage = raise_totals(&account->total, report);
-	if (is_new || usage->cpu_ns || usage->runqueue_ns || usage->voluntary_switches ||
+	usage->gone = report->type == EVENT_THREAD_EXIT || report->type == EVENT_THREAD_FREED ||
+		      report->flags & THREAD_EXITING;
+
+	bool has_changed = is_new || usage->gone != account->gone;
+
+	account->gone = usage->gone;
+	if (has_changed || usage->cpu_ns || usage->runqueue_ns || usage->voluntary_switches ||
 	    usage->involuntary_switches)
 		return &account->task;
+	return NULL;
+}
+
+const struct task_id *ledger_next_missing(struct ledger *ledger, u32 *at)
+{
+	while (*at < ledger->accounts.count) {
+		struct account *account = pool_at(&ledger->accounts, (*at)++);
+
+		if (!account->gone && account->round < ledger->round) {
+			account->gone = true;
+			return &account->task;
+		}
+	}
 	return NULL;
 }
 

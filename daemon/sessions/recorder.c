@@ -1,8 +1,8 @@
 #include "daemon/sessions/recorder.h"
 
-#include "daemon/sessions/excerpt.h"
 #include "daemon/wall/timesheet.h"
 #include "lib/base/io.h"
+#include "lib/profile/excerpt.h"
 
 /* Then a new segment starts, and names are sent anew as they come. */
 #define MAX_SEGMENT_MEMORY (24 * MIB)
@@ -178,6 +178,11 @@ void recorder_add_usage(struct recorder *recorder, const struct task_id *task, u
 	usage.thread = namer_thread(recorder->namer, task);
 	usage.time_ns = time_ns + recorder->to_epoch_ns;
 	profile_add_usage(recorder->profile, &usage);
+}
+
+void recorder_add_census(struct recorder *recorder, u64 time_ns)
+{
+	profile_add_census(recorder->profile, time_ns + recorder->to_epoch_ns);
 }
 
 void recorder_add_calls(struct recorder *recorder, const struct task_id *task, const char *path,

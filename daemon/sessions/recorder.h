@@ -40,6 +40,9 @@ void recorder_lose(struct recorder *recorder, const struct task_id *task, u64 ti
 void recorder_add_usage(struct recorder *recorder, const struct task_id *task, u64 time_ns,
 			struct profile_usage usage);
 
+/* Notes that the usage of all threads has been added up to this time. */
+void recorder_add_census(struct recorder *recorder, u64 time_ns);
+
 /* Adds a thread's calls of a function in a binary; without a thread, only that it is counted. */
 void recorder_add_calls(struct recorder *recorder, const struct task_id *task, const char *path,
 			const struct binary *binary, const char *function, u64 count);

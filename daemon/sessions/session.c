@@ -68,6 +68,19 @@ void sessions_handle_thread(struct sessions *sessions, const struct thread_event
 	}
 }
 
+static void close_census(struct session *session, u64 time_ns)
+{
+	const struct task_id *task;
+
+	for (u32 at = 0; (task = ledger_next_missing(&session->ledger, &at));)
+		if (!is_backed_up(session))
+			recorder_add_usage(session->recorder, task, time_ns,
+					   (struct profile_usage){ .gone = true });
+	if (!is_backed_up(session))
+		recorder_add_census(session->recorder, time_ns);
+	ledger_end_round(&session->ledger);
+}
+
 static void take_census(struct session *session)
 {
 	CLEANUP(census_release) struct census census;
@@ -82,7 +95,7 @@ static void take_census(struct session *session)
 		session->living_threads += !(census.threads[i].flags & THREAD_EXITING);
 	}
 	session->had_threads |= session->living_threads || session->state->kind != TARGET_CGROUP;
-	ledger_end_round(&session->ledger);
+	close_census(session, time_ns);
 	cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	session->next_census_ns = now_ns() + MAX(CENSUS_INTERVAL_NS, cost_ns * CENSUS_SPACING);
 }

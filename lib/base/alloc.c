@@ -9,7 +9,7 @@ void *allocated(void *pointer)
 {
 	if (!pointer) {
 		log_info("out of memory");
-		_exit(EXIT_FAILURE);
+		quick_exit(EXIT_FAILURE);
 	}
 	return pointer;
 }

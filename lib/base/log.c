@@ -5,6 +5,13 @@
 
 #include "lib/base/text.h"
 
+static log_sink *sink;
+
+void log_divert(log_sink *new_sink)
+{
+	sink = new_sink;
+}
+
 PRINTF_LIKE(2, 0) static void log_line(const char *prefix, const char *format, va_list arguments)
 {
 	char line[2048];
@@ -12,7 +19,10 @@ PRINTF_LIKE(2, 0) static void log_line(const char *prefix, const char *format, v
 
 	vsnprintf(line, sizeof(line), format, arguments);
 	text_make_printable(line);
-	fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, prefix, line);
+	if (sink)
+		sink(prefix, line);
+	else
+		fprintf(stderr, "%s: %s%s\n", program_invocation_short_name, prefix, line);
 	errno = saved_errno;
 }
 

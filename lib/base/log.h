@@ -17,6 +17,12 @@ void log_warning(const char *format, ...) PRINTF_LIKE(1, 2);
 		result_;                                                                           \
 	})
 
+/* Takes a printable line, and what stands before it: nothing, or "warning: ". */
+typedef void log_sink(const char *prefix, const char *line);
+
+/* Sends the messages there in place of stderr, or with NULL to stderr again. */
+void log_divert(log_sink *sink);
+
 /* Why a library call failed, in words, for its caller to log with the name of the input. */
 struct error {
 	char text[512];

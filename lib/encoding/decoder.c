@@ -24,6 +24,7 @@ struct decoder {
 	struct profile *profile;
 	id_map ids[ID_KINDS];
 	struct buffer records;
+	u64 segments;
 	bool complete;
 };
 
@@ -71,6 +72,12 @@ static void get_segment(struct decoder *decoder, UNUSED struct cursor *in)
 {
 	for (int kind = 0; kind < ID_KINDS; kind++)
 		decoder->ids[kind].count = 1;
+	decoder->segments++;
+}
+
+u64 decoder_segments(const struct decoder *decoder)
+{
+	return decoder->segments;
 }
 
 static void get_string(struct decoder *decoder, struct cursor *in)
@@ -237,7 +244,13 @@ static void get_usage(struct decoder *decoder, struct cursor *in)
 	usage.runqueue_ns = cursor_varint(in);
 	usage.voluntary_switches = cursor_varint(in);
 	usage.involuntary_switches = cursor_varint(in);
+	usage.gone = cursor_left(in) && cursor_varint(in);
 	profile_add_usage(decoder->profile, &usage);
+}
+
+static void get_census(struct decoder *decoder, struct cursor *in)
+{
+	profile_add_census(decoder->profile, cursor_varint(in));
 }
 
 static void get_calls(struct decoder *decoder, struct cursor *in)
@@ -288,7 +301,7 @@ static void (*const record_readers[])(struct decoder *, struct cursor *) = {
 	[RECORD_THREAD] = get_thread,	[RECORD_SAMPLES] = get_samples,
 	[RECORD_USAGE] = get_usage,	[RECORD_COUNTER] = get_counter,
 	[RECORD_INFO] = get_info,	[RECORD_PROGRESS] = get_progress,
-	[RECORD_CALLS] = get_calls,
+	[RECORD_CALLS] = get_calls,	[RECORD_CENSUS] = get_census,
 };
 
 static size_t memory_used(const struct decoder *decoder)

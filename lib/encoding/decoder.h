@@ -19,6 +19,9 @@ DEFINE_CLEANUP(struct decoder, decoder_free)
 /* Adds a chunk, skipping types and records that it does not know; 0, -EBADMSG or -EFBIG. */
 int decoder_add(struct decoder *decoder, const struct chunk *chunk, struct error *error);
 
+/* How many segments have begun. The encoder begins each with a chunk that needs none before it. */
+u64 decoder_segments(const struct decoder *decoder);
+
 /*
  * Reads a recording from `fd` to its end, after the `head_size` bytes at `head`, which the caller
  * has read from it already. Returns 1 if it is complete, 0 if it stops early, with its whole chunks

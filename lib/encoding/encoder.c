@@ -167,8 +167,10 @@ static void put_measurements(struct encoder *encoder)
 
 		PUT_RECORD(encoder, RECORD_USAGE, usage->thread, usage->time_ns, usage->cpu_ns,
 			   usage->runqueue_ns, usage->voluntary_switches,
-			   usage->involuntary_switches);
+			   usage->involuntary_switches, usage->gone);
 	}
+	for (size_t i = 0; i < profile->censuses.count; i++)
+		PUT_RECORD(encoder, RECORD_CENSUS, profile->censuses.items[i]);
 	for (u32 i = 0; i < profile->calls.count; i++) {
 		const struct profile_calls *calls = pool_at(&profile->calls, i);
 
@@ -178,7 +180,7 @@ static void put_measurements(struct encoder *encoder)
 		PUT_RECORD(encoder, RECORD_COUNTER, profile_counter(profile, i)->name,
 			   profile_counter(profile, i)->value);
 
-	profile->samples.count = profile->usage.count = 0;
+	profile->samples.count = profile->usage.count = profile->censuses.count = 0;
 	pool_release(&profile->calls);
 	pool_release(&profile->counters);
 	pool_release(&profile->merged_samples);

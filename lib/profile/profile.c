@@ -46,6 +46,7 @@ void profile_free(struct profile *profile)
 	pool_release(&profile->merged_usage);
 	free(profile->samples.items);
 	free(profile->usage.items);
+	free(profile->censuses.items);
 	free(profile);
 }
 
@@ -167,11 +168,21 @@ void profile_add_usage(struct profile *profile, const struct profile_usage *usag
 
 	struct profile_usage *sum = &profile->usage.items[at];
 
+	if (usage->time_ns >= sum->time_ns)
+		sum->gone = usage->gone;
 	sum->time_ns = MAX(sum->time_ns, usage->time_ns);
 	sum->cpu_ns += usage->cpu_ns;
 	sum->runqueue_ns += usage->runqueue_ns;
 	sum->voluntary_switches += usage->voluntary_switches;
 	sum->involuntary_switches += usage->involuntary_switches;
+}
+
+void profile_add_census(struct profile *profile, u64 time_ns)
+{
+	size_t count = profile->censuses.count;
+
+	if (!profile->merge_samples && (!count || time_ns > profile->censuses.items[count - 1]))
+		VECTOR_PUSH(&profile->censuses, time_ns);
 }
 
 void profile_add_calls(struct profile *profile, u32 thread, u32 function, u64 count)
@@ -216,5 +227,6 @@ size_t profile_memory(const struct profile *profile)
 	for (size_t i = 0; i < ARRAY_SIZE(pools); i++)
 		bytes += pool_memory(pools[i]);
 	return bytes + profile->samples.count * sizeof(struct profile_sample) +
-	       profile->usage.count * sizeof(struct profile_usage);
+	       profile->usage.count * sizeof(struct profile_usage) +
+	       profile->censuses.count * sizeof(u64);
 }

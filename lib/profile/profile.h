@@ -163,6 +163,7 @@ struct profile_usage {
 	u64 runqueue_ns;
 	u64 voluntary_switches, involuntary_switches;
 	u32 thread;
+	bool gone; /* it has exited, or is no longer a part of the target */
 };
 
 /* A named total: "taken", "delivered", and "lost.REASON" and "truncated.REASON" for each reason. */
@@ -190,6 +191,7 @@ struct profile {
 	struct pool calls; /* of struct profile_calls, one for each thread and function */
 	VECTOR(struct profile_sample) samples; /* as they came: only roughly in time order */
 	VECTOR(struct profile_usage) usage;    /* every thread has an entry, even if it never ran */
+	VECTOR(u64) censuses; /* the times at which the usage of all threads was up to date */
 
 	/*
 	 * Set before adding samples, to add up those that differ only in time. They lose their
@@ -235,6 +237,9 @@ void profile_add_samples(struct profile *profile, const struct profile_sample *s
 
 /* Appends a usage entry, or merges it under `merge_samples`. */
 void profile_add_usage(struct profile *profile, const struct profile_usage *usage);
+
+/* Appends the time of a census, unless it is no later than the last or `merge_samples` is set. */
+void profile_add_census(struct profile *profile, u64 time_ns);
 
 /* Adds to the calls of a function by a thread. */
 void profile_add_calls(struct profile *profile, u32 thread, u32 function, u64 count);

@@ -1,4 +1,4 @@
-#include "daemon/sessions/excerpt.h"
+#include "lib/profile/excerpt.h"
 
 #include <string.h>
 
@@ -200,23 +200,33 @@ bool excerpt_add_sample(struct excerpt *excerpt, struct profile_sample sample)
 	return true;
 }
 
+void excerpt_add_usage(struct excerpt *excerpt, struct profile_usage usage)
+{
+	if (!may_see(excerpt, usage.thread))
+		return;
+	usage.thread = copy_thread(excerpt, usage.thread);
+	profile_add_usage(excerpt->to, &usage);
+}
+
+void excerpt_add_thread(struct excerpt *excerpt, u32 thread)
+{
+	if (may_see(excerpt, thread))
+		copy_thread(excerpt, thread);
+}
+
 void excerpt_move_all(struct excerpt *excerpt, struct profile *from)
 {
 	excerpt->to->start_ns = from->start_ns;
 	excerpt->to->end_ns = from->end_ns;
 	for (size_t i = 0; i < from->samples.count; i++)
 		excerpt_add_sample(excerpt, from->samples.items[i]);
-	for (size_t i = 0; i < from->usage.count; i++) {
-		struct profile_usage usage = from->usage.items[i];
-
-		if (!may_see(excerpt, usage.thread))
-			continue;
-		usage.thread = copy_thread(excerpt, usage.thread);
-		profile_add_usage(excerpt->to, &usage);
-	}
+	for (size_t i = 0; i < from->usage.count; i++)
+		excerpt_add_usage(excerpt, from->usage.items[i]);
+	for (size_t i = 0; i < from->censuses.count; i++)
+		profile_add_census(excerpt->to, from->censuses.items[i]);
 	for (u32 i = 0; i < from->counters.count; i++)
 		profile_count(excerpt->to, profile_string(from, profile_counter(from, i)->name),
 			      profile_counter(from, i)->value);
-	from->samples.count = from->usage.count = 0;
+	from->samples.count = from->usage.count = from->censuses.count = 0;
 	pool_release(&from->counters);
 }

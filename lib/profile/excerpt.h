@@ -18,5 +18,9 @@ DEFINE_CLEANUP(struct excerpt, excerpt_free)
 /* Copies a sample, unless it is of a thread that is not the viewer's; returns whether it did. */
 bool excerpt_add_sample(struct excerpt *excerpt, struct profile_sample sample);
 
-/* Copies the times of `from`, and moves its samples, usage and counters. */
+/* The same for a usage entry, and for a thread alone. */
+void excerpt_add_usage(struct excerpt *excerpt, struct profile_usage usage);
+void excerpt_add_thread(struct excerpt *excerpt, u32 thread);
+
+/* Copies the times of `from`, and moves its samples, usage, censuses and counters. */
 void excerpt_move_all(struct excerpt *excerpt, struct profile *from);
