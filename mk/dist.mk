@@ -6,7 +6,7 @@ TARBALL := $(BUILD)/$(DIST).tar.gz
 OUTER_VARIABLES := MAKEFLAGS MAKELEVEL BUILD SANITIZE
 JOBS = $(or $(patsubst -j%,%,$(filter -j%,$(MAKEFLAGS))),auto)
 
-.PHONY: dist deb
+.PHONY: dist deb test-package
 
 dist:
 	@mkdir -p $(BUILD)
@@ -21,3 +21,6 @@ deb: dist
 	cd $(BUILD)/deb/$(DIST) && env $(addprefix -u ,$(OUTER_VARIABLES)) \
 		dpkg-buildpackage --build=binary --no-sign --no-pre-clean --jobs=$(JOBS)
 	mv $(BUILD)/deb/*.deb $(BUILD)
+
+test-package: need-root all $(BUILD)/tests/workloads/pipeline $(BUILD)/tests/guest/spin
+	$(TEST_ENV) $(ISOLATED) $(PYTEST) tests/package $(ARGS)

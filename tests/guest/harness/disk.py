@@ -30,14 +30,15 @@ def _add_libraries(program: Path, root: Path) -> None:
             shutil.copy(library, copy)
 
 
-def make_disk(disk: Path, parts: Path, series: str, files: Sequence[Path], install: bool) -> None:
-    """Writes an ext4 image, with each of `files` in /usr/local/bin."""
+def make_disk(disk: Path, parts: Path, series: str, files: Sequence[Path], install: bool,
+              base: Path | None = None) -> None:
+    """Writes an ext4 image of `base` or the usual root, with each of `files` in /usr/local/bin."""
     with tempfile.TemporaryDirectory(dir=disk.parent) as scratch:
         root = Path(scratch, "root")
-        subprocess.run(["cp", "-a", parts / "root", root], check=True)
+        subprocess.run(["cp", "-a", base or parts / "root", root], check=True)
         subprocess.run(["cp", "-a", parts / series / "usr/lib/modules", root / "usr/lib"],
                        check=True)
-        subprocess.run(["cp", "-rT", Path(__file__).parent / "root", root], check=True)
+        subprocess.run(["cp", "-rnT", Path(__file__).parent / "root", root], check=True)
 
         (root / "usr/local/bin").mkdir(parents=True, exist_ok=True)
         for file in files:

@@ -80,13 +80,14 @@ class Guest:
 
 
 @contextlib.contextmanager
-def boot(series: str, files: Sequence[Path] = (), install: bool = True) -> Iterator[Guest]:
+def boot(series: str, files: Sequence[Path] = (), install: bool = True,
+         root: Path | None = None) -> Iterator[Guest]:
     """Boots a kernel series with `files` in the PATH and, if `install`, with thprof installed."""
     parts = guest_parts()
     ours, theirs = socket.socketpair()
     with tempfile.TemporaryDirectory(prefix="thprof-guest-") as folder, ours, theirs:
         disk, console = Path(folder, "disk.img"), Path(folder, "console.log")
-        make_disk(disk, parts, series, files, install)
+        make_disk(disk, parts, series, files, install, root)
         console.touch()
         qemu = subprocess.Popen([
             # With a thread for each CPU, 6.12 panics when a tracepoint is attached.
