@@ -101,7 +101,9 @@ def test_node_in_a_container_is_walked_through_native_code_and_back(daemon):
                             "-", input=(PROGRAMS / "calls.js").read_bytes())
 
     def is_called_back(line):
-        return in_order(line.frames, "RunInContext", "_[j]")
+        """The script itself is run that way too, so outer()'s own work is left out."""
+        return in_order(line.frames, *["outer"] * in_order(line.frames, "outer"), "RunInContext",
+                        "_[j]")
 
     assert profile.count(is_called_back) > 100
     assert profile.share(lambda line: in_order(
