@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lib/base/cursor.h"
+#include "lib/base/sort.h"
 
 #define MAX_CLAIMS (8 * 1000 * 1000)
 #define MAX_NAMES_SIZE (512 * MIB)
@@ -174,12 +175,10 @@ static size_t leading_underscores(const char *name)
 }
 
 /* Of aliases, people know "write" and not "__libc_write", "free" and not "cfree". */
-static int compare_claims(const void *left, const void *right, void *names)
+static int compare_aliases(const void *left, const void *right, void *names)
 {
 	const struct symbol_claim *a = left, *b = right;
 
-	if (a->symbol.start != b->symbol.start)
-		return COMPARE(a->symbol.start, b->symbol.start);
 	if (a->source >= SYMBOL_LABEL || b->source >= SYMBOL_LABEL)
 		if (a->source != b->source)
 			return COMPARE(a->source, b->source);
@@ -195,9 +194,17 @@ static int compare_claims(const void *left, const void *right, void *names)
 
 void symbol_table_sort(struct symbol_table *table)
 {
-	if (table->claims.count > 1)
-		qsort_r(table->claims.items, table->claims.count, sizeof(struct symbol_claim),
-			compare_claims, table->names.data);
+	struct symbol_claim *claims = table->claims.items;
+	size_t count = table->claims.count;
+
+	sort_by_number(claims, count, sizeof(*claims), sizeof(claims->symbol.start));
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && claims[end].symbol.start == claims[first].symbol.start)
+			end++;
+		if (end - first > 1)
+			qsort_r(claims + first, end - first, sizeof(*claims), compare_aliases,
+				table->names.data);
+	}
 }
 
 /* The number of items, each beginning with a struct symbol, that start below `start`. */

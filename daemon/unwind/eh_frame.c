@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "lib/base/sort.h"
+
 #define MAX_FUNCTIONS (4 * 1000 * 1000)
 #define MAX_AUGMENTATION 16
 
@@ -172,13 +174,6 @@ static bool read_by_segments(struct eh_frame *frames, const struct elf_file *fil
 			     &frames->bytes);
 }
 
-static int compare_functions(const void *left, const void *right)
-{
-	const struct eh_function *a = left, *b = right;
-
-	return COMPARE(a->address, b->address) ?: COMPARE(a->offset, b->offset);
-}
-
 bool eh_frame_read(struct eh_frame *frames, const struct elf_file *file)
 {
 	const struct elf_section *section = elf_file_section(file, ".eh_frame");
@@ -204,7 +199,8 @@ bool eh_frame_read(struct eh_frame *frames, const struct elf_file *file)
 		if (read_function(frames, &in, &function))
 			VECTOR_PUSH(&frames->functions, function);
 	}
-	VECTOR_SORT(&frames->functions, compare_functions);
+	sort_by_number(frames->functions.items, frames->functions.count, sizeof(struct eh_function),
+		       sizeof(u64));
 	return frames->functions.count;
 }
 
