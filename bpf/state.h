@@ -136,10 +136,21 @@ INLINE struct unwinder *own_unwinder(__u32 context)
 	return bpf_map_lookup_elem(&unwinders, &context);
 }
 
+/* A wake-up is an interrupt. Once the daemon is behind, one for this many bytes is enough. */
+#define WAKE_UP_STEP 32768
+
+INLINE bool is_time_to_wake(__u64 size)
+{
+	__u64 added = size + BPF_RINGBUF_HDR_SZ;
+	__u64 unread = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) + added;
+
+	return unread > ring_size / 4 && unread % WAKE_UP_STEP < added;
+}
+
 /* Sends an event. The daemon reads on a timer, and is woken only if `urgent` or falling behind. */
 INLINE bool send_event(void *event, __u64 size, bool urgent)
 {
-	bool wake = urgent || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > ring_size / 4;
+	bool wake = urgent || is_time_to_wake(size);
 
 	return bpf_ringbuf_output(&ring, event, size,
 				  wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
