@@ -2,27 +2,18 @@
 
 #include <string.h>
 
+#include "daemon/names/id_cache.h"
 #include "daemon/names/kernel_names.h"
+#include "daemon/names/stack_index.h"
 #include "lib/base/demangle.h"
 #include "lib/base/text.h"
 
 #define ANONYMOUS_NAME "[anonymous]"
 #define UNKNOWN_NAME "[unknown]"
 
-/* Entries of the caches: an id in the profile, which is 0 until it is known. */
-struct by_word {
-	u64 key;
-	u32 id;
-};
-
-struct by_pair {
-	u64 user, kernel;
-	u32 id;
-};
-
 struct by_task {
 	struct task_id task;
-	u32 id;
+	u32 id; /* 0 until it is known */
 };
 
 struct namer {
@@ -30,9 +21,11 @@ struct namer {
 	const struct kernel *kernel;
 	const struct modules *modules;
 	const struct cgroups *origins;
-	struct pool threads, stacks;
-	struct pool user_frames, user_functions, kernel_frames;
-	struct pool passing_frames; /* kernel frames that are not permanent */
+	struct pool threads;
+	struct id_cache stacks, user_frames, user_functions, kernel_frames;
+	struct id_cache passing_frames; /* kernel frames that are not permanent */
+	struct stack_index index;
+	VECTOR(u32) path; /* the frames of the stack that is being named, outermost first */
 };
 
 struct namer *namer_new(struct profile *profile, const struct kernel *kernel,
@@ -44,9 +37,7 @@ struct namer *namer_new(struct profile *profile, const struct kernel *kernel,
 	namer->kernel = kernel;
 	namer->modules = modules;
 	namer->threads = POOL_KEYED(struct by_task, id);
-	namer->stacks = POOL_KEYED(struct by_pair, id);
-	namer->user_frames = namer->user_functions = POOL_KEYED(struct by_word, id);
-	namer->kernel_frames = namer->passing_frames = POOL_KEYED(struct by_word, id);
+	stack_index_init(&namer->index, profile);
 	return namer;
 }
 
@@ -55,19 +46,21 @@ void namer_free(struct namer *namer)
 	if (!namer)
 		return;
 	pool_release(&namer->threads);
-	pool_release(&namer->stacks);
-	pool_release(&namer->user_frames);
-	pool_release(&namer->user_functions);
-	pool_release(&namer->kernel_frames);
-	pool_release(&namer->passing_frames);
+	id_cache_release(&namer->stacks);
+	id_cache_release(&namer->user_frames);
+	id_cache_release(&namer->user_functions);
+	id_cache_release(&namer->kernel_frames);
+	id_cache_release(&namer->passing_frames);
+	stack_index_release(&namer->index);
+	free(namer->path.items);
 	free(namer);
 }
 
 size_t namer_memory(const struct namer *namer)
 {
-	return pool_memory(&namer->threads) + pool_memory(&namer->stacks) +
-	       pool_memory(&namer->user_frames) + pool_memory(&namer->user_functions) +
-	       pool_memory(&namer->kernel_frames);
+	return pool_memory(&namer->threads) + id_cache_memory(&namer->stacks) +
+	       id_cache_memory(&namer->user_frames) + id_cache_memory(&namer->user_functions) +
+	       id_cache_memory(&namer->kernel_frames) + stack_index_memory(&namer->index);
 }
 
 void namer_keep_origins(struct namer *namer, const struct cgroups *cgroups)
@@ -77,7 +70,7 @@ void namer_keep_origins(struct namer *namer, const struct cgroups *cgroups)
 
 void namer_expire(struct namer *namer)
 {
-	pool_release(&namer->passing_frames);
+	id_cache_release(&namer->passing_frames);
 }
 
 static u32 add_thread(struct namer *namer, const struct task_id *task, u32 name)
@@ -182,19 +175,20 @@ static u32 user_function(struct namer *namer, const struct module *module, u64 a
 	const char *linker_name = symbol ? symbol_name(symbols, symbol) : NULL;
 	u64 start = symbol ? symbols->base + symbol->start : address;
 	u64 key = (u64)module->id << FRAME_OFFSET_BITS | frame_offset(start - symbols->base);
-	struct by_word *entry = pool_get(&namer->user_functions, &key);
+	u32 id = id_cache_find(&namer->user_functions, key);
 
-	if (entry->id)
-		return entry->id;
+	if (id)
+		return id;
 
 	AUTO_FREE char *name = linker_name
 				       ? demangle(linker_name)
 				       : xasprintf("%s+0x%llx", text_basename(module->path), start);
 
-	return entry->id =
-		       add_function(namer->profile,
-				    add_file_module(namer->profile, module->path, module->binary),
-				    name, FUNCTION_NATIVE, linker_name);
+	id = add_function(namer->profile,
+			  add_file_module(namer->profile, module->path, module->binary), name,
+			  FUNCTION_NATIVE, linker_name);
+	id_cache_add(&namer->user_functions, key, id);
+	return id;
 }
 
 static u32 add_nameless(struct profile *profile, const char *name, u32 flags)
@@ -222,10 +216,10 @@ static u32 generated_frame(struct namer *namer, const struct runtime_part *proce
 
 static u32 user_frame(struct namer *namer, u64 raw)
 {
-	struct by_word *entry = pool_get(&namer->user_frames, &raw);
+	u32 id = id_cache_find(&namer->user_frames, raw);
 
-	if (entry->id)
-		return entry->id;
+	if (id)
+		return id;
 
 	const struct module *module = modules_find(namer->modules, frame_file(raw));
 	struct profile_frame frame = { .address = frame_offset(raw) };
@@ -236,51 +230,46 @@ static u32 user_frame(struct namer *namer, u64 raw)
 	} else {
 		frame.function = add_nameless(namer->profile, UNKNOWN_NAME, 0);
 	}
-	return entry->id = profile_add_frame(namer->profile, &frame);
+	id = profile_add_frame(namer->profile, &frame);
+	id_cache_add(&namer->user_frames, raw, id);
+	return id;
 }
 
 /* An interpreter's frames stand under the native frame that executes them. */
-static u32 add_user_frames(struct namer *namer, u32 stack, const struct raw_stack *user)
+static void add_user_frames(struct namer *namer, const struct raw_stack *user)
 {
 	interpreted_frames frames = {};
 	size_t next = 0, i = user->count;
 
+	for (size_t at = 0; at < user->count; at++)
+		id_cache_prefetch(&namer->user_frames, user->frames[at]);
 	runtimes_add_frames(modules_runtimes(namer->modules), namer->profile, user, &frames);
 	if (user->runtime.flags & RUNTIME_TOO_DEEP && frames.count)
 		i = frames.items[0].anchor;
 	for (;;) {
 		for (; next < frames.count && frames.items[next].anchor >= i; next++)
-			stack = profile_add_stack(namer->profile, stack, frames.items[next].frame);
+			VECTOR_PUSH(&namer->path, frames.items[next].frame);
 		if (!i)
 			break;
 
 		u64 raw = user->frames[--i];
 
-		stack = profile_add_stack(
-			namer->profile, stack,
-			raw & FRAME_ANONYMOUS
-				? generated_frame(namer, &user->runtime, frame_offset(raw))
-				: user_frame(namer, raw));
+		VECTOR_PUSH(&namer->path,
+			    raw & FRAME_ANONYMOUS
+				    ? generated_frame(namer, &user->runtime, frame_offset(raw))
+				    : user_frame(namer, raw));
 	}
 	free(frames.items);
-	return stack;
-}
-
-static u32 cached(const struct pool *cache, u64 key)
-{
-	u32 at = pool_find(cache, &key);
-
-	return at == POOL_NONE ? 0 : ((const struct by_word *)pool_at(cache, at))->id;
 }
 
 /* The frame keeps no address: that would give away where the kernel is loaded. */
 static u32 kernel_frame(struct namer *namer, u64 address, bool *permanent)
 {
-	u32 id = cached(&namer->kernel_frames, address);
+	u32 id = id_cache_find(&namer->kernel_frames, address);
 
 	if (id)
 		return id;
-	id = cached(&namer->passing_frames, address);
+	id = id_cache_find(&namer->passing_frames, address);
 	if (id) {
 		*permanent = false;
 		return id;
@@ -292,11 +281,11 @@ static u32 kernel_frame(struct namer *namer, u64 address, bool *permanent)
 			namer->profile, add_plain_module(namer->profile, name.module, 0),
 			name.function ?: UNKNOWN_NAME, FUNCTION_KERNEL, name.function),
 	};
-	struct by_word *entry =
-		pool_get(name.permanent ? &namer->kernel_frames : &namer->passing_frames, &address);
 
+	id = profile_add_frame(namer->profile, &frame);
+	id_cache_add(name.permanent ? &namer->kernel_frames : &namer->passing_frames, address, id);
 	*permanent &= name.permanent;
-	return entry->id = profile_add_frame(namer->profile, &frame);
+	return id;
 }
 
 enum walk_end stack_end(const struct raw_stack *user, const struct raw_stack *kernel)
@@ -308,38 +297,42 @@ enum walk_end stack_end(const struct raw_stack *user, const struct raw_stack *ke
 	return user ? user->end : WALK_WHOLE;
 }
 
-static struct by_pair pair_of(const struct raw_stack *user, const struct raw_stack *kernel)
+/* Each key is a secret hash of its stack, and so this is one of both. */
+static u64 key_of_pair(const struct raw_stack *user, const struct raw_stack *kernel)
 {
-	return (struct by_pair){ .user = user ? user->key : 0, .kernel = kernel ? kernel->key : 0 };
+	return (user ? user->key : 0) ^ (kernel ? hash_word(0, kernel->key) : 0);
 }
 
 u32 namer_known_stack(const struct namer *namer, const struct raw_stack *user,
 		      const struct raw_stack *kernel)
 {
-	struct by_pair pair = pair_of(user, kernel);
-	u32 at = pool_find(&namer->stacks, &pair);
-
-	return at == POOL_NONE ? at : ((const struct by_pair *)pool_at(&namer->stacks, at))->id;
+	return id_cache_find(&namer->stacks, key_of_pair(user, kernel)) ?: POOL_NONE;
 }
 
 u32 namer_stack(struct namer *namer, const struct raw_stack *user, const struct raw_stack *kernel)
 {
-	struct profile *profile = namer->profile;
-	struct by_pair pair = pair_of(user, kernel);
 	bool permanent = !user || (user->key && !stack_has_generated_code(user));
-	u32 stack = 0;
 
+	namer->path.count = 0;
 	if (stack_end(user, kernel) != WALK_WHOLE)
-		stack = profile_add_stack(profile, 0,
-					  profile_add_marker(profile, MARKER_TRUNCATED));
+		VECTOR_PUSH(&namer->path, profile_add_marker(namer->profile, MARKER_TRUNCATED));
 	/* The user frames did not call the outermost of a kernel stack that was cut short. */
 	if (user && stack_end(NULL, kernel) == WALK_WHOLE)
-		stack = add_user_frames(namer, stack, user);
+		add_user_frames(namer, user);
 	for (size_t i = kernel ? kernel->count : 0; i--;)
-		stack = profile_add_stack(
-			profile, stack,
-			kernel_frame(namer, kernel->frames[i] - (i > 0), &permanent));
+		VECTOR_PUSH(&namer->path,
+			    kernel_frame(namer, kernel->frames[i] - (i > 0), &permanent));
+
+	u32 stack = stack_index_add(&namer->index, 0, namer->path.items, namer->path.count);
+
 	if (permanent)
-		((struct by_pair *)pool_get(&namer->stacks, &pair))->id = stack;
+		id_cache_add(&namer->stacks, key_of_pair(user, kernel), stack);
 	return stack;
+}
+
+u32 namer_marked_stack(struct namer *namer, u32 stack, const char *marker)
+{
+	u32 frame = profile_add_marker(namer->profile, marker);
+
+	return stack_index_add(&namer->index, stack, &frame, 1);
 }

@@ -8,7 +8,7 @@
 
 struct namer;
 
-/* A namer that adds to `profile`. */
+/* A namer that adds to `profile`, whose stacks nothing else may add to. */
 struct namer *namer_new(struct profile *profile, const struct kernel *kernel,
 			const struct modules *modules);
 
@@ -42,6 +42,9 @@ u32 namer_stack(struct namer *namer, const struct raw_stack *user, const struct 
 /* The same if it has named this pair before, and otherwise POOL_NONE. */
 u32 namer_known_stack(const struct namer *namer, const struct raw_stack *user,
 		      const struct raw_stack *kernel);
+
+/* A stack, or 0, with a marker such as MARKER_LOST as one more frame. */
+u32 namer_marked_stack(struct namer *namer, u32 stack, const char *marker);
 
 /* Why the pair is not a whole stack, or WALK_WHOLE. */
 enum walk_end stack_end(const struct raw_stack *user, const struct raw_stack *kernel);

@@ -19,9 +19,9 @@ struct raw_stack {
 /* An empty stack with one reference, and room for `capacity` frames. */
 static inline struct raw_stack *raw_stack_new(size_t capacity)
 {
-	struct raw_stack *stack = xcalloc(1, sizeof(*stack) + capacity * sizeof(u64));
+	struct raw_stack *stack = allocated(malloc(sizeof(*stack) + capacity * sizeof(u64)));
 
-	stack->references = 1;
+	*stack = (struct raw_stack){ .references = 1 };
 	return stack;
 }
 

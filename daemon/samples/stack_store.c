@@ -58,8 +58,15 @@ void stack_store_add(struct stack_store *store, const struct stack_event *event,
 
 	struct slot *slot = &store->slots[event->key % STACK_SLOTS];
 
+	__builtin_prefetch(slot->former);
 	if (slot->current && slot->current->key == event->key)
 		return;
+
+	/* First, so that the new stack can have the memory that has just been touched. */
+	if (slot->current) {
+		drop_former(store, slot);
+		slot->former = slot->current;
+	}
 
 	struct raw_stack *stack =
 		raw_stack_with_runtime(event->count, &event->runtime, event->frames + event->count);
@@ -71,10 +78,6 @@ void stack_store_add(struct stack_store *store, const struct stack_event *event,
 	stack->is_kernel = event->is_kernel;
 	memcpy(stack->frames, event->frames, event->count * sizeof(u64));
 	store->bytes += size_of(stack);
-	if (slot->current) {
-		drop_former(store, slot);
-		slot->former = slot->current;
-	}
 	slot->current = stack;
 }
 

@@ -4,8 +4,13 @@
 #include "lib/base/io.h"
 #include "lib/profile/excerpt.h"
 
-/* Then a new segment starts, and names are sent anew as they come. */
-#define MAX_SEGMENT_MEMORY (24 * MIB)
+/*
+ * Then a new segment starts, and names are sent anew as they come. A large machine meets more
+ * stacks and has less time to name them again, so the limit follows the samples in a snapshot.
+ */
+#define SEGMENT_MEMORY (24 * MIB)
+#define SEGMENT_MEMORY_PER_SAMPLE KIB
+#define MAX_SEGMENT_MEMORY (128 * MIB)
 
 struct recorder {
 	const struct kernel *kernel;
@@ -151,8 +156,7 @@ bool recorder_add_known(struct recorder *recorder, const struct raw_sample *samp
 static void add_lost(struct recorder *recorder, const struct task_id *task, u64 time_ns, u64 ns)
 {
 	u64 period = recorder->profile->period_ns;
-	u32 stack = profile_add_stack(recorder->profile, 0,
-				      profile_add_marker(recorder->profile, MARKER_LOST));
+	u32 stack = namer_marked_stack(recorder->namer, 0, MARKER_LOST);
 	struct profile_sample sample =
 		make_sample(recorder, task, time_ns, stack, howmany(ns, period));
 
@@ -204,10 +208,20 @@ void recorder_set_start(struct recorder *recorder, u64 start_ns)
 	recorder->profile->start_ns = start_ns + recorder->to_epoch_ns;
 }
 
+/* The samples themselves do not count: each snapshot takes them away. */
+static bool segment_is_full(const struct recorder *recorder)
+{
+	size_t samples = recorder->profile->samples.count;
+	size_t used = profile_memory(recorder->profile) + namer_memory(recorder->namer) -
+		      samples * sizeof(struct profile_sample);
+	size_t earned = recorder->viewer ? 0 : samples * SEGMENT_MEMORY_PER_SAMPLE;
+
+	return used > MAX(SEGMENT_MEMORY, MIN(earned, MAX_SEGMENT_MEMORY));
+}
+
 void recorder_snapshot(struct recorder *recorder, u64 end_ns, bool last, struct buffer *out)
 {
-	bool is_full = profile_memory(recorder->profile) + namer_memory(recorder->namer) >
-		       MAX_SEGMENT_MEMORY;
+	bool is_full = segment_is_full(recorder);
 
 	timesheet_settle(recorder->timesheet, last || is_full);
 	if (recorder->threadless_lost_ns)

@@ -93,14 +93,12 @@ static void enter(struct timesheet *timesheet, struct profile_sample sample, boo
 	profile_add_sample(timesheet->profile, &sample);
 }
 
-static u32 add_state_marker(struct profile *profile, u32 stack, enum thread_state state)
+static u32 add_state_marker(struct namer *namer, u32 stack, enum thread_state state)
 {
 	if (state == STATE_RUNNING)
 		return stack;
-	return profile_add_stack(profile, stack,
-				 profile_add_marker(profile, state == STATE_BLOCKED
-								     ? MARKER_BLOCKED
-								     : MARKER_RUNNABLE));
+	return namer_marked_stack(namer, stack,
+				  state == STATE_BLOCKED ? MARKER_BLOCKED : MARKER_RUNNABLE);
 }
 
 static enum wait_reason reason_of(struct timesheet *timesheet, const struct raw_stack *stack)
@@ -139,11 +137,9 @@ void timesheet_add(struct timesheet *timesheet, const struct raw_sample *raw,
 {
 	sample.ns = raw->event.wall.weight_ns & ~(u64)WEIGHT_OF_SHORT_WAITS;
 	if (raw->event.wall.is_remainder)
-		sample.stack =
-			profile_add_stack(timesheet->profile, 0,
-					  profile_add_marker(timesheet->profile, MARKER_UNSAMPLED));
+		sample.stack = namer_marked_stack(timesheet->namer, 0, MARKER_UNSAMPLED);
 	sample.state = raw->event.wall.state;
-	sample.stack = add_state_marker(timesheet->profile, sample.stack, sample.state);
+	sample.stack = add_state_marker(timesheet->namer, sample.stack, sample.state);
 	if (raw->event.wall.is_remainder) {
 		VECTOR_PUSH(&timesheet->remainders,
 			    (struct remainder){ sample, REMAINDER_PATIENCE });

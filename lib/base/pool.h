@@ -74,7 +74,7 @@ static inline void *pool_get(struct pool *pool, const void *key)
 /* About how many bytes the items and their index take. */
 static inline size_t pool_memory(const struct pool *pool)
 {
-	return (size_t)pool->count * (pool->item_size + 2 * sizeof(u64));
+	return (size_t)pool->count * pool->item_size + (size_t)pool->index.mask * sizeof(u64);
 }
 
 /* Strings, which stay where they are; all zero is an empty pool. */
