@@ -73,6 +73,12 @@ struct module *modules_find(const struct modules *modules, u32 id);
 void modules_want(struct modules *modules, struct module *module, const struct task_id *task,
 		  const struct mapping *mapping);
 
+/* Whether nothing has asked for a module yet, and its file is smaller than `size`. */
+static inline bool module_is_unread_below(const struct module *module, u64 size)
+{
+	return !module->wanted && module->state < MODULE_LOADING && module->file->key.size < size;
+}
+
 /* Closes and forgets what has fallen out of use; false if nothing is left for a later sweep. */
 bool modules_sweep(struct modules *modules, u64 now);
 

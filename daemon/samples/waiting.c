@@ -8,6 +8,10 @@
 
 #define AWAITS_RUNTIME 0
 
+/* Listing so many mappings for a copy takes BPF about as long as a small file takes to read. */
+#define MAPPINGS_PER_READ_AHEAD 32
+#define SMALL_FILE_SIZE (256 * KIB)
+
 struct waiter {
 	TAILQ_ENTRY(waiter) link;
 	struct raw_sample sample;
@@ -39,6 +43,26 @@ static bool is_ready(struct attempt *attempt, struct module *module, const struc
 	modules_want(attempt->room->modules, module, &attempt->waiter->sample.event.task, mapping);
 	attempt->waiter->awaited = module->id;
 	return false;
+}
+
+/*
+ * A process that goes through hundreds of libraries would have them all listed for each. So every
+ * list has some of the small ones read before they are needed, and the cost stays in proportion.
+ */
+static void read_ahead(struct modules *modules, const struct waiter *waiter)
+{
+	const struct stack_copy *copy = waiter->copy;
+	size_t left = copy->mappings.count / MAPPINGS_PER_READ_AHEAD;
+
+	for (size_t i = 0; left && i < copy->mappings.count; i++) {
+		const struct mapping *mapping = &copy->mappings.items[i];
+		struct module *module = modules_find(modules, frame_file(mapping->first_frame));
+
+		if (!module || !module_is_unread_below(module, SMALL_FILE_SIZE))
+			continue;
+		modules_want(modules, module, &waiter->sample.event.task, mapping);
+		left--;
+	}
 }
 
 static const struct stored_table *find_table(void *context, const struct mapping *mapping)
@@ -128,6 +152,8 @@ void waiting_room_admit(struct waiting_room *room, const struct raw_sample *samp
 	} else {
 		struct waiter *kept = memcpy(xcalloc(1, sizeof(waiter)), &waiter, sizeof(waiter));
 
+		if (kept->copy)
+			read_ahead(room->modules, kept);
 		TAILQ_INSERT_TAIL(&room->waiters, kept, link);
 		room->bytes += kept->bytes;
 		return;
