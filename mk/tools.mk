@@ -6,3 +6,10 @@ $(TOOLS): %: %.o $(PRODUCT_ARCHIVES)
 	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) $^ -ldw $(PRODUCT_LIBS) -o $@
 
 workloads: $(TOOLS)
+
+$(BUILD)/generated/flood.skel.h: tests/tools/bpf/flood.bpf.c $(SKELETON) tests/tools/bpf/flood.h
+	$(CLANG) $(BPF_FLAGS) -O2 -g -Wall -Wextra -Werror -c $< -o $(@D)/flood.bpf.o
+	$(BPFTOOL) gen object $(@D)/flood.o $(@D)/flood.bpf.o
+	$(BPFTOOL) gen skeleton $(@D)/flood.o name flood_bpf > $@
+
+$(BUILD)/tests/tools/flood.o generated: $(BUILD)/generated/flood.skel.h

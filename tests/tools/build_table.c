@@ -50,8 +50,9 @@ int main(int argc, char **argv)
 	AUTO_FREE union unwind_cell *arena = xcalloc(cells, sizeof(*arena));
 
 	table_builder_write(&binary->unwind, arena, 0);
-	printf("{\"rows\": %zu, \"bytes\": %zu, \"cpu_ns\": %llu, \"peak_bytes\": %llu}\n",
+	printf("{\"rows\": %zu, \"bytes\": %zu, \"symbol_bytes\": %zu, \"cpu_ns\": %llu, \"peak_bytes\": %llu}\n",
 	       binary->unwind.rows.count, cells * sizeof(*arena),
+	       binary->symbols.symbols.count * sizeof(struct symbol) + binary->symbols.names.size,
 	       clock_ns(CLOCK_PROCESS_CPUTIME_ID) - start_ns,
 	       status_bytes("VmHWM:") - status_bytes("RssFile:") - resident);
 	return EXIT_SUCCESS;
