@@ -174,6 +174,27 @@ static void put_mapping(struct writer *writer, u32 id)
 	close_message(writer, PROFILE_MAPPING);
 }
 
+static bool is_program(const struct profile *profile, u32 module)
+{
+	const char *path = profile_string(profile, profile_module(profile, module)->path);
+
+	return path[0] == '/' && !strstr(strrchr(path, '/'), ".so");
+}
+
+/* Programs before libraries: pprof names a profile after its first mapping. */
+static void put_mappings(struct writer *writer)
+{
+	u32 *numbers = writer->used.modules;
+	u32 count = 0;
+
+	for (int programs = 1; programs >= 0; programs--)
+		for (u32 id = 0; id < writer->profile->modules.count; id++)
+			if (numbers[id] && is_program(writer->profile, id) == programs) {
+				numbers[id] = ++count;
+				put_mapping(writer, id);
+			}
+}
+
 static void put_function(struct writer *writer, u32 id)
 {
 	const struct profile_function *function = profile_function(writer->profile, id);
@@ -284,7 +305,7 @@ static void write_pprof(struct export_job *job)
 			 Z_DEFAULT_STRATEGY) != Z_OK)
 		allocated(NULL);
 	put_header(&writer);
-	put_used(&writer, writer.used.modules, profile->modules.count, put_mapping);
+	put_mappings(&writer);
 	put_used(&writer, writer.used.functions, profile->functions.count, put_function);
 	put_used(&writer, writer.used.frames, profile->frames.count, put_location);
 	put_samples(&writer);

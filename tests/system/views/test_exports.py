@@ -115,6 +115,15 @@ def test_pprof(source):
     assert f"/usr/bin/app {'ab' * 20}" in raw and f"Period: {PERIOD_NS}" in raw
 
 
+def test_pprof_names_the_profile_after_the_program(tmp_path):
+    recording = Recording()
+    recording.add(recording.thread(101, "a"),
+                  [Frame("start_thread", module=Module("/usr/lib/libc.so.6")), "work"])
+    path = export("pprof", recording.save(tmp_path / "a.data"))
+    assert "File: app\n" in viewing.pprof(path, "-top")
+    assert re.search(r"M=2 start_thread(.|\n)*\n2: \S+ /usr/lib/libc", viewing.pprof(path, "-raw"))
+
+
 @pytest.fixture(scope="session")
 def speedscope_schema():
     """From speedscope's package, which is fetched once into the user's cache."""
