@@ -2,6 +2,7 @@
 
 #include "cli/record/data_file.h"
 #include "cli/record/progress.h"
+#include "lib/base/log.h"
 
 static int write_chunk(void *file, const struct chunk *chunk)
 {
@@ -19,6 +20,9 @@ int save_history(const struct record_options *options)
 	    history_fetch(&history, profile, write_chunk, &file) < 0 ||
 	    data_file_finish(&file) < 0 || data_file_publish(&file) < 0)
 		return EXIT_FAILURE;
-	summary_print(profile, file.name);
+	if (profile->samples.count)
+		summary_print(profile, file.name);
+	else
+		log_info("wrote %s, with no samples", file.name);
 	return EXIT_SUCCESS;
 }

@@ -138,6 +138,12 @@ def test_a_bad_range_is_explained(past, arguments, status, message):
     assert re.search(message, past.ctl("threads", *arguments, status=status).stderr)
 
 
+def test_saving_an_empty_slice_does_not_blame_the_target(past, tmp_path):
+    result = past.ctl("record", "--since", "1h", "--name", "nothing", "-o", tmp_path / "a")
+
+    assert "no samples match" in result.stderr and "--wall" not in result.stderr
+
+
 def test_a_second_daemon_on_a_live_state_directory(past, tmp_path):
     result = run(THPROFD, "--socket", tmp_path / "s", "--state-dir", past.folder / "state",
                  status=1)
