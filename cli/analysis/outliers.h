@@ -22,5 +22,11 @@ struct outliers {
 	u32 threads, sets;		 /* how many were compared */
 };
 
+/* Whether the user has named the peers, by selecting threads. */
+static inline bool outliers_one_set(const struct view_options *options)
+{
+	return options->threads.count || options->tids.count;
+}
+
 /* Examines a view by thread. With `one_set`, all its threads are peers of each other. */
 struct outliers find_outliers(const struct view *view, bool one_set);

@@ -147,6 +147,7 @@ static int run(int argc, char **argv)
 		.take = take_option,
 		.print_usage = print_usage,
 		.examples = "  thprofctl export --folded --per-thread > out.folded\n"
+			    "  thprofctl export --html -o profile.html\n"
 			    "  thprofctl export --svg --thread 'io_*' -o io.svg\n"
 			    "  thprofctl export --pstats --per-thread -o stats/\n"
 			    "  thprofctl export --pprof -i other.folded -o cpu.pb.gz\n",

@@ -55,7 +55,7 @@ static void put_finding(struct table *table, const struct view *view, const stru
 
 static void print_outliers(const struct view *view, const struct request *request)
 {
-	bool one_set = view->options->threads.count || view->options->tids.count;
+	bool one_set = outliers_one_set(view->options);
 	struct outliers outliers = find_outliers(view, one_set);
 	struct table table = TABLE_OF(columns, request->json);
 	size_t count = outliers.findings.count;

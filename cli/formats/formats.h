@@ -35,6 +35,9 @@ struct format {
 	const char *summary;
 	const char *extension; /* only if it can write a file for each group into a folder */
 	unsigned int flags;
+	/* If set, it may refuse a view before any file is opened: a negative errno, after logging.
+	 */
+	int (*check)(const struct view *view);
 	/* With an extension, it loops over export_next_file(). The caller checks for errors. */
 	void (*write)(struct export_job *job);
 };
@@ -54,6 +57,7 @@ extern const struct format *const formats[];
 
 extern const struct format format_folded;
 extern const struct format format_svg;
+extern const struct format format_html;
 extern const struct format format_tsv;
 extern const struct format format_json;
 extern const struct format format_pstats;

@@ -82,7 +82,10 @@ int export_run(const struct format *format, struct export_job *job, const char *
 {
 	struct export_files files = { .folder = is_folder ? path : NULL,
 				      .extension = format->extension };
+	int r = format->check ? format->check(job->view) : 0;
 
+	if (r < 0)
+		return r;
 	if (!is_folder)
 		files.result = output_open(&files.output, path, format->flags & FORMAT_BINARY);
 	else if (mkdir(path, 0777) < 0 && errno != EEXIST)

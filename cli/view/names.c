@@ -53,7 +53,7 @@ char *group_label(const struct view *view, const struct view_group *group)
 {
 	if (!group->process_label)
 		return xstrdup(view->profile->threads.count > 1 ? NAME_UNKNOWN_THREAD
-								: "[all threads]");
+								: NAME_ALL_THREADS);
 	return xasprintf("%s%s%s", profile_string(view->profile, group->process_label),
 			 group->thread_label ? " / " : "",
 			 profile_string(view->profile, group->thread_label));

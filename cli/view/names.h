@@ -5,6 +5,7 @@
 
 #define NAME_UNNAMED "[unnamed]"
 #define NAME_UNKNOWN_THREAD "[unknown thread]"
+#define NAME_ALL_THREADS "[all threads]" /* of input that names none */
 
 /* `name`, or NAME_UNNAMED if it is empty. */
 static inline const char *name_or_unnamed(const char *name)

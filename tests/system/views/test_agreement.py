@@ -7,6 +7,7 @@ import re
 import pytest
 
 import viewing
+from pages import ExportedPage
 from recordings import LOST, PERIOD_NS, REASONS, STATES, TRUNCATED, Frame, Recording, kernel
 from viewing import add_up, export, rows, text
 
@@ -88,6 +89,7 @@ def test_all_formats_agree(tmp_path, seed):
                               for row in rows("report", "--tree", "-i", source, *view))) == timed
     assert add_up(pair for profile in viewing.speedscope_stacks(paths["speedscope"]).values()
                   for pair in profile) == timed
+    assert add_up(sample[2:] for sample in ExportedPage(paths["html"]).samples) == timed
 
     assert viewing.pprof_top(paths["pprof"]) == {
         name: (own.get(name, 0), total) for name, total in totals.items()}

@@ -10,6 +10,7 @@ import jsonschema
 import pytest
 
 import viewing
+from pages import ExportedPage
 from recordings import PERIOD_NS, Frame, Module, Recording, server
 from runtimes import CACHE
 from viewing import FORMATS, SVG, export, read_pstats, read_tsv, run, text
@@ -182,6 +183,7 @@ def test_fractions_keep_their_total_in_formats_of_whole_counts(tmp_path):
 def test_an_export_holds_nothing_that_was_filtered_out(source, name):
     path = export(name, source, "--tid", "101")
     data = viewing.pprof(path, "-raw").encode() if name == "pprof" else path.read_bytes()
+    data = ExportedPage(path).part("profile-tables") if name == "html" else data
     assert b"serve" in data and b"tick" not in data and b"cron" not in data
 
 
@@ -204,7 +206,7 @@ def test_the_deepest_stack_passes_every_format(tmp_path):
 
 
 @pytest.mark.parametrize("command", [
-    *(f"export --{name}" for name in FORMATS if name not in ("pstats", "pprof")),
+    *(f"export --{name}" for name in FORMATS if name not in ("pstats", "pprof", "html")),
     "threads", "threads --json", "threads --by pool", "report", "report --json", "report --tree"])
 def test_hostile_names_control_no_terminal(hostile, command):
     output = text(*command.split(), "-i", hostile)
@@ -226,6 +228,9 @@ def test_hostile_names_stay_text(hostile, tmp_path):
     picture = export("svg", hostile).read_text()
     assert plain < {title.rsplit(" (", 1)[0] for title in viewing.svg_titles(picture)}
     assert "<script" not in picture
+
+    tables = ExportedPage(export("html", hostile)).tables
+    assert plain < {code["name"] for code in tables["functions"]}
 
     assert plain < set(viewing.pprof_top(export("pprof", hostile)))
     assert plain < {name for _, _, name in read_pstats(export("pstats", hostile)).stats}

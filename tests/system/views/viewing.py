@@ -18,7 +18,7 @@ THPROFCTL = BUILD / "thprofctl"
 SANITIZED = bool(os.environ.get("THPROF_SANITIZE"))
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
 SVG = "{http://www.w3.org/2000/svg}"
-FORMATS = "folded svg tsv json pstats dot pprof speedscope callgrind".split()
+FORMATS = "folded svg html tsv json pstats dot pprof speedscope callgrind".split()
 GROUPINGS = ["thread", "name", "pool", "process"]
 
 # A sanitizer's report must not pass for the status 1 of a refusal.

@@ -1,0 +1,20 @@
+/* The profile as the page gets it: two parts, which page/load.js reads. */
+#pragma once
+
+#include "cli/formats/html/lanes.h"
+#include "cli/formats/html/paths.h"
+
+struct contents {
+	const struct view *view;
+	struct lanes lanes;
+	struct paths paths;
+	/* The distinct values that samples have, which they name by their place here. */
+	struct pool counts; /* of double */
+	struct pool wakers; /* of profile_thread ids; the first is 0 */
+};
+
+/* Writes the nodes and the samples as columns of varints, and fills in `counts` and `wakers`. */
+void contents_put_columns(FILE *out, struct contents *contents);
+
+/* Writes all else as JSON; it has to come second. */
+void contents_put_tables(FILE *out, const struct contents *contents);

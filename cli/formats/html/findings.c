@@ -1,0 +1,70 @@
+#include "cli/formats/html/findings.h"
+
+#include "cli/analysis/peers.h"
+
+/* Adds up a lane's running time by stack. `places` is zero before and after. */
+static void fill_group(struct view_group *group, const struct profile *profile,
+		       const struct lane *lane, u32 *places)
+{
+	for (u32 i = 0; i < lane->count; i++) {
+		const struct profile_sample *sample = &profile->samples.items[lane->samples[i]];
+		struct weight weight = sample_weight(sample);
+
+		if (sample->state != STATE_RUNNING)
+			continue;
+		/* As under count_stacks, by which only a recording is read. */
+		if (profile->wall && profile->start_ns)
+			weight.count = sample->stack != 0;
+		if (!places[sample->stack]) {
+			group->cells[group->cell_count++].stack = sample->stack;
+			places[sample->stack] = group->cell_count;
+		}
+		weight_add(&group->cells[places[sample->stack] - 1].weight, weight);
+		weight_add(&group->total, weight);
+	}
+	for (size_t i = 0; i < group->cell_count; i++)
+		places[group->cells[i].stack] = 0;
+}
+
+static u32 *number_peer_sets(const struct view *by_lane, const u32 *aliases, bool one_set)
+{
+	AUTO_FREE u32 *routines = find_start_routines(by_lane, aliases);
+	AUTO_POOL struct pool known = POOL_OF(u32[2]);
+	u32 *sets = xcalloc(by_lane->groups.count + 1, sizeof(u32));
+
+	for (size_t i = 0; i < by_lane->groups.count; i++) {
+		u32 thread = by_lane->groups.items[i].thread;
+		u32 key[] = { profile_thread(by_lane->profile, thread)->process, routines[i] };
+
+		if (thread && (one_set || routines[i]))
+			sets[i] = one_set ? 1 : 1 + pool_intern(&known, key);
+	}
+	return sets;
+}
+
+struct findings findings_make(const struct view *view, const struct lanes *lanes,
+			      const u32 *aliases)
+{
+	const struct profile *profile = view->profile;
+	AUTO_FREE struct view_group *groups = xcalloc(lanes->list.count + 1, sizeof(*groups));
+	AUTO_FREE struct view_cell *cells = xcalloc(profile->samples.count + 1, sizeof(*cells));
+	AUTO_FREE u32 *places = xcalloc(profile->stacks.count, sizeof(u32));
+	bool one_set = outliers_one_set(view->options);
+	struct view by_lane = *view;
+
+	for (size_t i = 0, at = 0; i < lanes->list.count; at += groups[i++].cell_count) {
+		groups[i].thread = lanes->list.items[i].thread;
+		groups[i].cells = cells + at;
+		fill_group(&groups[i], profile, &lanes->list.items[i], places);
+	}
+	by_lane.groups.items = groups;
+	by_lane.groups.count = lanes->list.count;
+	return (struct findings){ find_outliers(&by_lane, one_set),
+				  number_peer_sets(&by_lane, aliases, one_set) };
+}
+
+void findings_release(struct findings *findings)
+{
+	free(findings->outliers.findings.items);
+	free(findings->peer_sets);
+}

@@ -1,0 +1,90 @@
+/* One page that a browser opens with nothing else: page/, joined at build time, and the profile. */
+#include <errno.h>
+#include <string.h>
+
+#include "cli/formats/formats.h"
+#include "cli/formats/html/contents.h"
+#include "cli/formats/html/packed.h"
+#include "lib/base/log.h"
+
+/* A browser's tab needs some 50 bytes for a sample, and can only scroll so far. */
+#define MAX_SAMPLES 20000000U
+#define MAX_THREADS 500000U
+
+#define PROFILE_PLACE "<!-- profile -->"
+
+static const u8 page[] = {
+#include <html_page.inc>
+	0
+};
+
+static int check_size(const struct view *view)
+{
+	size_t threads = 0;
+
+	for (u32 id = 1; id < view->profile->threads.count; id++)
+		threads += view->threads[id].selected;
+	if (view->profile->samples.count > MAX_SAMPLES)
+		return log_error(
+			-EFBIG,
+			"%zu samples are more than the %u that a page can hold; select fewer with --pid, --thread or --focus",
+			view->profile->samples.count, MAX_SAMPLES);
+	if (threads > MAX_THREADS)
+		return log_error(
+			-EFBIG,
+			"%zu threads are more than the %u that a page can hold; select fewer with --pid or --thread",
+			threads, MAX_THREADS);
+	return 0;
+}
+
+static FILE *begin_part(FILE *out, const char *id)
+{
+	fprintf(out, "<script type=\"application/octet-stream\" id=\"%s\">", id);
+	return packed_open(out);
+}
+
+static void end_part(FILE *out, FILE *part)
+{
+	fclose(part);
+	fputs("</script>\n", out);
+}
+
+static void put_profile(FILE *out, const struct view *view)
+{
+	struct contents contents = {
+		.view = view,
+		.lanes = lanes_make(view),
+		.paths = paths_make(view),
+		.counts = POOL_OF(double),
+		.wakers = POOL_OF(u32),
+	};
+	FILE *part = begin_part(out, "profile-columns");
+
+	contents_put_columns(part, &contents);
+	end_part(out, part);
+	part = begin_part(out, "profile-tables");
+	contents_put_tables(part, &contents);
+	end_part(out, part);
+
+	lanes_release(&contents.lanes);
+	paths_release(&contents.paths);
+	pool_release(&contents.counts);
+	pool_release(&contents.wakers);
+}
+
+static void write_html(struct export_job *job)
+{
+	const char *text = (const char *)page, *place = strstr(text, PROFILE_PLACE);
+
+	fwrite(text, 1, place - text, job->out);
+	put_profile(job->out, job->view);
+	fputs(place + strlen(PROFILE_PLACE), job->out);
+}
+
+const struct format format_html = {
+	.name = "html",
+	.summary = "one page with a timeline, a flame graph and tables",
+	.flags = FORMAT_KEEP_TIMES,
+	.check = check_size,
+	.write = write_html,
+};

@@ -1,0 +1,59 @@
+// What the timeline's colours stand for: states in a wall recording, otherwise kinds of code.
+
+/** @type {Band[]} */
+const WALL_BANDS = [
+	{ key: 'running', name: 'running', meaning: 'on a CPU' },
+	{ key: 'runnable', name: 'runnable', meaning: 'waiting for a CPU' },
+	{ key: 'lock', name: 'lock', meaning: 'blocked on a lock, a condition or the GIL' },
+	{ key: 'io', name: 'I/O', meaning: 'blocked on a disk, a pipe or a socket' },
+	{ key: 'idle', name: 'other waits', meaning: 'asleep, polling, or blocked on anything else' },
+];
+
+/** @type {Band[]} */
+const CPU_BANDS = [
+	{ key: 'native', name: 'user', meaning: 'in native code' },
+	{ key: 'python', name: 'Python', meaning: 'in a Python function' },
+	{ key: 'jit', name: 'JIT', meaning: 'in generated code' },
+	{ key: 'kernel', name: 'kernel', meaning: 'in the kernel' },
+	{ key: 'marker', name: 'unknown', meaning: 'lost, or without a stack' },
+];
+
+/** @type {Record<string, string>} */
+const BAND_OF_REASON = { lock: 'lock', gil: 'lock', disk: 'io', pipe: 'io', socket: 'io' };
+
+export const BAND_RUNNING = 0;
+export const BAND_RUNNABLE = 1;
+
+/** @param {Tables} tables */
+export function listBands(tables) {
+	return tables.wall ? WALL_BANDS : CPU_BANDS;
+}
+
+/**
+ * Makes the function that gives a sample its band.
+ * @param {Tables} tables
+ * @returns {(state: number, reason: number, innermostCode: number) => number}
+ */
+export function bandOf(tables) {
+	/** @param {string} key */
+	const place = (key) => Math.max(listBands(tables).findIndex((band) => band.key === key), 0);
+
+	if (tables.wall) {
+		const blocked = tables.reasons.map((reason) => place(BAND_OF_REASON[reason] ?? 'idle'));
+
+		return (state, reason) => state <= BAND_RUNNABLE ? state : blocked[reason];
+	}
+
+	const ofCode = Uint8Array.from(tables.functions, (code) => place(code.kind));
+
+	return (_state, _reason, code) => ofCode[code];
+}
+
+/**
+ * For each band, 1 if it is among `chosen`; with none chosen, all are.
+ * @param {Profile} profile
+ * @param {number[]} chosen
+ */
+export function bandMask(profile, chosen) {
+	return Uint8Array.from(profile.bands, (_, id) => Number(!chosen.length || chosen.includes(id)));
+}

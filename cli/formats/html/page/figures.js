@@ -1,0 +1,105 @@
+// Numbers and times as text. Times and percentages follow cli/print/number.c.
+
+const TIME_UNITS = ['ns', 'µs', 'ms', 's'];
+const COUNT_FORMAT = new Intl.NumberFormat('en', { maximumFractionDigits: 1 });
+
+/** @param {number} ns */
+export function formatTime(ns) {
+	let unit = 0;
+
+	if (!ns)
+		return '0';
+	for (; ns >= 999.5 && unit + 1 < TIME_UNITS.length; unit++)
+		ns /= 1000;
+	return `${ns.toFixed(Number(ns < 99.95) + Number(ns < 9.995))} ${TIME_UNITS[unit]}`;
+}
+
+/**
+ * Only all is 100.0%, and only none is 0.0%.
+ * @param {number} part
+ * @param {number} whole
+ */
+export function formatPercent(part, whole) {
+	const percent = whole > 0 ? 100 * part / whole : 0;
+
+	if (percent > 0 && percent < 0.05)
+		return '<0.1%';
+	return `${(percent > 99.9 && percent < 100 - 1e-9 ? 99.9 : percent).toFixed(1)}%`;
+}
+
+/**
+ * The difference of two shares, in percentage points.
+ * @param {number} change
+ */
+export function formatChange(change) {
+	const points = Math.abs(100 * change).toFixed(1);
+
+	return Number(points) ? `${change > 0 ? '+' : '−'}${points}` : points;
+}
+
+/** @param {number} count */
+export function formatCount(count) {
+	return COUNT_FORMAT.format(count);
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function plural(count, noun) {
+	return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/**
+ * A range may cut through a sample, but only input without times has fractions of its own.
+ * @param {Tables} tables
+ * @param {number} count
+ */
+export function formatSamples({ timed }, count) {
+	return plural(timed ? Math.round(count) : count, 'sample');
+}
+
+/**
+ * A time, or a count where the profile has no times.
+ * @param {Tables} tables
+ * @param {number} cost
+ */
+export function formatCost({ timed }, cost) {
+	return timed ? formatTime(cost) : formatCount(cost);
+}
+
+/**
+ * Whether moments are told by the clock, as for the history, rather than from the start.
+ * @param {Tables} tables
+ */
+export function usesClock({ duration }) {
+	return duration >= 120e9;
+}
+
+/**
+ * A moment, with as many decimals as it takes to tell it from one that is `step` away.
+ * @param {Tables} tables
+ * @param {number} time
+ * @param {number} step
+ */
+export function formatMoment(tables, time, step) {
+	const decimals = Math.min(Math.max(Math.ceil(-Math.log10(step / 1e9) - 1e-9), 0), 6);
+
+	if (!usesClock(tables))
+		return `${(time / 1e9).toFixed(decimals)} s`;
+
+	const us = Math.round((tables.start + time) / 1e3);
+	const fraction = String(us % 1e6).padStart(6, '0').slice(0, decimals);
+
+	return new Date(us / 1e3).toTimeString().slice(0, 8) + (fraction && `.${fraction}`);
+}
+
+/**
+ * @param {Tables} tables
+ * @param {Span} span
+ */
+export function formatSpan(tables, [from, to]) {
+	const step = (to - from) / 50;
+
+	return `${formatMoment(tables, from, step)} – ${formatMoment(tables, to, step)}`;
+}

@@ -1,0 +1,132 @@
+// Draws one lane of the timeline: columns of stacked bands, or one bar if samples have no moments.
+import { bandMask } from './bands.js';
+import { freshCanvas } from './dom.js';
+
+const COLUMN_WIDTH = 2;
+const LANE_HEIGHT = 16;
+
+/** So that a single sample shows in a long recording. */
+const MIN_COLUMN_HEIGHT = 2;
+
+/**
+ * Spreads each sample over the time that it stands for.
+ * @param {Profile} profile
+ * @param {number[]} threads
+ * @param {Span} axis
+ * @param {number} columns
+ * @returns {Float64Array} for each column and band, the mean number of threads in it
+ */
+export function binSamples({ samples, bands, tables }, threads, [from, to], columns) {
+	const { first, time, cost, band } = samples;
+	const stride = bands.length;
+	const bins = new Float64Array(columns * stride);
+	const scale = columns / (to - from);
+	const stretch = tables.timed ? scale : 1;
+
+	for (const thread of threads) {
+		for (let i = first[thread], last = first[thread + 1]; i < last; i++) {
+			const position = (time[i] - from) * scale;
+			const end = Math.min(position, columns);
+
+			for (let at = Math.max(position - cost[i] * stretch, 0); at < end;) {
+				const column = Math.floor(at);
+
+				bins[column * stride + band[i]] += Math.min(column + 1, end) - at;
+				at = column + 1;
+			}
+		}
+	}
+	return bins;
+}
+
+/**
+ * The height that one thread takes in each column. A full lane is one thread, or the most that a
+ * pool had at once.
+ * @param {Float64Array} bins
+ * @param {number} stride
+ * @param {number} threads
+ * @param {boolean} gapless then a shortfall only means that brief waits were sampled later
+ */
+function columnScales(bins, stride, threads, gapless) {
+	const sums = new Float64Array(bins.length / stride);
+
+	bins.forEach((value, i) => sums[Math.floor(i / stride)] += value);
+
+	const full = Math.min(Math.max(...sums, 1), threads);
+
+	return sums.map((sum) => {
+		const height = (gapless ? Math.ceil(sum) : sum) / full * LANE_HEIGHT;
+
+		return sum && Math.min(Math.max(height, MIN_COLUMN_HEIGHT), LANE_HEIGHT) / sum;
+	});
+}
+
+/**
+ * Calls `draw` for each band with its colour set; faint for a band that is not selected.
+ * @param {CanvasRenderingContext2D} context
+ * @param {Profile} profile
+ * @param {Scene} scene
+ * @param {(band: number) => void} draw
+ */
+function inEachColor(context, profile, { state, palette }, draw) {
+	bandMask(profile, state.bands).forEach((wanted, band) => {
+		context.fillStyle = palette.get(`lane-${profile.bands[band].key}`);
+		context.globalAlpha = wanted ? 1 : 0.18;
+		draw(band);
+	});
+}
+
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {number} width
+ * @param {Profile} profile
+ * @param {Scene} scene
+ * @param {number[]} threads
+ */
+export function drawLane(canvas, width, profile, scene, threads) {
+	const context = freshCanvas(canvas, width, LANE_HEIGHT);
+	const columns = Math.max(Math.ceil(width / COLUMN_WIDTH), 1);
+	const stride = profile.bands.length;
+	const axis = scene.state.axis ?? [0, profile.tables.duration];
+	const bins = binSamples(profile, threads, axis, columns);
+	const scales = columnScales(bins, stride, threads.length, profile.tables.gapless);
+	const floors = new Float64Array(columns).fill(LANE_HEIGHT);
+	/** @param {number} column */
+	const edge = (column) => Math.round(column * canvas.width / columns) / devicePixelRatio;
+
+	inEachColor(context, profile, scene, (band) => {
+		for (let column = 0; column < columns; column++) {
+			const height = bins[column * stride + band] * scales[column];
+
+			if (!height)
+				continue;
+			floors[column] -= height;
+			context.fillRect(edge(column), floors[column], edge(column + 1) - edge(column), height);
+		}
+	});
+}
+
+/**
+ * The bar is as long as the threads' share of the whole profile.
+ * @param {HTMLCanvasElement} canvas
+ * @param {number} width
+ * @param {Profile} profile
+ * @param {Scene} scene
+ * @param {number[]} threads
+ */
+export function drawBar(canvas, width, profile, scene, threads) {
+	const context = freshCanvas(canvas, width, LANE_HEIGHT);
+	const { first, cost, band } = profile.samples;
+	const scale = width / cost.reduce((sum, value) => sum + value, 0);
+	const lengths = new Float64Array(profile.bands.length);
+	let x = 0;
+
+	for (const thread of threads) {
+		for (let i = first[thread]; i < first[thread + 1]; i++)
+			lengths[band[i]] += cost[i] * scale;
+	}
+	inEachColor(context, profile, scene, (id) => {
+		context.fillRect(x, 0, lengths[id], LANE_HEIGHT);
+		x += lengths[id];
+	});
+}

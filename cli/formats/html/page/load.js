@@ -1,0 +1,106 @@
+// Reads the profile that the page carries. The order of the columns is that of columns.c.
+import { bandOf, listBands } from './bands.js';
+import { gatherPools } from './pools.js';
+import { ColumnReader, unpack } from './unpack.js';
+
+const THREAD_STATES = 3;
+
+/**
+ * Walks the tree depth first, counting how often each function is on the path.
+ * @param {CallTree} tree
+ * @param {number} functions
+ */
+function markOutermost({ parent, code, firstChild, nextSibling, outermost }, functions) {
+	const onPath = new Uint32Array(functions);
+
+	for (let node = firstChild[0]; node;) {
+		outermost[node] = onPath[code[node]]++ ? 0 : 1;
+		if (firstChild[node]) {
+			node = firstChild[node];
+			continue;
+		}
+		for (; node; node = parent[node]) {
+			onPath[code[node]]--;
+			if (nextSibling[node])
+				break;
+		}
+		node = nextSibling[node];
+	}
+}
+
+/**
+ * @param {ColumnReader} reader
+ * @param {Tables} tables
+ * @returns {CallTree}
+ */
+function readTree(reader, tables) {
+	const column = () => new Uint32Array(tables.nodes);
+	const tree = {
+		parent: reader.fill(column()),
+		frame: reader.fill(column()),
+		owner: reader.fill(column()),
+		code: column(),
+		firstChild: column(),
+		nextSibling: column(),
+		outermost: new Uint8Array(tables.nodes),
+	};
+
+	for (let node = 1; node < tables.nodes; node++) {
+		const parent = node - tree.parent[node];
+
+		tree.parent[node] = parent;
+		tree.owner[node] = node - tree.owner[node];
+		tree.code[node] = tables.frames[tree.frame[node]].code;
+		tree.nextSibling[node] = tree.firstChild[parent];
+		tree.firstChild[parent] = node;
+	}
+	markOutermost(tree, tables.functions.length);
+	return tree;
+}
+
+/**
+ * @param {ColumnReader} reader
+ * @param {Tables} tables
+ * @param {CallTree} tree
+ * @returns {Samples}
+ */
+function readSamples(reader, tables, tree) {
+	const first = new Uint32Array(tables.threads.length + 1);
+
+	tables.threads.forEach((thread, id) => first[id + 1] = first[id] + thread.samples);
+
+	const size = first[tables.threads.length];
+	const time = reader.fill(new Float64Array(size));
+	const node = reader.fill(new Uint32Array(size));
+	const cost = reader.fill(new Float64Array(size));
+	const count = reader.fill(new Uint32Array(size));
+	const reason = reader.fill(new Uint8Array(size));
+	const waker = reader.fill(new Uint32Array(size));
+	const band = new Uint8Array(size);
+	const classify = bandOf(tables);
+
+	for (let thread = 0; thread < tables.threads.length; thread++) {
+		for (let i = first[thread], now = 0; i < first[thread + 1]; i++) {
+			const state = reason[i] % THREAD_STATES;
+
+			time[i] = now += time[i] * 1000;
+			reason[i] /= THREAD_STATES;
+			band[i] = classify(state, reason[i], tree.code[node[i]]);
+			if (!tables.timed)
+				cost[i] = tables.counts[count[i]];
+		}
+	}
+	return { first, time, cost, count, reason, waker, node, band };
+}
+
+/** @returns {Promise<Profile>} */
+export async function loadProfile() {
+	const [json, columns] = await Promise.all(['profile-tables', 'profile-columns'].map(unpack));
+	/** @type {Tables} */
+	const tables = JSON.parse(new TextDecoder().decode(json));
+	const reader = new ColumnReader(columns);
+	const tree = readTree(reader, tables);
+	const samples = readSamples(reader, tables, tree);
+
+	return { tables, tree, samples, bands: listBands(tables), pools: gatherPools(tables, samples) };
+}

@@ -1,0 +1,97 @@
+// Paints the boxes of a flame graph that are in sight.
+import { freshCanvas } from './dom.js';
+
+export const BOX_HEIGHT = 18;
+const BOX_PADDING = 4;
+const MIN_LABEL_WIDTH = 26;
+const NARROWEST_LETTER = 3;
+
+/**
+ * @param {Tables} tables
+ * @param {number} frame
+ */
+export function frameName({ frames, functions }, frame) {
+	return frame < 0 ? 'all' : frames[frame].name ?? functions[frames[frame].code].name;
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} name
+ * @param {number} room
+ */
+function fitLabel(context, name, room) {
+	const start = name.slice(0, room / NARROWEST_LETTER);
+	const full = context.measureText(start).width;
+
+	if (start === name && full <= room)
+		return name;
+
+	const letters = [...start];
+	let length = Math.floor(letters.length * Math.min(room / full, 1));
+	const cut = () => `${letters.slice(0, length).join('')}…`;
+
+	while (length > 1 && context.measureText(cut()).width > room)
+		length--;
+	return cut();
+}
+
+/**
+ * @param {Tables} tables
+ * @param {Scene} scene
+ * @param {import('./layout.js').Placed} placed
+ * @param {import('./layout.js').Placed} root
+ */
+function boxColor(tables, { palette, match, sides }, { box, twin }, root) {
+	if (box.frame < 0)
+		return palette.get('marker');
+	if (match?.frames[box.frame])
+		return palette.get('match');
+	if (!root.twin)
+		return palette.ofCode(tables.functions[tables.frames[box.frame].code]);
+
+	const here = box.cost / root.box.cost;
+	const there = twin ? twin.cost / root.twin.cost : 0;
+
+	return root.box === sides[0].root
+		? palette.ofChange(here, there)
+		: palette.ofChange(there, here);
+}
+
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {{scrollTop: number, clientWidth: number, clientHeight: number}} sight
+ * @param {import('./layout.js').Placed[][]} rows
+ * @param {Tables} tables
+ * @param {Scene} scene
+ */
+export function paintBoxes(canvas, { scrollTop, clientWidth, clientHeight }, rows, tables, scene) {
+	const context = freshCanvas(canvas, clientWidth, clientHeight);
+	const { match, palette, state } = scene;
+	const inSight = rows.slice(scrollTop / BOX_HEIGHT, (scrollTop + clientHeight) / BOX_HEIGHT + 1);
+	/** @param {number} x */
+	const snap = (x) => Math.round(x * devicePixelRatio) / devicePixelRatio;
+
+	context.font = `12px ${palette.get('sans')}`;
+	context.textRendering = 'optimizeSpeed'; // no ligatures in names such as "a->b"
+	context.textBaseline = 'middle';
+	for (const placed of inSight.flat()) {
+		const { box, depth } = placed;
+		const matches = match?.frames[box.frame];
+		const faint = match ? !matches : depth < state.zoom.length;
+		const x = snap(placed.x);
+		const y = snap(depth * BOX_HEIGHT - scrollTop);
+		const width = snap(placed.x + placed.width) - x;
+
+		context.globalAlpha = faint ? 0.6 : 1;
+		context.fillStyle = boxColor(tables, scene, placed, rows[0][0]);
+		context.beginPath();
+		context.roundRect(x, y, width > 2 ? width - 1 : width, BOX_HEIGHT - 1, width > 6 ? 2 : 0);
+		context.fill();
+		if (width < MIN_LABEL_WIDTH)
+			continue;
+		context.globalAlpha = faint ? 0.8 : 1;
+		context.fillStyle = palette.get(matches ? 'on-match' : 'on-box');
+		context.fillText(fitLabel(context, frameName(tables, box.frame), width - 2 * BOX_PADDING),
+			x + BOX_PADDING, y + BOX_HEIGHT / 2);
+	}
+}

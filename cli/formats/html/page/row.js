@@ -1,0 +1,79 @@
+// The element of one row of the timeline.
+import { make, makeFigure } from './dom.js';
+import { formatCost, formatCount } from './figures.js';
+import { threadId, threadLabel } from './pools.js';
+
+/** @typedef {import('./rows.js').Row} Row */
+
+/**
+ * @param {Profile} profile
+ * @param {Row} row
+ */
+export function rowTitle({ pools, tables }, { kind, pool, threads }) {
+	return kind === 'pool' ? pools[pool].name : threadLabel(tables.threads[threads[0]]);
+}
+
+/**
+ * @param {Profile} profile
+ * @param {Row} row
+ */
+function rowLabel(profile, row) {
+	const { name, process } = profile.pools[row.pool];
+	const thread = profile.tables.threads[row.threads[0]];
+	const isPool = row.kind === 'pool';
+	const showsProcess = row.kind !== 'member' && name !== process &&
+		profile.pools.some((pool) => pool.process && pool.process !== process);
+	const label = make('span', 'label',
+		make('span', 'name', isPool ? name : thread.name),
+		make('span', 'id', isPool ? `×${formatCount(row.threads.length)}` : threadId(thread)),
+		make('span', 'process', showsProcess ? process : ''));
+
+	label.title = rowTitle(profile, row) +
+		(process && ` in ${process}${isPool ? '' : ` (${thread.pid})`}`);
+	return label;
+}
+
+export class RowElement {
+	canvas = make('canvas', '');
+	#figure = make('span', 'figure');
+
+	/**
+	 * @param {Profile} profile
+	 * @param {Row} row
+	 * @param {boolean} isOutlier
+	 */
+	constructor(profile, row, isOutlier) {
+		const versus = make('span', 'versus', 'vs');
+		const flag = make('span', 'flag', isOutlier ? '◆' : '');
+
+		versus.title = 'Compare the selection with this (v)';
+		flag.title = 'Listed among the outliers';
+		this.profile = profile;
+		this.row = row;
+		this.element = make('div', `row ${row.kind}`,
+			make('div', 'head', make('span', 'fold'), rowLabel(profile, row), flag, versus,
+				this.#figure),
+			make('div', 'track', this.canvas));
+		this.element.setAttribute('role', 'treeitem');
+		this.element.setAttribute('aria-level', row.kind === 'member' ? '2' : '1');
+		if (row.kind === 'pool')
+			this.element.setAttribute('aria-expanded', String(!row.folded));
+	}
+
+	/**
+	 * @param {Float64Array} costs by thread
+	 * @param {Set<number>} selected
+	 * @param {Set<number>} versus
+	 */
+	update(costs, selected, versus) {
+		const { threads } = this.row;
+		const cost = threads.reduce((sum, id) => sum + costs[id], 0);
+		const { classList } = this.element;
+
+		this.#figure.replaceChildren(makeFigure(cost, formatCost(this.profile.tables, cost)));
+		this.element.setAttribute('aria-selected', String(threads.every((id) => selected.has(id))));
+		classList.toggle('other-side', threads.every((id) => versus.has(id)));
+		classList.toggle('left-out',
+			selected.size > 0 && !threads.some((id) => selected.has(id) || versus.has(id)));
+	}
+}

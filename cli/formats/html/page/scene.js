@@ -1,0 +1,39 @@
+// Works out what follows from the state, and only what a change has made stale.
+import { rootBox } from './boxes.js';
+import { memoize } from './memo.js';
+import { Palette, isDark } from './palette.js';
+import { findMatch } from './search.js';
+import { tally } from './tally.js';
+
+/**
+ * @param {Profile} profile
+ * @returns {(threads: number[], state: State) => Side}
+ */
+function sideMaker(profile) {
+	const tallyOf = memoize(tally);
+	const sideOf = memoize(
+		/** @type {(threads: number[], sums: Tally, inverted: boolean) => Side} */
+		(threads, sums, inverted) => (
+			{ threads, tally: sums, root: rootBox(profile.tree, sums, inverted) }));
+
+	return (threads, { range, bands, inverted }) =>
+		sideOf(threads, tallyOf(profile, threads, range, bands), inverted);
+}
+
+/**
+ * @param {Profile} profile
+ * @returns {(state: State) => Scene}
+ */
+export function sceneMaker(profile) {
+	const [selected, versus] = [sideMaker(profile), sideMaker(profile)];
+	const matchOf = memoize(findMatch);
+	const paletteOf = memoize((/** @type {boolean} */ dark) => new Palette(dark));
+
+	return (state) => ({
+		state,
+		sides: [selected(state.threads, state),
+			...state.versus.length ? [versus(state.versus, state)] : []],
+		match: matchOf(profile.tables, state.search),
+		palette: paletteOf(isDark(state.theme)),
+	});
+}

@@ -1,0 +1,198 @@
+// The shapes that the modules share. Times are nanoseconds, from the profile's start.
+// Threads, functions ("code"), frames, nodes and pools are known by their places in their lists.
+
+/** What tables.c writes. Every string in it is untrusted. */
+interface Tables {
+	version: string;
+	target: string;
+	host: string;
+	grouping: 'pool' | 'name' | 'process';
+	/** Since the epoch. */
+	start: number;
+	/** 0 if the samples have no moments, and so no timeline. */
+	duration: number;
+	period: number;
+	/** Whether samples stand for a time, and not only a count. */
+	timed: boolean;
+	wall: boolean;
+	/** Whether every moment of a thread's life is in some sample. */
+	gapless: boolean;
+	nodes: number;
+	filters: string[];
+	quality: Quality;
+	threads: Thread[];
+	counts: number[];
+	reasons: string[];
+	wakers: Named[];
+	functions: Code[];
+	/** A frame has a name of its own only if it is one line of its function. */
+	frames: { code: number, name?: string }[];
+	calls: { thread: number, code: number, count: number }[];
+	/** How many threads were examined for outliers. */
+	compared: number;
+	outliers: Outlier[];
+}
+
+interface Quality {
+	known: boolean;
+	delivered: number;
+	whole: number;
+	named: number;
+	lost: number;
+	whyTruncated: [string, number][];
+	whyLost: [string, number][];
+}
+
+interface Named {
+	name: string;
+	tid: number;
+	/** How many earlier threads had this tid. */
+	reuse: number;
+}
+
+interface Thread extends Named {
+	pool: string;
+	process: string;
+	pid: number;
+	samples: number;
+	peerSet: number;
+}
+
+interface Code {
+	name: string;
+	kind: 'native' | 'kernel' | 'inlined' | 'jit' | 'python' | 'marker';
+	module: string;
+}
+
+interface Outlier {
+	thread: number;
+	code: number;
+	peers: number;
+	isTotal: boolean;
+	share: number;
+	peerShare: number;
+}
+
+/** The tree of all stacks. The root is 0, and a parent comes before its children. */
+interface CallTree {
+	parent: Uint32Array;
+	frame: Uint32Array;
+	code: Uint32Array;
+	/** The node that has this one's own time: for a wait, the function that waited. */
+	owner: Uint32Array;
+	firstChild: Uint32Array;
+	nextSibling: Uint32Array;
+	/** 1 unless the node's function is also among its callers. */
+	outermost: Uint8Array;
+}
+
+/** Thread by thread, and in time order within each. */
+interface Samples {
+	/** Where each thread's samples begin, and at last where all end. */
+	first: Uint32Array;
+	/** When it ended. */
+	time: Float64Array;
+	/** The time that it stands for, or its count if the profile is not timed. */
+	cost: Float64Array;
+	/** Places in Tables.counts, Tables.reasons and Tables.wakers. */
+	count: Uint32Array;
+	reason: Uint8Array;
+	waker: Uint32Array;
+	node: Uint32Array;
+	band: Uint8Array;
+}
+
+/** A colour of the timeline: a state, or a kind of code. */
+interface Band {
+	/** In the URL, and the name of its colour. */
+	key: string;
+	name: string;
+	meaning: string;
+}
+
+interface Pool {
+	name: string;
+	process: string;
+	threads: number[];
+}
+
+interface Profile {
+	tables: Tables;
+	tree: CallTree;
+	samples: Samples;
+	bands: Band[];
+	pools: Pool[];
+}
+
+type Span = [from: number, to: number];
+
+/** All that the user has chosen. A change replaces members, so they compare by identity. */
+interface State {
+	/** None means all. */
+	threads: number[];
+	/** The other side of a comparison. */
+	versus: number[];
+	range: Span | null;
+	/** What the timeline is zoomed to. */
+	axis: Span | null;
+	/** None means all. */
+	bands: number[];
+	/** The frames from the flame graph's root to the box that fills its width. */
+	zoom: number[];
+	inverted: boolean;
+	search: string;
+	sort: string;
+	/** The pools that are not folded as they were at first. */
+	toggled: number[];
+	/** The timeline shows the threads with this in their names. */
+	filter: string;
+	theme: '' | 'light' | 'dark';
+}
+
+/** The sums of some threads' samples. */
+interface Tally {
+	/** By node: the samples that end there, and those in or under it. */
+	selfCost: Float64Array;
+	selfCount: Float64Array;
+	totalCost: Float64Array;
+	totalCount: Float64Array;
+	/** By function. */
+	codeSelf: Float64Array;
+	codeTotal: Float64Array;
+	/** By band, also for those that are not selected. */
+	bandCost: Float64Array;
+}
+
+interface Match {
+	/** By frame and by function: 1 for a match. */
+	frames: Uint8Array;
+	codes: Uint8Array;
+	/** Whether the search names one function, in quotes. */
+	exact: boolean;
+	error: string;
+}
+
+/** A box of the flame graph. */
+interface Box {
+	/** -1 for the root. */
+	frame: number;
+	cost: number;
+	count: number;
+	/** By frame. */
+	children(): Map<number, Box>;
+}
+
+/** The selection, or one side of a comparison. */
+interface Side {
+	threads: number[];
+	tally: Tally;
+	root: Box;
+}
+
+/** The state with all that follows from it: what each part of the page is drawn from. */
+interface Scene {
+	state: State;
+	sides: Side[];
+	match: Match | null;
+	palette: import('./palette.js').Palette;
+}

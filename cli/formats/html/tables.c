@@ -1,0 +1,256 @@
+/* The part of the page's data that has names. page/types.d.ts describes it, as Tables. */
+#include <string.h>
+
+#include "cli/formats/html/contents.h"
+#include "cli/formats/html/findings.h"
+#include "cli/print/json.h"
+#include "cli/print/label.h"
+#include "cli/view/groups.h"
+#include "cli/view/names.h"
+#include "cli/view/waits.h"
+#include "lib/base/text.h"
+#include "lib/profile/quality.h"
+
+/* `before` is the JSON that leads up to the value. */
+static void put_name(FILE *out, const char *before, const char *raw)
+{
+	AUTO_FREE char *name = label_printable(raw);
+
+	fputs(before, out);
+	json_put_string(out, name);
+}
+
+static void put_number(FILE *out, const char *before, double value)
+{
+	fprintf(out, "%s%.17g", before, value);
+}
+
+static void put_flag(FILE *out, const char *before, bool value)
+{
+	fprintf(out, "%s%s", before, value ? "true" : "false");
+}
+
+static const char *comma(size_t place)
+{
+	return place ? "," : "";
+}
+
+static void put_facts(FILE *out, const struct contents *contents)
+{
+	const struct view *view = contents->view;
+	const struct profile *profile = view->profile;
+	const struct lanes *lanes = &contents->lanes;
+	bool regrouped = view->options->has_grouping && view->grouping != GROUP_THREAD;
+
+	put_name(out, "\"version\":", THPROF_VERSION);
+	put_name(out, ",\"target\":", profile_string(profile, profile->target));
+	put_name(out, ",\"host\":", profile_string(profile, profile->host));
+	put_name(out, ",\"grouping\":", grouping_name(regrouped ? view->grouping : GROUP_POOL));
+	put_number(out, ",\"start\":", (double)lanes->start_ns);
+	put_number(out, ",\"duration\":", (double)(lanes->end_ns - lanes->start_ns));
+	put_number(out, ",\"period\":", (double)profile->period_ns);
+	put_flag(out, ",\"timed\":", view->timed);
+	put_flag(out, ",\"wall\":", profile->wall);
+	put_flag(out, ",\"gapless\":",
+		 profile->wall && !view->options->states && !view->options->focus.count);
+	put_number(out, ",\"nodes\":", contents->paths.nodes.count);
+}
+
+static void put_filter(FILE *out, size_t *written, const char *option, const char *value)
+{
+	AUTO_FREE char *filter = xasprintf("--%s%s%s", option, *value ? " " : "", value);
+
+	put_name(out, comma((*written)++), filter);
+}
+
+/* Whoever is sent the page has to know that it is not the whole profile. */
+static void put_filters(FILE *out, const struct view_options *options)
+{
+	size_t written = 0;
+
+	fputs(",\"filters\":[", out);
+	for (size_t i = 0; i < options->pids.count; i++)
+		put_filter(out, &written, "pid", number_plain(options->pids.items[i]).text);
+	for (size_t i = 0; i < options->tids.count; i++)
+		put_filter(out, &written, "tid", number_plain(options->tids.items[i]).text);
+	for (size_t i = 0; i < options->threads.count; i++)
+		put_filter(out, &written, "thread", options->threads.items[i]);
+	for (size_t i = 0; i < options->focus.count; i++)
+		put_filter(out, &written, "focus", options->focus.items[i]);
+	for (u32 state = 0; state < THREAD_STATES; state++)
+		if (options->states >> state & 1)
+			put_filter(out, &written, "state", state_name(state));
+	if (options->user_only)
+		put_filter(out, &written, "user-only", "");
+	putc(']', out);
+}
+
+static void put_counters(FILE *out, const struct profile *profile, const char *prefix)
+{
+	size_t written = 0;
+
+	putc('[', out);
+	for (u32 id = 0; id < profile->counters.count; id++) {
+		const struct profile_counter *counter = profile_counter(profile, id);
+		const char *name = profile_string(profile, counter->name);
+
+		if (!counter->value || !text_starts_with(name, prefix))
+			continue;
+		fputs(comma(written++), out);
+		put_name(out, "[", name + strlen(prefix));
+		put_number(out, ",", (double)counter->value);
+		putc(']', out);
+	}
+	putc(']', out);
+}
+
+static void put_quality(FILE *out, const struct profile *profile)
+{
+	struct profile_quality quality = profile_quality(profile);
+
+	/* Folded text does not say which of its stacks are cut or unnamed. */
+	put_flag(out, ",\"quality\":{\"known\":", profile->start_ns);
+	put_number(out, ",\"delivered\":", quality.delivered);
+	put_number(out, ",\"whole\":", quality.whole);
+	put_number(out, ",\"named\":", quality.named);
+	put_number(out, ",\"lost\":", quality.lost);
+	fputs(",\"whyTruncated\":", out);
+	put_counters(out, profile, COUNTER_TRUNCATED);
+	fputs(",\"whyLost\":", out);
+	put_counters(out, profile, COUNTER_LOST);
+	putc('}', out);
+}
+
+static void put_thread(FILE *out, const struct view *view, u32 id)
+{
+	const struct profile *profile = view->profile;
+	const struct profile_thread *thread = profile_thread(profile, id);
+	const char *unknown = profile->threads.count > 1 ? NAME_UNKNOWN_THREAD : NAME_ALL_THREADS;
+	const char *name = id ? name_or_unnamed(profile_string(profile, thread->name)) : unknown;
+	AUTO_FREE char *pool = pool_name(name);
+
+	put_name(out, "\"name\":", name);
+	put_name(out, ",\"pool\":", pool);
+	put_name(out, ",\"process\":",
+		 id ? name_or_unnamed(profile_string(profile, thread->process)) : "");
+	fprintf(out, ",\"pid\":%u,\"tid\":%u,\"reuse\":%u", thread->pid, thread->tid,
+		view->threads[id].tid_reuse);
+}
+
+static void put_lanes(FILE *out, const struct contents *contents, const u32 *peer_sets)
+{
+	fputs(",\"threads\":[", out);
+	for (size_t i = 0; i < contents->lanes.list.count; i++) {
+		const struct lane *lane = &contents->lanes.list.items[i];
+
+		fprintf(out, "%s{\"samples\":%u,\"peerSet\":%u,", comma(i), lane->count,
+			peer_sets[i]);
+		put_thread(out, contents->view, lane->thread);
+		putc('}', out);
+	}
+	putc(']', out);
+}
+
+static void put_sample_values(FILE *out, const struct contents *contents)
+{
+	const struct profile *profile = contents->view->profile;
+
+	fputs(",\"counts\":[", out);
+	for (u32 i = 0; i < contents->counts.count; i++)
+		put_number(out, comma(i), *(double *)pool_at(&contents->counts, i));
+	fputs("],\"reasons\":[", out);
+	for (u32 i = 0; i < WAIT_REASONS; i++)
+		put_name(out, comma(i), reason_name(i));
+	fputs("],\"wakers\":[", out);
+	for (u32 i = 0; i < contents->wakers.count; i++) {
+		u32 id = *(u32 *)pool_at(&contents->wakers, i);
+		const struct profile_thread *waker = profile_thread(profile, id);
+
+		fputs(comma(i), out);
+		put_name(out, "{\"name\":", profile_string(profile, waker->name));
+		fprintf(out, ",\"tid\":%u,\"reuse\":%u}", waker->tid,
+			contents->view->threads[id].tid_reuse);
+	}
+	putc(']', out);
+}
+
+static void put_code(FILE *out, const struct view *view, const struct paths *paths)
+{
+	fputs(",\"functions\":[", out);
+	for (u32 i = 0; i < paths->functions.count; i++) {
+		u32 id = *(u32 *)pool_at(&paths->functions, i);
+		const struct profile_function *function = profile_function(view->profile, id);
+		AUTO_FREE char *label = function_label(view->profile, id);
+
+		fputs(comma(i), out);
+		put_name(out, "{\"name\":", label);
+		put_name(out, ",\"kind\":", kind_name(function->kind));
+		put_name(out, ",\"module\":", module_name(view->profile, id));
+		putc('}', out);
+	}
+	fputs("],\"frames\":[", out);
+	for (u32 i = 0; i < paths->frames.count; i++) {
+		const struct path_frame *frame = pool_at(&paths->frames, i);
+
+		fprintf(out, "%s{\"code\":%u", comma(i), frame->function);
+		if (frame->line) {
+			AUTO_FREE char *label = frame_label(view, frame->origin);
+
+			put_name(out, ",\"name\":", label);
+		}
+		putc('}', out);
+	}
+	putc(']', out);
+}
+
+static void put_calls(FILE *out, const struct contents *contents)
+{
+	const struct profile *profile = contents->view->profile;
+	size_t written = 0;
+
+	fputs(",\"calls\":[", out);
+	for (u32 i = 0; i < profile->calls.count; i++) {
+		const struct profile_calls *calls = pool_at(&profile->calls, i);
+		u32 function = paths_function(&contents->paths, calls->function);
+
+		if (!calls->thread || function == POOL_NONE)
+			continue;
+		fprintf(out, "%s{\"thread\":%u,\"code\":%u,\"count\":%llu}", comma(written++),
+			contents->lanes.of_threads[calls->thread], function, calls->count);
+	}
+	putc(']', out);
+}
+
+static void put_outliers(FILE *out, const struct paths *paths, const struct outliers *outliers)
+{
+	fprintf(out, ",\"compared\":%u,\"outliers\":[", outliers->threads);
+	for (size_t i = 0; i < outliers->findings.count; i++) {
+		const struct outlier *finding = &outliers->findings.items[i];
+
+		fprintf(out, "%s{\"thread\":%u,\"code\":%u,\"peers\":%u", comma(i), finding->group,
+			paths_function(paths, finding->function), finding->peers);
+		put_flag(out, ",\"isTotal\":", finding->is_total);
+		put_number(out, ",\"share\":", finding->samples / finding->thread_samples);
+		put_number(out, ",\"peerShare\":", finding->peer_share);
+		putc('}', out);
+	}
+	putc(']', out);
+}
+
+void contents_put_tables(FILE *out, const struct contents *contents)
+{
+	const struct view *view = contents->view;
+	CLEANUP(findings_release)
+	struct findings findings = findings_make(view, &contents->lanes, contents->paths.aliases);
+
+	putc('{', out);
+	put_facts(out, contents);
+	put_filters(out, view->options);
+	put_quality(out, view->profile);
+	put_lanes(out, contents, findings.peer_sets);
+	put_sample_values(out, contents);
+	put_code(out, view, &contents->paths);
+	put_calls(out, contents);
+	put_outliers(out, &contents->paths, &findings.outliers);
+	putc('}', out);
+}

@@ -1,0 +1,37 @@
+# The page of "export --html": joined and embedded without Node.js, which only its linters need.
+
+PAGE := cli/formats/html/page
+PAGE_BYTES := $(BUILD)/generated/html_page.inc
+
+$(BUILD)/generated/page.html: mk/join-page.sh $(wildcard $(addprefix $(PAGE)/*.,html css js))
+	@mkdir -p $(@D)
+	sh mk/join-page.sh $(PAGE) > $@
+
+$(PAGE_BYTES): $(BUILD)/generated/page.html
+	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' > $@
+
+generated $(BUILD)/cli/formats/html/html.o: $(PAGE_BYTES)
+
+# Each state of the lock file has its own folder in the cache.
+PAGE_LINT := cli/formats/html/lint
+PAGE_LINTERS = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/thprof/page-linters-$(firstword \
+	$(shell cksum < $(PAGE_LINT)/package-lock.json))
+
+$(PAGE_LINTERS)/complete:
+	mkdir -p $(@D)
+	cp $(PAGE_LINT)/package.json $(PAGE_LINT)/package-lock.json $(@D)
+	cd $(@D) && flock . npm ci --silent --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+.PHONY: lint-page
+lint: lint-page
+
+lint-page: $(PAGE_LINTERS)/complete
+	$(<D)/node_modules/.bin/tsc --project $(PAGE_LINT)
+	NODE_PATH=$(<D)/node_modules $(<D)/node_modules/.bin/eslint --max-warnings 0 \
+		--config $(PAGE_LINT)/eslint.config.cjs $(PAGE)
+
+# One test records a real program, so this too needs root and a PID namespace.
+.PHONY: test-browser
+test-browser: need-root all $(BUILD)/tests/workloads/handoffs
+	$(TEST_ENV) $(ISOLATED) $(PYTEST) tests/browser $(ARGS)
