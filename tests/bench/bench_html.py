@@ -1,0 +1,131 @@
+"""How long the page of "export --html" takes to open and to redraw, in headless Chromium.
+
+The profiles have a million samples over 1,000 threads in 4 pools, and the 20,000 call paths of
+bench_export.py. Times are the browser's own: from the start of the navigation, or from the input
+event, until the frame with the result has been painted.
+"""
+
+import itertools
+import pathlib
+import random
+import statistics
+import sys
+import tempfile
+import time
+
+from bench_export import PATHS_PER_POOL, POOLS, SAMPLES, call_paths
+
+sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "browser"))
+import viewing  # noqa: E402
+from browsing import Page, start_browser  # noqa: E402
+from recordings import PERIOD_NS, REASONS, START_NS, Frame, Recording, zigzag  # noqa: E402
+
+THREADS, SECONDS, RUNS = 1000, 80, 7
+MAX_OPEN_MS, MAX_REDRAW_MS = 2000, 200
+
+# A timer that a frame's callback sets runs once that frame is painted.
+STOPWATCH = """
+const painted = () => new Promise(done => requestAnimationFrame(() => setTimeout(done)));
+window.delays = [];
+const time = start => delays.push(painted().then(() => performance.now() - start));
+new MutationObserver((_, observer) => {
+    if (document.getElementById('page')?.hidden === false) {
+        observer.disconnect();
+        time(0);
+    }
+}).observe(document, {attributes: true, subtree: true});
+for (const type of ['click', 'keydown', 'input', 'pointermove'])
+    addEventListener(type, event => {
+        if (type !== 'pointermove' || event.buttons)
+            time(event.timeStamp);
+    }, true);
+"""
+
+
+def make_recording(wall: bool) -> bytes:
+    """In the wall recording three samples of four are waits, and no two are equally long."""
+    chance = random.Random(1)
+    recording = Recording(seconds=SECONDS)
+    recording.wall = wall
+    tail = list(itertools.accumulate(1 / (rank + 1) for rank in range(PATHS_PER_POOL)))
+    blocked = Frame("[blocked]", "marker", None)
+    for pool in range(POOLS):
+        paths = call_paths(chance, pool)
+        chance.shuffle(paths)
+        stacks = [(recording.stack(path), wall and recording.stack([*path, blocked]))
+                  for path in paths]
+        for number in range(THREADS // POOLS):
+            thread = recording.thread(1000 * (pool + 1) + number, f"{'abcd'[pool]}-{number}")
+            ends = sorted(chance.sample(range(1, SECONDS * 10**6), SAMPLES // THREADS))
+            for start, end, (running, waiting) in zip(
+                    [0, *ends], ends, chance.choices(stacks, cum_weights=tail, k=len(ends))):
+                waits = wall and chance.random() < 0.75
+                count, rest = divmod((end - start) * 1000, PERIOD_NS) if wall else (1, 0)
+                recording.samples.append((
+                    START_NS // 1000 + end, thread, waiting if waits else running, count,
+                    zigzag(rest), 2 * waits, waits and chance.randrange(len(REASONS)),
+                    waits and chance.randint(1, thread)))
+    recording.samples.sort()
+    return recording.encode()
+
+
+def slowest_ms(page: Page) -> float:
+    """Of the redraws since the last call."""
+    return max(page.run("return Promise.all(delays.splice(0))"))
+
+
+def take_steps(page: Page, path: pathlib.Path) -> dict[str, float]:
+    """Most steps keep all threads and nearly all of the time, which is the most work."""
+    steps = {
+        "open": lambda: page.open(path),
+        "drag over a range": lambda: page.drag(*(page.on_lane("a-*", x) for x in (0.02, 0.98))),
+        "zoom the timeline": lambda: page.click("#zoom-time"),
+        "invert": lambda: page.click("#invert"),
+        "search": lambda: page.press("/", "7"),
+        "zoom to a box": lambda: page.click(page.on_graph(1, 0.005)),
+        "unfold 250 threads": lambda: page.click_lane("a-*", part=".fold"),
+        "select them": lambda: page.click_lane("a-*"),
+        "compare with the rest": lambda: page.click("#compare"),
+        "select one thread": lambda: page.click_lane("a-1"),
+        "start again": lambda: page.press("0"),
+    }
+    times = {}
+    for name, step in steps.items():
+        before = page.fragment
+        step()
+        times[name] = slowest_ms(page)
+        assert name == "open" or page.fragment != before, f"{name} did nothing"
+    assert page.figures("#amount")[1] >= SAMPLES and not page.complaints()
+    return times
+
+
+def measure(page: Page, source: pathlib.Path) -> bool:
+    start = time.perf_counter()
+    path = viewing.export("html", source)
+    print(f"\n{source.stem}: exported in {time.perf_counter() - start:.2f} s, "
+          f"{path.stat().st_size / 1e6:.1f} MB\n{'':24}{'median':>10}{'slowest':>10}")
+    runs = [take_steps(page, path) for _ in range(RUNS)]
+    all_met = True
+    for name in runs[0]:
+        times = [run[name] for run in runs]
+        met = statistics.median(times) < (MAX_OPEN_MS if name == "open" else MAX_REDRAW_MS)
+        all_met &= met
+        print(f"{name:24}{statistics.median(times):7.0f} ms{max(times):7.0f} ms"
+              f"{'' if met else '  misses the target'}", flush=True)
+    return all_met
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder, start_browser() as driver:
+        driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": STOPWATCH})
+        met = True
+        for name in "cpu", "wall":
+            source = pathlib.Path(folder, f"{name}.data")
+            source.write_bytes(make_recording(wall=name == "wall"))
+            met &= measure(Page(driver), source)
+    print(f"\nTarget: open in under {MAX_OPEN_MS} ms, redraw in under {MAX_REDRAW_MS} ms: "
+          f"{'met' if met else 'not met'}")
+
+
+if __name__ == "__main__":
+    main()
