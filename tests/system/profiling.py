@@ -28,9 +28,9 @@ def words(arguments):
     return [word if isinstance(word, bytes) else str(word) for word in arguments]
 
 
-def run(*command, status=0, **options):
+def run(*command, status=0, timeout=PATIENCE, **options):
     """Runs a program to its end, and checks its exit status unless that is None."""
-    result = subprocess.run(words(command), capture_output=True, timeout=PATIENCE, **options)
+    result = subprocess.run(words(command), capture_output=True, timeout=timeout, **options)
     result.stdout = result.stdout.decode(errors="surrogateescape")
     result.stderr = result.stderr.decode(errors="surrogateescape")
     assert status in (None, result.returncode), result.stderr
