@@ -9,6 +9,7 @@
 #include "cli/client/private_daemon.h"
 
 #define ANSWER_TIMEOUT_SECONDS 15
+#define START_TIMEOUT_SECONDS 120 /* a private daemon has its programs to load first */
 
 static int connect_to(const char *path)
 {
@@ -112,14 +113,15 @@ int connection_next(struct connection *connection, struct chunk *chunk)
 int connection_await(struct connection *connection, struct chunk *chunk)
 {
 	struct pollfd readable = { .fd = connection->fd, .events = POLLIN };
+	int seconds = connection->private_daemon ? START_TIMEOUT_SECONDS : ANSWER_TIMEOUT_SECONDS;
 	int r;
 
 	while ((r = connection_next(connection, chunk)) == 0) {
-		if (TEMP_FAILURE_RETRY(poll(&readable, 1, ANSWER_TIMEOUT_SECONDS * 1000)) == 0)
+		if (TEMP_FAILURE_RETRY(poll(&readable, 1, seconds * 1000)) == 0)
 			return log_error(
 				-ETIMEDOUT,
 				"thprofd at %s gave no answer in %d s; restart it with \"systemctl restart thprofd\"",
-				connection->path, ANSWER_TIMEOUT_SECONDS);
+				connection->path, seconds);
 		if (connection_fill(connection))
 			continue;
 		if (connection->private_daemon)
