@@ -23,18 +23,23 @@ static long announce_cgroup_loop(__u32 level __attribute__((unused)), __u64 *add
 	return !parent;
 }
 
-/* The id of a task's cgroup, which the daemon will know before it gets the next event. */
-GLOBAL __u64 announced_cgroup(__u64 task)
+/* Returns the id of the cgroup that the current task is in by now. */
+GLOBAL __u64 announce_own_cgroup(void)
 {
-	struct task_struct *member = (struct task_struct *)task;
-	struct cgroup *cgroup = BPF_CORE_READ(member, cgroups, dfl_cgrp);
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+	struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
 	__u64 id = BPF_CORE_READ(cgroup, kn, id), unsent = (__u64)cgroup;
-	__u64 *slot = &cgroup_map[id % CGROUP_SLOTS];
 
-	if (*slot == id)
-		return id;
 	bpf_loop(MAX_CGROUP_DEPTH, announce_cgroup_loop, &unsent, 0);
 	if (!unsent)
-		*slot = id;
+		cgroup_map[id % CGROUP_SLOTS] = id;
 	return id;
+}
+
+/* The id of the current task's cgroup, which the daemon will know before it gets the next event. */
+INLINE __u64 announced_cgroup(struct task_struct *task)
+{
+	__u64 id = task->cgroups->dfl_cgrp->kn->id;
+
+	return cgroup_map[id % CGROUP_SLOTS] == id ? id : announce_own_cgroup();
 }

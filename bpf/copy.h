@@ -16,6 +16,8 @@
  */
 #define COPY_PAGE_STEPS 2048
 
+#define FRUGAL_COPY_SIZE 8192
+
 /* The kernel's signal frame, with the widest vector registers, is smaller than this. */
 #define MAX_SIGNAL_FRAME 16384
 
@@ -33,14 +35,12 @@ GLOBAL int copy_mapping_at(struct unwinder *unwinder, __u64 address)
 	if (!unwinder)
 		return VMA_FAILED;
 
-	struct code *code = &unwinder->recent[0];
 	int result = find_vma(&unwinder->search, address);
 
 	if (result == VMA_FAILED)
 		result = find_vma(&unwinder->search, address);
-	if (result == VMA_FOUND && unwinder->search.flags & VM_EXEC &&
-	    !describe_code(unwinder, code))
-		send_mapping(unwinder, &code->mapping);
+	if (result == VMA_FOUND && unwinder->search.flags & VM_EXEC && !describe_code(unwinder))
+		send_mapping(unwinder, &unwinder->found.mapping);
 	return result;
 }
 
@@ -89,7 +89,11 @@ GLOBAL int begin_copy(struct unwinder *unwinder, __u32 context)
 	return 0;
 }
 
-/* Sets the range of the copy to the stack above `sp`. */
+/*
+ * Sets the range of the copy to the stack above `sp`. The main thread's ends at the arguments, and
+ * that of a C library's thread at its descriptor. A coroutine's lies in the heap with no known end,
+ * and a few such copies would fill the ring, so they get short when the daemon is behind.
+ */
 GLOBAL int choose_stack_range(struct unwinder *unwinder, __u64 sp)
 {
 	if (!unwinder)
@@ -97,15 +101,20 @@ GLOBAL int choose_stack_range(struct unwinder *unwinder, __u64 sp)
 
 	struct task_struct *task = (struct task_struct *)unwinder->task;
 	struct stack_copy *copy = &unwinder->copy;
-	__u64 arguments = BPF_CORE_READ(task, mm, start_stack);
+	__u64 arguments = BPF_CORE_READ(task, mm, start_stack), thread = arch_thread_pointer(task);
 	__u64 alternate = BPF_CORE_READ(task, sas_ss_sp), size = BPF_CORE_READ(task, sas_ss_size);
 
 	copy->address = (sp - ARCH_RED_ZONE) & ~(COPY_PAGE_SIZE - 1ULL);
 	copy->end = find_mapped(&unwinder->search, sp) ? unwinder->search.last + 1 : 0;
-	if (sp <= arguments && arguments < copy->end)
-		copy->end = arguments + sizeof(__u64);
 	if (sp - alternate < size)
 		copy->end = alternate + size;
+	else if (sp <= arguments && arguments < copy->end)
+		copy->end = arguments + sizeof(__u64);
+	else if (sp <= thread && thread < copy->end && BPF_CORE_READ(task, clear_child_tid))
+		copy->end = thread;
+	else if (copy->end > sp + FRUGAL_COPY_SIZE &&
+		 bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > ring_size / 16)
+		copy->end = sp + FRUGAL_COPY_SIZE;
 	return 0;
 }
 
@@ -146,7 +155,7 @@ GLOBAL int copy_own_page(struct unwinder *unwinder)
 		return 1;
 	/* A discarded event takes up its room in the ring too, so try the page first. */
 	if (unwinder->copy.address < unwinder->copy.end &&
-	    !unwind_read(unwinder, unwinder->copy.address, &word)) {
+	    bpf_probe_read_user(&word, sizeof(word), (void *)unwinder->copy.address)) {
 		unwinder->copy.address += COPY_PAGE_SIZE;
 		return 0;
 	}
@@ -227,21 +236,16 @@ INLINE bool finish_copy(struct unwinder *unwinder)
 INLINE bool send_with_own_stack(struct unwinder *unwinder, struct task_struct *task)
 {
 	struct sample_event *sample = &unwinder->event.sample;
+	struct space *space = own_space(task);
 
-	if (!begin_walk(unwinder, task))
+	if (!space || !begin_walk(unwinder, task))
 		return send_sample(sample);
 	if (task->utask)
 		undo_uprobe(unwinder);
 	forget_runtimes(&unwinder->runtime);
-	walk_stack(unwinder);
+	walk_stack(unwinder, space);
 	if (unwinder->stack.end == WALK_NEEDS_TABLE && !room_for_copy()) {
-		__u64 address = unwind_address(&unwinder->state);
-		const struct mapping *mapping =
-			&unwinder->recent[(__u32)find_code(unwinder, address) % RECENT_CODE]
-				 .mapping;
-
-		notice_frame(unwinder);
-		push_frame(&unwinder->stack, mapping->first_frame + (address - mapping->start));
+		add_frame(unwinder, current_frame(unwinder));
 		unwinder->stack.end = WALK_NO_ROOM_FOR_COPY;
 	}
 	/* The mappings come first: an interpreter may be among those that the walk did not reach.

@@ -26,7 +26,7 @@ INLINE __u64 read_ctime(struct inode *inode)
 }
 
 /* On overlayfs this is the inode in the layer, so containers of one image share their tables. */
-INLINE void read_file_key(struct file *file, struct file_key *key)
+INLINE struct inode *read_file_key(struct file *file, struct file_key *key)
 {
 	struct inode *inode = BPF_CORE_READ(file, f_inode);
 
@@ -35,6 +35,7 @@ INLINE void read_file_key(struct file *file, struct file_key *key)
 	key->ctime_ns = read_ctime(inode);
 	key->device = BPF_CORE_READ(inode, i_sb, s_dev);
 	key->generation = BPF_CORE_READ(inode, i_generation);
+	return inode;
 }
 
 INLINE __u64 mount_of(struct vfsmount *vfsmount)
@@ -104,6 +105,7 @@ INLINE bool announce_file(struct unwinder *unwinder, const struct file_key *key)
 
 	struct task_struct *task = (struct task_struct *)unwinder->task;
 	struct file_event *event = &unwinder->file;
+	struct pid *parent = BPF_CORE_READ(task, group_leader, real_parent, thread_pid);
 	__u32 serial = __sync_fetch_and_add(&files_seen, 1);
 
 	event->type = EVENT_FILE;
@@ -113,7 +115,7 @@ INLINE bool announce_file(struct unwinder *unwinder, const struct file_key *key)
 	event->end = unwinder->search.last + 1;
 	event->pid = unwinder->event.sample.task.pid;
 	event->tid = unwinder->event.sample.task.tid;
-	event->parent_pid = visible_id(BPF_CORE_READ(task, group_leader, real_parent, thread_pid));
+	event->parent_pid = visible_id(parent, BPF_CORE_READ(parent, level));
 	event->uid = BPF_CORE_READ(task, real_cred, uid.val);
 	event->path_size = event->rooted_size = 0;
 
@@ -135,35 +137,33 @@ INLINE bool announce_file(struct unwinder *unwinder, const struct file_key *key)
 	return true;
 }
 
-/* Describes the executable mapping that the search found; 0 or an enum walk_end. */
-GLOBAL int describe_code(struct unwinder *unwinder, struct code *code)
+/* Describes in `found` the executable mapping that the search found; 0 or an enum walk_end. */
+GLOBAL int describe_code(struct unwinder *unwinder)
 {
-	if (!unwinder || !code)
+	if (!unwinder)
 		return WALK_BAD_ADDRESS;
 
 	struct vma_search *search = &unwinder->search;
+	struct code *code = &unwinder->found;
 	struct mm_struct *mm = (struct mm_struct *)search->mm;
 	struct file_key key = {}; /* on the stack, where Linux 6.1 wants a map's key */
-	__u64 offset = search->page_offset << page_shift;
+	__u64 offset = search->file ? search->page_offset << page_shift : 0;
 
 	*code = (struct code){
 		.mapping = { search->first, search->last + 1, FRAME_ANONYMOUS | search->first },
 		.file.ready = true,
 	};
-	if (!search->file) {
-		if ((__u64)BPF_CORE_READ(mm, context.vdso) != search->first ||
-		    arch_is_foreign(&unwinder->saved)) {
-			unwinder->runtime.saw_jit = true;
-			return 0;
-		}
-		offset = 0;
-	} else if (search->flags & VM_SHARED ||
-		   (offset + search->last - search->first) >> FRAME_OFFSET_BITS) {
-		/* No loader maps code shared. A JIT compiler does, to write it elsewhere. */
-		unwinder->runtime.saw_jit = true;
+	/* No loader maps code shared. A JIT compiler does, to write it elsewhere. */
+	if (search->file ? search->flags & VM_SHARED ||
+				   (offset + search->last - search->first) >> FRAME_OFFSET_BITS
+			 : (__u64)BPF_CORE_READ(mm, context.vdso) != search->first ||
+				   arch_is_foreign(&unwinder->saved)) {
+		notice_code(&unwinder->runtime, &code->mapping, &code->file);
 		return 0;
-	} else {
-		read_file_key((struct file *)search->file, &key);
+	}
+	if (search->file) {
+		code->inode = (__u64)read_file_key((struct file *)search->file, &key);
+		code->ctime_ns = key.ctime_ns;
 	}
 
 	struct file_state *file = bpf_map_lookup_elem(&files, &key);
@@ -173,7 +173,7 @@ GLOBAL int describe_code(struct unwinder *unwinder, struct code *code)
 	if (!file)
 		return files_full ? WALK_TOO_MANY_FILES : WALK_NO_ROOM_FOR_COPY;
 	code->file = *file;
-	notice_file(&unwinder->runtime, &code->file, search->first - offset);
 	code->mapping.first_frame = (__u64)code->file.id << FRAME_OFFSET_BITS | offset;
+	notice_code(&unwinder->runtime, &code->mapping, &code->file);
 	return 0;
 }

@@ -196,7 +196,7 @@ struct task_struct {
 	int on_cpu;
 	unsigned int in_execve : 1;
 	int pid, tgid;
-	__u64 start_time;
+	__u64 start_time, self_exec_id;
 	char comm[16];
 	struct task_struct *group_leader, *real_parent;
 	struct pid *thread_pid;
@@ -210,6 +210,7 @@ struct task_struct {
 	struct sched_info sched_info;
 	unsigned long nvcsw, nivcsw;
 	unsigned long sas_ss_sp, sas_ss_size;
+	int *clear_child_tid;
 	struct thread_struct thread;
 };
 

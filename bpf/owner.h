@@ -40,37 +40,33 @@ INLINE bool is_dumpable(struct task_struct *task)
 	struct task_struct___with_exec_state *newer = (void *)task;
 
 	if (bpf_core_field_exists(newer->exec_state))
-		return BPF_CORE_READ(newer, exec_state, dumpable) == DUMPABLE_BY_OWNER;
+		return newer->exec_state->dumpable == DUMPABLE_BY_OWNER;
 
-	struct mm_struct___word *word = (void *)BPF_CORE_READ(task, mm);
+	struct mm_struct___word *word = (void *)task->mm;
 	struct mm_struct___bitmap *bitmap = (void *)word;
 	__u64 flags = 0;
 
 	/* A task that is on its way out has no stack left to show. */
 	if (!word)
-		return BPF_CORE_READ(task, flags) & PF_EXITING;
+		return task->flags & PF_EXITING;
 	if (bpf_core_field_exists(word->flags))
-		flags = BPF_CORE_READ(word, flags);
+		flags = word->flags;
 	else if (bpf_core_field_exists(bitmap->flags))
-		bpf_core_read(&flags, sizeof(flags), &bitmap->flags);
+		flags = *(__u64 *)&bitmap->flags;
 	return (flags & DUMPABLE_MASK) == DUMPABLE_BY_OWNER;
 }
 
 /* That user's OWNER(), or 0. */
-GLOBAL __u32 owner_of(__u64 address)
+INLINE __u32 owner_of(struct task_struct *task)
 {
-	struct task_struct *task = (struct task_struct *)address;
-	const struct cred *cred = BPF_CORE_READ(task, real_cred);
-	__u32 user = BPF_CORE_READ(cred, uid.val), group = BPF_CORE_READ(cred, gid.val);
-	__u64 capabilities = 0;
+	const struct cred *cred = task->real_cred;
+	__u32 user = cred->uid.val, group = cred->gid.val;
 
-	if (!user || BPF_CORE_READ(cred, euid.val) != user ||
-	    BPF_CORE_READ(cred, suid.val) != user || BPF_CORE_READ(cred, egid.val) != group ||
-	    BPF_CORE_READ(cred, sgid.val) != group)
+	if (!user || (cred->euid.val ^ user) | (cred->suid.val ^ user) | (cred->egid.val ^ group) |
+			     (cred->sgid.val ^ group))
 		return 0;
 	/* Capabilities within a user namespace give a process nothing over its user. */
-	bpf_core_read(&capabilities, sizeof(capabilities), &cred->cap_permitted);
-	if (capabilities && !BPF_CORE_READ(cred, user_ns, level))
+	if (*(__u64 *)&cred->cap_permitted && !cred->user_ns->level)
 		return 0;
 	return is_dumpable(task) ? OWNER(user) : 0;
 }

@@ -49,7 +49,7 @@ int on_cpu_clock(struct saved_registers *interrupted)
 	sample->session = session->id;
 	name_task(task, &sample->task);
 	if (session->is_history)
-		sample->task.cgroup = announced_cgroup(address_of(task));
+		sample->task.cgroup = announced_cgroup(task);
 	sample->wall.weight_ns =
 		session->wall_slot ? take_running_time(task, session, sample->time_ns) : 0;
 	sample->wall.state = SAMPLE_RUNNING;

@@ -53,12 +53,6 @@ GLOBAL int publish_stack(struct stack_event *stack)
 	return true;
 }
 
-static long hash_frame_loop(__u32 index, struct stack_event **stack)
-{
-	(*stack)->key = hash_more((*stack)->key, (*stack)->frames[index % WALK_MAX_FRAMES]);
-	return 0;
-}
-
 INLINE __u32 kernel_frames_size(void)
 {
 	return max_kernel_frames * sizeof(__u64);
@@ -73,8 +67,10 @@ GLOBAL int adopt_kernel_frames(struct stack_event *stack, long size)
 	stack->count = (__u64)size / sizeof(__u64);
 	stack->end = stack->count < max_kernel_frames ? WALK_WHOLE : WALK_TOO_DEEP;
 
-	struct stack_event *context = stack;
+	__u64 key = stack->key, count = stack->count;
 
-	bpf_loop(stack->count, hash_frame_loop, &context, 0);
+	for (__u64 i = 0; i < WALK_MAX_FRAMES && i < count; i++)
+		key = hash_more(key, stack->frames[i]);
+	stack->key = key;
 	return stack->count;
 }

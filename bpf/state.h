@@ -28,7 +28,8 @@ __u64 stack_map[STACK_SLOTS];
 __u64 cgroup_map[CGROUP_SLOTS];
 
 __u32 files_seen;
-__u32 files_full; /* cleared by the daemon when it has made room */
+__u32 files_changed; /* how often the daemon has changed the map of files */
+__u32 files_full;    /* cleared by the daemon when it has made room */
 
 struct kernel_name_query kernel_name_query;
 struct file_key_query file_key_query;
@@ -85,9 +86,17 @@ struct vma_search {
 struct code {
 	struct mapping mapping;
 	struct file_state file;
+	__u64 inode, ctime_ns; /* both 0 without a file */
 };
 
-#define RECENT_CODE 4
+#define WINDOW_SIZE 1024
+
+/* A piece of the user's stack. */
+struct stack_window {
+	__u64 start;
+	__u64 reach; /* the words that it holds begin less than this far from its start */
+	__u8 bytes[WINDOW_SIZE];
+};
 
 struct path_walk {
 	__u64 dentry, mount, root_dentry, root_mount;
@@ -99,20 +108,24 @@ struct stack_copy {
 	__u32 pages;
 };
 
-/* All of one walk: too much for BPF's 512 bytes of stack. */
+/* All of one walk: too much for BPF's 512 bytes of stack. What every walk touches comes first. */
 struct unwinder {
 	struct unwind_state state;
 	__u64 task;
 	struct saved_registers saved;
+	struct mapping mapping; /* that the walk is in */
+	__u32 entry;		/* its number in the space */
+	__u32 entered;		/* a bit for each of those that this walk has been in */
+	__u32 only_frame;	/* why the walk is to end after one frame, or 0 */
+	struct stack_window window;
+	struct copy_sample_event event;
 	struct vma_search search;
-	struct code recent[RECENT_CODE];
-	__u32 recent_count;
+	struct runtime_walk runtime;
+	struct code found;
 	struct path_walk path;
 	struct stack_copy copy;
-	struct copy_sample_event event;
 	struct file_event file;
 	struct stack_event stack;
-	struct runtime_walk runtime;
 };
 
 /* Programs that can interrupt each other on a CPU each have an unwinder of their own. */

@@ -7,24 +7,40 @@
 
 #define MAX_CGROUP_DEPTH 32
 
+/* A copy of the kernel's struct upid. */
+struct id_in_namespace {
+	__u32 number;
+	__u64 namespace;
+};
+
+/* Linux 6.1 lets only a number with bounds be added to a pointer. Namespaces nest 32 deep. */
 INLINE struct upid *own_upid(struct pid *pid)
 {
-	return (void *)pid + bpf_core_field_offset(struct pid, numbers) +
-	       (__u64)namespace_level * bpf_core_type_size(struct upid);
+	__u64 offset = namespace_level * sizeof(struct id_in_namespace);
+
+	OPAQUE(offset);
+	return (void *)pid + bpf_core_field_offset(struct pid, numbers) + (offset & 0xfff);
 }
 
 /*
  * The number of a struct pid in the daemon's namespace, or 0 if it has none there.
  * bpf_get_ns_current_pid_tgid() would miss the tasks of child namespaces.
  */
-INLINE __u32 visible_id(struct pid *pid)
+INLINE __u32 visible_id(struct pid *pid, __u32 level)
 {
-	struct upid *upid = own_upid(pid);
+	struct id_in_namespace upid;
 
-	if (!pid || BPF_CORE_READ(pid, level) < namespace_level ||
-	    (__u64)BPF_CORE_READ(upid, ns) != namespace_address)
+	if (level < namespace_level || bpf_probe_read_kernel(&upid, sizeof(upid), own_upid(pid)) ||
+	    upid.namespace != namespace_address)
 		return 0;
-	return BPF_CORE_READ(upid, nr);
+	return upid.number;
+}
+
+INLINE __u32 visible_id_of(struct task_struct *task)
+{
+	struct pid *pid = task->thread_pid;
+
+	return pid ? visible_id(pid, pid->level) : 0;
 }
 
 INLINE bool same_name(const char *a, const char *b)
@@ -32,11 +48,23 @@ INLINE bool same_name(const char *a, const char *b)
 	return ((__u64 *)a)[0] == ((__u64 *)b)[0] && ((__u64 *)a)[1] == ((__u64 *)b)[1];
 }
 
+/* The bits of a word up to its first NUL, or all of them. */
+INLINE __u64 bits_before_nul(__u64 word)
+{
+	__u64 nuls = (word - 0x0101010101010101) & ~word & 0x8080808080808080;
+
+	return nuls ^ (nuls - 1);
+}
+
 /* The kernel may leave the tail of a longer name after the NUL. */
 INLINE void read_name(char *name, struct task_struct *task)
 {
-	((__u64 *)name)[0] = ((__u64 *)name)[1] = 0;
-	bpf_probe_read_kernel_str(name, TASK_NAME_SIZE, task->comm);
+	const __u64 *comm = (__u64 *)task->comm;
+	__u64 head = comm[0], tail = comm[1] << 8 >> 8;
+
+	head &= bits_before_nul(head);
+	((__u64 *)name)[0] = head;
+	((__u64 *)name)[1] = head >> 56 ? tail & bits_before_nul(tail) : 0;
 }
 
 INLINE void read_process_name(char *name, struct task_struct *leader)
@@ -65,25 +93,16 @@ INLINE bool identify_task(struct task_struct *task, struct task_id *id)
 		id->pid = task->tgid;
 		return namespace_address != 0;
 	}
-	id->tid = visible_id(BPF_CORE_READ(task, thread_pid));
-	id->pid = task->pid == task->tgid ? id->tid : visible_id(BPF_CORE_READ(leader, thread_pid));
+	id->tid = visible_id_of(task);
+	id->pid = task->pid == task->tgid || !id->tid ? id->tid : visible_id_of(leader);
 	return id->tid && id->pid;
-}
-
-/* A GLOBAL function takes a kernel object only as a number, which the verifier must see as one. */
-INLINE __u64 address_of(struct task_struct *task)
-{
-	__u64 address = 0;
-
-	bpf_probe_read_kernel(&address, sizeof(address), &task);
-	return address;
 }
 
 INLINE void name_task(struct task_struct *task, struct task_id *id)
 {
 	read_name(id->name, task);
 	read_process_name(id->process, task->group_leader);
-	id->owner = owner_of(address_of(task));
+	id->owner = owner_of(task);
 	id->cgroup = 0;
 }
 
@@ -148,7 +167,7 @@ INLINE bool session_wants(const struct session_state *session, struct task_struc
 			  struct task_id *id)
 {
 	return is_target(session, task, id) &&
-	       (!session->viewer || session->viewer == owner_of(address_of(task)));
+	       (!session->viewer || session->viewer == owner_of(task));
 }
 
 INLINE void account_task(struct task_struct *task, struct thread_event *event)

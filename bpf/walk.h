@@ -1,15 +1,42 @@
 /* Walks the user stack of the current task, on live memory. */
 #pragma once
 
-#include "bpf/files.h"
-#include "bpf/stacks.h"
+#include "bpf/spaces.h"
 
 #define UNWIND_FUNCTION GLOBAL
 
-INLINE bool unwind_read(struct unwinder *unwinder __attribute__((unused)), __u64 address,
-			__u64 *word)
+/* Reads the stack from an address up, though not into the next page, which may not be there. */
+INLINE bool move_window(struct stack_window *window, __u64 address)
 {
-	return bpf_probe_read_user(word, sizeof(*word), (void *)address) == 0;
+	__u64 size = COPY_PAGE_SIZE - address % COPY_PAGE_SIZE;
+
+	if (size < sizeof(__u64))
+		size = sizeof(__u64);
+	OPAQUE(size);
+	if (size > sizeof(window->bytes))
+		size = sizeof(window->bytes);
+	window->start = address;
+	window->reach = size - (sizeof(__u64) - 1);
+	if (bpf_probe_read_user(window->bytes, size, (void *)address))
+		window->reach = 0;
+	return window->reach;
+}
+
+/* One read of the user's memory costs as much as several steps, so it serves several frames. */
+INLINE bool unwind_read(struct unwinder *unwinder, __u64 address, __u64 *word)
+{
+	struct stack_window *window = &unwinder->window;
+
+	if (address - window->start >= window->reach && !move_window(window, address))
+		return false;
+
+	__u64 offset = address - window->start;
+
+	OPAQUE(offset);
+	if (offset > sizeof(window->bytes) - sizeof(*word))
+		return false;
+	*word = *(__u64 *)(window->bytes + offset);
+	return true;
 }
 
 INLINE const union unwind_cell *unwind_cell(const void *arena, __u32 number)
@@ -17,71 +44,121 @@ INLINE const union unwind_cell *unwind_cell(const void *arena, __u32 number)
 	return bpf_map_lookup_elem((void *)arena, &number);
 }
 
-#include "bpf/shared/unwind_step.h"
+#include "bpf/shared/short_rule.h"
 
-/* The number of the entry in `recent` for the code at an address, or minus an enum walk_end. */
-GLOBAL int find_code(struct unwinder *unwinder, __u64 address)
+#define RULE_CACHE_BITS 12
+
+/*
+ * The short rules of recent frames, which spare a search in the table. A file's id is never given
+ * to other code, so no entry goes stale. All CPUs write here, and `check` shows a torn entry.
+ */
+static struct cached_rule {
+	__u64 check, rule;
+} rule_cache[1 << RULE_CACHE_BITS];
+
+INLINE struct cached_rule *cache_entry(__u64 frame)
 {
-	if (!unwinder)
-		return -WALK_BAD_ADDRESS;
-	for (int i = 0; i < RECENT_CODE; i++) {
-		const struct mapping *mapping = &unwinder->recent[i].mapping;
-
-		if (address >= mapping->start && address < mapping->end)
-			return i;
-	}
-	if (!find_mapped(&unwinder->search, address) || !(unwinder->search.flags & VM_EXEC))
-		return unwinder->state.chained ? -WALK_NO_RULE : -WALK_BAD_ADDRESS;
-
-	__u32 entry = unwinder->recent_count++ % RECENT_CODE;
-	int end = describe_code(unwinder, &unwinder->recent[entry]);
-
-	return end ? -end : (int)entry;
+	return &rule_cache[hash_more(0, frame) >> (64 - RULE_CACHE_BITS)];
 }
 
-GLOBAL int step_by_table(struct unwinder *unwinder, const struct unwind_table *table, __u64 offset)
+INLINE __u64 cache_check(__u64 frame, __u64 rule)
 {
-	if (!unwinder || !table)
+	return frame ^ hash_more(hash_seed, rule);
+}
+
+GLOBAL int cache_rule(__u64 frame, const struct unwind_rule *rule)
+{
+	__u64 shortened = shorten_rule(rule);
+
+	if (shortened != SHORT_NONE)
+		*cache_entry(frame) =
+			(struct cached_rule){ cache_check(frame, shortened), shortened };
+	return 0;
+}
+
+INLINE __u64 cached_rule(__u64 frame)
+{
+	volatile struct cached_rule *entry = cache_entry(frame);
+	__u64 rule = entry->rule;
+
+	return entry->check == cache_check(frame, rule) ? rule : SHORT_NONE;
+}
+
+INLINE bool add_frame(struct unwinder *unwinder, __u64 frame)
+{
+	notice_frame(unwinder);
+	return push_frame(&unwinder->stack, frame);
+}
+
+/* The frame that the unwinder is on, once it has entered its mapping. */
+INLINE __u64 current_frame(const struct unwinder *unwinder)
+{
+	return unwinder->mapping.first_frame +
+	       (unwind_address(&unwinder->state) - unwinder->mapping.start);
+}
+
+GLOBAL int step_by_table(struct unwinder *unwinder, const struct file_state *file)
+{
+	if (!unwinder || !file)
 		return WALK_NO_RULE;
 
-	__u32 number = table->arena;
-	void *arena = bpf_map_lookup_elem(&arenas, &number);
+	__u64 frame = current_frame(unwinder);
+	__u32 number = file->table.arena;
 
-	return unwind_step(unwinder, arena ? unwind_find_rule(arena, table, offset) : NULL);
-}
-
-INLINE int walk_one_frame(struct unwinder *unwinder)
-{
-	__u64 address = unwind_address(&unwinder->state);
-	int entry = find_code(unwinder, address);
-
-	if (entry < 0)
-		return -entry;
-
-	const struct code *code = &unwinder->recent[(__u32)entry % RECENT_CODE];
-	__u64 frame = code->mapping.first_frame + (address - code->mapping.start);
-	int only_frame = arch_is_foreign(&unwinder->saved)   ? WALK_FOREIGN_CODE
-			 : arch_is_newborn(&unwinder->saved) ? WALK_WHOLE
-							     : 0;
-
-	if (!only_frame && (!code->file.ready || always_copy))
+	if (!unwinder->only_frame && (!file->ready || always_copy))
 		return WALK_NEEDS_TABLE;
-	notice_frame(unwinder);
-	if (!push_frame(&unwinder->stack, frame))
+	if (!add_frame(unwinder, frame))
 		return WALK_TOO_DEEP;
-	if (only_frame)
-		return only_frame;
-	return step_by_table(unwinder, &code->file.table, frame_offset(frame));
+	if (unwinder->only_frame)
+		return (int)unwinder->only_frame;
+
+	void *arena = file->table.pages ? bpf_map_lookup_elem(&arenas, &number) : NULL;
+	const struct unwind_rule *rule =
+		arena ? unwind_find_rule(arena, &file->table, frame_offset(frame)) : NULL;
+
+	cache_rule(frame, rule);
+	return unwind_step(unwinder, rule);
 }
 
-GLOBAL int walk_step(struct unwinder *unwinder)
+INLINE int walk_one_frame(struct unwinder *unwinder, struct space *space)
 {
-	if (!unwinder)
-		return 1;
-	unwinder->stack.end = walk_one_frame(unwinder);
-	return unwinder->stack.end;
+	int end = enter_mapping(unwinder, space, unwind_address(&unwinder->state));
+
+	if (end)
+		return end;
+
+	__u64 frame = current_frame(unwinder), rule = cached_rule(frame);
+
+	if (!short_rule_serves(&unwinder->state, rule) || unwinder->only_frame)
+		return step_by_table(unwinder, &entered_file(unwinder, space)->state);
+	return add_frame(unwinder, frame) ? short_step(unwinder, rule) : WALK_TOO_DEEP;
 }
-DEFINE_LOOP(walk_step)
+
+struct walk {
+	struct unwinder *unwinder;
+	struct space *space;
+};
+
+static long walk_loop(__u32 index __attribute__((unused)), struct walk *walk)
+{
+	struct unwinder *unwinder = walk->unwinder;
+
+	unwinder->stack.end = walk_one_frame(unwinder, walk->space);
+	return unwinder->stack.end != WALK_GOES_ON;
+}
+
+/* Fills in the unwinder's stack, with the reason why it ends. */
+INLINE void walk_stack(struct unwinder *unwinder, struct space *space)
+{
+	struct walk walk = { unwinder, space };
+
+	unwinder->mapping.end = 0;
+	unwinder->entered = 0;
+	unwinder->only_frame = arch_is_foreign(&unwinder->saved)   ? WALK_FOREIGN_CODE
+			       : arch_is_newborn(&unwinder->saved) ? WALK_WHOLE
+								   : WALK_GOES_ON;
+	bpf_loop(WALK_MAX_FRAMES + 1, walk_loop, &walk, 0);
+}
 
 /* Whether the task's saved user registers belong to the memory that it has now. */
 INLINE bool has_user_stack(struct task_struct *task)
@@ -108,14 +185,7 @@ INLINE bool begin_walk(struct unwinder *unwinder, struct task_struct *task)
 	unwinder->task = (__u64)task;
 	arch_first_state(&unwinder->saved, &unwinder->state);
 	begin_vma_search(&unwinder->search, (__u64)task->mm);
-	for (int i = 0; i < RECENT_CODE; i++)
-		unwinder->recent[i].mapping.end = 0;
+	unwinder->window.reach = 0;
 	begin_stack(&unwinder->stack, false);
 	return true;
-}
-
-/* Fills in the unwinder's stack, with the reason why it ends. */
-INLINE void walk_stack(struct unwinder *unwinder)
-{
-	LOOP(walk_step, WALK_MAX_FRAMES + 1, unwinder);
 }

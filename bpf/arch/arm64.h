@@ -20,7 +20,6 @@ struct thread_struct___arm64 {
 };
 
 struct task_struct___arm64 {
-	int *clear_child_tid;
 	struct thread_struct___arm64 thread;
 };
 
@@ -67,8 +66,7 @@ INLINE __u64 arch_futex_address(const struct saved_registers *saved)
  */
 INLINE __u64 arch_thread_pointer(struct task_struct *task)
 {
-	return (__u64)BPF_CORE_READ((struct task_struct___arm64 *)task, clear_child_tid) -
-	       GLIBC_THREAD_ID;
+	return (__u64)BPF_CORE_READ(task, clear_child_tid) - GLIBC_THREAD_ID;
 }
 
 /* For any other C library: whether that is `thread`. It lies just below the thread register. */

@@ -9,8 +9,12 @@ INLINE void forget_runtimes(struct runtime_walk *walk)
 	walk->python.file.minor = 0;
 }
 
-INLINE void notice_file(struct runtime_walk *walk, const struct file_state *file, __u64 base)
+INLINE void notice_code(struct runtime_walk *walk, const struct mapping *mapping,
+			const struct file_state *file)
 {
+	__u64 base = mapping->start - frame_offset(mapping->first_frame);
+
+	walk->saw_jit |= mapping->first_frame / FRAME_ANONYMOUS;
 	walk->saw_unread_interpreter |= file->is_awaited;
 	if (file->python.minor)
 		walk->python.file = (struct python_file){

@@ -22,8 +22,8 @@ struct python_walk {
 struct runtime_walk {
 	__u32 saw_jit, saw_unread_interpreter;
 	__u64 anchor, anchor_frame;
-	__u64 stack_pointers[2 * WALK_MAX_FRAMES]; /* of each native frame, and one more */
 	struct python_walk python;
+	__u64 stack_pointers[2 * WALK_MAX_FRAMES]; /* of each native frame, and one more */
 	__u8 before_blob[BLOB_MAX_HEADER];
 	struct blob_event blob;
 };

@@ -54,11 +54,8 @@ unwind_find_rule(const void *arena, const struct unwind_table *table, __u64 offs
 }
 
 /* Makes registers[reg] the register's value; 0 or the reason why it cannot. */
-UNWIND_FUNCTION int unwind_load(struct unwinder *unwinder, __u64 reg)
+UNWIND_INLINE int unwind_load_inline(struct unwinder *unwinder, __u64 reg)
 {
-	if (!unwinder || reg >= GPR_COUNT)
-		return WALK_LOST_REGISTER;
-
 	struct unwind_state *state = &unwinder->state;
 	__u32 bit = 1U << reg;
 	__u64 value;
@@ -74,6 +71,13 @@ UNWIND_FUNCTION int unwind_load(struct unwinder *unwinder, __u64 reg)
 	}
 	state->registers[reg] = value;
 	return 0;
+}
+
+UNWIND_FUNCTION int unwind_load(struct unwinder *unwinder, __u64 reg)
+{
+	if (!unwinder || reg >= GPR_COUNT)
+		return WALK_LOST_REGISTER;
+	return unwind_load_inline(unwinder, reg);
 }
 
 UNWIND_INLINE __u64 unwind_register(const struct unwinder *unwinder, __u64 reg)

@@ -79,6 +79,7 @@ static void retire(struct modules *modules, struct module *module, u64 now)
 	if (is_current(modules, module)) {
 		bpf_map_delete_elem(modules->kernel->files, &module->file->key);
 		*modules->kernel->files_full = false;
+		++*modules->kernel->files_changed;
 	}
 	module->retired_ns = now;
 }
@@ -91,8 +92,10 @@ static void become_ready(struct modules *modules, struct module *module)
 				    .python = module->binary->python };
 
 	module->state = MODULE_READY;
-	if (!module->retired_ns && is_current(modules, module))
+	if (!module->retired_ns && is_current(modules, module)) {
 		bpf_map_update_elem(modules->kernel->files, &module->file->key, &state, BPF_EXIST);
+		++*modules->kernel->files_changed;
+	}
 	if (modules->ready)
 		modules->ready(modules->ready_context, module->id);
 }

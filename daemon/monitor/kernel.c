@@ -108,6 +108,7 @@ static void take_handles(struct kernel *kernel)
 	kernel->session_slots_used = &object->bss->session_slots_used;
 	kernel->census_session = &object->bss->census_session;
 	kernel->files_full = &object->bss->files_full;
+	kernel->files_changed = &object->bss->files_changed;
 	kernel->blob_map = object->bss->blob_map;
 	kernel->stack_map = object->bss->stack_map;
 	kernel->cgroup_map = object->bss->cgroup_map;

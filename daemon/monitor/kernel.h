@@ -26,7 +26,7 @@ struct kernel {
 
 	/* The programs' global variables, in shared memory. */
 	struct session_state *sessions;
-	u32 *session_slots_used, *census_session, *files_full;
+	u32 *session_slots_used, *census_session, *files_full, *files_changed;
 	u64 *stack_map, *blob_map, *cgroup_map;
 	u32 *wall_sessions;
 	struct inspection *inspection;

@@ -92,6 +92,26 @@ def test_a_binary_overwritten_in_place_with_its_old_date(daemon, twins, tmp_path
         assert leaves_by(profile, lambda line: line.process) == {"program": {f"in_{twin.name}"}}
 
 
+REWRITE_LIBRARY = """
+import ctypes, os, sys
+library, fd = ctypes.CDLL(sys.argv[1]), os.open(sys.argv[1], os.O_WRONLY)
+other = open(sys.argv[2], "rb").read()
+library.outer(300)
+os.pwrite(fd, other, 0)
+library.outer(300)
+"""
+
+
+def test_a_library_overwritten_while_it_is_mapped(daemon, tmp_path):
+    libraries = [build_chain(tmp_path / name, "-shared", "-fPIC", inner=f"in_{name}")
+                 for name in ("one", "two")]
+    daemon.record(workload("plugins"), 100, libraries[0])
+    profile = daemon.record("/usr/bin/python3", "-c", REWRITE_LIBRARY, *libraries)
+
+    for name in ("in_one", "in_two"):
+        assert profile.count(lambda line: name in line.frames) > 200
+
+
 def in_own_mounts(script):
     return ["unshare", "-m", "sh", "-ec", script]
 
