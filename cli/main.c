@@ -5,17 +5,9 @@
 #include "lib/base/log.h"
 
 static const struct command *const commands[] = {
-	&command_record,
-	&command_threads,
-	&command_report,
-	&command_outliers,
-	&command_wakers,
-	&command_stack,
-	&command_diff,
-	&command_export,
-	&command_status,
-	&command_push,
-	NULL,
+	&command_record,   &command_top,    &command_threads, &command_report,
+	&command_outliers, &command_wakers, &command_stack,   &command_diff,
+	&command_export,   &command_status, &command_push,    NULL,
 };
 
 static void print_help(FILE *out)

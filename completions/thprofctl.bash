@@ -21,14 +21,14 @@ _thprofctl_files()
 	_thprofctl_offer < <(compgen "${1:--f}" -- "$current")
 }
 
-# A live id for record and stack, and otherwise one from the profile that is being viewed.
+# A live id for record, stack and top, and otherwise one from the profile that is being viewed.
 _thprofctl_ids()
 {
 	local ids
 
 	prefix=${current%"${current##*,}"}
 	current=${current##*,}
-	if [[ $command == record || $command == stack ]]; then
+	if [[ $command == record || $command == stack || $command == top ]]; then
 		ids=(/proc/[0-9]*)
 		[[ $1 == tid ]] && ids=(/proc/[0-9]*/task/[0-9]*)
 		_thprofctl_words "${ids[@]##*/}"
@@ -51,6 +51,10 @@ _thprofctl_value()
 	--unit) _thprofctl_words samples ns ;;
 	--state) _thprofctl_words running runnable blocked ;;
 	--sort)
+		if [[ $command == top ]]; then
+			_thprofctl_words cpu runqueue switches blocked minute function name process tid pid
+			return 0
+		fi
 		_thprofctl_words self total
 		[[ $command == report ]] && _thprofctl_words calls
 		;;

@@ -14,6 +14,7 @@ extern const struct command command_report;
 extern const struct command command_outliers;
 extern const struct command command_wakers;
 extern const struct command command_stack;
+extern const struct command command_top;
 extern const struct command command_diff;
 extern const struct command command_export;
 extern const struct command command_status;

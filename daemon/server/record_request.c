@@ -113,6 +113,7 @@ int record_request_parse(const json_t *message, pid_t client, struct session_req
 		.description = message_string(message, "description"),
 		.rate = message_number(message, "rate"),
 		.wall = json_is_true(json_object_get(message, "wall")),
+		.watched = json_is_true(json_object_get(message, "watched")),
 		.duration_ns = MIN(message_number(message, "duration_ns"), MAX_DURATION_NS),
 		.grouping = strcmp(message_string(message, "grouping"), "thread") == 0
 				    ? GROUP_THREAD

@@ -38,6 +38,7 @@ struct session {
 	u64 duration_ns;
 	sd_event_source *timer;
 	u64 next_census_ns;
+	u32 census_spacing; /* the time between two, as a multiple of what one takes */
 	size_t living_threads;
 	bool had_threads;
 	u64 ring_full_counted, ring_full_ns_counted;

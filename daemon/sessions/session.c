@@ -12,6 +12,7 @@
 /* A census visits every thread of the machine, so where that takes long it is taken less often. */
 #define CENSUS_INTERVAL_NS (900 * NS_PER_MS)
 #define CENSUS_SPACING 200
+#define WATCHED_CENSUS_SPACING 25
 #define CENSUS_AFTER_EXIT_NS (10 * NS_PER_MS)
 
 /* How a stopped session waits: for samples' binaries, and for exited threads' final figures. */
@@ -97,7 +98,8 @@ static void take_census(struct session *session)
 	session->had_threads |= session->living_threads || session->state->kind != TARGET_CGROUP;
 	close_census(session, time_ns);
 	cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	session->next_census_ns = now_ns() + MAX(CENSUS_INTERVAL_NS, cost_ns * CENSUS_SPACING);
+	session->next_census_ns =
+		now_ns() + MAX(CENSUS_INTERVAL_NS, cost_ns * session->census_spacing);
 }
 
 static void count_ring_losses(struct session *session)
@@ -275,6 +277,9 @@ static void prepare(struct session *session, const struct session_request *reque
 
 	session->recorder = recorder_new(&info, sessions->kernel, sessions->modules);
 	session->duration_ns = request->duration_ns;
+	session->census_spacing = request->watched && !request->target.viewer
+					  ? WATCHED_CENSUS_SPACING
+					  : CENSUS_SPACING;
 	session->state->period_ns = info.period_ns;
 	session->timer = timer_new(sessions->loop, on_timer, session);
 }

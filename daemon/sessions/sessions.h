@@ -19,6 +19,7 @@ struct session_request {
 	u64 duration_ns; /* 0 for no limit */
 	enum grouping grouping;
 	bool wall;
+	bool watched;	 /* by someone who waits for each census */
 	bool is_history; /* its caller takes the snapshots, and it has no accounting */
 	struct count_request count;
 };

@@ -69,6 +69,7 @@ def complete(request, tmp_path_factory):
     ("threads -i ser", "ver.data"), ("diff ser", "ver.data"), ("record --freq", "uency"),
     ("status --mod", "ules"), ("report -i server.data --tid 101,2", "00"),
     ("record -- thprofct", "l"), ("report --top ", ""),
+    ("top --sort runq", "ueue"), ("top --spa", "n"), ("top -- thprofct", "l"),
 ])
 def test_tab(complete, typed, rest):
     assert complete(f"thprofctl {typed}") == f"thprofctl {typed}{rest}".rstrip()

@@ -1,0 +1,27 @@
+/* Takes a recording's chunks as they come, and holds only the last minute or so of them. */
+#pragma once
+
+#include "cli/top/timeline.h"
+#include "lib/encoding/decoder.h"
+#include "lib/profile/excerpt.h"
+
+/* With more than this, the older half is dropped, however recent it is. */
+#define INTAKE_MAX_MEMORY (256 * MIB)
+
+/* All zero is a new one. */
+struct intake {
+	struct timeline timeline; /* none until the first chunk */
+	struct profile *inbox;	  /* the names of the daemon's current segment */
+	struct decoder *decoder;
+	struct excerpt *excerpt; /* from the inbox to the timeline */
+	bool is_resuming;
+};
+
+/* Adds a data chunk; 0 or a negative errno. */
+int intake_add(struct intake *intake, const struct chunk *chunk, struct error *error);
+
+/* The chunks to come are of another recording, which follows after a gap. */
+void intake_resume(struct intake *intake);
+
+/* Frees what it holds. */
+void intake_release(struct intake *intake);

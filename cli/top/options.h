@@ -1,0 +1,26 @@
+/* The command line of "top". */
+#pragma once
+
+#include "cli/record/options.h"
+#include "cli/top/order.h"
+
+struct top_options {
+	struct record_options record; /* its output is the folder to save in */
+	const char *input;
+	struct sheet_settings sheet;
+	struct order order;
+	u64 span_ns; /* 0 for all of a replay */
+	size_t rows; /* of a plain table */
+	bool plain;
+};
+
+/* Reads the command line. Returns -1 to go on, or else the exit status. */
+int top_options_parse(struct top_options *options, int argc, char **argv);
+
+/* Frees what the options hold. */
+void top_options_release(struct top_options *options);
+
+static inline bool top_replays(const struct top_options *options)
+{
+	return options->input || options->record.history.since;
+}

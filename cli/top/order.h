@@ -1,0 +1,44 @@
+/* Which of a sheet's rows are shown, and in what order. */
+#pragma once
+
+#include "cli/top/sheet.h"
+
+#define FILTER_SIZE 128
+
+/* From left to right. */
+enum field {
+	FIELD_ID, /* the tid, or a group's number of threads */
+	FIELD_NAME,
+	FIELD_PID,
+	FIELD_PROCESS,
+	FIELD_CPU,
+	FIELD_RUNQUEUE,
+	FIELD_SWITCHES,
+	FIELD_BLOCKED,
+	FIELD_TREND,
+	FIELD_FUNCTION,
+	FIELDS,
+};
+
+#define SORT_CHOICES "cpu, runqueue, switches, blocked, minute, function, name, process, tid or pid"
+
+struct order {
+	enum field field; /* figures fall, and names and ids rise */
+	bool reversed;
+	bool hide_idle;
+	char filter[FILTER_SIZE];
+};
+
+typedef VECTOR(const struct row *) row_list;
+
+/* The field with a name of SORT_CHOICES; 0 or -EINVAL. */
+int field_parse(const char *name, enum field *field);
+
+/* Whether the greatest comes first. */
+bool order_falls(const struct order *order, enum grouping grouping);
+
+/* Whether a row is shown. */
+bool order_shows(const struct order *order, const struct row *row);
+
+/* Makes `rows` the list of those that are. */
+void order_rows(const struct order *order, const struct sheet *sheet, row_list *rows);

@@ -1,0 +1,69 @@
+#include "cli/top/replay.h"
+
+#include <errno.h>
+#include <fnmatch.h>
+
+#include "cli/input/input.h"
+
+struct narrowing {
+	const struct profile *profile;
+	const struct target_options *target;
+};
+
+static bool is_in_target(const void *context, const struct profile_thread *thread)
+{
+	const struct narrowing *narrowing = context;
+	const struct target_options *target = narrowing->target;
+	u32 id = target->option == TARGET_OPTION_PID ? thread->pid : thread->tid;
+
+	for (size_t i = 0; i < target->ids.count; i++)
+		if (target->ids.items[i] == id)
+			return true;
+	return target->text && thread->tid &&
+	       fnmatch(target->text, profile_string(narrowing->profile, thread->process), 0) == 0;
+}
+
+static int narrow(struct timeline *timeline, const struct target_options *target, const char *name)
+{
+	CLEANUP(profile_freep) struct profile *whole = timeline->profile;
+	AUTO_FREE char *description = target_describe(target);
+	struct slicing slicing = {
+		.range = { whole->start_ns, whole->end_ns },
+		.keeps = is_in_target,
+		.context = &(struct narrowing){ whole, target },
+	};
+
+	timeline->profile = profile_slice(whole, &slicing);
+	if (timeline->profile->threads.count > 1)
+		return 0;
+	return log_error(-ESRCH, "%s has no thread of %s; \"thprofctl threads\" lists its threads",
+			 name, description);
+}
+
+int replay_load(const struct top_options *options, struct timeline *timeline)
+{
+	const struct target_options *target = &options->record.target;
+	struct history_options history = record_history_options(&options->record);
+	const char *name = options->input ? input_name(options->input) : "the history";
+	struct profile *profile = timeline->profile = profile_new();
+	int r = options->input ? input_load(options->input, profile)
+			       : history_fetch(&history, profile, NULL, NULL);
+
+	if (r < 0)
+		return r;
+	/* The fetch has said so. */
+	if (!options->input && !profile->samples.count)
+		return -ENODATA;
+	if (!profile->start_ns || profile->end_ns <= profile->start_ns ||
+	    profile->end_ns > INT64_MAX)
+		return log_error(
+			-ENODATA,
+			"cannot replay %s: it has no times; \"thprofctl threads\" and \"thprofctl report\" show it whole",
+			name);
+	/* One that was cut short ends between two. */
+	if (profile->censuses.count)
+		profile_add_census(profile, profile->end_ns);
+	if (options->input && target->option && target->option != TARGET_OPTION_ALL)
+		return narrow(timeline, target, name);
+	return 0;
+}

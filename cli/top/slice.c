@@ -1,0 +1,120 @@
+#include "cli/top/slice.h"
+
+#include <math.h>
+
+#include "cli/top/roster.h"
+#include "lib/profile/excerpt.h"
+
+struct slicer {
+	const struct profile *from;
+	struct profile *to;
+	struct excerpt *excerpt;
+	u64 after_ns, until_ns;
+	bool *kept; /* by thread */
+};
+
+void profile_copy_info(struct profile *to, const struct profile *from)
+{
+	to->period_ns = from->period_ns;
+	to->grouping = from->grouping;
+	to->wall = from->wall;
+	to->host = profile_add_string(to, profile_string(from, from->host));
+	to->target = profile_add_string(to, profile_string(from, from->target));
+}
+
+static bool is_within(const struct slicer *slicer, u64 time_ns)
+{
+	return time_ns > slicer->after_ns && time_ns <= slicer->until_ns;
+}
+
+/* Leaves of a wait the part that lies in the range; false if there is none. */
+static bool cut_wait(const struct slicer *slicer, struct profile_sample *wait)
+{
+	u64 begin = MAX(wait->time_ns - MIN(wait->ns, wait->time_ns), slicer->after_ns);
+	u64 end = MIN(wait->time_ns, slicer->until_ns);
+
+	if (end <= begin)
+		return false;
+	if (end < wait->time_ns)
+		wait->waker = 0;
+	wait->count = round(wait->count * (double)(end - begin) / (double)wait->ns);
+	wait->time_ns = end;
+	wait->ns = end - begin;
+	return true;
+}
+
+static void copy_samples(struct slicer *slicer)
+{
+	for (size_t i = 0; i < slicer->from->samples.count; i++) {
+		struct profile_sample sample = slicer->from->samples.items[i];
+
+		if (slicer->kept[sample.thread] &&
+		    (sample.state == STATE_RUNNING ? is_within(slicer, sample.time_ns)
+						   : cut_wait(slicer, &sample)))
+			excerpt_add_sample(slicer->excerpt, sample);
+	}
+}
+
+static void copy_accounting(struct slicer *slicer)
+{
+	const struct profile *from = slicer->from;
+
+	for (size_t i = 0; i < from->usage.count; i++)
+		if (slicer->kept[from->usage.items[i].thread] &&
+		    is_within(slicer, from->usage.items[i].time_ns))
+			excerpt_add_usage(slicer->excerpt, from->usage.items[i]);
+	for (size_t i = 0; i < from->censuses.count; i++)
+		if (from->censuses.items[i] >= slicer->after_ns &&
+		    from->censuses.items[i] <= slicer->until_ns)
+			profile_add_census(slicer->to, from->censuses.items[i]);
+}
+
+static void copy_idlers(struct slicer *slicer)
+{
+	CLEANUP(roster_release) struct roster roster = roster_make(slicer->from, slicer->until_ns);
+
+	for (u32 id = 0; id < roster.members.count; id++) {
+		const struct member *member = pool_at(&roster.members, id);
+		struct profile_usage idle = { .time_ns = slicer->to->start_ns,
+					      .thread = member->thread };
+
+		if (!member->thread || !slicer->kept[member->thread] || member->gone ||
+		    member->seen_ns > slicer->after_ns)
+			continue;
+		if (member->accounted)
+			excerpt_add_usage(slicer->excerpt, idle);
+		else if (member->seen_ns + ROSTER_PATIENCE_NS > slicer->to->end_ns)
+			excerpt_add_thread(slicer->excerpt, member->thread);
+	}
+}
+
+struct profile *profile_slice(const struct profile *profile, const struct slicing *slicing)
+{
+	struct profile *slice = profile_new();
+	CLEANUP(excerpt_freep) struct excerpt *excerpt = excerpt_new(profile, slice, 0);
+	AUTO_FREE bool *kept = xcalloc(profile->threads.count, sizeof(bool));
+	struct time_range range = slicing->range;
+	/* What lies a little beyond a recording's ends, by rounding, belongs to those ends. */
+	struct slicer slicer = {
+		.from = profile,
+		.to = slice,
+		.excerpt = excerpt,
+		.after_ns = range.since_ns > profile->start_ns ? range.since_ns : 0,
+		.until_ns = range.until_ns < profile->end_ns ? range.until_ns : UINT64_MAX,
+		.kept = kept,
+	};
+
+	for (u32 id = 0; id < profile->threads.count; id++)
+		kept[id] = !slicing->keeps ||
+			   slicing->keeps(slicing->context, profile_thread(profile, id));
+	profile_copy_info(slice, profile);
+	slice->start_ns = range.since_ns;
+	slice->end_ns = range.until_ns;
+	slice->merge_samples = slicing->merge;
+	copy_idlers(&slicer);
+	copy_samples(&slicer);
+	copy_accounting(&slicer);
+	/* A view moves the samples, after which nothing can be merged into them. */
+	pool_release(&slice->merged_samples);
+	return slice;
+}

@@ -1,0 +1,181 @@
+/* What "top" holds of a recording that never ends, and how it cuts spans out of that. */
+#include "tests/unit/unit.h"
+
+#include "cli/top/intake.h"
+#include "cli/top/sheet.h"
+#include "lib/encoding/encoder.h"
+
+#define START_NS (1800000000 * NS_PER_SEC)
+#define SLEEPERS 50
+#define SEGMENT_SECONDS 100
+
+/* Stands in for the daemon. */
+struct sender {
+	struct profile *profile;
+	struct encoder *encoder;
+};
+
+static void begin_segment(struct sender *sender, u64 start_ns)
+{
+	encoder_free(sender->encoder);
+	profile_free(sender->profile);
+	sender->profile = profile_new();
+	sender->profile->start_ns = start_ns;
+	sender->profile->period_ns = NS_PER_MS;
+	sender->encoder = encoder_new(sender->profile);
+}
+
+static void send_snapshot(struct sender *sender, struct intake *intake, u64 time_ns)
+{
+	CLEANUP(chunk_reader_release) struct chunk_reader reader = {};
+	struct chunk chunk;
+	struct error error;
+
+	profile_add_census(sender->profile, time_ns);
+	sender->profile->end_ns = time_ns + NS_PER_MS;
+	stream_add_header(&reader.input);
+	encoder_flush(sender->encoder, false, &reader.input);
+	while (chunk_reader_next(&reader, &chunk, &error) > 0)
+		assert_int_equal(intake_add(intake, &chunk, &error), 0);
+}
+
+static u32 add_thread(struct profile *profile, u32 tid, const char *name)
+{
+	struct profile_thread thread = { .pid = 1,
+					 .tid = tid,
+					 .name = profile_add_string(profile, name) };
+
+	return profile_add_thread(profile, &thread);
+}
+
+/* A thread that lives for half of one second, with a name and a function that never come again. */
+static void add_passer_by(struct profile *profile, u32 second, u64 end_ns)
+{
+	AUTO_FREE char *name = xasprintf("job-%u", second);
+	u32 thread = add_thread(profile, 1000 + second, name);
+
+	profile_add_sample(
+		profile,
+		&(struct profile_sample){ .time_ns = end_ns - NS_PER_MS,
+					  .ns = 500 * NS_PER_MS,
+					  .count = 500,
+					  .thread = thread,
+					  .stack = profile_add_stack(
+						  profile, 0, profile_add_marker(profile, name)) });
+	profile_add_usage(profile, &(struct profile_usage){ .time_ns = end_ns,
+							    .cpu_ns = 500 * NS_PER_MS,
+							    .thread = thread,
+							    .gone = true });
+}
+
+static size_t memory_of(const struct intake *intake)
+{
+	return profile_memory(intake->timeline.profile) + profile_memory(intake->inbox);
+}
+
+TEST(a_day_takes_no_more_memory_than_its_first_hour)
+{
+	CLEANUP(intake_release) struct intake intake = {};
+	struct sender sender = {};
+	size_t first_hour = 0;
+
+	begin_segment(&sender, START_NS);
+	for (u32 tid = 1; tid <= SLEEPERS; tid++)
+		profile_add_usage(sender.profile,
+				  &(struct profile_usage){
+					  .time_ns = START_NS,
+					  .thread = add_thread(sender.profile, tid, "sleeper") });
+	send_snapshot(&sender, &intake, START_NS);
+	for (u32 second = 1; second <= 86400; second++) {
+		u64 time_ns = START_NS + second * NS_PER_SEC;
+
+		if (second % SEGMENT_SECONDS == 0)
+			begin_segment(&sender, sender.profile->end_ns);
+		add_passer_by(sender.profile, second, time_ns);
+		send_snapshot(&sender, &intake, time_ns);
+		if (second <= 3600)
+			first_hour = MAX(first_hour, memory_of(&intake));
+		assert_in_range(memory_of(&intake), 0, first_hour + first_hour / 10);
+	}
+
+	struct time_range span =
+		timeline_span(&intake.timeline, timeline_end(&intake.timeline), MINUTE_NS);
+	CLEANUP(sheet_freep)
+	struct sheet *sheet = sheet_new(&intake.timeline, span,
+					(struct sheet_settings){ .grouping = GROUP_POOL });
+
+	assert_int_equal(span.until_ns - span.since_ns, MINUTE_NS);
+	assert_int_equal(sheet->row_count, 2);
+	assert_string_equal(sheet->rows[0].name, "job-*");
+	assert_int_equal(sheet->rows[0].threads, 60);
+	assert_float_equal(sheet->rows[0].cpu, 0.5, 1e-6);
+	assert_float_equal(sheet->rows[0].trend[0], 0.5, 1e-6);
+	assert_int_equal(sheet->rows[1].threads, SLEEPERS);
+	encoder_free(sender.encoder);
+	profile_free(sender.profile);
+}
+
+TEST(slices_share_out_each_wait_and_lose_none_of_it)
+{
+	CLEANUP(profile_freep) struct profile *profile = profile_new();
+	u64 seed = 9, total_ns = 0, sliced_ns = 0, time_ns = START_NS;
+	u32 thread = add_thread(profile, 1, "waiter");
+
+	for (int i = 0; i < 200; i++) {
+		u64 ns = 1 + random_below(&seed, 3 * NS_PER_SEC);
+
+		profile_add_sample(profile, &(struct profile_sample){ .time_ns = time_ns += ns,
+								      .ns = ns,
+								      .thread = thread,
+								      .state = STATE_BLOCKED });
+		total_ns += ns;
+	}
+	profile->start_ns = START_NS;
+	profile->end_ns = time_ns;
+	for (u64 since_ns = START_NS, until_ns; since_ns < time_ns; since_ns = until_ns) {
+		until_ns = since_ns + 1 + random_below(&seed, 5 * NS_PER_SEC);
+		until_ns = MIN(until_ns, time_ns);
+
+		CLEANUP(profile_freep)
+		struct profile *slice =
+			profile_slice(profile, &(struct slicing){ .range = { since_ns, until_ns },
+								  .merge = true });
+
+		assert_int_equal(slice->samples.count, 1);
+		assert_int_equal(slice->samples.items[0].ns, until_ns - since_ns);
+		sliced_ns += slice->samples.items[0].ns;
+	}
+	assert_int_equal(sliced_ns, total_ns);
+}
+
+TEST(a_span_runs_between_censuses_however_they_fall)
+{
+	static const u64 milliseconds[] = { 0, 1004, 2009, 4500, 7000, 9500, 9510 };
+	CLEANUP(timeline_release) struct timeline timeline = { .profile = profile_new() };
+
+	timeline.profile->start_ns = START_NS - 1;
+	timeline.profile->end_ns = START_NS + 10 * NS_PER_SEC;
+	for (size_t i = 0; i < ARRAY_SIZE(milliseconds); i++)
+		profile_add_census(timeline.profile, START_NS + milliseconds[i] * NS_PER_MS);
+
+	u64 end_ns = timeline_end(&timeline);
+
+	assert_int_equal(end_ns, START_NS + 9510 * NS_PER_MS);
+	assert_int_equal(timeline_span(&timeline, end_ns, 3 * NS_PER_SEC).since_ns,
+			 START_NS + 7000 * NS_PER_MS);
+	assert_int_equal(timeline_span(&timeline, end_ns, NS_PER_SEC).since_ns,
+			 START_NS + 7000 * NS_PER_MS);
+	assert_int_equal(timeline_span(&timeline, end_ns, MINUTE_NS).since_ns, START_NS - 1);
+	assert_int_equal(timeline_next(&timeline, 0), START_NS + 1004 * NS_PER_MS);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_day_takes_no_more_memory_than_its_first_hour),
+		cmocka_unit_test(slices_share_out_each_wait_and_lose_none_of_it),
+		cmocka_unit_test(a_span_runs_between_censuses_however_they_fall),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
