@@ -1,12 +1,13 @@
 """thprof and its peers as samplers that a benchmark turns on and off."""
 
 import contextlib
+import os
 import subprocess
 from typing import Callable, Iterator
 
 from loads import Target
-from measure import bpf_ns, bpf_objects
-from profiling import BUILD, Daemon, wait_until
+from measure import bpf_ns
+from profiling import BUILD, Daemon, run, wait_until
 import perf_peer
 
 # Gives the samples taken so far, and the nanoseconds spent in BPF.
@@ -50,12 +51,17 @@ def perf(daemon: Daemon, target: Target, rate: int, call_graph: str) -> Iterator
     peer.communicate()
 
 
+def perf_events(pid: int) -> int:
+    return run("ls", "-l", f"/proc/{pid}/fd", status=None).stdout.count("[perf_event]")
+
+
 @contextlib.contextmanager
 def bpftrace(daemon: Daemon, target: Target, rate: int) -> Iterator[None]:
     peer = daemon.processes.start(
         "bpftrace", "-e", f"profile:hz:{rate} /pid == {target.global_pid}/ "
         "{ @[tid, kstack, ustack] = count(); }", stdout=subprocess.DEVNULL)
-    wait_until(lambda: peer.poll() is not None or bpf_objects(peer.pid, "prog"), "it is loaded")
+    wait_until(lambda: peer.poll() is not None or perf_events(peer.pid) >= os.cpu_count(),
+               "bpftrace is attached")
     assert peer.poll() is None, peer.stderr.read()
     yield
     peer.kill()
