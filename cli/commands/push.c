@@ -17,6 +17,8 @@ static int follow(struct sender *sender, const struct push_options *options)
 
 		if (r == -EINTR || (r <= 0 && options->once))
 			return r;
+		if (pause_has_signal())
+			return -EINTR;
 		if (failures && r >= 0)
 			log_info("pushing again");
 		if (r >= 0 || sender->profiles > profiles)

@@ -8,11 +8,14 @@
 #include <errno.h>
 #include <string.h>
 
+#include "cli/push/pause.h"
 #include "lib/base/alloc.h"
+#include "lib/base/io.h"
 #include "lib/base/text.h"
 
 #define CONNECT_TIMEOUT_SECONDS 10L
 #define TIMEOUT_SECONDS 60L
+#define GRACE_NS (10 * NS_PER_SEC)
 #define MAX_REPLY_SIZE (256 * KIB)
 #define MAX_RETRY_AFTER_SECONDS 600
 
@@ -38,6 +41,7 @@ struct http {
 	CURL_FUNCTIONS(DECLARE)
 	CURL *handle;
 	struct buffer reply;
+	u64 give_up_ns; /* or 0 until a signal has come */
 	char error[CURL_ERROR_SIZE];
 };
 
@@ -63,6 +67,17 @@ static size_t keep_reply(char *data, UNUSED size_t one, size_t size, void *conte
 	return size;
 }
 
+/* After a signal the reply is still worth a wait, but not the whole timeout. */
+static int is_given_up(void *context, UNUSED curl_off_t to_get, UNUSED curl_off_t got,
+		       UNUSED curl_off_t to_send, UNUSED curl_off_t sent)
+{
+	struct http *http = context;
+
+	if (!http->give_up_ns && pause_has_signal())
+		http->give_up_ns = now_ns() + GRACE_NS;
+	return http->give_up_ns && now_ns() > http->give_up_ns;
+}
+
 struct http *http_new(void)
 {
 	AUTO_FREE struct http *http = xcalloc(1, sizeof(*http));
@@ -79,6 +94,9 @@ struct http *http_new(void)
 	http->easy_setopt(http->handle, CURLOPT_ERRORBUFFER, http->error);
 	http->easy_setopt(http->handle, CURLOPT_WRITEFUNCTION, keep_reply);
 	http->easy_setopt(http->handle, CURLOPT_WRITEDATA, &http->reply);
+	http->easy_setopt(http->handle, CURLOPT_XFERINFOFUNCTION, is_given_up);
+	http->easy_setopt(http->handle, CURLOPT_XFERINFODATA, http);
+	http->easy_setopt(http->handle, CURLOPT_NOPROGRESS, 0L);
 	return TAKE_PTR(http);
 }
 
@@ -180,6 +198,8 @@ int http_post(struct http *http, const struct http_request *request, struct http
 
 	*reply = (struct http_reply){};
 	http->easy_getinfo(http->handle, CURLINFO_RESPONSE_CODE, &reply->status);
+	if (code == CURLE_ABORTED_BY_CALLBACK && reply->status < 200)
+		return error_set(error, -EIO, "told to stop before the reply came");
 	/* Once the status is there the server has decided, even if its body is cut off. */
 	if (code != CURLE_OK && reply->status < 200)
 		return error_set(error, -EIO, "%s%s",

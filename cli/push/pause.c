@@ -36,6 +36,15 @@ int pause_for(u64 ns)
 	return TEMP_FAILURE_RETRY(sigtimedwait(&signals, NULL, &time)) > 0 ? -EINTR : 0;
 }
 
+bool pause_has_signal(void)
+{
+	sigset_t signals = stopping_signals(), pending;
+
+	sigpending(&pending);
+	sigandset(&pending, &pending, &signals);
+	return !sigisemptyset(&pending);
+}
+
 /* A random part keeps a fleet from coming back all at once. */
 u64 pause_after_failures(unsigned int failures, u64 wanted_ns)
 {

@@ -67,14 +67,24 @@ static bool names_passing_fault(const char *text)
 	return false;
 }
 
+/* These are about the credentials, the URL or the moment, and would hit any profile. */
+static bool may_be_about_body(long status)
+{
+	static const long others[] = { 401, 404, 405, 407, 408, 421, 425, 429 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		if (status == others[i])
+			return false;
+	return status / 100 == 4;
+}
+
 static enum verdict judge(const struct http_reply *reply)
 {
 	if (reply->status / 100 == 2)
 		return reply->is_html ? VERDICT_LATER : VERDICT_ACCEPTED;
 	if (reply->status == 413)
 		return VERDICT_TOO_LARGE;
-	/* The rest is about the server, the URL or the credentials, and would hit any profile. */
-	if (reply->status != 400 && reply->status != 422)
+	if (!may_be_about_body(reply->status))
 		return VERDICT_LATER;
 	if (strstr(reply->text, "' is outside of ingestion window"))
 		return VERDICT_OUT_OF_WINDOW;

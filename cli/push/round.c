@@ -16,7 +16,7 @@ static s64 steady_shift(const struct history_file *file)
 static void enter_file(struct sender *sender, const struct history_file *file)
 {
 	struct push_cursor *cursor = &sender->cursor;
-	s64 since_ns = (s64)(sender->server.options->since_ns - steady_shift(file));
+	s64 since_ns = (s64)(sender->server.options->since_ns - file->shift_ns);
 
 	if (file->previous_is_gone)
 		log_warning(

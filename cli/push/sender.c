@@ -82,16 +82,11 @@ static int put_off(const struct sender *sender, enum verdict verdict)
 			 verdict == VERDICT_OUT_OF_WINDOW ? "; check this machine's clock" : "");
 }
 
-/* Gives the part up if it is itself at fault. */
-static int take_refusal(struct sender *sender, const struct push_batch *batch, struct part *part,
-			enum verdict verdict)
+static void leave_out(struct sender *sender, const struct push_batch *batch, struct part *part,
+		      enum verdict verdict)
 {
-	struct error cause = sender->server.cause;
-	enum verdict other = offer_empty(sender, batch, part->upload.host);
 	bool is_too_old = verdict == VERDICT_OUT_OF_WINDOW;
 
-	if (other != VERDICT_ACCEPTED)
-		return put_off(sender, other);
 	if (is_too_old)
 		part->count = batch->rows.count - part->first;
 
@@ -100,8 +95,29 @@ static int take_refusal(struct sender *sender, const struct push_batch *batch, s
 	sender->refused_samples += samples;
 	log_warning("%llu samples of %s from %s were refused, and are left out: %s%s", samples,
 		    is_too_old ? "all services" : part->upload.service,
-		    when_format(part->upload.from_ns).text, cause.text,
+		    when_format(part->upload.from_ns).text, sender->server.cause.text,
 		    is_too_old ? "; to keep such, raise the server's reject_older_than" : "");
+}
+
+/* A part is given up only if it is refused both before and after an empty one is accepted. */
+static int deliver(struct sender *sender, const struct push_batch *batch, struct part *part)
+{
+	enum verdict verdict = offer(sender, batch, part);
+
+	if (verdict != VERDICT_ACCEPTED && verdict != VERDICT_LATER) {
+		verdict = offer_empty(sender, batch, part->upload.host);
+		if (verdict != VERDICT_ACCEPTED)
+			return put_off(sender, verdict);
+		verdict = offer(sender, batch, part);
+	}
+	if (verdict == VERDICT_LATER)
+		return put_off(sender, verdict);
+	if (verdict != VERDICT_ACCEPTED) {
+		leave_out(sender, batch, part, verdict);
+		return 0;
+	}
+	sender->profiles++;
+	sender->samples += batch_samples(batch, part->first, part->count);
 	return 0;
 }
 
@@ -122,16 +138,10 @@ static int send_next(struct sender *sender, const struct push_batch *batch, s64 
 			.period_ns = profile->period_ns,
 		},
 	};
-	enum verdict verdict = offer(sender, batch, &part);
+	int r = deliver(sender, batch, &part);
 
-	if (verdict == VERDICT_LATER)
-		return put_off(sender, verdict);
-	if (verdict == VERDICT_ACCEPTED) {
-		sender->profiles++;
-		sender->samples += batch_samples(batch, part.first, part.count);
-	} else if (take_refusal(sender, batch, &part, verdict) < 0) {
-		return -EAGAIN;
-	}
+	if (r < 0)
+		return r;
 	cursor->rows += part.count;
 	cursor->next_ns = (time_ns + NS_PER_MS) & INT64_MAX;
 	return 0;

@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+UNITS = ["thprofd.service", "thprof-push.service"]
+
 
 def files_in(root):
     return {str(path.relative_to(root)) for path in root.rglob("*") if not path.is_dir()}
@@ -40,18 +42,20 @@ def test_uninstall_removes_all_that_was_installed_and_nothing_else(staged, root)
     assert files_in(root) == {"usr/local/bin/other"}
 
 
-def test_systemd_understands_every_line_of_the_unit(staged, root):
+@pytest.mark.parametrize("unit", UNITS)
+def test_systemd_understands_every_line_of_the_unit(staged, root, unit):
     staged("install", "PREFIX=/usr")
     (root / "usr/lib/systemd/system/sysinit.target").write_text("[Unit]\n")
     result = subprocess.run(
-        ["systemd-analyze", "verify", "--man=no", f"--root={root}", "thprofd.service"],
+        ["systemd-analyze", "verify", "--man=no", f"--root={root}", unit],
         capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (0, "")
 
 
-def test_the_unit_scores_two_or_less(staged, root):
+@pytest.mark.parametrize("unit", UNITS)
+def test_the_unit_scores_two_or_less(staged, root, unit):
     staged("install", "PREFIX=/usr")
     report = subprocess.check_output(
         ["systemd-analyze", "security", "--offline=true",
-         root / "usr/lib/systemd/system/thprofd.service"], text=True)
-    assert float(re.search(r"exposure level for thprofd.service: ([\d.]+)", report)[1]) <= 2.0
+         root / "usr/lib/systemd/system" / unit], text=True)
+    assert float(re.search(rf"exposure level for {unit}: ([\d.]+)", report)[1]) <= 2.0

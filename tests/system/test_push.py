@@ -234,7 +234,7 @@ def test_a_refusal_of_everything_loses_nothing(known, connect, fault, message):
     assert by_service(server) == KNOWN
 
 
-@pytest.mark.parametrize("status", [400, 413, 422])
+@pytest.mark.parametrize("status", [403, 413, 422])
 def test_one_refused_profile_is_named_and_passed(known, connect, status):
     pusher, server = connect(known)
     refusal = Reply(status, "invalid_argument: profile with labels '{pool=unavailable}' is bad")
@@ -243,6 +243,14 @@ def test_one_refused_profile_is_named_and_passed(known, connect, status):
     assert re.search(f"5 samples of db from .* left out: HTTP {status}", pusher.once(status=1))
     assert "pushed 0 samples" in pusher.once()
     assert by_service(server) == {"web": 7, "cron": 3}
+
+
+def test_a_refusal_that_passes_loses_nothing(known, connect):
+    pusher, server = connect(known)
+    server.script = replying(Reply(400))
+    pusher.once()
+
+    assert by_service(server) == KNOWN
 
 
 def test_the_server_decides_what_is_too_old(connect):
@@ -379,10 +387,10 @@ def test_tls_is_verified(known, connect, tmp_path):
 def test_credentials_reach_the_server_and_no_log(known, connect, tmp_path, content, header):
     pusher, server = connect(known, tenant="team-a", authorization=header)
     options = ["--tenant", "team-a", "--credentials", private_file(tmp_path / "secret", content)]
-    server.script = replying(Reply(403, f"{header} is {content.strip()}"))
+    server.script = replying(Reply(401, f"{header} is {content.strip()}"))
     said = pusher.once(*options, status=1)
 
-    assert "HTTP 403 B" in said and SECRET not in said and header.split()[1] not in said
+    assert "HTTP 401 B" in said and SECRET not in said and header.split()[1] not in said
     server.script = replying(Reply(204), Reply(204))
     pusher.once(*options)
     assert by_service(server) == {"cron": 3}
