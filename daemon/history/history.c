@@ -1,5 +1,7 @@
 #include "daemon/history/history.h"
 
+#include <sys/timerfd.h>
+
 #include "lib/base/io.h"
 
 /* With the time that a write takes, well within the 10 s that a crash may cost. */
@@ -120,6 +122,29 @@ static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *
 	return 0;
 }
 
+/* Samples are dated from their segment's start by a clock that stands still in a suspend. */
+static int on_clock_jump(UNUSED sd_event_source *source, int fd, UNUSED u32 events, void *context)
+{
+	struct history *history = context;
+	u64 expirations;
+
+	if (read(fd, &expirations, sizeof(expirations)) < 0 && is_segment_over(history))
+		take_snapshot(history, true, false);
+	return 0;
+}
+
+/* A timer that never expires. The kernel cancels it when the clock is set, and on each resume. */
+static void watch_clock(struct history *history)
+{
+	const struct itimerspec never = { .it_value.tv_sec = INT64_MAX / NS_PER_SEC };
+	AUTO_CLOSE int fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
+
+	if (timerfd_settime(fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &never, NULL) < 0)
+		return;
+	history->clock_watch = reader_new(history->loop, take_fd(&fd), on_clock_jump, history);
+	sd_event_source_set_io_fd_own(history->clock_watch, true);
+}
+
 struct history *history_new(sd_event *loop, const struct worker_setup *setup,
 			    struct sessions *sessions)
 {
@@ -148,6 +173,7 @@ struct history *history_new(sd_event *loop, const struct worker_setup *setup,
 			 error.text);
 		return NULL;
 	}
+	watch_clock(history);
 	begin_segment(history);
 	return TAKE_PTR(history);
 }
@@ -162,5 +188,6 @@ void history_free(struct history *history)
 	errands_free(history->errands);
 	store_free(history->store);
 	sd_event_source_disable_unref(history->timer);
+	sd_event_source_disable_unref(history->clock_watch);
 	free(history);
 }

@@ -13,7 +13,7 @@ struct history {
 	struct errands *errands; /* whatever touches the disk, in order */
 	struct session *session; /* NULL at the rate 0 */
 
-	sd_event_source *timer;
+	sd_event_source *timer, *clock_watch;
 	struct buffer out;
 	struct segment_id segment;
 	u64 segment_began_ns, segment_bytes; /* on the clock of now_ns() */
