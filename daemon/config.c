@@ -12,6 +12,7 @@
 #define DEFAULT_HISTORY_RATE 19
 #define DEFAULT_HISTORY_SIZE (512 * MIB)
 #define DEFAULT_HISTORY_AGE_NS (7 * 86400 * NS_PER_SEC)
+#define DEFAULT_USER_MEMORY (128 * MIB)
 #define MAX_HISTORY_RATE 10000
 #define MIN_HISTORY_SIZE (16 * KIB)
 
@@ -29,6 +30,8 @@ static const char help[] =
 	"  --history-age TIME    and for at most this long (default 7d)\n"
 	"  --access all|group    serve every user their own processes (default), or only\n"
 	"                        root and the group " ACCESS_GROUP "\n"
+	"  --user-memory SIZE    the most for the unwind tables and symbols of one ordinary\n"
+	"                        user's own binaries (default 128M)\n"
 	"  --unwind kernel|copy  walk user stacks in BPF (default), or from copies in the daemon\n"
 	"  --config FILE         read the options above from here first, as \"history-age = 2d\"\n"
 	"                        (default " DEFAULT_CONFIG_PATH ")\n"
@@ -54,6 +57,7 @@ static const struct option options[] = {
 	{ "history-age", required_argument, NULL, OPTION_SETTING + 4 },
 	{ "access", required_argument, NULL, OPTION_SETTING + 5 },
 	{ "unwind", required_argument, NULL, OPTION_SETTING + 6 },
+	{ "user-memory", required_argument, NULL, OPTION_SETTING + 7 },
 	{ "config", required_argument, NULL, OPTION_CONFIG },
 	{ "connection", required_argument, NULL, OPTION_CONNECTION },
 	{ "help", no_argument, NULL, 'h' },
@@ -104,6 +108,9 @@ static int config_set(void *context, const char *name, const char *value, struct
 	} else if (strcmp(name, "access") == 0) {
 		wanted = "all or group";
 		taken = take_choice(&config->group_only, value, "all", "group");
+	} else if (strcmp(name, "user-memory") == 0) {
+		wanted = "a size, such as 128M or 1G";
+		taken = parse_size(value, &config->user_memory) == 0;
 	} else if (strcmp(name, "unwind") == 0) {
 		wanted = "kernel or copy";
 		taken = take_choice(&config->always_copy, value, "kernel", "copy");
@@ -159,6 +166,7 @@ int config_parse(struct config *config, int argc, char **argv)
 		.history_rate = DEFAULT_HISTORY_RATE,
 		.history_size = DEFAULT_HISTORY_SIZE,
 		.history_age_ns = DEFAULT_HISTORY_AGE_NS,
+		.user_memory = DEFAULT_USER_MEMORY,
 	};
 
 	int status = apply_options(config, &file, argc, argv);
@@ -167,6 +175,7 @@ int config_parse(struct config *config, int argc, char **argv)
 		return status;
 	if (config->connection >= 0) {
 		config->state_directory[0] = '\0';
+		config->user_memory = UINT64_MAX; /* it has no other users to serve */
 		return -1;
 	}
 	if (settings_file_read(&reader, file ?: DEFAULT_CONFIG_PATH, !file) < 0)

@@ -14,6 +14,7 @@ struct config {
 	bool always_copy;
 	bool group_only; /* ordinary users are refused */
 	u64 history_rate, history_size, history_age_ns;
+	u64 user_memory; /* for the tables and symbols of one ordinary user's binaries */
 };
 
 /* Reads the command line and the file. Returns -1 to go on, or else the exit status. */

@@ -45,7 +45,7 @@ static int add_use(struct plan *plan, const struct monitor_request *request, str
 				 request->program.path, strerror(-r));
 
 	struct planned_use use = { request->program.tid,
-				   add_file(plan, &fd, &request->program, reply.owner) };
+				   add_file(plan, &fd, &request->program, reply.file.owner) };
 	size_t sites = plan->files.items[use.file].found.sites.count;
 
 	for (size_t i = 0; i < plan->uses.count; i++)

@@ -1,6 +1,6 @@
 /*
  * Answers a "history" request. The store's thread reads one segment at a time, and the next only
- * when the client has taken the last, so queries take turns and each needs little memory.
+ * when the client has nearly caught up, so queries take turns and each needs little memory.
  */
 #pragma once
 

@@ -19,8 +19,8 @@ int debug_lookup_open(void *lookup, const char *path, bool own_root)
 	request.debug_file.parent_pid = own_root ? 0 : self->parent_pid;
 	request.debug_file.owner = self->owner;
 
-	int r = channel_ask(self->channel, &request, &reply, &fd);
+	int r = channel_ask_for_foreign(self->channel, &request, &reply, &fd);
 
-	self->found_private |= r == 0 && reply.is_private;
+	self->found_private |= r == 0 && reply.file.is_private;
 	return r ?: fd;
 }

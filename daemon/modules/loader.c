@@ -1,211 +1,263 @@
 #include "daemon/modules/loader.h"
 
-#include <errno.h>
 #include <malloc.h>
-#include <pthread.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/resource.h>
 
+#include "daemon/modules/crew.h"
 #include "daemon/modules/debug_lookup.h"
 #include "daemon/monitor/open_files.h"
 #include "lib/profile/profile.h"
 
-TAILQ_HEAD(job_queue, load_job);
-
-struct loader_thread {
-	struct loader *loader;
-	pthread_t thread;
-	int channel;
-};
-
+/* Files must be opened while their processes live, so the openers never wait for a read. */
 struct loader {
 	struct quarantine *quarantine;
 	struct arenas *arenas;
-	pthread_mutex_t lock;
-	pthread_cond_t work;
-	struct job_queue waiting, finished;
-	bool stopping, trim_wanted;
-	int finished_fd;
-	struct loader_thread threads[LOADER_THREADS];
-	int thread_count;
+	struct loader_client client;
+	struct crew *openers, *readers;
+	bool stopping, is_trimming, trims_again;
 };
 
-static bool is_unchanged(const struct load_job *job)
+struct job {
+	struct chore chore;
+	struct loader *loader;
+	struct file_event file;
+	bool is_given_up; /* the client has been told that it failed */
+	struct opened_file opened;
+	struct binary *binary;
+	struct stored_table table;
+};
+
+static struct job *new_job(struct loader *loader, const struct file_event *file, struct chore chore)
+{
+	struct job *job = xcalloc(1, sizeof(*job));
+
+	*job = (struct job){ .chore = chore, .loader = loader, .file = *file, .opened.fd = -1 };
+	job->chore.user = file->uid;
+	job->chore.device = file->key.device;
+	return job;
+}
+
+static bool is_awaited(const struct job *job)
+{
+	return !job->is_given_up && !job->loader->stopping;
+}
+
+static void give_up(struct job *job)
+{
+	char path[PATH_MAX];
+
+	job->is_given_up = true;
+	file_event_path(&job->file, job->file.path_size, path);
+	log_warning("a file system does not answer, so %s, run by the user %u, gets no names", path,
+		    job->file.uid);
+}
+
+static void run_close(struct chore *chore, UNUSED int thread, UNUSED int channel)
+{
+	closep(&((struct job *)chore)->opened.fd);
+}
+
+static void finish_close(struct chore *chore, UNUSED bool has_run)
+{
+	AUTO_FREE struct job *job = (struct job *)chore;
+
+	closep(&job->opened.fd);
+}
+
+void loader_close(struct loader *loader, const struct file_event *file, int fd)
+{
+	if (fd < 0 || loader->stopping) {
+		closep(&fd);
+		return;
+	}
+
+	struct job *job =
+		new_job(loader, file, (struct chore){ .run = run_close, .finish = finish_close });
+
+	job->opened.fd = fd;
+	crew_submit(loader->openers, &job->chore, false);
+}
+
+static void run_open(struct chore *chore, UNUSED int thread, int channel)
+{
+	struct job *job = (struct job *)chore;
+	struct monitor_request request = { .type = REQUEST_FILE, .file = job->file };
+	struct monitor_reply reply;
+
+	if (channel_ask_for_foreign(channel, &request, &reply, &job->opened.fd) == 0)
+		job->opened.facts = reply.file;
+}
+
+static void finish_open(struct chore *chore, UNUSED bool has_run)
+{
+	AUTO_FREE struct job *job = (struct job *)chore;
+	const struct loader_client *client = &job->loader->client;
+
+	if (is_awaited(job))
+		client->opened(client->context, job->file.id, job->opened);
+	else
+		loader_close(job->loader, &job->file, job->opened.fd);
+}
+
+static void on_open_hangs(struct chore *chore)
+{
+	struct job *job = (struct job *)chore;
+	const struct loader_client *client = &job->loader->client;
+
+	give_up(job);
+	client->opened(client->context, job->file.id, (struct opened_file){ .fd = -1 });
+}
+
+void loader_open(struct loader *loader, const struct file_event *file, bool is_urgent)
+{
+	struct chore chore = { .run = run_open, .finish = finish_open, .hangs = on_open_hangs };
+
+	crew_submit(loader->openers, &new_job(loader, file, chore)->chore, is_urgent);
+}
+
+static bool is_unchanged(const struct opened_file *opened)
 {
 	struct file_version now;
 
-	return job->fd < 0 || (file_version_of(job->fd, &now) == 0 &&
-			       memcmp(&now, &job->version, sizeof(now)) == 0);
+	return opened->fd < 0 || (file_version_of(opened->fd, &now) == 0 &&
+				  memcmp(&now, &opened->facts.version, sizeof(now)) == 0);
 }
 
-static void load(struct loader_thread *self, struct load_job *job)
+/* Reading a binary takes long, and samples can wait for it. This is for the thread alone. */
+static void give_up_priority(void)
 {
-	int number = (int)(self - self->loader->threads);
-	bool is_safe = quarantine_enter(self->loader->quarantine, number, &job->file);
-	struct elf_file *file = !is_safe      ? NULL
-				: job->fd < 0 ? vdso_open()
-					      : elf_file_from_fd(job->fd);
+	if (getpriority(PRIO_PROCESS, 0) < 0)
+		setpriority(PRIO_PROCESS, 0, 0);
+}
+
+static void parse(struct job *job, int thread, int channel)
+{
+	const struct file_facts *facts = &job->opened.facts;
+	bool is_safe = quarantine_enter(job->loader->quarantine, thread, &job->file);
+	struct elf_file *file = !is_safe	     ? NULL
+				: job->opened.fd < 0 ? vdso_open()
+						     : elf_file_from_fd(job->opened.fd);
 	char path[PATH_MAX];
 	/* Someone who runs their own program may keep its symbols private. */
-	struct debug_lookup lookup = { self->channel, job->file.tid, job->file.parent_pid,
-				       job->file.uid == job->owner ? job->owner : (u32)-1, false };
+	struct debug_lookup lookup = { channel, job->file.tid, job->file.parent_pid,
+				       job->file.uid == facts->owner ? facts->owner : (u32)-1,
+				       false };
 	struct debug_finder finder = { path, debug_lookup_open, &lookup };
 
 	file_event_path(&job->file, job->file.rooted_size, path);
 	job->binary = binary_read(file, &finder);
 	elf_file_free(file);
-	quarantine_leave(self->loader->quarantine, number);
-	if (!is_unchanged(job)) {
+	quarantine_leave(job->loader->quarantine, thread);
+	if (!is_unchanged(&job->opened)) {
 		binary_free(job->binary);
 		job->binary = binary_read(NULL, NULL);
 	}
-	closep(&job->fd);
-	if (job->is_private || lookup.found_private) {
+	if (facts->is_private || lookup.found_private) {
 		job->binary->flags |= MODULE_PRIVATE;
-		job->binary->owner = OWNER(job->owner);
+		job->binary->owner = OWNER(facts->owner);
 	}
-	if (arenas_store(self->loader->arenas, self->channel, &job->binary->unwind, &job->table) <
-	    0)
+}
+
+static void run_read(struct chore *chore, int thread, int channel)
+{
+	struct job *job = (struct job *)chore;
+
+	give_up_priority();
+	parse(job, thread, channel);
+	closep(&job->opened.fd);
+	if (arenas_store(job->loader->arenas, channel, &job->binary->unwind, &job->table) < 0)
 		job->binary->flags |= MODULE_NO_UNWIND;
 	table_builder_release(&job->binary->unwind);
 }
 
-static struct load_job *take_first(struct job_queue *queue)
+static void finish_read(struct chore *chore, UNUSED bool has_run)
 {
-	struct load_job *job = TAILQ_FIRST(queue);
+	AUTO_FREE struct job *job = (struct job *)chore;
+	struct loader *loader = job->loader;
 
-	if (job)
-		TAILQ_REMOVE(queue, job, link);
-	return job;
-}
-
-static void *work(void *context)
-{
-	struct loader_thread *self = context;
-	struct loader *loader = self->loader;
-
-	/* Reading a binary takes long, and samples can wait for it. This is for the thread alone.
-	 */
-	if (getpriority(PRIO_PROCESS, 0) < 0)
-		setpriority(PRIO_PROCESS, 0, 0);
-	pthread_mutex_lock(&loader->lock);
-	while (!loader->stopping) {
-		struct load_job *job = take_first(&loader->waiting);
-
-		if (!job && !loader->trim_wanted) {
-			pthread_cond_wait(&loader->work, &loader->lock);
-			continue;
-		}
-		if (!job)
-			loader->trim_wanted = false;
-		pthread_mutex_unlock(&loader->lock);
-		if (job) {
-			load(self, job);
-		} else {
-			arenas_trim(loader->arenas, self->channel);
-			malloc_trim(0);
-		}
-		pthread_mutex_lock(&loader->lock);
-		if (job) {
-			TAILQ_INSERT_TAIL(&loader->finished, job, link);
-			eventfd_write(loader->finished_fd, 1);
-		}
+	loader_close(loader, &job->file, job->opened.fd);
+	if (is_awaited(job)) {
+		loader->client.read(loader->client.context, job->file.id, job->binary, job->table);
+	} else {
+		binary_free(job->binary);
+		arenas_remove(loader->arenas, &job->table);
 	}
-	pthread_mutex_unlock(&loader->lock);
-	return NULL;
+	loader_trim(loader);
 }
 
-struct loader *loader_new(struct arenas *arenas, const int *channels, struct quarantine *quarantine)
+static void on_read_hangs(struct chore *chore)
+{
+	struct job *job = (struct job *)chore;
+	const struct loader_client *client = &job->loader->client;
+
+	give_up(job);
+	client->read(client->context, job->file.id, NULL, (struct stored_table){});
+}
+
+void loader_read(struct loader *loader, const struct file_event *file, struct opened_file opened)
+{
+	struct chore chore = { .run = run_read, .finish = finish_read, .hangs = on_read_hangs };
+	struct job *job = new_job(loader, file, chore);
+
+	job->opened = opened;
+	crew_submit(loader->readers, &job->chore, false);
+}
+
+static void run_trim(struct chore *chore, UNUSED int thread, int channel)
+{
+	give_up_priority();
+	arenas_trim(((struct job *)chore)->loader->arenas, channel);
+	malloc_trim(0);
+}
+
+static void finish_trim(struct chore *chore, UNUSED bool has_run)
+{
+	AUTO_FREE struct job *job = (struct job *)chore;
+
+	job->loader->is_trimming = false;
+	if (job->loader->trims_again)
+		loader_trim(job->loader);
+}
+
+void loader_trim(struct loader *loader)
+{
+	struct chore chore = { .run = run_trim, .finish = finish_trim };
+
+	loader->trims_again = loader->is_trimming;
+	if (loader->stopping || loader->is_trimming || crew_has_backlog(loader->readers))
+		return;
+	loader->is_trimming = true;
+	crew_submit(loader->readers, &new_job(loader, &(struct file_event){}, chore)->chore, false);
+}
+
+void loader_check(struct loader *loader)
+{
+	crew_check(loader->openers);
+	crew_check(loader->readers);
+}
+
+struct loader *loader_new(sd_event *loop, struct arenas *arenas, const int *channels,
+			  struct quarantine *quarantine, const struct loader_client *client)
 {
 	struct loader *loader = xcalloc(1, sizeof(*loader));
 
-	loader->arenas = arenas;
-	loader->quarantine = quarantine;
-	pthread_mutex_init(&loader->lock, NULL);
-	pthread_cond_init(&loader->work, NULL);
-	TAILQ_INIT(&loader->waiting);
-	TAILQ_INIT(&loader->finished);
-	loader->finished_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-
-	int error = loader->finished_fd < 0 ? errno : 0;
-
-	while (!error && loader->thread_count < LOADER_THREADS) {
-		struct loader_thread *thread = &loader->threads[loader->thread_count];
-
-		*thread = (struct loader_thread){ .loader = loader,
-						  .channel = channels[loader->thread_count] };
-		error = pthread_create(&thread->thread, NULL, work, thread);
-		if (!error) {
-			pthread_setname_np(thread->thread, "thprofd-loader");
-			loader->thread_count++;
-		}
-	}
-	if (!error)
+	*loader = (struct loader){ .quarantine = quarantine, .arenas = arenas, .client = *client };
+	loader->openers = crew_new(loop, "thprofd-opener", channels + CHANNEL_OPENERS);
+	if (loader->openers)
+		loader->readers = crew_new(loop, "thprofd-loader", channels + CHANNEL_READERS);
+	if (loader->readers)
 		return loader;
-	log_info("cannot start a thread to read binaries: %s", strerror(error));
 	loader_free(loader);
 	return NULL;
-}
-
-void load_job_free(struct load_job *job)
-{
-	closep(&job->fd);
-	binary_free(job->binary);
-	free(job);
 }
 
 void loader_free(struct loader *loader)
 {
 	if (!loader)
 		return;
-	pthread_mutex_lock(&loader->lock);
 	loader->stopping = true;
-	pthread_cond_broadcast(&loader->work);
-	pthread_mutex_unlock(&loader->lock);
-	for (int i = 0; i < loader->thread_count; i++)
-		pthread_join(loader->threads[i].thread, NULL);
-
-	TAILQ_CONCAT(&loader->finished, &loader->waiting, link);
-	for (struct load_job *job = TAILQ_FIRST(&loader->finished), *next; job; job = next) {
-		next = TAILQ_NEXT(job, link);
-		load_job_free(job);
-	}
-	closep(&loader->finished_fd);
+	crew_free(loader->readers);
+	crew_free(loader->openers);
 	free(loader);
-}
-
-void loader_submit(struct loader *loader, struct load_job *job)
-{
-	pthread_mutex_lock(&loader->lock);
-	TAILQ_INSERT_TAIL(&loader->waiting, job, link);
-	pthread_cond_signal(&loader->work);
-	pthread_mutex_unlock(&loader->lock);
-}
-
-void loader_trim(struct loader *loader)
-{
-	pthread_mutex_lock(&loader->lock);
-	loader->trim_wanted = true;
-	pthread_cond_signal(&loader->work);
-	pthread_mutex_unlock(&loader->lock);
-}
-
-int loader_fd(const struct loader *loader)
-{
-	return loader->finished_fd;
-}
-
-struct load_job *loader_take(struct loader *loader)
-{
-	eventfd_t count;
-
-	pthread_mutex_lock(&loader->lock);
-
-	struct load_job *job = take_first(&loader->finished);
-
-	if (!job)
-		eventfd_read(loader->finished_fd, &count);
-	pthread_mutex_unlock(&loader->lock);
-	return job;
 }

@@ -1,46 +1,47 @@
-/* Reads binaries in threads of its own, so that a large one holds up neither samples nor clients.
+/*
+ * Opens, reads and closes binaries in threads of its own, so that neither a large file nor a file
+ * system that hangs holds up samples, clients or other users' files.
  */
 #pragma once
-
-#include <sys/queue.h>
 
 #include "daemon/binary/binary.h"
 #include "daemon/modules/arenas.h"
 #include "daemon/monitor/quarantine.h"
+#include "daemon/worker/loop.h"
 
-struct load_job {
-	TAILQ_ENTRY(load_job) link;
-	struct file_event file;
-	int fd; /* closed by the loader; -1 for the vDSO */
-	u32 owner;
-	bool is_private; /* not everyone may read it */
-	struct file_version version;
+struct opened_file {
+	int fd; /* -1 if it could not be opened, and for the vDSO */
+	struct file_facts facts;
+};
 
-	struct binary *binary;
-	struct stored_table table;
+/* Each is called once for each request, in the loop, and takes over what it is given. */
+struct loader_client {
+	void (*opened)(void *context, u32 id, struct opened_file opened);
+	/* `binary` is NULL if the file system does not answer. */
+	void (*read)(void *context, u32 id, struct binary *binary, struct stored_table table);
+	void *context;
 };
 
 struct loader;
 
-/* Starts a thread for each of LOADER_THREADS channels; NULL, with the cause logged, if it cannot.
- */
-struct loader *loader_new(struct arenas *arenas, const int *channels,
-			  struct quarantine *quarantine);
+/* Starts the threads, on the worker's channels; NULL, with the cause logged, if it cannot. */
+struct loader *loader_new(sd_event *loop, struct arenas *arenas, const int *channels,
+			  struct quarantine *quarantine, const struct loader_client *client);
 
 /* Waits for the jobs under way and drops all others, or does nothing for NULL. */
 void loader_free(struct loader *loader);
 
-/* Takes over a job. */
-void loader_submit(struct loader *loader, struct load_job *job);
+/* Has the monitor open a file; before others if a sample is waiting for it. */
+void loader_open(struct loader *loader, const struct file_event *file, bool is_urgent);
 
-/* Has a thread give back empty arenas when it has nothing else to do. */
+/* Has an open file read, and closed. */
+void loader_read(struct loader *loader, const struct file_event *file, struct opened_file opened);
+
+/* Has a file closed, unless `fd` is negative. Even that waits for its file system. */
+void loader_close(struct loader *loader, const struct file_event *file, int fd);
+
+/* Has a thread give back empty arenas, unless files are waiting to be read. */
 void loader_trim(struct loader *loader);
 
-/* A descriptor that is readable when there are finished jobs. */
-int loader_fd(const struct loader *loader);
-
-/* A finished job, or NULL. */
-struct load_job *loader_take(struct loader *loader);
-
-/* Frees a job and what is still in it. */
-void load_job_free(struct load_job *job);
+/* Call every few seconds. Fails the requests that a file system has stopped answering. */
+void loader_check(struct loader *loader);

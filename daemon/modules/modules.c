@@ -1,17 +1,13 @@
 #include "daemon/modules/modules.h"
 
 #include <bpf/bpf.h>
-#include <errno.h>
 #include <string.h>
-#include <sys/socket.h>
 
+#include "daemon/modules/quota.h"
 #include "daemon/monitor/open_files.h"
 #include "lib/base/io.h"
 
 #define BUCKETS 4096
-
-/* Few enough for the channel's buffers, so that neither side ever blocks on the other. */
-#define MAX_OPENS_UNDER_WAY 32
 
 /* Files held open in case they are needed, and for how long. */
 #define MAX_IDLE_FILES 256
@@ -34,17 +30,15 @@
 
 struct modules {
 	const struct kernel *kernel;
-	int channel;
 	struct arenas *arenas;
 	struct loader *loader;
 	struct runtimes *runtimes;
-	sd_event_source *replies, *results;
+	struct quota quota;
 	void (*ready)(void *context, u32 id);
 	void *ready_context;
 
 	LIST_HEAD(, module) buckets[BUCKETS];
-	TAILQ_HEAD(, module) to_open;
-	size_t opens_under_way, idle_files;
+	size_t idle_files;
 	struct file_key failures[REMEMBERED_FAILURES];
 	size_t failure_count;
 	u64 evictions;
@@ -117,98 +111,92 @@ static void give_up(struct modules *modules, struct module *module)
 
 static void start_loading(struct modules *modules, struct module *module)
 {
-	struct load_job *job = xcalloc(1, sizeof(*job));
-
-	memcpy(&job->file, module->file, event_size(module->file));
-	job->fd = take_fd(&module->fd);
-	job->owner = module->owner;
-	job->is_private = module->is_private;
-	job->version = module->version;
 	module->state = MODULE_LOADING;
-	loader_submit(modules->loader, job);
-}
-
-static void send_opens(struct modules *modules)
-{
-	struct module *module;
-
-	while (modules->opens_under_way < MAX_OPENS_UNDER_WAY &&
-	       (module = TAILQ_FIRST(&modules->to_open))) {
-		struct monitor_request request = { .type = REQUEST_FILE };
-		size_t size = event_size(module->file);
-
-		memcpy(&request.file, module->file, size);
-		if (channel_send(modules->channel, &request,
-				 offsetof(struct monitor_request, file) + size, -1) < 0)
-			return;
-		TAILQ_REMOVE(&modules->to_open, module, in_queue);
-		module->state = MODULE_OPENING;
-		modules->opens_under_way++;
-	}
+	loader_read(modules->loader, module->file, module->opened);
+	module->opened.fd = -1;
 }
 
 static void start_opening(struct modules *modules, struct module *module)
 {
-	module->state = MODULE_QUEUED;
-	if (module->wanted)
-		TAILQ_INSERT_HEAD(&modules->to_open, module, in_queue);
-	else
-		TAILQ_INSERT_TAIL(&modules->to_open, module, in_queue);
-	send_opens(modules);
+	module->state = MODULE_OPENING;
+	loader_open(modules->loader, module->file, module->wanted);
 }
 
-static void take_reply(struct modules *modules, const struct monitor_reply *reply, int *fd)
+static void close_file(struct modules *modules, struct module *module)
 {
-	struct module *module = modules_find(modules, reply->file_id);
-
-	modules->opens_under_way--;
-	if (!module || module->state != MODULE_OPENING)
-		return;
+	loader_close(modules->loader, module->file, take_fd(&module->opened.fd));
 	module->state = MODULE_CLOSED;
-	module->owner = reply->owner;
-	module->is_private = reply->is_private;
-	module->version = reply->version;
-	if (module->wanted && *fd < 0) {
-		give_up(modules, module);
-	} else if (module->wanted) {
-		module->fd = take_fd(fd);
-		start_loading(modules, module);
-	} else if (*fd >= 0 && modules->idle_files < MAX_IDLE_FILES) {
-		module->fd = take_fd(fd);
-		module->state = MODULE_OPEN;
-		modules->idle_files++;
-	}
 }
 
-static int on_reply(sd_event_source *source, int channel, UNUSED u32 events, void *context)
-{
-	struct monitor_reply reply;
-	int fd, r;
-
-	while ((r = channel_receive(channel, &reply, sizeof(reply), &fd, MSG_DONTWAIT)) == 0) {
-		take_reply(context, &reply, &fd);
-		closep(&fd);
-	}
-	send_opens(context);
-	return r == -EAGAIN ? 0 : sd_event_exit(sd_event_source_get_event(source), r);
-}
-
-static int on_loaded(UNUSED sd_event_source *source, UNUSED int fd, UNUSED u32 events,
-		     void *context)
+static void on_opened(void *context, u32 id, struct opened_file opened)
 {
 	struct modules *modules = context;
-	struct load_job *job;
+	struct module *module = modules_find(modules, id);
 
-	while ((job = loader_take(modules->loader))) {
-		struct module *module = modules_find(modules, job->file.id);
-
-		module->binary = TAKE_PTR(job->binary);
-		module->table = job->table;
-		load_job_free(job);
-		become_ready(modules, module);
+	module->opened = opened;
+	if (module->wanted && opened.fd < 0) {
+		give_up(modules, module);
+	} else if (module->wanted) {
+		start_loading(modules, module);
+	} else if (opened.fd >= 0 && modules->idle_files < MAX_IDLE_FILES) {
+		module->state = MODULE_OPEN;
+		modules->idle_files++;
+	} else {
+		close_file(modules, module);
 	}
-	loader_trim(modules->loader);
-	return 0;
+}
+
+static size_t table_bytes(const struct module *module)
+{
+	return module->table.cells * sizeof(union unwind_cell);
+}
+
+static size_t symbol_bytes(const struct module *module)
+{
+	const struct symbol_table *table = &module->binary->symbols;
+
+	return table->names.size + table->symbols.count * sizeof(struct symbol);
+}
+
+/* A file counts against whoever could make more of them, not against who happens to run it first.
+ */
+static u32 payer_of(const struct module *module)
+{
+	const struct file_facts *facts = &module->opened.facts;
+
+	return facts->is_fuse || !module->file->uid ? module->file->uid : facts->owner;
+}
+
+static void charge(struct modules *modules, struct module *module)
+{
+	u64 bytes = table_bytes(module) + symbol_bytes(module);
+
+	module->payer = payer_of(module);
+	if (quota_charge(&modules->quota, module->payer, bytes, module->path)) {
+		module->charged_bytes = bytes;
+		return;
+	}
+	arenas_remove(modules->arenas, &module->table);
+	binary_free(module->binary);
+	module->table = (struct stored_table){};
+	module->binary = binary_read(NULL, NULL);
+	if (bytes <= modules->quota.bytes_per_user)
+		module->retire_at_ns = now_ns() + OPEN_PAUSE_NS;
+}
+
+static void on_read(void *context, u32 id, struct binary *binary, struct stored_table table)
+{
+	struct modules *modules = context;
+	struct module *module = modules_find(modules, id);
+
+	if (!binary) {
+		give_up(modules, module);
+		return;
+	}
+	module->binary = binary;
+	module->table = table;
+	charge(modules, module);
+	become_ready(modules, module);
 }
 
 static struct module *add_module(struct modules *modules, const struct file_event *event,
@@ -219,7 +207,7 @@ static struct module *add_module(struct modules *modules, const struct file_even
 	module->id = event->id;
 	module->path = xstrdup(path);
 	module->last_used_ns = now_ns();
-	module->fd = -1;
+	module->opened.fd = -1;
 	module->wanted = event->is_awaited;
 	module->file = memcpy(xcalloc(1, sizeof(*event)), event, event_size(event));
 	LIST_INSERT_HEAD(&modules->buckets[module->id % BUCKETS], module, in_bucket);
@@ -260,7 +248,8 @@ static void module_free(struct modules *modules, struct module *module)
 	LIST_REMOVE(module, in_bucket);
 	arenas_remove(modules->arenas, &module->table);
 	binary_free(module->binary);
-	closep(&module->fd);
+	quota_refund(&modules->quota, module->payer, module->charged_bytes);
+	closep(&module->opened.fd);
 	free(module->file);
 	free(module->path);
 	free(module);
@@ -270,13 +259,14 @@ static void module_free(struct modules *modules, struct module *module)
 static bool sweep_module(struct modules *modules, struct module *module, u64 now, u64 keep_ns)
 {
 	if (module->state == MODULE_OPEN && now > module->last_used_ns + IDLE_FILE_NS) {
-		closep(&module->fd);
-		module->state = MODULE_CLOSED;
+		close_file(modules, module);
 		modules->idle_files--;
 	}
 	if (module->id == FILE_ID_VDSO ||
 	    (module->state != MODULE_CLOSED && module->state != MODULE_READY))
 		return false;
+	if (quota_is_short(&modules->quota, module->payer))
+		keep_ns = KEEP_UNDER_PRESSURE_NS;
 	if (!module->retired_ns) {
 		if (now > (module->retire_at_ns ?: module->last_used_ns + keep_ns))
 			retire(modules, module, now);
@@ -295,6 +285,7 @@ bool modules_sweep(struct modules *modules, u64 now)
 			before.table_bytes + before.symbol_bytes > PRESSURE_BYTES;
 	size_t freed = 0;
 
+	loader_check(modules->loader);
 	for (int i = 0; i < BUCKETS; i++) {
 		for (struct module *module = LIST_FIRST(&modules->buckets[i]), *next; module;
 		     module = next) {
@@ -335,10 +326,8 @@ struct modules_statistics modules_statistics(const struct modules *modules)
 			if (module->state != MODULE_READY)
 				continue;
 			sum.loaded++;
-			sum.table_bytes += module->table.cells * sizeof(union unwind_cell);
-			sum.symbol_bytes +=
-				module->binary->symbols.names.size +
-				module->binary->symbols.symbols.count * sizeof(struct symbol);
+			sum.table_bytes += table_bytes(module);
+			sum.symbol_bytes += symbol_bytes(module);
 		}
 	}
 	return sum;
@@ -356,24 +345,21 @@ void modules_on_ready(struct modules *modules, void (*ready)(void *context, u32 
 }
 
 struct modules *modules_new(sd_event *loop, const struct kernel *kernel, const int *channels,
-			    struct quarantine *quarantine)
+			    struct quarantine *quarantine, u64 bytes_per_user)
 {
 	struct modules *modules = xcalloc(1, sizeof(*modules));
 	struct file_event vdso = { .id = FILE_ID_VDSO };
 
 	modules->kernel = kernel;
-	modules->channel = channels[CHANNEL_FILES];
+	modules->quota.bytes_per_user = bytes_per_user;
 	modules->arenas = arenas_new();
 	modules->runtimes = runtimes_new(loop, kernel->blob_map, channels[CHANNEL_PERF_MAPS]);
-	TAILQ_INIT(&modules->to_open);
-	modules->loader = loader_new(modules->arenas, channels + CHANNEL_LOADERS, quarantine);
+	modules->loader = loader_new(loop, modules->arenas, channels, quarantine,
+				     &(struct loader_client){ on_opened, on_read, modules });
 	if (!modules->loader) {
 		modules_free(modules);
 		return NULL;
 	}
-	modules->replies = reader_new(loop, modules->channel, on_reply, modules);
-	modules->results = reader_new(loop, loader_fd(modules->loader), on_loaded, modules);
-
 	bpf_map_update_elem(kernel->files, &vdso.key, &(struct file_state){ .id = vdso.id },
 			    BPF_ANY);
 	start_loading(modules, add_module(modules, &vdso, "[vdso]"));
@@ -384,8 +370,6 @@ void modules_free(struct modules *modules)
 {
 	if (!modules)
 		return;
-	sd_event_source_disable_unref(modules->replies);
-	sd_event_source_disable_unref(modules->results);
 	loader_free(modules->loader);
 	for (int i = 0; i < BUCKETS; i++) {
 		for (struct module *module = LIST_FIRST(&modules->buckets[i]), *next; module;
@@ -396,5 +380,6 @@ void modules_free(struct modules *modules)
 	}
 	runtimes_free(modules->runtimes);
 	arenas_free(modules->arenas);
+	quota_release(&modules->quota);
 	free(modules);
 }

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <sys/queue.h>
+
 #include "daemon/modules/loader.h"
 #include "daemon/monitor/kernel.h"
 #include "daemon/runtimes/runtimes.h"
@@ -11,7 +13,6 @@
 
 enum module_state {
 	MODULE_CLOSED,
-	MODULE_QUEUED, /* to be opened */
 	MODULE_OPENING,
 	MODULE_OPEN,
 	MODULE_LOADING,
@@ -29,12 +30,11 @@ struct module {
 
 	/* The rest is the registry's own. */
 	LIST_ENTRY(module) in_bucket;
-	TAILQ_ENTRY(module) in_queue;
 	struct file_event *file;
-	bool wanted, is_private;
-	int fd;
-	u32 owner;
-	struct file_version version;
+	bool wanted;
+	struct opened_file opened;
+	u32 payer; /* the user whose quota it counts against, or 0 */
+	u64 charged_bytes;
 	u64 retire_at_ns; /* when BPF is to forget it, or 0 for when it falls out of use */
 	u64 retired_ns;
 };
@@ -49,7 +49,7 @@ struct modules;
 
 /* An empty registry that knows the vDSO; NULL, with the cause logged, if it cannot start. */
 struct modules *modules_new(sd_event *loop, const struct kernel *kernel, const int *channels,
-			    struct quarantine *quarantine);
+			    struct quarantine *quarantine, u64 bytes_per_user);
 
 /* Frees a registry, or NULL. */
 void modules_free(struct modules *modules);

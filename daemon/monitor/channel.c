@@ -69,6 +69,18 @@ int channel_ask_about(int channel, const struct monitor_request *request, int fi
 	return reply->result;
 }
 
+int channel_ask_for_foreign(int channel, const struct monitor_request *request,
+			    struct monitor_reply *reply, int *fd)
+{
+	struct monitor_reply ignored;
+	int none, r = channel_ask(channel, request, reply, fd);
+
+	if (r == 0)
+		channel_ask(channel, &(struct monitor_request){ .type = REQUEST_NOTHING }, &ignored,
+			    &none);
+	return r;
+}
+
 int file_version_of(int fd, struct file_version *version)
 {
 	struct stat status;

@@ -8,16 +8,17 @@
 #include "daemon/history/segment.h"
 #include "lib/base/log.h"
 
-#define LOADER_THREADS 2
+/* The threads that open binaries, and likewise those that read them. Few are at work at once. */
+#define CREW_SIZE 12
 
 enum channel_use {
 	CHANNEL_CLOCKS,
-	CHANNEL_FILES, /* the only one with several requests under way */
 	CHANNEL_CALLS,
 	CHANNEL_PERF_MAPS,
 	CHANNEL_HISTORY,
-	CHANNEL_LOADERS,
-	CHANNEL_COUNT = CHANNEL_LOADERS + LOADER_THREADS,
+	CHANNEL_OPENERS,
+	CHANNEL_READERS = CHANNEL_OPENERS + CREW_SIZE,
+	CHANNEL_COUNT = CHANNEL_READERS + CREW_SIZE,
 };
 
 enum request_type {
@@ -33,6 +34,7 @@ enum request_type {
 	REQUEST_PROGRAM,    /* a file whose functions may be counted */
 	REQUEST_PROBE,	    /* a probe in the file that comes with the request */
 	REQUEST_PROBES,	    /* several of those in one link, where the kernel can */
+	REQUEST_NOTHING,    /* its failure shows that the monitor is done with the one before */
 };
 
 struct clock_request {
@@ -107,12 +109,17 @@ struct file_version {
 	u64 size, mtime_ns;
 };
 
+struct file_facts {
+	u32 owner;
+	bool is_private; /* not everyone may read the file */
+	bool is_fuse;	 /* so whoever serves it can make up its owner */
+	struct file_version version;
+};
+
 /* With a result of 0, a descriptor may come along. */
 struct monitor_reply {
 	int result;
-	u32 file_id, owner;
-	bool is_private; /* not everyone may read the file */
-	struct file_version version;
+	struct file_facts file;
 	struct error error; /* for a clock */
 };
 
@@ -132,6 +139,13 @@ int channel_ask(int channel, const struct monitor_request *request, struct monit
 /* The same for a request about an open file, which goes along with it. */
 int channel_ask_about(int channel, const struct monitor_request *request, int file,
 		      struct monitor_reply *reply, int *fd);
+
+/*
+ * The same for a file whose file system may hang. This also waits until the monitor has closed its
+ * own descriptor, so that the next request cannot be held up by that.
+ */
+int channel_ask_for_foreign(int channel, const struct monitor_request *request,
+			    struct monitor_reply *reply, int *fd);
 
 /* The version of an open file; 0 or a negative errno. */
 int file_version_of(int fd, struct file_version *version);

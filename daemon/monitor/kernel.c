@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -125,16 +126,19 @@ int kernel_run(int program)
 
 int kernel_file_key(const struct kernel *kernel, int fd, struct file_key *key)
 {
+	static pthread_mutex_t query_lock = PTHREAD_MUTEX_INITIALIZER;
 	void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
 
 	if (page == MAP_FAILED)
 		return -errno;
+	pthread_mutex_lock(&query_lock);
 	kernel->key_query->address = (uintptr_t)page;
 
 	int r = kernel_run(kernel->key_program);
 
-	munmap(page, 1);
 	*key = kernel->key_query->key;
+	pthread_mutex_unlock(&query_lock);
+	munmap(page, 1);
 	return r > 0 ? 0 : r ?: -ENXIO;
 }
 

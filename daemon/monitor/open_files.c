@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <string.h>
 #include <sys/capability.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 
 #include "lib/base/alloc.h"
@@ -102,6 +104,14 @@ static bool is_same_file(const struct kernel *kernel, int fd, const struct file_
 	return memcmp(&key, wanted, sizeof(key)) == 0;
 }
 
+/* Only FUSE lets an ordinary user make this call fail. */
+static bool is_on_fuse(int fd)
+{
+	struct statfs status;
+
+	return fstatfs(fd, &status) < 0 || status.f_type == FUSE_SUPER_MAGIC;
+}
+
 int open_mapped_file(const struct kernel *kernel, const struct file_event *event,
 		     struct monitor_reply *reply)
 {
@@ -121,9 +131,11 @@ int open_mapped_file(const struct kernel *kernel, const struct file_event *event
 		struct stat status;
 
 		if (fd >= 0 && fstat(fd, &status) == 0 &&
-		    is_same_file(kernel, fd, &event->key, ways[i].by_mapping, &reply->version)) {
-			reply->owner = status.st_uid;
-			reply->is_private = !(status.st_mode & S_IROTH);
+		    is_same_file(kernel, fd, &event->key, ways[i].by_mapping,
+				 &reply->file.version)) {
+			reply->file.owner = status.st_uid;
+			reply->file.is_private = !(status.st_mode & S_IROTH);
+			reply->file.is_fuse = is_on_fuse(fd);
 			return take_fd(&fd);
 		}
 	}
@@ -198,7 +210,7 @@ int open_program(const struct program_request *request, struct monitor_reply *re
 			      : open_under(root, request->path);
 
 	if (fd >= 0 && fstat(fd, &status) == 0)
-		reply->owner = status.st_uid;
+		reply->file.owner = status.st_uid;
 	return fd;
 }
 
@@ -233,7 +245,7 @@ int open_debug_file(const struct debug_file_request *request, struct monitor_rep
 	AUTO_CLOSE int fd = open_under(root, request->path);
 	AUTO_CLOSE int public = fd < 0 ? fd : open_as_anyone(root, request->path);
 
-	reply->is_private =
+	reply->file.is_private =
 		public < 0 && fstat(fd, &status) == 0 && status.st_uid == request->owner;
-	return take_fd(reply->is_private ? &fd : &public);
+	return take_fd(reply->file.is_private ? &fd : &public);
 }

@@ -12,7 +12,7 @@
 #define URGENT_NICE (-10)
 
 /* For the BPF object, the channels and a few clients; the clocks of one session come on top. */
-#define FEWEST_FILES 128
+#define FEWEST_FILES 192
 #define AMPLE_FILES 1024
 
 #define GRANT_IT "run thprofd as root, or as its service"

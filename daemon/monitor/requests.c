@@ -104,7 +104,6 @@ static int answer(const struct kernel *kernel, const struct monitor_request *req
 	case REQUEST_CLOCK:
 		return open_clock(kernel, &request->clock, &reply->error);
 	case REQUEST_FILE:
-		reply->file_id = request->file.id;
 		return open_mapped_file(kernel, &request->file, reply);
 	case REQUEST_DEBUG_FILE:
 		return open_debug_file(&request->debug_file, reply);

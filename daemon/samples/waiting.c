@@ -12,6 +12,9 @@
 #define MAPPINGS_PER_READ_AHEAD 32
 #define SMALL_FILE_SIZE (256 * KIB)
 
+/* Users whose ids are this far apart have one share between them. */
+#define SHARES 251
+
 struct waiter {
 	TAILQ_ENTRY(waiter) link;
 	struct raw_sample sample;
@@ -24,7 +27,7 @@ struct waiting_room {
 	struct modules *modules;
 	struct sessions *sessions;
 	TAILQ_HEAD(, waiter) waiters;
-	size_t bytes;
+	size_t bytes, bytes_by_owner[SHARES];
 };
 
 struct attempt {
@@ -32,6 +35,17 @@ struct attempt {
 	struct waiter *waiter;
 	const struct mapping *blocked_in;
 };
+
+static size_t *share_of(struct waiting_room *room, const struct waiter *waiter)
+{
+	return &room->bytes_by_owner[waiter->sample.event.task.owner % SHARES];
+}
+
+/* What to hold against the limits. One ordinary user gets half of each. */
+static size_t fullness(struct waiting_room *room, const struct waiter *waiter)
+{
+	return MAX(room->bytes, waiter->sample.event.task.owner ? 2 * *share_of(room, waiter) : 0);
+}
 
 static bool is_ready(struct attempt *attempt, struct module *module, const struct mapping *mapping)
 {
@@ -86,7 +100,7 @@ static bool advance(struct waiting_room *room, struct waiter *waiter)
 
 	if (waiter->copy) {
 		copy_walk(waiter->copy, user, find_table, &attempt);
-		if (user->end == WALK_NEEDS_TABLE && room->bytes < MAX_BYTES_WITH_COPIES)
+		if (user->end == WALK_NEEDS_TABLE && fullness(room, waiter) < MAX_BYTES_WITH_COPIES)
 			return false;
 		if (user->end == WALK_NEEDS_TABLE && user->count < WALK_MAX_FRAMES)
 			user->frames[user->count++] = attempt.blocked_in->first_frame +
@@ -117,6 +131,7 @@ static void dismiss(struct waiting_room *room, struct waiter *waiter)
 {
 	TAILQ_REMOVE(&room->waiters, waiter, link);
 	room->bytes -= waiter->bytes;
+	*share_of(room, waiter) -= waiter->bytes;
 	release(waiter);
 	free(waiter);
 }
@@ -147,7 +162,7 @@ void waiting_room_admit(struct waiting_room *room, const struct raw_sample *samp
 
 	if (advance(room, &waiter)) {
 		session_deliver(session, &waiter.sample);
-	} else if (room->bytes > MAX_BYTES) {
+	} else if (fullness(room, &waiter) > MAX_BYTES) {
 		session_lose(session, &sample->event, LOSS_BACKLOG);
 	} else {
 		struct waiter *kept = memcpy(xcalloc(1, sizeof(waiter)), &waiter, sizeof(waiter));
@@ -156,6 +171,7 @@ void waiting_room_admit(struct waiting_room *room, const struct raw_sample *samp
 			read_ahead(room->modules, kept);
 		TAILQ_INSERT_TAIL(&room->waiters, kept, link);
 		room->bytes += kept->bytes;
+		*share_of(room, kept) += kept->bytes;
 		return;
 	}
 	release(&waiter);

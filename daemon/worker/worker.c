@@ -66,8 +66,8 @@ static int start(struct worker *worker, const struct worker_setup *setup)
 	if (r < 0)
 		return log_error(r, "cannot make an event loop: %s", strerror(-r));
 
-	worker->modules =
-		modules_new(worker->loop, setup->kernel, setup->channels, setup->quarantine);
+	worker->modules = modules_new(worker->loop, setup->kernel, setup->channels,
+				      setup->quarantine, setup->config->user_memory);
 	if (!worker->modules)
 		return -ENOMEM;
 	worker->sessions =

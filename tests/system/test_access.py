@@ -1,17 +1,21 @@
 """Each claim of docs/security.md, tried as a real user without privilege."""
 
+import contextlib
 import json
 import os
+import pathlib
 import re
 import shutil
+import signal
 import socket
+import sys
 
 import pytest
 
 import wire
 from conftest import Daemons
 from profiling import (THPROFCTL, Profile, Recording, build_chain, run, wait_until, workload)
-from stored import KEEPING, burnt, history
+from stored import KEEPING, burnt, generate_store, history
 
 ALICE, BOB = 61001, 61002
 
@@ -284,6 +288,75 @@ def test_one_user_cannot_take_all_recordings(alice, bob, wall, limit):
 
     assert [reply["reply"] for reply in replies] == ["started"] * limit + ["error", "started"]
     assert f"recordings, {limit} for each user" in replies[limit]["message"]
+
+
+def test_one_user_cannot_take_all_queries(start_daemon):
+    daemon = start_daemon(folder=generate_store(cpus=1, mebibytes=4))
+    worker = daemon.status()["worker_pid"]
+    with contextlib.ExitStack() as held:
+        # All have asked before the first is answered, which takes a turn for each segment.
+        os.kill(worker, signal.SIGSTOP)
+        asking = [held.enter_context(User(daemon, uid).connect()) for uid in [BOB] + [ALICE] * 5]
+        for connection in asking:
+            connection.sendall(wire.header() + wire.message(request="history"))
+        os.kill(worker, signal.SIGCONT)
+        bobs, *alices = (next(wire.replies(connection)) for connection in asking)
+
+    assert bobs["reply"] == "history"
+    assert ["queries, 4 for each user" in reply["message"]
+            for reply in alices if reply["reply"] != "history"] == [True]
+
+
+def assert_is_named(profile):
+    assert "main;outer;middle;inner" in profile.callers_of("inner")
+
+
+def test_one_user_cannot_take_all_memory_for_binaries(start_daemon):
+    daemon = with_programs(start_daemon("--user-memory", "400K"))
+    alice, bob = User(daemon, ALICE), User(daemon, BOB)
+    # A row of the unwind table for each word of code: some 250 KiB.
+    rows = daemon.folder / "rows.s"
+    rows.write_text(".text\n.cfi_startproc\n.rept 30000\n.long 0\n.cfi_def_cfa_offset 16\n"
+                    ".long 0\n.cfi_def_cfa_offset 32\n.endr\n.cfi_endproc\n")
+    large = build_chain(daemon.folder / "large", rows, "-Wa,--noexecstack")
+
+    def copy(name, owner):
+        os.chown(shutil.copy(large, daemon.folder / name), owner, owner)
+        return daemon.folder / name
+
+    assert_is_named(alice.record(copy("first", ALICE), 50))
+    assert daemon.status()["modules"]["table_bytes"] > 200 << 10
+    refused = alice.record(copy("second", ALICE), 50)
+
+    assert refused.count() and "inner" not in functions(refused)
+    assert f"second of the user {ALICE} gets no names" in daemon.log.read_text()
+    assert_is_named(bob.record(copy("bobs", BOB), 50))
+    assert_is_named(alice.record(copy("roots", 0), 50))
+
+
+def test_a_file_system_that_hangs_holds_up_no_other(start_daemon, processes):
+    daemon = with_programs(start_daemon(*KEEPING))
+    mount, calls = daemon.folder / "mount", {"open": ALICE, "read": BOB, "flush": BOB + 1}
+    mount.mkdir()
+    server = processes.start_ready(
+        "unshare", "-m", sys.executable, pathlib.Path(__file__).with_name("hanging_fs.py"), mount,
+        workload("chain"))
+    for call, uid in calls.items():
+        # The shell stays, as the daemon's way into the namespace.
+        processes.start_ready(
+            "nsenter", "-t", server.pid, "-m", *as_user(uid), "sh", "-ec",
+            f"for n in 0 1 2 3; do {mount}/{call}$n 30 > /dev/null; done; echo ready; read never")
+    held = set()
+    while held != set(calls):
+        held.add(server.stdout.readline().strip() or pytest.fail(server.stderr.read()))
+
+    for user in (*(User(daemon, uid) for uid in calls.values()), daemon):
+        assert_is_named(user.record(shutil.copy(workload("chain"), daemon.new_path()), 50))
+    wait_until(lambda: daemon.log.read_text().count("does not answer") >= 3, "it gives up")
+    for call in calls:
+        last = ("--name", f"{call}3")
+        wait_until(lambda: history(daemon, *last).lines, "the samples have stopped waiting")
+        assert "inner" not in functions(history(daemon, *last))
 
 
 def test_a_setting_closes_the_socket_to_ordinary_users(start_daemon):

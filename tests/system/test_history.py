@@ -10,6 +10,7 @@ import time
 
 import pytest
 
+import wire
 from conftest import Daemons
 from profiling import ROOT, THPROFD, Profile, ctl, run, wait_until, workload
 from stored import KEEPING, RATE, burn, burnt, generate_store, history, segments
@@ -25,7 +26,9 @@ def past():
         run(shutil.copy(workload("chain"), daemon.folder / "early"), 400)
         daemon.between = datetime.datetime.now(datetime.timezone.utc)
         run(shutil.copy(workload("chain"), daemon.folder / "late"), 200)
-        yield daemon
+        with wire.connect(daemon.socket) as daemon.stalled:
+            daemon.stalled.sendall(wire.header()[:3])
+            yield daemon
 
 
 @pytest.fixture(scope="module")
@@ -298,3 +301,9 @@ def test_a_bad_setting_stops_the_start(tmp_path, line, message):
                  "--config", tmp_path / "settings", status=2)
 
     assert f"settings, line 2: {message}" in result.stderr
+
+
+def test_a_request_that_never_ends_is_given_up(past):
+    """It stands here, and last, so that the daemon's 10 s of patience pass during the others."""
+    assert [reply["message"] for reply in wire.replies(past.stalled)] == [
+        "thprofd gave up waiting for the request"]
