@@ -10,7 +10,6 @@
 #include "cli/record/options.h"
 #include "cli/record/progress.h"
 #include "cli/record/saved_history.h"
-#include "lib/encoding/decoder.h"
 
 /* Ctrl-C this often gives up on the daemon's last snapshot. One sender may signal twice. */
 #define INTERRUPTS_TO_GIVE_UP 3
@@ -20,8 +19,7 @@ struct recording {
 	struct data_file file;
 	struct connection connection;
 	struct child child;
-	struct profile *profile; /* merged, for the progress line and the summary */
-	struct decoder *decoder;
+	struct totals *totals;
 	u64 samples_written;
 	bool stop_sent;
 };
@@ -31,8 +29,7 @@ static void recording_release(struct recording *recording)
 	connection_close(&recording->connection);
 	data_file_release(&recording->file);
 	child_release(&recording->child);
-	decoder_free(recording->decoder);
-	profile_free(recording->profile);
+	totals_free(recording->totals);
 	record_options_release(&recording->options);
 }
 
@@ -105,12 +102,12 @@ static int take_snapshot(struct recording *recording, const struct chunk *chunk)
 	if (data_file_write(&recording->file, chunk->framed, chunk->framed_size) < 0 ||
 	    data_file_publish(&recording->file) < 0)
 		return -1;
-	if (decoder_add(recording->decoder, chunk, &error) < 0)
+	if (totals_add_chunk(recording->totals, chunk, &error) < 0)
 		return log_error(-1, "cannot go on with the recording: %s", error.text);
-	recording->samples_written = profile_counter_sum(recording->profile, COUNTER_TAKEN);
+	recording->samples_written = profile_counter_sum(recording->totals->sums, COUNTER_TAKEN);
 	/* A command has the terminal to itself. */
 	if (!recording->options.target.command)
-		progress_draw(recording->profile, recording->options.duration_ns);
+		progress_draw(recording->totals->sums, recording->options.duration_ns);
 	return 0;
 }
 
@@ -206,7 +203,7 @@ static int run(int argc, char **argv)
 		.file = DATA_FILE_INIT,
 		.connection = CONNECTION_INIT,
 		.child = CHILD_INIT,
-		.profile = profile_new(),
+		.totals = totals_new(),
 	};
 	int status = record_options_parse(&recording.options, argc, argv);
 
@@ -214,8 +211,6 @@ static int run(int argc, char **argv)
 		return status;
 	if (recording.options.history.since)
 		return save_history(&recording.options);
-	recording.profile->merge_samples = true;
-	recording.decoder = decoder_new(recording.profile);
 	if (start(&recording) < 0)
 		return EXIT_FAILURE;
 
@@ -229,7 +224,8 @@ static int run(int argc, char **argv)
 		child_handle_signal(&recording.child);
 	if (!complete)
 		return EXIT_FAILURE;
-	summary_print(recording.profile, recording.file.name);
+	totals_settle(recording.totals);
+	summary_print(recording.totals, recording.file.name);
 	return recording.child.pid ? EXIT_FAILURE : recording.child.status;
 }
 

@@ -1,6 +1,7 @@
 #include "cli/record/advice.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 #include "lib/base/log.h"
 
@@ -34,16 +35,31 @@ static u32 marks_of(const struct profile *profile, const struct profile_module *
 	return marks;
 }
 
-/* A bit for each compiler that is in a process which lacks a map. */
-static u32 compilers_without_map(const struct profile *profile)
+void advice_init(struct advice *advice)
+{
+	*advice = (struct advice){ .processes = POOL_KEYED(struct process_marks, marks) };
+}
+
+void advice_release(struct advice *advice)
+{
+	pool_release(&advice->processes);
+	string_pool_release(&advice->unknown_pythons);
+}
+
+static void note_compilers(struct advice *advice, const struct profile *profile)
 {
 	AUTO_FREE u32 *by_module = xcalloc(profile->modules.count, sizeof(u32));
-	AUTO_FREE u32 *by_stack = xcalloc(profile->stacks.count, sizeof(u32));
-	AUTO_POOL struct pool processes = POOL_KEYED(struct process_marks, marks);
-	u32 found = 0;
+	u32 any = 0;
 
-	for (u32 id = 1; id < profile->modules.count; id++)
+	for (u32 id = 1; id < profile->modules.count; id++) {
 		by_module[id] = marks_of(profile, profile_module(profile, id));
+		any |= by_module[id];
+	}
+	if (!any)
+		return;
+
+	AUTO_FREE u32 *by_stack = xcalloc(profile->stacks.count, sizeof(u32));
+
 	for (u32 id = 1; id < profile->stacks.count; id++) {
 		const struct profile_stack *stack = profile_stack(profile, id);
 		u32 function = profile_frame(profile, stack->frame)->function;
@@ -53,26 +69,37 @@ static u32 compilers_without_map(const struct profile *profile)
 	}
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
+
+		if (!by_stack[sample->stack])
+			continue;
+
 		struct process_marks *process =
-			pool_get(&processes, &profile_thread(profile, sample->thread)->pid);
+			pool_get(&advice->processes, &profile_thread(profile, sample->thread)->pid);
 
 		process->marks |= by_stack[sample->stack];
 		if (process->marks & LACKS_MAP)
-			found |= process->marks;
+			advice->lacking |= process->marks;
 	}
-	return found;
 }
 
-void advise_on_runtimes(const struct profile *profile)
+void advice_note(struct advice *advice, const struct profile *profile)
 {
-	u32 lacking = compilers_without_map(profile);
+	note_compilers(advice, profile);
+	for (u32 id = 1; id < profile->modules.count; id++) {
+		const char *path = profile_string(profile, profile_module(profile, id)->path);
 
-	for (u32 id = 1; id < profile->modules.count; id++)
 		if (profile_module(profile, id)->flags & MODULE_UNKNOWN_PYTHON)
-			log_warning(
-				"%s is no standard build of CPython 3.10 to 3.13, so its stacks have only native frames",
-				profile_string(profile, profile_module(profile, id)->path));
+			string_pool_intern(&advice->unknown_pythons, path, strlen(path));
+	}
+}
+
+void advice_print(const struct advice *advice)
+{
+	for (size_t i = 0; i < advice->unknown_pythons.strings.count; i++)
+		log_warning(
+			"%s is no standard build of CPython 3.10 to 3.13, so its stacks have only native frames",
+			advice->unknown_pythons.strings.items[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(compilers); i++)
-		if (lacking >> i & 1)
+		if (advice->lacking >> i & 1)
 			log_warning("%s", compilers[i].advice);
 }

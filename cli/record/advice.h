@@ -3,5 +3,20 @@
 
 #include "lib/profile/profile.h"
 
+struct advice {
+	struct pool processes;
+	u32 lacking; /* a bit for each compiler that is in a process with no perf map */
+	struct string_pool unknown_pythons;
+};
+
+/* Starts with nothing to say. */
+void advice_init(struct advice *advice);
+
+/* Frees what it holds. */
+void advice_release(struct advice *advice);
+
+/* Takes note of the modules and samples of a profile, which may be a part of a recording. */
+void advice_note(struct advice *advice, const struct profile *profile);
+
 /* Warns once of each interpreter that is not known, and each runtime that has no perf map. */
-void advise_on_runtimes(const struct profile *profile);
+void advice_print(const struct advice *advice);

@@ -1,15 +1,11 @@
 #include "cli/record/progress.h"
 
-#include <math.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
 #include "cli/print/number.h"
-#include "cli/record/advice.h"
-#include "cli/view/calls.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
-#include "lib/profile/quality.h"
 
 #define BAR_WIDTH 24
 #define SUMMARY_THREADS 8
@@ -118,26 +114,18 @@ static void warn_of_losses(const struct profile *profile)
 	}
 }
 
-static void warn_of_distortion(const struct profile *profile)
+static void warn_of_distortion(double probing, double running)
 {
-	AUTO_FREE bool *in_probe = calls_find_probes(profile);
-	double running = 0, probing = 0;
-
-	for (size_t i = 0; in_probe && i < profile->samples.count; i++) {
-		const struct profile_sample *sample = &profile->samples.items[i];
-
-		running += sample->state == STATE_RUNNING ? sample->count : 0;
-		probing += sample->state == STATE_RUNNING && in_probe[i] ? sample->count : 0;
-	}
 	if (probing >= FEW_SAMPLES && probing > DISTORTING_SHARE * running)
 		log_warning(
 			"probes took %.0f%% of the CPU time, which distorts the profile but not the counts; count functions that are called less often",
 			100 * probing / running);
 }
 
-void summary_print(const struct profile *profile, const char *file_name)
+void summary_print(const struct totals *totals, const char *file_name)
 {
-	struct profile_quality quality = profile_quality(profile);
+	const struct profile *profile = totals->sums;
+	struct profile_quality quality = totals->quality;
 	double taken = quality.delivered + quality.lost;
 
 	if (!profile_counter_sum(profile, COUNTER_TAKEN)) {
@@ -148,8 +136,8 @@ void summary_print(const struct profile *profile, const char *file_name)
 	}
 	print_threads(profile, taken);
 	warn_of_losses(profile);
-	warn_of_distortion(profile);
-	advise_on_runtimes(profile);
+	warn_of_distortion(totals->probing, totals->running);
+	advice_print(&totals->advice);
 	log_info("wrote %s: %.0f samples in %.1f s; %s whole, %s named, %.0f lost%s", file_name,
 		 taken, seconds_recorded(profile),
 		 number_percent_down(quality.whole, quality.delivered).text,

@@ -13,6 +13,7 @@ int save_history(const struct record_options *options)
 {
 	CLEANUP(data_file_release) struct data_file file = DATA_FILE_INIT;
 	CLEANUP(profile_freep) struct profile *profile = profile_new();
+	CLEANUP(totals_freep) struct totals *totals = totals_new();
 	struct history_options history = record_history_options(options);
 
 	profile->merge_samples = true;
@@ -20,8 +21,9 @@ int save_history(const struct record_options *options)
 	    history_fetch(&history, profile, write_chunk, &file) < 0 ||
 	    data_file_finish(&file) < 0 || data_file_publish(&file) < 0)
 		return EXIT_FAILURE;
+	totals_add_profile(totals, profile);
 	if (profile->samples.count)
-		summary_print(profile, file.name);
+		summary_print(totals, file.name);
 	else
 		log_info("wrote %s, with no samples", file.name);
 	return EXIT_SUCCESS;

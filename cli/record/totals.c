@@ -1,0 +1,136 @@
+#include "cli/record/totals.h"
+
+#include "cli/view/calls.h"
+
+/* Settling looks at all stacks of the segment, so it waits for samples in proportion. */
+#define MIN_SAMPLES_TO_SETTLE 16384
+#define STACKS_PER_SAMPLE 16
+
+static void start_segment(struct totals *totals)
+{
+	decoder_free(totals->decoder);
+	profile_free(totals->segment);
+	totals->segment = profile_new();
+	totals->segment->repeat_stacks = true;
+	totals->decoder = decoder_new(totals->segment);
+}
+
+struct totals *totals_new(void)
+{
+	struct totals *totals = xcalloc(1, sizeof(*totals));
+
+	totals->sums = profile_new();
+	totals->sums->merge_samples = true;
+	advice_init(&totals->advice);
+	start_segment(totals);
+	return totals;
+}
+
+void totals_free(struct totals *totals)
+{
+	if (!totals)
+		return;
+	decoder_free(totals->decoder);
+	profile_free(totals->segment);
+	profile_free(totals->sums);
+	advice_release(&totals->advice);
+	free(totals);
+}
+
+static void add_times_and_counters(struct profile *sums, const struct profile *profile)
+{
+	if (!sums->start_ns)
+		sums->start_ns = profile->start_ns;
+	sums->end_ns = MAX(sums->end_ns, profile->end_ns);
+	for (u32 i = 0; i < profile->counters.count; i++)
+		profile_count(sums, profile_string(profile, profile_counter(profile, i)->name),
+			      profile_counter(profile, i)->value);
+}
+
+static void add_threads(struct profile *sums, const struct profile *profile)
+{
+	AUTO_FREE double *counts = xcalloc(profile->threads.count, sizeof(*counts));
+
+	for (size_t i = 0; i < profile->samples.count; i++)
+		counts[profile->samples.items[i].thread] += profile->samples.items[i].count;
+	for (u32 id = 1; id < profile->threads.count; id++) {
+		struct profile_thread thread = *profile_thread(profile, id);
+
+		if (!counts[id])
+			continue;
+		thread.name = profile_add_string(sums, profile_string(profile, thread.name));
+		thread.process = profile_add_string(sums, profile_string(profile, thread.process));
+		thread.cgroup = 0;
+
+		struct profile_sample sum = { .thread = profile_add_thread(sums, &thread),
+					      .count = counts[id] };
+
+		profile_add_sample(sums, &sum);
+	}
+}
+
+static void add_probes(struct totals *totals, const struct profile *profile)
+{
+	AUTO_FREE bool *in_probe = calls_find_probes(profile);
+
+	for (size_t i = 0; in_probe && i < profile->samples.count; i++) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+
+		if (sample->state != STATE_RUNNING)
+			continue;
+		totals->running += sample->count;
+		totals->probing += in_probe[i] ? sample->count : 0;
+	}
+}
+
+static void add_samples(struct totals *totals, const struct profile *profile)
+{
+	struct profile_quality quality = profile_quality(profile);
+
+	totals->quality.delivered += quality.delivered;
+	totals->quality.whole += quality.whole;
+	totals->quality.named += quality.named;
+	totals->quality.lost += quality.lost;
+	add_threads(totals->sums, profile);
+	add_probes(totals, profile);
+	advice_note(&totals->advice, profile);
+}
+
+void totals_add_profile(struct totals *totals, const struct profile *profile)
+{
+	add_times_and_counters(totals->sums, profile);
+	add_samples(totals, profile);
+}
+
+void totals_settle(struct totals *totals)
+{
+	add_samples(totals, totals->segment);
+	totals->segment->samples.count = 0;
+}
+
+int totals_add_chunk(struct totals *totals, const struct chunk *chunk, struct error *error)
+{
+	size_t samples_before = totals->segment->samples.count;
+	int r = decoder_add(totals->decoder, chunk, error);
+
+	/* The chunk has turned out to begin another segment: it is read again, into an empty one.
+	 */
+	if (r == 0 && decoder_segments(totals->decoder) > 1) {
+		totals->segment->samples.count = samples_before;
+		totals_settle(totals);
+		start_segment(totals);
+		r = decoder_add(totals->decoder, chunk, error);
+	}
+	if (r < 0)
+		return r;
+
+	struct profile *segment = totals->segment;
+
+	add_times_and_counters(totals->sums, segment);
+	pool_release(&segment->counters);
+	segment->usage.count = segment->censuses.count = 0;
+	if (segment->samples.count >=
+	    MAX(MIN_SAMPLES_TO_SETTLE, segment->stacks.count / STACKS_PER_SAMPLE))
+		totals_settle(totals);
+	return 0;
+}
