@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "lib/base/io.h"
 #include "lib/encoding/decoder.h"
 
 /* In whole seconds, since it differs a little each time, and a profile sent again must not. */
@@ -39,10 +40,13 @@ static int send_batch(struct sender *sender, const struct history_file *file,
 
 	cursor->until = MAX(end, cursor->until);
 
+	u64 started_ns = now_ns();
 	int r = sender_send(sender, &batch, steady_shift(file));
 
 	if (r < 0)
 		return r;
+	if (batch.rows.count)
+		sender->batch_took_ns = now_ns() - started_ns;
 	cursor->offset = MAX(cursor->offset, cursor->until);
 	cursor->until = cursor->rows = 0;
 	profile->samples.count -= count;
@@ -57,11 +61,13 @@ static bool ends_batch(const struct sender *sender, const struct profile *profil
 		       u64 end)
 {
 	const struct profile_sample *samples = profile->samples.items;
+	/* If a batch took longer to send than it spans, push would fall ever further behind. */
+	u64 span_ns = MAX(sender->server.options->interval_ns, 2 * sender->batch_took_ns);
 
 	if (sender->cursor.until)
 		return end >= sender->cursor.until;
 	return count && count < profile->samples.count &&
-	       samples[count].time_ns >= samples[0].time_ns + sender->server.options->interval_ns;
+	       samples[count].time_ns >= samples[0].time_ns + span_ns;
 }
 
 /* Chunks refer to those before them, so even the ones that were sent are decoded. */

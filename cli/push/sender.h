@@ -11,6 +11,7 @@ struct sender {
 	struct push_cursor cursor;
 	u64 profiles, samples; /* that were accepted */
 	u64 refused_samples;
+	u64 batch_took_ns; /* the last one, to send */
 	bool has_warned_of_size;
 };
 

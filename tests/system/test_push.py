@@ -12,6 +12,7 @@ import time
 
 import pytest
 
+import wire
 from conftest import Daemons
 from profiling import PATIENCE, THPROFCTL, ctl, run
 from pushing import PERIOD_NS, Pusher, Segment, make_certificates
@@ -180,6 +181,21 @@ def test_a_profile_over_a_lower_limit_is_split(start_daemon, connect, tmp_path):
         assert "lower --max-size" in pusher.once()
         assert server.total() == 21 and len(server.uploads) > 1
         pusher.cursor.unlink()
+
+
+def test_a_slow_server_gets_fewer_and_longer_profiles(start_daemon, connect, tmp_path):
+    start = Segment()
+    path = start.store(tmp_path / "d" / "state", 1)
+    with open(path, "ab") as file:
+        for number in range(5):
+            chunk = Segment()
+            chunk.start_ns = start.start_ns + number * 110 * 10**6
+            file.write(chunk.run("app").encode()[len(wire.header()):])
+    pusher, server = connect(start_daemon(folder=tmp_path / "d"))
+    server.script = lambda request: None if server.uploads else time.sleep(0.2)
+    pusher.once("--interval", "100ms")
+
+    assert [upload.samples[0].count for upload in server.uploads] == [1, 4]
 
 
 def test_retry_after_is_obeyed_and_the_pauses_grow(known, connect):
