@@ -72,7 +72,7 @@ int channel_ask_about(int channel, const struct monitor_request *request, int fi
 int channel_ask_for_foreign(int channel, const struct monitor_request *request,
 			    struct monitor_reply *reply, int *fd)
 {
-	struct monitor_reply ignored;
+	struct monitor_reply ignored = {};
 	int none, r = channel_ask(channel, request, reply, fd);
 
 	if (r == 0)
