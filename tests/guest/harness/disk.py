@@ -45,6 +45,7 @@ def make_disk(disk: Path, parts: Path, series: str, files: Sequence[Path], insta
             shutil.copy(file, root / "usr/local/bin")
         if install:
             make_install(root)
+            _add_libraries(Path(shutil.which("curl")), root)  # push loads libcurl by itself
         for program in root.glob("usr/local/*bin/*"):
             _add_libraries(program, root)
         # Whatever the umask of the checkout was, users other than root must get at the files.
