@@ -69,7 +69,7 @@ static void drop_the_old(struct intake *intake)
 {
 	struct profile *profile = intake->timeline.profile;
 	u64 held_ns = profile->end_ns - profile->start_ns;
-	bool is_full = profile_memory(profile) > INTAKE_MAX_MEMORY;
+	bool is_full = profile_memory(profile) > (intake->max_memory ?: INTAKE_MAX_MEMORY);
 
 	if (!is_full && held_ns <= MOST_HELD_NS)
 		return;

@@ -14,6 +14,7 @@ struct intake {
 	struct profile *inbox;	  /* the names of the daemon's current segment */
 	struct decoder *decoder;
 	struct excerpt *excerpt; /* from the inbox to the timeline */
+	size_t max_memory;	 /* of the timeline; 0 for INTAKE_MAX_MEMORY */
 	bool is_resuming;
 };
 

@@ -115,6 +115,36 @@ TEST(a_day_takes_no_more_memory_than_its_first_hour)
 	profile_free(sender.profile);
 }
 
+TEST(a_flood_shortens_what_is_held_and_leaves_the_present_whole)
+{
+	CLEANUP(intake_release) struct intake intake = { .max_memory = MIB };
+	struct sender sender = {};
+	const u32 each_second = 2000;
+
+	begin_segment(&sender, START_NS);
+	send_snapshot(&sender, &intake, START_NS);
+	for (u32 second = 1; second <= 60; second++) {
+		u64 time_ns = START_NS + second * NS_PER_SEC;
+		struct profile_sample sample = { .time_ns = time_ns - NS_PER_MS,
+						 .count = 1,
+						 .thread = add_thread(sender.profile, 1, "busy") };
+
+		for (u32 i = 0; i < each_second; i++)
+			profile_add_sample(sender.profile, &sample);
+		send_snapshot(&sender, &intake, time_ns);
+		assert_in_range(profile_memory(intake.timeline.profile), 0, MIB);
+	}
+
+	struct time_range span =
+		timeline_span(&intake.timeline, timeline_end(&intake.timeline), 3 * NS_PER_SEC);
+	CLEANUP(sheet_freep)
+	struct sheet *sheet = sheet_new(&intake.timeline, span, (struct sheet_settings){});
+
+	assert_int_equal(sheet->quality.delivered, 3 * each_second);
+	encoder_free(sender.encoder);
+	profile_free(sender.profile);
+}
+
 TEST(slices_share_out_each_wait_and_lose_none_of_it)
 {
 	CLEANUP(profile_freep) struct profile *profile = profile_new();
@@ -173,6 +203,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_day_takes_no_more_memory_than_its_first_hour),
+		cmocka_unit_test(a_flood_shortens_what_is_held_and_leaves_the_present_whole),
 		cmocka_unit_test(slices_share_out_each_wait_and_lose_none_of_it),
 		cmocka_unit_test(a_span_runs_between_censuses_however_they_fall),
 	};
