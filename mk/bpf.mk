@@ -2,7 +2,7 @@
 
 SYSROOT = $(patsubst %/,%,$(shell $(CC) -print-sysroot 2>/dev/null))
 BPF_FLAGS = -target bpf -mcpu=v3 $(MACHINE_FLAG) -std=gnu11 -I. \
-	-idirafter $(SYSROOT)/usr/include/$(shell $(CC) -print-multiarch)
+	-idirafter $(SYSROOT)/usr/include/$(MACHINE:arm64=aarch64)-linux-gnu
 SKELETON := $(BUILD)/generated/thprof.skel.h
 
 $(BUILD)/bpf/thprof.bpf.o: bpf/thprof.bpf.c
