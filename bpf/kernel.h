@@ -234,3 +234,10 @@ struct bpf_iter__task {
 
 /* Hides from the compiler what it knows of a value, so that it keeps a check for the verifier. */
 #define OPAQUE(value) __asm__ volatile("" : "+r"(value))
+
+/* What a bpf_loop() callback returns. The verifier must see that it is 0 or 1. */
+INLINE long stop_loop_if(long done)
+{
+	OPAQUE(done);
+	return done ? 1 : 0;
+}

@@ -192,7 +192,7 @@ INLINE void count_sample(const struct sample_event *sample, bool sent)
 #define DEFINE_LOOP(step)                                                                          \
 	static long step##_loop(__u32 index __attribute__((unused)), struct unwinder **unwinder)   \
 	{                                                                                          \
-		return step(*unwinder) ? 1 : 0;                                                    \
+		return stop_loop_if(step(*unwinder));                                              \
 	}
 
 #define LOOP(step, times, unwinder)                                                                \

@@ -39,11 +39,11 @@ INLINE __u64 read_word(READER, __u64 address)
 #define DEFINE_READER_LOOP(step)                                                                   \
 	static long step##_own(__u32 index, struct reader *reader)                                 \
 	{                                                                                          \
-		return step(reader->unwinder, NULL, false, index) ? 1 : 0;                         \
+		return stop_loop_if(step(reader->unwinder, NULL, false, index));                   \
 	}                                                                                          \
 	static long step##_foreign(__u32 index, struct reader *reader)                             \
 	{                                                                                          \
-		return step(reader->unwinder, reader->task, true, index) ? 1 : 0;                  \
+		return stop_loop_if(step(reader->unwinder, reader->task, true, index));            \
 	}
 
 #define READER_LOOP(step, times)                                                                   \
