@@ -154,7 +154,8 @@ INLINE struct unwinder *own_unwinder(__u32 context)
 
 INLINE bool is_time_to_wake(__u64 size)
 {
-	__u64 added = size + BPF_RINGBUF_HDR_SZ;
+	/* Rounded, as the ring does. A plain sum would make 6.12 forget the bounds of `size`. */
+	__u64 added = (size + BPF_RINGBUF_HDR_SZ + 7) & ~7ULL;
 	__u64 unread = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) + added;
 
 	return unread > ring_size / 4 && unread % WAKE_UP_STEP < added;
