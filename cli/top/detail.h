@@ -28,8 +28,7 @@ struct detail {
 	VECTOR(struct line) lines;
 };
 
-/* Lists a row, or nothing for NULL. A filter keeps the functions with that text, and their callers.
- */
+/* Lists a row, or nothing for NULL. In the tree, the filter keeps callers and callees too. */
 void detail_fill(struct detail *detail, const struct sheet *sheet, const struct row *row,
 		 const char *filter);
 

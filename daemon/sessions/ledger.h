@@ -24,8 +24,7 @@ void ledger_release(struct ledger *ledger);
 const struct task_id *ledger_enter(struct ledger *ledger, const struct thread_event *report,
 				   struct profile_usage *usage);
 
-/* After a census, the threads that it lacked and that were not known to be gone; *at begins at 0.
- */
+/* After a census, the next thread that it lacked but was not known to be gone; *at starts at 0. */
 const struct task_id *ledger_next_missing(struct ledger *ledger, u32 *at);
 
 /* Call after each census, to forget the threads that are gone. */

@@ -190,8 +190,7 @@ static void draw_keys(struct ui *ui, int y)
 	draw_hints(&pen, ui->is_typing ? typing : hints_of(ui));
 }
 
-/* A message stays until a key is pressed, and a little while in any case. Returns its first line.
- */
+/* A message stays until a key, and a little while in any case. Returns its first line. */
 static int draw_message(const struct ui *ui, int end)
 {
 	u64 time_ns;

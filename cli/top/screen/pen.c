@@ -76,8 +76,7 @@ enum style style_of_kind(enum function_kind kind)
 	return kind == FUNCTION_MARKER ? STYLE_FAINT : STYLE_PLAIN;
 }
 
-/* Marks of direction, joiners, selectors and tags: terminals disagree on what they do to a width.
- */
+/* Marks of direction, joiners, selectors and tags: terminals disagree on their widths. */
 static bool is_invisible(u32 character)
 {
 	return character == 0xad || character == 0x61c || character == 0x180e ||

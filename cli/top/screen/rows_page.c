@@ -199,7 +199,8 @@ static void draw_cell(struct pen *pen, const struct row *row, enum field field, 
 
 	switch (field) {
 	case FIELD_ID:
-		draw_count(pen, style, row->threads ? (double)(row->tid ?: row->threads) : NAN, width);
+		draw_count(pen, style, row->threads ? (double)(row->tid ?: row->threads) : NAN,
+			   width);
 		break;
 	case FIELD_NAME:
 		pen_left(pen, style, row->name, width);

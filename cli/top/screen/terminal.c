@@ -164,8 +164,7 @@ static sigset_t mask_signal(int how, int number)
 	return before;
 }
 
-/* If a parent such as sudo stopped first, the shell has the terminal, and SIGTTOU would interfere.
- */
+/* If a parent stopped first, the shell has the terminal, and SIGTTOU would interfere. */
 static void give_back(void)
 {
 	if (!is_taken)
@@ -239,8 +238,11 @@ bool terminal_work(const struct pollfd *sources)
 	/* A shell sends no signal when it brings a running job to the foreground. */
 	if (!is_in_foreground()) {
 		give_back();
-	} else if (has_changed || !is_taken) {
+	} else if (!is_taken) {
 		is_taken = true;
+		follow_size();
+		refresh();
+	} else if (has_changed) {
 		reset_prog_mode();
 		follow_size();
 	}

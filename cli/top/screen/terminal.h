@@ -1,5 +1,4 @@
-/* Takes the terminal, and gives it back as it was: at the end, on Ctrl-Z and on any fatal signal.
- */
+/* Takes the terminal, and gives it back as it was: at the end, on Ctrl-Z and on a signal. */
 #pragma once
 
 #include <poll.h>

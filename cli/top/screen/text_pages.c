@@ -1,5 +1,4 @@
-/* The pages that are only read: the keys, and the journal. They have no selection, and just scroll.
- */
+/* The pages that have no selection, and only scroll: the keys and the journal. */
 #include "cli/top/screen/journal.h"
 #include "cli/top/screen/pages.h"
 
