@@ -20,7 +20,7 @@ INLINE bool take_sample(struct saved_registers *interrupted, struct unwinder *un
 	sample->user_stack = sample->kernel_stack = 0;
 	if ((__s64)interrupted->pc < 0 &&
 	    adopt_kernel_frames(
-		    stack, bpf_get_stack(interrupted, stack->frames, kernel_frames_size(), 0))) {
+		    stack, arch_kernel_stack(interrupted, stack->frames, kernel_frames_size()))) {
 		if (!publish_stack(stack))
 			return false;
 		sample->kernel_stack = stack->key;

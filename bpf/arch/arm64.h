@@ -32,7 +32,11 @@ struct task_struct___arm64 {
 #define GLIBC_THREAD_ID 0xd0
 #define ARCH_GLIBC_SPECIFIC 0x118
 
+/* Of a pthread_mutex_t. */
+#define ARCH_MUTEX_SIZE 48UL
+
 #define MAX_THREAD_DESCRIPTOR 4096
+#define KERNEL_TOP_BITS (~0ULL << 55)
 #define FLAG_32_BIT 0x10
 #define SYSCALL_FUTEX 98
 #define SYSCALL_CLONE 220
@@ -74,6 +78,33 @@ INLINE bool arch_is_near_thread_register(struct task_struct *task, __u64 thread)
 {
 	return BPF_CORE_READ((struct task_struct___arm64 *)task, thread.uw.tp_value) - thread <
 	       MAX_THREAD_DESCRIPTOR;
+}
+
+INLINE bool follows_kernel_call(__u64 address)
+{
+	__u32 before = 0;
+
+	bpf_probe_read_kernel(&before, sizeof(before), (void *)address - sizeof(before));
+	return (before & 0xfc000000) == 0x94000000 || (before & 0xfffffc1f) == 0xd63f0000;
+}
+
+/*
+ * Reads the kernel stack that a clock event has interrupted; returns its size, or an error. The
+ * kernel follows frame records, and so misses the caller of a function that has made none. The link
+ * register goes in second place for that, or the pc again if it adds nothing.
+ */
+INLINE long arch_kernel_stack(struct saved_registers *interrupted, __u64 *frames, __u32 size)
+{
+	long got = size < sizeof(*frames)
+			   ? 0
+			   : bpf_get_stack(interrupted, frames + 1, size - sizeof(*frames), 0);
+	__u64 link = interrupted->x[GPR_LINK] | signature_bits | KERNEL_TOP_BITS;
+
+	if (got <= 0)
+		return got;
+	frames[0] = frames[1];
+	frames[1] = link != frames[2] && follows_kernel_call(link) ? link - 2 : frames[0] + 2;
+	return got + (long)sizeof(*frames);
 }
 
 INLINE void arch_first_state(const struct saved_registers *saved, struct unwind_state *state)

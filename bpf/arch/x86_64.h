@@ -19,6 +19,9 @@ struct saved_registers {
 /* In glibc's descriptor of a thread: the first value of pthread_setspecific(). */
 #define ARCH_GLIBC_SPECIFIC 0x318
 
+/* Of a pthread_mutex_t. */
+#define ARCH_MUTEX_SIZE 40UL
+
 #define USER32_CS 0x23
 #define SYSCALL_CLONE 56
 #define SYSCALL_FUTEX 202
@@ -54,6 +57,12 @@ INLINE bool arch_is_near_thread_register(struct task_struct *task __attribute__(
 					 __u64 thread __attribute__((unused)))
 {
 	return false;
+}
+
+/* Reads the kernel stack that a clock event has interrupted; returns its size, or an error. */
+INLINE long arch_kernel_stack(struct saved_registers *interrupted, __u64 *frames, __u32 size)
+{
+	return bpf_get_stack(interrupted, frames, size, 0);
 }
 
 INLINE void arch_first_state(const struct saved_registers *saved, struct unwind_state *state)

@@ -130,7 +130,7 @@ INLINE bool python_is_at_gil(READER)
 		gil = read_word(SAME_READER,
 				read_word(SAME_READER, walk->thread + layout->thread_interpreter) +
 					layout->interpreter_gil);
-	return futex && futex - gil < layout->gil_size;
+	return futex && futex - gil < layout->gil_size + 2 * ARCH_MUTEX_SIZE;
 }
 
 /* `self` in threading.Thread._bootstrap() is the thread's object. */

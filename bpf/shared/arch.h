@@ -44,6 +44,8 @@ enum arch_register {
 /* Where the description of the alternate stack lies there. */
 #define ARCH_SIGNAL_STACK 16
 
+#define ARCH_IS_LINK_FRAME(address) 0
+
 #elif defined(__TARGET_ARCH_arm64)
 
 enum arch_register {
@@ -71,6 +73,12 @@ enum arch_register {
 #define ARCH_SIGNAL_REGISTER(reg) (312 + (reg)*8ULL)
 #define ARCH_SIGNAL_PC 568
 #define ARCH_SIGNAL_STACK 144
+
+/*
+ * A kernel frame in mid-instruction is from the link register. It is the caller of the innermost
+ * function, unless it lies in that function itself.
+ */
+#define ARCH_IS_LINK_FRAME(address) ((address) % 4 != 0)
 
 #else
 #error "thprof is for x86-64 and arm64"

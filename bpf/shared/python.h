@@ -6,7 +6,8 @@
 /* Sizes, and offsets of members, in one minor version. A member that it lacks has 0. */
 struct python_layout {
 	__u16 minor;
-	__u16 runtime_interpreters, runtime_gil, interpreter_threads, interpreter_gil, gil_size;
+	__u16 runtime_interpreters, runtime_gil, interpreter_threads, interpreter_gil;
+	__u16 gil_size; /* without its two mutexes, whose size depends on the machine */
 	__u16 thread_next, thread_interpreter, thread_id, thread_frame, thread_cframe;
 	__u16 cframe_frame, cframe_previous;
 	__u16 frame_previous, frame_code, frame_instruction, frame_locals;

@@ -11,12 +11,16 @@
 #define ARCH_IRELATIVE R_AARCH64_IRELATIVE
 #define ARCH_INSTRUCTION_ALIGNMENT 4
 #define ARCH_CONTEXT_START_NAME "__startcontext"
+#define ARCH_CONTEXT_CLUE "setcontext"
+#define ARCH_CONTEXT_BEYOND 80
 #else
 #define ARCH_ELF_MACHINE EM_X86_64
 #define ARCH_RELATIVE R_X86_64_RELATIVE
 #define ARCH_IRELATIVE R_X86_64_IRELATIVE
 #define ARCH_INSTRUCTION_ALIGNMENT 1
 #define ARCH_CONTEXT_START_NAME "__start_context"
+#define ARCH_CONTEXT_CLUE "makecontext"
+#define ARCH_CONTEXT_BEYOND 0
 #endif
 
 enum flow {
@@ -51,8 +55,11 @@ size_t arch_signal_trampoline_size(const u8 *code, size_t size);
 /* Whether the byte before a trampoline at an offset can stand for it alone. */
 bool arch_has_byte_to_spare(const u8 *code, size_t offset);
 
-/* The first address that the code at `address` takes relative to itself, or 0. */
-u64 arch_first_address_loaded(const u8 *code, size_t size, u64 address);
+/*
+ * The address that makecontext() gives a coroutine to return to, or 0. The code, at `address`, is
+ * the function ARCH_CONTEXT_CLUE and ARCH_CONTEXT_BEYOND bytes more.
+ */
+u64 arch_context_start(const u8 *code, size_t size, u64 address);
 
 struct plt_stub {
 	u64 slot; /* of the global offset table that it jumps through; 0 if this is no stub */

@@ -322,6 +322,11 @@ u32 namer_stack(struct namer *namer, const struct raw_stack *user, const struct 
 	for (size_t i = kernel ? kernel->count : 0; i--;)
 		VECTOR_PUSH(&namer->path,
 			    kernel_frame(namer, kernel->frames[i] - (i > 0), &permanent));
+	if (kernel && kernel->count > 1 && ARCH_IS_LINK_FRAME(kernel->frames[1])) {
+		const u32 *last = &namer->path.items[namer->path.count - 1];
+
+		namer->path.count -= last[0] == last[-1];
+	}
 
 	u32 stack = stack_index_add(&namer->index, 0, namer->path.items, namer->path.count);
 

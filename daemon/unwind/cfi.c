@@ -76,6 +76,19 @@ static bool set_cfa(struct unwind_rule *rule, const struct term *cfa)
 	return true;
 }
 
+static void allow_for_link_register(struct unwind_rule *rule, const struct term *cfa, u64 link)
+{
+	/* Until it is saved, the return address is there. */
+	if (rule->place[SLOT_RETURN] == PLACE_SAME)
+		rule->place[SLOT_RETURN] = PLACE_IS_REG + link;
+	/* glibc's lazy binder counts the pair that the PLT has pushed to its caller's frame. */
+	if (cfa->base == GPR_SP && rule->place[SLOT_SP] == PLACE_SAME &&
+	    rule->place[SLOT_RETURN] == PLACE_AT_CFA && rule->offset[SLOT_RETURN] == 8) {
+		rule->place[SLOT_SP] = PLACE_IS_CFA;
+		rule->offset[SLOT_SP] = 16;
+	}
+}
+
 static struct unwind_rule current_rule(const struct program *program, u64 pc, bool *used_pc)
 {
 	const struct row *row = &program->row;
@@ -94,9 +107,8 @@ static struct unwind_rule current_rule(const struct program *program, u64 pc, bo
 	if (program->common->is_signal_frame && cfa.indirect && cfa.base == GPR_SP &&
 	    cfa.offset == ARCH_SIGNAL_REGISTER(GPR_SP))
 		return (struct unwind_rule){ .kind = RULE_SIGNAL };
-	/* Until it is saved, the return address is in the link register. */
-	if (rule.place[SLOT_RETURN] == PLACE_SAME && program->common->return_column < GPR_COUNT)
-		rule.place[SLOT_RETURN] = PLACE_IS_REG + program->common->return_column;
+	if (program->common->return_column < GPR_COUNT)
+		allow_for_link_register(&rule, &cfa, program->common->return_column);
 	if (!set_cfa(&rule, &cfa))
 		return (struct unwind_rule){ .kind = RULE_UNSUPPORTED };
 	for (int slot = 0; row->has_far && slot < SLOT_COUNT; slot++)

@@ -97,7 +97,7 @@ static void list_entries(struct compiler *compiler, struct code_gap *gap)
 
 /*
  * makecontext() plants the address of a function as a return address, so the byte before that
- * function is looked up as the caller of a coroutine. The address is the first that it takes.
+ * function is looked up as the caller of a coroutine.
  */
 static u64 find_context_start(struct compiler *compiler)
 {
@@ -109,13 +109,13 @@ static u64 find_context_start(struct compiler *compiler)
 		const struct symbol *symbol = &symbols->claims.items[i].symbol;
 		const char *name = symbol_name(symbols, symbol) ?: "";
 
-		if (strcmp(name, "makecontext") != 0 && strcmp(name, "__makecontext") != 0)
+		if (strcmp(name, ARCH_CONTEXT_CLUE) != 0 &&
+		    strcmp(name, "__" ARCH_CONTEXT_CLUE) != 0)
 			continue;
-		if (!elf_file_read(compiler->file, text->offset + symbol->start, symbol->size,
-				   &compiler->code))
+		if (!elf_file_read(compiler->file, text->offset + symbol->start,
+				   (u64)symbol->size + ARCH_CONTEXT_BEYOND, &compiler->code))
 			return 0;
-		return arch_first_address_loaded(code->data, code->size,
-						 symbols->base + symbol->start);
+		return arch_context_start(code->data, code->size, symbols->base + symbol->start);
 	}
 	return 0;
 }

@@ -141,6 +141,18 @@ static bool return_address(Dwarf_Frame *frame, u64 pc, u64 cfa, u64 *value)
 		(dwarf_frame_register(frame, column, space, &ops, &count) == 0 && !ops));
 }
 
+/* Where libdw has the return address saved, from the cfa; 0 if it is not saved. */
+static s64 saved_return(Dwarf_Frame *frame)
+{
+	Dwarf_Op space[3], *ops;
+	size_t count;
+
+	if (dwarf_frame_register(frame, ARCH_RETURN_COLUMN, space, &ops, &count) != 0 ||
+	    count != 2 || ops[1].atom != DW_OP_plus_uconst)
+		return 0;
+	return (s64)ops[1].number;
+}
+
 static bool steps_agree(Dwarf_Frame *frame, u64 pc, const struct unwind_rule *rule)
 {
 	struct unwinder unwinder = made_up_unwinder(pc);
@@ -158,11 +170,16 @@ static bool steps_agree(Dwarf_Frame *frame, u64 pc, const struct unwind_rule *ru
 		return end == WALK_WHOLE;
 	if (end != WALK_GOES_ON || unwinder.state.pc != value)
 		return false;
+
+	/* The one place where thprof knows better: the unwind data of glibc's lazy binder on arm64.
+	 */
+	u64 sp = cfa + (ARCH_RETURN_COLUMN < GPR_COUNT && saved_return(frame) == 8 ? 16 : 0);
+
 	for (int slot = SLOT_SP; slot < SLOT_COUNT; slot++) {
 		int reg = ARCH_SLOT_REGISTER(slot);
 
 		if (!caller_value(frame, reg, pc, cfa, &value))
-			value = slot == SLOT_SP ? cfa : made_up(reg);
+			value = slot == SLOT_SP ? sp : made_up(reg);
 		/* To give a register up is safe: a walk that needs it is marked. */
 		if (unwind_load(&unwinder, reg) == 0 ? unwinder.state.registers[reg] != value
 						     : rule->place[slot] != PLACE_LOST)
@@ -200,34 +217,35 @@ static void check_cfi(struct check *check, Dwarf_Frame *frame, u64 pc, u64 offse
 	}
 }
 
-/* For a while after a link register is saved, and after it is restored, both places are right. */
-static bool returns_agree(Dwarf_Frame *frame, u64 pc, const struct unwind_rule *rule)
-{
-	struct unwinder unwinder = made_up_unwinder(pc);
-	u64 cfa = made_up(rule->cfa_register) + rule->cfa_offset, value;
-	u64 in_register = made_up(ARCH_RETURN_COLUMN);
-
-	if (ARCH_RETURN_COLUMN >= GPR_COUNT || !return_address(frame, pc, cfa, &value))
-		return true;
-	return unwind_step(&unwinder, rule) == WALK_GOES_ON &&
-	       (unwinder.state.pc == value || unwinder.state.pc == in_register ||
-		value == in_register);
-}
-
+/*
+ * Where the rules start from different registers, the saved return address shows the frame's size
+ * too, if it lies at the bottom. Just after it is saved or restored, both its places are right.
+ */
 static void check_inferred(struct check *check, Dwarf_Frame *frame, u64 pc, u64 offset)
 {
 	const struct unwind_rule *rule = stored_table_rule(&check->table, offset);
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (!rule || rule->kind == RULE_NONE || rule->kind == RULE_UNSUPPORTED)
+	if (!rule || rule->kind == RULE_NONE || rule->kind == RULE_UNSUPPORTED ||
+	    (rule->kind == RULE_OFFSET && rule->place[SLOT_RETURN] == PLACE_LOST)) {
 		check->unknown++;
-	else if (dwarf_frame_cfa(frame, &ops, &count) != 0 || count != 1 ||
-		 rule->kind != RULE_OFFSET || ops->number != rule->cfa_register)
+		return;
+	}
+
+	bool is_plain = dwarf_frame_cfa(frame, &ops, &count) == 0 && count == 1 &&
+			rule->kind == RULE_OFFSET;
+	bool same_base = is_plain && ops->number == rule->cfa_register;
+	bool both_saved = is_plain && ARCH_RETURN_COLUMN < GPR_COUNT && saved_return(frame) &&
+			  rule->place[SLOT_RETURN] == PLACE_AT_CFA;
+
+	if (!same_base && !both_saved)
 		check->incomparable++;
 	else
 		tally(check,
-		      (s64)ops->number2 == rule->cfa_offset && returns_agree(frame, pc, rule), pc);
+		      (!same_base || (s64)ops->number2 == rule->cfa_offset) &&
+			      (!both_saved || saved_return(frame) == rule->offset[SLOT_RETURN]),
+		      pc);
 }
 
 static void check_range(struct check *check, Dwarf_CFI *cfi, const struct elf_file *file,

@@ -3,8 +3,10 @@
 #include "daemon/arch/arm64/encoding.h"
 
 #define MOV_X8_RT_SIGRETURN 0xd2801168
+#define MOV_X0_X19 0xaa1303e0
 #define BR_X17 0xd61f0220
 #define ADRP_PAGE 4096
+#define FUNCTION_ALIGNMENT 16
 
 /* [bti c]; adrp x16, page; ldr x17, [x16, #rest]; add x16, x16, #rest; [autia1716]; br x17 */
 #define MAX_STUB_SIZE (6L * INSTRUCTION_SIZE)
@@ -28,6 +30,20 @@ bool arch_has_byte_to_spare(const u8 *code, size_t offset)
 		 before.flow == FLOW_CALL);
 }
 
+/* It follows setcontext(): [nop or bti c]; mov x0, x19; cbnz x0, setcontext */
+u64 arch_context_start(const u8 *code, size_t size, u64 address)
+{
+	for (size_t at = INSTRUCTION_SIZE; at < size; at += INSTRUCTION_SIZE) {
+		u32 branch = word_at(code, size, at + INSTRUCTION_SIZE);
+
+		if (word_at(code, size, at) == MOV_X0_X19 &&
+		    matches(branch, 0xff00001f, 0xb5000000) &&
+		    (signed_field(branch, 5, 19) + 1) * INSTRUCTION_SIZE == -(s64)at)
+			return (address + at) / FUNCTION_ALIGNMENT * FUNCTION_ALIGNMENT;
+	}
+	return 0;
+}
+
 static bool is_adrp(u32 word)
 {
 	return matches(word, 0x9f000000, 0x90000000);
@@ -37,24 +53,6 @@ static u64 page_of_adrp(u32 word, u64 address)
 {
 	return (address / ADRP_PAGE + signed_field(word, 5, 19) * 4 + field(word, 29, 2)) *
 	       ADRP_PAGE;
-}
-
-u64 arch_first_address_loaded(const u8 *code, size_t size, u64 address)
-{
-	size_t at = 0;
-
-	while (at < size && !is_adrp(word_at(code, size, at)))
-		at += INSTRUCTION_SIZE;
-
-	u32 adrp = word_at(code, size, at);
-
-	for (size_t next = at; next < size; next += INSTRUCTION_SIZE) {
-		u32 add = word_at(code, size, next);
-
-		if (matches(add, 0xffc00000, 0x91000000) && field(add, 5, 5) == field(adrp, 0, 5))
-			return page_of_adrp(adrp, address + at) + field(add, 10, 12);
-	}
-	return 0;
 }
 
 struct plt_stub arch_plt_stub(const u8 *code, size_t size, u64 address)

@@ -23,7 +23,8 @@ bool arch_has_byte_to_spare(const u8 *code, size_t offset)
 	return offset && code[offset - 1] == NOP;
 }
 
-u64 arch_first_address_loaded(const u8 *code, size_t size, u64 address)
+/* It is the first address that makecontext() takes. */
+u64 arch_context_start(const u8 *code, size_t size, u64 address)
 {
 	struct instruction instruction;
 

@@ -1,9 +1,6 @@
 #!/bin/sh
-# Prints bpf/shared/python_layouts.h. Usage: layouts.sh INCLUDE_FOLDER...
+# Prints the layouts for the machine of $CC. Usage: layouts.sh INCLUDE_FOLDER...
 set -eu
-
-program=$(mktemp)
-trap 'rm -f "$program"' EXIT
 
 cat <<END
 /* Made from CPython's headers by "make python-layouts". */
@@ -14,7 +11,9 @@ cat <<END
 static const struct python_layout python_layouts[] = {
 END
 for headers; do
-	gcc -I"$headers" "$(dirname "$0")/print_layout.c" -o "$program"
-	"$program"
+	code=$("${CC:-gcc}" -O1 -S -I"$headers" "$(dirname "$0")/print_layout.c" -o -)
+	printf '\t{\n'
+	printf '%s\n' "$code" | sed -n 's/^layout /\t\t/p'
+	printf '\t},\n'
 done
 echo '};'

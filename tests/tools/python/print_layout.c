@@ -1,4 +1,6 @@
-/* Prints an entry of bpf/shared/python_layouts.h, for the CPython whose headers it is built with.
+/*
+ * An entry of a file of layouts, for the CPython whose headers this is compiled with. It stands in
+ * the assembly code, so that it can be had for another machine.
  */
 #define Py_BUILD_CORE
 #include <Python.h>
@@ -11,7 +13,7 @@
 #include <internal/pycore_frame.h>
 #endif
 
-#define VALUE(name, value) printf("\t\t." #name " = %zu,\n", (size_t)(value))
+#define VALUE(name, value) __asm__ volatile("\nlayout ." #name " = %c0," : : "i"(value))
 #define OFFSET(name, type, member) VALUE(name, offsetof(type, member))
 
 static void print_threads(void)
@@ -20,7 +22,7 @@ static void print_threads(void)
 	OFFSET(thread_next, PyThreadState, next);
 	OFFSET(thread_interpreter, PyThreadState, interp);
 	OFFSET(thread_id, PyThreadState, thread_id);
-	VALUE(gil_size, sizeof(struct _gil_runtime_state));
+	VALUE(gil_size, sizeof(struct _gil_runtime_state) - 2 * sizeof(pthread_mutex_t));
 #if PY_MINOR_VERSION == 10
 	OFFSET(interpreter_threads, PyInterpreterState, tstate_head);
 #else
@@ -93,11 +95,9 @@ static void print_objects(void)
 
 int main(void)
 {
-	printf("\t{\n");
 	VALUE(minor, PY_MINOR_VERSION);
 	print_threads();
 	print_frames();
 	print_objects();
-	printf("\t},\n");
 	return 0;
 }
