@@ -1,15 +1,16 @@
 # The programs that tests and benchmarks profile: tests/workloads/NAME.c. They are built the way
 # distributions build theirs, optimized and with no frame pointers, whatever CFLAGS says.
 
+WORKLOAD_CC := gcc
 WORKLOAD_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -O2 -g -fomit-frame-pointer \
 	-fno-optimize-sibling-calls -fno-ipa-icf -pthread -Wall -Wextra $(call werror_for,gcc)
 WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
 
-$(BUILD)/tests/workloads/frames: tests/workloads/frames_x86_64.S
+$(BUILD)/tests/workloads/frames: tests/workloads/frames_$(MACHINE).S
 
-$(WORKLOADS): $(BUILD)/%: %.c tests/workloads/workload.h
+$(WORKLOADS): $(BUILD)/%: %.c $(wildcard tests/workloads/*.h)
 	@mkdir -p $(@D)
-	gcc $(WORKLOAD_FLAGS) $(filter %.c %.S,$^) -o $@
+	$(WORKLOAD_CC) $(WORKLOAD_FLAGS) $(filter %.c %.S,$^) -o $@
 
 workloads: $(WORKLOADS)
 

@@ -17,6 +17,13 @@ PATIENCE = 120
 C_FLAGS = ["-O2", "-D_GNU_SOURCE", f"-I{ROOT}", "-fomit-frame-pointer",
            "-fno-optimize-sibling-calls", "-pthread"]
 
+# Frames of the C library and the kernel that each machine has its own name for.
+ARM64 = os.uname().machine == "aarch64"
+THREAD_START = "thread_start" if ARM64 else "clone3"
+SIGNAL_RETURN = "__kernel_rt_sigreturn" if ARM64 else "__restore_rt"
+CONTEXT_START = "__startcontext" if ARM64 else "__start_context"
+SYSCALL_ENTRY = "do_el0_svc_[k]" if ARM64 else "do_syscall_64_[k]"
+
 Line = collections.namedtuple("Line", "process pid thread tid frames count")
 
 

@@ -6,11 +6,12 @@ import re
 import pytest
 
 import perf_peer
-from profiling import C_FLAGS, SOURCES, build_chain, run, workload
+from profiling import (C_FLAGS, CONTEXT_START, SIGNAL_RETURN, SOURCES, build_chain, run,
+                       workload)
 
 FRAMES = workload("frames")
 CHAIN = {"main;outer;middle;inner", "in_thread;outer;middle;inner"}
-SIGNAL = "main;in_signal;interrupted;__restore_rt;on_fault;handler;hot;leaf"
+SIGNAL = f"main;in_signal;interrupted;{SIGNAL_RETURN};on_fault;handler;hot;leaf"
 
 
 @pytest.mark.parametrize("arguments, function, expected", [
@@ -24,9 +25,9 @@ SIGNAL = "main;in_signal;interrupted;__restore_rt;on_fault;handler;hot;leaf"
     (["assembly", 0], "leaf", "main;in_assembly;bare_assembly;leaf"),
     (["assembly", 1], "leaf", "main;in_assembly;realigning_assembly;leaf"),
     (["assembly", 2], "leaf", "main;in_assembly;saved_sp_assembly;leaf"),
-    (["assembly", 3], "leaf", "main;in_assembly;r12_frame_assembly;leaf"),
+    (["assembly", 3], "leaf", "main;in_assembly;anchored_assembly;leaf"),
     (["generated"], "leaf", "main;in_generated_code;[anonymous];hot;leaf"),
-    (["coroutine"], "leaf", "__start_context;hot;leaf"),
+    (["coroutine"], "leaf", f"{CONTEXT_START};hot;leaf"),
     (["syscall"], "syscall", "main;in_system_call;syscall"),
     (["loader"], "dlopen", "main;in_loader;dlopen"),
     (["longjmp"], "jumps_back", "main;in_longjmp;jumps_back"),

@@ -4,7 +4,7 @@ import pathlib
 
 import pytest
 
-from profiling import run, wait_until, workload
+from profiling import SYSCALL_ENTRY, THREAD_START, run, wait_until, workload
 
 WAITS = workload("waits")
 
@@ -96,9 +96,9 @@ def test_threads_that_sleep_from_before_the_start_until_after_the_end(start_daem
         assert len(rows) == 6
         for name, tid, frames, ns in rows:
             assert ns == pytest.approx(window, abs=1000)
-            assert frames[0] == ("_start" if tid == process.pid else "clone3")
+            assert frames[0] == ("_start" if tid == process.pid else THREAD_START)
             assert ("run_asleep" if tid == process.pid else "sleeper") in frames
-            assert "do_syscall_64_[k]" in frames and frames[-1] == "[blocked]"
+            assert SYSCALL_ENTRY in frames and frames[-1] == "[blocked]"
 
 
 def test_the_reason_for_a_wait_comes_from_the_kernels_stack(daemon, processes):

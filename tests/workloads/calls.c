@@ -2,6 +2,7 @@
  * often. */
 #include <sys/wait.h>
 
+#include "tests/workloads/machine.h"
 #include "tests/workloads/workload.h"
 
 #define MAX_THREADS 16
@@ -13,17 +14,17 @@ FRAME void parse(void)
 	spin(turns_per_call);
 }
 
-/* Its first instruction is a push, which the kernel emulates; parse()'s runs out of line. */
+/* On x86-64 it starts with a push, which the kernel emulates; parse()'s runs out of line. */
 FRAME void handle(void)
 {
-	__asm__ volatile("" ::: "rbx");
+	__asm__ volatile("" ::: SAVED_REGISTER);
 	parse();
 	parse();
 	getppid();
 }
 
 /* Its first instruction is the head of its loop. */
-__asm__(".type drain, @function; drain: dec %rdi; jg drain; ret; .size drain, . - drain");
+__asm__(".type drain, @function; drain: " COUNT_DOWN("drain") "; ret; .size drain, . - drain");
 
 FRAME void never_called(void)
 {

@@ -7,17 +7,19 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include "tests/workloads/machine.h"
 #include "tests/workloads/workload.h"
 
 #define MS 250
 #define TURNS 100000
 
-/* In frames_x86_64.S. */
+/* In frames_x86_64.S or frames_arm64.S. */
 void bare_assembly(long turns, void (*callback)(void));
 void realigning_assembly(long turns, void (*callback)(void));
 void saved_sp_assembly(long turns, void (*callback)(void));
-void r12_frame_assembly(long turns, void (*callback)(void));
+void anchored_assembly(long turns, void (*callback)(void));
 void lying_assembly(long turns, void (*callback)(void));
+void interrupted(void);
 
 FRAME void leaf(void)
 {
@@ -51,16 +53,10 @@ FRAME void handler(int signal_number __attribute__((unused)))
 	hot();
 }
 
-/* The signal arrives at an instruction that is no call, and here is the function's first. */
-__attribute__((naked)) FRAME void interrupted(void)
-{
-	__asm__("ud2; ret");
-}
-
 FRAME void on_fault(int signal_number, siginfo_t *info __attribute__((unused)), void *context)
 {
 	handler(signal_number);
-	((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP] += 2;
+	SKIP_FAULT((ucontext_t *)context);
 }
 
 FRAME void in_signal(char **arguments)
@@ -78,7 +74,7 @@ FRAME void in_signal(char **arguments)
 /* Nearly all of its instructions are its prologue and epilogue. */
 FRAME void all_saves(void)
 {
-	__asm__ volatile("" ::: "rbx", "rbp", "r12", "r13", "r14", "r15");
+	__asm__ volatile("" ::: SAVED_REGISTERS);
 }
 
 __attribute__((optimize("no-omit-frame-pointer"))) FRAME void with_frame_pointer(void)
@@ -146,8 +142,8 @@ FRAME void in_recursion(char **arguments)
 FRAME void in_assembly(char **arguments)
 {
 	static void (*const functions[])(long, void (*)(void)) = {
-		bare_assembly,	    realigning_assembly, saved_sp_assembly,
-		r12_frame_assembly, lying_assembly,
+		bare_assembly,	   realigning_assembly, saved_sp_assembly,
+		anchored_assembly, lying_assembly,
 	};
 
 	FOR_MS (MS)
@@ -182,15 +178,16 @@ FRAME void in_longjmp(char **arguments __attribute__((unused)))
 			jumps_back();
 }
 
-/* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
-FRAME void in_generated_code(char **arguments __attribute__((unused)))
+CALLS_GENERATED_CODE FRAME void in_generated_code(char **arguments __attribute__((unused)))
 {
-	static const unsigned char code[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3 };
+	static const uint32_t code[] = CALL_ARGUMENT(64);
 	void *page = mmap(NULL, sizeof(code), PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	check(page != MAP_FAILED, "mmap");
-	((void (*)(void (*)(void)))memcpy(page, code, sizeof(code)))(hot);
+	memcpy(page, code, sizeof(code));
+	__builtin___clear_cache(page, (char *)page + sizeof(code));
+	((void (*)(void (*)(void)))page)(hot);
 }
 
 FRAME void in_system_call(char **arguments __attribute__((unused)))

@@ -55,7 +55,7 @@ function saved_sp_assembly
 	.cfi_endproc
 	.size saved_sp_assembly, . - saved_sp_assembly
 
-function r12_frame_assembly
+function anchored_assembly
 	.cfi_startproc
 	push %r12
 	.cfi_def_cfa_offset 16
@@ -71,7 +71,7 @@ function r12_frame_assembly
 	.cfi_def_cfa_offset 8
 	ret
 	.cfi_endproc
-	.size r12_frame_assembly, . - r12_frame_assembly
+	.size anchored_assembly, . - anchored_assembly
 
 /* Its unwind data leaves out the push, and so gives a stack address for the return address. */
 function lying_assembly
@@ -82,5 +82,13 @@ function lying_assembly
 	ret
 	.cfi_endproc
 	.size lying_assembly, . - lying_assembly
+
+/* The signal arrives at an instruction that is no call, and here is the function's first. */
+function interrupted
+	.cfi_startproc
+	ud2
+	ret
+	.cfi_endproc
+	.size interrupted, . - interrupted
 
 	.section .note.GNU-stack, "", @progbits

@@ -7,8 +7,9 @@
 #include <sys/mman.h>
 #include <time.h>
 
-/* push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret */
-static const unsigned char call_argument[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3 };
+#include "tests/workloads/machine.h"
+
+static const uint32_t call_argument[] = CALL_ARGUMENT(16);
 
 static void called_back(void)
 {
@@ -25,6 +26,7 @@ int main(void)
 	if (code == MAP_FAILED)
 		return 1;
 	memcpy(code, call_argument, sizeof(call_argument));
+	__builtin___clear_cache(code, (char *)code + sizeof(call_argument));
 	for (;;) {
 		puts("ready");
 		fflush(stdout);

@@ -12,11 +12,11 @@ CHECKOUT = Path(__file__).resolve().parents[3]
 BUILD = Path(os.environ.get("THPROF_BUILD", CHECKOUT / "build"))
 
 
-def make_install(root: Path) -> None:
+def make_install(root: Path, build: Path = BUILD) -> None:
     # Not a part of the make that may have started this program, whose options do not apply.
     environment = {name: value for name, value in os.environ.items() if "MAKE" not in name}
-    subprocess.run(["make", "-s", "-C", CHECKOUT, "install", f"BUILD={BUILD}", f"DESTDIR={root}",
-                    "-o", BUILD / "thprofd", "-o", BUILD / "thprofctl"],
+    subprocess.run(["make", "-s", "-C", CHECKOUT, "install", f"BUILD={build}", f"DESTDIR={root}",
+                    "-o", build / "thprofd", "-o", build / "thprofctl"],
                    env=environment, check=True)
 
 
@@ -28,6 +28,13 @@ def _add_libraries(program: Path, root: Path) -> None:
         if not os.path.lexists(copy):
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(library, copy)
+
+
+def write_image(disk: Path, root: Path) -> None:
+    # Whatever the umask of the checkout was, users other than root must get at the files.
+    subprocess.run(["chmod", "-R", "a+rX", root / "etc", root / "usr"], check=True)
+    subprocess.run(["/sbin/mkfs.ext4", "-q", "-O", "^has_journal", "-d", root, disk, "2G"],
+                   check=True, stdout=subprocess.DEVNULL)
 
 
 def make_disk(disk: Path, parts: Path, series: str, files: Sequence[Path], install: bool,
@@ -48,7 +55,4 @@ def make_disk(disk: Path, parts: Path, series: str, files: Sequence[Path], insta
             _add_libraries(Path(shutil.which("curl")), root)  # push loads libcurl by itself
         for program in root.glob("usr/local/*bin/*"):
             _add_libraries(program, root)
-        # Whatever the umask of the checkout was, users other than root must get at the files.
-        subprocess.run(["chmod", "-R", "a+rX", root / "etc", root / "usr"], check=True)
-        subprocess.run(["/sbin/mkfs.ext4", "-q", "-O", "^has_journal", "-d", root, disk, "2G"],
-                       check=True, stdout=subprocess.DEVNULL)
+        write_image(disk, root)

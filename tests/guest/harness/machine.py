@@ -6,7 +6,7 @@ import socket
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import Iterator, NamedTuple, Sequence
+from typing import Callable, ContextManager, Iterator, NamedTuple, Sequence
 
 from .cache import guest_parts
 from .disk import make_disk
@@ -26,6 +26,9 @@ COMMAND_LINE = " ".join([
     *(f"systemd.mask={unit}" for unit in MASKED_UNITS),
 ])
 
+PC = ["qemu-system-x86_64", "-M", "q35", "-smp", "2",
+      "-serial", "chardev:console", "-serial", "chardev:agent"]
+
 
 class Result(NamedTuple):
     status: int
@@ -39,7 +42,6 @@ class GuestError(Exception):
 
 class Guest:
     def __init__(self, port: socket.socket, console: Path) -> None:
-        port.settimeout(TIMEOUT_SECONDS)
         self._port = port
         self._replies = port.makefile("rb")
         self._console = console
@@ -80,28 +82,36 @@ class Guest:
 
 
 @contextlib.contextmanager
-def boot(series: str, files: Sequence[Path] = (), install: bool = True,
-         root: Path | None = None) -> Iterator[Guest]:
-    """Boots a kernel series with `files` in the PATH and, if `install`, with thprof installed."""
-    parts = guest_parts()
+def emulate(qemu: Sequence, kernel: Path, write_disk: Callable[[Path], None],
+            timeout: float = TIMEOUT_SECONDS, arguments: str = "") -> Iterator[Guest]:
+    """Runs QEMU with options that choose a machine, and its serial ports "console" and "agent"."""
     ours, theirs = socket.socketpair()
     with tempfile.TemporaryDirectory(prefix="thprof-guest-") as folder, ours, theirs:
         disk, console = Path(folder, "disk.img"), Path(folder, "console.log")
-        make_disk(disk, parts, series, files, install, root)
+        write_disk(disk)
         console.touch()
-        qemu = subprocess.Popen([
+        ours.settimeout(timeout)
+        process = subprocess.Popen([
             # With a thread for each CPU, 6.12 panics when a tracepoint is attached.
-            "qemu-system-x86_64", "-M", "q35", "-accel", "tcg,thread=single", "-smp", "2",
+            *qemu, "-accel", "tcg,thread=single",
             "-m", "1024", "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
-            "-kernel", parts / series / "vmlinuz", "-append", COMMAND_LINE,
+            "-kernel", kernel, "-append", f"{COMMAND_LINE} {arguments}",
             "-drive", f"if=none,id=root,format=raw,cache=unsafe,file={disk}",
             "-device", "nvme,drive=root,serial=root",
-            "-serial", f"file:{console}",
-            "-chardev", f"socket,id=agent,fd={theirs.fileno()}", "-serial", "chardev:agent",
+            "-chardev", f"file,id=console,path={console}",
+            "-chardev", f"socket,id=agent,fd={theirs.fileno()}",
         ], stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()])
         theirs.close()
         try:
             yield Guest(ours, console)
         finally:
-            qemu.kill()
-            qemu.wait()
+            process.kill()
+            process.wait()
+
+
+def boot(series: str, files: Sequence[Path] = (), install: bool = True,
+         root: Path | None = None) -> ContextManager[Guest]:
+    """Boots a kernel series with `files` in the PATH and, if `install`, with thprof installed."""
+    parts = guest_parts()
+    return emulate(PC, parts / series / "vmlinuz",
+                   lambda disk: make_disk(disk, parts, series, files, install, root))
