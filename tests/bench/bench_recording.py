@@ -1,7 +1,7 @@
 """What a recording costs the profiler itself, from its start to text, beside perf and bpftrace.
 
-Each records for 2 s at 2999 Hz, in turns. thprof has a new daemon each time, so it reads every
-binary anew. The time in the sampling interrupt is the target's, and bench_sampling.py has it.
+Each records 2 s of redis at 2999 Hz, in turns. thprof has a new daemon each time, so it reads
+every binary anew. The time in the sampling interrupt is the target's: see bench_sampling.py.
 perf's and bpftrace's text is not folded yet, and with frame pointers their stacks are not whole.
 """
 
@@ -20,15 +20,15 @@ from measure import ratios, spread, take_turns, verdict
 from perf_peer import DWARF, RECORD
 from profiling import SOURCES, THPROFCTL, Daemon, Processes, Profile, ctl
 
-RATE, SECONDS = 2999, 2
+RATE, CPU_SECONDS, LONGEST_SECONDS, COMPILATIONS = 2999, 2, 8, 4
 PEERS = {"perf dwarf": DWARF, "perf, frame pointers": ["-g"]}
 
 Run = collections.namedtuple("Run", "samples record_ns text_ns start_ns file_bytes memory")
 
 
 def start(processes: Processes, output: pathlib.Path, *command: object) -> subprocess.Popen:
-    with open(output, "w") as stream:
-        return processes.start(*command, stdout=stream, stderr=subprocess.DEVNULL)
+    with open(output, "w") as stream, open(output.with_suffix(".log"), "w") as log:
+        return processes.start(*command, stdout=stream, stderr=log)
 
 
 def watch(process: subprocess.Popen) -> tuple[int, int]:
@@ -65,15 +65,21 @@ def run_perf(processes: Processes, folder: pathlib.Path, options: list) -> Run:
     return Run(text.read_text().count(" cpu-clock:"), record_ns, text_ns, 0, file_bytes, memory)
 
 
-def run_bpftrace(processes: Processes, folder: pathlib.Path, target: loads.Target) -> Run:
+def run_bpftrace(processes: Processes, folder: pathlib.Path, target: loads.Target,
+                 seconds: int) -> Run:
     """It names frames by the target's global pid, so it gets the /proc that has those."""
     text = folder / "text"
     program = (f"profile:hz:{RATE} /pid == {target.global_pid}/ {{ @[ustack, kstack] = count(); }}"
-               f"interval:s:{SECONDS} {{ exit(); }}")
-    used_ns, memory = watch(start(processes, text, *loads.WITH_GLOBAL_PID, "bpftrace", "-e",
-                                  program))
-    samples = sum(map(int, re.findall(r"\]: (\d+)$", text.read_text(), re.MULTILINE)))
-    return Run(samples, used_ns, 0, 0, 0, memory)
+               f"interval:s:{seconds} {{ exit(); }}")
+    for _ in range(3):
+        peer = start(processes, text, *loads.WITH_GLOBAL_PID, "bpftrace", "-e", program)
+        used_ns, memory = watch(peer)
+        samples = sum(map(int, re.findall(r"\]: (\d+)$", text.read_text(), re.MULTILINE)))
+        if samples:
+            return Run(samples, used_ns, 0, 0, 0, memory)
+        print(f"a run of bpftrace gave no samples, and the status {peer.returncode}:",
+              text.with_suffix(".log").read_text()[-300:], flush=True)
+    raise SystemExit("bpftrace keeps failing")
 
 
 def per_sample(runs: list[Run], *fields: str, unit: float = 1000) -> list[float]:
@@ -106,13 +112,22 @@ def print_ratios(runs: dict[str, list[Run]]) -> None:
           flush=True)
 
 
+def seconds_to_record(target: loads.Target) -> int:
+    """On a busy machine it takes longer to get as many samples."""
+    before_ns = target.cpu_ns()
+    time.sleep(1)
+    return min(round(CPU_SECONDS * 1e9 / (target.cpu_ns() - before_ns + 1)), LONGEST_SECONDS)
+
+
 def compare_on_redis(processes: Processes, folder: pathlib.Path, redis: loads.Target) -> None:
+    seconds = seconds_to_record(redis)
+
     def record(name: str) -> Run:
         if name == "thprof":
-            return run_thprof(processes, folder, ["--pid", redis.pid, "-d", SECONDS])
+            return run_thprof(processes, folder, ["--pid", redis.pid, "-d", seconds])
         if name == "bpftrace":
-            return run_bpftrace(processes, folder, redis)
-        return run_perf(processes, folder, [*PEERS[name], "-p", redis.pid, "sleep", SECONDS])
+            return run_bpftrace(processes, folder, redis, seconds)
+        return run_perf(processes, folder, [*PEERS[name], "-p", redis.pid, "sleep", seconds])
 
     runs = take_turns(["thprof", *PEERS, "bpftrace"], 3, record)
     print_table("redis", runs)
@@ -120,7 +135,7 @@ def compare_on_redis(processes: Processes, folder: pathlib.Path, redis: loads.Ta
 
 
 def compare_on_a_build(processes: Processes, folder: pathlib.Path) -> None:
-    command = ["--", "timeout", 1, "sh", "-c", loads.COMPILE_FOREVER,
+    command = ["--", "sh", "-c", 'g++ -O2 -c -o /dev/null "$0" & ' * COMPILATIONS + "wait",
                SOURCES / "inlining.cpp"]
     runs = take_turns(["thprof", "perf dwarf"], 3,
                       lambda name: run_thprof(processes, folder, command) if name == "thprof" else
@@ -149,8 +164,9 @@ def measure_the_service(folder: pathlib.Path, redis: loads.Target) -> None:
     while recording.process.poll() is None:
         memory.append(daemon_bytes(daemon) / MB)
         time.sleep(0.25)
-    size = recording.path.stat().st_size / recording.finish().count()
-    print(f"  a recording of redis as by default, 10 s at 199 Hz\n"
+    samples = recording.finish().count()
+    size = recording.path.stat().st_size / samples
+    print(f"  a recording of redis as by default, 10 s at 199 Hz: {samples:.0f} samples\n"
           f"    bytes a sample: {size:.1f}; {verdict([size], 16)}\n"
           f"    MB of the daemon's processes and maps, at the most: {max(memory):.1f}; "
           f"{verdict([max(memory)], 50)}", flush=True)
