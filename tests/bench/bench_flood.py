@@ -60,10 +60,12 @@ def main(folder: pathlib.Path) -> None:
     runs = take_turns(PATHS, TURNS, lambda name: run_stream(folder, PATHS[name], TARGET_RATE))
     for name, own in runs.items():
         lost = [100 * run.lost for run in own]
+        ceilings = [1e9 / run.worker_ns for run in own]
         print(f"{name}, {spread([run.rate for run in own], ',.0f')} samples a second\n"
               f"  % lost: {spread(lost)}; {verdict(lost, 0)}\n"
               f"  µs a delivered sample: the daemon {spread([run.worker_ns / 1000 for run in own])}"
               f", record {spread([run.client_ns / 1000 for run in own])}\n"
+              f"  so one whole CPU would do {spread(ceilings, ',.0f')} a second\n"
               f"  {find_limit(folder, PATHS[name], own)}", flush=True)
 
 
