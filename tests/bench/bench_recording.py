@@ -67,12 +67,14 @@ def run_perf(processes: Processes, folder: pathlib.Path, options: list) -> Run:
 
 def run_bpftrace(processes: Processes, folder: pathlib.Path, target: loads.Target,
                  seconds: int) -> Run:
-    """It names frames by the target's global pid, so it gets the /proc that has those."""
+    """It names frames by the target's global pid, so it gets the /proc that has those. With one
+    process it can keep the symbols, which by default it reads anew for each frame."""
     text = folder / "text"
     program = (f"profile:hz:{RATE} /pid == {target.global_pid}/ {{ @[ustack, kstack] = count(); }}"
                f"interval:s:{seconds} {{ exit(); }}")
     for _ in range(3):
-        peer = start(processes, text, *loads.WITH_GLOBAL_PID, "bpftrace", "-e", program)
+        peer = start(processes, text, *loads.WITH_GLOBAL_PID, "env",
+                     "BPFTRACE_CACHE_USER_SYMBOLS=1", "bpftrace", "-e", program)
         used_ns, memory = watch(peer)
         samples = sum(map(int, re.findall(r"\]: (\d+)$", text.read_text(), re.MULTILINE)))
         if samples:
