@@ -1,8 +1,9 @@
 """How long the page of "export --html" takes to open and to redraw, in headless Chromium.
 
 The profiles have a million samples over 1,000 threads in 4 pools, and the 20,000 call paths of
-bench_export.py. Times are the browser's own: from the start of the navigation, or from the input
-event, until the frame with the result has been painted.
+bench_export.py. The time that passes is the browser's own figure: from the start of the navigation,
+or from the input event, until the frame with the result has been painted. Beside it stands the CPU
+time of the page's thread for the whole gesture, which other load on the machine changes far less.
 """
 
 import itertools
@@ -20,7 +21,7 @@ import viewing  # noqa: E402
 from browsing import Page, start_browser  # noqa: E402
 from recordings import PERIOD_NS, REASONS, START_NS, Frame, Recording, zigzag  # noqa: E402
 
-THREADS, SECONDS, RUNS = 1000, 80, 7
+THREADS, SECONDS, RUNS = 1000, 80, 5
 MAX_OPEN_MS, MAX_REDRAW_MS = 2000, 200
 
 # A timer that a frame's callback sets runs once that frame is painted.
@@ -69,12 +70,24 @@ def make_recording(wall: bool) -> bytes:
     return recording.encode()
 
 
+def timed_page(driver) -> Page:
+    driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": STOPWATCH})
+    driver.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
+    return Page(driver)
+
+
 def slowest_ms(page: Page) -> float:
     """Of the redraws since the last call."""
     return max(page.run("return Promise.all(delays.splice(0))"))
 
 
-def take_steps(page: Page, path: pathlib.Path) -> dict[str, float]:
+def busy_ms(page: Page) -> float:
+    """Since the page was opened."""
+    metrics = page.driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+    return 1000 * next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+
+
+def take_steps(page: Page, path: pathlib.Path) -> dict[str, tuple[float, float]]:
     """Most steps keep all threads and nearly all of the time, which is the most work."""
     steps = {
         "open": lambda: page.open(path),
@@ -91,9 +104,9 @@ def take_steps(page: Page, path: pathlib.Path) -> dict[str, float]:
     }
     times = {}
     for name, step in steps.items():
-        before = page.fragment
+        before, busy = page.fragment, 0 if name == "open" else busy_ms(page)
         step()
-        times[name] = slowest_ms(page)
+        times[name] = slowest_ms(page), busy_ms(page) - busy
         assert name == "open" or page.fragment != before, f"{name} did nothing"
     assert page.figures("#amount")[1] >= SAMPLES and not page.complaints()
     return times
@@ -103,26 +116,27 @@ def measure(page: Page, source: pathlib.Path) -> bool:
     start = time.perf_counter()
     path = viewing.export("html", source)
     print(f"\n{source.stem}: exported in {time.perf_counter() - start:.2f} s, "
-          f"{path.stat().st_size / 1e6:.1f} MB\n{'':24}{'median':>10}{'slowest':>10}")
+          f"{path.stat().st_size / 1e6:.1f} MB\n{'':24}{'median':>10}{'slowest':>10}{'CPU':>10}")
     runs = [take_steps(page, path) for _ in range(RUNS)]
     all_met = True
     for name in runs[0]:
-        times = [run[name] for run in runs]
+        times, busy = zip(*(run[name] for run in runs))
         met = statistics.median(times) < (MAX_OPEN_MS if name == "open" else MAX_REDRAW_MS)
         all_met &= met
         print(f"{name:24}{statistics.median(times):7.0f} ms{max(times):7.0f} ms"
-              f"{'' if met else '  misses the target'}", flush=True)
+              f"{statistics.median(busy):7.0f} ms{'' if met else '  misses the target'}",
+              flush=True)
     return all_met
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, start_browser() as driver:
-        driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": STOPWATCH})
+        page = timed_page(driver)
         met = True
         for name in "cpu", "wall":
             source = pathlib.Path(folder, f"{name}.data")
             source.write_bytes(make_recording(wall=name == "wall"))
-            met &= measure(Page(driver), source)
+            met &= measure(page, source)
     print(f"\nTarget: open in under {MAX_OPEN_MS} ms, redraw in under {MAX_REDRAW_MS} ms: "
           f"{'met' if met else 'not met'}")
 

@@ -5,6 +5,7 @@ from selenium.webdriver import Keys
 
 import viewing
 from checks import fields, html, hue, report, summary
+from recordings import Recording
 
 
 def box(page, depth, across, side="a"):
@@ -51,6 +52,16 @@ def test_inverted(page, service, convoy):
             path[0], sum(ns for stack, ns in times.items() if stack[-len(path):] == path))
     page.open(html(convoy), "inverted=1")
     assert box(page, 1, 0.01) == ("lock_wait", report(convoy)["lock_wait"]["self"])
+
+
+def test_a_long_name_loses_its_scope_first(page, tmp_path):
+    recording = Recording()
+    name = "server::" * 20 + "Map<std::string>::find<a::b>"
+    recording.add(recording.thread(101, "a"), [name])
+    page.open(html(recording.save(tmp_path / "a.data")))
+    assert page.order() == [name]
+    assert page.each(".code .name span", "[e.textContent.slice(-10), e.scrollWidth > e.clientWidth]"
+                     ) == [[":string>::", True], ["find<a::b>", False]]
 
 
 def test_search_has_the_matched_share(page, service):

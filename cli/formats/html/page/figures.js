@@ -99,7 +99,7 @@ export function formatMoment(tables, time, step) {
  * @param {Span} span
  */
 export function formatSpan(tables, [from, to]) {
-	const step = (to - from) / 50;
+	const step = (to - from) / 200;
 
 	return `${formatMoment(tables, from, step)} – ${formatMoment(tables, to, step)}`;
 }

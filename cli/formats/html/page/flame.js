@@ -3,7 +3,8 @@ import { byId, make, makeFigure, makeSwatch, onKeys, reveal } from './dom.js';
 import { formatCost, formatPercent, formatSamples } from './figures.js';
 import { layOut, pathTo } from './layout.js';
 import { memoize, watcher } from './memo.js';
-import { BOX_HEIGHT, frameName, paintBoxes } from './paint.js';
+import { frameName } from './names.js';
+import { BOX_HEIGHT, paintBoxes } from './paint.js';
 import { describeThreads } from './pools.js';
 import { hideTooltip, showTooltip } from './tooltip.js';
 

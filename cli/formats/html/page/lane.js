@@ -40,6 +40,26 @@ export function binSamples({ samples, bands, tables }, threads, [from, to], colu
 }
 
 /**
+ * A pool's lane takes long, and is drawn again whenever it comes back into sight. So its bins are
+ * kept: one set for the whole axis, and one for the latest zoom.
+ * @type {WeakMap<number[], {key: string, bins: Float64Array}[]>}
+ */
+const poolBins = new WeakMap();
+
+/** @type {typeof binSamples} */
+function binLane(profile, threads, axis, columns) {
+	const key = String([axis, columns]);
+	const kept = poolBins.get(threads) ?? [];
+	const slot = Number(axis[1] - axis[0] < profile.tables.duration);
+
+	if (kept[slot]?.key !== key)
+		kept[slot] = { key, bins: binSamples(profile, threads, axis, columns) };
+	if (threads.length > 1)
+		poolBins.set(threads, kept);
+	return kept[slot].bins;
+}
+
+/**
  * The height that one thread takes in each column. A full lane is one thread, or the most that a
  * pool had at once.
  * @param {Float64Array} bins
@@ -88,11 +108,12 @@ export function drawLane(canvas, width, profile, scene, threads) {
 	const columns = Math.max(Math.ceil(width / COLUMN_WIDTH), 1);
 	const stride = profile.bands.length;
 	const axis = scene.state.axis ?? [0, profile.tables.duration];
-	const bins = binSamples(profile, threads, axis, columns);
+	const bins = binLane(profile, threads, axis, columns);
 	const scales = columnScales(bins, stride, threads.length, profile.tables.gapless);
 	const floors = new Float64Array(columns).fill(LANE_HEIGHT);
+	const [pixels, density] = [canvas.width, devicePixelRatio];
 	/** @param {number} column */
-	const edge = (column) => Math.round(column * canvas.width / columns) / devicePixelRatio;
+	const edge = (column) => Math.round(column * pixels / columns) / density;
 
 	inEachColor(context, profile, scene, (band) => {
 		for (let column = 0; column < columns; column++) {

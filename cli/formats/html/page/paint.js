@@ -1,5 +1,6 @@
 // Paints the boxes of a flame graph that are in sight.
 import { freshCanvas } from './dom.js';
+import { frameName, splitScope } from './names.js';
 
 export const BOX_HEIGHT = 18;
 const BOX_PADDING = 4;
@@ -7,17 +8,10 @@ const MIN_LABEL_WIDTH = 26;
 const NARROWEST_LETTER = 3;
 
 /**
- * @param {Tables} tables
- * @param {number} frame
- */
-export function frameName({ frames, functions }, frame) {
-	return frame < 0 ? 'all' : frames[frame].name ?? functions[frames[frame].code].name;
-}
-
-/**
  * @param {CanvasRenderingContext2D} context
  * @param {string} name
  * @param {number} room
+ * @returns {string}
  */
 function fitLabel(context, name, room) {
 	const start = name.slice(0, room / NARROWEST_LETTER);
@@ -25,6 +19,11 @@ function fitLabel(context, name, room) {
 
 	if (start === name && full <= room)
 		return name;
+
+	const [scope, rest] = splitScope(name);
+
+	if (scope)
+		return fitLabel(context, `…${rest}`, room);
 
 	const letters = [...start];
 	let length = Math.floor(letters.length * Math.min(room / full, 1));
@@ -68,8 +67,9 @@ export function paintBoxes(canvas, { scrollTop, clientWidth, clientHeight }, row
 	const context = freshCanvas(canvas, clientWidth, clientHeight);
 	const { match, palette, state } = scene;
 	const inSight = rows.slice(scrollTop / BOX_HEIGHT, (scrollTop + clientHeight) / BOX_HEIGHT + 1);
+	const density = devicePixelRatio;
 	/** @param {number} x */
-	const snap = (x) => Math.round(x * devicePixelRatio) / devicePixelRatio;
+	const snap = (x) => Math.round(x * density) / density;
 
 	context.font = `12px ${palette.get('sans')}`;
 	context.textRendering = 'optimizeSpeed'; // no ligatures in names such as "a->b"
@@ -84,11 +84,13 @@ export function paintBoxes(canvas, { scrollTop, clientWidth, clientHeight }, row
 
 		context.globalAlpha = faint ? 0.6 : 1;
 		context.fillStyle = boxColor(tables, scene, placed, rows[0][0]);
-		context.beginPath();
-		context.roundRect(x, y, width > 2 ? width - 1 : width, BOX_HEIGHT - 1, width > 6 ? 2 : 0);
-		context.fill();
-		if (width < MIN_LABEL_WIDTH)
+		if (width < MIN_LABEL_WIDTH) {
+			context.fillRect(x, y, width > 2 ? width - 1 : width, BOX_HEIGHT - 1);
 			continue;
+		}
+		context.beginPath();
+		context.roundRect(x, y, width - 1, BOX_HEIGHT - 1, 2);
+		context.fill();
 		context.globalAlpha = faint ? 0.8 : 1;
 		context.fillStyle = palette.get(matches ? 'on-match' : 'on-box');
 		context.fillText(fitLabel(context, frameName(tables, box.frame), width - 2 * BOX_PADDING),

@@ -25,6 +25,8 @@ function scatter(text) {
 export class Palette {
 	/** @type {Map<string, string>} */
 	#colors = new Map();
+	/** @type {Map<Code, string>} */
+	#codeColors = new Map();
 
 	/**
 	 * Also puts the document in this theme.
@@ -60,7 +62,15 @@ export class Palette {
 	 * Its kind decides on the hue. Functions of one module or file have similar shades.
 	 * @param {Code} code
 	 */
-	ofCode({ kind, module, name }) {
+	ofCode(code) {
+		const color = this.#codeColors.get(code) ?? this.#shade(code);
+
+		this.#codeColors.set(code, color);
+		return color;
+	}
+
+	/** @param {Code} code */
+	#shade({ kind, module, name }) {
 		if (kind === 'marker')
 			return this.get(name === '[lost]' || name === '[truncated]' ? 'flawed' : 'marker');
 

@@ -3,12 +3,13 @@ import { listColumns } from './columns.js';
 import { byId, make, makeButton, makeFigure, makeSwatch, onKeys } from './dom.js';
 import { formatPercent, plural } from './figures.js';
 import { watcher } from './memo.js';
+import { splitScope } from './names.js';
 import { exactSearch } from './search.js';
 
 /** @typedef {import('./columns.js').Column} Column */
 
-/** More are added as the end comes into sight. */
-const ROWS_AT_ONCE = 60;
+/** As in analysis.css. */
+const TABLE_ROW_HEIGHT = 21;
 
 /**
  * @param {Column} column
@@ -30,6 +31,18 @@ function figureCell({ key, value, text, whole }, code) {
 	} else if (key.endsWith('change') && Math.abs(figure) >= 0.01) {
 		cell.classList.add(figure > 0 ? 'more-a' : 'more-b');
 	}
+	return cell;
+}
+
+/** @param {Code} code */
+function codeCell({ name, kind, module }) {
+	const [scope, rest] = splitScope(name);
+	const isObvious = module === '[kernel]' || name.startsWith(module);
+	const cell = make('td', 'code', make('div', '', makeSwatch(kind),
+		make('span', 'name', make('span', 'scope', scope), make('span', '', rest)),
+		make('span', 'module', isObvious ? '' : module)));
+
+	cell.title = module ? `${name}\n${module}` : name;
 	return cell;
 }
 
@@ -115,19 +128,15 @@ export class FunctionTable {
 			row.children[this.#columns.indexOf(sorted)].querySelector('button')?.focus();
 	}
 
+	/** A window's worth. More are added as the end comes near. */
 	#addRows() {
 		const shown = this.#body.rows.length;
-		const count = Math.max(ROWS_AT_ONCE, innerHeight / 20);
+		const count = Math.ceil(innerHeight / TABLE_ROW_HEIGHT);
 
 		for (const code of this.#order.slice(shown, shown + count)) {
-			const { name, kind, module } = this.tables.functions[code];
-			const isObvious = module === '[kernel]' || name.startsWith(module);
-			const cell = make('td', 'code', makeSwatch(kind), make('span', 'name', name),
-				make('span', 'module', isObvious ? '' : module));
+			const figures = this.#columns.map((column) => figureCell(column, code));
 
-			cell.title = module ? `${name}\n${module}` : name;
-			this.#body.append(
-				make('tr', '', ...this.#columns.map((column) => figureCell(column, code)), cell));
+			this.#body.append(make('tr', '', ...figures, codeCell(this.tables.functions[code])));
 		}
 		this.#markRows();
 	}

@@ -2,7 +2,7 @@
 import { canZoomTime, toggleComparison, toggleInverted, toggleTheme, toggleTimeZoom } from './actions.js';
 import { byId, inputById, make, makeButton, makeFigure, makeSwatch, onKeys } from './dom.js';
 import { formatPercent, formatSamples, formatSpan, formatTime } from './figures.js';
-import { frameName } from './paint.js';
+import { frameName } from './names.js';
 import { describeThreads } from './pools.js';
 import { matchedCost } from './search.js';
 

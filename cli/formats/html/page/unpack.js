@@ -1,17 +1,25 @@
 // Undoes what packed.c and the varints of columns.c did.
 import { byId } from './dom.js';
 
+/** @param {string} base64 */
+function decodeBase64(base64) {
+	if ('fromBase64' in Uint8Array && Uint8Array.fromBase64 instanceof Function)
+		return /** @type {Uint8Array<ArrayBuffer>} */ (Uint8Array.fromBase64(base64));
+
+	const text = atob(base64);
+	const bytes = new Uint8Array(text.length);
+
+	for (let i = 0; i < text.length; i++)
+		bytes[i] = text.charCodeAt(i);
+	return bytes;
+}
+
 /**
  * The bytes of one of the page's data blocks.
  * @param {string} id
  */
 export async function unpack(id) {
-	const text = atob(byId(id).textContent ?? '');
-	const packed = new Uint8Array(text.length);
-
-	for (let i = 0; i < text.length; i++)
-		packed[i] = text.charCodeAt(i);
-
+	const packed = decodeBase64(byId(id).textContent ?? '');
 	const stream = new DecompressionStream('deflate');
 	const writer = stream.writable.getWriter();
 
