@@ -73,7 +73,9 @@ def make_recording(wall: bool) -> bytes:
 def timed_page(driver) -> Page:
     driver.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": STOPWATCH})
     driver.execute_cdp_cmd("Performance.enable", {"timeDomain": "threadTicks"})
-    return Page(driver)
+    page = Page(driver)
+    page.resize(1400, 900)
+    return page
 
 
 def slowest_ms(page: Page) -> float:

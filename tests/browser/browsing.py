@@ -10,12 +10,15 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.action_chains import ActionChains
 
 PATIENCE = 120
-WIDTH, HEIGHT = 1400, 900
+WIDTH, HEIGHT = 1200, 760
 BOX_HEIGHT = 18
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update",
          "--disable-dev-shm-usage", "--disable-smooth-scrolling",
-         "--host-resolver-rules=MAP * ~NOTFOUND"]
+         "--host-resolver-rules=MAP * ~NOTFOUND",
+         # These only cost time, at the start and for each page.
+         "--disable-extensions", "--disable-features=BackForwardCache,RenderDocument,"
+         "SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI"]
 
 
 def start_browser(*flags):

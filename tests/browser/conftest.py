@@ -23,6 +23,7 @@ def page(browser):
     """No test may leave an error in the console."""
     shown = Page(browser)
     shown.prefer("light")
+    shown.hover((0, 0))
     yield shown
     assert shown.complaints() == []
 

@@ -47,6 +47,7 @@ def test_the_policy_would_stop_markup_and_requests(page, service):
     assert page.run("try { document.body.innerHTML = '<b>'; } catch (e) { return e.name; }"
                     ) == "TypeError"
     assert page.run("return fetch('data:,x').then(() => 'fetched', e => e.name)") == "TypeError"
+    page.driver.get("about:blank")
     assert page.complaints()
 
 

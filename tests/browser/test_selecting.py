@@ -5,7 +5,7 @@ from selenium.webdriver import Keys
 
 import profiles
 import viewing
-from checks import assert_table, fields, html, hue, span, summary
+from checks import assert_table, fields, html, hue, report, span, summary
 from profiling import Daemon, workload
 from recordings import Recording
 
@@ -99,18 +99,12 @@ def test_a_real_convoy(page, tmp_path):
         source = daemon.record(workload("handoffs"), "convoy", flags=["--wall"]).path
     finally:
         daemon.stop()
-    page.open(html(source)).click_lane("locker-1")
-    page.click("#band-lock")
-    # A recording may have more functions than the table shows before it is scrolled.
-    shown = page.table()["contend"]["total"]
-    thread, = viewing.rows("threads", "-i", source, "--thread", "locker-1")
-    assert 0 < shown <= thread["blocked_ns"]
-    page.click("#band-lock")
-    page.press("/", '"contend"')
-    assert page.figures("#matched") == [
-        summary(source, "--tid", thread["tid"], "--focus", "contend")["total_ns"]]
-    running, *_ = page.figures("#band-running") or [0]
-    assert running == thread["running_ns"]
+    page.open(html(source)).click_lane("locker-*")
+    lockers = summary(source, "--thread", "locker-*")
+    assert sum(page.figures("#legend")) == lockers["total_ns"]
+    assert sum(page.figures(":is(#band-lock, #band-io, #band-idle)")) == lockers["blocked_ns"] > 0
+    page.press("/", "contend")
+    assert page.table()["contend"] == report(source, "--thread", "locker-*")["contend"]
 
 
 def test_many_threads(page, tmp_path):
