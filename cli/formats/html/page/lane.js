@@ -61,7 +61,7 @@ function binLane(profile, threads, axis, columns) {
 
 /**
  * The height that one thread takes in each column. A full lane is one thread, or the most that a
- * pool had at once.
+ * pool had at once. Most threads use little of a CPU, so that scale is a square root.
  * @param {Float64Array} bins
  * @param {number} stride
  * @param {number} threads
@@ -75,7 +75,7 @@ function columnScales(bins, stride, threads, gapless) {
 	const full = Math.min(Math.max(...sums, 1), threads);
 
 	return sums.map((sum) => {
-		const height = (gapless ? Math.ceil(sum) : sum) / full * LANE_HEIGHT;
+		const height = LANE_HEIGHT * (gapless ? Math.ceil(sum) / full : Math.sqrt(sum / full));
 
 		return sum && Math.min(Math.max(height, MIN_COLUMN_HEIGHT), LANE_HEIGHT) / sum;
 	});

@@ -74,7 +74,7 @@ export class Palette {
 		if (kind === 'marker')
 			return this.get(name === '[lost]' || name === '[truncated]' ? 'flawed' : 'marker');
 
-		const home = kind === 'python' ? name.slice(name.lastIndexOf('(')) : module;
+		const home = kind === 'python' ? name.slice(name.lastIndexOf('(')) : module || name;
 
 		return this.mix(kind, `${kind}-far`, 0.7 * scatter(home) + 0.3 * scatter(name));
 	}

@@ -37,6 +37,7 @@ export class Ruler {
 		this.tables = store.profile.tables;
 		if (!this.tables.duration) {
 			this.#element.removeAttribute('tabindex');
+			byId('hint').textContent = 'Click to select';
 			byId('ticks').append(make('span', 'note',
 				'The input has no timeline. Bars show shares of the whole.'));
 			return;
