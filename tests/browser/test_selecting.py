@@ -100,11 +100,14 @@ def test_a_real_convoy(page, tmp_path):
     finally:
         daemon.stop()
     page.open(html(source)).click_lane("locker-*")
-    lockers = summary(source, "--thread", "locker-*")
+    # By their ids: a lane also has what its thread did before it was named.
+    tids = [f"--tid={row['tid']}" for row in viewing.rows("threads", "-i", source)
+            if row["name"].startswith("locker-")]
+    lockers = summary(source, *tids)
     assert sum(page.figures("#legend")) == lockers["total_ns"]
     assert sum(page.figures(":is(#band-lock, #band-io, #band-idle)")) == lockers["blocked_ns"] > 0
     page.press("/", "contend")
-    assert page.table()["contend"] == report(source, "--thread", "locker-*")["contend"]
+    assert page.table()["contend"] == report(source, *tids)["contend"]
 
 
 def test_many_threads(page, tmp_path):
