@@ -22,7 +22,7 @@ UNIT_LIBS := -lcmocka -ldw
 
 # One tier after another even under -j: those that sample need the CPUs to themselves.
 test: need-root
-	@set -e; for tier in unit system sanitize fuzz install guest; do \
+	@set -e; for tier in unit system browser sanitize fuzz install guest; do \
 		echo "== test-$$tier"; start=$$(date +%s); \
 		$(MAKE) test-$$tier; \
 		echo "== test-$$tier passed in $$(($$(date +%s) - start)) s"; \

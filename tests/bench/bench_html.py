@@ -84,7 +84,7 @@ def slowest_ms(page: Page) -> float:
 
 
 def busy_ms(page: Page) -> float:
-    """Since the page was opened."""
+    """The CPU time of the page's thread so far."""
     metrics = page.driver.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
     return 1000 * next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
 
@@ -106,7 +106,7 @@ def take_steps(page: Page, path: pathlib.Path) -> dict[str, tuple[float, float]]
     }
     times = {}
     for name, step in steps.items():
-        before, busy = page.fragment, 0 if name == "open" else busy_ms(page)
+        before, busy = page.fragment, busy_ms(page)
         step()
         times[name] = slowest_ms(page), busy_ms(page) - busy
         assert name == "open" or page.fragment != before, f"{name} did nothing"
