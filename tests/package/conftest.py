@@ -29,8 +29,8 @@ class Clone(NamedTuple):
 @pytest.fixture(scope="session")
 def release(tmp_path_factory):
     build = tmp_path_factory.mktemp("release")
-    # The debug information goes into another package, and would only cost time here.
-    run("make", "deb", f"BUILD={build}", cwd=CHECKOUT, DEB_CFLAGS_APPEND="-g0",
+    # Debug information and the last optimizations would only cost time here.
+    run("make", "deb", f"BUILD={build}", cwd=CHECKOUT, DEB_CFLAGS_APPEND="-g0 -O1",
         DEB_BUILD_OPTIONS="noautodbgsym")
     (tarball,), (package,) = build.glob("*.tar.gz"), build.glob("thprof_*.deb")
     yield Release(tarball, build / "deb" / tarball.name.removesuffix(".tar.gz"), package)
