@@ -6,6 +6,8 @@ GUEST_RUNS := test-guest-6.1 test-guest-6.12
 
 .PHONY: test-guest $(GUEST_RUNS)
 
+test: $(GUEST_PROGRAMS)
+
 # A guest keeps one core busy, so under -j the kernels run side by side.
 test-guest: all $(GUEST_PROGRAMS)
 	@$(MAKE) --output-sync $(GUEST_RUNS)

@@ -18,15 +18,26 @@ UNIT_RUNS := $(UNIT_SOURCES:tests/unit/test_%.c=test-unit-%)
 UNIT_LIBS := -lcmocka -ldw
 
 .PHONY: test test-unit test-system test-sanitize test-install $(UNIT_RUNS)
-.PHONY: workloads need-root
+.PHONY: tiers-in-turn workloads need-root
 
-# One tier after another even under -j: those that sample need the CPUs to themselves.
-test: need-root
-	@set -e; for tier in unit system browser sanitize fuzz install guest; do \
-		echo "== test-$$tier"; start=$$(date +%s); \
-		$(MAKE) test-$$tier; \
-		echo "== test-$$tier passed in $$(($$(date +%s) - start)) s"; \
-	done
+# Tiers that sample this kernel take turns, since they share /tmp, where perf maps are named by pid.
+# Under -j the others run beside them, the longest first. Each keeps about one core busy.
+TIERS_IN_TURN := unit system sanitize browser install
+TIERS_BESIDE := guest-6.1 guest-6.12 guest-arm64 package fuzz
+
+# What several tiers use is built first, so that no two make the same file.
+test: need-root all workloads
+	@$(MAKE) --silent tiers-in-turn $(TIERS_BESIDE:%=tier-%)
+
+tiers-in-turn:
+	@for tier in $(TIERS_IN_TURN); do $(MAKE) tier-$$tier || exit; done
+
+# A tier's output comes in one piece, when it has ended.
+tier-%:
+	@start=$$(date +%s); result=passed; \
+	$(MAKE) test-$* >$(BUILD)/test-$*.log 2>&1 || result=FAILED; \
+	echo "== test-$* $$result in $$(($$(date +%s) - start)) s" | cat $(BUILD)/test-$*.log -; \
+	[ $$result = passed ]
 
 need-root:
 	@[ "$$(id -u)" = 0 ] || { echo 'this loads BPF programs: run it with sudo' >&2; exit 1; }

@@ -151,10 +151,12 @@ def stall(daemon, processes, rate, until):
         return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
     os.kill(worker, signal.SIGSTOP)
-    start = cpu_seconds()
-    time.sleep(2)
-    wait_until(lambda: cpu_seconds() - start > until, "the target has run for long enough")
-    os.kill(worker, signal.SIGCONT)
+    try:
+        start = cpu_seconds()
+        time.sleep(2)
+        wait_until(lambda: cpu_seconds() - start > until, "the target has run for long enough")
+    finally:
+        os.kill(worker, signal.SIGCONT)
     return recording, recording.stop(), daemon.status()["samples"]
 
 
