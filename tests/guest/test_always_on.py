@@ -88,6 +88,27 @@ def test_cpus_are_sampled_after_they_come_online(unserved):
     """).split() == ["plugged", "replugged"]
 
 
+def test_waits_have_whole_stacks_on_a_cpu_that_came_back(served):
+    folded = served.run("""
+        online=/sys/devices/system/cpu/cpu1/online
+        defer "echo 1 > $online"
+        cp /usr/local/bin/spin napper
+        thprofctl record --wall --name napper -d 0 &
+        recorder=$!
+        wait_until test -s thprof.data
+        echo 0 > $online
+        echo 1 > $online
+        taskset -c 1 ./napper nap &
+        wait_until has_samples 200 'main;nap;.*blocked'
+        kill $recorder
+        wait $recorder
+        thprofctl export --folded --state blocked
+    """)
+
+    # Without the CPU's event, only the naps that are under way at a look every 2 s are whole.
+    assert samples(folded, r"_start;.*;main;nap;.*nanosleep") >= 200, folded
+
+
 def test_the_service_outlives_its_worker(served):
     assert served.run("""
         thprofctl status > /dev/null

@@ -1,4 +1,8 @@
-/* Burns CPU time for ever in main > spin_outer > spin_inner, without frame pointers. */
+/*
+ * Burns CPU time for ever in main > spin_outer > spin_inner, without frame pointers. With an
+ * argument, it takes short sleeps in main > nap instead.
+ */
+#include <unistd.h>
 
 static volatile unsigned long counter;
 
@@ -14,8 +18,18 @@ static __attribute__((noinline)) void spin_outer(void)
 	counter++; /* so that the call is no jump */
 }
 
-int main(void)
+static __attribute__((noinline)) void nap(void)
 {
-	for (;;)
-		spin_outer();
+	usleep(5000);
+	counter++;
+}
+
+int main(int argc, __attribute__((unused)) char **argv)
+{
+	for (;;) {
+		if (argc > 1)
+			nap();
+		else
+			spin_outer();
+	}
 }
