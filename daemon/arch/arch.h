@@ -72,8 +72,15 @@ struct plt_stub arch_plt_stub(const u8 *code, size_t size, u64 address);
 /* Whether code at this offset of a PLT is reached with an empty frame. */
 bool arch_is_plt_entry(const u8 *plt, size_t size, size_t offset);
 
-/* The rule for Go code whose frame has this size, by its own table. */
-struct unwind_rule arch_go_rule(u32 frame_size, bool switches_stack);
+/* What Go's own table says of some code. */
+struct go_frame {
+	u32 size;
+	bool switches_stack;
+	bool is_injected; /* a signal handler has made it look as if the function had been called */
+};
+
+/* The rule for that code. */
+struct unwind_rule arch_go_rule(struct go_frame frame);
 
 #ifdef ARCH_SIGNS_RETURNS
 /* The bits of a return address that may hold its signature on this machine. */

@@ -170,16 +170,14 @@ static bool steps_agree(Dwarf_Frame *frame, u64 pc, const struct unwind_rule *ru
 		return end == WALK_WHOLE;
 	if (end != WALK_GOES_ON || unwinder.state.pc != value)
 		return false;
-
-	/* The one place where thprof knows better: the unwind data of glibc's lazy binder on arm64.
-	 */
-	u64 sp = cfa + (ARCH_RETURN_COLUMN < GPR_COUNT && saved_return(frame) == 8 ? 16 : 0);
-
 	for (int slot = SLOT_SP; slot < SLOT_COUNT; slot++) {
 		int reg = ARCH_SLOT_REGISTER(slot);
 
 		if (!caller_value(frame, reg, pc, cfa, &value))
-			value = slot == SLOT_SP ? sp : made_up(reg);
+			value = slot == SLOT_SP ? cfa : made_up(reg);
+		/* Where thprof knows better: the unwind data of glibc's lazy binder on arm64. */
+		if (slot == SLOT_SP && ARCH_RETURN_COLUMN < GPR_COUNT && saved_return(frame) == 8)
+			value += 16;
 		/* To give a register up is safe: a walk that needs it is marked. */
 		if (unwind_load(&unwinder, reg) == 0 ? unwinder.state.registers[reg] != value
 						     : rule->place[slot] != PLACE_LOST)

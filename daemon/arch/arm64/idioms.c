@@ -81,21 +81,27 @@ bool arch_is_plt_entry(const u8 *plt, size_t size, size_t offset)
  * A frame has the return address at its very bottom, and the caller's frame pointer below that,
  * where its own points. A function without a frame keeps both in their registers.
  */
-struct unwind_rule arch_go_rule(u32 frame_size, bool switches_stack)
+struct unwind_rule arch_go_rule(struct go_frame frame)
 {
-	int base = switches_stack ? GPR_FP : GPR_SP, bottom = switches_stack ? 8 : 0;
-
-	if (!frame_size)
-		return (struct unwind_rule){
-			.kind = RULE_OFFSET,
-			.cfa_register = GPR_SP,
-			.place[SLOT_RETURN] = PLACE_IS_REG + GPR_LINK,
-		};
-	return (struct unwind_rule){
+	struct unwind_rule rule = {
 		.kind = RULE_OFFSET,
-		.cfa_register = base,
-		.cfa_offset = bottom + (s32)frame_size,
-		.place = { [SLOT_RETURN] = PLACE_AT_REG + base, [SLOT_FP] = PLACE_AT_REG + base },
-		.offset = { [SLOT_RETURN] = (s16)bottom, [SLOT_FP] = (s16)(bottom - 8) },
+		.cfa_register = GPR_SP,
+		.place[SLOT_RETURN] = PLACE_IS_REG + GPR_LINK,
 	};
+
+	if (frame.size) {
+		s16 bottom = frame.switches_stack ? 8 : 0;
+
+		rule.cfa_register = frame.switches_stack ? GPR_FP : GPR_SP;
+		rule.cfa_offset = bottom + (s32)frame.size;
+		rule.place[SLOT_RETURN] = rule.place[SLOT_FP] = PLACE_AT_REG + rule.cfa_register;
+		rule.offset[SLOT_RETURN] = bottom;
+		rule.offset[SLOT_FP] = (s16)(bottom - 8);
+	}
+	/* The handler has pushed the interrupted function's link register. */
+	if (frame.is_injected) {
+		rule.place[SLOT_SP] = PLACE_IS_CFA;
+		rule.offset[SLOT_SP] = 16;
+	}
+	return rule;
 }

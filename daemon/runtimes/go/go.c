@@ -84,7 +84,12 @@ static struct unwind_rule rule_for(const struct go_function *function, u32 frame
 {
 	if (begins_stack(function))
 		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
-	return arch_go_rule(frame_size, function->flags & GO_SWITCHES_STACK);
+	return arch_go_rule((struct go_frame){
+		.size = frame_size,
+		.switches_stack = function->flags & GO_SWITCHES_STACK,
+		.is_injected = strcmp(function->name, "runtime.asyncPreempt") == 0 ||
+			       strcmp(function->name, "runtime.sigpanic") == 0,
+	});
 }
 
 void go_add_rules(struct go_program *program, const struct elf_range *range,

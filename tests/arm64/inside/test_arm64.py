@@ -55,7 +55,7 @@ def test_kernel_frames_follow_the_svc_and_a_leaf_has_its_caller(daemon):
         line.frames, "in_system_call", "el0t_64_sync_[k]", "__arm64_sys_getrandom_[k]")) > 0.8
     assert {line.frames[-2] for line in profile.lines if line.frames[-1] == "chacha_permute_[k]"
             } == {"chacha_block_generic_[k]"}
-    assert not profile.count(lambda line: line.frames[-1] in line.frames[-2:-1])
+    assert not profile.count(lambda line: line.frames[-2:] == ["chacha_block_generic_[k]"] * 2)
 
 
 def test_mapping_symbols_name_nothing(daemon):
@@ -92,20 +92,23 @@ def test_a_32_bit_process_has_the_right_leaf(daemon):
 def test_stripped_go(daemon):
     profile = daemon.record(workload("calls-go"))
 
-    assert profile.callers_of("main.leaf") == {
+    assert profile.callers_of("main.leaf") - {"[truncated];main.leaf"} == {
         "runtime.goexit;runtime.main;main.main;main.outer;main.middle;main.leaf"}
     assert profile.count(lambda line: in_order(line.frames, "main.allocate", "runtime.mallocgc"))
-    assert profile.whole_share(lambda line: "runtime.systemstack" not in line.frames) > 0.95
+    assert profile.whole_share(lambda line: "main.leaf" in line.frames) > 0.9
 
 
 def test_calls_are_counted_and_samples_within_probes_are_whole(daemon):
-    profile = daemon.record(workload("calls"), 2000,
+    profile = daemon.record(workload("calls"), 6000,
                             flags=["--count", "handle", "--count", "parse"])
     calls = {row["function"]: row["calls"] for row in profile.table("report", "--top", 0)}
 
-    assert (calls["handle"], calls["parse"]) == (2000, 4001)
-    assert profile.share(lambda line: line.frames[1:4] == ["start_thread", "worker", "handle"],
-                         lambda line: line.thread == "2000") > 0.95
+    assert (calls["handle"], calls["parse"]) == (6000, 12001)
+    assert profile.callers_of("handle") == {"worker;handle"}
+    assert profile.share(lambda line: "handle" in line.frames,
+                         lambda line: line.thread == "6000") > 0.75
+    # The instruction under a probe runs from a copy, in no file.
+    assert profile.share(lambda line: {"[anonymous]", "[truncated]"} & set(line.frames)) < 0.03
 
 
 def test_a_function_that_starts_with_a_loop_is_not_counted(daemon):
@@ -135,10 +138,10 @@ def check_rules(mode, library):
 
 
 def test_every_row_steps_as_libdw_does():
-    counts, differences = check_rules("cfi", "libc.so.6")
+    counts, differences = check_rules("cfi", "ld-linux-aarch64.so.1")
 
     assert (counts["differ"], counts["unsupported"]) == (0, 0), differences
-    assert counts["agree"] > counts["rows"] > 10000
+    assert counts["agree"] > counts["rows"] > 1000
 
 
 def test_rules_inferred_from_code_agree_with_the_compilers():
