@@ -2,7 +2,7 @@
 
 find_files = $(sort $(shell find $(wildcard $(1)) -type f \( $(2) \)))
 C_FILES := $(call find_files,bpf cli daemon lib tests,-name '*.[ch]' -o -name '*.cc' -o -name '*.cpp')
-SHELL_FILES := .ci/run debian/thprof.postrm \
+SHELL_FILES := .ci/run debian/thprof.prerm debian/thprof.postrm \
 	$(call find_files,completions mk tests,-name '*.sh' -o -name '*.bash')
 MANUALS := $(wildcard man/*.[1-8])
 

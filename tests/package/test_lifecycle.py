@@ -78,21 +78,26 @@ def upgraded(guest, profiled):
 
 @pytest.fixture(scope="module")
 def removed(guest, upgraded):
-    left = guest.run(f"dpkg --remove thprof >&2; {FILES}; ls -d /var/lib/thprof/*.data").split()
-    return left, state_of(guest, "thprofd")
+    """Removes it while thprof-push runs; that has no server here, so it only sleeps."""
+    left = guest.run(f"""
+        own=/run/systemd/system/thprof-push.service.d
+        mkdir $own
+        printf '[Service]\\nExecStart=\\nExecStart=/bin/sleep infinity\\n' > $own/sleep.conf
+        touch /etc/thprof/push.conf /etc/thprof/push.credentials
+        systemctl enable --now thprof-push
+        systemctl is-active --quiet thprof-push
+        rm -r $own
+
+        dpkg --remove thprof >&2
+        {FILES}
+        ls -d /var/lib/thprof/*.data
+    """).split()
+    return left, [state_of(guest, unit) for unit in ("thprofd", "thprof-push")]
 
 
 @pytest.fixture(scope="module")
 def purged(guest, removed):
-    return guest.run(f"""
-        # What a use of thprof-push leaves.
-        ln -s /lib/systemd/system/thprof-push.service /etc/systemd/system/multi-user.target.wants
-        mkdir -p /var/lib/private/thprof-push
-        ln -s private/thprof-push /var/lib/thprof-push
-        touch /var/lib/thprof-push/cursor /etc/thprof/push.conf /etc/thprof/push.credentials
-        dpkg --purge thprof >&2
-        {FILES}
-    """).split()
+    return guest.run(f"dpkg --purge thprof >&2; {FILES}").split()
 
 
 def test_installing_starts_the_daemon_and_nothing_else(installed):
@@ -116,9 +121,11 @@ def test_an_upgrade_restarts_the_daemon_with_its_history_and_settings(installed,
     assert "23 Hz" in status
 
 
-def test_removing_stops_the_daemon_and_keeps_history_and_settings(removed):
-    left, daemon = removed
-    assert (daemon["LoadState"], daemon["ActiveState"]) == ("not-found", "inactive")
+def test_removing_stops_the_services_and_keeps_history_and_settings(removed):
+    left, units = removed
+    assert {(unit["LoadState"], unit["ActiveState"]) for unit in units} == {
+        ("not-found", "inactive")}
+    assert "/var/lib/private/thprof-push" in left
     assert "/etc/thprof/thprofd.conf" in left and any(name.endswith(".data") for name in left)
     assert not [name for name in left if name.startswith(("/usr/", "/run/thprof"))]
 
