@@ -14,6 +14,8 @@ TIDY_STAMPS := $(TIDY_SOURCES:%=$(BUILD)/tidy/%.stamp)
 TIDY_ARM64 := bpf/thprof.bpf.c daemon/unwind/cfi.c daemon/unwind/copy_walk.c
 TIDY_STAMPS += $(TIDY_ARM64:%=$(BUILD)/tidy-arm64/%.stamp)
 TIDY_FLAGS = $(if $(filter %.bpf.c bpf/%,$<),$(BPF_FLAGS),$(ALL_CPPFLAGS))
+# How far the analyzer explores a function. Its own default, 225000, takes eight times as long.
+TIDY_NODES ?= 30000
 
 .PHONY: lint lint-format lint-tidy lint-python lint-shell lint-man format generated
 
@@ -40,7 +42,8 @@ define tidy
 @echo "clang-tidy $<"
 @mkdir -p $(@D)
 @$(CLANG) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.stamp=.d) $<
-@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics \
+	-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES)
 @touch $@
 endef
 
