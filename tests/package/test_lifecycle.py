@@ -30,12 +30,6 @@ def guest(release, tmp_path_factory):
     files = [folder / "first.deb", folder / "next.deb", BUILD / "tests/guest/spin"]
     root = debian_root(field(release.package, "Depends"))
     with boot("6.1", files, install=False, root=root) as booted:
-        # To spare the emulator: it translates a program anew for each address, and systemd runs
-        # its generators, which have nothing to do here, at each reload.
-        booted.run("""
-            echo 0 > /proc/sys/kernel/randomize_va_space
-            mount -t tmpfs none /lib/systemd/system-generators
-        """)
         yield booted
 
 

@@ -22,6 +22,7 @@ MASKED_UNITS = ["systemd-random-seed.service", "systemd-journal-flush.service",
 COMMAND_LINE = " ".join([
     "console=ttyS0 root=/dev/nvme0n1 rootwait rw init=/lib/systemd/systemd quiet panic=-1",
     "no_timer_check",  # on a loaded host, the check of the emulated timer fails at random
+    "norandmaps",  # the emulator translates a program anew for each address
     "systemd.unit=agent.service systemd.journald.forward_to_console=1 systemd.show_status=0",
     *(f"systemd.mask={unit}" for unit in MASKED_UNITS),
 ])

@@ -4,6 +4,8 @@
 
 exec <>/dev/ttyS1 >&0
 stty raw -echo
+# systemd runs its generators, which have nothing to do here, at each reload.
+mount -t tmpfs none /lib/systemd/system-generators
 echo ready
 
 count=0
