@@ -4,7 +4,6 @@ It fails unless memory, BPF maps and descriptors level off, and stacks are still
 """
 
 import pathlib
-import re
 import shutil
 import sys
 import tempfile
@@ -12,6 +11,7 @@ import time
 
 sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "system"))
 
+from footprint import bpf_bytes  # noqa: E402
 from profiling import Daemon, run, workload  # noqa: E402
 from stored import descriptors, memory_mib  # noqa: E402
 
@@ -31,17 +31,12 @@ def churn(folder: pathlib.Path) -> None:
         run(copy.replace(folder / f"copy{number}"), 6)
 
 
-def bpf_mib(pid: int) -> float:
-    texts = (path.read_text() for path in pathlib.Path(f"/proc/{pid}/fdinfo").iterdir())
-    return sum(map(int, re.findall(r"memlock:\s+(\d+)", "".join(texts)))) / 2**20
-
-
 def measure(daemon: Daemon) -> list[float]:
     status = daemon.status()
     monitor, worker, modules = status["pid"], status["worker_pid"], status["modules"]
     assert status["worker_restarts"] == 0, daemon.log.read_text()
     return [memory_mib(worker), memory_mib(monitor),
-            bpf_mib(monitor) + modules["arena_bytes"] / 2**20,
+            (bpf_bytes(monitor) + modules["arena_bytes"]) / 2**20,
             descriptors(worker), modules["known"], modules["evicted"],
             status["history"]["bytes"] / 1024]
 
