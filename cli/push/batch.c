@@ -32,13 +32,13 @@ struct tables {
 	struct pool services, series, rows;
 };
 
-/* The id in `tables->series` of a sample's service and pool. */
-static u32 add_series(struct tables *tables, const struct profile_sample *sample)
+/* The id in `tables->series` of a thread's service and pool. */
+static u32 add_series(struct tables *tables, u32 id, bool is_kernel)
 {
 	struct profile *profile = tables->profile;
-	AUTO_FREE char *service = labels_service(profile, sample);
-	AUTO_FREE char *pool =
-		labels_pool(profile_string(profile, profile_thread(profile, sample->thread)->name));
+	const struct profile_thread *thread = profile_thread(profile, id);
+	AUTO_FREE char *service = is_kernel ? xstrdup("kernel") : labels_service(profile, thread);
+	AUTO_FREE char *pool = labels_pool(profile_string(profile, thread->name));
 	struct series key = {
 		.service = profile_add_string(profile, service),
 		.pool = profile_add_string(profile, pool),
@@ -92,9 +92,24 @@ static void list_rows(struct push_batch *batch, struct tables *tables)
 	}
 }
 
+/* A flag for each thread, to be freed. */
+static bool *find_kernel_threads(const struct profile *profile, size_t count)
+{
+	bool *found = xcalloc(profile->threads.count, sizeof(*found));
+
+	for (size_t i = 0; i < count; i++) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+
+		if (!found[sample->thread])
+			found[sample->thread] = labels_is_kernel_thread(profile, sample->stack);
+	}
+	return found;
+}
+
 struct push_batch batch_make(struct profile *profile, size_t count, u64 since_ns)
 {
 	AUTO_FREE u32 *series_of = xcalloc(profile->threads.count, sizeof(u32)); /* each + 1 */
+	AUTO_FREE bool *is_kernel = find_kernel_threads(profile, count);
 	struct push_batch batch = { .profile = profile, .from_ns = INT64_MAX };
 	struct tables tables = {
 		.profile = profile,
@@ -109,7 +124,8 @@ struct push_batch batch_make(struct profile *profile, size_t count, u64 since_ns
 		if (sample->time_ns < since_ns)
 			continue;
 		if (!series_of[sample->thread])
-			series_of[sample->thread] = add_series(&tables, sample) + 1;
+			series_of[sample->thread] =
+				add_series(&tables, sample->thread, is_kernel[sample->thread]) + 1;
 
 		struct row key = { series_of[sample->thread] - 1, sample->stack, {} };
 

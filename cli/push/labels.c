@@ -138,7 +138,7 @@ static char *service_of_cgroup(const char *cgroup)
 	return xstrdup(strsep(&unit, "@"));
 }
 
-static bool is_kernel_thread(const struct profile *profile, u32 stack)
+bool labels_is_kernel_thread(const struct profile *profile, u32 stack)
 {
 	bool found = false;
 
@@ -153,13 +153,8 @@ static bool is_kernel_thread(const struct profile *profile, u32 stack)
 	return found;
 }
 
-char *labels_service(const struct profile *profile, const struct profile_sample *sample)
+char *labels_service(const struct profile *profile, const struct profile_thread *thread)
 {
-	const struct profile_thread *thread = profile_thread(profile, sample->thread);
-
-	if (is_kernel_thread(profile, sample->stack))
-		return xstrdup("kernel");
-
 	AUTO_FREE char *unit = service_of_cgroup(profile_string(profile, thread->cgroup));
 	const char *name = unit ?: profile_string(profile, thread->process);
 	char *service = xasprintf("%.*s", MAX_FOUND_LENGTH, *name ? name : "unknown");

@@ -18,8 +18,11 @@ void labels_release(label_list *labels);
 /* The parameter "name" of a request, to be freed: SERVICE{host=HOST,NAME=VALUE}. */
 char *labels_join(const label_list *labels, const char *service, const char *host);
 
-/* The service of a sample's thread, to be freed. */
-char *labels_service(const struct profile *profile, const struct profile_sample *sample);
+/* Whether a stack shows that its thread is one of the kernel's own. Not each of theirs does. */
+bool labels_is_kernel_thread(const struct profile *profile, u32 stack);
+
+/* The service of any other thread, to be freed. */
+char *labels_service(const struct profile *profile, const struct profile_thread *thread);
 
 /* The pool of a thread of this name, to be freed. */
 char *labels_pool(const char *thread_name);

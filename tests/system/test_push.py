@@ -135,6 +135,7 @@ def test_series_are_by_service_and_pool_and_never_by_thread(connect):
         segment.run("nginx", thread=f"worker-{number}", cgroup="/system.slice/web.service/sub")
     segment.run("sshd", cgroup="/system.slice/system-ssh.slice/ssh@4-10.0.0.1:22.service")
     segment.run("vim", cgroup="/user.slice/user@1000.service/app.slice/term-7.scope")
+    segment.run("kworker/0:1", [kernel("ret_from_fork")], 5)
     segment.run("kworker/0:1", [kernel("ret_from_fork"), kernel("kthread"), kernel("work")], 2)
     segment.run("a{tid=1},b c", thread=b"x,y=}{\xff\n'7", count=3)
     segment.run("", thread=" ", frames=[])
@@ -146,7 +147,7 @@ def test_series_are_by_service_and_pool_and_never_by_thread(connect):
             for upload in server.uploads for sample in upload.samples} == {
         (service, ("pool", pool), count, count) for service, pool, count in [
             ("web", "worker-*", 30), ("ssh", "sshd", 1), ("vim", "vim", 1),
-            ("kernel", "kworker/*:*", 2), ("a_tid_1__b_c", "x_y=__? _*", 3),
+            ("kernel", "kworker/*:*", 5), ("kernel", "kworker/*:*", 2), ("a_tid_1__b_c", "x_y=__? _*", 3),
             ("unknown", "[unnamed]", 1), ("unknown", "[unnamed]", 4)]}
     for upload in server.uploads:
         assert upload.labels == {"host": "host", "env": "a b=é", "zone": "2"}
