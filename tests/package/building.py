@@ -8,7 +8,9 @@ CHECKOUT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("THPROF_BUILD", CHECKOUT / "build"))
 
 # Nothing of the make that started the tests, and no thprof but the one that a test installs.
-USER_ENVIRONMENT = {"PATH": "/usr/bin:/bin", "HOME": str(Path.home()), "LC_ALL": "C.UTF-8"}
+# As root, git reads another user's checkout only if SUDO_UID names that user.
+USER_ENVIRONMENT = {"PATH": "/usr/bin:/bin", "HOME": str(Path.home()), "LC_ALL": "C.UTF-8",
+                    "SUDO_UID": str(CHECKOUT.stat().st_uid)}
 
 
 def run(*command, cwd=None, **variables) -> str:
