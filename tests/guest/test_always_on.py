@@ -57,6 +57,7 @@ def test_a_step_of_the_clock_misorders_nothing(served):
             ./$1 &
             wait_until in_history --since 5m --name $1
             kill $!
+            wait $! || true
         }
         spin_as before
         date -s '-3 hours' > /dev/null
