@@ -20,7 +20,7 @@ UNIT_LIBS := -lcmocka -ldw
 .PHONY: test test-unit test-system test-sanitize test-install $(UNIT_RUNS)
 .PHONY: tiers-in-turn workloads need-root
 
-# Tiers that sample this kernel take turns, since they share /tmp, where perf maps are named by pid.
+# The system tests' two runs share /tmp, where perf maps are named by pid, so they take turns.
 # Under -j the others run beside them, the longest first. Each keeps about one core busy.
 TIERS_IN_TURN := unit system sanitize browser install
 TIERS_BESIDE := guest-6.1 guest-6.12 guest-arm64 package fuzz
