@@ -147,7 +147,8 @@ def test_series_are_by_service_and_pool_and_never_by_thread(connect):
             for upload in server.uploads for sample in upload.samples} == {
         (service, ("pool", pool), count, count) for service, pool, count in [
             ("web", "worker-*", 30), ("ssh", "sshd", 1), ("vim", "vim", 1),
-            ("kernel", "kworker/*:*", 5), ("kernel", "kworker/*:*", 2), ("a_tid_1__b_c", "x_y=__? _*", 3),
+            ("kernel", "kworker/*:*", 5), ("kernel", "kworker/*:*", 2),
+            ("a_tid_1__b_c", "x_y=__? _*", 3),
             ("unknown", "[unnamed]", 1), ("unknown", "[unnamed]", 4)]}
     for upload in server.uploads:
         assert upload.labels == {"host": "host", "env": "a b=é", "zone": "2"}
