@@ -45,7 +45,7 @@ struct mm_struct___seqcount {
 
 /*
  * The count goes up when a writer lets go of the mappings, and no code runs from a new one before
- * that. The address of a freed mm_struct is used again, but not by the same run of a program.
+ * that. Each address space has a count of its own, so the version also says whose it is.
  */
 INLINE __u64 space_version(struct task_struct *task, const struct space *space)
 {
