@@ -130,7 +130,9 @@ struct baseline {
 static struct baseline find_baseline(const struct study *study, const struct peer_set *set,
 				     const struct observation *run, size_t count)
 {
-	AUTO_FREE double *shares = xcalloc(set->threads, sizeof(*shares));
+	AUTO_FREE double *shares = xcalloc(count, sizeof(*shares));
+	/* The threads that were never seen in the function have the share 0. */
+	struct sparse_values peers = { shares, count - 1, .usual_count = set->threads - count };
 	struct baseline baseline;
 	size_t highest = 0;
 
@@ -138,10 +140,10 @@ static struct baseline find_baseline(const struct study *study, const struct pee
 		shares[i] = run[i].samples / study->members[run[i].group].samples;
 		highest = shares[i] > shares[highest] ? i : highest;
 	}
-	shares[highest] = shares[set->threads - 1];
-	baseline.share = median(shares, set->threads - 1);
+	shares[highest] = shares[count - 1];
+	baseline.share = median(&peers);
 
-	double spread = robust_deviation(shares, set->threads - 1, baseline.share);
+	double spread = robust_deviation(&peers, baseline.share);
 	double noise = baseline.share * (1 - baseline.share) * set->threads / set->samples;
 
 	baseline.deviation = sqrt(MAX(spread * spread - noise, 0));

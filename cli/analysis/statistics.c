@@ -31,15 +31,30 @@ static int compare_values(const void *left, const void *right)
 	return COMPARE(*(const double *)left, *(const double *)right);
 }
 
-double median(double *values, size_t count)
+/* The value with `rank` others below it, of which `below` are listed and less than the usual one.
+ */
+static double at_rank(const struct sparse_values *values, size_t below, size_t rank)
 {
-	qsort(values, count, sizeof(*values), compare_values);
-	return (values[(count - 1) / 2] + values[count / 2]) / 2;
+	if (rank < below)
+		return values->listed[rank];
+	return rank < below + values->usual_count ? values->usual
+						  : values->listed[rank - values->usual_count];
 }
 
-double robust_deviation(double *values, size_t count, double center)
+double median(struct sparse_values *values)
 {
-	for (size_t i = 0; i < count; i++)
-		values[i] = fabs(values[i] - center);
-	return MAD_TO_DEVIATION * median(values, count);
+	size_t count = values->listed_count + values->usual_count, below = 0;
+
+	qsort(values->listed, values->listed_count, sizeof(double), compare_values);
+	while (below < values->listed_count && values->listed[below] < values->usual)
+		below++;
+	return (at_rank(values, below, (count - 1) / 2) + at_rank(values, below, count / 2)) / 2;
+}
+
+double robust_deviation(struct sparse_values *values, double center)
+{
+	for (size_t i = 0; i < values->listed_count; i++)
+		values->listed[i] = fabs(values->listed[i] - center);
+	values->usual = fabs(values->usual - center);
+	return MAD_TO_DEVIATION * median(values);
 }

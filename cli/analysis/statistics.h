@@ -10,8 +10,16 @@
  */
 double log_chance_of_excess(double hits, double size, double other_hits, double other_size);
 
-/* The median of `count` values, at least one, which it sorts. */
-double median(double *values, size_t count);
+/* At least one value. Many may be the same `usual` one, which then costs no time. */
+struct sparse_values {
+	double *listed;
+	size_t listed_count;
+	double usual;
+	size_t usual_count;
+};
+
+/* Their median. It sorts the listed ones. */
+double median(struct sparse_values *values);
 
 /* The standard deviation as the median distance from `center` estimates it. Spoils `values`. */
-double robust_deviation(double *values, size_t count, double center);
+double robust_deviation(struct sparse_values *values, double center);

@@ -2,12 +2,16 @@
 
 CPU time is that of the daemon, its BPF programs, "record" and "export --folded". Memory is the most
 that the daemon, its maps and "record" were seen to have, less what the daemon had before. Each run
-has a new daemon, and the two sizes take turns.
+has a new daemon, and the two sizes take turns. The cases of views measure thprofctl alone.
+Arguments select the cases whose titles contain one of them.
 """
 
 import collections
 import contextlib
+import functools
+import os
 import pathlib
+import random
 import shutil
 import signal
 import subprocess
@@ -117,12 +121,26 @@ def new_daemon(folder: pathlib.Path) -> Iterator[Daemon]:
     daemon.stop()
 
 
-def compare(folder: pathlib.Path, title: str, count: int,
-            cost_of: Callable[[Daemon, int], Cost]) -> None:
-    def measure(size: int) -> Cost:
-        with new_daemon(folder) as daemon:
-            return cost_of(daemon, size)
+def of_recording(folder: pathlib.Path, cost_of: Callable[[Daemon, int], Cost], size: int) -> Cost:
+    with bpf_statistics(), new_daemon(folder) as daemon:
+        return cost_of(daemon, size)
 
+
+def of_view(folder: pathlib.Path, view: str, threads: int) -> Cost:
+    """Each thread runs two functions that few others do, so nearly all of them are outliers."""
+    path, choose = folder / f"{threads}.folded", random.Random(threads).randrange
+    if not path.exists():
+        with path.open("w") as lines:
+            for tid in 2 * list(range(2, threads + 2)):
+                print(f"app (1);w-{tid} ({tid});run;f{choose(threads)};g{choose(50)}",
+                      choose(20, 90), file=lines)
+    process = subprocess.Popen([THPROFCTL, *view.split(), "-i", path], stdout=subprocess.DEVNULL)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    assert process.returncode == 0
+    return Cost((usage.ru_utime + usage.ru_stime) * 1e3, usage.ru_maxrss * 1024 / MB, 0)
+
+
+def compare(title: str, count: int, measure: Callable[[int], Cost]) -> None:
     small, large = take_turns([count, 10 * count], TURNS, measure).values()
     lost = sum(cost.lost for cost in small + large)
     print(f"{count:,} and {10 * count:,} {title}" + (f"; {lost} samples LOST" if lost else ""))
@@ -134,6 +152,13 @@ def compare(folder: pathlib.Path, title: str, count: int,
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary, bpf_statistics():
-        for growth in GROWTHS:
-            compare(pathlib.Path(temporary), *growth)
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = pathlib.Path(temporary)
+        cases = [(title, count, functools.partial(of_recording, folder, cost_of))
+                 for title, count, cost_of in GROWTHS]
+        cases += [(f"threads and functions in the view {view}", 12_000,
+                   functools.partial(of_view, folder, view))
+                  for view in ("outliers", "export --html")]
+        for case in cases:
+            if any(word in case[0] for word in sys.argv[1:] or [""]):
+                compare(*case)

@@ -61,3 +61,15 @@ def test_lost_and_truncated_samples_are_no_finding(recording):
 
 def test_nothing_to_compare():
     assert "nothing to compare" in run("outliers", "-i", "-", input=b"a;b 100\n").stderr
+
+
+@pytest.mark.parametrize("sharing, peer_share", [(2, 0), (4, 0), (5, 0.01), (6, 0.02), (10, 0.02)])
+def test_peers_that_never_ran_a_function_count_towards_its_median(sharing, peer_share):
+    recording = Recording()
+    for peer in range(10):
+        add_worker(recording, 101 + peer, "w", "work",
+                   {"parse": 980, "gc": 20} if peer < sharing else {"parse": 1000})
+    add_worker(recording, 200, "odd", "work", {"parse": 500, "gc": 500})
+    first = rows("outliers", "-i", "-", input=recording.encode())[0]
+
+    assert (first["tid"], first["function"], first["peer_share"]) == (200, "gc", peer_share)
