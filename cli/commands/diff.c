@@ -10,6 +10,7 @@
 #include "cli/print/output.h"
 #include "cli/view/sides.h"
 #include "lib/base/log.h"
+#include "lib/base/text.h"
 
 #define DEFAULT_TOP 20
 
@@ -22,13 +23,6 @@ enum {
 	OPTION_JSON,
 	OPTION_FOLDED,
 	OPTION_SVG,
-};
-
-enum scaling {
-	SCALE_DEFAULT,
-	SCALE_DURATION,
-	SCALE_TOTAL,
-	SCALE_NONE,
 };
 
 struct request {
@@ -48,8 +42,8 @@ static void print_usage(void)
 	     "then as long a range that ends where AFTER begins.\n\nOptions:\n"
 	     "      --before-since WHEN  take BEFORE from the history, from this time\n"
 	     "      --before-until WHEN  and up to this time (default: --since, or now)\n"
-	     "      --scale HOW       scale BEFORE to AFTER's duration (the default), to its\n"
-	     "                        total, or none, as for two runs of the same job\n"
+	     "      --scale HOW       scale BEFORE to AFTER's duration, to its total, or none\n"
+	     "                        (default: none for two runs of a command, or duration)\n"
 	     "  -n, --top N           the first N rows; 0 for all (default: 20, in JSON all)\n"
 	     "      --sort KEY        by the change in self (the default) or total time\n"
 	     "      --json            write the table as JSON\n"
@@ -60,12 +54,8 @@ static void print_usage(void)
 
 static int take_scaling(const char *value, enum scaling *scaling)
 {
-	static const char *const names[] = {
-		[SCALE_DURATION] = "duration", [SCALE_TOTAL] = "total", [SCALE_NONE] = "none"
-	};
-
-	for (*scaling = SCALE_DURATION; *scaling < ARRAY_SIZE(names); ++*scaling)
-		if (strcmp(value, names[*scaling]) == 0)
+	for (*scaling = SCALE_DURATION; *scaling <= SCALE_NONE; ++*scaling)
+		if (strcmp(value, scaling_name(*scaling)) == 0)
 			return 0;
 	return usage_error("diff", "--scale takes duration, total or none, not \"%s\"", value);
 }
@@ -99,26 +89,62 @@ static int take_option(void *context, int option, const char *value)
 	}
 }
 
+/* See target_describe(). */
+static bool is_run_of_command(const struct view *view)
+{
+	return text_starts_with(profile_string(view->profile, view->profile->target), "command ");
+}
+
+static enum scaling default_scaling(struct diff *diff)
+{
+	/* A run that takes longer has lost time, which scaling to equal durations would hide. */
+	if (is_run_of_command(diff->before) && is_run_of_command(diff->after)) {
+		diff->why_unscaled = "both are runs of a command";
+		return SCALE_NONE;
+	}
+	if (view_duration(diff->before) && view_duration(diff->after))
+		return SCALE_DURATION;
+	log_info("an input has no duration, so nothing is scaled; --scale total compares shares");
+	return SCALE_NONE;
+}
+
 static int choose_scale(struct diff *diff, enum scaling scaling)
 {
 	double before = (double)view_duration(diff->before),
 	       after = (double)view_duration(diff->after);
 
 	diff->scale = 1;
-	if (scaling == SCALE_TOTAL) {
+	diff->scaling = scaling ?: default_scaling(diff);
+	if (diff->scaling == SCALE_NONE)
+		return 0;
+	if (diff->scaling == SCALE_TOTAL) {
 		before = view_cost(diff->before, diff->before->total);
 		after = view_cost(diff->after, diff->after->total);
 	}
-	if (scaling != SCALE_NONE && before > 0 && after > 0)
+	if (before > 0 && after > 0) {
 		diff->scale = MIN(after / before, 0x1p63);
-	else if (scaling == SCALE_DURATION)
+		return 0;
+	}
+	if (diff->scaling == SCALE_DURATION)
 		return log_error(
 			-1,
 			"an input has no duration to scale by; use --scale total or --scale none");
-	else if (scaling == SCALE_DEFAULT)
-		log_info(
-			"an input has no duration, so nothing is scaled; --scale total compares shares");
+	diff->scaling = SCALE_NONE;
+	diff->why_unscaled = "one side is empty";
 	return 0;
+}
+
+/* Folded text has no place for this that all its readers skip. */
+static void log_scaling(const struct diff *diff, const char *description)
+{
+	u64 before = diff->before->profile->period_ns, after = diff->after->profile->period_ns;
+
+	log_info("%s", description);
+	if (diff->after->timed && before && after && before != after)
+		log_info(
+			"BEFORE's %s samples of %s each are counted as samples of %s, like AFTER's",
+			number_count(diff->before->total.count).text,
+			number_time((double)before).text, number_time((double)after).text);
 }
 
 /* Some readers take whole counts only. Each remainder is carried on, so the total stays right. */
@@ -162,14 +188,17 @@ static int write_stacks(const struct request *request)
 	before = xreallocarray(before, tree->nodes.count, sizeof(*before));
 	memset(before + count, 0, (tree->nodes.count - count) * sizeof(*before));
 
+	AUTO_FREE char *description = diff_describe(diff, ". ");
 	int r = output_open(&output, request->output, false);
 
 	if (r < 0)
 		return r;
-	if (folded)
+	if (folded) {
+		log_scaling(diff, description);
 		folded_write(output.file, tree, diff->after, before);
-	else
-		svg_write(output.file, tree, diff->after, before);
+	} else {
+		svg_write_diff(output.file, tree, diff->after, before, description);
+	}
 	return output_commit(&output);
 }
 
@@ -200,6 +229,7 @@ static int compare(struct request *request, const struct view_options *options)
 		log_warning("only one input has waits; --state running compares like with like");
 	if (options->normalize_function) {
 		/* Each side is then for one of its own calls. */
+		diff->scaling = SCALE_CALLS;
 		diff->scale = after->divisor / before->divisor;
 		before->divisor = after->divisor;
 	} else if (choose_scale(diff, request->scaling) < 0) {

@@ -26,8 +26,8 @@ struct painter {
 	FILE *out;
 	const struct tree *tree;
 	const struct view *view;
-	bool is_diff;
-	struct box *boxes; /* by node */
+	const char *totals; /* only of a differential graph */
+	struct box *boxes;  /* by node */
 	u32 depth;
 };
 
@@ -108,7 +108,7 @@ static void put_figures(const struct painter *painter, u32 id)
 	struct weight total = tree_node(painter->tree, id)->total;
 	double before = painter->boxes[id].before;
 
-	if (painter->is_diff) {
+	if (painter->totals) {
 		fprintf(painter->out, "before ");
 		label_put_xml(painter->out,
 			      view_amount(view, (struct weight){ before, before }).text);
@@ -122,15 +122,19 @@ static void put_figures(const struct painter *painter, u32 id)
 		      number_percent(cost_after(painter, id), cost_after(painter, 0)).text);
 }
 
+static u32 header_height(const struct painter *painter)
+{
+	return HEADER_HEIGHT + (painter->totals ? ROW_HEIGHT : 0);
+}
+
 static void put_box(const struct painter *painter, u32 id)
 {
 	const struct tree_node *node = tree_node(painter->tree, id);
 	const struct box *box = &painter->boxes[id];
 	const char *name = id ? tree_name(painter->tree, id) : "all";
-	struct color color = painter->is_diff
-				     ? change_color(box->before, cost_after(painter, id))
-				     : plain_color(id ? node->kind : FUNCTION_MARKER, name);
-	u32 y = HEADER_HEIGHT + (painter->depth - node->depth) * ROW_HEIGHT;
+	struct color color = painter->totals ? change_color(box->before, cost_after(painter, id))
+					     : plain_color(id ? node->kind : FUNCTION_MARKER, name);
+	u32 y = header_height(painter) + (painter->depth - node->depth) * ROW_HEIGHT;
 	AUTO_FREE char *label =
 		label_fit(name, (size_t)(MAX(box->width - 2 * TEXT_INSET, 0) / COLUMN_WIDTH));
 
@@ -154,7 +158,7 @@ static void put_header(const struct painter *painter)
 {
 	const struct profile *profile = painter->view->profile;
 	AUTO_FREE char *target = label_fit(profile_string(profile, profile->target), 90);
-	u32 height = HEADER_HEIGHT + (painter->depth + 1) * ROW_HEIGHT + MARGIN;
+	u32 height = header_height(painter) + (painter->depth + 1) * ROW_HEIGHT + MARGIN;
 
 	fprintf(painter->out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
@@ -164,20 +168,27 @@ static void put_header(const struct painter *painter)
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n"
 		"<text x=\"%d\" y=\"24\" font-size=\"16\">%s%s",
 		IMAGE_WIDTH, height, IMAGE_WIDTH, height, MARGIN,
-		painter->is_diff ? "Differential flame graph" : "Flame graph", *target ? ": " : "");
+		painter->totals ? "Differential flame graph" : "Flame graph", *target ? ": " : "");
 	label_put_xml(painter->out, target);
 	fprintf(painter->out, "</text>\n<text x=\"%d\" y=\"42\" fill=\"#555555\">", MARGIN);
-	put_figures(painter, 0);
-	fprintf(painter->out, ". %s Point at a box for its figures.</text>\n",
-		painter->is_diff
-			? "Red grew and blue shrank; a box is as wide as both sides together."
-			: "Blue is a process or thread, purple the kernel.");
+	if (painter->totals) {
+		label_put_xml(painter->out, painter->totals);
+		fprintf(painter->out,
+			".</text>\n<text x=\"%d\" y=\"%d\" fill=\"#555555\">Red grew and blue shrank;"
+			" a box is as wide as both sides together.",
+			MARGIN, 42 + ROW_HEIGHT);
+	} else {
+		put_figures(painter, 0);
+		fputs(". Blue is a process or thread, purple the kernel.", painter->out);
+	}
+	fputs(" Point at a box for its figures.</text>\n", painter->out);
 }
 
-void svg_write(FILE *out, struct tree *tree, const struct view *view, const double *before)
+static void draw(FILE *out, struct tree *tree, const struct view *view, const double *before,
+		 const char *totals)
 {
 	AUTO_FREE struct box *boxes = xcalloc(tree->nodes.count, sizeof(*boxes));
-	struct painter painter = { out, tree, view, .is_diff = before, .boxes = boxes };
+	struct painter painter = { out, tree, view, totals, .boxes = boxes };
 	u32 id;
 
 	for (id = tree->nodes.count - 1; before && id > 0; id--) {
@@ -195,12 +206,18 @@ void svg_write(FILE *out, struct tree *tree, const struct view *view, const doub
 	fputs("</svg>\n", out);
 }
 
+void svg_write_diff(FILE *out, struct tree *tree, const struct view *view, const double *before,
+		    const char *totals)
+{
+	draw(out, tree, view, before, totals);
+}
+
 static void write_svg(struct export_job *job)
 {
 	CLEANUP(tree_freep) struct tree *tree = tree_new(label_printable);
 
 	tree_add(tree, job->view);
-	svg_write(job->out, tree, job->view, NULL);
+	draw(job->out, tree, job->view, NULL, NULL);
 }
 
 const struct format format_svg = {

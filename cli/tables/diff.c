@@ -48,7 +48,26 @@ static const struct column columns[] = {
 	{ .key = "after_total_ns", .type = COLUMN_TIME },
 	{ .key = "after_self_samples", .type = COLUMN_COUNT },
 	{ .key = "after_samples", .type = COLUMN_COUNT },
+	/* The same in every row, since the JSON is an array of rows and has no header. */
+	{ .key = "scaling" },
+	{ .key = "scale", .type = COLUMN_RATIO },
+	{ .key = "before_profile_ns", .type = COLUMN_TIME },
+	{ .key = "before_profile_samples", .type = COLUMN_COUNT },
+	{ .key = "after_profile_ns", .type = COLUMN_TIME },
+	{ .key = "after_profile_samples", .type = COLUMN_COUNT },
 };
+
+const char *scaling_name(enum scaling scaling)
+{
+	static const char *const names[] = {
+		[SCALE_DURATION] = "duration",
+		[SCALE_TOTAL] = "total",
+		[SCALE_NONE] = "none",
+		[SCALE_CALLS] = "calls",
+	};
+
+	return names[scaling];
+}
 
 struct weight diff_rescale(const struct diff *diff, struct weight weight)
 {
@@ -56,6 +75,39 @@ struct weight diff_rescale(const struct diff *diff, struct weight weight)
 	double rates = diff->after->timed && before && after ? (double)before / (double)after : 1;
 
 	return (struct weight){ weight.count * diff->scale * rates, weight.ns * diff->scale };
+}
+
+/* Not divided, whatever --normalize asks. */
+static char *true_amount(const struct view *view, struct weight weight)
+{
+	return view->timed ? xstrdup(number_time(weight.ns).text)
+			   : xasprintf("%s samples", number_count(weight.count).text);
+}
+
+static char *describe_scaling(const struct diff *diff)
+{
+	AUTO_FREE char *scaled = true_amount(diff->after, diff_rescale(diff, diff->before->total));
+
+	if (diff->scaling != SCALE_NONE)
+		return xasprintf("scaled by %s to %s, for equal %s", number_count(diff->scale).text,
+				 scaled, scaling_name(diff->scaling));
+	return diff->why_unscaled ? xasprintf("not scaled, since %s", diff->why_unscaled)
+				  : xstrdup("not scaled");
+}
+
+char *diff_describe(const struct diff *diff, const char *separator)
+{
+	const struct view *view = diff->after;
+	AUTO_FREE char *before = true_amount(view, diff->before->total);
+	AUTO_FREE char *after = true_amount(view, view->total);
+	AUTO_FREE char *scaling = describe_scaling(diff);
+	AUTO_FREE char *division = view->divisor
+					   ? xasprintf("%sAll other figures are divided by %s",
+						       separator, number_plain(view->divisor).text)
+					   : NULL;
+
+	return xasprintf("Before: %s, %s%sAfter: %s%s", before, scaling, separator, after,
+			 division ?: "");
 }
 
 static u32 add_label(struct rows *rows, char *label)
@@ -137,6 +189,18 @@ static int compare_rows(const void *left, const void *right, void *context)
 		       ?: COMPARE(a->function_label, b->function_label);
 }
 
+static void put_scaling(struct table *table, const struct diff *diff)
+{
+	const struct view *views[SIDES] = { diff->before, diff->after };
+
+	table_text(table, scaling_name(diff->scaling));
+	table_number(table, diff->scale);
+	for (int side = 0; side < SIDES; side++) {
+		table_number(table, views[side]->timed ? views[side]->total.ns : NO_NUMBER);
+		table_number(table, views[side]->total.count);
+	}
+}
+
 static void put_row(struct table *table, const struct rows *rows, const struct row *row)
 {
 	const struct view *view = row->view;
@@ -160,17 +224,15 @@ static void put_row(struct table *table, const struct rows *rows, const struct r
 		table_number(table, view_figure(view, row->self[side].count));
 		table_number(table, view_figure(view, row->total[side].count));
 	}
+	put_scaling(table, rows->diff);
 }
 
 static void print_header(const struct diff *diff)
 {
-	const struct view *after = diff->after;
-	const char *unit = after->timed ? "" : " samples";
+	AUTO_FREE char *description = diff_describe(diff, "\n");
 
-	print_line("Before: %s%s, scaled by %s to %s", view_amount(after, diff->before->total).text,
-		   unit, number_count(diff->scale).text,
-		   view_amount(after, diff_rescale(diff, diff->before->total)).text);
-	print_line("After: %s%s", view_amount(after, after->total).text, unit);
+	for (char *rest = description; rest;)
+		print_line("%s", strsep(&rest, "\n"));
 	putchar('\n');
 	print_title("The greatest changes in %s time", diff->by_total ? "total" : "self");
 }

@@ -3,14 +3,30 @@
 
 #include "cli/view/view.h"
 
+enum scaling {
+	SCALE_DEFAULT, /* not yet chosen */
+	SCALE_DURATION,
+	SCALE_TOTAL,
+	SCALE_NONE,
+	SCALE_CALLS, /* by --normalize FUNCTION */
+};
+
 /* Two views that either both have times or both have none. */
 struct diff {
 	const struct view *before, *after;
 	double scale; /* what the costs of `before` are multiplied by */
+	enum scaling scaling;
+	const char *why_unscaled; /* where the user did not ask for that; or NULL */
 	bool json;
 	bool by_total;
 	size_t top;
 };
+
+/* The word for a scaling, in --scale and in JSON. */
+const char *scaling_name(enum scaling scaling);
+
+/* The true totals of both sides and how they were scaled, with `separator` between; to be freed. */
+char *diff_describe(const struct diff *diff, const char *separator);
 
 /* A row for each function of each group, the greatest change first. */
 void diff_print_table(const struct diff *diff);

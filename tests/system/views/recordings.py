@@ -78,7 +78,8 @@ def chunk(payload):
 class Recording:
     """Names are text, or bytes where they are not valid UTF-8."""
 
-    def __init__(self, seconds=10, grouping="process", period_ns=PERIOD_NS):
+    def __init__(self, seconds=10, grouping="process", period_ns=PERIOD_NS, target="pid 100"):
+        self.target = target
         self.seconds, self.grouping, self.period_ns = seconds, grouping, period_ns
         self.records = [record(SEGMENT, b"")]
         self.ids = collections.defaultdict(dict)
@@ -159,7 +160,7 @@ class Recording:
 
     def encode(self, complete=True):
         info = record(INFO, varints(START_NS, self.period_ns, GROUPINGS.index(self.grouping),
-                                    self._string("host"), self._string("pid 100"), self.wall))
+                                    self._string("host"), self._string(self.target), self.wall))
         end = record(PROGRESS, varints(START_NS + int(self.seconds * 1e9), complete))
         out, pending = bytearray(MAGIC + struct.pack("<I", 1)), bytearray()
         for item in itertools.chain(self.records, [info], self._sample_records(), [end]):
