@@ -119,13 +119,12 @@ static void put_modules(struct writer *writer)
 		put_text(writer, "name", module->name, ", ");
 		put_text(writer, "path", module->path, ", ");
 		put_text(writer, "build_id", module->build_id, ", ");
+		for (size_t i = 0; i < ARRAY_SIZE(json_module_flags); i++)
+			fprintf(writer->out, "\"%s\": %s, ", json_module_flags[i].name,
+				boolean(module->flags & json_module_flags[i].flag));
 		fprintf(writer->out,
-			"\"unreadable\": %s, \"stripped\": %s, \"no_unwind\": %s, "
 			"\"text_address\": \"0x%llx\", \"text_offset\": \"0x%llx\", \"text_size\": \"0x%llx\"}",
-			boolean(module->flags & MODULE_UNREADABLE),
-			boolean(module->flags & MODULE_STRIPPED),
-			boolean(module->flags & MODULE_NO_UNWIND), module->text_address,
-			module->text_offset, module->text_size);
+			module->text_address, module->text_offset, module->text_size);
 	}
 	end_table(writer);
 }
@@ -220,13 +219,25 @@ static void put_usage(struct writer *writer)
 		begin_row(writer, "{");
 		fprintf(writer->out,
 			"\"thread\": %s, \"time_ns\": %s, \"cpu_ns\": %s, \"runqueue_ns\": %s, "
-			"\"voluntary_switches\": %s, \"involuntary_switches\": %s}",
+			"\"voluntary_switches\": %s, \"involuntary_switches\": %s, \"gone\": %s}",
 			reference(writer->threads[usage->thread]).text,
 			time_offset(writer, usage->time_ns).text,
 			figure(writer, (double)usage->cpu_ns).text,
 			figure(writer, (double)usage->runqueue_ns).text,
 			figure(writer, (double)usage->voluntary_switches).text,
-			figure(writer, (double)usage->involuntary_switches).text);
+			figure(writer, (double)usage->involuntary_switches).text,
+			boolean(usage->gone));
+	}
+	end_table(writer);
+}
+
+static void put_censuses(struct writer *writer)
+{
+	begin_table(writer, "usage_times");
+	for (size_t i = 0; i < writer->profile->censuses.count; i++) {
+		begin_row(writer, "{");
+		fprintf(writer->out, "\"time_ns\": %s}",
+			time_offset(writer, writer->profile->censuses.items[i]).text);
 	}
 	end_table(writer);
 }
@@ -298,6 +309,7 @@ static void write_json(struct export_job *job)
 	put_stacks(&writer);
 	put_threads(&writer);
 	put_usage(&writer);
+	put_censuses(&writer);
 	put_calls(&writer);
 	put_samples(&writer);
 	fputs("\n}\n", writer.out);

@@ -1,5 +1,21 @@
 /* What the writer and the reader of thprof's JSON share (docs/json.md). */
 #pragma once
 
+#include "lib/profile/profile.h"
+
 #define PROFILE_JSON_FORMAT "thprof"
 #define PROFILE_JSON_VERSION 1
+
+/* The booleans of a row of "modules". */
+static const struct {
+	const char *name;
+	enum module_flag flag;
+} json_module_flags[] = {
+	{ "unreadable", MODULE_UNREADABLE },
+	{ "stripped", MODULE_STRIPPED },
+	{ "no_unwind", MODULE_NO_UNWIND },
+	{ "interpreter", MODULE_INTERPRETER },
+	{ "unknown_python", MODULE_UNKNOWN_PYTHON },
+	{ "no_perf_map", MODULE_NO_PERF_MAP },
+	{ "private", MODULE_PRIVATE },
+};

@@ -63,14 +63,36 @@ static char *next_frame(char **rest)
 	return trim(frame, end);
 }
 
+static bool is_marker(const char *text)
+{
+	static const char *const markers[] = {
+		MARKER_LOST,	  MARKER_TRUNCATED, MARKER_UNSAMPLED,
+		MARKER_NO_FRAMES, MARKER_BLOCKED,   MARKER_RUNNABLE,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(markers); i++)
+		if (strcmp(text, markers[i]) == 0)
+			return true;
+	return false;
+}
+
+/* Of the kinds that have no suffix. A Python frame is "run (orders.py)" or "run (<string>)". */
+static enum function_kind kind_by_form(const char *text)
+{
+	if (strcmp(text, WHOLE_KERNEL) == 0)
+		return FUNCTION_KERNEL;
+	if ((text_ends_with(text, ".py)") && strstr(text, " (")) ||
+	    (text_ends_with(text, ">)") && strstr(text, " (<")))
+		return FUNCTION_PYTHON;
+	return FUNCTION_NATIVE;
+}
+
 static u32 new_frame(struct profile *profile, const char *text)
 {
-	struct profile_function function = { .kind = FUNCTION_NATIVE };
+	struct profile_function function = { .kind = kind_by_form(text) };
 	size_t length = strlen(text);
 
-	if (!strcmp(text, MARKER_LOST) || !strcmp(text, MARKER_TRUNCATED) ||
-	    !strcmp(text, MARKER_NO_FRAMES) || !strcmp(text, MARKER_BLOCKED) ||
-	    !strcmp(text, MARKER_RUNNABLE))
+	if (is_marker(text))
 		return profile_add_marker(profile, text);
 	for (u32 kind = 0; kind < FUNCTION_KINDS; kind++) {
 		const char *suffix = kind_suffix(kind);

@@ -23,6 +23,7 @@ enum table {
 	STACKS,
 	THREADS,
 	USAGE,
+	CENSUSES,
 	CALLS,
 	SAMPLES,
 	TABLES
@@ -195,14 +196,14 @@ static void read_module(struct reader *reader, const json_t *row)
 		.path = TEXT("path"),
 		.name = TEXT("name"),
 		.build_id = TEXT("build_id"),
-		.flags = FIELD(get_flag, "unreadable") * MODULE_UNREADABLE |
-			 FIELD(get_flag, "stripped") * MODULE_STRIPPED |
-			 FIELD(get_flag, "no_unwind") * MODULE_NO_UNWIND,
 		.text_address = FIELD(get_address, "text_address"),
 		.text_offset = FIELD(get_address, "text_offset"),
 		.text_size = FIELD(get_address, "text_size"),
 	};
 
+	for (size_t i = 0; i < ARRAY_SIZE(json_module_flags); i++)
+		module.flags |=
+			FIELD(get_flag, json_module_flags[i].name) * json_module_flags[i].flag;
 	KEEP_ROW(reader, module);
 }
 
@@ -264,9 +265,17 @@ static void read_usage(struct reader *reader, const json_t *row)
 		.voluntary_switches = FIELD(get_number, "voluntary_switches"),
 		.involuntary_switches = FIELD(get_number, "involuntary_switches"),
 		.thread = FIELD(get_reference, "thread"),
+		.gone = FIELD(get_flag, "gone"),
 	};
 
 	KEEP_ROW(reader, usage);
+}
+
+static void read_census(struct reader *reader, const json_t *row)
+{
+	u64 time_ns = FIELD(get_time, "time_ns");
+
+	KEEP_ROW(reader, time_ns);
 }
 
 static void read_calls(struct reader *reader, const json_t *row)
@@ -354,6 +363,11 @@ static void link_usage(struct reader *reader, void *row)
 	profile_add_usage(reader->profile, usage);
 }
 
+static void link_census(struct reader *reader, void *row)
+{
+	profile_add_census(reader->profile, resolve_time(reader, *(u64 *)row));
+}
+
 static void link_calls(struct reader *reader, void *row)
 {
 	const struct profile_calls *calls = row;
@@ -390,6 +404,7 @@ static const struct {
 	[THREADS] = { "threads", JSON_OBJECT, read_thread, link_thread,
 		      sizeof(struct profile_thread) },
 	[USAGE] = { "usage", JSON_OBJECT, read_usage, link_usage, sizeof(struct profile_usage) },
+	[CENSUSES] = { "usage_times", JSON_OBJECT, read_census, link_census, sizeof(u64) },
 	[CALLS] = { "calls", JSON_OBJECT, read_calls, link_calls, sizeof(struct profile_calls) },
 	[SAMPLES] = { "samples", JSON_ARRAY, read_sample, link_sample,
 		      sizeof(struct profile_sample) },

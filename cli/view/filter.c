@@ -14,13 +14,22 @@ static bool glob_matches(const char *glob, const char *name)
 	return strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0;
 }
 
+/* From folded text, the name of a Python function still ends in its file: "run (orders.py)". */
+static char *bare_name(const struct profile *profile, const struct profile_function *function)
+{
+	char *name = xstrdup(profile_string(profile, function->name)), *file = strstr(name, " (");
+
+	if (file && function->kind == FUNCTION_PYTHON && !function->file)
+		*file = '\0';
+	return name;
+}
+
 bool function_matches(const struct profile *profile, u32 function, const char *glob)
 {
 	AUTO_FREE char *label = function_label(profile, function);
+	AUTO_FREE char *name = bare_name(profile, profile_function(profile, function));
 
-	return glob_matches(glob, label) ||
-	       glob_matches(glob,
-			    profile_string(profile, profile_function(profile, function)->name));
+	return glob_matches(glob, label) || glob_matches(glob, name);
 }
 
 static bool passes_globs(const glob_list *globs, const char *name)
