@@ -14,8 +14,8 @@
 #define ITERATOR_RETRY 1
 
 /* Only one iterator runs at a time, but it may be preempted, so it has all this to itself. */
-static struct unwinder inspector;
-static struct copy_page_event inspected_page;
+static struct unwinder inspector PRIVATE;
+static struct copy_page_event inspected_page PRIVATE;
 
 static long copy_foreign_page_loop(__u32 index __attribute__((unused)), struct task_struct **task)
 {

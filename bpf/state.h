@@ -13,9 +13,15 @@ const volatile __u64 ring_size;
 const volatile __u32 max_kernel_frames;
 const volatile __u32 page_shift;
 
+/*
+ * The worker maps all other global variables writable. Any that holds a kernel pointer, or steers
+ * a read of kernel memory, needs this.
+ */
+#define PRIVATE SEC(".data.private")
+
 /* The daemon's PID namespace, as the program `introduce` found it. */
-__u32 namespace_level;
-__u64 namespace_address;
+__u32 namespace_level PRIVATE;
+__u64 namespace_address PRIVATE;
 
 struct session_state sessions[MAX_SESSIONS];
 __u32 session_slots_used; /* one more than the highest slot in use */
@@ -32,7 +38,7 @@ __u32 files_changed; /* how often the daemon has changed the map of files */
 __u32 files_full;    /* cleared by the daemon when it has made room */
 
 struct kernel_name_query kernel_name_query;
-struct file_key_query file_key_query;
+struct file_key_query file_key_query PRIVATE;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);

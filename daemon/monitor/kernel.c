@@ -114,7 +114,29 @@ static void take_handles(struct kernel *kernel)
 	kernel->stack_map = object->bss->stack_map;
 	kernel->cgroup_map = object->bss->cgroup_map;
 	kernel->name_query = &object->bss->kernel_name_query;
-	kernel->key_query = &object->bss->file_key_query;
+	kernel->key_query = &object->data_private->file_key_query;
+}
+
+/*
+ * A descriptor of any other map would let the worker plant a kernel pointer for BPF to follow, and
+ * so would that of a tracepoint's program, which can be run by hand with any arguments.
+ */
+void kernel_list_worker_fds(const struct kernel *kernel, fd_list *fds)
+{
+	const int shared[] = {
+		kernel->ring,	      kernel->files,  kernel->targets,	 kernel->call_counts,
+		kernel->name_program, kernel->census, kernel->inspector,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
+		VECTOR_PUSH(fds, shared[i]);
+}
+
+static int hide_private_variables(const struct thprof_bpf *object)
+{
+	size_t size = bpf_map__value_size(object->maps.data_private);
+
+	return madvise(object->data_private, size, MADV_DONTFORK) < 0 ? -errno : 0;
 }
 
 int kernel_run(int program)
@@ -182,6 +204,7 @@ struct kernel *kernel_load(const struct config *config)
 	int r = kernel->object ? configure(kernel, config) : -errno;
 
 	r = r ?: thprof_bpf__load(kernel->object);
+	r = r ?: hide_private_variables(kernel->object);
 	r = r ?: kernel_run(bpf_program__fd(kernel->object->progs.introduce));
 	r = r ?: thprof_bpf__attach(kernel->object);
 	if (r) {

@@ -3,6 +3,7 @@
 
 #include "bpf/shared/events.h"
 #include "daemon/config.h"
+#include "lib/base/alloc.h"
 
 #define WALL_HOOKS 6
 
@@ -16,7 +17,7 @@ struct kernel {
 	int cpus; /* possible ones, online or not */
 	size_t ring_size;
 
-	/* Descriptors of maps, programs and the iterators' links. */
+	/* Of maps, programs and links. The worker has only those of kernel_list_worker_fds(). */
 	int ring, files, arenas, targets;
 	int sampler, name_program, key_program;
 	int census, inspector;
@@ -31,7 +32,7 @@ struct kernel {
 	u32 *wall_sessions;
 	struct inspection *inspection;
 	struct kernel_name_query *name_query;
-	struct file_key_query *key_query;
+	struct file_key_query *key_query; /* only in the monitor */
 };
 
 /* Loads the programs and attaches those that are always on; logs why it cannot, and returns NULL.
@@ -41,6 +42,11 @@ struct kernel *kernel_load(const struct config *config);
 /* Unloads them, or does nothing for NULL. */
 void kernel_free(struct kernel *kernel);
 DEFINE_CLEANUP(struct kernel, kernel_free)
+
+typedef VECTOR(int) fd_list;
+
+/* Adds the descriptors that the worker may keep. */
+void kernel_list_worker_fds(const struct kernel *kernel, fd_list *fds);
 
 /* Runs one of the query programs; returns its result, or a negative errno. */
 int kernel_run(int program);

@@ -8,7 +8,6 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/resource.h>
 
 #include "daemon/worker/worker.h"
 
@@ -80,6 +79,24 @@ static const int bpf_commands[] = {
 	BPF_PROG_TEST_RUN,   BPF_ITER_CREATE,	  BPF_MAP_LOOKUP_BATCH,
 };
 
+static int compare_fds(const void *a, const void *b)
+{
+	return COMPARE(*(const int *)a, *(const int *)b);
+}
+
+int sandbox_close_others(int *kept, size_t count)
+{
+	int first = STDERR_FILENO + 1;
+
+	qsort(kept, count, sizeof(*kept), compare_fds);
+	for (size_t i = 0; i < count; i++) {
+		if (kept[i] > first && close_range(first, kept[i] - 1, 0) < 0)
+			return -errno;
+		first = MAX(first, kept[i] + 1);
+	}
+	return close_range(first, ~0U, 0) < 0 ? -errno : 0;
+}
+
 int sandbox_drop_privilege(void)
 {
 	cap_t none = cap_init();
@@ -117,7 +134,6 @@ static int add_rules(scmp_filter_ctx filter, pid_t monitor)
 	r = r ?: ALLOW_IF(mmap, not_executable);
 	r = r ?: ALLOW_IF(mprotect, not_executable);
 	r = r ?: ALLOW_IF(fcntl, ARGUMENT_IS(1, F_GETFD));
-	r = r ?: ALLOW_IF(setpriority, ARGUMENT_IS(0, PRIO_PROCESS), ARGUMENT_IS(1, 0));
 	r = r ?: ALLOW_IF(tgkill, ARGUMENT_IS(0, getpid()));
 	return r ?: ALLOW_IF(kill, ARGUMENT_IS(0, monitor), ARGUMENT_IS(1, WORKER_READY_SIGNAL));
 }

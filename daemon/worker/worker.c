@@ -50,12 +50,28 @@ static int on_heartbeat(sd_event_source *timer, UNUSED uint64_t time, void *cont
 	return 0;
 }
 
+static int close_monitors_fds(const struct worker_setup *setup)
+{
+	fd_list kept = {};
+
+	kernel_list_worker_fds(setup->kernel, &kept);
+	for (int i = 0; i < CHANNEL_COUNT; i++)
+		VECTOR_PUSH(&kept, setup->channels[i]);
+	VECTOR_PUSH(&kept, setup->listener);
+	VECTOR_PUSH(&kept, setup->config->connection);
+
+	int r = sandbox_close_others(kept.items, kept.count);
+
+	free(kept.items);
+	return r;
+}
+
 static int start(struct worker *worker, const struct worker_setup *setup)
 {
-	int r = sandbox_drop_privilege();
+	int r = close_monitors_fds(setup) ?: sandbox_drop_privilege();
 
 	if (r < 0)
-		return log_error(r, "cannot drop the worker's capabilities: %s", strerror(-r));
+		return log_error(r, "cannot drop the worker's privileges: %s", strerror(-r));
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) < 0 || getppid() != setup->monitor)
 		return -ESRCH;
 	prctl(PR_SET_NAME, "thprofd-worker");
