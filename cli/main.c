@@ -3,6 +3,7 @@
 
 #include "cli/commands/commands.h"
 #include "lib/base/log.h"
+#include "lib/base/standard_streams.h"
 
 static const struct command *const commands[] = {
 	&command_record,   &command_top,    &command_threads, &command_report,
@@ -37,6 +38,8 @@ static int finish(int status)
 
 int main(int argc, char **argv)
 {
+	if (standard_streams_reserve() < 0)
+		return EXIT_FAILURE;
 	if (argc > 2 && strcmp(argv[1], "--socket") == 0) {
 		setenv("THPROF_SOCKET", argv[2], 1);
 		argc -= 2, argv += 2;
