@@ -40,4 +40,4 @@ def main(path: object) -> None:
 
 if __name__ == "__main__":
     main(sys.argv[1] if sys.argv[1:] else
-         max(pathlib.Path("/usr/lib").glob("*/libLLVM-14.so.1")))
+         max(pathlib.Path("/usr/lib").glob("*/libLLVM-*.so")))

@@ -34,7 +34,8 @@ def make_known(daemon, *python):
 @pytest.fixture(scope="module")
 def with_libpython(tmp_path_factory):
     folder = tmp_path_factory.mktemp("embedding")
-    run("gcc", PROGRAMS / "embedding.c", "-l:libpython3.11.so.1", "-o", folder / "server")
+    version = run(DEBIAN_PYTHON, "-c", "import sys; print(*sys.version_info[:2], sep='.')").stdout
+    run("gcc", PROGRAMS / "embedding.c", f"-lpython{version.strip()}", "-o", folder / "server")
     return folder / "server"
 
 

@@ -8,6 +8,7 @@ from profiling import BUILD, SANITIZED, run
 
 CHECK_RULES = BUILD / "tests" / "tools" / "check_rules"
 LIBRARIES = "/usr/lib/x86_64-linux-gnu/"
+LLVM = f"{LIBRARIES}libLLVM-{run('llvm-config', '--version').stdout.split('.')[0]}.so"
 
 
 def check(mode, path):
@@ -18,7 +19,7 @@ def check(mode, path):
 @pytest.mark.parametrize("path", [
     LIBRARIES + "libc.so.6", LIBRARIES + "ld-linux-x86-64.so.2", LIBRARIES + "libcrypto.so.3",
     LIBRARIES + "libgcrypt.so.20", LIBRARIES + "libstdc++.so.6", "/usr/bin/python3",
-    *[LIBRARIES + "libLLVM-14.so.1"] * (not SANITIZED)])
+    *[LLVM] * (not SANITIZED)])
 def test_every_row_steps_as_libdw_does(path):
     counts, differences = check("cfi", path)
 
