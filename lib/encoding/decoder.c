@@ -68,10 +68,17 @@ static inline u32 get_id(const struct decoder *decoder, struct cursor *in, enum 
 	return decoder->ids[kind].items[get_below(in, decoder->ids[kind].count)];
 }
 
+static void make_room(const struct decoder *decoder, bool before_segment)
+{
+	if (decoder->profile->make_room)
+		decoder->profile->make_room(decoder->profile->make_room_context, before_segment);
+}
+
 static void get_segment(struct decoder *decoder, UNUSED struct cursor *in)
 {
 	for (int kind = 0; kind < ID_KINDS; kind++)
 		decoder->ids[kind].count = 1;
+	make_room(decoder, true);
 	decoder->segments++;
 }
 
@@ -336,6 +343,7 @@ int decoder_add(struct decoder *decoder, const struct chunk *chunk, struct error
 			return error_set(error, -EBADMSG, "a record of type %llu is malformed",
 					 type);
 	}
+	make_room(decoder, false);
 	if (memory_used(decoder) > DECODER_MAX_MEMORY)
 		return error_set(error, -EFBIG,
 				 "it needs more than the limit of %llu MiB of memory",

@@ -56,7 +56,8 @@ enum function_kind {
 #define MARKER_TRUNCATED "[truncated]"
 #define MARKER_LOST "[lost]"
 #define MARKER_UNSAMPLED                                                                           \
-	"[unsampled]" /* measured time of a thread that was too brief for a stack */
+	"[unsampled]"		 /* measured time of a thread that was too brief for a stack */
+#define MARKER_PRUNED "[pruned]" /* frames that a view left out of a very large profile */
 #define MARKER_BLOCKED "[blocked]"
 #define MARKER_RUNNABLE "[runnable]"
 
@@ -204,6 +205,13 @@ struct profile {
 	bool repeat_stacks;
 	/* Set likewise for statistics: a wall sample then counts as the one stack that was seen. */
 	bool count_stacks;
+
+	/*
+	 * If set, a decoder calls it after each chunk and before each segment, to keep the profile
+	 * small. Only before a segment may it change the ids of stacks.
+	 */
+	void (*make_room)(void *context, bool before_segment);
+	void *make_room_context;
 };
 
 /* An empty profile. */
