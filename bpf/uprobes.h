@@ -9,16 +9,17 @@
 #ifdef ARCH_BREAKPOINT
 /*
  * Just past a breakpoint, its instruction has not run yet if the return address is still on top of
- * the stack. Before an aligned address the same byte is padding.
+ * the stack. Before an aligned address the same byte is padding, unless it follows the stack check
+ * of a Go function, where its probe is.
  */
 INLINE void undo_breakpoint(struct unwinder *unwinder)
 {
 	struct unwind_state *state = &unwinder->state;
-	__u64 top = 0;
-	__u8 before = 0;
+	__u64 top = 0, before = 0;
 
-	bpf_probe_read_user(&before, sizeof(before), (void *)state->pc - 1);
-	if (before != ARCH_BREAKPOINT || state->after_call || state->pc % FUNCTION_ALIGNMENT == 0)
+	bpf_probe_read_user(&before, sizeof(before), (void *)state->pc - sizeof(before));
+	if (before >> 56 != ARCH_BREAKPOINT || state->after_call ||
+	    (state->pc % FUNCTION_ALIGNMENT == 0 && !ARCH_ENDS_STACK_CHECK(before)))
 		return;
 	bpf_probe_read_user(&top, sizeof(top), (void *)state->registers[GPR_SP]);
 	if (find_mapped(&unwinder->search, top) && unwinder->search.flags & VM_EXEC)

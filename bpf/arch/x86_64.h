@@ -16,6 +16,10 @@ struct saved_registers {
 /* It leaves the pc past itself. */
 #define ARCH_BREAKPOINT 0xcc
 
+/* Whether these 8 bytes are Go's stack check, which ends in a short or a long jbe, and one more. */
+#define ARCH_ENDS_STACK_CHECK(bytes)                                                               \
+	(((bytes) >> 40 & 0xff) == 0x76 || ((bytes) >> 8 & 0xffff) == 0x860f)
+
 /* In glibc's descriptor of a thread: the first value of pthread_setspecific(). */
 #define ARCH_GLIBC_SPECIFIC 0x318
 

@@ -271,15 +271,23 @@ struct inspection {
 
 #define MAX_CALL_COUNTS 65536
 
+/* Calls under a thread's later names have a new entry every so often, so that old ones can go. */
+#define CALL_INTERVAL_NS (1ULL << 29)
+
 struct call_key {
 	__u64 cookie;
 	__u64 start_ns, global_tid;
+	/* Both are zero in `call_counts`. */
 	char name[TASK_NAME_SIZE];
+	__u64 interval;
 };
 
 struct call_count {
 	__u64 count;
 	struct task_id task;
+	/* The calls under later names for which there was no room, and the last such name. */
+	__u64 overflow;
+	char overflow_name[TASK_NAME_SIZE];
 };
 
 #define KERNEL_NAME_SIZE 600

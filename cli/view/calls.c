@@ -8,12 +8,25 @@
 #include "cli/view/graph.h"
 #include "cli/view/names.h"
 #include "lib/base/log.h"
+#include "lib/base/text.h"
 
 #define MAX_EMPTY_CELLS 10000000U
 
 /* A probe is a breakpoint, then its handlers, then a step over the instruction that it replaced. */
 static const char probe_functions[] = "@(asm_exc_int3|asm_exc_debug|uprobe_*|handler_chain)";
 static const char probe_module[] = "[uprobes]";
+
+void calls_warn(const struct profile *profile)
+{
+	if (profile_counter_sum(profile, COUNTER_CALLS_MISSED))
+		log_warning("some calls were missed while recording, so the counts may be too low");
+	for (u32 id = 0; id < profile->counters.count; id++) {
+		const char *name = profile_string(profile, profile_counter(profile, id)->name);
+
+		if (text_starts_with(name, COUNTER_CALLS_SHARED))
+			log_warning(CALLS_SHARED_WARNING, name + strlen(COUNTER_CALLS_SHARED));
+	}
+}
 
 static int divide_by_calls(struct view *view, const char *glob)
 {

@@ -3,6 +3,9 @@
 
 #include "cli/view/view.h"
 
+/* Warns of what the recording knows to be wrong with its counts. */
+void calls_warn(const struct profile *profile);
+
 /* Lists view->counted, and sets view->divisor. Returns 0, or a negative errno after logging. */
 int calls_prepare(struct view *view);
 

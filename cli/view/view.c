@@ -113,8 +113,7 @@ struct view *view_new(struct profile *profile, const struct view_options *option
 		profile_add_stack(profile, 0, profile_add_marker(profile, MARKER_NO_FRAMES));
 	if (!options->quiet)
 		warn_of_lost_samples(profile);
-	if (profile_counter_sum(profile, COUNTER_CALLS_MISSED))
-		log_warning("some calls were missed while recording, so the counts may be too low");
+	calls_warn(profile);
 	waits_from_markers(profile);
 	threads_identify(view);
 	if (settle_times(view) < 0 || filter_threads(view) < 0 || filter_states(view) < 0)

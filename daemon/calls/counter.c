@@ -6,6 +6,7 @@
 
 #include "daemon/calls/plan.h"
 #include "daemon/sessions/census.h"
+#include "lib/base/io.h"
 
 #define COUNTS_PER_READ 1024
 
@@ -19,19 +20,23 @@ struct process {
 
 struct reported {
 	struct call_key key;
-	u64 count;
+	u64 count, overflow;
+	u64 first_seen_ns;
 };
 
 struct counter {
 	struct errand errand;
 	struct errands *errands;
-	int counts;
+	int counts, renamed_counts;
 	u32 session;
 	const struct session_state *state;
 	struct pool processes;
 	struct pool reported, reported_before;
 	struct pool exited; /* start and global tid, since the last collection */
 	bool announced;
+	u64 collected_ns; /* when the last collection began */
+	bool overflowed;
+	int read_error;
 
 	/* The errand's, until it is done. */
 	VECTOR(u32) anchors;
@@ -99,6 +104,32 @@ static int attach_use(struct counter *counter, const struct planned_use *use)
 	return r;
 }
 
+/* Calls `visit` with a description of each site that is the code of several functions. */
+static void visit_shared_sites(struct counter *counter, void *context,
+			       void (*visit)(struct counter *, const char *, void *))
+{
+	for (size_t i = 0; i < counter->plan.files.count; i++) {
+		const struct call_sites *found = &counter->plan.files.items[i].found;
+
+		for (size_t j = 0; j < found->sites.count; j++) {
+			const struct call_site *site = &found->sites.items[j];
+
+			if (!site->other_names)
+				continue;
+
+			AUTO_FREE char *description =
+				xasprintf("%.100s (also %s)", site->name, site->other_names);
+
+			visit(counter, description, context);
+		}
+	}
+}
+
+static void warn_of_sharing(struct counter *counter, const char *description, UNUSED void *context)
+{
+	VECTOR_PUSH(&counter->warnings, xasprintf(CALLS_SHARED_WARNING, description));
+}
+
 static void attach(struct errand *errand)
 {
 	struct counter *counter = (struct counter *)errand;
@@ -121,15 +152,16 @@ static void attach(struct errand *errand)
 			VECTOR_PUSH(&counter->warnings,
 				    xasprintf("--count \"%.100s\" %s", plan->globs.items[i].text,
 					      plan_caveat(&plan->globs.items[i])));
+	visit_shared_sites(counter, NULL, warn_of_sharing);
 	for (size_t i = 0; i < plan->files.count; i++)
 		closep(&plan->files.items[i].fd);
 	counter->result = r;
 }
 
-/* Calls `visit` for each of the session's entries in the kernel's map. */
-static void visit_counts(struct counter *counter, void *context,
-			 void (*visit)(struct counter *, const struct call_key *,
-				       const struct call_count *, void *))
+/* Calls `visit` for each of the session's entries in one of the kernel's maps. */
+static void visit_map(struct counter *counter, int map, void *context,
+		      void (*visit)(struct counter *, const struct call_key *,
+				    const struct call_count *, void *))
 {
 	AUTO_FREE struct call_key *keys = xcalloc(COUNTS_PER_READ, sizeof(*keys));
 	AUTO_FREE struct call_count *values = xcalloc(COUNTS_PER_READ, sizeof(*values));
@@ -138,18 +170,28 @@ static void visit_counts(struct counter *counter, void *context,
 	for (int r = 0, first = true; r == 0; first = false) {
 		u32 count = COUNTS_PER_READ;
 
-		r = bpf_map_lookup_batch(counter->counts, first ? NULL : &place, &place, keys,
-					 values, &count, NULL);
+		r = bpf_map_lookup_batch(map, first ? NULL : &place, &place, keys, values, &count,
+					 NULL);
 		for (u32 i = 0; (r == 0 || r == -ENOENT) && i < count; i++)
 			if (keys[i].cookie >> 32 == counter->session)
 				visit(counter, &keys[i], &values[i], context);
+		if (r < 0 && r != -ENOENT)
+			counter->read_error = -r;
 	}
+}
+
+static void visit_counts(struct counter *counter, void *context,
+			 void (*visit)(struct counter *, const struct call_key *,
+				       const struct call_count *, void *))
+{
+	visit_map(counter, counter->counts, context, visit);
+	visit_map(counter, counter->renamed_counts, context, visit);
 }
 
 static void delete_count(struct counter *counter, const struct call_key *key,
 			 UNUSED const struct call_count *value, UNUSED void *context)
 {
-	bpf_map_delete_elem(counter->counts, key);
+	bpf_map_delete_elem(key->interval ? counter->renamed_counts : counter->counts, key);
 }
 
 static void dispose(struct errand *errand)
@@ -206,6 +248,7 @@ struct counter *counter_start(const struct count_request *request, const struct 
 	counter->errand = (struct errand){ .run = attach, .dispose = dispose };
 	counter->errands = errands;
 	counter->counts = kernel->call_counts;
+	counter->renamed_counts = kernel->renamed_call_counts;
 	counter->session = session;
 	counter->state = &kernel->sessions[session % MAX_SESSIONS];
 	counter->processes = POOL_KEYED(struct process, anchor);
@@ -268,20 +311,51 @@ static void add_calls(const struct counter *counter, struct recorder *recorder, 
 	}
 }
 
+static void warn_of_overflow(struct counter *counter)
+{
+	if (!counter->overflowed)
+		VECTOR_PUSH(
+			&counter->warnings,
+			xstrdup("threads were renamed so often that some calls stand under a later name of their thread; each thread's count is exact"));
+	counter->overflowed = true;
+}
+
 static void collect_count(struct counter *counter, const struct call_key *key,
 			  const struct call_count *value, void *recorder)
 {
 	u32 id = pool_find(&counter->reported_before, key);
-	u64 before = id == POOL_NONE
-			     ? 0
-			     : ((struct reported *)pool_at(&counter->reported_before, id))->count;
+	struct reported before = { .first_seen_ns = clock_ns(CLOCK_MONOTONIC) };
 
-	if (value->count > before)
-		add_calls(counter, recorder, (u32)key->cookie, &value->task, value->count - before);
-	if (pool_find(&counter->exited, (u64[]){ key->start_ns, key->global_tid }) != POOL_NONE)
-		bpf_map_delete_elem(counter->counts, key);
+	if (id != POOL_NONE)
+		before = *(struct reported *)pool_at(&counter->reported_before, id);
+	if (value->count > before.count)
+		add_calls(counter, recorder, (u32)key->cookie, &value->task,
+			  value->count - before.count);
+	if (value->overflow > before.overflow) {
+		struct task_id task = value->task;
+
+		memcpy(task.name, value->overflow_name, sizeof(task.name));
+		add_calls(counter, recorder, (u32)key->cookie, &task,
+			  value->overflow - before.overflow);
+		warn_of_overflow(counter);
+	}
+
+	/* An entry must not go while BPF may still add to it. */
+	bool is_final = key->interval &&
+			counter->collected_ns >= before.first_seen_ns + 2 * CALL_INTERVAL_NS;
+
+	if (is_final ||
+	    pool_find(&counter->exited, (u64[]){ key->start_ns, key->global_tid }) != POOL_NONE)
+		delete_count(counter, key, value, NULL);
 	else
-		((struct reported *)pool_get(&counter->reported, key))->count = value->count;
+		*(struct reported *)pool_get(&counter->reported, key) =
+			(struct reported){ *key, value->count, value->overflow,
+					   before.first_seen_ns };
+}
+
+static void record_sharing(UNUSED struct counter *counter, const char *description, void *recorder)
+{
+	recorder_mark_calls_shared(recorder, description);
 }
 
 void counter_collect(struct counter *counter, struct recorder *recorder)
@@ -289,7 +363,10 @@ void counter_collect(struct counter *counter, struct recorder *recorder)
 	for (u32 function = 0; !counter->announced && function < counter->plan.functions;
 	     function++)
 		add_calls(counter, recorder, function, NULL, 0);
+	if (!counter->announced)
+		visit_shared_sites(counter, recorder, record_sharing);
 	counter->announced = true;
+	counter->collected_ns = clock_ns(CLOCK_MONOTONIC);
 	counter->reported_before = counter->reported;
 	counter->reported = POOL_KEYED(struct reported, count);
 	visit_counts(counter, recorder, collect_count);
@@ -315,6 +392,10 @@ bool counter_check_coverage(struct counter *counter)
 			xasprintf(
 				"%llu calls were not counted: there is room for %d pairs of a living thread and a function",
 				counter->state->uncounted_calls, MAX_CALL_COUNTS));
+	if (counter->read_error)
+		VECTOR_PUSH(&counter->warnings,
+			    xasprintf("calls may be missing: cannot read the kernel's counts: %s",
+				      strerror(counter->read_error)));
 	if (later)
 		VECTOR_PUSH(
 			&counter->warnings,

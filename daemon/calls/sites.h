@@ -17,7 +17,9 @@ typedef VECTOR(struct call_glob) call_globs;
 /* Overloads share a name, and so add up, as their samples do. */
 struct call_site {
 	u64 offset;
-	char *name; /* as a sample there would have it */
+	char *name;	   /* as a sample there would have it */
+	char *other_names; /* a list of the functions that share its code, and so its count; or NULL
+			    */
 };
 
 struct call_sites {

@@ -94,6 +94,7 @@ static void take_handles(struct kernel *kernel)
 	kernel->inspector = bpf_link__fd(object->links.inspect);
 	kernel->doorbells = bpf_map__fd(object->maps.doorbells);
 	kernel->call_counts = bpf_map__fd(object->maps.call_counts);
+	kernel->renamed_call_counts = bpf_map__fd(object->maps.renamed_call_counts);
 	kernel->multiple_call_counter = bpf_program__fd(object->progs.on_call_multiple);
 	kernel->call_counter = bpf_program__fd(object->progs.on_call);
 	for (int i = 0; i < WALL_HOOKS; i++) {
@@ -124,8 +125,10 @@ static void take_handles(struct kernel *kernel)
 void kernel_list_worker_fds(const struct kernel *kernel, fd_list *fds)
 {
 	const int shared[] = {
-		kernel->ring,	      kernel->files,  kernel->targets,	 kernel->call_counts,
-		kernel->name_program, kernel->census, kernel->inspector,
+		kernel->ring,	      kernel->files,
+		kernel->targets,      kernel->call_counts,
+		kernel->name_program, kernel->census,
+		kernel->inspector,    kernel->renamed_call_counts,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(shared); i++)

@@ -21,7 +21,7 @@ struct kernel {
 	int ring, files, arenas, targets;
 	int sampler, name_program, key_program;
 	int census, inspector;
-	int doorbells, call_counts, call_counter;
+	int doorbells, call_counts, renamed_call_counts, call_counter;
 	int multiple_call_counter; /* negative on older kernels */
 	struct hook wall_hooks[WALL_HOOKS];
 

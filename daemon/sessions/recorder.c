@@ -198,6 +198,13 @@ void recorder_add_calls(struct recorder *recorder, const struct task_id *task, c
 			  namer_function(recorder->namer, path, binary, function), count);
 }
 
+void recorder_mark_calls_shared(struct recorder *recorder, const char *description)
+{
+	AUTO_FREE char *name = xasprintf(COUNTER_CALLS_SHARED "%s", description);
+
+	profile_count(recorder->profile, name, 1);
+}
+
 void recorder_mark_calls_missed(struct recorder *recorder)
 {
 	profile_count(recorder->profile, COUNTER_CALLS_MISSED, 1);

@@ -50,6 +50,9 @@ void recorder_add_calls(struct recorder *recorder, const struct task_id *task, c
 /* Notes in the recording that some calls of its counted functions were missed. */
 void recorder_mark_calls_missed(struct recorder *recorder);
 
+/* Notes that a count is that of several functions: see COUNTER_CALLS_SHARED. */
+void recorder_mark_calls_shared(struct recorder *recorder, const char *description);
+
 /* Moves the start of a recording that has no snapshot yet. */
 void recorder_set_start(struct recorder *recorder, u64 start_ns);
 

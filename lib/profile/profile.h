@@ -177,6 +177,11 @@ struct profile_counter {
 #define COUNTER_TAKEN "taken"
 #define COUNTER_DELIVERED "delivered"
 #define COUNTER_CALLS_MISSED "calls_missed"
+/* Followed by "often (also seldom)": functions that have one address, and so one count. */
+#define COUNTER_CALLS_SHARED "calls_shared."
+#define CALLS_SHARED_WARNING                                                                       \
+	"the count of %s is that of all these names together: they are aliases, or the linker "    \
+	"folded identical functions, which --icf=none prevents"
 #define COUNTER_LOST "lost."
 #define COUNTER_TRUNCATED "truncated."
 

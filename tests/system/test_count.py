@@ -1,13 +1,16 @@
 """record --count counts every call, of the target alone, and leaves no probe behind."""
 
+import collections
 import os
 import pathlib
 import re
 import shutil
+import signal
 
 import pytest
 
 from profiling import C_FLAGS, SOURCES, ctl, run, wait_until, workload
+from runtimes import CACHE, PROGRAMS
 
 CALLS = workload("calls")
 
@@ -58,6 +61,70 @@ def test_cxx_by_its_demangled_name(daemon, tmp_path):
     profile = daemon.record(tmp_path / "chain", flags=count("shop::Till::operator()"))
 
     assert calls_by_thread(profile, "shop::Till::operator()") == {"chain": 1}
+
+
+def all_calls(profile):
+    calls = collections.Counter()
+    for row in profile.table("report", "--per-thread"):
+        calls[row["function"]] += row["calls"] or 0
+    return +calls
+
+
+@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]], ids=["plain", "stripped"])
+def test_go_calls_are_exact_when_stacks_grow(daemon, tmp_path, flags):
+    run("go", "build", *flags, "-o", tmp_path / "growing", PROGRAMS / "growing.go",
+        env={**os.environ, "GOCACHE": str(CACHE / "thprof" / "go"), "GOPROXY": "off"})
+    profile = daemon.record(tmp_path / "growing", flags=count("main.*", "runtime.args"))
+    calls = all_calls(profile)
+
+    assert {name: calls.get(f"main.{name}") for name in (
+        "leaf", "small", "medium", "large", "descend", "coldStart", "(*tally).add")} == {
+        "leaf": 300, "small": 300, "medium": 300, "large": 300, "descend": 300 * 41,
+        "coldStart": 1, "(*tally).add": 300}
+    # Assembly calls this one through a wrapper, which a stripped program gives the same name.
+    assert calls["runtime.args"] == 1
+    assert "--count" not in profile.result.stderr
+    assert profile.count(lambda line: "[truncated]" in line.frames and
+                         "main.descend" in line.frames) == 0
+
+
+@pytest.mark.parametrize("linker", ["gold", "lld"])
+def test_functions_that_the_linker_folded_are_told_of(daemon, tmp_path, linker):
+    run("gcc", *C_FLAGS, "-ffunction-sections", f"-fuse-ld={linker}", "-Wl,--icf=all",
+        SOURCES / "twins.c", "-o", tmp_path / "twins")
+    profile = daemon.record(tmp_path / "twins", flags=count("seldom"))
+
+    assert all_calls(profile) == {"often": 310}
+    for said in profile.result.stderr, ctl("report", "-i", profile.path).stderr:
+        assert "the count of often (also seldom) is that of all these names together" in said
+
+
+def test_the_private_aliases_of_the_c_library_are_not_told_of(daemon):
+    profile = daemon.record(CALLS, 1, flags=count("getppid", "malloc", "free", "write", "open"))
+
+    assert "the count of" not in profile.result.stderr
+
+
+def test_each_name_of_a_thread_has_its_own_calls(daemon):
+    profile = daemon.record(CALLS, "rename", 500, flags=count("parse"))
+
+    assert {row["thread"]: row["calls"] for row in profile.table("report", "--by", "name")
+            if row["calls"]} == {f"job-{i}": 1 + i % 2 for i in range(500)}
+
+
+def test_no_number_of_renames_loses_a_call(daemon, processes):
+    """With the worker stopped, nothing makes room in the kernel's tables."""
+    target = processes.start_ready(CALLS, "wait", "rename", 70000)
+    worker = daemon.status()["worker_pid"]
+    recording = daemon.start_recording("--pid", target.pid, *count("parse"))
+    os.kill(worker, signal.SIGSTOP)
+    try:
+        target.communicate("\n")
+    finally:
+        os.kill(worker, signal.SIGCONT)
+
+    assert all_calls(recording.finish()) == {"parse": 105000}
+    assert "not counted" not in recording.said and "each thread's count is exact" in recording.said
 
 
 def first_byte_of(process, program, function):

@@ -55,7 +55,20 @@ FRAME void *worker(void *calls)
 	return NULL;
 }
 
-/* The words "wait" and "fork" do that, and TURNS=N makes parse() slow. */
+/* Calls parse() once or twice under each of that many names. */
+static void work_under_names(long count)
+{
+	for (long i = 0; i < count; i++) {
+		char name[32];
+
+		snprintf(name, sizeof(name), "job-%ld", i);
+		prctl(PR_SET_NAME, name);
+		for (long call = 0; call <= i % 2; call++)
+			parse();
+	}
+}
+
+/* The words "wait", "fork" and "rename COUNT" do that, and TURNS=N makes parse() slow. */
 int main(int argc, char **argv)
 {
 	pthread_t threads[MAX_THREADS];
@@ -65,6 +78,8 @@ int main(int argc, char **argv)
 	for (int i = 1; i < argc && count < MAX_THREADS; i++) {
 		if (strcmp(argv[i], "wait") == 0)
 			wait_for_test();
+		else if (strcmp(argv[i], "rename") == 0 && i + 1 < argc)
+			work_under_names(number(argv[++i]));
 		else if (strcmp(argv[i], "fork") != 0)
 			threads[count++] = start_thread_at(worker, argv[i]);
 		else if (fork() != 0)
