@@ -30,7 +30,7 @@ struct segment_id segment_now(u64 boot)
 	return (struct segment_id){
 		.start_ns = clock_ns(CLOCK_REALTIME),
 		.boot = boot,
-		.uptime_ns = clock_ns(CLOCK_BOOTTIME),
+		.uptime_ns = uptime_ns(),
 	};
 }
 

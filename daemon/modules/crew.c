@@ -180,7 +180,7 @@ void crew_free(struct crew *crew)
 	if (!crew)
 		return;
 
-	struct timespec deadline = { .tv_sec = (time_t)(now_ns() / NS_PER_SEC) +
+	struct timespec deadline = { .tv_sec = (time_t)(clock_ns(CLOCK_MONOTONIC) / NS_PER_SEC) +
 					       END_PATIENCE_SECONDS };
 
 	pthread_mutex_lock(&crew->lock);

@@ -182,6 +182,7 @@ int monitor_run(const struct config *config)
 		.quarantine = quarantine_new(),
 		.heartbeat_ns = heartbeat_interval(),
 	};
+	read_time_namespace();
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);

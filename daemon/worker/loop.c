@@ -1,6 +1,7 @@
 #include "daemon/worker/loop.h"
 
 #include "lib/base/alloc.h"
+#include "lib/base/io.h"
 
 #define TIMER_ACCURACY_US 500
 
@@ -14,9 +15,15 @@ sd_event_source *timer_new(sd_event *loop, sd_event_time_handler_t handler, void
 	return timer;
 }
 
+/* From the clock of now_ns() to the loop's, which a time namespace shifts. */
+static u64 loop_time_us(u64 when_ns)
+{
+	return MAX((s64)MIN(when_ns, INT64_MAX / 2) + monotonic_offset_ns(), 0) / NS_PER_US;
+}
+
 void timer_set(sd_event_source *timer, u64 when_ns)
 {
-	sd_event_source_set_time(timer, when_ns / NS_PER_US + 1);
+	sd_event_source_set_time(timer, loop_time_us(when_ns) + 1);
 	sd_event_source_set_enabled(timer, SD_EVENT_ONESHOT);
 }
 
@@ -26,7 +33,7 @@ void timer_set_by(sd_event_source *timer, u64 when_ns)
 
 	if (sd_event_source_get_enabled(timer, NULL) > 0)
 		sd_event_source_get_time(timer, &set_us);
-	if (when_ns / NS_PER_US < set_us)
+	if (loop_time_us(when_ns) < set_us)
 		timer_set(timer, when_ns);
 }
 

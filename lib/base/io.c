@@ -2,8 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 
 #include "lib/base/parse.h"
+
+static s64 monotonic_offset, boottime_offset;
 
 int write_all(int fd, const void *data, size_t size)
 {
@@ -46,4 +49,37 @@ u64 clock_ns(clockid_t clock)
 
 	clock_gettime(clock, &now);
 	return now.tv_sec * NS_PER_SEC + now.tv_nsec;
+}
+
+/* Each line has a clock's name, seconds and nanoseconds. */
+static s64 parse_offset(const char *text, const char *clock)
+{
+	const char *line = strstr(text, clock);
+	char *end;
+
+	if (!line)
+		return 0;
+
+	s64 seconds = strtoll(line + strlen(clock), &end, 10);
+
+	return seconds * (s64)NS_PER_SEC + strtoll(end, NULL, 10);
+}
+
+void read_time_namespace(void)
+{
+	char text[256];
+
+	read_short_file("/proc/self/timens_offsets", text, sizeof(text));
+	monotonic_offset = parse_offset(text, "monotonic");
+	boottime_offset = parse_offset(text, "boottime");
+}
+
+s64 monotonic_offset_ns(void)
+{
+	return monotonic_offset;
+}
+
+u64 uptime_ns(void)
+{
+	return clock_ns(CLOCK_BOOTTIME) - boottime_offset;
 }

@@ -17,8 +17,20 @@ int read_number_file(const char *path, u64 min, u64 max, u64 *value);
 /* The time on a clock. */
 u64 clock_ns(clockid_t clock);
 
+/*
+ * A time namespace shifts CLOCK_MONOTONIC and CLOCK_BOOTTIME, but not the times that BPF reads.
+ * After this call the functions below undo the shift, in this process and its children.
+ */
+void read_time_namespace(void);
+
+/* How far this process's CLOCK_MONOTONIC is ahead of now_ns(). */
+s64 monotonic_offset_ns(void);
+
 /* The time on the clock that samples carry. */
 static inline u64 now_ns(void)
 {
-	return clock_ns(CLOCK_MONOTONIC);
+	return clock_ns(CLOCK_MONOTONIC) - monotonic_offset_ns();
 }
+
+/* The time since boot, suspends included. */
+u64 uptime_ns(void);
