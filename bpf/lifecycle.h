@@ -1,7 +1,21 @@
 /* The programs that follow threads through their lives, and the census of the living ones. */
 #pragma once
 
+#include "bpf/accounting.h"
 #include "bpf/wall_clocks.h"
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct signal_struct___exec {
+	struct task_struct *group_exec_task;
+};
+
+#pragma clang attribute pop
+
+INLINE bool keeps_accounts(const struct session_state *session)
+{
+	return session->id && !session->is_history;
+}
 
 struct fork_context {
 	struct task_struct *parent, *child;
@@ -46,13 +60,46 @@ static long report_exit_loop(__u32 slot, struct thread_event *event)
 	bool may_end_session = session->kind == TARGET_THREADS ||
 			       (session->kind == TARGET_PROCESSES && event->flags & THREAD_LAST);
 
-	if (!session->id || session->is_history || bpf_ktime_get_ns() >= session->until_ns ||
+	if (!keeps_accounts(session) || event->task.start_ns >= session->until_ns ||
 	    !session_wants(session, task, &event->task))
 		return 0;
 	event->session = session->id;
 	send_event(event, sizeof(*event), may_end_session);
 	bpf_map_update_elem(&targets, &exited, &event->task.tid, BPF_ANY);
 	return 0;
+}
+
+/* The thread whose exec is ending the current one, or NULL. */
+INLINE struct task_struct *thread_in_exec(void)
+{
+	struct signal_struct___exec *signal = (void *)bpf_get_current_task_btf()->signal;
+
+	return bpf_core_field_exists(signal->group_exec_task) ? signal->group_exec_task : NULL;
+}
+
+static long report_successor_loop(__u32 slot, struct thread_event *event)
+{
+	struct session_state *session = &sessions[slot % MAX_SESSIONS];
+	struct task_struct *task = thread_in_exec();
+
+	event->session = session->id;
+	if (task && keeps_accounts(session) && session_wants(session, task, &event->task))
+		send_event(event, sizeof(*event), false);
+	return 0;
+}
+
+/* A worker in exec waits for the main thread's exit and takes its ids. It has its own until then.
+ */
+INLINE void report_successor(struct thread_event *event)
+{
+	struct task_struct *task = thread_in_exec();
+
+	*event = (struct thread_event){ .type = EVENT_THREAD_USAGE, .flags = THREAD_LEAVES };
+	if (!task || task->pid == task->tgid || !identify_task(task, &event->task))
+		return;
+	name_task(task, &event->task);
+	account_task(task, event);
+	bpf_loop(session_slots_used, report_successor_loop, event, 0);
 }
 
 SEC("tp_btf/sched_process_exit")
@@ -70,6 +117,8 @@ int on_exit_thread(void *arguments __attribute__((unused)))
 	if (task->signal->flags & SIGNAL_GROUP_EXIT)
 		event.flags |= THREAD_KILLED;
 	bpf_loop(session_slots_used, report_exit_loop, &event, 0);
+	if (task->pid == task->tgid)
+		report_successor(&event);
 	return 0;
 }
 
@@ -78,7 +127,8 @@ static long report_exec_loop(__u32 slot, struct thread_event *event)
 	struct session_state *session = &sessions[slot % MAX_SESSIONS];
 
 	event->session = session->id;
-	if (session->id && (session->counts_calls || event->global_tid != event->global_pid) &&
+	if (keeps_accounts(session) &&
+	    (session->counts_calls || event->global_tid != event->global_pid) &&
 	    session_wants(session, bpf_get_current_task_btf(), &event->task))
 		send_event(event, sizeof(*event), false);
 	return 0;
@@ -97,6 +147,52 @@ int on_exec_thread(__u64 *arguments)
 	account_task(task, &event);
 	event.global_tid = arguments[1];
 	bpf_loop(session_slots_used, report_exec_loop, &event, 0);
+	return 0;
+}
+
+struct renaming {
+	struct thread_event event;
+	struct task_id before, after;
+};
+
+static long report_rename_loop(__u32 slot, struct renaming *renaming)
+{
+	struct session_state *session = &sessions[slot % MAX_SESSIONS];
+	struct thread_event *event = &renaming->event;
+
+	if (!keeps_accounts(session) || session->kind != TARGET_NAME ||
+	    (session->viewer && session->viewer != renaming->before.owner))
+		return 0;
+
+	bool matched = process_name_matches(&session->pattern, &renaming->before);
+
+	if (matched == !!process_name_matches(&session->pattern, &renaming->after))
+		return 0;
+	event->session = session->id;
+	event->flags = matched ? THREAD_LEAVES : THREAD_JOINS;
+	event->task = matched ? renaming->before : renaming->after;
+	send_event(event, sizeof(*event), false);
+	return 0;
+}
+
+/* By exec or by prctl(), a process joins and leaves the targets that go by name. */
+SEC("tp_btf/task_rename")
+int on_rename_thread(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	struct renaming renaming = { .event.type = EVENT_THREAD_USAGE };
+	struct task_id *after = &renaming.after;
+
+	if (!session_slots_used || task->pid != task->tgid ||
+	    !identify_task(task, &renaming.before))
+		return 0;
+	name_task(task, &renaming.before);
+	account_task(task, &renaming.event);
+	*after = renaming.before;
+	__builtin_memset(after->name, 0, TASK_NAME_SIZE);
+	bpf_probe_read_kernel_str(after->name, TASK_NAME_SIZE, (void *)arguments[1]);
+	__builtin_memcpy(after->process, after->name, TASK_NAME_SIZE);
+	bpf_loop(session_slots_used, report_rename_loop, &renaming, 0);
 	return 0;
 }
 
@@ -148,6 +244,7 @@ int census(struct bpf_iter__task *iterator)
 		return 0;
 	name_task(task, &event.task);
 	account_task(task, &event);
+	event.cpu_ns += unaccounted_ns(task);
 	if (session && session->wall_slot && !(task->flags & PF_EXITING))
 		enrol(task, session, state_of(task),
 		      session->census_taken || task->start_time > session->from_ns

@@ -1,9 +1,34 @@
-/* The program on the CPU-clock events. Each recording has its own, with its id as their cookie. */
+/* The program on the CPU-clock events. Each recording has its own, with its id in their cookie. */
 #pragma once
 
+#include "bpf/accounting.h"
 #include "bpf/cgroups.h"
 #include "bpf/copy.h"
 #include "bpf/wall_clocks.h"
+
+#define MAX_INTERRUPTS (~0ULL)
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct hw_perf_event {
+	__u64 interrupts;
+};
+
+struct perf_event {
+	struct hw_perf_event hw;
+};
+
+struct bpf_perf_event_data_kern {
+	struct perf_event *event;
+};
+
+#pragma clang attribute pop
+
+/* Whether the kernel stops the event after this sample, until the CPU's next tick. */
+INLINE bool is_throttled(struct bpf_perf_event_data_kern *context)
+{
+	return BPF_CORE_READ(context, event, hw.interrupts) == MAX_INTERRUPTS;
+}
 
 /* Interrupt work runs on a stack of its own, so the idle task is idle while on the task's. */
 INLINE bool is_truly_idle(struct task_struct *task, __u64 sp)
@@ -31,11 +56,16 @@ INLINE bool take_sample(struct saved_registers *interrupted, struct unwinder *un
 SEC("perf_event")
 int on_cpu_clock(struct saved_registers *interrupted)
 {
-	struct session_state *session = find_session(bpf_get_attach_cookie(interrupted));
+	__u64 cookie = bpf_get_attach_cookie(interrupted);
+	struct session_state *session = find_session(cookie);
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct unwinder *unwinder = own_unwinder(CONTEXT_SAMPLE);
 
-	if (!session || !unwinder || is_truly_idle(task, interrupted->sp))
+	if (!session || !unwinder || (cookie >> 32 == SCOPE_IDLE && task->pid))
+		return 0;
+	if (is_throttled((void *)interrupted))
+		__sync_fetch_and_add(task->pid ? &session->throttled : &session->throttled_idle, 1);
+	if (is_truly_idle(task, interrupted->sp))
 		return 0;
 
 	struct sample_event *sample = &unwinder->event.sample;
@@ -43,6 +73,8 @@ int on_cpu_clock(struct saved_registers *interrupted)
 	if (!identify_task(task, &sample->task) || !session_wants(session, task, &sample->task))
 		return 0;
 	sample->time_ns = bpf_ktime_get_ns();
+	if (sample->time_ns >= session->until_ns && session->from_ns)
+		report_usage_once(session->id, &sample->task);
 	if (sample->time_ns < session->from_ns || sample->time_ns >= session->until_ns)
 		return 0;
 	sample->type = EVENT_SAMPLE;

@@ -169,16 +169,3 @@ INLINE bool session_wants(const struct session_state *session, struct task_struc
 	return is_target(session, task, id) &&
 	       (!session->viewer || session->viewer == owner_of(task));
 }
-
-INLINE void account_task(struct task_struct *task, struct thread_event *event)
-{
-	event->cpu_ns = task->se.sum_exec_runtime;
-	if (bpf_core_field_exists(task->sched_info.run_delay))
-		event->runqueue_ns = task->sched_info.run_delay;
-	event->voluntary_switches = task->nvcsw;
-	event->involuntary_switches = task->nivcsw;
-	event->global_pid = task->tgid;
-	event->global_tid = task->pid;
-	if (task->flags & PF_EXITING)
-		event->flags |= THREAD_EXITING;
-}

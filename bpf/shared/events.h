@@ -74,7 +74,8 @@ enum event_type {
 	EVENT_COPY_SAMPLE,
 	EVENT_THREAD_EXIT,
 	EVENT_THREAD_FREED,
-	EVENT_THREAD_EXEC, /* with the global tid that the thread had before */
+	EVENT_THREAD_EXEC,  /* with the global tid that the thread had before */
+	EVENT_THREAD_USAGE, /* a reading that no census could take in time */
 	EVENT_BLOB,
 	EVENT_JIT,
 	EVENT_CGROUP,
@@ -186,6 +187,8 @@ enum thread_flag {
 	THREAD_EXITING = 1 << 0,
 	THREAD_LAST = 1 << 1,	/* of its process */
 	THREAD_KILLED = 1 << 2, /* its whole process is exiting */
+	THREAD_JOINS = 1 << 3,	/* the target: what it has used so far does not count */
+	THREAD_LEAVES = 1 << 4, /* the target, or its id */
 };
 
 /* The kernel's accounting of a thread: an event, and what the census iterator writes. */
@@ -193,6 +196,7 @@ struct thread_event {
 	__u32 type;
 	__u32 session;
 	struct task_id task; /* once the thread is freed, only its tid and start */
+	__u64 time_ns;
 	__u64 cpu_ns, runqueue_ns, voluntary_switches, involuntary_switches;
 	__u32 global_pid, global_tid;
 	__u32 flags; /* enum thread_flag */
@@ -244,6 +248,15 @@ struct name_pattern {
 
 #define MAX_WALL_SESSIONS 4
 
+/* What a clock event samples. Its cookie has this above the session's id. */
+enum clock_scope {
+	SCOPE_TASKS, /* all but the idle task, whose interrupts the kernel then does not count */
+	SCOPE_IDLE,  /* interrupt work in the idle task */
+	SCOPE_BOTH,
+};
+
+#define CLOCK_COOKIE(session, scope) ((__u64)(scope) << 32 | (session))
+
 /* A recording, as far as the kernel knows it. */
 struct session_state {
 	__u32 id; /* 0 for a free slot; written last */
@@ -258,7 +271,8 @@ struct session_state {
 	__u32 is_history;   /* it wants cgroups, and no accounting */
 	struct name_pattern pattern;
 	__u64 taken, ring_full, untracked_processes, uncounted_calls;
-	__u64 ring_full_ns; /* the weight of those lost samples, in a wall recording */
+	__u64 throttled, throttled_idle; /* how often the kernel has stopped a clock event */
+	__u64 ring_full_ns;		 /* the weight of those lost samples, in a wall recording */
 };
 
 /* What the iterator over waiting threads is to do. */

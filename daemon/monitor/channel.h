@@ -38,8 +38,9 @@ enum request_type {
 };
 
 struct clock_request {
-	u64 rate;
+	u64 rate, period_ns; /* of the recording, and of this one of its events */
 	u32 cpu, session;
+	u32 scope; /* enum clock_scope */
 };
 
 struct debug_file_request {

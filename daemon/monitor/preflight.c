@@ -59,10 +59,10 @@ static void warn_of_unreadable_files(void)
 			"without CAP_CHECKPOINT_RESTORE, deleted binaries get no names; " GRANT_IT);
 }
 
-/* Each recording holds a descriptor for each CPU. */
+/* Each recording holds two descriptors for each CPU. */
 static bool has_enough_files(void)
 {
-	u64 needed = FEWEST_FILES + MAX(libbpf_num_possible_cpus(), 0);
+	u64 needed = FEWEST_FILES + 2 * MAX(libbpf_num_possible_cpus(), 0);
 	struct rlimit files;
 
 	if (getrlimit(RLIMIT_NOFILE, &files) < 0)

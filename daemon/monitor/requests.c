@@ -55,15 +55,19 @@ static int open_clock(const struct kernel *kernel, const struct clock_request *r
 
 	if (r < 0)
 		return r;
+	if (request->period_ns < NS_PER_SEC / request->rate)
+		return error_set(error, -EINVAL, "a clock event would exceed its recording's rate");
 
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE,
 		.size = sizeof(attributes),
 		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = NS_PER_SEC / request->rate,
+		.sample_period = request->period_ns,
 		.disabled = 1,
+		.exclude_idle = request->scope == SCOPE_TASKS,
 	};
-	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = request->session);
+	LIBBPF_OPTS(bpf_link_create_opts, options,
+		    .perf_event.bpf_cookie = CLOCK_COOKIE(request->session, request->scope));
 	AUTO_CLOSE int event = (int)syscall(SYS_perf_event_open, &attributes, -1, request->cpu, -1,
 					    PERF_FLAG_FD_CLOEXEC);
 	AUTO_CLOSE int link =

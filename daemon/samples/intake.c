@@ -81,6 +81,7 @@ static void handle_event(struct intake *intake, const void *event, size_t size)
 	case EVENT_THREAD_EXIT:
 	case EVENT_THREAD_FREED:
 	case EVENT_THREAD_EXEC:
+	case EVENT_THREAD_USAGE:
 		sessions_handle_thread(intake->sessions, event);
 		break;
 	case EVENT_BLOB:
@@ -106,7 +107,7 @@ static int on_event(void *context, void *event, size_t size)
 	return --intake->events_left > 0 ? 0 : -EAGAIN;
 }
 
-static void drain(void *context)
+static bool drain(void *context)
 {
 	struct intake *intake = context;
 
@@ -115,6 +116,7 @@ static void drain(void *context)
 		timer_set(intake->next_turn, 0);
 	if (intake->events_left < EVENTS_PER_TURN)
 		timer_set_by(intake->sweeper, now_ns() + SWEEP_INTERVAL_NS);
+	return intake->events_left > 0;
 }
 
 static int on_readable(UNUSED sd_event_source *source, UNUSED int fd, UNUSED u32 events,
@@ -136,8 +138,7 @@ static int on_sweep(UNUSED sd_event_source *source, UNUSED uint64_t time, void *
 	u64 now = now_ns();
 
 	/* What is still in the ring may refer to what looks unused. */
-	drain(intake);
-	if (intake->events_left <= 0)
+	if (!drain(intake))
 		return 0;
 	waiting_room_sweep(intake->room, now);
 

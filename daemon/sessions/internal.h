@@ -4,6 +4,7 @@
 #include "daemon/sessions/clocks.h"
 #include "daemon/sessions/ledger.h"
 #include "daemon/sessions/sessions.h"
+#include "daemon/sessions/steal.h"
 #include "daemon/wall/wall.h"
 
 struct sessions {
@@ -11,13 +12,15 @@ struct sessions {
 	const struct kernel *kernel;
 	const struct modules *modules;
 	int channel;
+	int cpu_times; /* /proc/stat */
+	bool sees_idle_task;
 	struct wall *wall;
 	struct cgroups *cgroups;
 	sd_event_source *hotplug_timer;
 	struct errands *probe_errands;
 	int probe_channel;
 	char host[HOST_NAME_MAX + 1];
-	void (*drain)(void *context);
+	bool (*drain)(void *context);
 	void *drain_context;
 	u32 last_id;
 	struct session *slots[MAX_SESSIONS];
@@ -28,7 +31,6 @@ struct session {
 	struct sessions *sessions;
 	u32 id;
 	char *description;
-	u64 rate;
 	volatile struct session_state *state;
 	struct session_sink sink;
 	struct clocks clocks;
@@ -37,11 +39,13 @@ struct session {
 	struct counter *counter;
 	u64 duration_ns;
 	sd_event_source *timer;
-	u64 next_census_ns;
-	u32 census_spacing; /* the time between two, as a multiple of what one takes */
+	struct steal_meter steal;
+	u64 census_ns, next_census_ns;
+	bool is_watched;
 	size_t living_threads;
 	bool had_threads;
 	u64 ring_full_counted, ring_full_ns_counted;
+	u64 throttled_counted, taken_at_snapshot;
 	u64 stopped_ns; /* 0 while it samples */
 	enum stop_reason reason;
 };
@@ -51,3 +55,21 @@ u32 sessions_choose_id(struct sessions *sessions);
 
 /* Puts a session, or NULL, in the slot of an id. */
 void sessions_set_slot(struct sessions *sessions, u32 id, struct session *session);
+
+/* Opens a running session's clock events anew. */
+void sessions_restart_clocks(struct sessions *sessions, struct session *session);
+
+/* Whether its client is so far behind that nothing more is sent. */
+bool session_is_backed_up(const struct session *session);
+
+/* The time until which it has recorded. */
+u64 session_reached_ns(const struct session *session);
+
+/* Reads the usage of all the session's threads. */
+void accounting_take_census(struct session *session);
+
+/* The same once the session has stopped, while its clock events still run. */
+void accounting_take_last_census(struct session *session);
+
+/* Adds the usage that is new to the recording. */
+void accounting_record_usage(struct session *session);

@@ -3,26 +3,51 @@
 /* The last events of a thread may still be in the ring buffer when a census misses it. */
 #define ROUNDS_TO_KEEP 2
 
+/* Of threads that are gone, while their usage is not taken. */
+#define MAX_KEPT_FOR_NEWS 32768
+
+/* The most that a running thread's CPU time lags, on a nohz_full CPU. */
+#define MAX_LAG_NS (2 * NS_PER_SEC)
+
+/* A thread that runs meets a sample within this many periods. */
+#define PERIODS_TO_A_SAMPLE 2
+
 struct account {
 	u64 start_ns, tid;
 	struct task_id task;
-	struct profile_usage total;
+	struct profile_usage total; /* the kernel's, at its `time_ns` */
+	struct profile_usage news;
 	u32 global_tid;
 	u64 round; /* in which it was last reported */
-	bool unsettled, gone;
+	bool has_news, unsettled;
+	bool closed; /* by a report from after the end */
 };
 
-void ledger_init(struct ledger *ledger, u64 start_ns)
+void ledger_init(struct ledger *ledger, u64 start_ns, u64 until_ns, u64 period_ns)
 {
 	*ledger = (struct ledger){
 		.accounts = POOL_KEYED(struct account, task),
 		.start_ns = start_ns,
+		.until_ns = until_ns,
+		.period_ns = period_ns,
 	};
 }
 
 void ledger_release(struct ledger *ledger)
 {
 	pool_release(&ledger->accounts);
+	free(ledger->news.items);
+}
+
+static struct profile_usage totals_of(const struct thread_event *report)
+{
+	return (struct profile_usage){
+		.time_ns = report->time_ns,
+		.cpu_ns = report->cpu_ns,
+		.runqueue_ns = report->runqueue_ns,
+		.voluntary_switches = report->voluntary_switches,
+		.involuntary_switches = report->involuntary_switches,
+	};
 }
 
 /* Reports come by two ways, so an older one may follow a newer. */
@@ -34,10 +59,12 @@ static u64 raise_total(u64 *total, u64 reported)
 	return increase;
 }
 
+/* Returns the increase, whose `time_ns` is the time that it took. */
 static struct profile_usage raise_totals(struct profile_usage *total,
 					 const struct thread_event *report)
 {
 	return (struct profile_usage){
+		.time_ns = raise_total(&total->time_ns, report->time_ns),
 		.cpu_ns = raise_total(&total->cpu_ns, report->cpu_ns),
 		.runqueue_ns = raise_total(&total->runqueue_ns, report->runqueue_ns),
 		.voluntary_switches =
@@ -47,98 +74,194 @@ static struct profile_usage raise_totals(struct profile_usage *total,
 	};
 }
 
-/* Moves the totals of a worker that has called exec to the main thread's account, which is its now.
+/*
+ * Takes off what a thread has used in the `late_ns` since the end. That is its share by time, but
+ * little at most: a thread's first sample after the end brings a report.
  */
-static void take_over(struct ledger *ledger, struct account *account, u32 former_global_tid)
+static void trim(const struct ledger *ledger, struct profile_usage *increase, u64 late_ns)
 {
-	account->total = (struct profile_usage){};
-	for (u32 id = 0; id < ledger->accounts.count; id++) {
-		const struct account *former = pool_at(&ledger->accounts, id);
+	double late = (double)late_ns / (double)MAX(increase->time_ns, late_ns);
+	double most_ns = (double)(PERIODS_TO_A_SAMPLE * ledger->period_ns);
 
-		if (former != account && former->global_tid == former_global_tid &&
-		    former->task.pid == account->task.pid)
-			account->total = former->total;
-	}
+	if (late * (double)increase->cpu_ns > most_ns)
+		late = most_ns / (double)increase->cpu_ns;
+	increase->cpu_ns -= (u64)(late * (double)increase->cpu_ns);
+	increase->runqueue_ns -= (u64)(late * (double)increase->runqueue_ns);
+	increase->voluntary_switches -= (u64)(late * (double)increase->voluntary_switches);
+	increase->involuntary_switches -= (u64)(late * (double)increase->involuntary_switches);
 }
 
-const struct task_id *ledger_enter(struct ledger *ledger, const struct thread_event *report,
-				   struct profile_usage *usage)
+static void book(struct ledger *ledger, u32 id, struct profile_usage usage)
+{
+	struct account *account = pool_at(&ledger->accounts, id);
+
+	if (!account->has_news)
+		VECTOR_PUSH(&ledger->news, id);
+	account->has_news = true;
+	account->total.gone = usage.gone;
+	profile_usage_add(&account->news, &usage);
+}
+
+static void set_unsettled(struct ledger *ledger, struct account *account, bool unsettled)
+{
+	ledger->unsettled += (size_t)unsettled - account->unsettled;
+	account->unsettled = unsettled;
+}
+
+/* The totals that a worker had under its own id, before its exec made it the main thread. */
+static const struct profile_usage *totals_before_exec(const struct ledger *ledger,
+						      const struct thread_event *report)
+{
+	for (u32 id = ledger->accounts.count; report->type == EVENT_THREAD_EXEC && id--;) {
+		const struct account *former = pool_at(&ledger->accounts, id);
+
+		if (former->global_tid == report->global_tid &&
+		    former->task.pid == report->task.pid)
+			return &former->total;
+	}
+	return NULL;
+}
+
+/*
+ * Whether the report's totals do not continue the account's: the thread has been outside the
+ * target, or its id has passed to a worker that called exec.
+ */
+static bool starts_afresh(const struct account *account, const struct thread_event *report)
+{
+	const struct profile_usage *total = &account->total;
+
+	if (report->type == EVENT_THREAD_FREED || report->time_ns < total->time_ns)
+		return false;
+	return report->flags & THREAD_JOINS || report->global_tid != account->global_tid ||
+	       (total->gone && !(report->flags & THREAD_EXITING)) ||
+	       report->cpu_ns > total->cpu_ns + (report->time_ns - total->time_ns) + MAX_LAG_NS;
+}
+
+/* Sets the totals from which a report counts. */
+static void find_baseline(const struct ledger *ledger, struct account *account,
+			  const struct thread_event *report, bool is_new)
+{
+	bool was_gone = account->total.gone;
+
+	if (is_new && report->task.start_ns >= ledger->start_ns) {
+		account->total.time_ns = report->task.start_ns;
+		account->global_tid = report->global_tid;
+	} else if (is_new) {
+		account->total = totals_of(report);
+	}
+	if (starts_afresh(account, report)) {
+		const struct profile_usage *before = totals_before_exec(ledger, report);
+
+		account->total = before && was_gone ? *before : totals_of(report);
+	}
+	account->total.gone = was_gone;
+}
+
+void ledger_enter(struct ledger *ledger, const struct thread_event *report, u64 time_ns)
 {
 	struct account key = { .start_ns = report->task.start_ns, .tid = report->task.tid };
 	bool is_new = pool_find(&ledger->accounts, &key) == POOL_NONE;
+	bool is_freed = report->type == EVENT_THREAD_FREED;
+	bool is_late = report->time_ns > ledger->until_ns;
 
-	if (is_new && report->type == EVENT_THREAD_FREED)
-		return NULL;
+	if ((is_new && is_freed) || key.start_ns >= ledger->until_ns)
+		return;
 
-	struct account *account = pool_get(&ledger->accounts, &key);
-	bool unsettled = report->type == EVENT_THREAD_EXIT ||
-			 (account->unsettled && report->type != EVENT_THREAD_FREED);
+	u32 id = pool_intern(&ledger->accounts, &key);
+	struct account *account = pool_at(&ledger->accounts, id);
 
-	if (report->type == EVENT_THREAD_FREED && report->global_tid != account->global_tid)
-		return NULL; /* the main thread that an exec replaced */
-	if (report->type != EVENT_THREAD_FREED)
+	if (account->closed || (is_freed && report->global_tid != account->global_tid))
+		return; /* the latter is the main thread that an exec replaced */
+	find_baseline(ledger, account, report, is_new);
+	if (!is_freed)
 		account->task = report->task;
-	if (report->type == EVENT_THREAD_EXEC && report->global_tid != report->global_pid) {
-		take_over(ledger, account, report->global_tid);
-		unsettled = false;
-	}
 	account->global_tid =
 		report->type == EVENT_THREAD_EXEC ? report->global_pid : report->global_tid;
-	ledger->unsettled += (size_t)unsettled - account->unsettled;
-	account->unsettled = unsettled;
 	account->round = ledger->round;
 
-	if (is_new && report->task.start_ns < ledger->start_ns)
-		raise_totals(&account->total, report);
-	*usage = raise_totals(&account->total, report);
-	usage->gone = report->type == EVENT_THREAD_EXIT || report->type == EVENT_THREAD_FREED ||
-		      report->flags & THREAD_EXITING;
+	bool had_exited = account->unsettled && report->flags & THREAD_EXITING;
+	struct profile_usage usage = raise_totals(&account->total, report);
 
-	bool has_changed = is_new || usage->gone != account->gone;
-
-	account->gone = usage->gone;
-	if (has_changed || usage->cpu_ns || usage->runqueue_ns || usage->voluntary_switches ||
-	    usage->involuntary_switches)
-		return &account->task;
-	return NULL;
-}
-
-const struct task_id *ledger_next_missing(struct ledger *ledger, u32 *at)
-{
-	while (*at < ledger->accounts.count) {
-		struct account *account = pool_at(&ledger->accounts, (*at)++);
-
-		if (!account->gone && account->round < ledger->round) {
-			account->gone = true;
-			return &account->task;
-		}
+	/* A thread that exited in time is freed some time later, and has used nothing since. */
+	if (is_late && !had_exited) {
+		trim(ledger, &usage, report->time_ns - ledger->until_ns);
+		account->closed = true;
 	}
-	return NULL;
+	usage.time_ns = time_ns;
+	usage.gone = account->closed ? account->total.gone
+				     : report->flags & (THREAD_EXITING | THREAD_LEAVES);
+	set_unsettled(ledger, account,
+		      !account->closed && !is_freed &&
+			      (had_exited || report->type == EVENT_THREAD_EXIT));
+	if (is_new || usage.gone != account->total.gone || usage.cpu_ns || usage.runqueue_ns ||
+	    usage.voluntary_switches || usage.involuntary_switches)
+		book(ledger, id, usage);
 }
 
-static bool is_gone(const struct ledger *ledger, const struct account *account)
+bool ledger_take(struct ledger *ledger, const struct task_id **task, struct profile_usage *usage)
+{
+	struct profile_usage *news = &ledger->overflow;
+
+	*task = NULL;
+	if (ledger->news_taken < ledger->news.count) {
+		struct account *account =
+			pool_at(&ledger->accounts, ledger->news.items[ledger->news_taken++]);
+
+		account->has_news = false;
+		*task = &account->task;
+		news = &account->news;
+	} else {
+		ledger->news.count = ledger->news_taken = 0;
+	}
+	*usage = *news;
+	*news = (struct profile_usage){};
+	return *task || usage->time_ns;
+}
+
+static bool is_old(const struct ledger *ledger, const struct account *account)
 {
 	return account->round + ROUNDS_TO_KEEP < ledger->round;
 }
 
-void ledger_end_round(struct ledger *ledger)
+static void forget_old_accounts(struct ledger *ledger)
 {
 	struct pool kept = POOL_KEYED(struct account, task);
-	u32 gone = 0;
+	u32 kept_for_news = 0;
 
-	ledger->round++;
-	for (u32 id = 0; id < ledger->accounts.count; id++)
-		gone += is_gone(ledger, pool_at(&ledger->accounts, id));
-	if (gone <= ledger->accounts.count / 2)
-		return;
+	ledger->news.count = ledger->news_taken = 0;
 	for (u32 id = 0; id < ledger->accounts.count; id++) {
-		const struct account *account = pool_at(&ledger->accounts, id);
+		struct account *account = pool_at(&ledger->accounts, id);
 
-		if (is_gone(ledger, account))
-			ledger->unsettled -= account->unsettled;
-		else
-			*(struct account *)pool_get(&kept, account) = *account;
+		if (is_old(ledger, account)) {
+			set_unsettled(ledger, account, false);
+			if (!account->has_news)
+				continue;
+			if (++kept_for_news > MAX_KEPT_FOR_NEWS) {
+				profile_usage_add(&ledger->overflow, &account->news);
+				continue;
+			}
+		}
+		if (account->has_news)
+			VECTOR_PUSH(&ledger->news, kept.count);
+		*(struct account *)pool_get(&kept, account) = *account;
 	}
 	pool_release(&ledger->accounts);
 	ledger->accounts = kept;
+}
+
+void ledger_end_round(struct ledger *ledger, u64 time_ns)
+{
+	u32 old = 0;
+
+	for (u32 id = 0; id < ledger->accounts.count; id++) {
+		const struct account *account = pool_at(&ledger->accounts, id);
+
+		if (!account->total.gone && !account->closed && account->round < ledger->round)
+			book(ledger, id,
+			     (struct profile_usage){ .time_ns = time_ns, .gone = true });
+		old += is_old(ledger, account);
+	}
+	if (old > ledger->accounts.count / 2)
+		forget_old_accounts(ledger);
+	ledger->round++;
 }

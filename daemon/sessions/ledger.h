@@ -6,26 +6,28 @@
 
 struct ledger {
 	struct pool accounts;
-	u64 start_ns;
+	VECTOR(u32) news; /* the accounts with usage that has not been taken */
+	size_t news_taken;
+	struct profile_usage overflow; /* that of exited threads, past the limit of such accounts */
+	u64 start_ns, until_ns, period_ns;
 	u64 round;
 	size_t unsettled; /* threads that have exited, and whose final figures are still to come */
 };
 
-/* Starts a ledger for a recording that began at `start_ns`. */
-void ledger_init(struct ledger *ledger, u64 start_ns);
+/* Starts a ledger for a recording. Its caller lowers `until_ns` if that ends early. */
+void ledger_init(struct ledger *ledger, u64 start_ns, u64 until_ns, u64 period_ns);
 
 /* Frees what it holds. */
 void ledger_release(struct ledger *ledger);
 
+/* Enters a report, and books what is new in it at `time_ns`. */
+void ledger_enter(struct ledger *ledger, const struct thread_event *report, u64 time_ns);
+
+/* Call after each census. The threads that it lacked are gone, and are soon forgotten. */
+void ledger_end_round(struct ledger *ledger, u64 time_ns);
+
 /*
- * Enters a report. If there is news, returns the thread, until the next call, and fills in the
- * figures of `usage`; a thread's first report is news even if they are zero. Otherwise NULL.
+ * Takes the usage of a thread that is new or has changed; false if there is none. Usage adds up
+ * until it is taken. *task holds until the next call, and is NULL for threads that are not known.
  */
-const struct task_id *ledger_enter(struct ledger *ledger, const struct thread_event *report,
-				   struct profile_usage *usage);
-
-/* After a census, the next thread that it lacked but was not known to be gone; *at starts at 0. */
-const struct task_id *ledger_next_missing(struct ledger *ledger, u32 *at);
-
-/* Call after each census, to forget the threads that are gone. */
-void ledger_end_round(struct ledger *ledger);
+bool ledger_take(struct ledger *ledger, const struct task_id **task, struct profile_usage *usage);

@@ -179,7 +179,7 @@ void recorder_lose(struct recorder *recorder, const struct task_id *task, u64 ti
 void recorder_add_usage(struct recorder *recorder, const struct task_id *task, u64 time_ns,
 			struct profile_usage usage)
 {
-	usage.thread = namer_thread(recorder->namer, task);
+	usage.thread = task ? namer_thread(recorder->namer, task) : 0;
 	usage.time_ns = time_ns + recorder->to_epoch_ns;
 	profile_add_usage(recorder->profile, &usage);
 }
@@ -205,9 +205,10 @@ void recorder_mark_calls_shared(struct recorder *recorder, const char *descripti
 	profile_count(recorder->profile, name, 1);
 }
 
-void recorder_mark_calls_missed(struct recorder *recorder)
+void recorder_count(struct recorder *recorder, const char *counter, u64 amount)
 {
-	profile_count(recorder->profile, COUNTER_CALLS_MISSED, 1);
+	if (amount)
+		profile_count(recorder->profile, counter, amount);
 }
 
 void recorder_set_start(struct recorder *recorder, u64 start_ns)

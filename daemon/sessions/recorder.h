@@ -36,7 +36,7 @@ bool recorder_add_known(struct recorder *recorder, const struct raw_sample *samp
 void recorder_lose(struct recorder *recorder, const struct task_id *task, u64 time_ns,
 		   enum loss loss, u64 count, u64 wall_ns);
 
-/* Adds what a thread has used until a time. */
+/* Adds what a thread has used until a time; without a thread, what unknown ones have. */
 void recorder_add_usage(struct recorder *recorder, const struct task_id *task, u64 time_ns,
 			struct profile_usage usage);
 
@@ -47,8 +47,8 @@ void recorder_add_census(struct recorder *recorder, u64 time_ns);
 void recorder_add_calls(struct recorder *recorder, const struct task_id *task, const char *path,
 			const struct binary *binary, const char *function, u64 count);
 
-/* Notes in the recording that some calls of its counted functions were missed. */
-void recorder_mark_calls_missed(struct recorder *recorder);
+/* Adds to one of the COUNTER_ names. */
+void recorder_count(struct recorder *recorder, const char *counter, u64 amount);
 
 /* Notes that a count is that of several functions: see COUNTER_CALLS_SHARED. */
 void recorder_mark_calls_shared(struct recorder *recorder, const char *description);

@@ -1,105 +1,42 @@
 /* The course of one session: its start, its snapshots, and how it settles after its end. */
 #include <errno.h>
+#include <fnmatch.h>
 #include <string.h>
 
-#include "daemon/sessions/census.h"
 #include "daemon/sessions/internal.h"
 #include "lib/base/io.h"
 #include "lib/protocol/message.h"
 
 #define SNAPSHOT_INTERVAL_NS (500 * NS_PER_MS)
 
-/* A census visits every thread of the machine, so where that takes long it is taken less often. */
-#define CENSUS_INTERVAL_NS (900 * NS_PER_MS)
-#define CENSUS_SPACING 200
-#define WATCHED_CENSUS_SPACING 25
-#define CENSUS_AFTER_EXIT_NS (10 * NS_PER_MS)
+#define ROOT_CGROUP_ID 1
 
 /* How a stopped session waits: for samples' binaries, and for exited threads' final figures. */
 #define SETTLE_POLL_NS (5 * NS_PER_MS)
 #define SETTLE_SAMPLES_NS (20 * NS_PER_SEC)
 #define SETTLE_THREADS_NS (100 * NS_PER_MS)
 
+/* On a busy nohz_full CPU the kernel throttles every few hundred samples, for one tick. */
+#define SAMPLES_PER_HARMLESS_THROTTLE 50
+
 /* With more than this unsent, samples are counted as lost. */
 #define MAX_BACKLOG (16 * MIB)
 #define MAX_USER_BACKLOG (2 * MIB)
 
-static bool is_backed_up(const struct session *session)
+bool session_is_backed_up(const struct session *session)
 {
 	return session->sink.out->size > (session->state->viewer ? MAX_USER_BACKLOG : MAX_BACKLOG);
 }
 
-static u64 recorded_until(const struct session *session)
+u64 session_reached_ns(const struct session *session)
 {
 	return MIN(now_ns(), session->state->until_ns);
-}
-
-static void enter_report(struct session *session, const struct thread_event *report, u64 time_ns)
-{
-	struct profile_usage usage;
-	const struct task_id *task = ledger_enter(&session->ledger, report, &usage);
-
-	if (session->counter)
-		counter_note_thread(session->counter, report);
-	if (task && !is_backed_up(session))
-		recorder_add_usage(session->recorder, task, time_ns, usage);
 }
 
 static bool ends_with_its_threads(const struct session *session)
 {
 	return session->state->kind == TARGET_PROCESSES || session->state->kind == TARGET_THREADS ||
 	       session->state->kind == TARGET_CGROUP;
-}
-
-void sessions_handle_thread(struct sessions *sessions, const struct thread_event *event)
-{
-	struct session *session = sessions_find(sessions, event->session);
-
-	for (u32 slot = 0; event->type == EVENT_THREAD_FREED && slot < MAX_SESSIONS; slot++)
-		if (sessions->slots[slot] && sessions->slots[slot]->state->id)
-			enter_report(sessions->slots[slot], event,
-				     recorded_until(sessions->slots[slot]));
-	if (!session)
-		return;
-	enter_report(session, event, recorded_until(session));
-	if (session->state->kind == TARGET_THREADS ||
-	    (session->state->kind == TARGET_PROCESSES && event->flags & THREAD_LAST)) {
-		session->next_census_ns = 0;
-		timer_set_by(session->timer, now_ns() + CENSUS_AFTER_EXIT_NS);
-	}
-}
-
-static void close_census(struct session *session, u64 time_ns)
-{
-	const struct task_id *task;
-
-	for (u32 at = 0; (task = ledger_next_missing(&session->ledger, &at));)
-		if (!is_backed_up(session))
-			recorder_add_usage(session->recorder, task, time_ns,
-					   (struct profile_usage){ .gone = true });
-	if (!is_backed_up(session))
-		recorder_add_census(session->recorder, time_ns);
-	ledger_end_round(&session->ledger);
-}
-
-static void take_census(struct session *session)
-{
-	CLEANUP(census_release) struct census census;
-	u64 cost_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID), time_ns = recorded_until(session);
-
-	if (census_take(&census, session->sessions->kernel, session->id) < 0)
-		return;
-	session->state->census_taken = true;
-	session->living_threads = 0;
-	for (size_t i = 0; i < census.count; i++) {
-		enter_report(session, &census.threads[i], time_ns);
-		session->living_threads += !(census.threads[i].flags & THREAD_EXITING);
-	}
-	session->had_threads |= session->living_threads || session->state->kind != TARGET_CGROUP;
-	close_census(session, time_ns);
-	cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	session->next_census_ns =
-		now_ns() + MAX(CENSUS_INTERVAL_NS, cost_ns * session->census_spacing);
 }
 
 static void count_ring_losses(struct session *session)
@@ -125,17 +62,35 @@ static bool is_open(const struct session *session)
 	return session->state->id;
 }
 
+/* The history has no CPU time to be checked against, so it notes only what may matter. */
+static void count_throttling(struct session *session)
+{
+	u64 throttled = session->state->throttled - session->throttled_counted;
+	u64 taken = session->state->taken - session->taken_at_snapshot;
+
+	if (!session->state->is_history || throttled > taken / SAMPLES_PER_HARMLESS_THROTTLE)
+		recorder_count(session->recorder, COUNTER_THROTTLED, throttled);
+	session->throttled_counted += throttled;
+	session->taken_at_snapshot += taken;
+}
+
 void session_snapshot(struct session *session, bool last)
 {
+	count_throttling(session);
+	accounting_record_usage(session);
 	if (session->counter)
 		counter_collect(session->counter, session->recorder);
-	recorder_snapshot(session->recorder, recorded_until(session), last, session->sink.out);
+	recorder_snapshot(session->recorder, session_reached_ns(session), last, session->sink.out);
 }
 
 struct tally session_catch_up(struct session *session)
 {
 	session->sessions->drain(session->sessions->drain_context);
 	count_ring_losses(session);
+	if (session->clocks.idle_work == IDLE_SHARED && session->state->throttled_idle) {
+		session->clocks.idle_work = IDLE_APART;
+		sessions_restart_clocks(session->sessions, session);
+	}
 	return recorder_tally(session->recorder);
 }
 
@@ -170,9 +125,9 @@ void session_stop(struct session *session, enum stop_reason reason)
 		return;
 	session->stopped_ns = now_ns();
 	session->reason = reason;
-	session->state->until_ns = recorded_until(session);
-	if (is_open(session))
-		take_census(session);
+	session->state->until_ns = session->ledger.until_ns = session_reached_ns(session);
+	if (is_open(session) && !session->state->is_history)
+		accounting_take_last_census(session);
 	clocks_stop(&session->clocks);
 	timer_set(session->timer, 0);
 }
@@ -189,7 +144,7 @@ static void settle(struct session *session, u64 now)
 	}
 	write_off_the_rest(session);
 	if (session->counter && counter_check_coverage(session->counter))
-		recorder_mark_calls_missed(session->recorder);
+		recorder_count(session->recorder, COUNTER_CALLS_MISSED, 1);
 	session_snapshot(session, true);
 	pass_on_warnings(session);
 	session->sink.finish(session->sink.context, session->reason);
@@ -198,13 +153,13 @@ static void settle(struct session *session, u64 now)
 static void go_on(struct session *session, u64 now)
 {
 	if (now >= session->next_census_ns)
-		take_census(session);
+		accounting_take_census(session);
 	if (ends_with_its_threads(session) && session->had_threads && !session->living_threads) {
 		session_stop(session, STOP_TARGETS_GONE);
 		return;
 	}
 	timer_set(session->timer, MIN(now + SNAPSHOT_INTERVAL_NS, session->state->until_ns));
-	if (is_backed_up(session))
+	if (session_is_backed_up(session))
 		return;
 	wall_inspect(session->sessions->wall, session->id, false);
 	session_snapshot(session, false);
@@ -216,13 +171,13 @@ static void open_window(struct session *session)
 	u64 now = now_ns();
 
 	recorder_set_start(session->recorder, now);
-	ledger_init(&session->ledger, now);
 	session->state->from_ns = now;
 	session->state->until_ns = session->duration_ns ? now + session->duration_ns : UINT64_MAX;
+	ledger_init(&session->ledger, now, session->state->until_ns, session->state->period_ns);
 	__atomic_store_n(&session->state->id, session->id, __ATOMIC_RELEASE);
 	if (session->state->is_history)
 		return;
-	take_census(session);
+	accounting_take_census(session);
 	timer_set(session->timer, 0);
 }
 
@@ -277,11 +232,18 @@ static void prepare(struct session *session, const struct session_request *reque
 
 	session->recorder = recorder_new(&info, sessions->kernel, sessions->modules);
 	session->duration_ns = request->duration_ns;
-	session->census_spacing = request->watched && !request->target.viewer
-					  ? WATCHED_CENSUS_SPACING
-					  : CENSUS_SPACING;
+	session->is_watched = request->watched && !request->target.viewer;
 	session->state->period_ns = info.period_ns;
 	session->timer = timer_new(sessions->loop, on_timer, session);
+}
+
+static bool target_may_want_idle(const struct target *target)
+{
+	return !target->viewer &&
+	       (target->kind == TARGET_ALL ||
+		(target->kind == TARGET_CGROUP && target->cgroup == ROOT_CGROUP_ID) ||
+		(target->kind == TARGET_NAME &&
+		 (fnmatch(target->glob, "swapper/0", 0) == 0 || strstr(target->glob, "swapper"))));
 }
 
 static int attach(struct session *session, const struct session_request *request,
@@ -291,9 +253,10 @@ static int attach(struct session *session, const struct session_request *request
 	const struct kernel *kernel = sessions->kernel;
 	int r = target_install(&request->target, kernel, session->id, error);
 
-	r = r
-		    ?: clocks_start(&session->clocks, sessions->channel, kernel->cpus, session->id,
-				    request->rate, error);
+	session->clocks = (struct clocks){ .session = session->id, .rate = request->rate };
+	if (sessions->sees_idle_task && target_may_want_idle(&request->target))
+		session->clocks.idle_work = request->is_history ? IDLE_SHARED : IDLE_APART;
+	r = r ?: clocks_start(&session->clocks, sessions->channel, kernel->cpus, error);
 	if (r == 0 && request->count.globs.count) {
 		/* For the counter's census. With an empty window, nothing is sampled. */
 		session->state->id = session->id;
@@ -322,7 +285,6 @@ struct session *session_start(struct sessions *sessions, const struct session_re
 	session->sessions = sessions;
 	session->id = id;
 	session->description = xstrdup(request->description);
-	session->rate = request->rate;
 	session->sink = *sink;
 	session->state = memset(&kernel->sessions[id % MAX_SESSIONS], 0, sizeof(*session->state));
 	session->state->is_history = request->is_history;
@@ -362,6 +324,7 @@ void session_free(struct session *session)
 	sd_event_source_disable_unref(session->timer);
 	recorder_free(session->recorder);
 	ledger_release(&session->ledger);
+	steal_release(&session->steal);
 	free(session->description);
 	free(session);
 }
@@ -374,7 +337,7 @@ struct session_summary session_summary(const struct session *session)
 		.wall = session->state->wall_slot,
 		.is_history = session->state->is_history,
 		.description = session->description,
-		.rate = session->rate,
+		.rate = session->clocks.rate,
 		.untracked_processes = session->state->untracked_processes,
 		.living_threads = session->living_threads,
 		.tally = recorder_tally(session->recorder),
@@ -387,13 +350,13 @@ struct session_summary session_summary(const struct session *session)
 
 void session_lose(struct session *session, const struct sample_event *event, enum loss loss)
 {
-	recorder_lose(session->recorder, is_backed_up(session) ? NULL : &event->task,
+	recorder_lose(session->recorder, session_is_backed_up(session) ? NULL : &event->task,
 		      event->time_ns, loss, 1, event->wall.weight_ns);
 }
 
 void session_deliver(struct session *session, const struct raw_sample *sample)
 {
-	if (is_backed_up(session))
+	if (session_is_backed_up(session))
 		session_lose(session, &sample->event, LOSS_SLOW_CLIENT);
 	else
 		recorder_add(session->recorder, sample);
@@ -401,5 +364,5 @@ void session_deliver(struct session *session, const struct raw_sample *sample)
 
 bool session_deliver_known(struct session *session, const struct raw_sample *sample)
 {
-	return !is_backed_up(session) && recorder_add_known(session->recorder, sample);
+	return !session_is_backed_up(session) && recorder_add_known(session->recorder, sample);
 }

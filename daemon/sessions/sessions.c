@@ -1,27 +1,31 @@
 /* The registry of sessions, and what they share. */
+#include <sys/stat.h>
+
 #include "daemon/sessions/internal.h"
 #include "lib/base/io.h"
 
 /* A CPU comes or goes in hundreds of steps. */
 #define HOTPLUG_PAUSE_NS (250 * NS_PER_MS)
 
+#define INITIAL_PID_NAMESPACE 0xeffffffc
+
+void sessions_restart_clocks(struct sessions *sessions, struct session *session)
+{
+	struct error error;
+
+	if (!session->stopped_ns &&
+	    clocks_start(&session->clocks, sessions->channel, sessions->kernel->cpus, &error) < 0)
+		log_warning("some CPUs are no longer sampled: %s", error.text);
+}
+
 /* A CPU's event stays dead when that CPU returns, so all are opened anew. */
 static int on_hotplug(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
 {
 	struct sessions *sessions = context;
-	struct error error;
 
-	for (u32 slot = 0; slot < MAX_SESSIONS; slot++) {
-		struct session *session = sessions->slots[slot];
-
-		if (!session || session->stopped_ns)
-			continue;
-		clocks_stop(&session->clocks);
-		if (clocks_start(&session->clocks, sessions->channel, sessions->kernel->cpus,
-				 session->id, session->rate, &error) < 0)
-			log_warning("since CPUs came or went, some are not sampled: %s",
-				    error.text);
-	}
+	for (u32 slot = 0; slot < MAX_SESSIONS; slot++)
+		if (sessions->slots[slot])
+			sessions_restart_clocks(sessions, sessions->slots[slot]);
 	wall_handle_hotplug(sessions->wall);
 	return 0;
 }
@@ -40,7 +44,11 @@ struct sessions *sessions_new(sd_event *loop, const struct kernel *kernel,
 			      const struct modules *modules, const int *channels)
 {
 	struct sessions *sessions = xcalloc(1, sizeof(*sessions));
+	struct stat pids;
 
+	sessions->sees_idle_task =
+		stat("/proc/self/ns/pid", &pids) < 0 || pids.st_ino == INITIAL_PID_NAMESPACE;
+	sessions->cpu_times = steal_open();
 	sessions->loop = loop;
 	sessions->kernel = kernel;
 	sessions->modules = modules;
@@ -58,6 +66,7 @@ void sessions_free(struct sessions *sessions)
 {
 	if (!sessions)
 		return;
+	closep(&sessions->cpu_times);
 	wall_free(sessions->wall);
 	cgroups_free(sessions->cgroups);
 	sd_event_source_disable_unref(sessions->hotplug_timer);
@@ -65,7 +74,7 @@ void sessions_free(struct sessions *sessions)
 	free(sessions);
 }
 
-void sessions_on_snapshot(struct sessions *sessions, void (*drain)(void *context), void *context)
+void sessions_on_snapshot(struct sessions *sessions, bool (*drain)(void *context), void *context)
 {
 	sessions->drain = drain;
 	sessions->drain_context = context;

@@ -56,8 +56,8 @@ struct sessions *sessions_new(sd_event *loop, const struct kernel *kernel,
 /* Frees the registry, whose sessions must have been freed; or NULL. */
 void sessions_free(struct sessions *sessions);
 
-/* Sets what to call before each snapshot, to bring in the events so far. */
-void sessions_on_snapshot(struct sessions *sessions, void (*drain)(void *context), void *context);
+/* Sets what to call before each snapshot, to bring in events; it says whether that was all. */
+void sessions_on_snapshot(struct sessions *sessions, bool (*drain)(void *context), void *context);
 
 /* The session with an id, or NULL. */
 struct session *sessions_find(const struct sessions *sessions, u32 id);

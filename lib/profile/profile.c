@@ -161,13 +161,14 @@ void profile_add_usage(struct profile *profile, const struct profile_usage *usag
 	size_t at = profile->merge_samples ? pool_intern(&profile->merged_usage, &usage->thread)
 					   : profile->usage.count;
 
-	if (at == profile->usage.count) {
+	if (at == profile->usage.count)
 		VECTOR_PUSH(&profile->usage, *usage);
-		return;
-	}
+	else
+		profile_usage_add(&profile->usage.items[at], usage);
+}
 
-	struct profile_usage *sum = &profile->usage.items[at];
-
+void profile_usage_add(struct profile_usage *sum, const struct profile_usage *usage)
+{
 	if (usage->time_ns >= sum->time_ns)
 		sum->gone = usage->gone;
 	sum->time_ns = MAX(sum->time_ns, usage->time_ns);

@@ -182,6 +182,9 @@ struct profile_counter {
 #define CALLS_SHARED_WARNING                                                                       \
 	"the count of %s is that of all these names together: they are aliases, or the linker "    \
 	"folded identical functions, which --icf=none prevents"
+#define COUNTER_THROTTLED "throttled"
+#define COUNTER_STEAL "steal_ns"
+#define COUNTER_INTERRUPTS "interrupt_ns"
 #define COUNTER_LOST "lost."
 #define COUNTER_TRUNCATED "truncated."
 
@@ -190,6 +193,7 @@ struct profile {
 	u64 period_ns;		/* between samples; 0 if not known */
 	enum grouping grouping; /* the default one */
 	bool wall;		/* it has waits too */
+	bool is_partial;	/* cut short or filtered: its samples need not match its usage */
 	u32 host, target;	/* strings: where and what was recorded */
 
 	struct string_pool strings;
@@ -250,6 +254,9 @@ void profile_add_samples(struct profile *profile, const struct profile_sample *s
 
 /* Appends a usage entry, or merges it under `merge_samples`. */
 void profile_add_usage(struct profile *profile, const struct profile_usage *usage);
+
+/* Adds one entry's figures to another, which takes on the later one's time and `gone`. */
+void profile_usage_add(struct profile_usage *sum, const struct profile_usage *usage);
 
 /* Appends the time of a census, unless it is no later than the last or `merge_samples` is set. */
 void profile_add_census(struct profile *profile, u64 time_ns);

@@ -1,0 +1,82 @@
+/* Reads the kernel's accounting of a thread. */
+#pragma once
+
+#include "bpf/tasks.h"
+
+/* Longer than any tick. */
+#define STALE_NS 20000000
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct rq___clocks {
+	__u64 clock, clock_task;
+};
+
+struct cfs_rq___clocks {
+	struct rq___clocks *rq;
+};
+
+struct sched_entity___clocks {
+	__u64 exec_start;
+	struct cfs_rq___clocks *cfs_rq;
+};
+
+#pragma clang attribute pop
+
+INLINE struct sched_entity___clocks *entity_of(struct task_struct *task)
+{
+	return (void *)task + bpf_core_field_offset(struct task_struct, se);
+}
+
+/*
+ * The tick updates a running thread's CPU time, and a nohz_full CPU has one only once a second.
+ * This is what the thread has run since, by the clock of the caller's run queue.
+ */
+INLINE __u64 unaccounted_ns(struct task_struct *task)
+{
+	struct sched_entity___clocks *entity = entity_of(task);
+	struct sched_entity___clocks *own = entity_of(bpf_get_current_task_btf());
+
+	if (!bpf_core_field_exists(entity->cfs_rq) || !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
+		return 0;
+
+	struct rq___clocks *rq = BPF_CORE_READ(entity, cfs_rq, rq);
+	__s64 ns = (__s64)(BPF_CORE_READ(own, cfs_rq, rq, clock) - BPF_CORE_READ(rq, clock) +
+			   BPF_CORE_READ(rq, clock_task) - BPF_CORE_READ(entity, exec_start));
+
+	return ns > STALE_NS ? ns : 0;
+}
+
+INLINE void account_task(struct task_struct *task, struct thread_event *event)
+{
+	event->time_ns = bpf_ktime_get_ns();
+	event->cpu_ns = task->se.sum_exec_runtime;
+	if (bpf_core_field_exists(task->sched_info.run_delay))
+		event->runqueue_ns = task->sched_info.run_delay;
+	event->voluntary_switches = task->nvcsw;
+	event->involuntary_switches = task->nivcsw;
+	event->global_pid = task->tgid;
+	event->global_tid = task->pid;
+	if (task->flags & PF_EXITING)
+		event->flags |= THREAD_EXITING;
+}
+
+/*
+ * For a sample after the recording's end. If the worker is late, so is its last census; a thread's
+ * first such sample then gives the reading that is nearest to the end.
+ */
+GLOBAL int report_usage_once(__u32 session, const struct task_id *id)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct target_key reported = { session, task->pid, ~task->start_time };
+	struct thread_event event = { .type = EVENT_THREAD_USAGE, .session = session };
+
+	if (!id || !task->pid || bpf_map_lookup_elem(&targets, &reported))
+		return 0;
+	event.task = *id;
+	name_task(task, &event.task);
+	account_task(task, &event);
+	if (send_event(&event, sizeof(event), false))
+		bpf_map_update_elem(&targets, &reported, &event.task.tid, BPF_ANY);
+	return 0;
+}

@@ -1,0 +1,109 @@
+/* A session's part in the kernel's accounting: censuses, and the reports of single threads. */
+#include "daemon/sessions/census.h"
+#include "daemon/sessions/internal.h"
+#include "lib/base/io.h"
+
+/* A census visits every thread of the machine, so where that takes long it is taken less often. */
+#define CENSUS_INTERVAL_NS (900 * NS_PER_MS)
+#define CENSUS_SPACING 200
+#define WATCHED_CENSUS_SPACING 25
+#define CENSUS_AFTER_EXIT_NS (10 * NS_PER_MS)
+
+/* Enough for the largest ring buffer. */
+#define MAX_TURNS_TO_DRAIN 64
+
+static void enter_report(struct session *session, const struct thread_event *report, u64 time_ns)
+{
+	ledger_enter(&session->ledger, report, time_ns);
+	if (session->counter && report->time_ns <= session->state->until_ns)
+		counter_note_thread(session->counter, report);
+}
+
+/* A census says that all usage until its time is known, so what comes later is dated later. */
+static void enter_event(struct session *session, const struct thread_event *event)
+{
+	enter_report(session, event,
+		     MIN(MAX(event->time_ns, session->census_ns + 1), session->state->until_ns));
+}
+
+void sessions_handle_thread(struct sessions *sessions, const struct thread_event *event)
+{
+	struct session *session = sessions_find(sessions, event->session);
+
+	for (u32 slot = 0; event->type == EVENT_THREAD_FREED && slot < MAX_SESSIONS; slot++)
+		if (sessions->slots[slot] && sessions->slots[slot]->state->id)
+			enter_event(sessions->slots[slot], event);
+	if (!session)
+		return;
+	enter_event(session, event);
+	if (session->state->kind == TARGET_THREADS ||
+	    (session->state->kind == TARGET_PROCESSES && event->flags & THREAD_LAST)) {
+		session->next_census_ns = 0;
+		timer_set_by(session->timer, now_ns() + CENSUS_AFTER_EXIT_NS);
+	}
+}
+
+static void count_steal(struct session *session)
+{
+	const struct sessions *sessions = session->sessions;
+	struct steal steal =
+		steal_read(&session->steal, sessions->cpu_times, sessions->kernel->cpus);
+
+	recorder_count(session->recorder, COUNTER_STEAL, steal.steal_ns);
+	recorder_count(session->recorder, COUNTER_INTERRUPTS, steal.interrupt_ns);
+}
+
+void accounting_record_usage(struct session *session)
+{
+	const struct task_id *task;
+	struct profile_usage usage;
+
+	while (ledger_take(&session->ledger, &task, &usage))
+		recorder_add_usage(session->recorder, task, usage.time_ns, usage);
+}
+
+static void enter_census(struct session *session, const struct census *census, u64 time_ns)
+{
+	session->state->census_taken = true;
+	session->living_threads = 0;
+	for (size_t i = 0; i < census->count; i++) {
+		enter_report(session, &census->threads[i], time_ns);
+		session->living_threads += !(census->threads[i].flags & THREAD_EXITING);
+	}
+	session->had_threads |= session->living_threads || session->state->kind != TARGET_CGROUP;
+	ledger_end_round(&session->ledger, time_ns);
+	session->census_ns = time_ns;
+	count_steal(session);
+	/* Until the client reads again, the ledger adds up. */
+	if (session_is_backed_up(session) && !session->stopped_ns)
+		return;
+	accounting_record_usage(session);
+	recorder_add_census(session->recorder, time_ns);
+}
+
+void accounting_take_census(struct session *session)
+{
+	CLEANUP(census_release) struct census census;
+	u64 cost_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID), time_ns = session_reached_ns(session);
+	u64 spacing = session->is_watched ? WATCHED_CENSUS_SPACING : CENSUS_SPACING;
+
+	if (census_take(&census, session->sessions->kernel, session->id) < 0)
+		return;
+	enter_census(session, &census, time_ns);
+	cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	session->next_census_ns = now_ns() + MAX(CENSUS_INTERVAL_NS, cost_ns * spacing);
+}
+
+/* Reports that are nearer to the end than the census may wait in the ring buffer. */
+void accounting_take_last_census(struct session *session)
+{
+	struct sessions *sessions = session->sessions;
+	CLEANUP(census_release) struct census census;
+
+	if (census_take(&census, sessions->kernel, session->id) < 0)
+		return;
+	for (int turn = 0; turn < MAX_TURNS_TO_DRAIN; turn++)
+		if (sessions->drain(sessions->drain_context))
+			break;
+	enter_census(session, &census, session->state->until_ns);
+}

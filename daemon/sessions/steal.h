@@ -1,0 +1,22 @@
+/* The time that the hypervisor and interrupts take from CPUs, which threads are not charged for. */
+#pragma once
+
+#include "lib/base/alloc.h"
+
+struct steal {
+	u64 steal_ns, interrupt_ns;
+};
+
+/* The totals of each CPU at the last reading; all zero is none yet. */
+struct steal_meter {
+	VECTOR(struct steal) cpus;
+};
+
+/* Opens /proc/stat, which the worker cannot do once it is under seccomp; -1 if that fails. */
+int steal_open(void);
+
+/* The most that any one CPU has lost since the last reading. */
+struct steal steal_read(struct steal_meter *meter, int fd, int cpus);
+
+/* Frees what it holds. */
+void steal_release(struct steal_meter *meter);
