@@ -10,6 +10,15 @@ $(CONDA)/%/complete:
 		$(subst python-,python=,$*)
 	@touch $@
 
+# The oldest Go and the newest. Their dependencies are a C compiler's, and the tests use Debian's.
+CONDA_PACKAGES += go-1.8 go-1.26
+
+$(CONDA)/go-%/complete:
+	rm -rf $(@D)
+	flock $(HOME) micromamba create -q -y -p $(@D) --override-channels -c conda-forge --no-deps \
+		$(if $(filter 1.8,$*),go-nocgo,go)=$*
+	@touch $@
+
 # Debian has no micromamba. Without it those tests are skipped, and say so; in CI that fails.
 ifneq ($(shell command -v micromamba),)
 test test-system test-guest-arm64 bench python-layouts: $(CONDA_PACKAGES:%=$(CONDA)/%/complete)

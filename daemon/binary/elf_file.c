@@ -5,17 +5,13 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
+#include "daemon/binary/loaded.h"
 #include "lib/base/cursor.h"
 
 #define MAX_CODE_SEGMENTS 64
 #define MAX_NOTES_SIZE (64 * KIB)
 #define MAX_NOTE_RANGES 64
 #define MAX_SECTION_NAMES_SIZE (16 * MIB)
-
-__attribute__((constructor)) static void start_libelf(void)
-{
-	elf_version(EV_CURRENT);
-}
 
 bool elf_file_read(const struct elf_file *file, u64 offset, u64 size, struct buffer *bytes)
 {
@@ -25,6 +21,7 @@ bool elf_file_read(const struct elf_file *file, u64 offset, u64 size, struct buf
 
 	u8 *out = buffer_reserve(bytes, size + 1);
 
+	offset += file->start;
 	if (file->image)
 		memcpy(out, file->image + offset, size);
 	for (u64 done = 0; !file->image && done < size;) {
@@ -48,21 +45,28 @@ bool elf_file_read_section(const struct elf_file *file, const struct elf_section
 	       elf_file_read(file, section->header.sh_offset, section->header.sh_size, bytes);
 }
 
-/* Given an extended count, libelf would allocate for as many sections as a sparse file claims. */
-static bool has_plain_header(const struct elf_file *file)
+/* libelf reads only an image that starts its file, and none whose section headers are damaged. */
+static bool read_header(struct elf_file *file)
 {
 	AUTO_BUFFER struct buffer bytes = {};
+	GElf_Ehdr *header = &file->header;
 
-	if (!elf_file_read(file, 0, sizeof(Elf64_Ehdr), &bytes) ||
+	if (!elf_file_read(file, 0, sizeof(*header), &bytes) ||
 	    memcmp(bytes.data, ELFMAG, SELFMAG) != 0 || bytes.data[EI_DATA] != ELFDATA2LSB)
 		return false;
+	memcpy(header, bytes.data, sizeof(*header));
+	if (header->e_ident[EI_CLASS] != ELFCLASS32)
+		return header->e_ident[EI_CLASS] == ELFCLASS64;
 
 	const Elf32_Ehdr *narrow = (const void *)bytes.data;
-	const Elf64_Ehdr *wide = (const void *)bytes.data;
 
-	if (bytes.data[EI_CLASS] == ELFCLASS32)
-		return narrow->e_shnum || !narrow->e_shoff;
-	return wide->e_shnum || !wide->e_shoff;
+	header->e_entry = narrow->e_entry;
+	header->e_phoff = narrow->e_phoff;
+	header->e_shoff = narrow->e_shoff;
+	header->e_phnum = narrow->e_phnum;
+	header->e_shnum = narrow->e_shnum;
+	header->e_shstrndx = narrow->e_shstrndx;
+	return true;
 }
 
 static void add_code(struct elf_file *file, const GElf_Phdr *segment)
@@ -84,28 +88,86 @@ static void add_code(struct elf_file *file, const GElf_Phdr *segment)
 	VECTOR_PUSH(&file->code, range);
 }
 
+static GElf_Phdr next_segment(struct cursor *in, size_t word)
+{
+	GElf_Phdr segment = { .p_type = cursor_fixed(in, 4) };
+
+	if (word == 8)
+		segment.p_flags = cursor_fixed(in, 4);
+	segment.p_offset = cursor_fixed(in, word);
+	segment.p_vaddr = cursor_fixed(in, word);
+	segment.p_paddr = cursor_fixed(in, word);
+	segment.p_filesz = cursor_fixed(in, word);
+	segment.p_memsz = cursor_fixed(in, word);
+	if (word == 4)
+		segment.p_flags = cursor_fixed(in, 4);
+	segment.p_align = cursor_fixed(in, word);
+	return segment;
+}
+
 static void read_segments(struct elf_file *file)
 {
-	GElf_Phdr segment;
+	size_t word = elf_file_address_size(file);
+	u64 size = file->header.e_phnum * (word == 8 ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr));
+	AUTO_BUFFER struct buffer bytes = {};
 
-	if (file->header.e_phnum == PN_XNUM)
+	if (file->header.e_phnum == PN_XNUM ||
+	    !elf_file_read(file, file->header.e_phoff, size, &bytes))
 		return;
-	for (int i = 0; i < file->header.e_phnum && gelf_getphdr(file->elf, i, &segment); i++) {
+	for (struct cursor in = cursor_on(bytes.data, size); cursor_left(&in);) {
+		GElf_Phdr segment = next_segment(&in, word);
+
 		VECTOR_PUSH(&file->segments, segment);
 		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
 			add_code(file, &segment);
 	}
 }
 
+static GElf_Shdr next_section(struct cursor *in, size_t word)
+{
+	GElf_Shdr section = { .sh_name = cursor_fixed(in, 4) };
+
+	section.sh_type = cursor_fixed(in, 4);
+	section.sh_flags = cursor_fixed(in, word);
+	section.sh_addr = cursor_fixed(in, word);
+	section.sh_offset = cursor_fixed(in, word);
+	section.sh_size = cursor_fixed(in, word);
+	section.sh_link = cursor_fixed(in, 4);
+	section.sh_info = cursor_fixed(in, 4);
+	section.sh_addralign = cursor_fixed(in, word);
+	section.sh_entsize = cursor_fixed(in, word);
+	return section;
+}
+
+/* The loader never looks at them, so a program runs with any bytes in their place. */
+static bool sections_fit_segments(const struct elf_file *file)
+{
+	for (size_t i = 0; i < file->sections.count; i++) {
+		const GElf_Shdr *header = &file->sections.items[i].header;
+
+		if (!i && header->sh_type != SHT_NULL)
+			return false;
+		if (header->sh_flags & SHF_EXECINSTR && header->sh_size &&
+		    (header->sh_type == SHT_NOBITS ||
+		     loaded_range(file, header->sh_addr).offset == header->sh_offset))
+			return true;
+	}
+	return !file->code.count;
+}
+
 static void read_sections(struct elf_file *file)
 {
-	struct elf_section section = { .name = "" };
+	size_t word = elf_file_address_size(file);
+	u64 size = file->header.e_shnum * (word == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr));
+	AUTO_BUFFER struct buffer bytes = {};
 
-	for (size_t i = 0; i < file->header.e_shnum; i++) {
-		if (!gelf_getshdr(elf_getscn(file->elf, i), &section.header))
-			break;
-		VECTOR_PUSH(&file->sections, section);
-	}
+	if (!elf_file_read(file, file->header.e_shoff, size, &bytes))
+		return;
+	for (struct cursor in = cursor_on(bytes.data, size); cursor_left(&in);)
+		VECTOR_PUSH(&file->sections, (struct elf_section){ "", next_section(&in, word) });
+	if (!sections_fit_segments(file))
+		file->sections.count = 0;
+	file->has_section_headers = file->sections.count;
 
 	const struct elf_section *names = elf_file_section_at(file, file->header.e_shstrndx);
 
@@ -120,18 +182,17 @@ static void read_sections(struct elf_file *file)
 	}
 }
 
-static struct elf_file *open_file(int fd, const void *image, u64 size)
+static struct elf_file *open_file(int fd, const void *image, u64 start, u64 size)
 {
 	CLEANUP(elf_file_freep) struct elf_file *file = xcalloc(1, sizeof(*file));
 
-	*file = (struct elf_file){ .fd = fd, .image = image, .size = size };
-	if (!has_plain_header(file))
-		return NULL;
-	file->elf = image ? elf_memory((char *)image, size) : elf_begin(fd, ELF_C_READ, NULL);
-	if (!file->elf || !gelf_getehdr(file->elf, &file->header))
+	*file = (struct elf_file){ .fd = fd, .image = image, .start = start, .size = size };
+	if (!read_header(file))
 		return NULL;
 	read_segments(file);
 	read_sections(file);
+	if (!file->has_section_headers)
+		loaded_add_sections(file);
 	return TAKE_PTR(file);
 }
 
@@ -139,19 +200,18 @@ struct elf_file *elf_file_from_fd(int fd)
 {
 	struct stat status;
 
-	return fstat(fd, &status) < 0 ? NULL : open_file(fd, NULL, status.st_size);
+	return fstat(fd, &status) < 0 ? NULL : open_file(fd, NULL, 0, status.st_size);
 }
 
 struct elf_file *elf_file_from_memory(const void *image, size_t size)
 {
-	return image ? open_file(-1, image, size) : NULL;
+	return image ? open_file(-1, image, 0, size) : NULL;
 }
 
 void elf_file_free(struct elf_file *file)
 {
 	if (!file)
 		return;
-	elf_end(file->elf);
 	free(file->segments.items);
 	free(file->sections.items);
 	free(file->code.items);
@@ -185,49 +245,71 @@ const struct elf_section *elf_file_section_of_type(const struct elf_file *file, 
 	return NULL;
 }
 
-static bool find_build_id(const struct elf_file *file, u64 offset, u64 size, u64 alignment,
-			  char text[BUILD_ID_TEXT_SIZE])
-{
-	AUTO_BUFFER struct buffer bytes = {};
+struct note {
+	const char *owner;
+	u32 type;
+	struct buffer bytes;
+	struct cursor value;
+};
 
-	if (size > MAX_NOTES_SIZE || !elf_file_read(file, offset, size, &bytes))
+static bool find_note_in(const struct elf_file *file, u64 offset, u64 size, u64 alignment,
+			 struct note *note)
+{
+	if (size > MAX_NOTES_SIZE || !elf_file_read(file, offset, size, &note->bytes))
 		return false;
 	alignment = alignment == 8 ? 8 : 4;
-	for (struct cursor in = cursor_on(bytes.data, size); cursor_left(&in);) {
-		u64 name_size = cursor_fixed(&in, 4), id_size = cursor_fixed(&in, 4);
+	for (struct cursor in = cursor_on(note->bytes.data, size); cursor_left(&in);) {
+		u64 name_size = cursor_fixed(&in, 4), value_size = cursor_fixed(&in, 4);
 		u64 type = cursor_fixed(&in, 4);
 		struct cursor name = cursor_slice(&in, roundup(12 + name_size, alignment) - 12);
-		struct cursor id = cursor_slice(&in, id_size);
 
-		if (!in.failed && type == NT_GNU_BUILD_ID && name_size == 4 &&
-		    memcmp(name.at, "GNU", 4) == 0 && id_size && id_size * 2 < BUILD_ID_TEXT_SIZE) {
-			for (size_t i = 0; i < id_size; i++)
-				snprintf(text + 2 * i, 3, "%02x", id.at[i]);
+		note->value = cursor_slice(&in, value_size);
+		if (!in.failed && type == note->type && name_size > strlen(note->owner) &&
+		    strcmp((const char *)name.at, note->owner) == 0)
 			return true;
-		}
-		cursor_slice(&in, -id_size % alignment);
+		cursor_slice(&in, -value_size % alignment);
 	}
 	return false;
 }
 
 /* Sections come first: in a debug file the segments describe the binary, not the file. */
-void elf_file_build_id(const struct elf_file *file, char text[BUILD_ID_TEXT_SIZE])
+static bool find_note(const struct elf_file *file, struct note *note)
 {
 	int tried = 0;
 
-	text[0] = '\0';
 	for (size_t i = 0; i < file->sections.count; i++) {
-		const GElf_Shdr *note = &file->sections.items[i].header;
+		const GElf_Shdr *in = &file->sections.items[i].header;
 
-		if (note->sh_type == SHT_NOTE && tried++ < MAX_NOTE_RANGES &&
-		    find_build_id(file, note->sh_offset, note->sh_size, note->sh_addralign, text))
-			return;
+		if (in->sh_type == SHT_NOTE && tried++ < MAX_NOTE_RANGES &&
+		    find_note_in(file, in->sh_offset, in->sh_size, in->sh_addralign, note))
+			return true;
 	}
 	for (size_t i = 0; i < file->segments.count; i++) {
-		const GElf_Phdr *note = &file->segments.items[i];
+		const GElf_Phdr *in = &file->segments.items[i];
 
-		if (note->p_type == PT_NOTE && tried++ < MAX_NOTE_RANGES &&
-		    find_build_id(file, note->p_offset, note->p_filesz, note->p_align, text))
-			return;
+		if (in->p_type == PT_NOTE && tried++ < MAX_NOTE_RANGES &&
+		    find_note_in(file, in->p_offset, in->p_filesz, in->p_align, note))
+			return true;
 	}
+	return false;
+}
+
+bool elf_file_has_note(const struct elf_file *file, const char *owner, u32 type)
+{
+	struct note note = { .owner = owner, .type = type };
+	bool found = find_note(file, &note);
+
+	buffer_release(&note.bytes);
+	return found;
+}
+
+void elf_file_build_id(const struct elf_file *file, char text[BUILD_ID_TEXT_SIZE])
+{
+	struct note note = { .owner = "GNU", .type = NT_GNU_BUILD_ID };
+
+	text[0] = '\0';
+	if (find_note(file, &note) && cursor_left(&note.value) * 2 < BUILD_ID_TEXT_SIZE)
+		for (size_t i = 0; i < cursor_left(&note.value); i++)
+			snprintf(text + 2 * i, 3, "%02x", note.value.at[i]);
+	buffer_release(&note.bytes);
 }

@@ -29,11 +29,12 @@ struct elf_section {
 struct elf_file {
 	int fd;		 /* borrowed; or -1, and then: */
 	const u8 *image; /* borrowed */
+	u64 start;	 /* of the ELF image in those; all other offsets count from here */
 	u64 size;
-	Elf *elf;
 	GElf_Ehdr header;
 	VECTOR(GElf_Phdr) segments;
-	VECTOR(struct elf_section) sections;
+	VECTOR(struct elf_section) sections; /* without headers: those that PT_DYNAMIC implies */
+	bool has_section_headers;
 	elf_ranges code; /* the executable segments, in order, apart in the file and in memory */
 	struct buffer section_names;
 };
@@ -57,6 +58,9 @@ bool elf_file_read_section(const struct elf_file *file, const struct elf_section
 const struct elf_section *elf_file_section_at(const struct elf_file *file, size_t number);
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
 const struct elf_section *elf_file_section_of_type(const struct elf_file *file, u32 type);
+
+/* Whether it has a note of this owner and type. */
+bool elf_file_has_note(const struct elf_file *file, const char *owner, u32 type);
 
 /* The build id in hex, or the empty string. */
 void elf_file_build_id(const struct elf_file *file, char text[BUILD_ID_TEXT_SIZE]);

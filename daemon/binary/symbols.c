@@ -71,6 +71,8 @@ static bool is_code(const struct elf_file *file, const GElf_Sym *symbol)
 	const struct elf_section *section = elf_file_section_at(file, symbol->st_shndx);
 	int type = GELF_ST_TYPE(symbol->st_info);
 
+	if (!file->has_section_headers)
+		return (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol->st_shndx != SHN_UNDEF;
 	return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) && section &&
 	       section->header.sh_flags & SHF_EXECINSTR &&
 	       symbol->st_value - section->header.sh_addr < section->header.sh_size;

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "daemon/binary/loaded.h"
 #include "lib/base/sort.h"
 
 #define MAX_FUNCTIONS (4 * 1000 * 1000)
@@ -135,22 +136,10 @@ const struct eh_common *eh_frame_open(struct eh_frame *frames, const struct eh_f
 	return read_function(frames, instructions, &again);
 }
 
-static const GElf_Phdr *find_segment(const struct elf_file *file, u32 type, const u64 *address)
-{
-	for (size_t i = 0; i < file->segments.count; i++) {
-		const GElf_Phdr *segment = &file->segments.items[i];
-
-		if (segment->p_type == type &&
-		    (!address || *address - segment->p_vaddr < segment->p_filesz))
-			return segment;
-	}
-	return NULL;
-}
-
 /* Without section headers, the way is through .eh_frame_hdr, and the end is a zero length. */
 static bool read_by_segments(struct eh_frame *frames, const struct elf_file *file)
 {
-	const GElf_Phdr *header = find_segment(file, PT_GNU_EH_FRAME, NULL);
+	const GElf_Phdr *header = loaded_segment(file, PT_GNU_EH_FRAME);
 
 	if (!header ||
 	    !elf_file_read(file, header->p_offset, MIN(header->p_filesz, 16), &frames->bytes))
@@ -163,15 +152,10 @@ static bool read_by_segments(struct eh_frame *frames, const struct elf_file *fil
 	frames->address = header->p_vaddr;
 	frames->address = eh_frame_pointer(frames, &in, encoding);
 
-	const GElf_Phdr *load = find_segment(file, PT_LOAD, &frames->address);
+	struct elf_range range = loaded_range(file, frames->address);
 
-	if (in.failed || version != 1 || !load)
-		return false;
-
-	u64 skipped = frames->address - load->p_vaddr;
-
-	return elf_file_read(file, load->p_offset + skipped, load->p_filesz - skipped,
-			     &frames->bytes);
+	return !in.failed && version == 1 &&
+	       elf_file_read(file, range.offset, MIN(range.size, ELF_MAX_READ), &frames->bytes);
 }
 
 bool eh_frame_read(struct eh_frame *frames, const struct elf_file *file)

@@ -15,8 +15,9 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	table_builder_init(&table);
 	buffer_add(&program.bytes, data, size);
 	buffer_add_byte(&program.bytes, 0);
-	if (!pclntab_open(&program.table, program.bytes.data, size, TEXT))
+	if (!pclntab_open(&program.table, program.bytes.data, size))
 		return 0;
+	program.table.text = program.table.text ?: TEXT;
 	go_add_symbols(&program, &symbols);
 	symbol_table_finish(&symbols);
 	go_add_rules(&program, &(struct elf_range){ TEXT, 0, MIB }, &table);

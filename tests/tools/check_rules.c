@@ -299,13 +299,15 @@ static void check_file(const char *path, bool inferred)
 	CLEANUP(binary_freep) struct binary *binary = binary_read(file, NULL);
 	size_t cells = table_builder_cells(&binary->unwind);
 	AUTO_FREE union unwind_cell *arena = xcalloc(cells, sizeof(*arena));
-	Dwarf_CFI *cfi = dwarf_getcfi_elf(file->elf);
+	Elf *elf = elf_version(EV_CURRENT) ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
+	Dwarf_CFI *cfi = dwarf_getcfi_elf(elf);
 
 	check.table = (struct stored_table){ table_builder_write(&binary->unwind, arena, 0), arena,
 					     cells };
 	for (size_t i = 0; cfi && i < file->code.count; i++)
 		check_range(&check, cfi, file, &file->code.items[i], inferred);
 	dwarf_cfi_end(cfi);
+	elf_end(elf);
 
 	printf("{\"rows\": %zu, \"bytes\": %zu, \"agree\": %llu, \"differ\": %llu, \"unsupported\": %llu, \"unknown\": %llu, \"incomparable\": %llu",
 	       binary->unwind.rows.count, cells * sizeof(*arena), check.agree, check.differ,

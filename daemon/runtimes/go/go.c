@@ -3,48 +3,96 @@
 #include <string.h>
 
 #include "daemon/arch/arch.h"
+#include "daemon/binary/loaded.h"
 
 #define MAX_FRAME_SIZE (1U << 30)
+#define NOTE_GO_BUILD_ID 4
+
+/* Of the tables, the pointers to each, and the segments that are tried. */
+#define MAX_CANDIDATES 4
+#define MAX_SEGMENTS 16
 
 bool is_go_program(const struct elf_file *file)
 {
-	return elf_file_section(file, ".gopclntab") || elf_file_section(file, ".note.go.buildid") ||
-	       elf_file_section(file, ".go.buildinfo");
+	return elf_file_section(file, ".gopclntab") || elf_file_section(file, ".go.buildinfo") ||
+	       elf_file_has_note(file, "Go", NOTE_GO_BUILD_ID);
 }
 
-static bool open_section(struct go_program *program, const struct elf_file *file, const char *name)
+/*
+ * The runtime's moduledata begins with a pointer to its table, and has the range of its code. That
+ * places the table's functions, and tells it from the table of a program that this one carries.
+ */
+static bool place_by_module(struct pclntab *table, const struct elf_file *file, u64 address)
 {
-	const struct elf_section *text = elf_file_section(file, ".text");
-	/* With C in the program, Go's code is not the first in its section. */
-	u64 start = text && !elf_file_section(file, ".eh_frame") ? text->header.sh_addr : 0;
+	u64 first = pclntab_entry(table, 0), size = pclntab_entry(table, table->count) - first;
+	AUTO_BUFFER struct buffer bytes = {};
+	u64 module = 0, range[2];
 
-	return elf_file_read_section(file, elf_file_section(file, name), &program->bytes) &&
-	       pclntab_open(&program->table, program->bytes.data, program->bytes.size, start);
-}
-
-/* The system's linker merges a position-independent program's table into a larger section. */
-static bool search_section(struct go_program *program, const struct elf_file *file)
-{
-	const struct buffer *bytes = &program->bytes;
-	struct go_function first;
-
-	if (!elf_file_read_section(file, elf_file_section(file, ".data.rel.ro"), &program->bytes))
-		return false;
-	for (size_t at = 0; at < bytes->size; at += sizeof(u64))
-		if (bytes->data[at] >= 0xf0 &&
-		    pclntab_open(&program->table, bytes->data + at, bytes->size - at, 0) &&
-		    pclntab_function(&program->table, 0, &first))
+	for (int i = 0; i < MAX_CANDIDATES; i++) {
+		module = loaded_find_pointer(file, address, module);
+		if (!module ||
+		    !loaded_read(file, module + table->format->module_range * sizeof(u64),
+				 sizeof(range), &bytes))
+			return false;
+		memcpy(range, bytes.data, sizeof(range));
+		if (range[0] && range[1] - range[0] == size) {
+			table->text += range[0] - first;
 			return true;
+		}
+	}
+	return false;
+}
+
+static bool open_table(struct go_program *program, const struct elf_file *file, u64 address,
+		       u64 size)
+{
+	return loaded_read(file, address, size, &program->bytes) &&
+	       pclntab_open(&program->table, program->bytes.data, program->bytes.size);
+}
+
+static bool open_section(struct go_program *program, const struct elf_file *file)
+{
+	const struct elf_section *section =
+		elf_file_section(file, ".gopclntab")
+			?: elf_file_section(file, ".data.rel.ro.gopclntab");
+	struct pclntab *table = &program->table;
+
+	return section &&
+	       open_table(program, file, section->header.sh_addr, section->header.sh_size) &&
+	       (table->text || table->format->entry_size == sizeof(u64) ||
+		place_by_module(table, file, section->header.sh_addr));
+}
+
+/* The system's linker may merge the table into a larger section, and a file need have none. */
+static bool search_segments(struct go_program *program, const struct elf_file *file)
+{
+	AUTO_BUFFER struct buffer bytes = {};
+	int tried = 0;
+
+	for (size_t i = MIN(file->segments.count, MAX_SEGMENTS); i--;) {
+		const GElf_Phdr *segment = &file->segments.items[i];
+
+		if (segment->p_type != PT_LOAD ||
+		    !elf_file_read(file, segment->p_offset, segment->p_filesz, &bytes))
+			continue;
+		for (size_t at = -segment->p_vaddr % sizeof(u64); at < bytes.size;
+		     at += sizeof(u64))
+			if (bytes.data[at] >= 0xf0 &&
+			    pclntab_open(&program->table, bytes.data + at, bytes.size - at) &&
+			    tried++ < MAX_CANDIDATES &&
+			    open_table(program, file, segment->p_vaddr + at, bytes.size - at) &&
+			    place_by_module(&program->table, file, segment->p_vaddr + at))
+				return true;
+	}
 	return false;
 }
 
 void go_program_read(struct go_program *program, const struct elf_file *file)
 {
 	*program = (struct go_program){ .budget = TABLE_MAX_ROWS };
-	if (!is_go_program(file) || (!open_section(program, file, ".gopclntab") &&
-				     !open_section(program, file, ".data.rel.ro.gopclntab") &&
-				     !search_section(program, file)))
-		program->table.count = 0;
+	if (!is_go_program(file) ||
+	    (!open_section(program, file) && !search_segments(program, file)))
+		program->table = (struct pclntab){};
 }
 
 void go_program_release(struct go_program *program)
@@ -64,16 +112,39 @@ bool go_add_symbols(const struct go_program *program, struct symbol_table *symbo
 	return count;
 }
 
-/* These leave a goroutine that may then run elsewhere, or begin a thread. */
+static bool is_one_of(const struct go_function *function, const char *const *names)
+{
+	while (*names && strcmp(function->name, *names) != 0)
+		names++;
+	return *names;
+}
+
 static bool begins_stack(const struct go_function *function)
 {
-	static const char *const names[] = { "runtime.mcall", "runtime.morestack",
-					     "runtime.clone" };
+	/* The first two leave a goroutine that may then run elsewhere. */
+	static const char *const names[] = {
+		"runtime.mcall",
+		"runtime.morestack",
+		"runtime.clone",
+		"runtime.goexit",
+		"runtime.mstart",
+		"runtime.rt0_go",
+		NULL,
+	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (strcmp(function->name, names[i]) == 0)
-			return true;
-	return function->flags & GO_OUTERMOST;
+	return function->flags & GO_OUTERMOST || is_one_of(function, names);
+}
+
+static bool switches_stack(const struct go_function *function)
+{
+	static const char *const names[] = {
+		"runtime.systemstack", "runtime.asmcgocall", "runtime.cgocallback_gofunc",
+		"runtime.cgocallback", "runtime.nanotime1",  "runtime.walltime1",
+		"runtime.nanotime",    "runtime.walltime",   NULL,
+	};
+
+	return function->flags & GO_SWITCHES_STACK ||
+	       (function->flags & GO_MAY_LACK_FLAGS && is_one_of(function, names));
 }
 
 /*
@@ -86,7 +157,7 @@ static struct unwind_rule rule_for(const struct go_function *function, u32 frame
 		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
 	return arch_go_rule((struct go_frame){
 		.size = frame_size,
-		.switches_stack = function->flags & GO_SWITCHES_STACK,
+		.switches_stack = switches_stack(function),
 		.is_injected = strcmp(function->name, "runtime.asyncPreempt") == 0 ||
 			       strcmp(function->name, "runtime.sigpanic") == 0,
 	});
