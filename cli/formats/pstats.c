@@ -101,9 +101,14 @@ static u32 *make_keys(struct writer *writer, const struct profile *profile)
 	for (u32 id = 0; id < profile->functions.count; id++) {
 		const struct profile_function *function = profile_function(profile, aliases[id]);
 		u32 file = function->file ?: profile_module(profile, function->module)->path;
+		/* cProfile has a method without its class. */
 		AUTO_FREE char *name =
-			xasprintf("%s%s", name_or_unnamed(profile_string(profile, function->name)),
-				  kind_suffix(function->kind));
+			function->kind == FUNCTION_PYTHON
+				? function_bare_name(profile, aliases[id])
+				: xasprintf(
+					  "%s%s",
+					  name_or_unnamed(profile_string(profile, function->name)),
+					  kind_suffix(function->kind));
 		/* "~" is what pstats has for a function without a file. */
 		struct key wanted = { .file = add_text(writer,
 						       file ? profile_string(profile, file) : "~"),

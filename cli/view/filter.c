@@ -15,21 +15,26 @@ static bool glob_matches(const char *glob, const char *name)
 }
 
 /* From folded text, the name of a Python function still ends in its file: "run (orders.py)". */
-static char *bare_name(const struct profile *profile, const struct profile_function *function)
+static bool name_matches(const struct profile_function *function, const char *name,
+			 const char *glob)
 {
-	char *name = xstrdup(profile_string(profile, function->name)), *file = strstr(name, " (");
+	const char *file =
+		function->kind == FUNCTION_PYTHON && !function->file ? strstr(name, " (") : NULL;
+	AUTO_FREE char *cut = file ? allocated(strndup(name, file - name)) : NULL;
 
-	if (file && function->kind == FUNCTION_PYTHON && !function->file)
-		*file = '\0';
-	return name;
+	return glob_matches(glob, cut ?: name);
 }
 
-bool function_matches(const struct profile *profile, u32 function, const char *glob)
+bool function_matches(const struct profile *profile, u32 id, const char *glob)
 {
-	AUTO_FREE char *label = function_label(profile, function);
-	AUTO_FREE char *name = bare_name(profile, profile_function(profile, function));
+	const struct profile_function *function = profile_function(profile, id);
+	AUTO_FREE char *label = function_label(profile, id);
+	AUTO_FREE char *bare_label = function_bare_label(profile, id);
+	AUTO_FREE char *bare_name = function_bare_name(profile, id);
 
-	return glob_matches(glob, label) || glob_matches(glob, name);
+	return glob_matches(glob, label) || glob_matches(glob, bare_label) ||
+	       name_matches(function, profile_string(profile, function->name), glob) ||
+	       name_matches(function, bare_name, glob);
 }
 
 static bool passes_globs(const glob_list *globs, const char *name)

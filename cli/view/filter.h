@@ -13,5 +13,5 @@ int filter_states(struct view *view);
 /* Applies --focus, then --user-only, and hides the interpreter's functions unless asked not to. */
 void filter_stacks(struct view *view);
 
-/* Whether a pattern matches a function, by its name or as the tables show it. */
+/* Whether a pattern matches a function, by its name, its bare name or as the tables show it. */
 bool function_matches(const struct profile *profile, u32 function, const char *glob);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "lib/base/demangle.h"
 #include "lib/base/text.h"
 
 static const struct {
@@ -22,10 +23,14 @@ const char *kind_suffix(u32 kind)
 	return kinds[kind].suffix;
 }
 
-static char *label_at_line(const struct profile *profile, u32 id, u32 line)
+static const char *name_of(const struct profile *profile, u32 function)
+{
+	return name_or_unnamed(profile_string(profile, profile_function(profile, function)->name));
+}
+
+static char *label_at_line(const struct profile *profile, u32 id, const char *name, u32 line)
 {
 	const struct profile_function *function = profile_function(profile, id);
-	const char *name = name_or_unnamed(profile_string(profile, function->name));
 	const char *file = text_basename(profile_string(profile, function->file));
 	const char *suffix = strcmp(name, WHOLE_KERNEL) == 0 ? "" : kind_suffix(function->kind);
 
@@ -38,7 +43,27 @@ static char *label_at_line(const struct profile *profile, u32 id, u32 line)
 
 char *function_label(const struct profile *profile, u32 function)
 {
-	return label_at_line(profile, function, 0);
+	return label_at_line(profile, function, name_of(profile, function), 0);
+}
+
+char *function_bare_name(const struct profile *profile, u32 function)
+{
+	const char *name = name_of(profile, function);
+
+	if (profile_function(profile, function)->kind != FUNCTION_PYTHON)
+		return allocated(strndup(name, length_without_clone(name)));
+
+	/* No class has a blank in its name. From folded text, the file follows one. */
+	const char *dot = memrchr(name, '.', strcspn(name, " "));
+
+	return xstrdup(dot && dot[1] ? dot + 1 : name);
+}
+
+char *function_bare_label(const struct profile *profile, u32 function)
+{
+	AUTO_FREE char *name = function_bare_name(profile, function);
+
+	return label_at_line(profile, function, name, 0);
 }
 
 char *frame_label(const struct view *view, u32 id)
@@ -46,6 +71,7 @@ char *frame_label(const struct view *view, u32 id)
 	const struct profile_frame *frame = profile_frame(view->profile, id);
 
 	return label_at_line(view->profile, frame->function,
+			     name_of(view->profile, frame->function),
 			     view->options->lines ? frame->line : 0);
 }
 

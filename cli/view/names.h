@@ -22,7 +22,16 @@ const char *kind_suffix(u32 kind);
 /* A function's name with its suffix, to be freed. */
 char *function_label(const struct profile *profile, u32 function);
 
-/* The same for a frame; under --lines, with its file and line where they are known. */
+/*
+ * A function's name without what only tells it from its namesakes, to be freed: a Python method's
+ * class, or the suffix of a compiler's clone.
+ */
+char *function_bare_name(const struct profile *profile, u32 function);
+
+/* A function's label with its bare name, to be freed. */
+char *function_bare_label(const struct profile *profile, u32 function);
+
+/* function_label() for a frame; under --lines, with its file and line where they are known. */
 char *frame_label(const struct view *view, u32 frame);
 
 /* A group's labels in one line, to be freed: "redis-server (812) / io_thd_1 (815)". */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lib/base/cursor.h"
+#include "lib/base/demangle.h"
 #include "lib/base/sort.h"
 
 #define MAX_CLAIMS (8 * 1000 * 1000)
@@ -22,6 +23,7 @@ void symbol_table_release(struct symbol_table *table)
 	free(table->claims.items);
 	free(table->symbols.items);
 	buffer_release(&table->names);
+	source_names_release(&table->source_names);
 	*table = (struct symbol_table){};
 }
 
@@ -144,11 +146,16 @@ bool symbol_table_add_elf(struct symbol_table *table, const struct elf_file *fil
 		GElf_Sym symbol = next_symbol(&in, elf_file_address_size(file));
 		bool old_version = cursor_fixed(&version, 2) & VERSION_HIDDEN;
 
-		if (in.failed || symbol.st_name >= names.size || !is_code(file, &symbol))
+		if (in.failed || symbol.st_name >= names.size)
 			continue;
 
 		const char *name = (const char *)names.data + symbol.st_name;
 		size_t length = strnlen(name, MAX_NAME_LENGTH);
+
+		source_names_note(&table->source_names, &symbol, name, length);
+		if (!is_code(file, &symbol))
+			continue;
+
 		const char *at_sign = memchr(name, '@', length);
 
 		if (at_sign) {
@@ -171,9 +178,7 @@ bool symbol_table_add_elf(struct symbol_table *table, const struct elf_file *fil
 
 static size_t leading_underscores(const char *name)
 {
-	bool mangled = name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
-
-	return mangled ? 0 : strspn(name, "_");
+	return is_mangled(name) ? 0 : strspn(name, "_");
 }
 
 /* Of aliases, people know "write" and not "__libc_write", "free" and not "cfree". */
@@ -302,6 +307,7 @@ void symbol_table_finish(struct symbol_table *table)
 		xreallocarray(table->symbols.items, table->symbols.count, sizeof(struct symbol));
 	table->names.capacity = table->names.size;
 	table->names.data = xreallocarray(table->names.data, table->names.size, 1);
+	source_names_finish(table);
 }
 
 const struct symbol *symbol_table_find(const struct symbol_table *table, u64 address)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/binary/elf_file.h"
+#include "daemon/binary/source_names.h"
 
 /* How much a claim about an address is worth, from best to worst. */
 enum symbol_source {
@@ -30,6 +31,7 @@ struct symbol_table {
 	VECTOR(struct symbol_claim) claims;
 	VECTOR(struct symbol) symbols; /* in order, and apart */
 	struct buffer names;
+	struct source_names source_names;
 };
 
 /* Starts a table for the 4 GiB of addresses from `base`. */

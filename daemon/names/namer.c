@@ -5,7 +5,6 @@
 #include "daemon/names/id_cache.h"
 #include "daemon/names/kernel_names.h"
 #include "daemon/names/stack_index.h"
-#include "lib/base/demangle.h"
 #include "lib/base/text.h"
 
 #define ANONYMOUS_NAME "[anonymous]"
@@ -181,7 +180,7 @@ static u32 user_function(struct namer *namer, const struct module *module, u64 a
 		return id;
 
 	AUTO_FREE char *name = linker_name
-				       ? demangle(linker_name)
+				       ? symbol_source_name(symbols, symbol)
 				       : xasprintf("%s+0x%llx", text_basename(module->path), start);
 
 	id = add_function(namer->profile,

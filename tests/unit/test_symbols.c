@@ -1,5 +1,7 @@
-#include "lib/base/demangle.h"
+#include <string.h>
+
 #include "daemon/binary/symbols.h"
+#include "lib/base/demangle.h"
 #include "tests/unit/unit.h"
 
 #define BASE 0x400000
@@ -63,6 +65,25 @@ static void test_demangling(UNUSED void **state)
 		  "std::vector<int, std::allocator<int> >::push_back" },
 		{ "_Znwm@plt", "operator new@plt" },
 		{ "_ZN4core3fmt5write17h0123456789abcdefE.llvm.42", "core::fmt::write" },
+		{ "_ZN4grid5relaxEi._omp_fn.0", "grid::relax._omp_fn.0" },
+		{ "_Z1fv.part.0.llvm.7.cold", "f.part.0.cold" },
+		{ "_ZZ4mainENKUliE0_clEi", "main::{lambda(int)#2}::operator()" },
+		{ "_ZN12_GLOBAL__N_11AcviEv", "(anonymous namespace)::A::operator int" },
+		{ "_ZZ3foovEN1A3runEv", "foo()::A::run" },
+		{ "_ZZ3foovEN1A3runE_0v.cold", "foo()::A::run.2.cold" },
+		{ "_ZZ3foovEN1A3runE__10_v", "foo()::A::run.12" },
+		{ "_ZZ3foovEN1A3runEZ3barvEN1B1CE_0", "foo()::A::run" },
+		{ "_ZN3app13$LT$a..b$GT$x17h0123456789abcdefE.cold.1", "app::<a::b>x.cold.1" },
+		{ "_RNCNvCs1234_3foo3bars_0B3_.llvm.123", "foo::bar::{closure#1}" },
+		{ "_ZN4java4lang6String6lengthEJiv", "java.lang.String.length" },
+		{ "_ZN1a1fIN1b1cEJiEEEvv", "a::f<b::c, int>" },
+		{ "_D3foo1S3runMxFiZi", "foo.S.run" },
+		{ "_D3foo3barFiZ3bazMFZv.part.0", "foo.bar(int).baz.part.0" },
+		{ "_D3std5stdio__T7writelnTAyaZQnFNfQjZv@plt",
+		  "std.stdio.writeln!(immutable(char)[]).writeln@plt" },
+		{ "_Dmain", "D main" },
+		{ "_DYNAMIC", "_DYNAMIC" },
+		{ "bpf_map__fd", "bpf_map__fd" },
 		{ "_Zzz", "_Zzz" },
 		{ "main", "main" },
 	};
@@ -91,6 +112,50 @@ static void test_a_name_that_explodes_stays_mangled(UNUSED void **state)
 	assert_string_equal(result, (char *)name.data);
 }
 
+/* Each type is a map from the one before to the one before. */
+static void test_so_does_one_of_d(UNUSED void **state)
+{
+	AUTO_BUFFER struct buffer name = {};
+
+	buffer_add(&name, "_D1fFHiiHQeQg", 13);
+	for (int i = 0; i < 60; i++)
+		buffer_add(&name, "HQgQi", 5);
+	buffer_add(&name, "Zv", 3);
+
+	AUTO_FREE char *result = demangle((char *)name.data);
+	AUTO_FREE char *shorter = demangle("_D1fFHiiHQeQgHQgQiZv");
+
+	assert_string_equal(result, (char *)name.data);
+	assert_string_equal(shorter, "f");
+}
+
+static void test_ada(UNUSED void **state)
+{
+	static const char *const pairs[][2] = {
+		{ "pkg__proc__inner.0", "pkg.proc.inner" },
+		{ "pkg__proc__2.isra.0", "pkg.proc.isra.0" },
+		{ "pkg__Oadd@plt", "pkg.\"+\"@plt" },
+		{ "pkg__tSO__2", "pkg.t'Output" },
+		{ "aSO__aSO__aSO__aSO__aSO", "aSO__aSO__aSO__aSO__aSO" },
+		{ "pkg__tIP", "pkg__tIP" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
+		AUTO_FREE char *name = demangle_ada(pairs[i][0]);
+
+		assert_string_equal(name, pairs[i][1]);
+	}
+}
+
+static void test_only_a_clones_suffix_is_taken_for_one(UNUSED void **state)
+{
+	assert_int_equal(length_without_clone("relax._omp_fn.0"), strlen("relax"));
+	assert_int_equal(length_without_clone("a::f<T...>.actor.cold"), strlen("a::f<T...>"));
+	assert_int_equal(length_without_clone("pkg.proc.isra.0"), strlen("pkg.proc"));
+	assert_int_equal(length_without_clone("main.part"), strlen("main.part"));
+	assert_int_equal(length_without_clone(""), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -98,6 +163,9 @@ int main(void)
 		cmocka_unit_test(test_aliases),
 		cmocka_unit_test(test_demangling),
 		cmocka_unit_test(test_a_name_that_explodes_stays_mangled),
+		cmocka_unit_test(test_so_does_one_of_d),
+		cmocka_unit_test(test_ada),
+		cmocka_unit_test(test_only_a_clones_suffix_is_taken_for_one),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
