@@ -21,7 +21,7 @@ struct search {
 struct entry {
 	u64 function; /* its address */
 	u64 probe;
-	const char *wanted; /* the first of its linker names that a glob matches */
+	const struct symbol *wanted; /* the first of its symbols that a glob matches */
 };
 
 static bool offset_of(const elf_ranges *code, u64 address, u64 *offset)
@@ -38,7 +38,9 @@ static bool offset_of(const elf_ranges *code, u64 address, u64 *offset)
 /* Outside Go, "parse" also names the compiler's clone of it, "parse.isra.0". */
 static bool is_named_by(const char *glob, const char *linker_name, const char *name, bool is_go)
 {
-	AUTO_FREE char *original = allocated(strndup(name, strcspn(name, is_go ? "" : ".")));
+	size_t length = strcmp(name, linker_name) ? length_without_clone(name)
+						  : strcspn(name, is_go ? "" : ".");
+	AUTO_FREE char *original = allocated(strndup(name, length));
 
 	/* Assembly functions have this suffix in a symbol table, but not in Go's own. */
 	if (is_go && text_ends_with(original, ".abi0"))
@@ -93,8 +95,7 @@ static void add_entry(struct search *search, const struct symbol *symbol, bool i
 	struct entry *entry = pool_get(&search->entries, &address);
 
 	if (!entry->wanted)
-		*entry = (struct entry){ address, address + offset,
-					 symbol_name(&search->symbols, symbol) };
+		*entry = (struct entry){ address, address + offset, symbol };
 	glob->matches++;
 }
 
@@ -110,7 +111,7 @@ static void consider(struct search *search, const struct symbol_claim *claim)
 	    (is_go ? !claim->symbol.size : !!strstr(linker_name, ".cold")))
 		return;
 
-	AUTO_FREE char *name = demangle(linker_name);
+	AUTO_FREE char *name = symbol_source_name(&search->symbols, &claim->symbol);
 
 	for (size_t i = 0; i < search->globs->count; i++) {
 		struct call_glob *glob = &search->globs->items[i];
@@ -137,9 +138,10 @@ static bool is_variant_of(const char *variant, const char *name)
 	return !*rest || *rest == '.' || strcmp(rest, "64") == 0 || text_starts_with(variant, "__");
 }
 
-static void add_other_name(struct string_pool *others, const char *linker_name, const char *name)
+static void add_other_name(struct string_pool *others, const struct symbol_table *symbols,
+			   const struct symbol *symbol, const char *name)
 {
-	AUTO_FREE char *other = demangle(linker_name);
+	AUTO_FREE char *other = symbol_source_name(symbols, symbol);
 
 	if (!is_variant_of(other, name) && !is_variant_of(name, other))
 		string_pool_intern(others, other, strlen(other));
@@ -152,7 +154,7 @@ static char *list_other_names(const struct symbol_table *symbols, const struct e
 	CLEANUP(string_pool_release) struct string_pool others = {};
 	char *list = NULL;
 
-	add_other_name(&others, entry->wanted, name);
+	add_other_name(&others, symbols, entry->wanted, name);
 	for (size_t at = symbol_table_first_claim(symbols, entry->function);
 	     at < symbols->claims.count && others.strings.count <= MAX_LISTED_NAMES; at++) {
 		const struct symbol_claim *claim = &symbols->claims.items[at];
@@ -161,7 +163,7 @@ static char *list_other_names(const struct symbol_table *symbols, const struct e
 			break;
 		if (claim->symbol.name && claim->symbol.size &&
 		    (claim->source == SYMBOL_EXPORTED || claim->source == SYMBOL_LOCAL))
-			add_other_name(&others, symbol_name(symbols, &claim->symbol), name);
+			add_other_name(&others, symbols, &claim->symbol, name);
 	}
 	for (size_t i = 0; i < others.strings.count; i++) {
 		AUTO_FREE char *start = list;
@@ -182,7 +184,7 @@ static void add_site(struct call_sites *found, const struct search *search,
 
 	if (!name || !offset_of(&binary->code, entry->probe, &site.offset))
 		return;
-	site.name = demangle(name);
+	site.name = symbol_source_name(&binary->symbols, symbol);
 	site.other_names = list_other_names(&search->symbols, entry, site.name);
 	VECTOR_PUSH(&found->sites, site);
 }
