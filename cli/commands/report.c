@@ -98,6 +98,7 @@ static int print_report(struct request *request, struct view_options *view_optio
 		report->top = report->json ? SIZE_MAX : DEFAULT_TOP;
 	if (!request->has_min_percent && !report->json)
 		report->min_percent = DEFAULT_MIN_PERCENT;
+	view_options->prints_mismatch = !report->json;
 	view_options->lists_calls = !request->table || request->table == OPTION_FUNCTION;
 
 	CLEANUP(view_freep) struct view *view = view_open(view_options);

@@ -81,6 +81,18 @@ static struct number time_offset(const struct writer *writer, u64 time_ns)
 	return number;
 }
 
+/* Whether the samples that are written need not match the usage. */
+static bool is_partial(const struct view *view)
+{
+	const struct view_options *options = view->options;
+	bool has_lost_others =
+		(options->pids.count || options->tids.count || options->threads.count) &&
+		profile_counter_sum(view->profile, COUNTER_LOST);
+
+	return view->profile->is_partial || options->focus.count || options->states ||
+	       view->divisor || has_lost_others;
+}
+
 static void put_header(struct writer *writer)
 {
 	const struct profile *profile = writer->profile;
@@ -94,6 +106,7 @@ static void put_header(struct writer *writer)
 		number_plain(writer->view->divisor ?: 1).text,
 		grouping_name(writer->view->grouping));
 	fprintf(writer->out, "\"wall\": %s,\n", boolean(profile->wall));
+	fprintf(writer->out, "\"partial\": %s,\n", boolean(is_partial(writer->view)));
 	put_text(writer, "host", profile->host, ",\n");
 	put_text(writer, "target", profile->target, "");
 

@@ -117,6 +117,7 @@ int input_load(const char *path, struct profile *profile)
 
 	if (r < 0)
 		return log_error(r, "cannot read %s: %s", input_name(path), error.text);
+	profile->is_partial |= r == 0;
 	if (r == 0)
 		log_warning(
 			"%s stops early: it is still being recorded, or was cut short; using its whole chunks",

@@ -463,6 +463,8 @@ static int take_setting(struct reader *reader, const char *key, const json_t *va
 		profile->period_ns = get_number(reader, value, "period_ns");
 	} else if (!strcmp(key, "wall")) {
 		profile->wall = get_flag(reader, value, "wall");
+	} else if (!strcmp(key, "partial")) {
+		profile->is_partial = get_flag(reader, value, "partial");
 	} else if (!strcmp(key, "grouping")) {
 		if (grouping_parse(text, &profile->grouping) < 0)
 			reject(reader, "grouping");

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+#include "cli/print/mismatch.h"
 #include "cli/print/number.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
@@ -12,6 +13,8 @@
 #define FEW_NAMED 0.9
 #define FEW_SAMPLES 10
 #define DISTORTING_SHARE 0.1
+#define BUSY_SHARE 0.05
+#define BUSY_NS (20.0 * NS_PER_MS)
 
 static bool drawn;
 
@@ -49,69 +52,70 @@ void progress_clear(void)
 	drawn = false;
 }
 
-struct thread_total {
-	u64 tid, start_ns;
-	u32 latest; /* its entry in the profile */
-	double samples;
-};
-
 static int busiest_first(const void *left, const void *right)
 {
-	const struct thread_total *a = left, *b = right;
+	const struct thread_time *a = left, *b = right;
 
 	return COMPARE(b->samples, a->samples) ?: COMPARE(a->tid, b->tid);
 }
 
-static void print_threads(const struct profile *profile, double all_samples)
+static void print_threads(const struct thread_times *times, double all_samples)
 {
-	AUTO_POOL struct pool totals = POOL_KEYED(struct thread_total, latest);
+	VECTOR(struct thread_time) sampled = {};
 
-	for (size_t i = 0; i < profile->samples.count; i++) {
-		const struct profile_sample *sample = &profile->samples.items[i];
-		const struct profile_thread *thread = profile_thread(profile, sample->thread);
+	for (u32 id = 0; id < times->threads.count; id++) {
+		const struct thread_time *time = pool_at(&times->threads, id);
 
-		if (!sample->thread)
-			continue;
-
-		struct thread_total *total = pool_get(
-			&totals, &(struct thread_total){ thread->tid, thread->start_ns, 0, 0 });
-
-		total->latest = MAX(total->latest, sample->thread);
-		total->samples += sample->count;
+		if (time->samples > 0)
+			VECTOR_PUSH(&sampled, *time);
 	}
-	if (!totals.count)
-		return;
-	qsort(totals.items, totals.count, totals.item_size, busiest_first);
+	VECTOR_SORT(&sampled, busiest_first);
+	if (sampled.count)
+		fprintf(stderr, "%9s %6s %8s  %s\n", "SAMPLES", "SHARE", "TID", "THREAD (PROCESS)");
+	for (size_t i = 0; i < MIN(sampled.count, SUMMARY_THREADS); i++) {
+		const struct thread_time *time = &sampled.items[i];
+		AUTO_FREE char *label = xstrdup(time->label);
 
-	fprintf(stderr, "%9s %6s %8s  %s\n", "SAMPLES", "SHARE", "TID", "THREAD (PROCESS)");
-	for (u32 i = 0; i < MIN(totals.count, SUMMARY_THREADS); i++) {
-		const struct thread_total *total = pool_at(&totals, i);
-		const struct profile_thread *thread = profile_thread(profile, total->latest);
-		AUTO_FREE char *names = xasprintf("%s (%s)", profile_string(profile, thread->name),
-						  profile_string(profile, thread->process));
-
-		text_make_printable(names);
-		fprintf(stderr, "%9.0f %5.1f%% %8llu  %s\n", total->samples,
-			100 * total->samples / MAX(all_samples, 1), total->tid, names);
+		text_make_printable(label);
+		fprintf(stderr, "%9.0f %5.1f%% %8llu  %s\n", time->samples,
+			100 * time->samples / MAX(all_samples, 1), time->tid, label);
 	}
-	if (totals.count > SUMMARY_THREADS)
-		fprintf(stderr, "%26s and %u more; \"thprofctl threads\" lists them\n", "",
-			totals.count - SUMMARY_THREADS);
+	if (sampled.count > SUMMARY_THREADS)
+		fprintf(stderr, "%26s and %s%zu more; \"thprofctl threads\" lists them\n", "",
+			times->dropped.samples > 0 ? "over " : "", sampled.count - SUMMARY_THREADS);
+	free(sampled.items);
 }
 
-static void warn_of_losses(const struct profile *profile)
+static const char *explain_loss(const char *reason)
 {
+	if (strcmp(reason, "slow_client") == 0)
+		return "thprofctl was suspended, or its output was too slow";
+	if (strcmp(reason, "backlog") == 0 || strcmp(reason, "unfinished") == 0)
+		return "thprofd was waiting for binaries to be read";
+	return "thprofd could not keep up, so try a lower -F";
+}
+
+/* The counters count stacks, of which a wall recording has fewer than samples: they only rank. */
+static void warn_of_losses(const struct profile *profile, struct profile_quality quality)
+{
+	const struct profile_counter *most = NULL;
+
 	for (u32 i = 0; i < profile->counters.count; i++) {
 		const struct profile_counter *counter = profile_counter(profile, i);
-		const char *name = profile_string(profile, counter->name);
 
-		if (text_starts_with(name, COUNTER_LOST))
-			log_warning(
-				"%llu of %llu samples were lost (%s), and stand under " MARKER_LOST
-				"; thprofd could not keep up, so try a lower -F",
-				counter->value, profile_counter_sum(profile, COUNTER_TAKEN),
-				name + strlen(COUNTER_LOST));
+		if (text_starts_with(profile_string(profile, counter->name), COUNTER_LOST) &&
+		    (!most || counter->value > most->value))
+			most = counter;
 	}
+	if (!most || quality.lost == 0)
+		return;
+
+	const char *reason = profile_string(profile, most->name) + strlen(COUNTER_LOST);
+
+	log_warning("%.0f of %.0f samples were lost (%s%s), and stand under " MARKER_LOST "; %s",
+		    quality.lost, quality.delivered + quality.lost,
+		    most->value < profile_counter_sum(profile, COUNTER_LOST) ? "mostly " : "",
+		    reason, explain_loss(reason));
 }
 
 static void warn_of_distortion(double probing, double running)
@@ -122,27 +126,37 @@ static void warn_of_distortion(double probing, double running)
 			100 * probing / running);
 }
 
+static const char *explain_no_samples(const struct self_check *check, const struct profile *profile)
+{
+	if (check->cpu_ns > BUSY_SHARE * (double)(profile->end_ns - profile->start_ns) &&
+	    check->cpu_ns > BUSY_NS)
+		return "the target ran, but too briefly for this rate (raise -F)";
+	return "the target hardly ran (--wall shows why)";
+}
+
 void summary_print(const struct totals *totals, const char *file_name)
 {
 	const struct profile *profile = totals->sums;
 	struct profile_quality quality = totals->quality;
 	double taken = quality.delivered + quality.lost;
+	struct self_check check = self_check(&totals->threads, profile);
+	AUTO_FREE char *mismatch = mismatch_describe(&check, profile);
 
 	if (!profile_counter_sum(profile, COUNTER_TAKEN)) {
-		log_info(
-			"no CPU samples in %.1f s: the target hardly ran (--wall shows why); wrote %s",
-			seconds_recorded(profile), file_name);
+		log_info("no CPU samples in %.1f s: %s; wrote %s", seconds_recorded(profile),
+			 mismatch ?: explain_no_samples(&check, profile), file_name);
 		return;
 	}
-	print_threads(profile, taken);
-	warn_of_losses(profile);
+	print_threads(&totals->threads, taken);
+	warn_of_losses(profile, quality);
 	warn_of_distortion(totals->probing, totals->running);
 	advice_print(&totals->advice);
-	log_info("wrote %s: %.0f samples in %.1f s; %s whole, %s named, %.0f lost%s", file_name,
+	log_info("wrote %s: %.0f samples in %.1f s; %s whole, %s named, %.0f lost%s%s%s", file_name,
 		 taken, seconds_recorded(profile),
 		 number_percent_down(quality.whole, quality.delivered).text,
 		 number_percent_down(quality.named, quality.delivered).text, quality.lost,
 		 quality.named < FEW_NAMED * quality.delivered
 			 ? "; \"thprofctl report --modules\" lists what lacks symbols"
-			 : "");
+			 : "",
+		 mismatch ? "; but " : "", mismatch ?: "");
 }

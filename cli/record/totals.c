@@ -20,7 +20,7 @@ struct totals *totals_new(void)
 	struct totals *totals = xcalloc(1, sizeof(*totals));
 
 	totals->sums = profile_new();
-	totals->sums->merge_samples = true;
+	thread_times_init(&totals->threads);
 	advice_init(&totals->advice);
 	start_segment(totals);
 	return totals;
@@ -33,6 +33,7 @@ void totals_free(struct totals *totals)
 	decoder_free(totals->decoder);
 	profile_free(totals->segment);
 	profile_free(totals->sums);
+	thread_times_release(&totals->threads);
 	advice_release(&totals->advice);
 	free(totals);
 }
@@ -41,32 +42,12 @@ static void add_times_and_counters(struct profile *sums, const struct profile *p
 {
 	if (!sums->start_ns)
 		sums->start_ns = profile->start_ns;
+	sums->period_ns = profile->period_ns;
+	sums->wall = profile->wall;
 	sums->end_ns = MAX(sums->end_ns, profile->end_ns);
 	for (u32 i = 0; i < profile->counters.count; i++)
 		profile_count(sums, profile_string(profile, profile_counter(profile, i)->name),
 			      profile_counter(profile, i)->value);
-}
-
-static void add_threads(struct profile *sums, const struct profile *profile)
-{
-	AUTO_FREE double *counts = xcalloc(profile->threads.count, sizeof(*counts));
-
-	for (size_t i = 0; i < profile->samples.count; i++)
-		counts[profile->samples.items[i].thread] += profile->samples.items[i].count;
-	for (u32 id = 1; id < profile->threads.count; id++) {
-		struct profile_thread thread = *profile_thread(profile, id);
-
-		if (!counts[id])
-			continue;
-		thread.name = profile_add_string(sums, profile_string(profile, thread.name));
-		thread.process = profile_add_string(sums, profile_string(profile, thread.process));
-		thread.cgroup = 0;
-
-		struct profile_sample sum = { .thread = profile_add_thread(sums, &thread),
-					      .count = counts[id] };
-
-		profile_add_sample(sums, &sum);
-	}
 }
 
 static void add_probes(struct totals *totals, const struct profile *profile)
@@ -91,7 +72,7 @@ static void add_samples(struct totals *totals, const struct profile *profile)
 	totals->quality.whole += quality.whole;
 	totals->quality.named += quality.named;
 	totals->quality.lost += quality.lost;
-	add_threads(totals->sums, profile);
+	thread_times_add(&totals->threads, profile);
 	add_probes(totals, profile);
 	advice_note(&totals->advice, profile);
 }
@@ -105,18 +86,20 @@ void totals_add_profile(struct totals *totals, const struct profile *profile)
 void totals_settle(struct totals *totals)
 {
 	add_samples(totals, totals->segment);
-	totals->segment->samples.count = 0;
+	totals->segment->samples.count = totals->segment->usage.count = 0;
 }
 
 int totals_add_chunk(struct totals *totals, const struct chunk *chunk, struct error *error)
 {
 	size_t samples_before = totals->segment->samples.count;
+	size_t usage_before = totals->segment->usage.count;
 	int r = decoder_add(totals->decoder, chunk, error);
 
 	/* The chunk has turned out to begin another segment: it is read again, into an empty one.
 	 */
 	if (r == 0 && decoder_segments(totals->decoder) > 1) {
 		totals->segment->samples.count = samples_before;
+		totals->segment->usage.count = usage_before;
 		totals_settle(totals);
 		start_segment(totals);
 		r = decoder_add(totals->decoder, chunk, error);
@@ -128,8 +111,8 @@ int totals_add_chunk(struct totals *totals, const struct chunk *chunk, struct er
 
 	add_times_and_counters(totals->sums, segment);
 	pool_release(&segment->counters);
-	segment->usage.count = segment->censuses.count = 0;
-	if (segment->samples.count >=
+	segment->censuses.count = 0;
+	if (segment->samples.count + segment->usage.count >=
 	    MAX(MIN_SAMPLES_TO_SETTLE, segment->stacks.count / STACKS_PER_SAMPLE))
 		totals_settle(totals);
 	return 0;

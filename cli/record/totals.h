@@ -7,14 +7,17 @@
 #include "cli/record/advice.h"
 #include "lib/encoding/decoder.h"
 #include "lib/profile/quality.h"
+#include "lib/profile/thread_times.h"
 
 struct totals {
-	struct profile *sums; /* the times, the counters, and a sample for each busy thread */
+	struct profile *sums; /* the times, the period and the counters */
+	struct thread_times threads;
 	struct profile_quality quality;
 	double running, probing; /* samples, while functions are counted */
 	struct advice advice;
 
-	struct profile *segment; /* the latest, with the samples that are not added up yet */
+	struct profile
+		*segment; /* the latest, with the samples and usage that are not added up yet */
 	struct decoder *decoder;
 };
 

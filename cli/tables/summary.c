@@ -75,8 +75,15 @@ static void print_reasons(const struct view *view, const char *what, const char 
 		if (!reason)
 			continue;
 
-		AUTO_FREE char *item = xasprintf("%s%s %s", list.size ? ", " : "", reason,
-						 number_count(value).text);
+		/* A wall recording's counters count stacks, where its samples count periods. */
+		struct number amount =
+			view->profile->wall && strcmp(prefix, COUNTER_LOST) == 0
+				? number_percent(value,
+						 view_figure(view, (double)profile_counter_sum(
+									   view->profile, prefix)))
+				: number_count(value);
+		AUTO_FREE char *item =
+			xasprintf("%s%s %s", list.size ? ", " : "", reason, amount.text);
 
 		buffer_add(&list, item, strlen(item));
 	}
@@ -131,6 +138,8 @@ static void print_text(const struct view *view, const struct summary *summary)
 			   number_percent_down(quality->whole, quality->delivered).text,
 			   number_percent_down(quality->named, quality->delivered).text,
 			   number_count(view_figure(view, quality->lost)).text);
+	if (view->mismatch)
+		print_line("Warning: %s", view->mismatch);
 	print_reasons(view, "Truncated", COUNTER_TRUNCATED);
 	print_reasons(view, "Lost", COUNTER_LOST);
 	if (view->options->normalize_function)
@@ -165,6 +174,20 @@ static void put_json_reasons(const struct view *view, const char *key, const cha
 	putchar('}');
 }
 
+static void put_json_check(const struct view *view)
+{
+	const struct self_check *check = &view->check;
+	double known = check->result == CHECK_NOT_POSSIBLE ? NO_NUMBER : 1;
+
+	put_json_number("checked_running_ns", known * check->running_ns);
+	put_json_number("checked_cpu_ns", known * check->cpu_ns);
+	fputs(",\n\"mismatch\": ", stdout);
+	if (view->mismatch)
+		json_put_string(stdout, view->mismatch);
+	else
+		fputs("null", stdout);
+}
+
 static void print_json(const struct view *view, const struct summary *summary)
 {
 	const struct profile *profile = view->profile;
@@ -193,6 +216,7 @@ static void print_json(const struct view *view, const struct summary *summary)
 	put_json_number("probe_ns", counted * view_figure(view, summary->probe_ns));
 	put_json_reasons(view, "truncated_by_reason", COUNTER_TRUNCATED);
 	put_json_reasons(view, "lost_by_reason", COUNTER_LOST);
+	put_json_check(view);
 	puts("\n}");
 }
 

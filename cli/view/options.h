@@ -43,11 +43,12 @@ struct view_options {
 	/* These are set by the command, for what it is going to write. */
 	bool keep_times; /* samples stay apart, each with its time */
 	enum naming naming;
-	bool needs_ns;	   /* input that has no times gets an assumed period, with a warning */
-	bool whole_counts; /* fractional counts are rounded, with a warning */
-	bool lists_calls;  /* functions that were called are listed even without samples */
-	bool quiet;	   /* it tells of lost samples itself */
-	bool count_stacks; /* see struct profile */
+	bool needs_ns;	      /* input that has no times gets an assumed period, with a warning */
+	bool whole_counts;    /* fractional counts are rounded, with a warning */
+	bool lists_calls;     /* functions that were called are listed even without samples */
+	bool quiet;	      /* it tells of lost samples itself */
+	bool prints_mismatch; /* in place of a warning */
+	bool count_stacks;    /* see struct profile */
 };
 
 static inline bool state_selected(const struct view_options *options, u32 state)

@@ -5,6 +5,7 @@
 
 #include "cli/input/input.h"
 #include "cli/lines/lines.h"
+#include "cli/print/mismatch.h"
 #include "cli/print/number.h"
 #include "cli/view/calls.h"
 #include "cli/view/filter.h"
@@ -25,6 +26,19 @@ static void warn_of_lost_samples(const struct profile *profile)
 			    number_count(quality.lost + quality.delivered).text,
 			    number_percent(quality.lost, quality.lost + quality.delivered).text,
 			    MARKER_LOST);
+}
+
+static void check_against_kernel(struct view *view)
+{
+	CLEANUP(thread_times_release) struct thread_times times;
+
+	thread_times_init(&times);
+	thread_times_add(&times, view->profile);
+	view->check = self_check(&times, view->profile);
+	view->mismatch = mismatch_describe(&view->check, view->profile);
+	view->check.worst.label = NULL;
+	if (view->mismatch && !view->options->prints_mismatch)
+		log_warning("%s", view->mismatch);
 }
 
 /* Gives times to input that has only counts, if asked to; 0, or -ERANGE after logging. */
@@ -115,6 +129,8 @@ struct view *view_new(struct profile *profile, const struct view_options *option
 		warn_of_lost_samples(profile);
 	calls_warn(profile);
 	waits_from_markers(profile);
+	if (!options->quiet)
+		check_against_kernel(view);
 	threads_identify(view);
 	if (settle_times(view) < 0 || filter_threads(view) < 0 || filter_states(view) < 0)
 		return NULL;
@@ -174,5 +190,6 @@ void view_free(struct view *view)
 	pool_release(&view->counted);
 	free(view->calls.items);
 	free(view->in_probe);
+	free(view->mismatch);
 	free(view);
 }

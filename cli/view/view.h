@@ -3,6 +3,7 @@
 
 #include "cli/print/number.h"
 #include "cli/view/options.h"
+#include "lib/profile/self_check.h"
 
 #define VIEW_DEFAULT_INPUT "thprof.data"
 
@@ -84,6 +85,9 @@ struct view {
 	VECTOR(struct view_calls) calls;
 	bool *in_probe; /* by sample, or NULL */
 	double divisor; /* what --normalize comes to, or 0 */
+	/* Of the whole recording, before any filter. */
+	struct self_check check;
+	char *mismatch; /* in words, or NULL */
 };
 
 /* Reads the input that `options` name, which must outlive the view. Logs why if it gives NULL. */

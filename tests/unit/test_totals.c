@@ -64,14 +64,15 @@ static void test_segments_add_up_and_are_not_kept(UNUSED void **state)
 	totals_settle(totals);
 
 	const struct profile *sums = totals->sums;
+	const struct thread_time *second = pool_at(&totals->threads.threads, 1);
 
 	assert_int_equal(sums->end_ns - sums->start_ns, NS_PER_SEC * SEGMENTS * SNAPSHOTS);
 	assert_int_equal(totals->quality.delivered, all);
 	assert_int_equal(totals->quality.whole, all / 3 * 2);
-	assert_int_equal(sums->samples.count, 2);
-	assert_int_equal(sums->samples.items[1].count, all / 3);
-	assert_int_equal(profile_thread(sums, sums->samples.items[1].thread)->tid, 2);
-	assert_string_equal(profile_string(sums, profile_thread(sums, 1)->name), "work");
+	assert_int_equal(totals->threads.threads.count, 2);
+	assert_int_equal(second->samples, all / 3);
+	assert_int_equal(second->tid, 2);
+	assert_string_equal(second->label, "work ()");
 }
 
 int main(void)

@@ -104,8 +104,9 @@ static void put_counters(FILE *out, const struct profile *profile, const char *p
 	putc(']', out);
 }
 
-static void put_quality(FILE *out, const struct profile *profile)
+static void put_quality(FILE *out, const struct view *view)
 {
+	const struct profile *profile = view->profile;
 	struct profile_quality quality = profile_quality(profile);
 
 	/* Folded text does not say which of its stacks are cut or unnamed. */
@@ -114,6 +115,7 @@ static void put_quality(FILE *out, const struct profile *profile)
 	put_number(out, ",\"whole\":", quality.whole);
 	put_number(out, ",\"named\":", quality.named);
 	put_number(out, ",\"lost\":", quality.lost);
+	put_name(out, ",\"mismatch\":", view->mismatch ?: "");
 	fputs(",\"whyTruncated\":", out);
 	put_counters(out, profile, COUNTER_TRUNCATED);
 	fputs(",\"whyLost\":", out);
@@ -246,7 +248,7 @@ void contents_put_tables(FILE *out, const struct contents *contents)
 	putc('{', out);
 	put_facts(out, contents);
 	put_filters(out, view->options);
-	put_quality(out, view->profile);
+	put_quality(out, view);
 	put_lanes(out, contents, findings.peer_sets);
 	put_sample_values(out, contents);
 	put_code(out, view, &contents->paths);

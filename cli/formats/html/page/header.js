@@ -71,5 +71,7 @@ export function showHeader(tables) {
 	if (tables.filters.length)
 		byId('facts').append(make('li', '', 'only ', make('code', '', tables.filters.join(' '))));
 	byId('quality').append(...listQuality(tables.quality));
+	byId('mismatch').hidden = !tables.quality.mismatch;
+	byId('mismatch').textContent = tables.quality.mismatch && `Warning: ${tables.quality.mismatch}.`;
 	byId('version').textContent = tables.version;
 }

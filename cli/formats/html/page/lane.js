@@ -8,8 +8,11 @@ const LANE_HEIGHT = 16;
 /** So that a single sample shows in a long recording. */
 const MIN_COLUMN_HEIGHT = 2;
 
+const MAX_PERIODS_MOVED = 2;
+
 /**
- * Spreads each sample over the time that it stands for.
+ * Spreads each sample over the time that it stands for, which ends at its own. Samples come at
+ * uneven distances, so one that overlaps the next is moved back, a little at most.
  * @param {Profile} profile
  * @param {number[]} threads
  * @param {Span} axis
@@ -22,13 +25,16 @@ export function binSamples({ samples, bands, tables }, threads, [from, to], colu
 	const bins = new Float64Array(columns * stride);
 	const scale = columns / (to - from);
 	const stretch = tables.timed ? scale : 1;
+	const reach = tables.timed && !tables.wall ? MAX_PERIODS_MOVED * tables.period * scale : 0;
 
 	for (const thread of threads) {
-		for (let i = first[thread], last = first[thread + 1]; i < last; i++) {
-			const position = (time[i] - from) * scale;
+		for (let i = first[thread + 1] - 1, next = Infinity; i >= first[thread]; i--) {
+			const taken = (time[i] - from) * scale;
+			const position = Math.max(Math.min(taken, next), taken - reach);
 			const end = Math.min(position, columns);
 
-			for (let at = Math.max(position - cost[i] * stretch, 0); at < end;) {
+			next = position - cost[i] * stretch;
+			for (let at = Math.max(next, 0); at < end;) {
 				const column = Math.floor(at);
 
 				bins[column * stride + band[i]] += Math.min(column + 1, end) - at;

@@ -39,6 +39,8 @@ interface Quality {
 	whole: number;
 	named: number;
 	lost: number;
+	/** How the samples differ from the kernel's CPU time; empty if they do not. */
+	mismatch: string;
 	whyTruncated: [string, number][];
 	whyLost: [string, number][];
 }

@@ -1,0 +1,68 @@
+#include "cli/print/mismatch.h"
+
+#include "cli/print/number.h"
+#include "lib/base/text.h"
+
+static char *describe_cause(const struct self_check *check, const struct profile *profile,
+			    bool too_little)
+{
+	u64 throttled = profile_counter_sum(profile, COUNTER_THROTTLED);
+
+	if (profile->wall)
+		return xstrdup(
+			"probably some of the scheduler's events did not reach thprof, so record again");
+	if (throttled && too_little)
+		return xasprintf(
+			"the kernel throttled the sampling %llu times, so lower -F or raise kernel.perf_event_max_sample_rate",
+			throttled);
+	if (check->result == CHECK_THREADS_DIFFER)
+		return xstrdup(
+			"probably work was in step with the sampling timer, or was in the target for only a part of the time, so record again");
+	return xstrdup(
+		too_little
+			? "probably the sampling timer was held up (interrupts off, a paused virtual CPU) or was in step with the work, so record again"
+			: "probably work was in step with the sampling timer, or interrupts took the time, so record again");
+}
+
+static char *describe_size(const struct profile *profile, double running_ns, double cpu_ns)
+{
+	AUTO_FREE char *share =
+		cpu_ns > 0 ? xasprintf(" (%+.0f%%)", 100 * (running_ns - cpu_ns) / cpu_ns)
+			   : xstrdup("");
+
+	return xasprintf("%s time of %s differs from the kernel's CPU time of %s%s",
+			 profile->wall ? "running" : "sampled", number_time(running_ns).text,
+			 number_time(cpu_ns).text, share);
+}
+
+char *mismatch_describe(const struct self_check *check, const struct profile *profile)
+{
+	u64 throttled = profile_counter_sum(profile, COUNTER_THROTTLED);
+
+	/* The history has no accounting. */
+	if (check->result == CHECK_NOT_POSSIBLE && throttled && !profile->is_partial)
+		return xasprintf(
+			"samples are missing: the kernel throttled the sampling %llu times, so raise kernel.perf_event_max_sample_rate",
+			throttled);
+	if (check->result < CHECK_THREADS_DIFFER)
+		return NULL;
+
+	bool in_total = check->result == CHECK_TOTAL_DIFFERS;
+	double running_ns = in_total ? check->running_ns : check->worst.running_ns;
+	double cpu_ns = in_total ? check->cpu_ns : check->worst.cpu_ns;
+	AUTO_FREE char *size = describe_size(profile, running_ns, cpu_ns);
+	AUTO_FREE char *cause = describe_cause(check, profile, running_ns < cpu_ns);
+
+	if (in_total)
+		return xasprintf("the %s; %s", size, cause);
+
+	AUTO_FREE char *others =
+		check->threads_differing > 1
+			? xasprintf(", as for %u more", check->threads_differing - 1)
+			: xstrdup("");
+	char *text = xasprintf("for thread %llu, %s, the %s%s; %s", check->worst.tid,
+			       check->worst.label, size, others, cause);
+
+	text_make_printable(text);
+	return text;
+}

@@ -1,0 +1,106 @@
+#include "lib/profile/self_check.h"
+
+#include <math.h>
+
+/* How often chance may make a healthy recording fail. */
+#define FALSE_ALARM_RATE 0.001
+
+/* A smaller difference changes no conclusion. */
+#define LEAST_SHARE 0.05
+
+/* A running thread's CPU time is as old as the last tick, and /proc/stat counts in this unit. */
+#define TICK_NS (10.0 * NS_PER_MS)
+
+/*
+ * The kernel charges a thread for the time that its CPU takes to leave the idle state, which no
+ * sample of that thread sees, and a sample that falls due in a context switch goes to the next one.
+ */
+#define SWITCH_NS (10.0 * NS_PER_US)
+
+/* The end of an exit, when the thread has no id left. */
+#define EXIT_NS (100.0 * NS_PER_US)
+
+/* What explains a difference, for one thread. */
+struct allowance {
+	double period_ns;
+	bool is_measured; /* as in a wall recording: no chance plays a part */
+	double either_way_ns, more_ns, less_ns;
+	double threshold; /* for the deviance */
+};
+
+/*
+ * Twice the log-likelihood ratio of a Poisson count, which is about the square of its distance in
+ * standard deviations. Timers do better than that: an unbroken run is off by two samples at most.
+ */
+static double deviance(double got, double due, double runs)
+{
+	double poisson = 2 * ((got > 0 ? got * log(got / due) : 0) - (got - due));
+
+	return poisson * MAX(1, due / (2 * runs));
+}
+
+/* `threads` have run on up to `cpus` at a time. */
+static bool differs(const struct thread_time *time, const struct allowance *allowance,
+		    double threads, double cpus)
+{
+	double difference = time->running_ns - time->cpu_ns;
+	double explained = time->runs * SWITCH_NS + threads * EXIT_NS +
+			   cpus * allowance->either_way_ns +
+			   (difference > 0 ? cpus * allowance->more_ns
+					   : allowance->less_ns + time->unknown_ns);
+
+	if (fabs(difference) <= explained + LEAST_SHARE * MAX(time->running_ns, time->cpu_ns))
+		return false;
+	return allowance->is_measured ||
+	       deviance(time->running_ns / allowance->period_ns,
+			(time->cpu_ns + copysign(explained, difference)) / allowance->period_ns,
+			time->runs + threads) > allowance->threshold;
+}
+
+static double gap(const struct thread_time *time)
+{
+	return fabs(time->running_ns - time->cpu_ns);
+}
+
+struct self_check self_check(const struct thread_times *times, const struct profile *profile)
+{
+	if (!times->has_usage || profile->is_partial || !profile->period_ns ||
+	    profile->end_ns <= profile->start_ns)
+		return (struct self_check){ .result = CHECK_NOT_POSSIBLE };
+
+	struct self_check check = { .result = CHECK_AGREES };
+	struct thread_time total = times->dropped;
+	struct allowance allowance = {
+		.period_ns = (double)profile->period_ns,
+		.is_measured = profile->wall,
+		.either_way_ns = TICK_NS + (double)profile_counter_sum(profile, COUNTER_STEAL) +
+				 times->most_dropped_ns,
+		.more_ns = (double)profile_counter_sum(profile, COUNTER_INTERRUPTS) +
+			   times->unnamed.cpu_ns,
+		.less_ns = times->unnamed.running_ns + times->unnamed.unknown_ns,
+		.threshold = 2 * log(2 * (times->threads.count + 1.0) / FALSE_ALARM_RATE),
+	};
+
+	for (u32 id = 0; id < times->threads.count; id++) {
+		const struct thread_time *time = pool_at(&times->threads, id);
+
+		if (!time->tid) /* the idle task has no accounting */
+			continue;
+		thread_time_add(&total, time);
+		if (!differs(time, &allowance, 1, 1))
+			continue;
+		check.result = CHECK_THREADS_DIFFER;
+		check.threads_differing++;
+		if (gap(time) > gap(&check.worst))
+			check.worst = *time;
+	}
+
+	double cpus = ceil(MAX(total.cpu_ns, 1) / (double)(profile->end_ns - profile->start_ns));
+
+	if (differs(&total, &allowance, (double)(times->threads.count + times->dropped_count),
+		    cpus))
+		check.result = CHECK_TOTAL_DIFFERS;
+	check.running_ns = total.running_ns;
+	check.cpu_ns = total.cpu_ns;
+	return check;
+}

@@ -1,0 +1,100 @@
+#include "lib/profile/thread_times.h"
+
+#define MAX_THREADS 32768
+
+void thread_times_init(struct thread_times *times)
+{
+	*times = (struct thread_times){ .threads = POOL_KEYED(struct thread_time, label) };
+}
+
+void thread_times_release(struct thread_times *times)
+{
+	for (u32 id = 0; id < times->threads.count; id++)
+		free(((struct thread_time *)pool_at(&times->threads, id))->label);
+	pool_release(&times->threads);
+}
+
+void thread_time_add(struct thread_time *sum, const struct thread_time *time)
+{
+	sum->samples += time->samples;
+	sum->running_ns += time->running_ns;
+	sum->unknown_ns += time->unknown_ns;
+	sum->cpu_ns += time->cpu_ns;
+	sum->runs += time->runs;
+}
+
+static double time_used(const struct thread_time *time)
+{
+	return MAX(time->running_ns, time->cpu_ns);
+}
+
+static int busiest_first(const void *left, const void *right)
+{
+	return COMPARE(time_used(right), time_used(left));
+}
+
+static void drop_lighter_half(struct thread_times *times)
+{
+	struct pool all = times->threads;
+
+	times->threads = POOL_KEYED(struct thread_time, label);
+	qsort(all.items, all.count, all.item_size, busiest_first);
+	times->most_dropped_ns += time_used(pool_at(&all, MAX_THREADS / 2));
+	for (u32 id = 0; id < all.count; id++) {
+		struct thread_time *time = pool_at(&all, id);
+
+		if (id < MAX_THREADS / 2) {
+			*(struct thread_time *)pool_get(&times->threads, time) = *time;
+		} else {
+			thread_time_add(&times->dropped, time);
+			times->dropped_count++;
+			free(time->label);
+		}
+	}
+	pool_release(&all);
+}
+
+static void add_thread(struct thread_times *times, const struct profile *profile, u32 id,
+		       const struct thread_time *time)
+{
+	const struct profile_thread *thread = profile_thread(profile, id);
+	struct thread_time *sum =
+		pool_get(&times->threads,
+			 &(struct thread_time){ .tid = thread->tid, .start_ns = thread->start_ns });
+
+	free(sum->label);
+	sum->label = xasprintf("%s (%s)", profile_string(profile, thread->name),
+			       profile_string(profile, thread->process));
+	thread_time_add(sum, time);
+}
+
+void thread_times_add(struct thread_times *times, const struct profile *profile)
+{
+	AUTO_FREE struct thread_time *by_id = xcalloc(profile->threads.count, sizeof(*by_id));
+
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+		struct thread_time *time = &by_id[sample->thread];
+
+		time->samples += sample->count;
+		if (sample->state == STATE_RUNNING)
+			time->running_ns += (double)sample->ns;
+		else if (sample->state > STATE_BLOCKED)
+			time->unknown_ns += (double)sample->ns;
+	}
+	for (size_t i = 0; i < profile->usage.count; i++) {
+		const struct profile_usage *usage = &profile->usage.items[i];
+		struct thread_time *time = &by_id[usage->thread];
+
+		time->cpu_ns += (double)usage->cpu_ns;
+		time->runs +=
+			(double)usage->voluntary_switches + (double)usage->involuntary_switches;
+		times->has_usage = true;
+	}
+	thread_time_add(&times->unnamed, &by_id[0]);
+	for (u32 id = 1; id < profile->threads.count; id++)
+		if (by_id[id].samples > 0 || time_used(&by_id[id]) > 0)
+			add_thread(times, profile, id, &by_id[id]);
+	if (times->threads.count > MAX_THREADS)
+		drop_lighter_half(times);
+}
