@@ -172,8 +172,7 @@ u64 batch_samples(const struct push_batch *batch, size_t first, size_t count)
 	return samples;
 }
 
-size_t batch_write(const struct push_batch *batch, size_t first, size_t count, u64 from_ns,
-		   u64 until_ns, struct buffer *out)
+void batch_write(const struct push_batch *batch, size_t first, size_t count, struct upload *upload)
 {
 	struct profile *whole = batch->profile;
 	u32 no_frames = profile_add_stack(whole, 0, profile_add_marker(whole, MARKER_NO_FRAMES));
@@ -186,15 +185,17 @@ size_t batch_write(const struct push_batch *batch, size_t first, size_t count, u
 
 	part.samples.items = count ? batch->rows.items + first : NULL;
 	part.samples.count = count;
-	part.start_ns = from_ns;
-	part.end_ns = until_ns;
+	part.start_ns = upload->from_ns;
+	part.end_ns = upload->until_ns;
 	job.out = allocated(open_memstream(&bytes, &size));
 	format_pprof.write(&job);
 	if (ferror(job.out) || fclose(job.out) != 0)
 		allocated(NULL);
-	out->size = 0;
-	buffer_add(out, bytes, size);
+	upload->pprof.size = 0;
+	buffer_add(&upload->pprof, bytes, size);
 	/* gzip ends in the size of what it holds. */
 	memcpy(&plain_size, bytes + size - sizeof(plain_size), sizeof(plain_size));
-	return le32toh(plain_size);
+	upload->plain_size = le32toh(plain_size);
+	upload->samples = batch_samples(batch, first, count);
+	upload->period_ns = whole->period_ns;
 }

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "cli/push/upload.h"
 #include "cli/view/view.h"
-#include "lib/base/buffer.h"
 
 struct push_batch {
 	struct profile *profile;
@@ -28,6 +28,5 @@ size_t batch_run(const struct push_batch *batch, size_t first);
 /* The samples in `count` rows. */
 u64 batch_samples(const struct push_batch *batch, size_t first, size_t count);
 
-/* Replaces `out` with `count` rows as a gzipped pprof of these times; returns its plain size. */
-size_t batch_write(const struct push_batch *batch, size_t first, size_t count, u64 from_ns,
-		   u64 until_ns, struct buffer *out);
+/* Makes `count` rows the content of `upload`, whose times are set. */
+void batch_write(const struct push_batch *batch, size_t first, size_t count, struct upload *upload);

@@ -13,7 +13,7 @@
 #define NAME "push-cursor.json"
 #define NEW_NAME NAME ".new"
 #define VERSION 1
-#define MEMBERS "{s:i, s:s, s:I, s:I, s:I, s:I, s:I}"
+#define MEMBERS "s:i, s:s, s:I, s:I, s:I, s:I, s:I"
 #define MAX_FILE_SIZE (4 * KIB)
 
 static int open_directory(const char *path)
@@ -35,21 +35,23 @@ static int parse(struct push_cursor *cursor, const char *text, struct error *err
 {
 	json_error_t cause;
 	AUTO_JSON json_t *object = json_loads(text, JSON_REJECT_DUPLICATES, &cause);
-	json_int_t offset, until, rows, since, next;
+	json_int_t offset, until, rows, since, next, batch = 0;
 	const char *segment;
 	int version;
 
 	if (message_number(object, "version") > VERSION)
 		return error_set(error, -EINVAL, "a newer thprof wrote it");
-	if (!object || json_unpack_ex(object, &cause, 0, MEMBERS, "version", &version, "segment",
-				      &segment, "offset", &offset, "until", &until, "rows", &rows,
-				      "since_ns", &since, "next_ns", &next) < 0)
+	if (!object ||
+	    json_unpack_ex(object, &cause, 0, "{" MEMBERS ", s?I}", "version", &version, "segment",
+			   &segment, "offset", &offset, "until", &until, "rows", &rows, "since_ns",
+			   &since, "next_ns", &next, "batch_ns", &batch) < 0)
 		return error_set(error, -EINVAL, "%s", cause.text);
 	if (!text_ends_with(segment, ".data") || strlen(segment) >= sizeof(cursor->segment))
 		return error_set(error, -EINVAL, "its segment is no file of the history");
-	if ((offset | until | rows | since | next) < 0 || (until ? until <= offset : rows))
+	if ((offset | until | rows | since | next | batch) < 0 || (until ? until <= offset : rows))
 		return error_set(error, -EINVAL, "its values do not fit together");
-	*cursor = (struct push_cursor){ "", offset, until, rows, since, next };
+	/* The first release had no batch_ns, and gave each profile the next millisecond. */
+	*cursor = (struct push_cursor){ "", offset, until, rows, since, next, batch ?: next };
 	snprintf(cursor->segment, sizeof(cursor->segment), "%s", segment);
 	return 0;
 }
@@ -83,15 +85,16 @@ int cursor_file_open(struct cursor_file *file, const char *directory)
 	return 0;
 }
 
-static int replace(int directory, const char *text)
+int replace_file(int directory, const char *name, const char *new_name, const void *data,
+		 size_t size)
 {
-	AUTO_CLOSE int fd = openat(directory, NEW_NAME,
+	AUTO_CLOSE int fd = openat(directory, new_name,
 				   O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
-	int r = fd < 0 ? -errno : write_all(fd, text, strlen(text));
+	int r = fd < 0 ? -errno : write_all(fd, data, size);
 
 	if (r < 0)
 		return r;
-	if (fdatasync(fd) < 0 || renameat(directory, NEW_NAME, directory, NAME) < 0 ||
+	if (fdatasync(fd) < 0 || renameat(directory, new_name, directory, name) < 0 ||
 	    fsync(directory) < 0)
 		return -errno;
 	return 0;
@@ -102,14 +105,14 @@ int cursor_file_save(struct cursor_file *file, const struct push_cursor *cursor)
 	if (memcmp(cursor, &file->saved, sizeof(*cursor)) == 0)
 		return 0;
 
-	AUTO_JSON json_t *object = allocated(
-		json_pack(MEMBERS, "version", VERSION, "segment", cursor->segment, "offset",
-			  (json_int_t)cursor->offset, "until", (json_int_t)cursor->until, "rows",
-			  (json_int_t)cursor->rows, "since_ns", (json_int_t)cursor->since_ns,
-			  "next_ns", (json_int_t)cursor->next_ns));
+	AUTO_JSON json_t *object = allocated(json_pack(
+		"{" MEMBERS ", s:I}", "version", VERSION, "segment", cursor->segment, "offset",
+		(json_int_t)cursor->offset, "until", (json_int_t)cursor->until, "rows",
+		(json_int_t)cursor->rows, "since_ns", (json_int_t)cursor->since_ns, "next_ns",
+		(json_int_t)cursor->next_ns, "batch_ns", (json_int_t)cursor->batch_ns));
 	AUTO_FREE char *text = allocated(json_dumps(object, JSON_INDENT(2)));
 	AUTO_FREE char *lines = xasprintf("%s\n", text);
-	int r = replace(file->directory, lines);
+	int r = replace_file(file->directory, NAME, NEW_NAME, lines, strlen(lines));
 
 	if (r < 0)
 		return log_error(

@@ -102,12 +102,18 @@ static char *make_value(const char *name)
 	return xstrdup(NAME_UNNAMED);
 }
 
+char *labels_host(const label_list *labels, const char *host)
+{
+	AUTO_FREE char *value = make_value(host);
+
+	return find(labels, "host=", strlen("host=")) < labels->count ? NULL
+								      : xasprintf("host=%s", value);
+}
+
 char *labels_join(const label_list *labels, const char *service, const char *host)
 {
-	AUTO_FREE char *host_value = make_value(host);
-	AUTO_FREE char *start = find(labels, "host=", strlen("host=")) < labels->count
-					? xasprintf("%s{", service)
-					: xasprintf("%s{host=%s,", service, host_value);
+	AUTO_FREE char *label = labels_host(labels, host);
+	AUTO_FREE char *start = xasprintf("%s{%s%s", service, label ?: "", label ? "," : "");
 	struct buffer name = {};
 
 	buffer_add(&name, start, strlen(start));
@@ -135,6 +141,8 @@ static char *service_of_cgroup(const char *cgroup)
 	if (!unit || text_ends_with(unit, ".scope") || text_starts_with(unit, "user@"))
 		return NULL;
 	*strrchr(unit, '.') = '\0';
+	/* systemd puts an underscore before a name that a file of the kernel's might have. */
+	unit += unit[0] == '_';
 	return xstrdup(strsep(&unit, "@"));
 }
 

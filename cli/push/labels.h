@@ -15,7 +15,10 @@ int labels_add(label_list *labels, const char *label, struct error *error);
 /* Frees them. */
 void labels_release(label_list *labels);
 
-/* The parameter "name" of a request, to be freed: SERVICE{host=HOST,NAME=VALUE}. */
+/* host=HOST, to be freed; NULL if the list has a host of its own. */
+char *labels_host(const label_list *labels, const char *host);
+
+/* The parameter "name" of /ingest, to be freed: SERVICE{host=HOST,NAME=VALUE}. */
 char *labels_join(const label_list *labels, const char *service, const char *host);
 
 /* Whether a stack shows that its thread is one of the kernel's own. Not each of theirs does. */

@@ -34,9 +34,10 @@ static const char help[] =
 	"  --label NAME=VALUE   another label for everything, or another host; may be repeated\n"
 	"  --interval TIME      how often to send, and what a profile spans (15s)\n"
 	"  --since WHEN         where to begin if there is no cursor yet (55m)\n"
-	"  --max-size SIZE      split larger profiles; uncompressed (1M)\n"
+	"  --max-size SIZE      split larger profiles and requests; uncompressed (1M)\n"
+	"  --api API            push, the older ingest, or auto for the first that works (auto)\n"
 	"  --state-dir DIR      where the cursor is kept (~/.local/state/thprof)\n"
-	"  --once               send what is there and exit, with 1 at the first failure\n"
+	"  --once               send what is there and exit, with 1 if any of it was not taken\n"
 	"  --config FILE        lines such as \"url = URL\" and \"tenant = ID\"\n"
 	"  --socket PATH        the daemon's socket (or THPROF_SOCKET)\n"
 	"\n"
@@ -62,6 +63,7 @@ static const struct option long_options[] = {
 	{ "max-size", required_argument, NULL, OPTION_SETTING + 6 },
 	{ "state-dir", required_argument, NULL, OPTION_SETTING + 7 },
 	{ "socket", required_argument, NULL, OPTION_SETTING + 8 },
+	{ "api", required_argument, NULL, OPTION_SETTING + 9 },
 	{ "config", required_argument, NULL, OPTION_CONFIG },
 	{ "once", no_argument, NULL, OPTION_ONCE },
 	{ "help", no_argument, NULL, 'h' },
@@ -120,6 +122,20 @@ static int take_size(u64 *size, const char *value, struct error *error)
 	return 0;
 }
 
+static int take_api(enum push_api *api, const char *value, struct error *error)
+{
+	static const char *const names[] = {
+		[API_AUTO] = "auto",
+		[API_PUSH] = "push",
+		[API_INGEST] = "ingest",
+	};
+
+	for (*api = 0; *api < ARRAY_SIZE(names); ++*api)
+		if (strcmp(value, names[*api]) == 0)
+			return 0;
+	return error_set(error, -EINVAL, "api takes auto, push or ingest, not \"%.80s\"", value);
+}
+
 static int set(void *context, const char *name, const char *value, struct error *error)
 {
 	struct push_options *options = context;
@@ -137,6 +153,8 @@ static int set(void *context, const char *name, const char *value, struct error 
 			return take_text(texts[i].text, name, value, error);
 	if (strcmp(name, "tenant") == 0)
 		return take_tenant(options, value, error);
+	if (strcmp(name, "api") == 0)
+		return take_api(&options->api, value, error);
 	if (strcmp(name, "label") == 0)
 		return labels_add(&options->labels, value, error);
 	if (strcmp(name, "interval") == 0)

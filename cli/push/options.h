@@ -3,12 +3,19 @@
 
 #include "cli/push/labels.h"
 
+enum push_api {
+	API_AUTO,
+	API_PUSH,
+	API_INGEST,
+};
+
 struct push_options {
 	char *url, *tenant, *credentials, *ca_file, *state_directory, *socket;
 	label_list labels;
+	enum push_api api;
 	u64 interval_ns;
 	u64 since_ns; /* where to begin if there is no cursor */
-	u64 max_size; /* of a profile, uncompressed */
+	u64 max_size; /* of a profile and of a request, uncompressed */
 	bool has_since, once;
 };
 

@@ -17,7 +17,7 @@ static s64 steady_shift(const struct history_file *file)
 static void enter_file(struct sender *sender, const struct history_file *file)
 {
 	struct push_cursor *cursor = &sender->cursor;
-	s64 since_ns = (s64)(sender->server.options->since_ns - file->shift_ns);
+	s64 since_ns = (s64)(sender->delivery.server.options->since_ns - file->shift_ns);
 
 	if (file->previous_is_gone)
 		log_warning(
@@ -62,7 +62,7 @@ static bool ends_batch(const struct sender *sender, const struct profile *profil
 {
 	const struct profile_sample *samples = profile->samples.items;
 	/* If a batch took longer to send than it spans, push would fall ever further behind. */
-	u64 span_ns = MAX(sender->server.options->interval_ns, 2 * sender->batch_took_ns);
+	u64 span_ns = MAX(sender->delivery.server.options->interval_ns, 2 * sender->batch_took_ns);
 
 	if (sender->cursor.until)
 		return end >= sender->cursor.until;
@@ -97,18 +97,13 @@ static int send_file(struct sender *sender, struct history_file *file)
 	return send_batch(sender, file, profile, profile->samples.count, MAX(end, file->size));
 }
 
-int push_round(struct sender *sender)
+static int send_next_file(struct sender *sender)
 {
-	const struct push_options *options = sender->server.options;
+	const struct push_options *options = sender->delivery.server.options;
 	CLEANUP(history_file_release) struct history_file file = {};
 	struct push_cursor *cursor = &sender->cursor;
-
-	sender->server.retry_after_ns = 0;
-
-	int r = cursor_file_save(&sender->file, cursor)
-			?: credentials_read(&sender->server.credentials, options->credentials)
-			?: history_follow(options->socket, cursor->segment, cursor->offset,
-					  options->since_ns, &file);
+	int r = history_follow(options->socket, cursor->segment, cursor->offset, options->since_ns,
+			       &file);
 
 	if (r < 0 || !file.name[0])
 		return r;
@@ -119,4 +114,20 @@ int push_round(struct sender *sender)
 		log_warning("samples may be missing: the history's file %s is damaged: %s",
 			    file.name, file.damage.text);
 	return r ?: !file.is_last;
+}
+
+/* Spooled profiles are older, so they go first. What the new ones show may settle more of them. */
+int push_round(struct sender *sender)
+{
+	struct pyroscope *server = &sender->delivery.server;
+
+	server->retry_after_ns = 0;
+
+	int r = cursor_file_save(&sender->file, &sender->cursor)
+			?: credentials_read(&server->credentials, server->options->credentials)
+			?: retry_due(&sender->delivery, &sender->spool);
+
+	if (r < 0 || (r = send_next_file(sender)) != 0)
+		return r;
+	return retry_due(&sender->delivery, &sender->spool);
 }

@@ -1,4 +1,5 @@
-/* One round of push: gets the history's next file, and sends what the cursor has not passed. */
+/* One round of push: the spooled profiles that are due, and what is new in the history's next file.
+ */
 #pragma once
 
 #include "cli/push/sender.h"

@@ -3,157 +3,202 @@
 #include <errno.h>
 
 #include "cli/history/when.h"
-#include "cli/push/pause.h"
-#include "lib/base/io.h"
 
 /* A cursor whose time is further ahead than this is from before a step of the clock. */
 #define MAX_NUDGE_NS (60 * NS_PER_SEC)
 
-struct part {
-	size_t first, count; /* rows */
-	struct upload upload;
+struct sending {
+	struct sender *sender;
+	const struct push_batch *batch;
+	s64 shift_ns;
 };
-
-static void part_release(struct part *part)
-{
-	buffer_release(&part->upload.pprof);
-}
 
 /*
  * Pyroscope takes profiles of a series with the same millisecond for copies, and keeps one. So no
- * two get the same, and one that is sent again gets the one that it had.
+ * two of a service get the same, and one that is sent again gets the one that it had, whatever
+ * became of the other services in its request.
  */
-static u64 choose_time(const struct push_cursor *cursor, const struct push_batch *batch)
+static u64 time_of(const struct sending *sending, size_t row)
 {
+	const struct push_cursor *cursor = &sending->sender->cursor;
+	const struct push_batch *batch = sending->batch;
 	u64 time_ns = batch->from_ns - batch->from_ns % NS_PER_MS;
 
-	return cursor->next_ns - time_ns < MAX_NUDGE_NS || cursor->rows ? cursor->next_ns : time_ns;
+	if (!cursor->rows)
+		return cursor->next_ns - time_ns < MAX_NUDGE_NS ? cursor->next_ns : time_ns;
+	return batch_service(batch, row) == batch_service(batch, row - 1) ? cursor->next_ns
+									  : cursor->batch_ns;
 }
 
-/* Writes the part, with fewer rows if they do not fit. */
-static void write_part(struct part *part, const struct push_batch *batch, u64 max_size)
+/* Moves the cursor past a profile, or past a group of them. */
+static void advance(const struct sending *sending, size_t rows)
 {
-	struct upload *upload = &part->upload;
+	struct push_cursor *cursor = &sending->sender->cursor;
+	u64 time_ns = time_of(sending, cursor->rows);
 
-	for (;;) {
-		size_t size = batch_write(batch, part->first, part->count, upload->from_ns,
-					  upload->until_ns, &upload->pprof);
-
-		if (size <= max_size || part->count <= 1)
-			return;
-		part->count = MAX(part->count * max_size / size * 7 / 8, 1);
-	}
+	if (!cursor->rows)
+		cursor->batch_ns = cursor->next_ns = time_ns;
+	cursor->next_ns = MAX(cursor->next_ns, time_ns + NS_PER_MS) & INT64_MAX;
+	cursor->rows += rows;
 }
 
-static enum verdict offer(struct sender *sender, const struct push_batch *batch, struct part *part)
+/* Writes `count` rows, or fewer if they do not fit; returns how many. */
+static size_t write_upload(const struct sending *sending, size_t first, size_t count,
+			   struct upload *upload)
 {
-	for (;; part->count /= 2) {
-		write_part(part, batch, sender->server.options->max_size);
+	const struct push_batch *batch = sending->batch;
+	u64 max_size = sending->sender->delivery.server.options->max_size;
+	u64 time_ns = time_of(sending, first);
 
-		enum verdict verdict = pyroscope_send(&sender->server, &part->upload);
-
-		if (verdict != VERDICT_TOO_LARGE || part->count <= 1)
-			return verdict;
-		if (!sender->has_warned_of_size)
-			log_warning("a profile was too large, and is split: %s; lower --max-size",
-				    sender->server.cause.text);
-		sender->has_warned_of_size = true;
-	}
-}
-
-/* A server that refuses even an empty profile of this moment objects to the settings or the clock.
- */
-static enum verdict offer_empty(struct sender *sender, const struct push_batch *batch,
-				const char *host)
-{
-	u64 now = clock_ns(CLOCK_REALTIME);
-	CLEANUP(part_release)
-	struct part part = {
-		.upload = { "thprof", host, now, now + NS_PER_SEC, batch->profile->period_ns, {} },
+	upload_release(upload);
+	*upload = (struct upload){
+		.service = xstrdup(batch_service(batch, first)),
+		.host = xstrdup(profile_string(batch->profile, batch->profile->host)),
+		.from_ns = time_ns + sending->shift_ns,
+		.until_ns = MAX(time_ns + NS_PER_MS, batch->until_ns) + sending->shift_ns,
 	};
-
-	return offer(sender, batch, &part);
-}
-
-static int put_off(const struct sender *sender, enum verdict verdict)
-{
-	return log_error(-EAGAIN, "cannot push to %s: %s%s", sender->server.endpoint,
-			 sender->server.cause.text,
-			 verdict == VERDICT_OUT_OF_WINDOW ? "; check this machine's clock" : "");
-}
-
-static void leave_out(struct sender *sender, const struct push_batch *batch, struct part *part,
-		      enum verdict verdict)
-{
-	bool is_too_old = verdict == VERDICT_OUT_OF_WINDOW;
-
-	if (is_too_old)
-		part->count = batch->rows.count - part->first;
-
-	u64 samples = batch_samples(batch, part->first, part->count);
-
-	sender->refused_samples += samples;
-	log_warning("%llu samples of %s from %s were refused, and are left out: %s%s", samples,
-		    is_too_old ? "all services" : part->upload.service,
-		    when_format(part->upload.from_ns).text, sender->server.cause.text,
-		    is_too_old ? "; to keep such, raise the server's reject_older_than" : "");
-}
-
-/* A part is given up only if it is refused both before and after an empty one is accepted. */
-static int deliver(struct sender *sender, const struct push_batch *batch, struct part *part)
-{
-	enum verdict verdict = offer(sender, batch, part);
-
-	if (verdict != VERDICT_ACCEPTED && verdict != VERDICT_LATER) {
-		verdict = offer_empty(sender, batch, part->upload.host);
-		if (verdict != VERDICT_ACCEPTED)
-			return put_off(sender, verdict);
-		verdict = offer(sender, batch, part);
+	for (count = MIN(count, PYROSCOPE_MAX_SAMPLES);;) {
+		batch_write(batch, first, count, upload);
+		if (upload->plain_size <= max_size || count <= 1)
+			return count;
+		count = MAX(count * max_size / upload->plain_size * 7 / 8, 1);
 	}
-	if (verdict == VERDICT_LATER)
-		return put_off(sender, verdict);
-	if (verdict != VERDICT_ACCEPTED) {
-		leave_out(sender, batch, part, verdict);
-		return 0;
-	}
-	sender->profiles++;
-	sender->samples += batch_samples(batch, part->first, part->count);
-	return 0;
 }
 
-static int send_next(struct sender *sender, const struct push_batch *batch, s64 shift_ns)
+static int spool_refused(const struct sending *sending, const struct upload *upload, size_t rows,
+			 enum verdict verdict)
 {
-	const struct profile *profile = batch->profile;
-	struct push_cursor *cursor = &sender->cursor;
-	u64 time_ns = choose_time(cursor, batch);
-	CLEANUP(part_release)
-	struct part part = {
-		.first = cursor->rows,
-		.count = MIN(batch_run(batch, cursor->rows), PYROSCOPE_MAX_SAMPLES),
-		.upload = {
-			.service = batch_service(batch, cursor->rows),
-			.host = profile_string(profile, profile->host),
-			.from_ns = time_ns + shift_ns,
-			.until_ns = MAX(time_ns + NS_PER_MS, batch->until_ns) + shift_ns,
-			.period_ns = profile->period_ns,
-		},
-	};
-	int r = deliver(sender, batch, &part);
+	struct sender *sender = sending->sender;
+	int r = retry_later(&sender->delivery, &sender->spool, upload, verdict);
 
 	if (r < 0)
 		return r;
-	cursor->rows += part.count;
-	cursor->next_ns = (time_ns + NS_PER_MS) & INT64_MAX;
+	advance(sending, rows);
+	log_warning("%llu samples of %s from %s were refused, and wait in %s: %s", upload->samples,
+		    upload->service, when_format(upload->from_ns).text, sender->spool.path,
+		    sender->delivery.server.cause.text);
+	if (++sender->refusals < MAX_REFUSALS)
+		return 0;
+	sender->refusals = 0;
+	return delivery_pause(&sender->delivery);
+}
+
+/* The rest of the batch has the same time. */
+static void skip_batch(const struct sending *sending, u64 from_ns)
+{
+	size_t first = sending->sender->cursor.rows, count = sending->batch->rows.count - first;
+
+	delivery_give_up(&sending->sender->delivery, "all services",
+			 batch_samples(sending->batch, first, count), from_ns,
+			 VERDICT_OUT_OF_WINDOW);
+	advance(sending, count);
+}
+
+static int offer_halving(const struct sending *sending, struct upload *upload, size_t *rows)
+{
+	struct sender *sender = sending->sender;
+
+	for (;;) {
+		int verdict = delivery_send_alone(&sender->delivery, upload);
+
+		if (verdict != VERDICT_TOO_LARGE || *rows <= 1)
+			return verdict;
+		if (!sender->has_warned_of_size)
+			log_warning("a profile was too large, and is split: %s; lower --max-size",
+				    sender->delivery.server.cause.text);
+		sender->has_warned_of_size = true;
+		*rows = write_upload(sending, sender->cursor.rows, *rows / 2, upload);
+	}
+}
+
+/* Settles the profile at the cursor, in a request of its own or in none. */
+static int send_alone(const struct sending *sending)
+{
+	struct sender *sender = sending->sender;
+	CLEANUP(upload_release) struct upload upload = {};
+	size_t first = sender->cursor.rows;
+	size_t rows = write_upload(sending, first, batch_run(sending->batch, first), &upload);
+
+	if (delivery_state(&sender->delivery, upload.service) == SERVICE_THROTTLED) {
+		int r = retry_later(&sender->delivery, &sender->spool, &upload, VERDICT_THROTTLED);
+
+		if (r == 0)
+			advance(sending, rows);
+		return r;
+	}
+
+	int verdict = offer_halving(sending, &upload, &rows);
+
+	if (verdict < 0)
+		return verdict;
+	if (verdict != VERDICT_ACCEPTED && verdict != VERDICT_OUT_OF_WINDOW)
+		return spool_refused(sending, &upload, rows, verdict);
+	sender->refusals = 0;
+	if (verdict == VERDICT_ACCEPTED)
+		advance(sending, rows);
+	else
+		skip_batch(sending, upload.from_ns);
 	return 0;
+}
+
+/*
+ * Takes profiles from the cursor on, and returns the row after them. A group never has two of one
+ * service: if the first had to be split, the second would be sent again with other rows.
+ */
+static size_t gather(const struct sending *sending, struct upload_group *group)
+{
+	const struct delivery *delivery = &sending->sender->delivery;
+	const struct push_batch *batch = sending->batch;
+	size_t row = sending->sender->cursor.rows;
+
+	while (row < batch->rows.count && group->count < pyroscope_capacity(&delivery->server) &&
+	       delivery_state(delivery, batch_service(batch, row)) == SERVICE_CLEAR) {
+		CLEANUP(upload_release) struct upload upload = {};
+		size_t run = batch_run(batch, row), rows = write_upload(sending, row, run, &upload);
+
+		if (!upload_group_take(group, &upload, delivery->max_request_size))
+			break;
+		row += rows;
+		if (rows < run)
+			break;
+	}
+	return row;
+}
+
+static int save(struct sender *sender)
+{
+	return cursor_file_save(&sender->file, &sender->cursor);
+}
+
+static int send_next(const struct sending *sending)
+{
+	struct sender *sender = sending->sender;
+	CLEANUP(upload_group_release) struct upload_group group = {};
+	size_t end = gather(sending, &group);
+
+	if (!group.count)
+		return send_alone(sending);
+
+	int r = delivery_send_group(&sender->delivery, &group);
+
+	if (r > 0) {
+		sender->refusals = 0;
+		advance(sending, end - sender->cursor.rows);
+		return 0;
+	}
+	while (r == 0 && sender->cursor.rows < end)
+		r = save(sender) ?: send_alone(sending);
+	return r;
 }
 
 int sender_send(struct sender *sender, const struct push_batch *batch, s64 shift_ns)
 {
+	struct sending sending = { sender, batch, shift_ns };
 	int r = 0;
 
-	/* The first save fixes what the batch is; the caller's next one has its last profile. */
+	/* The first save fixes what the batch is; the caller's next one has its last request. */
 	while (r == 0 && sender->cursor.rows < batch->rows.count)
-		r = cursor_file_save(&sender->file, &sender->cursor)
-			    ?: pause_for(0) ?: send_next(sender, batch, shift_ns);
-	return r;
+		r = save(sender) ?: send_next(&sending);
+	/* A pause may follow a profile that was spooled. */
+	return r == -EAGAIN ? save(sender) ?: r : r;
 }

@@ -3,6 +3,7 @@
 import ast
 import re
 import subprocess
+import zlib
 
 # It appends each request to a file, as a line of Python.
 SERVER = r"""
@@ -17,6 +18,11 @@ with open("requests", "w", buffering=1) as log:
             print({"line": head[0], **headers, "body": body}, file=log)
             connection.sendall(b"HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n")
 """
+
+
+def first_profile(body):
+    """The first gzip stream of a request, unpacked. The system tests check what is around it."""
+    return zlib.decompressobj(wbits=31).decompress(body[body.index(b"\x1f\x8b\x08\x00"):])
 
 
 def test_the_unit_delivers_without_privilege(served, tmp_path):
@@ -39,10 +45,10 @@ def test_the_unit_delivers_without_privilege(served, tmp_path):
     """).split("==\n", 1)
     status = dict(re.findall(r"^(\w+):\s+(\S+)", status, re.M))
     request = ast.literal_eval(request)
-    (tmp_path / "body").write_bytes(request["body"])
+    (tmp_path / "body").write_bytes(first_profile(request["body"]))
     read = subprocess.check_output(
         ["go", "tool", "pprof", "-raw", "-symbolize=none", tmp_path / "body"], text=True)
 
     assert status["Uid"] != "0" and int(status["CapBnd"], 16) == 0 and status["Seccomp"] == "2"
-    assert request["line"].startswith("POST /ingest?name=") and "pool:[" in read
+    assert request["line"].startswith("POST /push.v1.PusherService/Push ") and "pool:[" in read
     assert (request["Authorization"], request["X-Scope-OrgID"]) == ("Bearer token", "t")

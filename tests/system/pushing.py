@@ -1,12 +1,18 @@
 """Runs "thprofctl push", and writes histories of known content for it to send."""
 
+import collections
 import pathlib
 import time
 
+import pytest
+
+from conftest import Daemons
 from profiling import PATIENCE, THPROFCTL, ctl, run, wait_until
+from pyroscope import Pyroscope
 from views.recordings import START_NS, THREAD, Recording, varints
 
 PERIOD_NS = 10**9 // 19
+KNOWN = {"web": 7, "db": 5, "cron": 3}
 
 
 class Segment(Recording):
@@ -44,6 +50,7 @@ class Pusher:
         self.server, self.folder, self.processes = server, folder, processes
         self.arguments = ["push", "--socket", daemon.socket, "--state-dir", folder / "cursor"]
         self.cursor = folder / "cursor" / "push-cursor.json"
+        self.spool = folder / "cursor" / "push-spool"
         self.log = folder / "push.log"
 
     def once(self, *options, url=None, **settings):
@@ -63,6 +70,58 @@ class Pusher:
         self.process.terminate()
         assert self.process.wait(PATIENCE) == 0, self.log.read_text()
         return self.log.read_text()
+
+
+def serve(daemons_start, folder, *files):
+    """A daemon that serves these segments and adds nothing."""
+    for number, segment in enumerate(files, 1):
+        segment.store(folder / "state", number)
+    return daemons_start(folder=folder)
+
+
+@pytest.fixture(scope="module", name="known")
+def known_fixture(tmp_path_factory):
+    segment = Segment()
+    for service, count in KNOWN.items():
+        segment.run(service, count=count)
+    with Daemons() as daemons:
+        yield serve(daemons.start, tmp_path_factory.mktemp("known"), segment)
+
+
+@pytest.fixture(name="connect")
+def connect_fixture(tmp_path, processes):
+    """Gives a pusher from a daemon, or from one with these segments, to a new server."""
+    servers = []
+
+    def start(*sources, **settings):
+        daemon = sources[0]
+        if isinstance(daemon, Segment):
+            daemon = serve(daemons.start, tmp_path / "d", *sources)
+        servers.append(Pyroscope(**settings))
+        return Pusher(daemon, servers[-1], tmp_path, processes), servers[-1]
+
+    with Daemons() as daemons:
+        yield start
+    for server in servers:
+        server.close()
+
+
+def by_service(server):
+    return {upload.service: server.total(upload.service) for upload in server.uploads}
+
+
+def by_pool(server, field="count"):
+    totals = collections.Counter()
+    for upload in server.uploads:
+        for sample in upload.samples:
+            totals[sample.labels["pool"]] += getattr(sample, field)
+    return totals
+
+
+def replying(*replies):
+    """A script that gives these replies, and then lets the server be."""
+    left = list(replies)
+    return lambda request: left.pop(0) if left else None
 
 
 def make_certificates(folder, name):

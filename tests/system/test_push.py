@@ -13,67 +13,15 @@ import time
 import pytest
 
 import wire
-from conftest import Daemons
 from profiling import PATIENCE, THPROFCTL, ctl, run
-from pushing import PERIOD_NS, Pusher, Segment, make_certificates
-from pyroscope import HANG_UP, Pyroscope, Reply
+from pushing import (KNOWN, PERIOD_NS, Segment, by_pool, by_service, make_certificates, replying,
+                     serve)
+from pushing import connect_fixture, known_fixture  # noqa: F401
+from pyroscope import HANG_UP, INGEST, PUSH, Reply
 from stored import KEEPING, burn, segments
 from views.recordings import LOST, kernel
 
 SECRET = "s3cr3t-Xq"
-KNOWN = {"web": 7, "db": 5, "cron": 3}
-
-
-def serve(daemons_start, folder, *files):
-    """A daemon that serves these segments and adds nothing."""
-    for number, segment in enumerate(files, 1):
-        segment.store(folder / "state", number)
-    return daemons_start(folder=folder)
-
-
-@pytest.fixture(scope="module")
-def known(tmp_path_factory):
-    segment = Segment()
-    for service, count in KNOWN.items():
-        segment.run(service, count=count)
-    with Daemons() as daemons:
-        yield serve(daemons.start, tmp_path_factory.mktemp("known"), segment)
-
-
-@pytest.fixture
-def connect(tmp_path, processes):
-    """Gives a pusher from a daemon, or from one with these segments, to a new server."""
-    servers = []
-
-    def start(*sources, **settings):
-        daemon = sources[0]
-        if isinstance(daemon, Segment):
-            daemon = serve(daemons.start, tmp_path / "d", *sources)
-        servers.append(Pyroscope(**settings))
-        return Pusher(daemon, servers[-1], tmp_path, processes), servers[-1]
-
-    with Daemons() as daemons:
-        yield start
-    for server in servers:
-        server.close()
-
-
-def by_service(server):
-    return {upload.service: server.total(upload.service) for upload in server.uploads}
-
-
-def by_pool(server, field="count"):
-    totals = collections.Counter()
-    for upload in server.uploads:
-        for sample in upload.samples:
-            totals[sample.labels["pool"]] += getattr(sample, field)
-    return totals
-
-
-def replying(*replies):
-    """A script that gives these replies, and then lets the server be."""
-    left = list(replies)
-    return lambda request: left.pop(0) if left else None
 
 
 def private_file(path, content):
@@ -129,11 +77,13 @@ def test_each_sample_arrives_once_across_an_outage_and_restarts(start_daemon, co
     assert burning and burning == {stack: n for stack, n in pushed.items() if "inner" in stack}
 
 
-def test_series_are_by_service_and_pool_and_never_by_thread(connect):
+@pytest.mark.parametrize("api", ["push", "ingest"])
+def test_series_are_by_service_and_pool_and_never_by_thread(connect, api):
     segment = Segment()
     for number in range(30):
         segment.run("nginx", thread=f"worker-{number}", cgroup="/system.slice/web.service/sub")
     segment.run("sshd", cgroup="/system.slice/system-ssh.slice/ssh@4-10.0.0.1:22.service")
+    segment.run("iod", cgroup="/system.slice/_io.service")
     segment.run("vim", cgroup="/user.slice/user@1000.service/app.slice/term-7.scope")
     segment.run("kworker/0:1", [kernel("ret_from_fork")], 5)
     segment.run("kworker/0:1", [kernel("ret_from_fork"), kernel("kthread"), kernel("work")], 2)
@@ -141,19 +91,20 @@ def test_series_are_by_service_and_pool_and_never_by_thread(connect):
     segment.run("", thread=" ", frames=[])
     segment.add(0, [LOST], 4, time_us=(segment.samples[0][0] * 1000 - 18 * 10**17) // 1000)
     pusher, server = connect(segment)
-    pusher.once("--label", "env=a b=é", "--label", "zone=1", "--label", "zone=2")
+    pusher.once("--api", api, "--label", "env=a b=é", "--label", "zone=1", "--label", "zone=2")
 
     assert {(upload.service, *sample.labels.items(), sample.count, sample.ns // PERIOD_NS)
             for upload in server.uploads for sample in upload.samples} == {
         (service, ("pool", pool), count, count) for service, pool, count in [
-            ("web", "worker-*", 30), ("ssh", "sshd", 1), ("vim", "vim", 1),
+            ("web", "worker-*", 30), ("ssh", "sshd", 1), ("vim", "vim", 1), ("io", "iod", 1),
             ("kernel", "kworker/*:*", 5), ("kernel", "kworker/*:*", 2),
             ("a_tid_1__b_c", "x_y=__? _*", 3),
             ("unknown", "[unnamed]", 1), ("unknown", "[unnamed]", 4)]}
     for upload in server.uploads:
         assert upload.labels == {"host": "host", "env": "a b=é", "zone": "2"}
-        assert (upload.query["sampleRate"], upload.query["spyName"]) == ("19", "thprof")
         assert upload.time == pytest.approx(segment.start_ns / 1e9, abs=0.1)
+    assert [(request.path, request.query.get("sampleRate")) for request in server.requests] == (
+        [(PUSH, None)] if api == "push" else [(INGEST, "19")] * 7)
 
 
 def test_profiles_stay_within_the_default_limits(connect):
@@ -202,13 +153,13 @@ def test_a_slow_server_gets_fewer_and_longer_profiles(start_daemon, connect, tmp
 
 def test_retry_after_is_obeyed_and_the_pauses_grow(known, connect):
     pusher, server = connect(known)
-    server.script = replying(Reply(429, headers={"Retry-After": 1}), Reply(500))
+    server.script = replying(Reply(429, headers={"Retry-After": 1}), Reply(500), Reply(500))
     pusher.start()
     pusher.wait_for(lambda: by_service(server) == KNOWN, "all has arrived")
-    first, second, third = server.requests[:3]
+    first, second, third, fourth = server.requests
 
-    assert second.when - first.when >= 1 and third.when - second.when >= 0.5
-    assert first[1::2] == second[1::2] == third[1::2]
+    assert second.when - first.when >= 1 and fourth.when - third.when >= 0.5
+    assert first.body == third.body == fourth.body
     assert "pushed 15 samples in 3 profiles" in pusher.stop()
 
 
@@ -227,13 +178,14 @@ def test_a_signal_ends_a_long_pause(known, connect):
     (Reply(404), "check the URL"),
     (Reply(307, headers={"Location": "/elsewhere"}), "redirections are not followed"),
     (Reply(200, "<p>Log in", {"Content-Type": "text/html"}), "that is a web page"),
-    (Reply(422, "resource_exhausted: push rate limit (4.0 MiB) exceeded"), "push rate limit"),
+    (Reply(422, "unknown: rpc error: code = Unavailable desc = shutting down"), "shutting down"),
 ], ids=lambda value: getattr(value, "status", ""))
 def test_a_fault_of_the_server_loses_nothing(known, connect, reply, message):
     pusher, server = connect(known)
-    server.script = replying(None, reply)
+    server.script = lambda request: reply
 
-    assert re.search(message, pusher.once(status=1), re.M) and len(server.requests) == 2
+    assert re.search(message, pusher.once(status=1), re.M) and not pusher.spool.exists()
+    server.script = replying()
     pusher.once()
     assert by_service(server) == KNOWN and not server.copies
 
@@ -246,21 +198,10 @@ def test_a_refusal_of_everything_loses_nothing(known, connect, fault, message):
     pusher, server = connect(known)
     vars(server).update(fault)
 
-    assert message in pusher.once(status=1)
+    assert message in pusher.once(status=1) and not pusher.spool.exists()
     vars(server).update(script=replying(), clock_offset=0)
     pusher.once()
     assert by_service(server) == KNOWN
-
-
-@pytest.mark.parametrize("status", [403, 413, 422])
-def test_one_refused_profile_is_named_and_passed(known, connect, status):
-    pusher, server = connect(known)
-    refusal = Reply(status, "invalid_argument: profile with labels '{pool=unavailable}' is bad")
-    server.script = lambda request: refusal if "name=db" in request.path else None
-
-    assert re.search(f"5 samples of db from .* left out: HTTP {status}", pusher.once(status=1))
-    assert "pushed 0 samples" in pusher.once()
-    assert by_service(server) == {"web": 7, "cron": 3}
 
 
 def test_a_refusal_that_passes_loses_nothing(known, connect):
@@ -287,10 +228,10 @@ def test_a_lost_reply_brings_the_same_profile_again(known, connect):
     pusher.once(status=1)
     pusher.once()
 
-    assert by_service(server) == KNOWN and server.copies == server.uploads[:1]
+    assert by_service(server) == KNOWN and server.copies == server.uploads
 
 
-@pytest.mark.parametrize("signal, copies", [(15, 0), (9, 1)])
+@pytest.mark.parametrize("signal, copies", [(15, 0), (9, 3)])
 def test_a_signal_in_mid_request(known, connect, signal, copies):
     pusher, server = connect(known)
     started, taken = threading.Event(), threading.Event()
@@ -306,7 +247,6 @@ def test_a_signal_in_mid_request(known, connect, signal, copies):
     pusher.start()
     started.set()
     assert pusher.process.wait(PATIENCE) == (-9 if copies else 0)
-    assert by_service(server) == {"web": 7, "db": 5}
     pusher.once()
     assert by_service(server) == KNOWN and len(server.copies) == copies
 
@@ -367,7 +307,7 @@ def test_a_bad_cursor_is_refused_and_kept(known, connect):
         assert pusher.cursor.read_text() == bad
     pusher.cursor.write_text("\ufeff" + json.dumps(good) + "\r\n")
     pusher.once()
-    assert len(server.requests) == 3
+    assert len(server.requests) == 1
 
 
 def test_nothing_is_sent_without_a_cursor_of_its_own(known, connect):
@@ -409,9 +349,9 @@ def test_credentials_reach_the_server_and_no_log(known, connect, tmp_path, conte
     said = pusher.once(*options, status=1)
 
     assert "HTTP 401 B" in said and SECRET not in said and header.split()[1] not in said
-    server.script = replying(Reply(204), Reply(204))
+    server.script = replying()
     pusher.once(*options)
-    assert by_service(server) == {"cron": 3}
+    assert by_service(server) == KNOWN
 
 
 def test_credentials_are_read_again(known, connect, tmp_path):
@@ -431,6 +371,7 @@ def test_settings_come_from_a_file_and_options_override_them(known, connect, tmp
     ctl(*pusher.arguments, "--tenant", "b", "--config", tmp_path / "conf", "--once")
 
     assert [upload.labels for upload in server.uploads] == [{"host": "h1", "env": "x"}] * 3
+    assert {request.path for request in server.requests} == {INGEST}
 
 
 def test_wrong_usage_is_named_without_the_secret(tmp_path):
@@ -448,6 +389,7 @@ def test_wrong_usage_is_named_without_the_secret(tmp_path):
         (["--label", "pool=b", url], "reserved"), (["--interval", "0", url], "100ms to 2m"),
         ([*(f"--label=l{i}=v" for i in range(21)), url], "limit of 20"),
         (["--since", "soon", url], "--since"), (["--max-size", "1", url], "4K to 256M"),
+        (["--api", "grpc", url], "auto, push or ingest"),
         (["--ca-file", tmp_path / "none", "https://127.0.0.1:1"], "No such file"),
         (["--credentials", SECRET, url], "No such file"), ([*secret(""), url], "it is empty"),
         ([*secret(f"u\n{SECRET}"), url], "more than one line"),
