@@ -48,6 +48,7 @@ _thprofctl_value()
 	--pid | --tid) _thprofctl_ids "${1#--}" ;;
 	--by) _thprofctl_words thread name pool process ;;
 	--since | --until | --before-since | --before-until) _thprofctl_words 1m 10m 1h today yesterday ;;
+	--api) _thprofctl_words auto push ingest ;;
 	--unit) _thprofctl_words samples ns ;;
 	--state) _thprofctl_words running runnable blocked ;;
 	--sort)
