@@ -5,10 +5,13 @@
 #pragma once
 
 #include "bpf/copy.h"
-#include "bpf/wall_clocks.h"
+#include "bpf/wait_site.h"
+#include "bpf/wall_repair.h"
 
 /* Until a recording's end, younger waits are left to end by themselves. */
 #define OLD_WAIT_NS 1000000000ULL
+
+#define SETTLED_NS 1000000ULL
 
 /* For an iterator: come back to this task. */
 #define ITERATOR_RETRY 1
@@ -74,25 +77,33 @@ INLINE bool copy_foreign_stacks(struct task_struct *task)
 }
 
 /* Takes the time of a wait from the track, unless the thread has moved on and sends it itself. */
-INLINE bool claim_wait(struct wall_tracks *tracks, struct wall_track *track,
-		       const struct session_state *session, __u64 lap, bool has_ended)
+INLINE bool claim_wait(struct task_struct *task, struct wall_tracks *tracks,
+		       struct wall_track *track, const struct session_state *session, __u64 lap,
+		       bool has_ended)
 {
 	struct sample_event *sample = &inspector.event.sample;
 	__u64 now = bpf_ktime_get_ns();
 
-	sample->wall = (struct wall_part){ .state = SAMPLE_BLOCKED };
+	sample->wall = (struct wall_part){ .state = SAMPLE_BLOCKED, .end = WAIT_GOES_ON };
+	read_wait_site(&sample->wall.site, task, has_ended ? tracks->sleep_state : task->__state);
 	if (has_ended) {
 		sample->time_ns = track->woken_ns;
+		sample->wall.end = end_of_wait(track);
 		sample->wall.waker = tracks->waker;
 		sample->wall.waker_stack = tracks->waker_stack;
 		sample->wall.weight_ns = __sync_lock_test_and_set(&track->blocked_ns, 0);
-	} else if (__sync_val_compare_and_swap(&track->lap, lap,
-					       LAP(clip(session, now), LAP_STATE(lap))) == lap) {
-		sample->time_ns = clip(session, now);
-		sample->wall.weight_ns = lap_length(lap, session, now);
-		if (LAP_STATE(lap) == SAMPLE_RUNNABLE)
-			sample->wall.state = SAMPLE_RUNNABLE;
+		return sample->wall.weight_ns;
 	}
+	/* The thread is just coming to its CPU. */
+	if (LAP_STATE(lap) == SAMPLE_RUNNING)
+		return false;
+	track->is_cut = true;
+	if (__sync_val_compare_and_swap(&track->lap, lap,
+					LAP(clip(session, now), LAP_STATE(lap))) != lap)
+		return false;
+	sample->time_ns = clip(session, now);
+	sample->wall.state = LAP_STATE(lap);
+	sample->wall.weight_ns = lap_length(lap, session, now);
 	return sample->wall.weight_ns;
 }
 
@@ -112,7 +123,7 @@ INLINE void inspect_wait(struct task_struct *task, struct wall_tracks *tracks,
 
 	inspection.is_put_off |= !copied && awaits_interpreter();
 	if (inspection.is_put_off || is_on_cpu(task) ||
-	    !claim_wait(tracks, track, session, lap, has_ended)) {
+	    !claim_wait(task, tracks, track, session, lap, has_ended)) {
 		inspection.last_mm = 0;
 		return;
 	}
@@ -145,6 +156,14 @@ int inspect(struct bpf_iter__task *iterator)
 		return 0;
 	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > ring_size / 4)
 		return ITERATOR_RETRY;
+
+	/* A thread that has just moved may be in the middle of a switch, and repairs its own
+	 * clocks. */
+	__u64 now = bpf_ktime_get_ns();
+
+	if (excess(now, LAP_START(track->lap)) > SETTLED_NS &&
+	    (inspection.is_last || !is_on_cpu(task)))
+		repair_clock(tracks, track, task, state_of(task), switches_of(task), now, sample);
 	name_task(task, &sample->task);
 	inspection.is_put_off = false;
 	inspect_wait(task, tracks, track, session, true);
@@ -156,7 +175,8 @@ int inspect(struct bpf_iter__task *iterator)
 
 	__u64 lap = track->lap, end = LAP(clip(session, ~0ULL), LAP_STATE(lap));
 
-	if (is_on_cpu(task) && __sync_val_compare_and_swap(&track->lap, lap, end) == lap)
+	if (LAP_STATE(lap) == SAMPLE_RUNNING &&
+	    __sync_val_compare_and_swap(&track->lap, lap, end) == lap)
 		__sync_fetch_and_add(&track->owed_ns[SAMPLE_RUNNING],
 				     lap_length(lap, session, end));
 	send_remainders(track, sample);

@@ -4,7 +4,7 @@
 #include "bpf/accounting.h"
 #include "bpf/cgroups.h"
 #include "bpf/copy.h"
-#include "bpf/wall_clocks.h"
+#include "bpf/wall_repair.h"
 
 #define MAX_INTERRUPTS (~0ULL)
 
@@ -82,10 +82,9 @@ int on_cpu_clock(struct saved_registers *interrupted)
 	name_task(task, &sample->task);
 	if (session->is_history)
 		sample->task.cgroup = announced_cgroup(task);
-	sample->wall.weight_ns =
-		session->wall_slot ? take_running_time(task, session, sample->time_ns) : 0;
+	sample->wall.weight_ns = session->wall_slot ? take_running_time(task, session, sample) : 0;
 	sample->wall.state = SAMPLE_RUNNING;
-	sample->wall.is_remainder = sample->wall.waker_stack = 0;
+	sample->wall.kind = WALL_SAMPLED;
 	count_sample(sample, take_sample(interrupted, unwinder, task));
 	return 0;
 }

@@ -187,11 +187,14 @@ INLINE bool send_sample(struct sample_event *sample)
 INLINE void count_sample(const struct sample_event *sample, bool sent)
 {
 	struct session_state *session = &sessions[sample->session % MAX_SESSIONS];
+	__u32 state = sample->wall.state % (SAMPLE_UNKNOWN + 1);
 
+	if (sample->wall.weight_ns)
+		__sync_fetch_and_add(&session->taken_ns[state], sample->wall.weight_ns);
 	__sync_fetch_and_add(&session->taken, 1);
 	if (sent)
 		return;
-	__sync_fetch_and_add(&session->ring_full_ns, sample->wall.weight_ns);
+	__sync_fetch_and_add(&session->ring_full_ns[state], sample->wall.weight_ns);
 	__sync_fetch_and_add(&session->ring_full, 1);
 }
 

@@ -9,7 +9,8 @@
 #pragma once
 
 #include "bpf/copy.h"
-#include "bpf/wall_clocks.h"
+#include "bpf/wait_site.h"
+#include "bpf/wall_repair.h"
 
 /* The samples of the thread that a CPU is switching to. */
 struct resumption {
@@ -45,76 +46,79 @@ INLINE struct sample_event *resumed_sample(struct resumption *resumption, __u32 
 	return &resumption->samples[number % (MAX_WALL_SESSIONS * 2)];
 }
 
-INLINE void owe_sample(struct resumption *resumption, __u32 session, enum sample_state state,
-		       __u64 weight_ns, __u64 end_ns)
+INLINE void owe_sample(struct resumption *resumption, const struct wall_track *track,
+		       enum sample_state state, __u64 weight_ns, __u64 end_ns)
 {
 	struct sample_event *sample = resumed_sample(resumption, resumption->count++);
 
 	sample->type = EVENT_SAMPLE;
-	sample->session = session;
+	sample->session = track->session;
 	sample->time_ns = end_ns;
-	sample->wall = (struct wall_part){ .weight_ns = weight_ns, .state = state };
+	sample->wall = (struct wall_part){
+		.weight_ns = weight_ns,
+		.state = state,
+		.end = end_of_wait(track),
+	};
 }
 
-GLOBAL int switch_out(struct wall_track *track, __u64 now, __u32 state)
+/* `cpu_ns` is the kernel's CPU time of the thread, here and below. */
+GLOBAL int switch_out(struct wall_track *track, __u64 now, __u32 state, __u64 cpu_ns)
 {
 	const struct session_state *session = track ? find_session(track->session) : NULL;
 
-	if (session)
-		track->owed_ns[SAMPLE_RUNNING] +=
-			lap_length(end_lap(track, session, now, state), session, now);
+	if (!session)
+		return 0;
+
+	__u64 length = excess(now, LAP_START(track->lap));
+	__u64 ahead = lesser(excess(track->cpu_ns + length, cpu_ns), MAX_SWITCH_SHIFT_NS);
+
+	track->owed_ns[SAMPLE_RUNNING] +=
+		end_running_lap(track, session, now - lesser(ahead, length), state);
+	/* A greater difference is steal time or interrupts, which the CPU samples have seen. */
+	if (excess(track->cpu_ns, cpu_ns) + excess(cpu_ns, track->cpu_ns) > MAX_SWITCH_SHIFT_NS)
+		track->cpu_ns = cpu_ns;
 	return 0;
 }
 
-GLOBAL int switch_in(struct wall_track *track, struct resumption *resumption, __u64 now)
+GLOBAL int switch_in(struct wall_track *track, struct resumption *resumption, __u64 now,
+		     __u64 cpu_ns)
 {
 	const struct session_state *session = track ? find_session(track->session) : NULL;
 
 	if (!session || !resumption)
 		return 0;
 
-	/* A wake-up that came before the thread was off its CPU has left it marked as blocked. */
-	__u64 lap = end_lap(track, session, now, SAMPLE_RUNNING);
-	__u64 weight = charge(track, SAMPLE_RUNNABLE, lap_length(lap, session, now), session);
+	__u64 behind = lesser(excess(cpu_ns, track->cpu_ns), MAX_SWITCH_SHIFT_NS);
+
+	now -= lesser(behind, excess(now, LAP_START(track->lap)));
+
+	__u64 length = lap_length(end_lap(track, session, now, SAMPLE_RUNNING), session, now);
+	__u64 weight = charge(track, SAMPLE_RUNNABLE, length, session);
 	__u64 blocked = track->blocked_ns ? __sync_lock_test_and_set(&track->blocked_ns, 0) : 0;
 
+	track->queued_ns += length;
 	if (blocked)
-		owe_sample(resumption, track->session, SAMPLE_BLOCKED, blocked, track->woken_ns);
+		owe_sample(resumption, track, SAMPLE_BLOCKED, blocked, track->woken_ns);
 	if (weight)
-		owe_sample(resumption, track->session, SAMPLE_RUNNABLE, weight, clip(session, now));
+		owe_sample(resumption, track, SAMPLE_RUNNABLE, weight, clip(session, now));
 	return 0;
-}
-
-/* Ends a blocked wait; returns whether it is to be sampled. */
-GLOBAL int wake(struct wall_track *track, __u64 now)
-{
-	const struct session_state *session = track ? find_session(track->session) : NULL;
-
-	if (!session || LAP_STATE(track->lap) != SAMPLE_BLOCKED)
-		return false;
-
-	__u64 lap = end_lap(track, session, now, SAMPLE_RUNNABLE);
-
-	track->woken_ns = clip(session, now);
-	track->blocked_ns = charge(track, SAMPLE_BLOCKED, lap_length(lap, session, now), session);
-	return track->blocked_ns != 0;
 }
 
 SEC("tp_btf/sched_waking")
 int on_waking(__u64 *arguments)
 {
-	struct wall_tracks *tracks =
-		bpf_task_storage_get(&wall_tracks, (void *)arguments[0], NULL, 0);
+	struct task_struct *task = (void *)arguments[0];
+	struct wall_tracks *tracks = bpf_task_storage_get(&wall_tracks, task, NULL, 0);
 	struct task_struct *waker = bpf_get_current_task_btf();
 	bool due = false;
 
 	if (!tracks)
 		return 0;
 
-	__u64 now = bpf_ktime_get_ns();
+	__u64 now = bpf_ktime_get_ns(), switches = switches_of(task);
 
 	FOR_EACH_TRACK (track, tracks)
-		due |= wake(track, now);
+		due |= wake(track, now, switches, true);
 
 	struct unwinder *unwinder = due ? own_unwinder(CONTEXT_SAMPLE) : NULL;
 
@@ -181,15 +185,16 @@ INLINE void describe_resumption(struct resumption *resumption, struct unwinder *
 		sample->user_stack = 0;
 		sample->wall.waker = tracks->waker;
 		sample->wall.waker_stack = tracks->waker_stack;
+		if (sample->wall.state == SAMPLE_BLOCKED)
+			read_wait_site(&sample->wall.site, task, tracks->sleep_state);
 	}
 }
 
 SEC("tp_btf/sched_switch")
 int on_switch(__u64 *arguments)
 {
-	struct task_struct *next = (void *)arguments[2];
-	struct wall_tracks *leaving =
-		bpf_task_storage_get(&wall_tracks, (void *)arguments[1], NULL, 0);
+	struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
+	struct wall_tracks *leaving = bpf_task_storage_get(&wall_tracks, previous, NULL, 0);
 	struct wall_tracks *coming = bpf_task_storage_get(&wall_tracks, next, NULL, 0);
 	bool concerned = leaving;
 
@@ -208,13 +213,26 @@ int on_switch(__u64 *arguments)
 	__u64 now = bpf_ktime_get_ns();
 	bool preempted = (__u8)arguments[0] || !(__u32)arguments[3];
 
-	if (leaving)
-		FOR_EACH_TRACK (track, leaving)
-			switch_out(track, now, preempted ? SAMPLE_RUNNABLE : SAMPLE_BLOCKED);
+	if (leaving) {
+		/* The kernel has counted this switch already. */
+		__u64 switches = switches_of(previous);
+
+		repair_clocks(leaving, previous, SAMPLE_RUNNING, switches - 1, now,
+			      &unwinder->event.sample);
+		leaving->sleep_state = arguments[3];
+		FOR_EACH_TRACK (track, leaving) {
+			track->switches = switches;
+			track->queued_ns = run_delay_of(previous);
+			switch_out(track, now, preempted ? SAMPLE_RUNNABLE : SAMPLE_BLOCKED,
+				   previous->se.sum_exec_runtime);
+		}
+	}
 	if (!coming)
 		return 0;
+	repair_clocks(coming, next, SAMPLE_RUNNABLE, switches_of(next), now,
+		      &unwinder->event.sample);
 	FOR_EACH_TRACK (track, coming)
-		switch_in(track, resumption, now);
+		switch_in(track, resumption, now, next->se.sum_exec_runtime);
 	if (!resumption->count)
 		return 0;
 	describe_resumption(resumption, unwinder, next, coming);
@@ -283,22 +301,35 @@ int on_exec(__u64 *arguments)
 	return 0;
 }
 
+/* on_last_lap()'s own: it runs with interrupts on, and its stack has no room for a sample. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct sample_event);
+} last_samples SEC(".maps");
+
 SEC("tp_btf/sched_process_exit")
 int on_last_lap(__u64 *arguments)
 {
 	struct task_struct *task = (void *)arguments[0];
 	struct wall_tracks *tracks = bpf_task_storage_get(&wall_tracks, task, NULL, 0);
-	struct sample_event sample = {};
+	__u32 zero = 0;
+	struct sample_event *sample = bpf_map_lookup_elem(&last_samples, &zero);
 
-	if (!tracks || !identify_task(task, &sample.task))
+	if (!tracks || !sample || !identify_task(task, &sample->task))
 		return 0;
-	name_task(task, &sample.task);
+	repair_clocks(tracks, task, SAMPLE_RUNNING, switches_of(task), bpf_ktime_get_ns(), sample);
+	name_task(task, &sample->task);
 	FOR_EACH_TRACK (track, tracks) {
 		const struct session_state *session = find_session(track->session);
 
-		switch_out(track, bpf_ktime_get_ns(), SAMPLE_RUNNING);
-		if (session && session_wants(session, task, &sample.task))
-			send_remainders(track, &sample);
+		if (session && session_wants(session, task, &sample->task)) {
+			__sync_fetch_and_add(&track->owed_ns[SAMPLE_RUNNING],
+					     end_running_lap(track, session, bpf_ktime_get_ns(),
+							     SAMPLE_RUNNING));
+			send_remainders(track, sample);
+		}
 		track->session = 0;
 	}
 	return 0;

@@ -13,19 +13,30 @@
 #define LONG_WAIT_DIVISOR 4
 #define YOUNG_PERIOD_DIVISOR 4
 
+/*
+ * The kernel's CPU clock of a thread starts and stops some microseconds from the tracepoints, which
+ * is much of a brief run. So a switch is moved to agree with that clock, by this much at most.
+ */
+#define MAX_SWITCH_SHIFT_NS 100000ULL
+
 struct wall_track {
 	__u64 lap;
+	/* How far the kernel's counters of the thread are booked. */
+	__u64 cpu_ns, queued_ns, switches;
 	__u64 owed_ns[SAMPLE_STATES]; /* in no sample yet */
 	__u64 due_at_ns[SAMPLE_STATES];
 	__u64 short_ns[SAMPLE_STATES]; /* all short waits so far */
 	__u64 blocked_ns, woken_ns;    /* a sample that waits for the thread to resume */
 	__u32 session;
+	__u8 is_cut;	    /* the wait has a sample already, so its rest must get one too */
+	__u8 is_waker_seen; /* of the wait in `blocked_ns` */
 };
 
 struct wall_tracks {
 	struct wall_track tracks[MAX_WALL_SESSIONS];
 	struct task_id waker;
 	__u64 waker_stack;
+	__u32 sleep_state; /* the task's __state when it last left its CPU */
 };
 
 struct {
@@ -53,9 +64,40 @@ INLINE __u64 end_lap(struct wall_track *track, const struct session_state *sessi
 	return __sync_lock_test_and_set(&track->lap, LAP(clip(session, now), next_state));
 }
 
+INLINE __u64 excess(__u64 a, __u64 b)
+{
+	return a > b ? a - b : 0;
+}
+
+INLINE __u64 lesser(__u64 a, __u64 b)
+{
+	return a < b ? a : b;
+}
+
 INLINE __u64 lap_length(__u64 lap, const struct session_state *session, __u64 now)
 {
-	return clip(session, now) > LAP_START(lap) ? clip(session, now) - LAP_START(lap) : 0;
+	return excess(clip(session, now), LAP_START(lap));
+}
+
+/* Ends a lap on the CPU, and returns its length. */
+INLINE __u64 end_running_lap(struct wall_track *track, const struct session_state *session,
+			     __u64 now, __u32 next_state)
+{
+	__u64 length = lap_length(end_lap(track, session, now, next_state), session, now);
+
+	track->cpu_ns += length;
+	return length;
+}
+
+INLINE __u64 switches_of(struct task_struct *task)
+{
+	return task->nvcsw + task->nivcsw;
+}
+
+/* It lacks the wait that the task is in. */
+INLINE __u64 run_delay_of(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->sched_info.run_delay) ? task->sched_info.run_delay : 0;
 }
 
 /*
@@ -65,7 +107,10 @@ INLINE __u64 lap_length(__u64 lap, const struct session_state *session, __u64 no
 INLINE __u64 charge(struct wall_track *track, enum sample_state state, __u64 length_ns,
 		    const struct session_state *session)
 {
-	if (!length_ns || length_ns >= session->period_ns / LONG_WAIT_DIVISOR)
+	bool is_cut = track->is_cut;
+
+	track->is_cut = false;
+	if (!length_ns || is_cut || length_ns >= session->period_ns / LONG_WAIT_DIVISOR)
 		return length_ns;
 
 	__u64 period = (track->short_ns[state] += length_ns) / YOUNG_PERIOD_DIVISOR;
@@ -82,6 +127,28 @@ INLINE __u64 charge(struct wall_track *track, enum sample_state state, __u64 len
 	/* At random, or a loop of waits could fall in step with it. */
 	track->due_at_ns[state] = LAP_START(period / 2 + bpf_get_prandom_u32() % period);
 	return weight ? weight | WEIGHT_OF_SHORT_WAITS : 0;
+}
+
+/* Ends a blocked wait that began with so many `switches`; returns whether it is to be sampled. */
+GLOBAL int wake(struct wall_track *track, __u64 now, __u64 switches, __u32 is_waker_seen)
+{
+	const struct session_state *session = track ? find_session(track->session) : NULL;
+
+	if (!session || LAP_STATE(track->lap) != SAMPLE_BLOCKED || track->switches != switches)
+		return false;
+
+	__u64 lap = end_lap(track, session, now, SAMPLE_RUNNABLE);
+
+	track->woken_ns = clip(session, now);
+	track->is_waker_seen = is_waker_seen;
+	track->blocked_ns = charge(track, SAMPLE_BLOCKED, lap_length(lap, session, now), session);
+	return track->blocked_ns != 0;
+}
+
+/* For the sample of `blocked_ns`. */
+INLINE enum wait_end end_of_wait(const struct wall_track *track)
+{
+	return track->is_waker_seen ? WAIT_WOKEN : WAIT_WOKEN_UNSEEN;
 }
 
 /* A task's clocks for a session, or NULL if it has none. */
@@ -105,7 +172,14 @@ INLINE void enrol(struct task_struct *task, const struct session_state *session,
 
 	if (!track || track->session == session->id)
 		return;
-	*track = (struct wall_track){ .lap = LAP(clip(session, since_ns), state) };
+	*track = (struct wall_track){
+		.lap = LAP(clip(session, since_ns), state),
+		.cpu_ns = task->se.sum_exec_runtime,
+		.queued_ns = run_delay_of(task),
+		.switches = switches_of(task),
+	};
+	if (state == SAMPLE_BLOCKED)
+		tracks->sleep_state = task->__state;
 	/* Other CPUs must see this last. */
 	(void)__sync_lock_test_and_set(&track->session, session->id);
 }
@@ -123,18 +197,6 @@ INLINE enum sample_state state_of(struct task_struct *task)
 	return task->__state ? SAMPLE_BLOCKED : SAMPLE_RUNNABLE;
 }
 
-/* All that the current task has run since its last sample, which this one is to stand for. */
-INLINE __u64 take_running_time(struct task_struct *task, const struct session_state *session,
-			       __u64 now)
-{
-	struct wall_track *track = track_of(task, session);
-
-	if (!track)
-		return session->period_ns;
-	return lap_length(end_lap(track, session, now, SAMPLE_RUNNING), session, now) +
-	       __sync_lock_test_and_set(&track->owed_ns[SAMPLE_RUNNING], 0);
-}
-
 /* Sends what is still owed, for the task in `sample`, so that its times add up. */
 GLOBAL int send_remainders(struct wall_track *track, struct sample_event *sample)
 {
@@ -148,7 +210,7 @@ GLOBAL int send_remainders(struct wall_track *track, struct sample_event *sample
 		sample->wall = (struct wall_part){
 			.weight_ns = __sync_lock_test_and_set(&track->owed_ns[state], 0),
 			.state = state,
-			.is_remainder = true,
+			.kind = WALL_REMAINDER,
 		};
 		if (sample->wall.weight_ns)
 			count_sample(sample, send_sample(sample));

@@ -28,7 +28,7 @@ ARM64_VARIANTS := $(addprefix $(ARM64_WORKLOADS)/,frames-signed frames-bare chai
 MUSL = $(SYSROOT)/usr/$(1)/aarch64-linux-musl
 
 arm64-programs: $(ARM64_VARIANTS) $(BUILD)/tests/tools/check_rules \
-	$(addprefix $(ARM64_WORKLOADS)/,arm32 calls calls-go frames handoffs threads waits)
+	$(addprefix $(ARM64_WORKLOADS)/,arm32 blockers calls calls-go frames handoffs threads waits)
 
 # As distributions build: signed return addresses, landing pads, and frame records.
 $(ARM64_WORKLOADS)/frames-signed: VARIANT = -mbranch-protection=standard -fno-omit-frame-pointer \

@@ -1,6 +1,7 @@
 # The tests in QEMU guests (docs/testing.md), and the programs that they profile there.
 
 GUEST_PROGRAMS := $(addprefix $(BUILD)/tests/guest/,spin slow_filter.o) \
+	$(BUILD)/tests/workloads/blockers $(BUILD)/tests/workloads/waits \
 	$(BUILD)/tests/workloads/generating
 GUEST_RUNS := test-guest-6.1 test-guest-6.12
 

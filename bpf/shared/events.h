@@ -3,6 +3,7 @@
 
 #include "bpf/shared/runtimes.h"
 #include "bpf/shared/unwind.h"
+#include "bpf/shared/waits.h"
 
 #define TASK_NAME_SIZE 16
 
@@ -87,19 +88,35 @@ enum sample_state {
 	SAMPLE_RUNNABLE,
 	SAMPLE_BLOCKED,
 	SAMPLE_STATES,
+	SAMPLE_UNKNOWN = SAMPLE_STATES, /* no clock is in this state */
 };
 
 /* Weights are even. This bit marks a sample of the kind of wait that a remainder is made of. */
 #define WEIGHT_OF_SHORT_WAITS 1
 
+enum wall_kind {
+	WALL_SAMPLED,
+	/* These have no stacks: */
+	WALL_REMAINDER, /* time that was still owed when the thread was left */
+	WALL_MISSED,	/* a wait that only the kernel's counters tell of */
+};
+
+enum wait_end {
+	WAIT_GOES_ON,
+	WAIT_WOKEN,
+	WAIT_WOKEN_UNSEEN,
+};
+
 /* What only the samples of a wall recording have. */
 struct wall_part {
 	__u64 weight_ns; /* the time that the sample stands for, until its own */
 	__u32 state;
-	__u32 is_remainder;   /* it has no stacks: time that was still owed when the thread was left
-			       */
+	__u16 kind; /* enum wall_kind */
+	/* Of a blocked wait: */
+	__u16 end;	      /* enum wait_end */
 	struct task_id waker; /* all zero if it is outside the daemon's PID namespace */
-	__u64 waker_stack;    /* the key of its kernel stack, or 0 if there was no waker */
+	__u64 waker_stack;    /* the key of its kernel stack, or 0 */
+	struct wait_site site;
 };
 
 struct sample_event {
@@ -272,7 +289,8 @@ struct session_state {
 	struct name_pattern pattern;
 	__u64 taken, ring_full, untracked_processes, uncounted_calls;
 	__u64 throttled, throttled_idle; /* how often the kernel has stopped a clock event */
-	__u64 ring_full_ns;		 /* the weight of those lost samples, in a wall recording */
+	/* In a wall recording, by state: the weight of the samples taken, and of those lost. */
+	__u64 taken_ns[SAMPLE_UNKNOWN + 1], ring_full_ns[SAMPLE_UNKNOWN + 1];
 };
 
 /* What the iterator over waiting threads is to do. */

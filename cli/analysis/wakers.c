@@ -30,8 +30,9 @@ static int compare_wakeups(const void *left, const void *right)
 {
 	const struct wakeups *a = left, *b = right;
 
-	return COMPARE(b->split.states[STATE_BLOCKED].ns, a->split.states[STATE_BLOCKED].ns)
-		       ?: (COMPARE(a->waiter, b->waiter) ?: COMPARE(a->waker, b->waker));
+	if (a->blocked.ns != b->blocked.ns || a->waiter != b->waiter)
+		return COMPARE(b->blocked.ns, a->blocked.ns) ?: COMPARE(a->waiter, b->waiter);
+	return COMPARE(a->waker, b->waker) ?: COMPARE(a->reason, b->reason);
 }
 
 struct wakers wakers_find(struct view *view)
@@ -40,7 +41,7 @@ struct wakers wakers_find(struct view *view)
 	AUTO_FREE u32 *known = xcalloc(profile->threads.count, sizeof(u32));
 	struct wakers wakers = {
 		.parties = POOL_KEYED(struct party, thread),
-		.wakeups = POOL_KEYED(struct wakeups, split),
+		.wakeups = POOL_KEYED(struct wakeups, zero),
 	};
 
 	for (size_t i = 0; i < profile->samples.count; i++) {
@@ -57,9 +58,11 @@ struct wakers wakers_find(struct view *view)
 		if (sample->state != STATE_BLOCKED)
 			continue;
 
-		u32 pair[] = { waiter, party_of(&wakers, view, known, sample->waker) };
+		u32 key[] = { waiter, party_of(&wakers, view, known, sample->waker),
+			      sample->reason };
+		struct wakeups *wakeups = pool_get(&wakers.wakeups, key);
 
-		split_add(&((struct wakeups *)pool_get(&wakers.wakeups, pair))->split, sample);
+		weight_add(&wakeups->blocked, sample_weight(sample));
 	}
 	if (wakers.wakeups.count)
 		qsort(wakers.wakeups.items, wakers.wakeups.count, sizeof(struct wakeups),

@@ -1,9 +1,9 @@
-/* Who woke whom: the blocked time of each group, by the group of the thread that ended the wait. */
+/* Who woke whom: the blocked time of each group, by its reason and by who ended the wait. */
 #pragma once
 
 #include "cli/view/waits.h"
 
-/* Stands for the waker of a wait that had not ended, or whose end was not seen. */
+/* Stands for the waker of a wait that had not ended. */
 #define WAKER_NONE "[none]"
 
 /* A group of threads that waited or woke, or one of the wakers that are no threads. */
@@ -17,7 +17,8 @@ struct party {
 
 struct wakeups {
 	u32 waiter, waker; /* parties */
-	struct wall_split split;
+	u32 reason, zero;
+	struct weight blocked;
 };
 
 struct wakers {

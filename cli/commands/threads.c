@@ -24,7 +24,8 @@ enum {
 #define WAIT_COLUMNS                                                                               \
 	{ "running_ns", "RUNNING", COLUMN_TIME, 0, false },                                        \
 		{ "runnable_ns", "RUNNABLE", COLUMN_TIME, 0, false },                              \
-		{ "blocked_ns", "BLOCKED", COLUMN_TIME, 0, false }, { .key = "wait_reason" },      \
+		{ "blocked_ns", "BLOCKED", COLUMN_TIME, 0, false },                                \
+		{ "unknown_ns", "UNKNOWN", COLUMN_TIME, 0, false }, { .key = "wait_reason" },      \
 		{ .key = "wait_reason_share", .type = COLUMN_SHARE },                              \
 	{                                                                                          \
 		.heading = "WAITS FOR"                                                             \
@@ -94,7 +95,9 @@ static void put_waits(struct table *table, const struct view *view, const struct
 	AUTO_FREE char *text = name ? xasprintf("%3.0f%% %s", 100 * share, name) : NULL;
 
 	for (u32 state = 0; state < THREAD_STATES; state++)
-		table_number(table, split_figure(view, split, state));
+		table_number(table, table->json || split_shows(view, split, state)
+					    ? split_figure(view, split, state)
+					    : NO_NUMBER);
 	table_text(table, name);
 	table_number(table, share);
 	table_text(table, text);

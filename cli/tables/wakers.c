@@ -23,13 +23,6 @@ static struct weight blocked(const struct wall_split *split)
 	return split->states[STATE_BLOCKED];
 }
 
-static const char *main_reason(const struct view *view, const struct wakeups *pair)
-{
-	int reason = split_main_reason(view, &pair->split);
-
-	return reason < 0 ? NULL : reason_name(reason);
-}
-
 static void put_party_cells(struct table *table, const struct view *view, const struct party *party)
 {
 	if (party->is_thread) {
@@ -59,9 +52,9 @@ static void put_pair(struct table *table, const struct view *view, const struct 
 	table_text(table, waiter->thread_label
 				  ? profile_string(view->profile, waiter->process_label)
 				  : NULL);
-	table_number(table, time_cell(view, blocked(&pair->split).ns));
-	table_number(table, view_share(view, blocked(&pair->split), blocked(&waiter->split)));
-	table_text(table, main_reason(view, pair));
+	table_number(table, time_cell(view, pair->blocked.ns));
+	table_number(table, view_share(view, pair->blocked, blocked(&waiter->split)));
+	table_text(table, reason_name(pair->reason));
 	table_text(table, name);
 	put_party_cells(table, view, waker);
 }
@@ -94,7 +87,7 @@ static void draw_party(const struct view *view, const struct party *party, u32 i
 	for (u32 state = 0; state < THREAD_STATES; state++)
 		weight_add(&whole, party->split.states[state]);
 	for (u32 state = 0; state < THREAD_STATES; state++)
-		if (state_selected(view->options, state))
+		if (split_shows(view, &party->split, state))
 			printf("%s %s\\n",
 			       number_percent(view_share(view, party->split.states[state], whole),
 					      1)
@@ -114,7 +107,7 @@ void wakers_print_dot(const struct view *view, const struct wakers *wakers, doub
 	     "\tfontname=\"sans-serif\";\n\tfontsize=10;");
 	for (u32 i = 0; i < wakers->wakeups.count; i++) {
 		const struct wakeups *pair = &pairs[i];
-		struct weight weight = blocked(&pair->split);
+		struct weight weight = pair->blocked;
 
 		if (100 * view_share(view, weight,
 				     blocked(&wakers_party(wakers, pair->waiter)->split)) <
@@ -122,8 +115,8 @@ void wakers_print_dot(const struct view *view, const struct wakers *wakers, doub
 			continue;
 		linked[pair->waker] = true;
 		printf("\tn%u -> n%u [label=\" %s %s\", penwidth=%.1f];\n", pair->waker,
-		       pair->waiter, view_amount(view, weight).text, main_reason(view, pair) ?: "",
-		       0.6 + 4 * view_share(view, weight, blocked(&pairs->split)));
+		       pair->waiter, view_amount(view, weight).text, reason_name(pair->reason),
+		       0.6 + 4 * view_share(view, weight, pairs->blocked));
 	}
 	for (u32 id = 0; id < wakers->parties.count; id++)
 		if (linked[id] || wakers_party(wakers, id)->is_selected)

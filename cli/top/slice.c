@@ -43,14 +43,20 @@ static bool cut_wait(const struct slicer *slicer, struct profile_sample *wait)
 	return true;
 }
 
+/* Lost time without a thread is a sum over many. */
+static bool is_point(const struct profile_sample *sample)
+{
+	return sample->state == STATE_RUNNING || !sample->thread;
+}
+
 static void copy_samples(struct slicer *slicer)
 {
 	for (size_t i = 0; i < slicer->from->samples.count; i++) {
 		struct profile_sample sample = slicer->from->samples.items[i];
 
 		if (slicer->kept[sample.thread] &&
-		    (sample.state == STATE_RUNNING ? is_within(slicer, sample.time_ns)
-						   : cut_wait(slicer, &sample)))
+		    (is_point(&sample) ? is_within(slicer, sample.time_ns)
+				       : cut_wait(slicer, &sample)))
 			excerpt_add_sample(slicer->excerpt, sample);
 	}
 }

@@ -55,7 +55,7 @@ static const char shared_help[] =
 	"      --tid T[,T]       only these threads\n"
 	"      --thread GLOB     only threads with a matching name; may be repeated\n"
 	"      --focus GLOB      only stacks with a matching function; may be repeated\n"
-	"      --state S[,S]     only the time running, runnable or blocked (record --wall)\n"
+	"      --state S[,S]     of --wall: only running, runnable, blocked or unknown time\n"
 	"      --user-only       leave out kernel frames; their time goes to the caller\n"
 	"      --interpreter     keep the interpreter's own C functions in Python stacks\n"
 	"      --by GROUP        group by thread, name, pool or process\n"
@@ -122,7 +122,7 @@ static int take_states(const char *command, const char *value, u32 *states)
 		if (state < 0)
 			return usage_error(
 				command,
-				"--state takes running, runnable or blocked, or several with commas, not \"%s\"",
+				"--state takes running, runnable, blocked or unknown, or several with commas, not \"%s\"",
 				value);
 		*states |= 1U << state;
 	}

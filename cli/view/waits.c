@@ -10,13 +10,15 @@ static const char *const state_names[THREAD_STATES] = {
 	[STATE_RUNNING] = "running",
 	[STATE_RUNNABLE] = "runnable",
 	[STATE_BLOCKED] = "blocked",
+	[STATE_UNKNOWN] = "unknown",
 };
 
 static const char *const reason_names[WAIT_REASONS] = {
-	[WAIT_OTHER] = "other",	  [WAIT_LOCK] = "lock",	  [WAIT_SLEEP] = "sleep",
-	[WAIT_POLL] = "poll",	  [WAIT_DISK] = "disk",	  [WAIT_PIPE] = "pipe",
-	[WAIT_SOCKET] = "socket", [WAIT_CHILD] = "child", [WAIT_STOPPED] = "stopped",
-	[WAIT_GIL] = "gil",
+	[WAIT_OTHER] = "other",	  [WAIT_LOCK] = "lock",		  [WAIT_SLEEP] = "sleep",
+	[WAIT_POLL] = "poll",	  [WAIT_DISK] = "disk",		  [WAIT_PIPE] = "pipe",
+	[WAIT_SOCKET] = "socket", [WAIT_CHILD] = "child",	  [WAIT_STOPPED] = "stopped",
+	[WAIT_GIL] = "gil",	  [WAIT_CONDITION] = "condition", [WAIT_EVENT] = "event",
+	[WAIT_DEVICE] = "device", [WAIT_UNKNOWN] = "unknown",
 };
 
 const char *state_name(u32 state)
@@ -53,6 +55,8 @@ enum thread_state stack_state(const struct profile *profile, u32 stack)
 
 	if (function_is_marker(profile, function, MARKER_BLOCKED))
 		return STATE_BLOCKED;
+	if (function_is_marker(profile, function, MARKER_UNKNOWN_STATE))
+		return STATE_UNKNOWN;
 	return function_is_marker(profile, function, MARKER_RUNNABLE) ? STATE_RUNNABLE
 								      : STATE_RUNNING;
 }
@@ -67,6 +71,12 @@ void waits_from_markers(struct profile *profile)
 		sample->state = stack_state(profile, sample->stack);
 		profile->wall |= sample->state != STATE_RUNNING;
 	}
+	/* Lost time has no marker of its state. */
+	for (size_t i = 0; i < profile->samples.count && profile->wall; i++)
+		if (function_is_marker(profile,
+				       stack_function(profile, profile->samples.items[i].stack),
+				       MARKER_LOST))
+			profile->samples.items[i].state = STATE_UNKNOWN;
 }
 
 u32 *stack_owners(const struct profile *profile)
@@ -104,6 +114,13 @@ int split_main_reason(const struct view *view, const struct wall_split *split)
 		if (view_cost(view, split->reasons[i]) > view_cost(view, split->reasons[most]))
 			most = i;
 	return most;
+}
+
+bool split_shows(const struct view *view, const struct wall_split *split, u32 state)
+{
+	return state_selected(view->options, state) &&
+	       (state != STATE_UNKNOWN || view->options->states ||
+		!weight_is_zero(split->states[state]));
 }
 
 double split_figure(const struct view *view, const struct wall_split *split, u32 state)

@@ -37,5 +37,8 @@ void split_add(struct wall_split *split, const struct profile_sample *sample);
  */
 int split_main_reason(const struct view *view, const struct wall_split *split);
 
+/* Whether text for people names a state: the unknown one only if there is such time. */
+bool split_shows(const struct view *view, const struct wall_split *split, u32 state);
+
 /* The time in a state as a figure; NaN if the input or --state leaves that state out. */
 double split_figure(const struct view *view, const struct wall_split *split, u32 state);

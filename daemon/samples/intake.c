@@ -48,7 +48,7 @@ static void handle_sample(struct intake *intake, const struct sample_event *even
 	if (!session || !complete) {
 		stack_copy_free(copy);
 		if (session)
-			session_lose(session, event, LOSS_STACK_MAP);
+			session_lose(session, &sample.event, LOSS_STACK_MAP);
 	} else if (copy || !session_deliver_known(session, &sample)) {
 		waiting_room_admit(intake->room, &sample, copy);
 	}

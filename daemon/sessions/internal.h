@@ -44,7 +44,7 @@ struct session {
 	bool is_watched;
 	size_t living_threads;
 	bool had_threads;
-	u64 ring_full_counted, ring_full_ns_counted;
+	u64 ring_full_counted, ring_full_ns_counted[THREAD_STATES];
 	u64 throttled_counted, taken_at_snapshot;
 	u64 stopped_ns; /* 0 while it samples */
 	enum stop_reason reason;

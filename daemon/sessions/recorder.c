@@ -25,7 +25,9 @@ struct recorder {
 	struct profile *shown; /* to an ordinary user; it is then this that is encoded */
 	struct excerpt *excerpt;
 	struct tally sent, unsent;
-	u64 threadless_lost_ns;
+	/* By state: */
+	u64 threadless_lost_ns[THREAD_STATES];
+	u64 wall_ns[THREAD_STATES]; /* delivered or lost */
 };
 
 static struct profile *new_profile(const struct recorder *recorder,
@@ -132,6 +134,7 @@ static void deliver(struct recorder *recorder, const struct raw_sample *sample, 
 	struct profile_sample made =
 		make_sample(recorder, &sample->event.task, sample->event.time_ns, stack, 1);
 
+	recorder->wall_ns[sample->event.wall.state] += sample->event.wall.weight_ns;
 	if (sample->event.wall.weight_ns)
 		timesheet_add(recorder->timesheet, sample, made);
 	else
@@ -153,7 +156,8 @@ bool recorder_add_known(struct recorder *recorder, const struct raw_sample *samp
 	return stack != POOL_NONE;
 }
 
-static void add_lost(struct recorder *recorder, const struct task_id *task, u64 time_ns, u64 ns)
+static void add_lost(struct recorder *recorder, const struct task_id *task, u64 time_ns, u64 ns,
+		     enum thread_state state)
 {
 	u64 period = recorder->profile->period_ns;
 	u32 stack = namer_marked_stack(recorder->namer, 0, MARKER_LOST);
@@ -161,19 +165,33 @@ static void add_lost(struct recorder *recorder, const struct task_id *task, u64 
 		make_sample(recorder, task, time_ns, stack, howmany(ns, period));
 
 	sample.ns = ns;
+	sample.state = state;
+	if (state == STATE_BLOCKED) {
+		sample.reason = WAIT_UNKNOWN;
+		sample.waker = profile_add_waker(recorder->profile, WAKER_UNKNOWN);
+	}
 	profile_add_sample(recorder->profile, &sample);
 }
 
 void recorder_lose(struct recorder *recorder, const struct task_id *task, u64 time_ns,
-		   enum loss loss, u64 count, u64 wall_ns)
+		   enum loss loss, u64 count, const u64 wall_ns[THREAD_STATES])
 {
-	u64 ns = recorder->profile->wall ? wall_ns : count * recorder->profile->period_ns;
+	u64 cpu_ns[THREAD_STATES] = { [STATE_RUNNING] = count * recorder->profile->period_ns };
+	const u64 *ns = recorder->profile->wall ? wall_ns : cpu_ns;
 
 	recorder->unsent.lost[loss] += count;
-	if (task)
-		add_lost(recorder, task, time_ns, ns);
-	else
-		recorder->threadless_lost_ns += ns;
+	for (u32 state = 0; state < THREAD_STATES; state++) {
+		recorder->wall_ns[state] += wall_ns[state];
+		if (task && ns[state])
+			add_lost(recorder, task, time_ns, ns[state], state);
+		else
+			recorder->threadless_lost_ns[state] += ns[state];
+	}
+}
+
+u64 recorder_wall_ns(const struct recorder *recorder, enum thread_state state)
+{
+	return recorder->wall_ns[state];
 }
 
 void recorder_add_usage(struct recorder *recorder, const struct task_id *task, u64 time_ns,
@@ -232,9 +250,12 @@ void recorder_snapshot(struct recorder *recorder, u64 end_ns, bool last, struct 
 	bool is_full = segment_is_full(recorder);
 
 	timesheet_settle(recorder->timesheet, last || is_full);
-	if (recorder->threadless_lost_ns)
-		add_lost(recorder, NULL, end_ns, recorder->threadless_lost_ns);
-	recorder->threadless_lost_ns = 0;
+	for (u32 state = 0; state < THREAD_STATES; state++) {
+		if (recorder->threadless_lost_ns[state])
+			add_lost(recorder, NULL, end_ns, recorder->threadless_lost_ns[state],
+				 state);
+		recorder->threadless_lost_ns[state] = 0;
+	}
 	tally_publish(&recorder->unsent, recorder->profile);
 	tally_add(&recorder->sent, &recorder->unsent);
 	recorder->unsent = (struct tally){};

@@ -32,9 +32,12 @@ void recorder_add(struct recorder *recorder, const struct raw_sample *sample);
 bool recorder_add_known(struct recorder *recorder, const struct raw_sample *sample);
 
 /* Counts lost samples: of one thread, or of unknown ones if `task` is NULL. In a wall
- * recording they stand for `wall_ns`. */
+ * recording they stand for `wall_ns` in each state. */
 void recorder_lose(struct recorder *recorder, const struct task_id *task, u64 time_ns,
-		   enum loss loss, u64 count, u64 wall_ns);
+		   enum loss loss, u64 count, const u64 wall_ns[THREAD_STATES]);
+
+/* The weight of all wall samples in a state that have been added or lost. */
+u64 recorder_wall_ns(const struct recorder *recorder, enum thread_state state);
 
 /* Adds what a thread has used until a time; without a thread, what unknown ones have. */
 void recorder_add_usage(struct recorder *recorder, const struct task_id *task, u64 time_ns,

@@ -41,11 +41,15 @@ static bool ends_with_its_threads(const struct session *session)
 
 static void count_ring_losses(struct session *session)
 {
-	u64 ring_full = session->state->ring_full, ns = session->state->ring_full_ns;
+	u64 ring_full = session->state->ring_full, ns[THREAD_STATES];
 
+	for (u32 state = 0; state < THREAD_STATES; state++) {
+		ns[state] =
+			session->state->ring_full_ns[state] - session->ring_full_ns_counted[state];
+		session->ring_full_ns_counted[state] += ns[state];
+	}
 	recorder_lose(session->recorder, NULL, 0, LOSS_RING_FULL,
-		      ring_full - session->ring_full_counted, ns - session->ring_full_ns_counted);
-	session->ring_full_ns_counted = ns;
+		      ring_full - session->ring_full_counted, ns);
 	session->ring_full_counted = ring_full;
 }
 
@@ -114,9 +118,15 @@ static void pass_on_warnings(struct session *session)
 
 static void write_off_the_rest(struct session *session)
 {
+	u64 ns[THREAD_STATES];
+
 	count_ring_losses(session);
-	recorder_lose(session->recorder, NULL, 0, LOSS_UNFINISHED, samples_under_way(session),
-		      samples_under_way(session) * session->state->period_ns);
+	for (u32 state = 0; state < THREAD_STATES; state++) {
+		u64 taken = session->state->taken_ns[state];
+
+		ns[state] = taken - MIN(taken, recorder_wall_ns(session->recorder, state));
+	}
+	recorder_lose(session->recorder, NULL, 0, LOSS_UNFINISHED, samples_under_way(session), ns);
 }
 
 void session_stop(struct session *session, enum stop_reason reason)
@@ -350,8 +360,11 @@ struct session_summary session_summary(const struct session *session)
 
 void session_lose(struct session *session, const struct sample_event *event, enum loss loss)
 {
+	u64 ns[THREAD_STATES] = {};
+
+	ns[event->wall.state] = event->wall.weight_ns;
 	recorder_lose(session->recorder, session_is_backed_up(session) ? NULL : &event->task,
-		      event->time_ns, loss, 1, event->wall.weight_ns);
+		      event->time_ns, loss, 1, ns);
 }
 
 void session_deliver(struct session *session, const struct raw_sample *sample)

@@ -3,10 +3,12 @@
 #include <math.h>
 
 #include "daemon/names/wait_reason.h"
+#include "daemon/names/waker_kind.h"
 
 #define REMAINDER_PATIENCE 4 /* snapshots */
 
-_Static_assert((int)SAMPLE_RUNNABLE == STATE_RUNNABLE && (int)SAMPLE_BLOCKED == STATE_BLOCKED,
+_Static_assert((int)SAMPLE_RUNNABLE == STATE_RUNNABLE && (int)SAMPLE_BLOCKED == STATE_BLOCKED &&
+		       (int)SAMPLE_UNKNOWN == STATE_UNKNOWN,
 	       "BPF numbers the states as the profile does");
 
 /* One thread's time in one state, under whichever names. */
@@ -22,6 +24,11 @@ struct verdict {
 	int value; /* + 1, so 0 until it is known */
 };
 
+struct known_context {
+	u32 stack;
+	struct wait_context context;
+};
+
 struct remainder {
 	struct profile_sample sample;
 	int patience;
@@ -31,7 +38,7 @@ struct timesheet {
 	struct profile *profile;
 	struct namer *namer;
 	const struct kernel *kernel;
-	struct pool columns, reasons, waker_kinds;
+	struct pool columns, contexts, waker_kinds;
 	VECTOR(struct remainder) remainders;
 };
 
@@ -44,7 +51,8 @@ struct timesheet *timesheet_new(struct profile *profile, struct namer *namer,
 	timesheet->namer = namer;
 	timesheet->kernel = kernel;
 	timesheet->columns = POOL_KEYED(struct column, ns);
-	timesheet->reasons = timesheet->waker_kinds = POOL_KEYED(struct verdict, value);
+	timesheet->contexts = POOL_KEYED(struct known_context, context);
+	timesheet->waker_kinds = POOL_KEYED(struct verdict, value);
 	return timesheet;
 }
 
@@ -53,7 +61,7 @@ void timesheet_free(struct timesheet *timesheet)
 	if (!timesheet)
 		return;
 	pool_release(&timesheet->columns);
-	pool_release(&timesheet->reasons);
+	pool_release(&timesheet->contexts);
 	pool_release(&timesheet->waker_kinds);
 	free(timesheet->remainders.items);
 	free(timesheet);
@@ -95,23 +103,40 @@ static void enter(struct timesheet *timesheet, struct profile_sample sample, boo
 
 static u32 add_state_marker(struct namer *namer, u32 stack, enum thread_state state)
 {
-	if (state == STATE_RUNNING)
-		return stack;
-	return namer_marked_stack(namer, stack,
-				  state == STATE_BLOCKED ? MARKER_BLOCKED : MARKER_RUNNABLE);
+	static const char *const markers[THREAD_STATES] = {
+		[STATE_RUNNABLE] = MARKER_RUNNABLE,
+		[STATE_BLOCKED] = MARKER_BLOCKED,
+		[STATE_UNKNOWN] = MARKER_UNKNOWN_STATE,
+	};
+
+	return markers[state] ? namer_marked_stack(namer, stack, markers[state]) : stack;
 }
 
-static enum wait_reason reason_of(struct timesheet *timesheet, const struct raw_stack *stack)
+static enum wait_reason reason_of(struct timesheet *timesheet, const struct raw_sample *raw,
+				  u32 stack)
 {
-	struct verdict *verdict = pool_get(&timesheet->reasons, &stack->key);
+	if (raw->event.wall.kind != WALL_SAMPLED)
+		return WAIT_UNKNOWN;
 
-	if (!verdict->value)
-		verdict->value = (int)wait_reason_of(timesheet->kernel, stack) + 1;
-	return verdict->value - 1;
+	u32 count = timesheet->contexts.count, id = pool_intern(&timesheet->contexts, &stack);
+	struct known_context *known = pool_at(&timesheet->contexts, id);
+
+	if (id == count)
+		known->context = wait_context_of(timesheet->profile, stack);
+
+	enum wait_reason reason = wait_reason_of(&raw->event.wall.site, known->context);
+	bool is_at_gil = raw->user && raw->user->runtime.flags & RUNTIME_AT_GIL;
+
+	return is_at_gil && reason != WAIT_STOPPED ? WAIT_GIL : reason;
 }
 
 static u32 waker_of(struct timesheet *timesheet, const struct raw_sample *raw)
 {
+	if (raw->event.wall.end == WAIT_GOES_ON)
+		return 0;
+	if (raw->event.wall.end == WAIT_WOKEN_UNSEEN || !raw->waker)
+		return profile_add_waker(timesheet->profile, WAKER_UNKNOWN);
+
 	struct verdict *verdict = pool_get(&timesheet->waker_kinds, &raw->waker->key);
 	const struct task_id *task = &raw->event.wall.waker;
 
@@ -122,38 +147,35 @@ static u32 waker_of(struct timesheet *timesheet, const struct raw_sample *raw)
 
 	if (kind == WAKER_IS_TASK && task->tid)
 		return namer_thread(timesheet->namer, task);
-
-	u32 name =
-		profile_add_string(timesheet->profile, kind == WAKER_IS_TASK	? WAKER_HIDDEN
-						       : kind == WAKER_IS_TIMER ? WAKER_TIMER
-										: WAKER_INTERRUPT);
-
-	return profile_add_thread(timesheet->profile,
-				  &(struct profile_thread){ .name = name, .process = name });
+	if (kind == WAKER_IS_TASK)
+		return profile_add_waker(timesheet->profile, WAKER_HIDDEN);
+	return profile_add_waker(timesheet->profile,
+				 kind == WAKER_IS_TIMER ? WAKER_TIMER : WAKER_INTERRUPT);
 }
 
 void timesheet_add(struct timesheet *timesheet, const struct raw_sample *raw,
 		   struct profile_sample sample)
 {
-	sample.ns = raw->event.wall.weight_ns & ~(u64)WEIGHT_OF_SHORT_WAITS;
-	if (raw->event.wall.is_remainder)
+	const struct wall_part *wall = &raw->event.wall;
+
+	sample.ns = wall->weight_ns & ~(u64)WEIGHT_OF_SHORT_WAITS;
+	sample.state = wall->state;
+	if (wall->kind != WALL_SAMPLED)
 		sample.stack = namer_marked_stack(timesheet->namer, 0, MARKER_UNSAMPLED);
-	sample.state = raw->event.wall.state;
+	if (sample.state == STATE_BLOCKED) {
+		sample.reason = reason_of(timesheet, raw, sample.stack);
+		sample.waker = wall->kind == WALL_REMAINDER ? 0 : waker_of(timesheet, raw);
+	}
 	sample.stack = add_state_marker(timesheet->namer, sample.stack, sample.state);
-	if (raw->event.wall.is_remainder) {
+	if (wall->kind == WALL_MISSED)
+		profile_count(timesheet->profile, COUNTER_INFERRED_WAITS, 1);
+	if (wall->kind == WALL_REMAINDER)
 		VECTOR_PUSH(&timesheet->remainders,
 			    (struct remainder){ sample, REMAINDER_PATIENCE });
-		return;
-	}
-	if (sample.state == STATE_BLOCKED && raw->kernel)
-		sample.reason = reason_of(timesheet, raw->kernel);
-	if (sample.state == STATE_BLOCKED && raw->user &&
-	    raw->user->runtime.flags & RUNTIME_AT_GIL && sample.reason != WAIT_STOPPED)
-		sample.reason = WAIT_GIL;
-	if (raw->waker)
-		sample.waker = waker_of(timesheet, raw);
-	enter(timesheet, sample,
-	      sample.state == STATE_RUNNING || sample.ns != raw->event.wall.weight_ns);
+	else
+		enter(timesheet, sample,
+		      wall->kind == WALL_SAMPLED &&
+			      (sample.state == STATE_RUNNING || sample.ns != wall->weight_ns));
 }
 
 void timesheet_settle(struct timesheet *timesheet, bool all)
@@ -168,6 +190,9 @@ void timesheet_settle(struct timesheet *timesheet, bool all)
 			last.ns = remainder.sample.ns;
 			enter(timesheet, last, false);
 		} else if (all || !--remainder.patience) {
+			if (remainder.sample.state == STATE_BLOCKED)
+				remainder.sample.waker =
+					profile_add_waker(timesheet->profile, WAKER_UNKNOWN);
 			enter(timesheet, remainder.sample, false);
 		} else {
 			timesheet->remainders.items[kept++] = remainder;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "lib/encoding/records.h"
+#include "lib/profile/long_waits.h"
 
 #define MAX_ROWS_PER_RECORD 65536
 
@@ -24,6 +25,7 @@ struct decoder {
 	struct profile *profile;
 	id_map ids[ID_KINDS];
 	struct buffer records;
+	struct long_waits *long_waits; /* unless NULL, wall samples go through it */
 	u64 segments;
 	bool complete;
 };
@@ -45,6 +47,7 @@ void decoder_free(struct decoder *decoder)
 	for (int kind = 0; kind < ID_KINDS; kind++)
 		free(decoder->ids[kind].items);
 	buffer_release(&decoder->records);
+	long_waits_free(decoder->long_waits);
 	free(decoder);
 }
 
@@ -78,6 +81,8 @@ static void get_segment(struct decoder *decoder, UNUSED struct cursor *in)
 {
 	for (int kind = 0; kind < ID_KINDS; kind++)
 		decoder->ids[kind].count = 1;
+	if (decoder->long_waits)
+		long_waits_forget_ids(decoder->long_waits);
 	make_room(decoder, true);
 	decoder->segments++;
 }
@@ -206,6 +211,9 @@ static void get_samples(struct decoder *decoder, struct cursor *in)
 	struct cursor states = record_column(in, wall_count);
 	struct cursor reasons = record_column(in, wall_count);
 	struct cursor wakers = record_column(in, wall_count);
+	/* The first release wrote no such column, and gave all lost time as running. */
+	bool tells_unknown = cursor_left(in);
+	struct cursor unknowns = record_column(in, tells_unknown ? count : 0);
 	struct profile_sample batch[PROFILE_BATCH];
 	size_t batched = 0;
 
@@ -227,11 +235,17 @@ static void get_samples(struct decoder *decoder, struct cursor *in)
 
 			sample.reason = reason < WAIT_REASONS ? reason : WAIT_OTHER;
 			sample.waker = get_id(decoder, &wakers, THREADS);
-			sample.state = get_below(&states, THREAD_STATES);
+			sample.state = get_below(&states, STATE_UNKNOWN);
+			if (tells_unknown ? cursor_varint(&unknowns)
+					  : profile_stack_is_lost(decoder->profile, sample.stack))
+				sample.state = STATE_UNKNOWN;
 		}
 		if (times.failed || threads.failed || stacks.failed || counts.failed ||
-		    extra_times.failed || states.failed || reasons.failed || wakers.failed)
+		    extra_times.failed || states.failed || reasons.failed || wakers.failed ||
+		    unknowns.failed)
 			cursor_fail(in);
+		else if (wall_count && decoder->long_waits)
+			long_waits_add(decoder->long_waits, &sample);
 		else
 			batch[batched++] = sample;
 		if (batched == ARRAY_SIZE(batch) || !count || in->failed) {
@@ -357,6 +371,7 @@ int decode_recording(int fd, const void *head, size_t head_size, struct profile 
 	CLEANUP(decoder_freep) struct decoder *decoder = decoder_new(profile);
 	CLEANUP(chunk_reader_release) struct chunk_reader reader = {};
 
+	decoder->long_waits = long_waits_new(profile);
 	buffer_add(&reader.input, head, head_size);
 	for (;;) {
 		struct chunk chunk;
@@ -372,7 +387,9 @@ int decode_recording(int fd, const void *head, size_t head_size, struct profile 
 
 		if (got < 0)
 			return error_set(error, (int)got, "%s", strerror((int)-got));
-		if (got == 0)
+		if (got == 0) {
+			long_waits_finish(decoder->long_waits);
 			return decoder->complete && reader.input.size == 0;
+		}
 	}
 }

@@ -146,11 +146,15 @@ static void put_samples(struct encoder *encoder, const struct profile_sample *sa
 		put(encoder, zigzag(samples[i].ns - (u64)samples[i].count * period));
 	if (encoder->profile->wall) {
 		for (size_t i = 0; i < count; i++)
-			put(encoder, samples[i].state);
+			put(encoder,
+			    samples[i].state == STATE_UNKNOWN ? STATE_BLOCKED : samples[i].state);
 		for (size_t i = 0; i < count; i++)
 			put(encoder, samples[i].reason);
 		for (size_t i = 0; i < count; i++)
 			put(encoder, samples[i].waker);
+		/* The first release refuses a fourth state, so that has a column of its own. */
+		for (size_t i = 0; i < count; i++)
+			put(encoder, samples[i].state == STATE_UNKNOWN);
 	}
 	close_record(encoder, RECORD_SAMPLES);
 }

@@ -113,6 +113,27 @@ u32 profile_add_marker(struct profile *profile, const char *name)
 	return profile_add_frame(profile, &frame);
 }
 
+u32 profile_add_waker(struct profile *profile, const char *name)
+{
+	u32 string = profile_add_string(profile, name);
+
+	return profile_add_thread(profile,
+				  &(struct profile_thread){ .name = string, .process = string });
+}
+
+bool profile_stack_is_lost(const struct profile *profile, u32 stack)
+{
+	if (profile_stack(profile, stack)->depth != 1)
+		return false;
+
+	u32 frame = profile_stack(profile, stack)->frame;
+	const struct profile_function *function =
+		profile_function(profile, profile_frame(profile, frame)->function);
+
+	return function->kind == FUNCTION_MARKER &&
+	       strcmp(profile_string(profile, function->name), MARKER_LOST) == 0;
+}
+
 static struct profile_sample as_counted(const struct profile *profile, struct profile_sample sample)
 {
 	if (profile->count_stacks && profile->wall)

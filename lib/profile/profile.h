@@ -60,6 +60,7 @@ enum function_kind {
 #define MARKER_PRUNED "[pruned]" /* frames that a view left out of a very large profile */
 #define MARKER_BLOCKED "[blocked]"
 #define MARKER_RUNNABLE "[runnable]"
+#define MARKER_UNKNOWN_STATE "[unknown state]"
 
 /* The one kernel function that an ordinary user sees. */
 #define WHOLE_KERNEL "[kernel]"
@@ -107,15 +108,16 @@ struct profile_thread {
 	u32 cgroup; /* string: its path */
 };
 
-/* The stack of a wait ends in the marker of its state. */
+/* The stack of a wait ends in the marker of its state, unless it is lost. */
 enum thread_state {
 	STATE_RUNNING,
 	STATE_RUNNABLE,
 	STATE_BLOCKED,
+	STATE_UNKNOWN,
 	THREAD_STATES,
 };
 
-/* What a blocked thread waits for, by its kernel stack. */
+/* What a blocked thread waits for. */
 enum wait_reason {
 	WAIT_OTHER,
 	WAIT_LOCK,
@@ -126,14 +128,19 @@ enum wait_reason {
 	WAIT_SOCKET,
 	WAIT_CHILD,
 	WAIT_STOPPED,
-	WAIT_GIL, /* by its user stack: Python's global interpreter lock */
+	WAIT_GIL,	/* by its user stack: Python's global interpreter lock */
+	WAIT_CONDITION, /* a condition variable, semaphore, barrier, park or join */
+	WAIT_EVENT,	/* an eventfd, inotify or the like */
+	WAIT_DEVICE,	/* a terminal or another character device */
+	WAIT_UNKNOWN,	/* the wait was lost, or not sampled */
 	WAIT_REASONS,
 };
 
 /* The names of the threads, with the pid and tid 0, that stand for wakers which are none. */
 #define WAKER_TIMER "[timer]"
 #define WAKER_INTERRUPT "[interrupt]"
-#define WAKER_HIDDEN "[other]" /* a thread that the recording may not see */
+#define WAKER_HIDDEN "[other]"	  /* a thread that the recording may not see */
+#define WAKER_UNKNOWN "[unknown]" /* the wait ended, but who ended it was not seen */
 
 /*
  * In a wall recording `ns` is measured, and ends at `time_ns`. The counts of a thread and state
@@ -145,7 +152,7 @@ struct profile_sample {
 	double count;
 	u32 thread;
 	u32 stack;
-	u32 waker;  /* the thread that ended a blocked wait; 0 if none did, or it is not known */
+	u32 waker;  /* the thread that ended a blocked wait; 0 if it had not ended */
 	u16 state;  /* enum thread_state */
 	u16 reason; /* enum wait_reason */
 };
@@ -185,6 +192,7 @@ struct profile_counter {
 #define COUNTER_THROTTLED "throttled"
 #define COUNTER_STEAL "steal_ns"
 #define COUNTER_INTERRUPTS "interrupt_ns"
+#define COUNTER_INFERRED_WAITS "inferred_waits"
 #define COUNTER_LOST "lost."
 #define COUNTER_TRUNCATED "truncated."
 
@@ -244,6 +252,12 @@ void profile_expect_stacks(const struct profile *profile, const struct profile_s
 
 /* The frame for one of the MARKER_ names. */
 u32 profile_add_marker(struct profile *profile, const char *name);
+
+/* The thread for one of the WAKER_ names. */
+u32 profile_add_waker(struct profile *profile, const char *name);
+
+/* Whether a stack is that of lost samples. */
+bool profile_stack_is_lost(const struct profile *profile, u32 stack);
 
 /* Appends a sample, or merges it under `merge_samples`. */
 void profile_add_sample(struct profile *profile, const struct profile_sample *sample);

@@ -12,7 +12,7 @@ TESTS = [
     "test_frames.py::test_known_stack[copy-signal-alternate--]",
     "test_frames.py::test_wrong_unwind_data_shows_no_junk_caller[kernel]",
     "test_wall.py::test_each_threads_parts_add_up_to_its_lifetime[kernel]",
-    "test_wall.py::test_the_reason_for_a_wait_comes_from_the_kernels_stack",
+    "test_wait_reasons.py::test_each_blocking_call_has_its_reason",
     "test_stack.py::test_stacks_are_those_of_eu_stack[kernel]",
     "test_threads.py::test_a_renamed_thread_keeps_each_name_for_its_time",
 ]

@@ -23,6 +23,7 @@ def guest(request, sources):
     """A guest in which the service may or may not be running."""
     programs = [BUILD / "tests/guest" / name for name in ("spin", "slow_filter.o")]
     programs.append(BUILD / "tests/workloads/generating")
+    programs += [BUILD / "tests/workloads" / name for name in ("blockers", "waits")]
     with boot(request.param, [*programs, sources]) as booted:
         assert booted.run("uname -r").startswith(f"{request.param}.")
         yield booted

@@ -169,7 +169,8 @@ def test_waiting_for_the_gil_is_told_from_other_locks(daemon, version):
     make_known(daemon, conda_python(version))
     profile = daemon.record(conda_python(version), FEATURES, "contend", flags=["--wall"])
     reasons = {row["name"]: row["wait_reason"] for row in profile.table("threads")}
-    assert reasons == {"python3": "lock", "sleeper": "lock", "rival-a": "gil", "rival-b": "gil"}
+    assert reasons == {
+        "python3": "condition", "sleeper": "lock", "rival-a": "gil", "rival-b": "gil"}
 
 
 def test_the_history_has_python_frames_and_thread_names(start_daemon):

@@ -1,10 +1,11 @@
 """record --wall accounts for all of a thread's time, as the thread and the kernel measure it."""
 
+import json
 import pathlib
 
 import pytest
 
-from profiling import SYSCALL_ENTRY, THREAD_START, run, wait_until, workload
+from profiling import SYSCALL_ENTRY, THREAD_START, Profile, run, wait_until, workload
 
 WAITS = workload("waits")
 
@@ -23,16 +24,18 @@ def total(rows, test):
     return sum(ns for name, tid, frames, ns in rows if test(name, tid, frames))
 
 
-def reports(output):
+def reports(output, *names):
     """What the workload's report() printed: a name, its own time, CPU time, run-queue time."""
-    return [(name, *map(int, numbers[:3]))
+    told = [(name, *map(int, numbers[:3]))
             for name, *numbers in map(str.split, output.splitlines())]
+    assert {row[0] for row in told} == set(names) and all(row[1] > 0 for row in told), output
+    return told
 
 
 def test_each_threads_parts_add_up_to_its_lifetime(each_daemon):
     profile = each_daemon.record(WAITS, "mixed", rate=199, flags=["--wall"])
     rows = list(times(profile))
-    told = reports(profile.result.stdout)
+    told = reports(profile.result.stdout, "busy", "bursty", "sleepy")
 
     for wanted in ("busy", "bursty", "sleepy"):
         lifetime, cpu, queued = (sum(row[i] for row in told if row[0] == wanted) for i in (1, 2, 3))
@@ -55,7 +58,7 @@ def test_each_threads_parts_add_up_to_its_lifetime(each_daemon):
 def test_one_long_wait_among_many_short_ones_at_the_same_instruction(daemon, processes):
     process = processes.start_ready(WAITS, "ping-pong", 300000, "long")
     recording = daemon.start_recording("--wall", "--pid", process.pid, rate=199)
-    told = {name: ns for name, ns, _, _ in reports(process.communicate("\n")[0])}
+    told = {name: ns for name, ns, _, _ in reports(process.communicate("\n")[0], "short", "long")}
     rows = list(times(recording.finish()))
 
     for name, ns in told.items():
@@ -65,7 +68,7 @@ def test_one_long_wait_among_many_short_ones_at_the_same_instruction(daemon, pro
 
 def test_threads_that_are_shorter_than_a_period(daemon):
     profile = daemon.record(WAITS, "requests", rate=199, flags=["--wall"])
-    told = {name: ns for name, ns, _, _ in reports(profile.result.stdout)}
+    told = {name: ns for name, ns, _, _ in reports(profile.result.stdout, "first_nap", "second_nap")}
     rows = list(times(profile))
 
     for name, ns in told.items():
@@ -101,13 +104,46 @@ def test_threads_that_sleep_from_before_the_start_until_after_the_end(start_daem
             assert SYSCALL_ENTRY in frames and frames[-1] == "[blocked]"
 
 
-def test_the_reason_for_a_wait_comes_from_the_kernels_stack(daemon, processes):
-    process = start_asleep(processes)
-    profile = daemon.start_recording("--wall", "--pid", process.pid, duration=0.1).finish()
-    reasons = {row["name"]: row["wait_reason"] for row in profile.table("threads")}
+def test_short_waits_in_step_with_the_period_get_their_true_shares(daemon):
+    profile = daemon.record(WAITS, "periodic", rate=200, flags=["--wall"])
+    told = {name: ns for name, ns, _, _ in
+            reports(profile.result.stdout, "early_phase", "late_phase")}
+    rows = list(times(profile))
 
-    assert reasons.pop("waits") == "pipe"
-    assert reasons == {name: name for name in ("lock", "sleep", "poll", "pipe", "socket")}
+    # Of 400 samples, a share has a deviation of at most 0.025.
+    for name, ns in told.items():
+        assert total(rows, lambda _, __, frames: name in frames) == pytest.approx(
+            ns, abs=0.125 * sum(told.values()))
+
+
+def test_running_time_is_cpu_time_even_in_runs_of_microseconds(daemon, processes):
+    process = processes.start_ready(WAITS, "nappers", 10, 300)
+    recording = daemon.start_recording("--wall", "--pid", process.pid)
+    cpu = sum(ns for _, ns, _, _ in reports(process.communicate("\n")[0], "napper"))
+    row, = recording.finish().table("threads", "--by", "name", "--thread", "napper")
+
+    assert row["running_ns"] == pytest.approx(cpu, rel=0.2)
+
+
+def test_a_long_wait_is_one_sample_with_its_waker(daemon, processes):
+    process = processes.start_ready(WAITS, "held")
+    recording = daemon.start_recording("--wall", "--pid", process.pid)
+    process.stdin.write("\n")
+    process.stdin.flush()
+    assert process.stdout.readline() == "ready\n"
+    wait_until(lambda: Profile(recording.path).count(lambda line: line.thread == "waiter") > 2500,
+               "the file has two pieces of the wait")
+    unfinished, *_ = Profile(recording.path).table("wakers", "--thread", "waiter")
+    (_, ns, _, queued), = reports(process.communicate("\n")[0], "waiter")
+    profile = recording.finish()
+    rows = profile.table("wakers", "--focus", "*pthread_mutex_lock*")
+    longest = max(sample[3] for sample in json.loads(
+        profile.export("--json", "--thread", "waiter"))["samples"])
+
+    assert (unfinished["waker"], unfinished["wait_reason"]) == ("[none]", "lock")
+    assert [row["wait_reason"] for row in rows] == ["lock"]
+    assert rows[0]["waker_tid"] == process.pid
+    assert longest == rows[0]["blocked_ns"] == pytest.approx(ns, abs=queued + 0.02 * ns)
 
 
 def test_a_long_wait_is_in_the_file_before_it_ends(daemon, processes):

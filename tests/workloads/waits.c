@@ -189,14 +189,118 @@ static void run_asleep(char **arguments __attribute__((unused)))
 	wait_for_test();
 }
 
+FRAME void *await_lock(void *unused)
+{
+	long long start = now_ns();
+
+	prctl(PR_SET_NAME, "waiter");
+	pthread_mutex_lock(&held);
+	report("waiter", now_ns() - start);
+	return unused;
+}
+
+/* Holds a lock that a thread waits for, from the test's first line until its second. */
+static void run_held(char **arguments __attribute__((unused)))
+{
+	pthread_mutex_lock(&held);
+	wait_for_test();
+
+	pthread_t waiter = start_thread_at(await_lock, NULL);
+
+	wait_for_test();
+	pthread_mutex_unlock(&held);
+	pthread_join(waiter, NULL);
+}
+
+/* For each line from the test it sleeps a while, runs a while, and reports the sleep. */
+static void run_steps(char **arguments __attribute__((unused)))
+{
+	for (;;) {
+		wait_for_test();
+
+		long long start = now_ns();
+
+		nap(100000);
+		report("nap", now_ns() - start);
+		burn(60);
+	}
+}
+
+FRAME void *nap_briefly(void *count)
+{
+	prctl(PR_SET_NAME, "napper");
+	for (long i = 0; i < (long)count; i++)
+		nap(1000);
+	report("napper", thread_cpu_ns());
+	return NULL;
+}
+
+/* THREADS COUNT: so many threads that each nap so often, and run for microseconds in between. */
+static void run_nappers(char **arguments)
+{
+	long count = number(arguments[0]);
+	pthread_t *threads = calloc(count, sizeof(*threads));
+
+	wait_for_test();
+	for (long i = 0; i < count; i++)
+		threads[i] = start_thread_at(nap_briefly, (void *)number(arguments[1]));
+	for (long i = 0; i < count; i++)
+		pthread_join(threads[i], NULL);
+	free(threads);
+}
+
+INLINE long long sleep_until(long long time_ns)
+{
+	struct timespec until = { time_ns / 1000000000, time_ns % 1000000000 };
+	long long start = now_ns();
+
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+	return now_ns() - start;
+}
+
+FRAME long long early_phase(long long until)
+{
+	return sleep_until(until);
+}
+
+FRAME long long late_phase(long long until)
+{
+	return sleep_until(until);
+}
+
+/* Cycles of 5 ms by the clock, each of ten short sleeps: three in one place, seven in another. */
+static void run_periodic(char **arguments __attribute__((unused)))
+{
+	long long until = now_ns(), early = 0, late = 0;
+
+	for (int i = 0; i < 4000; i++) {
+		until += 500000;
+		if (i % 10 < 3)
+			early += early_phase(until);
+		else
+			late += late_phase(until);
+	}
+	report("early_phase", early);
+	report("late_phase", late);
+}
+
+/* Writes to a file in the current folder, and waits for the disk each time. */
+static void run_syncing(char **arguments __attribute__((unused)))
+{
+	int fd = open(".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+
+	for (int i = 0; i < 20; i++)
+		check(write(fd, "x", 1) == 1 && fsync(fd) == 0, "fsync");
+}
+
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "mixed", run_mixed },
-		{ "ping-pong", run_ping_pong },
-		{ "requests", run_requests },
-		{ "asleep", run_asleep },
-		{},
+		{ "mixed", run_mixed },	      { "ping-pong", run_ping_pong },
+		{ "requests", run_requests }, { "asleep", run_asleep },
+		{ "held", run_held },	      { "steps", run_steps },
+		{ "nappers", run_nappers },   { "periodic", run_periodic },
+		{ "syncing", run_syncing },   {},
 	};
 
 	return run_scenario(scenarios, argc, argv);

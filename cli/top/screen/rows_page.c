@@ -6,7 +6,7 @@
 
 #define GAP 1
 #define LOAD_WIDTH 6
-#define REASON_WIDTH 7
+#define REASON_WIDTH 9
 #define LEAST_NAME_WIDTH 8
 #define FAIR_NAME_WIDTH 15
 #define LEAST_FUNCTION_WIDTH 18

@@ -4,9 +4,10 @@
 const WALL_BANDS = [
 	{ key: 'running', name: 'running', meaning: 'on a CPU' },
 	{ key: 'runnable', name: 'runnable', meaning: 'waiting for a CPU' },
-	{ key: 'lock', name: 'lock', meaning: 'blocked on a lock, a condition or the GIL' },
-	{ key: 'io', name: 'I/O', meaning: 'blocked on a disk, a pipe or a socket' },
-	{ key: 'idle', name: 'other waits', meaning: 'asleep, polling, or blocked on anything else' },
+	{ key: 'lock', name: 'lock', meaning: 'blocked on a lock or the GIL' },
+	{ key: 'io', name: 'I/O', meaning: 'blocked on a disk, a pipe, a socket or a device' },
+	{ key: 'idle', name: 'other waits', meaning: 'on a condition, asleep, polling, or blocked on anything else' },
+	{ key: 'marker', name: 'unknown', meaning: 'lost, with its state' },
 ];
 
 /** @type {Band[]} */
@@ -19,7 +20,9 @@ const CPU_BANDS = [
 ];
 
 /** @type {Record<string, string>} */
-const BAND_OF_REASON = { lock: 'lock', gil: 'lock', disk: 'io', pipe: 'io', socket: 'io' };
+const BAND_OF_REASON = { lock: 'lock', gil: 'lock', disk: 'io', pipe: 'io', socket: 'io', device: 'io' };
+
+const STATE_BLOCKED = 2;
 
 export const BAND_RUNNING = 0;
 export const BAND_RUNNABLE = 1;
@@ -40,8 +43,9 @@ export function bandOf(tables) {
 
 	if (tables.wall) {
 		const blocked = tables.reasons.map((reason) => place(BAND_OF_REASON[reason] ?? 'idle'));
+		const others = [BAND_RUNNING, BAND_RUNNABLE, 0, place('marker')];
 
-		return (state, reason) => state <= BAND_RUNNABLE ? state : blocked[reason];
+		return (state, reason) => state === STATE_BLOCKED ? blocked[reason] : others[state];
 	}
 
 	const ofCode = Uint8Array.from(tables.functions, (code) => place(code.kind));

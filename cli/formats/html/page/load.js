@@ -3,7 +3,7 @@ import { bandOf, listBands } from './bands.js';
 import { gatherPools } from './pools.js';
 import { ColumnReader, unpack } from './unpack.js';
 
-const THREAD_STATES = 3;
+const THREAD_STATES = 4;
 
 /**
  * Walks the tree depth first, counting how often each function is on the path.

@@ -31,7 +31,7 @@ function mainSample({ first, time, cost }, thread, [from, to]) {
  */
 function describeSample({ tables, samples, tree, bands }, i) {
 	const band = bands[samples.band[i]];
-	const blocked = tables.wall && samples.band[i] > BAND_RUNNABLE;
+	const blocked = tables.wall && samples.band[i] > BAND_RUNNABLE && band.key !== 'marker';
 	const what = blocked ? `blocked (${tables.reasons[samples.reason[i]]})` : band.name;
 	const waker = samples.waker[i];
 	const woken = waker ? `, woken by ${threadLabel(tables.wakers[waker])}` : '';

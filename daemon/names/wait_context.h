@@ -1,0 +1,13 @@
+/* What the stack of a wait says, for the cases that its system call leaves open. */
+#pragma once
+
+#include "lib/profile/profile.h"
+
+struct wait_context {
+	u8 by_kernel; /* enum wait_reason: for a wait that its system call does not explain */
+	u8 by_user;   /* WAIT_LOCK or WAIT_CONDITION: what a futex is used as; or WAIT_OTHER */
+	s16 syscall;  /* the call whose work the kernel's frames do, or NO_SYSCALL */
+};
+
+/* Of a stack with its kernel frames. */
+struct wait_context wait_context_of(const struct profile *profile, u32 stack);

@@ -1,0 +1,202 @@
+#include "lib/profile/long_waits.h"
+
+/* Times are stored in microseconds, and lengths in nanoseconds. */
+#define SEAM_NS NS_PER_US
+
+/* No wait is cut sooner. */
+#define SHORTEST_PIECE_NS NS_PER_SEC
+
+#define MAX_KERNEL_DEPTH 128
+
+struct piece {
+	struct profile_sample sample; /* without a thread if there is none */
+	u32 kept_stack;
+	u64 numbering; /* in which the sample's own stack is valid */
+};
+
+/* A thread under all its names. */
+struct waiter {
+	u64 start_ns, tid;
+	u64 latest_ns; /* the end of its last sample */
+	/* A blocked wait may be sent after the runnable one that follows it, so each has a place.
+	 */
+	struct piece blocked, runnable;
+};
+
+struct kept_id {
+	u32 stack, kept;
+};
+
+struct long_waits {
+	struct profile *profile;
+	struct pool waiters;
+	VECTOR(u32) by_thread; /* a waiter's number plus one, or 0 */
+	/* The stacks of pieces, since the profile's may get other ids meanwhile. */
+	VECTOR(struct profile_stack) kept;
+	struct pool kept_ids;
+	u64 numbering;
+	VECTOR(u32) path;
+};
+
+struct long_waits *long_waits_new(struct profile *profile)
+{
+	struct long_waits *waits = xcalloc(1, sizeof(*waits));
+
+	waits->profile = profile;
+	waits->waiters = POOL_KEYED(struct waiter, latest_ns);
+	waits->kept_ids = POOL_KEYED(struct kept_id, kept);
+	VECTOR_PUSH(&waits->kept, (struct profile_stack){});
+	return waits;
+}
+
+void long_waits_free(struct long_waits *waits)
+{
+	if (!waits)
+		return;
+	pool_release(&waits->waiters);
+	free(waits->by_thread.items);
+	pool_release(&waits->kept_ids);
+	free(waits->kept.items);
+	free(waits->path.items);
+	free(waits);
+}
+
+void long_waits_forget_ids(struct long_waits *waits)
+{
+	pool_release(&waits->kept_ids);
+	waits->numbering++;
+}
+
+static u32 *kept_id(struct long_waits *waits, u32 stack)
+{
+	return &((struct kept_id *)pool_get(&waits->kept_ids, &stack))->kept;
+}
+
+static u32 keep_stack(struct long_waits *waits, u32 stack)
+{
+	for (; stack && !*kept_id(waits, stack);
+	     stack = profile_stack(waits->profile, stack)->parent)
+		VECTOR_PUSH(&waits->path, stack);
+
+	u32 kept = *kept_id(waits, stack);
+
+	while (waits->path.count) {
+		stack = waits->path.items[--waits->path.count];
+		VECTOR_PUSH(&waits->kept,
+			    (struct profile_stack){
+				    .parent = kept,
+				    .frame = profile_stack(waits->profile, stack)->frame });
+		*kept_id(waits, stack) = kept = waits->kept.count - 1;
+	}
+	return kept;
+}
+
+static u32 stack_of(struct long_waits *waits, const struct piece *piece)
+{
+	u32 stack = 0;
+
+	if (piece->numbering == waits->numbering)
+		return piece->sample.stack;
+	for (u32 id = piece->kept_stack; id; id = waits->kept.items[id].parent)
+		VECTOR_PUSH(&waits->path, waits->kept.items[id].frame);
+	while (waits->path.count)
+		stack = profile_add_stack(waits->profile, stack,
+					  waits->path.items[--waits->path.count]);
+	return stack;
+}
+
+static struct waiter *waiter_of(struct long_waits *waits, u32 id)
+{
+	const struct profile_thread *thread = profile_thread(waits->profile, id);
+
+	while (waits->by_thread.count <= id)
+		VECTOR_PUSH(&waits->by_thread, 0);
+	if (!waits->by_thread.items[id])
+		waits->by_thread.items[id] =
+			1 + pool_intern(&waits->waiters, (u64[]){ thread->start_ns, thread->tid });
+	return pool_at(&waits->waiters, waits->by_thread.items[id] - 1);
+}
+
+static bool follows(const struct profile_sample *sample, const struct profile_sample *piece)
+{
+	return piece->thread &&
+	       sample->time_ns - sample->ns - piece->time_ns + SEAM_NS <= 2 * SEAM_NS;
+}
+
+/* Whether it is only markers and the kernel's frames, as when the thread moved on. */
+static bool lacks_user_frames(const struct profile *profile, u32 stack)
+{
+	for (int depth = 0; stack && depth < MAX_KERNEL_DEPTH; depth++) {
+		u32 frame = profile_stack(profile, stack)->frame;
+		u32 kind = profile_function(profile, profile_frame(profile, frame)->function)->kind;
+
+		if (kind != FUNCTION_MARKER && kind != FUNCTION_KERNEL)
+			return false;
+		stack = profile_stack(profile, stack)->parent;
+	}
+	return !stack;
+}
+
+static void release(struct long_waits *waits, const struct waiter *waiter, struct piece *piece)
+{
+	struct profile_sample wait = piece->sample;
+
+	if (!wait.thread)
+		return;
+	wait.stack = stack_of(waits, piece);
+	/* The thread went on, so the end of its wait was lost. */
+	if (wait.state == STATE_BLOCKED && wait.ns >= SHORTEST_PIECE_NS &&
+	    waiter->latest_ns > wait.time_ns + SEAM_NS)
+		wait.waker = profile_add_waker(waits->profile, WAKER_UNKNOWN);
+	profile_add_sample(waits->profile, &wait);
+	piece->sample.thread = 0;
+}
+
+static bool is_piece(const struct profile_sample *sample)
+{
+	/* `top` saves a part of a recording, which may begin with any part of a piece. */
+	return sample->state == STATE_BLOCKED ? !sample->waker : sample->ns >= SHORTEST_PIECE_NS;
+}
+
+void long_waits_add(struct long_waits *waits, const struct profile_sample *sample)
+{
+	struct profile *profile = waits->profile;
+	struct waiter *waiter = sample->thread ? waiter_of(waits, sample->thread) : NULL;
+
+	if (waiter)
+		waiter->latest_ns = MAX(waiter->latest_ns, sample->time_ns);
+	if (!waiter || (sample->state != STATE_BLOCKED && sample->state != STATE_RUNNABLE) ||
+	    profile_stack_is_lost(profile, sample->stack)) {
+		profile_add_sample(profile, sample);
+		return;
+	}
+
+	struct piece *piece = sample->state == STATE_BLOCKED ? &waiter->blocked : &waiter->runnable;
+	struct profile_sample wait = *sample;
+
+	if (follows(sample, &piece->sample)) {
+		wait.ns += piece->sample.ns;
+		wait.count += piece->sample.count;
+		if (lacks_user_frames(profile, wait.stack)) {
+			wait.stack = stack_of(waits, piece);
+			wait.reason = piece->sample.reason;
+		}
+		piece->sample.thread = 0;
+	}
+	if (is_piece(sample)) {
+		release(waits, waiter, piece);
+		*piece = (struct piece){ wait, keep_stack(waits, wait.stack), waits->numbering };
+	} else {
+		profile_add_sample(profile, &wait);
+	}
+}
+
+void long_waits_finish(struct long_waits *waits)
+{
+	for (u32 i = 0; i < waits->waiters.count; i++) {
+		struct waiter *waiter = pool_at(&waits->waiters, i);
+
+		release(waits, waiter, &waiter->blocked);
+		release(waits, waiter, &waiter->runnable);
+	}
+}

@@ -1,0 +1,76 @@
+"""The reasons for waits, and the thread clocks, on each kernel."""
+
+import json
+
+import pytest
+
+# Waits until no thread of process $1 has been on a CPU for the time that "stack" takes.
+SETTLED_STACKS = """
+    settled() {
+        before=$(cat /proc/$1/task/*/schedstat)
+        thprofctl stack --json --depth 1 --pid $1 > stacks
+        ! grep -q '"state": "runn' stacks && test "$before" = "$(cat /proc/$1/task/*/schedstat)"
+    }
+"""
+
+
+def reasons(text):
+    return {thread["name"]: place["wait_reason"]
+            for place in json.loads(text) for thread in place["threads"]}
+
+
+def test_each_blocking_call_has_its_reason(served):
+    told, before, after = served.run(SETTLED_STACKS + """
+        blockers > told &
+        pid=$!
+        wait_until grep -q ready told
+        wait_until settled $pid
+        cat told stacks
+        kill -STOP $pid
+        wait_until grep -q 'State:.T' /proc/$pid/status
+        kill -CONT $pid
+        wait_until settled $pid
+        echo ready
+        cat stacks
+    """).split("ready\n")
+    wanted = {"blockers": "sleep", **dict(map(str.split, told.splitlines()))}
+
+    assert len(wanted) > 40
+    assert reasons(before) == reasons(after) == wanted
+
+
+def test_a_file_of_the_kernels_is_no_disk_and_a_frozen_thread_is_stopped(served):
+    tracing, frozen, synced = served.run(SETTLED_STACKS + """
+        mkdir tracing /sys/fs/cgroup/frozen
+        mount -t tracefs none tracing
+        cat < tracing/trace_pipe &
+        pid=$!
+        defer "umount -l $PWD/tracing; wait_until rmdir /sys/fs/cgroup/frozen"
+        wait_until grep -qx cat /proc/$pid/comm
+        wait_until settled $pid
+        cat stacks; echo next
+        echo $pid > /sys/fs/cgroup/frozen/cgroup.procs
+        echo 1 > /sys/fs/cgroup/frozen/cgroup.freeze
+        wait_until grep -q 'frozen 1' /sys/fs/cgroup/frozen/cgroup.events
+        wait_until settled $pid
+        cat stacks; echo next
+        thprofctl record --wall -F 999 -o $PWD/synced -- env -C /var waits syncing
+        thprofctl wakers --json --focus '*fsync' -i synced
+    """).split("next\n")
+
+    assert (reasons(tracing), reasons(frozen)) == ({"cat": "other"}, {"cat": "stopped"})
+    assert json.loads(synced)[0]["wait_reason"] == "disk"
+
+
+def test_running_time_is_cpu_time(served):
+    told, _, table = served.run("""
+        thprofctl record --wall -- waits nappers 10 200 <<< ''
+        echo next
+        thprofctl threads --json --by name --thread napper
+    """).partition("next\n")
+    cpu = [int(line.split()[1]) for line in told.splitlines() if line.startswith("napper")]
+    row, = json.loads(table)
+
+    assert len(cpu) == 10
+    assert row["running_ns"] == pytest.approx(sum(cpu), rel=0.25)
+    assert row["blocked_ns"] > 0.8 * 10 * 200 * 1e6

@@ -1,0 +1,85 @@
+"""The reason for a wait, with one thread in each blocking call."""
+
+import json
+import pathlib
+import signal
+
+import pytest
+
+from profiling import C_FLAGS, SOURCES, run, wait_until, workload
+
+
+def states(process):
+    return {(task / "comm").read_text().strip(): (task / "stat").read_text().rpartition(") ")[2][0]
+            for task in pathlib.Path(f"/proc/{process.pid}/task").iterdir()}
+
+
+def settled_reasons(daemon, process, wanted):
+    """What "stack" gives as each thread's reason, once none of them moves any more."""
+    def reasons():
+        places = json.loads(daemon.ctl("stack", "--json", "--pid", process.pid).stdout)
+        return {thread["name"]: place["wait_reason"]
+                for place in places for thread in place["threads"]}
+
+    def switches():
+        return [(task / "schedstat").read_text()
+                for task in pathlib.Path(f"/proc/{process.pid}/task").iterdir()]
+
+    def settled():
+        before = switches()
+        asleep = states(process)
+        if set(asleep) != set(wanted) or set(asleep.values()) - {"S", "D"}:
+            return None
+        found = reasons()
+        return switches() == before and found
+
+    return wait_until(settled, "all threads are in their calls")
+
+
+def start_blockers(processes, folder):
+    process = processes.start(workload("blockers"), cwd=folder)
+    wanted = {"blockers": "sleep"}
+    for line in iter(process.stdout.readline, "ready\n"):
+        name, reason = line.split()
+        wanted[name] = reason
+    assert len(wanted) > 40
+    return process, wanted
+
+
+def test_each_blocking_call_has_its_reason(daemon, processes, tmp_path):
+    process, wanted = start_blockers(processes, tmp_path)
+    assert settled_reasons(daemon, process, wanted) == wanted
+
+    # A stop ends each wait but that for a vfork. Then the kernel restarts some of the calls.
+    recording = daemon.start_recording("--wall", "--pid", process.pid, rate=1999)
+    process.send_signal(signal.SIGSTOP)
+    wait_until(lambda: all(state == "T" for name, state in states(process).items()
+                           if name != "vfork"), "the threads have stopped")
+    stopped, = json.loads(daemon.ctl("stack", "--json", "--tid", process.pid).stdout)
+    process.send_signal(signal.SIGCONT)
+    assert settled_reasons(daemon, process, wanted) == wanted
+    ended = {(row["thread"], row["wait_reason"]) for row in recording.stop().table("wakers")
+             if row["waker"] != "[none]" or row["thread"] == "vfork"}
+
+    assert stopped["wait_reason"] == "stopped"
+    assert ended >= {*wanted.items(), ("mutex", "stopped")} - {
+        (name, wanted[name]) for name, reason in ended if reason == "unknown"}
+    assert {pair for pair in ended if pair[1] not in ("stopped", "unknown", "lock")} <= set(
+        wanted.items())
+
+
+def test_a_sync_waits_for_the_disk(daemon):
+    profile = daemon.record(workload("waits"), "syncing", flags=["--wall"], rate=9999,
+                            cwd=workload("waits").parent)
+
+    assert profile.table("wakers", "--focus", "*fsync")[0]["wait_reason"] == "disk"
+
+
+@pytest.mark.parametrize("flags", [["-m32"], ["-static", "-s"]], ids=["32-bit", "no names"])
+def test_reasons_without_the_librarys_frames(daemon, processes, tmp_path, flags):
+    run("gcc", *C_FLAGS, *flags, SOURCES / "waits.c", "-o", tmp_path / "waits")
+    process = processes.start_ready(tmp_path / "waits", "asleep")
+    wanted = {"waits": "pipe", **{name: name for name in (
+        "lock", "sleep", "poll", "pipe", "socket")}}
+
+    assert settled_reasons(daemon, process, wanted) == wanted
