@@ -1,19 +1,24 @@
 #include "cli/client/connection.h"
 
 #include <errno.h>
-#include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "cli/client/daemon_state.h"
 #include "cli/client/private_daemon.h"
 
-#define ANSWER_TIMEOUT_SECONDS 15
-#define START_TIMEOUT_SECONDS 120 /* a private daemon has its programs to load first */
+/* For the daemon to take a connection or a request, which the kernel mostly does for it. */
+#define SEND_TIMEOUT_SECONDS 15
+
+/* A private daemon gives a file system that hangs up to 15 s. */
+#define END_POLL_US 2000
+#define END_POLLS (30 * 1000000 / END_POLL_US)
 
 static int connect_to(const char *path)
 {
-	struct timeval timeout = { .tv_sec = ANSWER_TIMEOUT_SECONDS };
+	struct timeval timeout = { .tv_sec = SEND_TIMEOUT_SECONDS };
 	struct sockaddr_un address;
 	int r = socket_address(path, &address);
 
@@ -23,7 +28,7 @@ static int connect_to(const char *path)
 	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)) < 0 ||
-	    connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0)
+	    TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&address, sizeof(address))) < 0)
 		return -errno;
 	return take_fd(&fd);
 }
@@ -48,6 +53,11 @@ int connection_open(struct connection *connection, const char *path, bool may_st
 	int r = MIN(connection->fd, 0);
 	bool is_default = strcmp(path, DEFAULT_SOCKET_PATH) == 0;
 
+	if (r == -EAGAIN)
+		return log_error(
+			r,
+			"thprofd at %s has taken no connection for %d s: it is stopped, or hangs; restart it with \"systemctl restart thprofd\"",
+			path, SEND_TIMEOUT_SECONDS);
 	if (r != -ENOENT && r != -ECONNREFUSED)
 		return r == 0 ? 0
 			      : log_error(r, "cannot reach thprofd at %s: %s; %s", path,
@@ -68,12 +78,35 @@ int connection_open(struct connection *connection, const char *path, bool may_st
 		path, path);
 }
 
+pid_t connection_daemon_pid(const struct connection *connection)
+{
+	struct ucred listener = {};
+	socklen_t size = sizeof(listener);
+
+	getsockopt(connection->fd, SOL_SOCKET, SO_PEERCRED, &listener, &size);
+	return connection->private_daemon ?: listener.pid;
+}
+
+/* Its worker dies with it. */
+static void end_private_daemon(pid_t pid)
+{
+	for (int polls = 1; waitpid(pid, NULL, WNOHANG) == 0; polls++) {
+		if (polls == END_POLLS ||
+		    (polls % (END_POLLS / 30) == 0 && daemon_state_read(pid).stopped)) {
+			kill(pid, SIGKILL);
+			return;
+		}
+		usleep(END_POLL_US);
+	}
+}
+
 void connection_close(struct connection *connection)
 {
 	closep(&connection->fd);
+	silence_end(&connection->silence);
 	chunk_reader_release(&connection->in);
 	if (connection->private_daemon)
-		waitpid(connection->private_daemon, NULL, 0);
+		end_private_daemon(connection->private_daemon);
 	*connection = CONNECTION_INIT;
 }
 
@@ -97,6 +130,7 @@ void connection_send(struct connection *connection, json_t *message)
 
 bool connection_fill(struct connection *connection)
 {
+	silence_end(&connection->silence);
 	return chunk_reader_fill(&connection->in, connection->fd) > 0;
 }
 
@@ -110,19 +144,27 @@ int connection_next(struct connection *connection, struct chunk *chunk)
 		     : r;
 }
 
+int connection_poll(struct connection *connection, struct pollfd *sources, size_t count)
+{
+	struct error error;
+
+	if (TEMP_FAILURE_RETRY(poll(sources, count, SILENCE_CHECK_MS)) < 0)
+		return log_error(-errno, "cannot wait for thprofd: %s", strerror(errno));
+	if (!sources[0].revents && silence_check(connection, &error) < 0)
+		return log_error(-ETIMEDOUT, "%s", error.text);
+	return 0;
+}
+
 int connection_await(struct connection *connection, struct chunk *chunk)
 {
 	struct pollfd readable = { .fd = connection->fd, .events = POLLIN };
-	int seconds = connection->private_daemon ? START_TIMEOUT_SECONDS : ANSWER_TIMEOUT_SECONDS;
 	int r;
 
 	while ((r = connection_next(connection, chunk)) == 0) {
-		if (TEMP_FAILURE_RETRY(poll(&readable, 1, seconds * 1000)) == 0)
-			return log_error(
-				-ETIMEDOUT,
-				"thprofd at %s gave no answer in %d s; restart it with \"systemctl restart thprofd\"",
-				connection->path, seconds);
-		if (connection_fill(connection))
+		r = connection_poll(connection, &readable, 1);
+		if (r < 0)
+			return r;
+		if (!readable.revents || connection_fill(connection))
 			continue;
 		if (connection->private_daemon)
 			return log_error(-EPIPE, "the private thprofd could not start");

@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <poll.h>
 #include <string.h>
 
@@ -10,6 +9,7 @@
 #include "cli/record/options.h"
 #include "cli/record/progress.h"
 #include "cli/record/saved_history.h"
+#include "lib/base/io.h"
 
 /* Ctrl-C this often gives up on the daemon's last snapshot. One sender may signal twice. */
 #define INTERRUPTS_TO_GIVE_UP 3
@@ -159,11 +159,15 @@ static int follow(struct recording *recording)
 		{ .fd = recording->connection.fd, .events = POLLIN },
 		{ .fd = recording->child.signals, .events = POLLIN },
 	};
+	u64 duration_ns = recording->options.duration_ns;
+	u64 end_ns = duration_ns ? now_ns() + duration_ns : UINT64_MAX;
 	int r;
 
 	while ((r = take_chunks(recording)) == 0) {
-		if (TEMP_FAILURE_RETRY(poll(sources, ARRAY_SIZE(sources), -1)) < 0)
-			return log_error(-1, "cannot wait for thprofd: %s", strerror(errno));
+		recording->connection.is_in_mid_recording =
+			!recording->stop_sent && now_ns() < end_ns;
+		if (connection_poll(&recording->connection, sources, ARRAY_SIZE(sources)) < 0)
+			return -1;
 		if (sources[1].revents && child_handle_signal(&recording->child) &&
 		    !recording->stop_sent) {
 			connection_send(&recording->connection,

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "cli/client/connection.h"
+#include "cli/client/daemon_state.h"
 #include "cli/commands/commands.h"
 #include "cli/history/fetch.h"
 #include "cli/options.h"
@@ -124,6 +125,9 @@ static void print_history(const json_t *history)
 		print_text(message_string(history, "paused"));
 		putchar('\n');
 	}
+	if (message_number(history, "removed_segments"))
+		printf("%-11s something else has removed %llu of its files\n", "",
+		       message_number(history, "removed_segments"));
 	if (message_number(history, "unwritten_samples"))
 		printf("%-11s %llu samples could not be written\n", "",
 		       message_number(history, "unwritten_samples"));
@@ -178,6 +182,13 @@ static int run(int argc, char **argv)
 
 	if (!status)
 		return EXIT_FAILURE;
+
+	pid_t monitor = connection_daemon_pid(&connection);
+
+	if (daemon_is_stopped(monitor))
+		log_warning(
+			"thprofd's monitor is stopped, so no recording can start and no history is written; continue it with \"kill -CONT %d\"",
+			monitor);
 	json_object_del(status, "reply");
 	if (as_json) {
 		json_dumpf(status, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);

@@ -107,13 +107,7 @@ static int receive(struct connection *connection, struct profile *profile,
 	struct error error;
 	int r;
 
-	while ((r = connection_next(connection, &chunk)) >= 0) {
-		if (r == 0 && !connection_fill(connection))
-			return log_error(
-				-EPIPE,
-				"thprofd went away in mid-answer; \"journalctl -u thprofd\" may say why");
-		if (r == 0)
-			continue;
+	while ((r = connection_await(connection, &chunk)) > 0) {
 		if (chunk.type != CHUNK_DATA)
 			r = take_message(&chunk);
 		else if ((r = decoder_add(decoder, &chunk, &error)) < 0)

@@ -5,6 +5,7 @@
 
 #include "cli/print/table.h"
 #include "cli/top/caption.h"
+#include "lib/base/io.h"
 
 /* A span is printed once a later snapshot has brought the samples that waited for a binary. */
 #define SETTLE_NS (400 * NS_PER_MS)
@@ -132,7 +133,8 @@ int plain_replay(const struct top_options *options, struct timeline *timeline)
 int plain_follow(const struct top_options *options, struct feed *feed)
 {
 	struct pollfd sources[FEED_SOURCES] = {};
-	u64 since_ns = 0;
+	u64 duration_ns = feed->options->duration_ns;
+	u64 since_ns = 0, end_ns = duration_ns ? now_ns() + duration_ns : UINT64_MAX;
 
 	for (;;) {
 		feed_work(feed, sources);
@@ -144,7 +146,8 @@ int plain_follow(const struct top_options *options, struct feed *feed)
 		if (feed->child.interrupts >= FEED_INTERRUPTS_TO_GIVE_UP)
 			return log_error(-1, "gave up waiting for the last samples");
 		feed_sources(feed, sources);
-		if (TEMP_FAILURE_RETRY(poll(sources, FEED_SOURCES, -1)) < 0)
-			return log_error(-1, "cannot wait for thprofd: %s", strerror(errno));
+		feed->connection.is_in_mid_recording = !feed->stop_sent && now_ns() < end_ns;
+		if (connection_poll(&feed->connection, sources, FEED_SOURCES) < 0)
+			return -1;
 	}
 }
