@@ -31,7 +31,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prot
 ALL_CPPFLAGS = -std=gnu11 -D_GNU_SOURCE $(MACHINE_FLAG) -DTHPROF_VERSION='"$(VERSION)"' -I. \
 	-isystem $(BUILD)/generated $(CPPFLAGS)
 ALL_CFLAGS = $(WARNINGS) $(HARDENING) -fPIE -pthread $(CFLAGS)
-ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now -Wl,--as-needed $(LDFLAGS)
+# lib/base/budget.c has to see what is freed.
+ALL_LDFLAGS = -pie -Wl,-z,relro,-z,now -Wl,--as-needed -Wl,--wrap=free $(LDFLAGS)
 
 LIB_LIBS := -lzstd -lz -ljansson -liberty -lm
 DAEMON_LIBS := -lbpf -lelf -lcap -lseccomp -lsystemd -llzma $(MACHINE_LIBS_$(MACHINE))

@@ -4,6 +4,8 @@
 #include <getopt.h>
 #include <string.h>
 
+#include "lib/base/alloc.h"
+#include "lib/base/io.h"
 #include "lib/base/parse.h"
 #include "lib/base/settings_file.h"
 #include "lib/protocol/message.h"
@@ -13,6 +15,8 @@
 #define DEFAULT_HISTORY_SIZE (512 * MIB)
 #define DEFAULT_HISTORY_AGE_NS (7 * 86400 * NS_PER_SEC)
 #define DEFAULT_USER_MEMORY (128 * MIB)
+#define DEFAULT_MEMORY (2 * GIB)
+#define MIN_MEMORY (128 * MIB)
 #define MAX_HISTORY_RATE 10000
 #define MIN_HISTORY_SIZE (16 * KIB)
 
@@ -32,10 +36,14 @@ static const char help[] =
 	"                        root and the group " ACCESS_GROUP "\n"
 	"  --user-memory SIZE    the most for the unwind tables and symbols of one ordinary\n"
 	"                        user's own binaries (default 128M)\n"
+	"  --memory SIZE         stay under this much memory in all (default: the limit of its\n"
+	"                        cgroup, or else 2G)\n"
+	"  --probes yes|no       allow the uprobes of \"record --count\" (default yes)\n"
 	"  --unwind kernel|copy  walk user stacks in BPF (default), or from copies in the daemon\n"
 	"  --config FILE         read the options above from here first, as \"history-age = 2d\"\n"
 	"                        (default " DEFAULT_CONFIG_PATH ")\n"
 	"  --connection FD       serve only this connected socket, and exit when it closes\n"
+	"  --check               try each feature on processes of its own, say what works, and exit\n"
 	"  --help, --version\n"
 	"\n"
 	"Examples:\n"
@@ -46,6 +54,7 @@ static const char help[] =
 enum {
 	OPTION_CONFIG = 256,
 	OPTION_CONNECTION,
+	OPTION_CHECK,
 	OPTION_SETTING,
 };
 
@@ -58,6 +67,9 @@ static const struct option options[] = {
 	{ "access", required_argument, NULL, OPTION_SETTING + 5 },
 	{ "unwind", required_argument, NULL, OPTION_SETTING + 6 },
 	{ "user-memory", required_argument, NULL, OPTION_SETTING + 7 },
+	{ "memory", required_argument, NULL, OPTION_SETTING + 8 },
+	{ "probes", required_argument, NULL, OPTION_SETTING + 9 },
+	{ "check", no_argument, NULL, OPTION_CHECK },
 	{ "config", required_argument, NULL, OPTION_CONFIG },
 	{ "connection", required_argument, NULL, OPTION_CONNECTION },
 	{ "help", no_argument, NULL, 'h' },
@@ -111,6 +123,12 @@ static int config_set(void *context, const char *name, const char *value, struct
 	} else if (strcmp(name, "user-memory") == 0) {
 		wanted = "a size, such as 128M or 1G";
 		taken = parse_size(value, &config->user_memory) == 0;
+	} else if (strcmp(name, "memory") == 0) {
+		wanted = "a size of 128M or more, such as 512M or 4G";
+		taken = parse_size(value, &config->memory) == 0 && config->memory >= MIN_MEMORY;
+	} else if (strcmp(name, "probes") == 0) {
+		wanted = "yes or no";
+		taken = take_choice(&config->no_probes, value, "yes", "no");
 	} else if (strcmp(name, "unwind") == 0) {
 		wanted = "kernel or copy";
 		taken = take_choice(&config->always_copy, value, "kernel", "copy");
@@ -139,6 +157,9 @@ static int apply_options(struct config *config, const char **file, int argc, cha
 						   optarg);
 			config->connection = (int)number;
 			break;
+		case OPTION_CHECK:
+			config->checks = true;
+			break;
 		case 'h':
 			return fputs(help, stdout) < 0;
 		case 'V':
@@ -153,6 +174,30 @@ static int apply_options(struct config *config, const char **file, int argc, cha
 		}
 	}
 	return optind < argc ? usage_error("unexpected argument \"%s\"", argv[optind]) : -1;
+}
+
+/* The lowest memory.max of the daemon's cgroup and those above it, or UINT64_MAX. */
+static u64 cgroup_memory_limit(void)
+{
+	u64 lowest = UINT64_MAX, limit;
+	char text[PATH_MAX] = "\n";
+
+	read_short_file("/proc/self/cgroup", text + 1, sizeof(text) - 1);
+
+	char *cgroup = strstr(text, "\n0::/");
+
+	if (!cgroup)
+		return lowest;
+	cgroup += strlen("\n0::");
+	for (char *end = strchrnul(cgroup, '\n'); end; end = strrchr(cgroup, '/')) {
+		*end = '\0';
+
+		AUTO_FREE char *path = xasprintf("/sys/fs/cgroup%s/memory.max", cgroup);
+
+		if (read_number_file(path, 1, UINT64_MAX, &limit) == 0)
+			lowest = MIN(lowest, limit);
+	}
+	return lowest;
 }
 
 int config_parse(struct config *config, int argc, char **argv)
@@ -175,13 +220,17 @@ int config_parse(struct config *config, int argc, char **argv)
 		return status;
 	if (config->connection >= 0) {
 		config->state_directory[0] = '\0';
-		config->user_memory = UINT64_MAX; /* it has no other users to serve */
+		/* It has no other users to serve, and its cgroup is its client's. */
+		config->user_memory = config->memory = UINT64_MAX;
 		return -1;
 	}
 	if (settings_file_read(&reader, file ?: DEFAULT_CONFIG_PATH, !file) < 0)
 		return EXIT_USAGE;
 	/* The command line names the file, and also overrides it. */
 	status = apply_options(config, &file, argc, argv);
+	config->memory = MIN(config->memory ?: UINT64_MAX, cgroup_memory_limit());
+	if (config->memory == UINT64_MAX)
+		config->memory = DEFAULT_MEMORY;
 	if (config->history_rate && !config->state_directory[0])
 		take_path(config->state_directory, DEFAULT_STATE_DIRECTORY);
 	return status;

@@ -13,8 +13,11 @@ struct config {
 	int connection;			/* a private daemon's only client, or -1 */
 	bool always_copy;
 	bool group_only; /* ordinary users are refused */
+	bool no_probes;
+	bool checks; /* it is only to try its features */
 	u64 history_rate, history_size, history_age_ns;
 	u64 user_memory; /* for the tables and symbols of one ordinary user's binaries */
+	u64 memory;	 /* the ceiling of the whole daemon */
 };
 
 /* Reads the command line and the file. Returns -1 to go on, or else the exit status. */

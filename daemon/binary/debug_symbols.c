@@ -5,6 +5,7 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "lib/base/budget.h"
 #include "lib/base/cursor.h"
 #include "lib/base/text.h"
 
@@ -118,7 +119,9 @@ static bool decompress_xz(const struct buffer *packed, struct buffer *image)
 
 	stream.next_in = packed->data;
 	stream.avail_in = packed->size;
-	while (result == LZMA_OK && image->size < MAX_MINI_DEBUG_SIZE) {
+	/* The decoder's dictionary fills as the image does. */
+	while (result == LZMA_OK && image->size < MAX_MINI_DEBUG_SIZE &&
+	       budget_allows(image->size)) {
 		stream.avail_out = 64 * KIB;
 		stream.next_out = buffer_reserve(image, stream.avail_out);
 		result = lzma_code(&stream, LZMA_FINISH);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "daemon/binary/loaded.h"
+#include "lib/base/budget.h"
 #include "lib/base/cursor.h"
 
 #define MAX_CODE_SEGMENTS 64
@@ -16,7 +17,8 @@
 bool elf_file_read(const struct elf_file *file, u64 offset, u64 size, struct buffer *bytes)
 {
 	bytes->size = 0;
-	if (size > ELF_MAX_READ || offset > file->size || size > file->size - offset)
+	if (size > ELF_MAX_READ || offset > file->size || size > file->size - offset ||
+	    !budget_allows(size))
 		return false;
 
 	u8 *out = buffer_reserve(bytes, size + 1);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "lib/base/budget.h"
 #include "lib/base/cursor.h"
 #include "lib/base/demangle.h"
 #include "lib/base/sort.h"
@@ -34,6 +35,9 @@ static void add_claim(struct symbol_table *table, u64 address, u64 size, const c
 
 	if (start >= UINT32_MAX || size > UINT32_MAX - start || table->claims.count >= MAX_CLAIMS ||
 	    table->names.size + length > MAX_NAMES_SIZE)
+		return;
+	/* Sorting the claims takes a second array. */
+	if (!budget_allows(length + table->claims.count * sizeof(claim)))
 		return;
 	claim.symbol = (struct symbol){ start, size, length ? table->names.size : 0 };
 	if (length) {

@@ -45,7 +45,7 @@ struct counter {
 	VECTOR(int) probes;
 	VECTOR(char *) warnings;
 	int result;
-	struct error error;
+	struct error error, refusal; /* the latter is the monitor's, if it gave a cause */
 };
 
 static int ask_for_link(struct counter *counter, const struct monitor_request *request, int file)
@@ -53,6 +53,7 @@ static int ask_for_link(struct counter *counter, const struct monitor_request *r
 	struct monitor_reply reply;
 	int link, r = channel_ask_about(counter->plan.channel, request, file, &reply, &link);
 
+	counter->refusal = reply.error;
 	if (r == 0 && link >= 0)
 		VECTOR_PUSH(&counter->probes, link);
 	return r == 0 && link < 0 ? -EMFILE : r;
@@ -72,7 +73,9 @@ static int attach_site(struct counter *counter, const struct planned_use *use, s
 		return 0;
 	return error_set(&counter->error, r, "cannot put a probe on %.200s in %.200s: %s",
 			 file->found.sites.items[site].name, file->path,
-			 r == -ENOSYS ? "the kernel has no uprobes" : strerror(-r));
+			 counter->refusal.text[0] ? counter->refusal.text
+			 : r == -ENOSYS		  ? "the kernel has no uprobes"
+						  : strerror(-r));
 }
 
 /* The kernel removes each link with a wait of its own, so one for all the sites saves seconds. */

@@ -40,6 +40,8 @@ static int add_use(struct plan *plan, const struct monitor_request *request, str
 	AUTO_CLOSE int fd = -1;
 	int r = channel_ask(plan->channel, request, &reply, &fd);
 
+	if (r == -ENOEXEC) /* a script, or code of another format */
+		return 0;
 	if (r < 0)
 		return error_set(error, r, "cannot open %.300s to count its functions: %s",
 				 request->program.path, strerror(-r));

@@ -1,5 +1,6 @@
 #include "daemon/history/history.h"
 
+#include <errno.h>
 #include <sys/timerfd.h>
 
 #include "lib/base/io.h"
@@ -16,6 +17,10 @@
 
 /* Clocks that are apart by more than this have been stepped, or have slept. */
 #define CLOCK_TOLERANCE_NS (100 * NS_PER_MS)
+
+/* How long after a change of the state directory the loop expects it to have been listed. */
+#define RESCAN_NS (250 * NS_PER_MS)
+#define RESCAN_POLL_US 1000
 
 struct delivery {
 	struct errand errand;
@@ -109,10 +114,74 @@ void history_flush(struct history *history)
 		take_snapshot(history, false, false);
 }
 
+static void rescan(struct errand *errand)
+{
+	struct history *history = (void *)((char *)errand - offsetof(struct history, rescan));
+	u64 change_ns = __atomic_load_n(&history->change_ns, __ATOMIC_RELAXED);
+
+	store_rescan(history->store);
+	__atomic_store_n(&history->rescanned_change_ns, change_ns, __ATOMIC_RELEASE);
+}
+
+static int on_state_change(UNUSED sd_event_source *source, int fd, UNUSED u32 events, void *context)
+{
+	struct history *history = context;
+	char changes[16 * KIB];
+
+	if (read(fd, changes, sizeof(changes)) <= 0)
+		return 0;
+	__atomic_store_n(&history->change_ns, now_ns(), __ATOMIC_RELAXED);
+	errands_submit(history->errands, &history->rescan);
+	timer_set(history->resumption, history->change_ns + RESCAN_NS);
+	return 0;
+}
+
+/* Samples are lost for as long as they go into a segment whose file is gone. */
+static int on_resumption(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
+{
+	struct history *history = context;
+
+	if (store_status(history->store).broken_segment == history->segment.number)
+		history_flush(history);
+	return 0;
+}
+
+struct store_status history_store_status(struct history *history)
+{
+	on_state_change(NULL, history->setup->state_changes, 0, history);
+	while (__atomic_load_n(&history->rescanned_change_ns, __ATOMIC_ACQUIRE) !=
+		       history->change_ns &&
+	       now_ns() < history->change_ns + RESCAN_NS)
+		usleep(RESCAN_POLL_US);
+	return store_status(history->store);
+}
+
+/*
+ * The service sees the file system read-only, but for a mount of the directory that it began with.
+ * A restart mounts the new one. It waits until it would end no recording.
+ */
+static bool needs_restart(const struct history *history)
+{
+	struct store_status store = store_status(history->store);
+
+	if (!history->setup->systemd_made_state || !store.removed_segments ||
+	    (store.error != EROFS && store.error != EACCES && store.error != ENOENT))
+		return false;
+	for (u32 slot = 0; slot < MAX_SESSIONS; slot++) {
+		const struct session *session = sessions_at(history->sessions, slot);
+
+		if (session && session != history->session)
+			return false;
+	}
+	return true;
+}
+
 static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
 {
 	struct history *history = context;
 
+	if (needs_restart(history))
+		return sd_event_exit(history->loop, WORKER_NEEDS_NEW_STATE);
 	if (history->session)
 		take_snapshot(history, true, false);
 	else
@@ -159,11 +228,17 @@ struct history *history_new(sd_event *loop, const struct worker_setup *setup,
 
 	history->loop = loop;
 	history->setup = setup;
+	history->sessions = sessions;
 	history->store = store_new(setup);
 	history->errands = errands_new("thprofd-history");
 	history->segment.number = found->count ? found->items[found->count - 1].id.number : 0;
 	history->timer = timer_new(loop, on_timer, history);
 	timer_set(history->timer, 0);
+	history->rescan.run = rescan;
+	history->resumption = timer_new(loop, on_resumption, history);
+	if (setup->state_changes >= 0)
+		history->state_watch =
+			reader_new(loop, setup->state_changes, on_state_change, history);
 	if (!request.rate)
 		return TAKE_PTR(history);
 	history->session = session_start(sessions, &request,
@@ -189,5 +264,7 @@ void history_free(struct history *history)
 	store_free(history->store);
 	sd_event_source_disable_unref(history->timer);
 	sd_event_source_disable_unref(history->clock_watch);
+	sd_event_source_disable_unref(history->state_watch);
+	sd_event_source_disable_unref(history->resumption);
 	free(history);
 }

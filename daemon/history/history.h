@@ -9,11 +9,15 @@
 struct history {
 	sd_event *loop;
 	const struct worker_setup *setup;
+	const struct sessions *sessions;
 	struct store *store;
 	struct errands *errands; /* whatever touches the disk, in order */
 	struct session *session; /* NULL at the rate 0 */
 
-	sd_event_source *timer, *clock_watch;
+	sd_event_source *timer, *clock_watch, *state_watch, *resumption;
+	struct errand rescan;
+	u64 change_ns,
+		rescanned_change_ns; /* of the state directory: the latest, and as last seen */
 	struct buffer out;
 	struct segment_id segment;
 	u64 segment_began_ns, segment_bytes; /* on the clock of now_ns() */
@@ -31,3 +35,7 @@ DEFINE_CLEANUP(struct history, history_free)
 
 /* Has the samples so far written, before any errand that is submitted later. */
 void history_flush(struct history *history);
+
+/* How the store stands. Just after a change of its directory, this waits a moment for the thread.
+ */
+struct store_status history_store_status(struct history *history);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "lib/base/io.h"
 #include "lib/encoding/chunk.h"
@@ -15,7 +16,8 @@ struct store {
 	int channel;
 	u64 boot;
 	segment_list segments;
-	int fd; /* of the last segment, while it is being written */
+	u64 newest_number; /* of all segments so far */
+	int fd;		   /* of the last segment, while it is being written */
 	bool unsynced;
 	struct store_status status;
 
@@ -82,6 +84,7 @@ struct store *store_new(const struct worker_setup *setup)
 	for (size_t i = 0; i < setup->segments.count; i++) {
 		VECTOR_PUSH(&store->segments, setup->segments.items[i]);
 		store->status.bytes += setup->segments.items[i].size;
+		store->newest_number = setup->segments.items[i].id.number;
 	}
 	store_segments(store);
 	publish(store);
@@ -146,18 +149,24 @@ static int write_chunks(struct store *store, const struct batch *batch)
 	if (store->fd < 0)
 		return store->fd;
 	VECTOR_PUSH(&store->segments, (struct segment){ .id = batch->segment });
+	store->newest_number = batch->segment.number;
 	stream_add_header(&bytes);
 	buffer_add(&bytes, batch->chunks.data, batch->chunks.size);
 	return append(store, &bytes);
 }
 
-/* Its later chunks would refer to the one that is missing, so the segment ends here. */
-static void pause_writing(struct store *store, const struct batch *batch, int error)
+static void note_error(struct store *store, int error)
 {
 	if (!store->status.error)
 		log_warning("the history is paused: cannot write to %s: %s; it goes on once it can",
 			    store->config->state_directory, strerror(error));
 	store->status.error = error;
+}
+
+/* Its later chunks would refer to the one that is missing, so the segment ends here. */
+static void pause_writing(struct store *store, const struct batch *batch, int error)
+{
+	note_error(store, error);
 	store->status.broken_segment = batch->segment.number;
 	if (store->fd >= 0 && !last_segment(store)->size) {
 		ask(store, SEGMENT_REMOVE, &batch->segment);
@@ -178,8 +187,84 @@ static int write_and_sync(struct store *store, const struct batch *batch)
 	return fdatasync(store->fd) < 0 ? -errno : 0;
 }
 
+/* Whether the file that is being written is still the one under its name. */
+static bool is_in_place(const struct store *store, const struct segment_id *id)
+{
+	AUTO_CLOSE int fd = store_open(store, id);
+	struct stat named, held;
+
+	if (fd < 0)
+		return fd == -EMFILE || fd == -ENFILE || fd == -ENOMEM;
+	return fstat(fd, &named) == 0 && fstat(store->fd, &held) == 0 &&
+	       named.st_dev == held.st_dev && named.st_ino == held.st_ino;
+}
+
+/* Returns 0, also with no directory to list, or a negative errno if the list is not known. */
+static int list_segments(struct store *store, segment_list *found)
+{
+	AUTO_CLOSE int fd = ask(store, SEGMENT_LIST, &(struct segment_id){});
+	struct segment segment;
+
+	if (fd == -ENOENT || fd == -ENOTDIR || fd == -EACCES || fd == -EBUSY) {
+		if (store->config->history_rate)
+			note_error(store, -fd);
+		return 0;
+	}
+	/* A foreign file with a number yet to come would break the order. */
+	for (off_t at = 0; fd >= 0 && pread(fd, &segment, sizeof(segment), at) == sizeof(segment);
+	     at += sizeof(segment))
+		if (segment.id.number <= store->newest_number)
+			VECTOR_PUSH(found, segment);
+	return MIN(fd, 0);
+}
+
+static u64 count_missing(const segment_list *before, const segment_list *now)
+{
+	u64 missing = 0;
+
+	for (size_t i = 0, at = 0; i < before->count; i++) {
+		while (at < now->count && now->items[at].id.number < before->items[i].id.number)
+			at++;
+		missing +=
+			at == now->count || now->items[at].id.number > before->items[i].id.number;
+	}
+	return missing;
+}
+
+void store_rescan(struct store *store)
+{
+	segment_list found = {};
+
+	if (list_segments(store, &found) < 0)
+		return;
+
+	u64 missing = count_missing(&store->segments, &found);
+	const struct segment_id *written = store->fd < 0 ? NULL : &last_segment(store)->id;
+
+	if (written && (!found.count || !is_in_place(store, written) ||
+			memcmp(written, &found.items[found.count - 1].id, sizeof(*written)) != 0)) {
+		store->status.broken_segment = written->number;
+		closep(&store->fd);
+	}
+	if (missing)
+		log_warning("something else has removed %llu of the history's files from %s",
+			    missing, store->config->state_directory);
+	store->status.removed_segments += missing;
+	free(store->segments.items);
+	store->segments = found;
+	store->status.bytes = 0;
+	for (size_t i = 0; i < found.count; i++)
+		store->status.bytes += found.items[i].size;
+	store_segments(store);
+	publish(store);
+}
+
 void store_write(struct store *store, const struct batch *batch)
 {
+	/* inotify tells nothing of a folder above that moves, nor of one that comes back. */
+	if (store->fd >= 0 ? !is_in_place(store, &last_segment(store)->id)
+			   : store->status.error || !store->segments.count)
+		store_rescan(store);
 	evict(store, batch->chunks.size + (store->fd < 0 ? STREAM_HEADER_SIZE : 0));
 	if (batch->segment.number != store->status.broken_segment) {
 		int r = write_and_sync(store, batch);

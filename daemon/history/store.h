@@ -17,8 +17,9 @@ struct store_status {
 	u64 bytes, segments;
 	u64 from_ns, until_ns; /* or 0 if it is empty */
 	u64 evicted_segments, unwritten_samples;
-	u64 broken_segment; /* the number of the last one that could not be written */
-	int error;	    /* why it is paused, or 0 */
+	u64 removed_segments; /* by something else */
+	u64 broken_segment;   /* the number of the last one that could not be written */
+	int error;	      /* why it is paused, or 0 */
 };
 
 struct store;
@@ -31,6 +32,9 @@ void store_free(struct store *store);
 
 /* Appends to a segment, which it makes if it is new, and removes what is over the limits. */
 void store_write(struct store *store, const struct batch *batch);
+
+/* Lists the directory anew, after something else may have changed or replaced it. */
+void store_rescan(struct store *store);
 
 /* The segments, placed on today's clock; valid until the next call of any of these. */
 const segment_list *store_segments(struct store *store);

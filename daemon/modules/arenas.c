@@ -9,7 +9,6 @@
 
 #define CELL_SIZE sizeof(union unwind_cell)
 #define ARENA_CELLS (2 * MIB / CELL_SIZE)
-#define MAX_TOTAL_CELLS (512 * MIB / CELL_SIZE)
 
 struct extent {
 	u32 first, cells;
@@ -91,7 +90,7 @@ static struct arena *add_arena(struct arenas *arenas, int channel, u32 cells)
 
 	while (arena < arenas->all + MAX_ARENAS && arena->cells)
 		arena++;
-	if (arena == arenas->all + MAX_ARENAS || arenas->total_cells + cells > MAX_TOTAL_CELLS)
+	if (arena == arenas->all + MAX_ARENAS || arenas->total_cells + cells > MAX_ARENA_CELLS)
 		return NULL;
 	set_size(arenas, arena, cells);
 	arena->memory = ask_monitor(arenas, channel, arena - arenas->all, cells);

@@ -1,5 +1,6 @@
 #include "daemon/modules/loader.h"
 
+#include <errno.h>
 #include <malloc.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -7,12 +8,14 @@
 #include "daemon/modules/crew.h"
 #include "daemon/modules/debug_lookup.h"
 #include "daemon/monitor/open_files.h"
+#include "lib/base/budget.h"
 #include "lib/profile/profile.h"
 
 /* Files must be opened while their processes live, so the openers never wait for a read. */
 struct loader {
 	struct quarantine *quarantine;
 	struct arenas *arenas;
+	struct quota *quota;
 	struct loader_client client;
 	struct crew *openers, *readers;
 	bool stopping, is_trimming, trims_again;
@@ -26,6 +29,8 @@ struct job {
 	struct opened_file opened;
 	struct binary *binary;
 	struct stored_table table;
+	struct budget budget;
+	u32 payer;
 };
 
 static struct job *new_job(struct loader *loader, const struct file_event *file, struct chore chore)
@@ -84,8 +89,10 @@ static void run_open(struct chore *chore, UNUSED int thread, int channel)
 	struct job *job = (struct job *)chore;
 	struct monitor_request request = { .type = REQUEST_FILE, .file = job->file };
 	struct monitor_reply reply;
+	int r = channel_ask_for_foreign(channel, &request, &reply, &job->opened.fd);
 
-	if (channel_ask_for_foreign(channel, &request, &reply, &job->opened.fd) == 0)
+	job->opened.is_no_binary = r == -ENOEXEC;
+	if (r == 0)
 		job->opened.facts = reply.file;
 }
 
@@ -149,7 +156,8 @@ static void parse(struct job *job, int thread, int channel)
 	job->binary = binary_read(file, &finder);
 	elf_file_free(file);
 	quarantine_leave(job->loader->quarantine, thread);
-	if (!is_unchanged(&job->opened)) {
+	budget_allows(table_builder_cells(&job->binary->unwind) * sizeof(union unwind_cell));
+	if (job->budget.refused || !is_unchanged(&job->opened)) {
 		binary_free(job->binary);
 		job->binary = binary_read(NULL, NULL);
 	}
@@ -159,12 +167,30 @@ static void parse(struct job *job, int thread, int channel)
 	}
 }
 
+static bool extend_budget(struct budget *budget, size_t bytes)
+{
+	struct job *job = (void *)((char *)budget - offsetof(struct job, budget));
+	char path[PATH_MAX];
+
+	file_event_path(&job->file, job->file.path_size, path);
+	/* The quota's own allocations are not the binary's. */
+	budget_set(NULL);
+
+	bool has_room = quota_reserve(job->loader->quota, job->payer, bytes, path);
+
+	budget_set(budget);
+	return has_room;
+}
+
 static void run_read(struct chore *chore, int thread, int channel)
 {
 	struct job *job = (struct job *)chore;
 
 	give_up_priority();
+	job->budget.extend = extend_budget;
+	budget_set(&job->budget);
 	parse(job, thread, channel);
+	budget_set(NULL);
 	closep(&job->opened.fd);
 	if (arenas_store(job->loader->arenas, channel, &job->binary->unwind, &job->table) < 0)
 		job->binary->flags |= MODULE_NO_UNWIND;
@@ -177,8 +203,11 @@ static void finish_read(struct chore *chore, UNUSED bool has_run)
 	struct loader *loader = job->loader;
 
 	loader_close(loader, &job->file, job->opened.fd);
+	quota_unreserve(loader->quota, job->payer, job->budget.granted);
 	if (is_awaited(job)) {
-		loader->client.read(loader->client.context, job->file.id, job->binary, job->table);
+		loader->client.read(
+			loader->client.context, job->file.id,
+			(struct read_file){ job->binary, job->table, job->budget.refused });
 	} else {
 		binary_free(job->binary);
 		arenas_remove(loader->arenas, &job->table);
@@ -192,15 +221,17 @@ static void on_read_hangs(struct chore *chore)
 	const struct loader_client *client = &job->loader->client;
 
 	give_up(job);
-	client->read(client->context, job->file.id, NULL, (struct stored_table){});
+	client->read(client->context, job->file.id, (struct read_file){});
 }
 
-void loader_read(struct loader *loader, const struct file_event *file, struct opened_file opened)
+void loader_read(struct loader *loader, const struct file_event *file, struct opened_file opened,
+		 u32 payer)
 {
 	struct chore chore = { .run = run_read, .finish = finish_read, .hangs = on_read_hangs };
 	struct job *job = new_job(loader, file, chore);
 
 	job->opened = opened;
+	job->payer = payer;
 	crew_submit(loader->readers, &job->chore, false);
 }
 
@@ -237,12 +268,15 @@ void loader_check(struct loader *loader)
 	crew_check(loader->readers);
 }
 
-struct loader *loader_new(sd_event *loop, struct arenas *arenas, const int *channels,
-			  struct quarantine *quarantine, const struct loader_client *client)
+struct loader *loader_new(sd_event *loop, struct arenas *arenas, struct quota *quota,
+			  const int *channels, struct quarantine *quarantine,
+			  const struct loader_client *client)
 {
 	struct loader *loader = xcalloc(1, sizeof(*loader));
 
-	*loader = (struct loader){ .quarantine = quarantine, .arenas = arenas, .client = *client };
+	*loader = (struct loader){
+		.quarantine = quarantine, .arenas = arenas, .quota = quota, .client = *client
+	};
 	loader->openers = crew_new(loop, "thprofd-opener", channels + CHANNEL_OPENERS);
 	if (loader->openers)
 		loader->readers = crew_new(loop, "thprofd-loader", channels + CHANNEL_READERS);

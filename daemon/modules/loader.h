@@ -6,27 +6,35 @@
 
 #include "daemon/binary/binary.h"
 #include "daemon/modules/arenas.h"
+#include "daemon/modules/quota.h"
 #include "daemon/monitor/quarantine.h"
 #include "daemon/worker/loop.h"
 
 struct opened_file {
 	int fd; /* -1 if it could not be opened, and for the vDSO */
 	struct file_facts facts;
+	bool is_no_binary; /* it was found, but is no ELF file */
+};
+
+struct read_file {
+	struct binary *binary; /* NULL if the file system does not answer */
+	struct stored_table table;
+	u64 refused_bytes; /* unless 0, it is unreadable for want of at least so much memory */
 };
 
 /* Each is called once for each request, in the loop, and takes over what it is given. */
 struct loader_client {
 	void (*opened)(void *context, u32 id, struct opened_file opened);
-	/* `binary` is NULL if the file system does not answer. */
-	void (*read)(void *context, u32 id, struct binary *binary, struct stored_table table);
+	void (*read)(void *context, u32 id, struct read_file read);
 	void *context;
 };
 
 struct loader;
 
 /* Starts the threads, on the worker's channels; NULL, with the cause logged, if it cannot. */
-struct loader *loader_new(sd_event *loop, struct arenas *arenas, const int *channels,
-			  struct quarantine *quarantine, const struct loader_client *client);
+struct loader *loader_new(sd_event *loop, struct arenas *arenas, struct quota *quota,
+			  const int *channels, struct quarantine *quarantine,
+			  const struct loader_client *client);
 
 /* Waits for the jobs under way and drops all others, or does nothing for NULL. */
 void loader_free(struct loader *loader);
@@ -34,8 +42,9 @@ void loader_free(struct loader *loader);
 /* Has the monitor open a file; before others if a sample is waiting for it. */
 void loader_open(struct loader *loader, const struct file_event *file, bool is_urgent);
 
-/* Has an open file read, and closed. */
-void loader_read(struct loader *loader, const struct file_event *file, struct opened_file opened);
+/* Has an open file read, within a user's quota, and closed. */
+void loader_read(struct loader *loader, const struct file_event *file, struct opened_file opened,
+		 u32 payer);
 
 /* Has a file closed, unless `fd` is negative. Even that waits for its file system. */
 void loader_close(struct loader *loader, const struct file_event *file, int fd);

@@ -3,7 +3,6 @@
 #include <bpf/bpf.h>
 #include <string.h>
 
-#include "daemon/modules/quota.h"
 #include "daemon/monitor/open_files.h"
 #include "lib/base/io.h"
 
@@ -109,10 +108,20 @@ static void give_up(struct modules *modules, struct module *module)
 	become_ready(modules, module);
 }
 
+/* A file counts against whoever could make more of them, not against who happens to run it first.
+ */
+static u32 payer_of(const struct module *module)
+{
+	const struct file_facts *facts = &module->opened.facts;
+
+	return facts->is_fuse || !module->file->uid ? module->file->uid : facts->owner;
+}
+
 static void start_loading(struct modules *modules, struct module *module)
 {
 	module->state = MODULE_LOADING;
-	loader_read(modules->loader, module->file, module->opened);
+	module->payer = payer_of(module);
+	loader_read(modules->loader, module->file, module->opened, module->payer);
 	module->opened.fd = -1;
 }
 
@@ -134,7 +143,10 @@ static void on_opened(void *context, u32 id, struct opened_file opened)
 	struct module *module = modules_find(modules, id);
 
 	module->opened = opened;
-	if (module->wanted && opened.fd < 0) {
+	if (module->wanted && opened.is_no_binary) {
+		module->binary = binary_read(NULL, NULL);
+		become_ready(modules, module);
+	} else if (module->wanted && opened.fd < 0) {
 		give_up(modules, module);
 	} else if (module->wanted) {
 		start_loading(modules, module);
@@ -158,44 +170,42 @@ static size_t symbol_bytes(const struct module *module)
 	return table->names.size + table->symbols.count * sizeof(struct symbol);
 }
 
-/* A file counts against whoever could make more of them, not against who happens to run it first.
- */
-static u32 payer_of(const struct module *module)
+/* It is tried again later, unless it could never fit. */
+static void refuse(struct modules *modules, struct module *module, u64 bytes)
 {
-	const struct file_facts *facts = &module->opened.facts;
-
-	return facts->is_fuse || !module->file->uid ? module->file->uid : facts->owner;
+	arenas_remove(modules->arenas, &module->table);
+	binary_free(module->binary);
+	module->table = (struct stored_table){};
+	module->binary = binary_read(NULL, NULL);
+	if (bytes <= quota_limit(&modules->quota, module->payer))
+		module->retire_at_ns = now_ns() + OPEN_PAUSE_NS;
 }
 
 static void charge(struct modules *modules, struct module *module)
 {
 	u64 bytes = table_bytes(module) + symbol_bytes(module);
 
-	module->payer = payer_of(module);
-	if (quota_charge(&modules->quota, module->payer, bytes, module->path)) {
+	if (quota_charge(&modules->quota, module->payer, bytes, module->path))
 		module->charged_bytes = bytes;
-		return;
-	}
-	arenas_remove(modules->arenas, &module->table);
-	binary_free(module->binary);
-	module->table = (struct stored_table){};
-	module->binary = binary_read(NULL, NULL);
-	if (bytes <= modules->quota.bytes_per_user)
-		module->retire_at_ns = now_ns() + OPEN_PAUSE_NS;
+	else
+		refuse(modules, module, bytes);
 }
 
-static void on_read(void *context, u32 id, struct binary *binary, struct stored_table table)
+static void on_read(void *context, u32 id, struct read_file read)
 {
 	struct modules *modules = context;
 	struct module *module = modules_find(modules, id);
 
-	if (!binary) {
+	if (!read.binary) {
 		give_up(modules, module);
 		return;
 	}
-	module->binary = binary;
-	module->table = table;
-	charge(modules, module);
+	module->binary = read.binary;
+	module->table = read.table;
+	if (read.refused_bytes)
+		refuse(modules, module, read.refused_bytes);
+	else
+		charge(modules, module);
 	become_ready(modules, module);
 }
 
@@ -265,7 +275,7 @@ static bool sweep_module(struct modules *modules, struct module *module, u64 now
 	if (module->id == FILE_ID_VDSO ||
 	    (module->state != MODULE_CLOSED && module->state != MODULE_READY))
 		return false;
-	if (quota_is_short(&modules->quota, module->payer))
+	if (module->charged_bytes && quota_is_short(&modules->quota, module->payer))
 		keep_ns = KEEP_UNDER_PRESSURE_NS;
 	if (!module->retired_ns) {
 		if (now > (module->retire_at_ns ?: module->last_used_ns + keep_ns))
@@ -282,7 +292,8 @@ bool modules_sweep(struct modules *modules, u64 now)
 {
 	struct modules_statistics before = modules_statistics(modules);
 	bool pressure = before.known > PRESSURE_COUNT ||
-			before.table_bytes + before.symbol_bytes > PRESSURE_BYTES;
+			before.table_bytes + before.symbol_bytes >
+				MIN(PRESSURE_BYTES, modules->quota.bytes_for_all / 2);
 	size_t freed = 0;
 
 	loader_check(modules->loader);
@@ -345,16 +356,17 @@ void modules_on_ready(struct modules *modules, void (*ready)(void *context, u32 
 }
 
 struct modules *modules_new(sd_event *loop, const struct kernel *kernel, const int *channels,
-			    struct quarantine *quarantine, u64 bytes_per_user)
+			    struct quarantine *quarantine, const struct config *config)
 {
 	struct modules *modules = xcalloc(1, sizeof(*modules));
 	struct file_event vdso = { .id = FILE_ID_VDSO };
 
 	modules->kernel = kernel;
-	modules->quota.bytes_per_user = bytes_per_user;
+	modules->quota.bytes_per_user = config->user_memory;
+	modules->quota.bytes_for_all = config->memory / 2;
 	modules->arenas = arenas_new();
 	modules->runtimes = runtimes_new(loop, kernel->blob_map, channels[CHANNEL_PERF_MAPS]);
-	modules->loader = loader_new(loop, modules->arenas, channels, quarantine,
+	modules->loader = loader_new(loop, modules->arenas, &modules->quota, channels, quarantine,
 				     &(struct loader_client){ on_opened, on_read, modules });
 	if (!modules->loader) {
 		modules_free(modules);

@@ -49,7 +49,7 @@ struct modules;
 
 /* An empty registry that knows the vDSO; NULL, with the cause logged, if it cannot start. */
 struct modules *modules_new(sd_event *loop, const struct kernel *kernel, const int *channels,
-			    struct quarantine *quarantine, u64 bytes_per_user);
+			    struct quarantine *quarantine, const struct config *config);
 
 /* Frees a registry, or NULL. */
 void modules_free(struct modules *modules);

@@ -15,45 +15,119 @@ static struct account *find_account(const struct quota *quota, u32 user)
 	return NULL;
 }
 
-bool quota_charge(struct quota *quota, u32 user, u64 bytes, const char *path)
+static u64 share_of_ordinary_users(const struct quota *quota)
 {
-	if (!user)
-		return true;
+	return quota->bytes_for_all / 4 * 3;
+}
+
+u64 quota_limit(const struct quota *quota, u32 user)
+{
+	return user ? MIN(quota->bytes_per_user, share_of_ordinary_users(quota))
+		    : quota->bytes_for_all;
+}
+
+static u64 sum(struct usage usage)
+{
+	return usage.kept + usage.reading;
+}
+
+/* What reading has been granted is not held against a binary that has been read, nor is scratch. */
+static u64 counted(struct usage usage, struct usage more, u64 scratch)
+{
+	u64 reading = more.reading ? usage.reading + more.reading : 0;
+
+	return usage.kept + more.kept + reading - MIN(reading, scratch);
+}
+
+/* Why there is no room for more, or NULL. */
+static const char *obstacle(const struct quota *quota, const struct account *account,
+			    struct usage more)
+{
+	if (account->user && counted(account->usage, more, QUOTA_SCRATCH) > quota->bytes_per_user)
+		return "that user's binaries would take more memory than they may; raise user-memory";
+	if (account->user &&
+	    counted(quota->ordinary, more, QUOTA_SHARES * QUOTA_SCRATCH) / QUOTA_SHARES >
+		    quota->bytes_per_user)
+		return "ordinary users' binaries would take more memory than they may; raise user-memory";
+	if (sum(quota->all) + sum(more) > quota->bytes_for_all ||
+	    (account->user && sum(quota->ordinary) + sum(more) > share_of_ordinary_users(quota)))
+		return "binaries would take more than their share of thprofd's memory; raise MemoryMax=, or the setting memory";
+	return NULL;
+}
+
+/* Modulo 2^64, so that it also subtracts. */
+static void add(struct quota *quota, struct account *account, struct usage more)
+{
+	struct usage *sums[] = { &account->usage, &quota->all, &quota->ordinary };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sums) - !account->user; i++) {
+		sums[i]->kept += more.kept;
+		sums[i]->reading += more.reading;
+	}
+}
+
+static bool take(struct quota *quota, u32 user, struct usage more, const char *path)
+{
+	pthread_mutex_lock(&quota->lock);
 	if (!find_account(quota, user))
 		VECTOR_PUSH(&quota->accounts, (struct account){ .user = user });
 
 	struct account *account = find_account(quota, user);
-	bool fits_own = account->bytes + bytes <= quota->bytes_per_user;
+	const char *cause = obstacle(quota, account, more);
+	bool is_news = cause && !account->is_short;
 
-	if (fits_own && (quota->bytes + bytes) / QUOTA_SHARES <= quota->bytes_per_user) {
-		account->bytes += bytes;
-		quota->bytes += bytes;
-		return true;
+	if (cause)
+		account->is_short = true;
+	else
+		add(quota, account, more);
+	pthread_mutex_unlock(&quota->lock);
+	if (is_news)
+		log_warning("%s of the user %u gets no names: %s", path, user, cause);
+	return !cause;
+}
+
+static void give_back(struct quota *quota, u32 user, struct usage less)
+{
+	pthread_mutex_lock(&quota->lock);
+
+	struct account *account = find_account(quota, user);
+
+	if (account && sum(less)) {
+		add(quota, account, (struct usage){ -less.kept, -less.reading });
+		account->is_short &= !less.kept;
+		if (!sum(account->usage) && !account->is_short)
+			*account = quota->accounts.items[--quota->accounts.count];
 	}
-	if (!account->is_short)
-		log_warning(
-			"%s of the user %u gets no names: %s binaries have all the memory that they may; raise user-memory",
-			path, user, fits_own ? "ordinary users'" : "that user's");
-	account->is_short = true;
-	return false;
+	pthread_mutex_unlock(&quota->lock);
+}
+
+bool quota_charge(struct quota *quota, u32 user, u64 bytes, const char *path)
+{
+	return take(quota, user, (struct usage){ .kept = bytes }, path);
 }
 
 void quota_refund(struct quota *quota, u32 user, u64 bytes)
 {
-	struct account *account = find_account(quota, user);
-
-	if (!account)
-		return;
-	account->bytes -= bytes;
-	quota->bytes -= bytes;
-	account->is_short &= !bytes;
-	if (!account->bytes)
-		*account = quota->accounts.items[--quota->accounts.count];
+	give_back(quota, user, (struct usage){ .kept = bytes });
 }
 
-bool quota_is_short(const struct quota *quota, u32 user)
+bool quota_reserve(struct quota *quota, u32 user, u64 bytes, const char *path)
 {
-	const struct account *account = find_account(quota, user);
+	return take(quota, user, (struct usage){ .reading = bytes }, path);
+}
 
-	return account && account->is_short;
+void quota_unreserve(struct quota *quota, u32 user, u64 bytes)
+{
+	give_back(quota, user, (struct usage){ .reading = bytes });
+}
+
+bool quota_is_short(struct quota *quota, u32 user)
+{
+	pthread_mutex_lock(&quota->lock);
+
+	const struct account *account = find_account(quota, user);
+	bool is_short = account && account->is_short;
+
+	pthread_mutex_unlock(&quota->lock);
+	return is_short;
 }

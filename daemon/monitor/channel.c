@@ -36,17 +36,41 @@ int channel_receive(int channel, void *message, size_t size, int *fd, int flags)
 	if (fd) {
 		*fd = -1;
 		header.msg_control = &control;
-		header.msg_controllen = sizeof(control);
+		/* With the padding there would be room for a second descriptor. */
+		header.msg_controllen = CMSG_LEN(sizeof(*fd));
 	}
 
 	ssize_t got = TEMP_FAILURE_RETRY(recvmsg(channel, &header, flags | MSG_CMSG_CLOEXEC));
 
-	if (got <= 0)
-		return got ? -errno : -EPIPE;
+	if (got < 0)
+		return -errno;
 	memset((char *)message + got, 0, size - got);
 	if (fd && CMSG_FIRSTHDR(&header) && control.header.cmsg_type == SCM_RIGHTS)
 		memcpy(fd, CMSG_DATA(&control.header), sizeof(*fd));
-	return 0;
+	if (!got && fd)
+		closep(fd);
+	return got ? 0 : -EPIPE;
+}
+
+/* The channel on which this thread has given up a reply that may still come. */
+static _Thread_local int overdue_channel = -1;
+
+int channel_limit_waits(int channel)
+{
+	struct timeval limit = { .tv_sec = CHANNEL_TIMEOUT_SECONDS };
+
+	return setsockopt(channel, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof(limit)) < 0 ? -errno : 0;
+}
+
+int channel_drop_late_reply(int channel)
+{
+	struct monitor_reply reply;
+	AUTO_CLOSE int fd = -1;
+	int r = channel_receive(channel, &reply, sizeof(reply), &fd, MSG_DONTWAIT);
+
+	if (r == 0)
+		overdue_channel = -1;
+	return r;
 }
 
 int channel_ask(int channel, const struct monitor_request *request, struct monitor_reply *reply,
@@ -60,9 +84,17 @@ int channel_ask_about(int channel, const struct monitor_request *request, int fi
 {
 	*fd = -1;
 
-	int r = channel_send(channel, request, sizeof(*request), file)
-			?: channel_receive(channel, reply, sizeof(*reply), fd, 0);
+	int r = channel == overdue_channel ? channel_drop_late_reply(channel) : 0;
 
+	r = r ?: channel_send(channel, request, sizeof(*request), file);
+	r = r ?: channel_receive(channel, reply, sizeof(*reply), fd, 0);
+	if (r == -EAGAIN) {
+		overdue_channel = channel;
+		return error_set(
+			&reply->error, -ETIMEDOUT,
+			"thprofd's monitor process has not answered for %d s; if it is stopped, continue it, or else restart thprofd",
+			CHANNEL_TIMEOUT_SECONDS);
+	}
 	if (r < 0)
 		return error_set(&reply->error, r, "thprofd's monitor does not answer: %s",
 				 strerror(-r));

@@ -49,6 +49,9 @@ struct debug_file_request {
 	char path[PATH_MAX];
 };
 
+/* Of all arenas together. */
+#define MAX_ARENA_CELLS (512 * MIB / sizeof(union unwind_cell))
+
 struct arena_request {
 	u32 number, cells;
 };
@@ -82,6 +85,7 @@ enum segment_action {
 	SEGMENT_READ,
 	SEGMENT_CREATE,
 	SEGMENT_REMOVE, /* its success is -ENOENT */
+	SEGMENT_LIST,	/* a file with a struct segment for each, in order */
 };
 
 struct segment_request {
@@ -121,7 +125,7 @@ struct file_facts {
 struct monitor_reply {
 	int result;
 	struct file_facts file;
-	struct error error; /* for a clock */
+	struct error error; /* for a clock, and for a probe if it is not empty */
 };
 
 /* Sends a message, with a descriptor unless `fd` is negative; 0 or a negative errno. */
@@ -132,6 +136,18 @@ int channel_send(int channel, const void *message, size_t size, int fd);
  * Returns 0, -EPIPE once the other side is gone, or another negative errno.
  */
 int channel_receive(int channel, void *message, size_t size, int *fd, int flags);
+
+/* Less than a client waits, so that it gets to hear the cause. */
+#define CHANNEL_TIMEOUT_SECONDS 10
+
+/*
+ * For one channel of a thread: a request fails with -ETIMEDOUT after that long, and so do later
+ * ones, at once, until its reply has come. Returns 0 or a negative errno.
+ */
+int channel_limit_waits(int channel);
+
+/* Throws that reply away, with its descriptor; 0, -EAGAIN or another negative errno. */
+int channel_drop_late_reply(int channel);
 
 /* Sends a request and waits for the reply; returns its result. */
 int channel_ask(int channel, const struct monitor_request *request, struct monitor_reply *reply,

@@ -5,8 +5,8 @@
 #include <linux/perf_event.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 
+#include "daemon/monitor/file_checks.h"
 #include "lib/base/io.h"
 
 int open_wall_hook(const struct kernel *kernel, u32 number)
@@ -52,7 +52,7 @@ int open_probe(const struct kernel *kernel, const struct probe_request *request,
 	if (read_number_file("/sys/bus/event_source/devices/uprobe/type", 0, UINT32_MAX,
 			     &type_number) < 0)
 		return -ENOSYS;
-	if (!request->tid || request->tid > INT32_MAX)
+	if (!request->tid || request->tid > INT32_MAX || !is_code_at(file, &request->offset, 1))
 		return -EINVAL;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
 
@@ -69,21 +69,10 @@ int open_probe(const struct kernel *kernel, const struct probe_request *request,
 	return bpf_link_create(kernel->call_counter, event, BPF_PERF_EVENT, &options);
 }
 
-bool has_multiple_probes(void)
-{
-	struct utsname system;
-
-	return uname(&system) == 0 && strverscmp(system.release, "6.10") >= 0;
-}
-
-int open_probes(const struct kernel *kernel, const struct probes_request *request, int file)
+static int link_probes(int program, const char *path, const struct probes_request *request)
 {
 	u64 cookies[MAX_PROBES];
-	char path[64];
 
-	if (kernel->multiple_call_counter < 0 || !request->pid || request->count > MAX_PROBES)
-		return -EOPNOTSUPP;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
 	for (u32 i = 0; i < request->count; i++)
 		cookies[i] = request->first_cookie + i;
 
@@ -93,7 +82,7 @@ int open_probes(const struct kernel *kernel, const struct probes_request *reques
 		u64 path, offsets, reference_counters, cookies;
 		u32 count, probe_flags, pid, zero;
 	} attributes = {
-		.program = kernel->multiple_call_counter,
+		.program = program,
 		.attach_type = ATTACH_UPROBE_MULTI,
 		.path = (uintptr_t)path,
 		.offsets = (uintptr_t)request->offsets,
@@ -104,4 +93,36 @@ int open_probes(const struct kernel *kernel, const struct probes_request *reques
 	int link = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof(attributes));
 
 	return link < 0 ? -errno : link;
+}
+
+/*
+ * Neither link can be made, since "/" is no file. A kernel that knows such links says so with
+ * EBADF. The change that made them see all threads also made it refuse a negative pid first.
+ */
+bool has_multiple_probes(void)
+{
+	const struct bpf_insn return_zero[] = {
+		{ .code = BPF_ALU64 | BPF_MOV | BPF_K },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = ATTACH_UPROBE_MULTI);
+	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", return_zero,
+					       ARRAY_SIZE(return_zero), &options);
+
+	return program >= 0 &&
+	       link_probes(program, "/", &(struct probes_request){ .count = 1 }) == -EBADF &&
+	       link_probes(program, "/", &(struct probes_request){ .pid = -1, .count = 1 }) ==
+		       -EINVAL;
+}
+
+int open_probes(const struct kernel *kernel, const struct probes_request *request, int file)
+{
+	char path[64];
+
+	if (kernel->multiple_call_counter < 0 || !request->pid || request->count > MAX_PROBES)
+		return -EOPNOTSUPP;
+	if (!is_code_at(file, request->offsets, request->count))
+		return -EINVAL;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
+	return link_probes(kernel->multiple_call_counter, path, request);
 }

@@ -23,5 +23,5 @@ int open_probes(const struct kernel *kernel, const struct probes_request *reques
 /* The attach type of such links, which Debian 12's headers lack. */
 #define ATTACH_UPROBE_MULTI 48
 
-/* Whether the kernel has them. Before 6.10 they saw only a process's main thread. */
+/* Tries whether the kernel has them. Its first ones, which saw only a main thread, do not count. */
 bool has_multiple_probes(void);

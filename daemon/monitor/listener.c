@@ -65,7 +65,7 @@ static int bind_for_all(int fd, const struct sockaddr_un *address)
 	return r;
 }
 
-int listener_open(const char *path)
+int listener_open(const char *path, struct stat *file)
 {
 	struct sockaddr_un address;
 
@@ -77,8 +77,20 @@ int listener_open(const char *path)
 
 	AUTO_CLOSE int fd = socket(AF_UNIX, SOCKET_TYPE, 0);
 
-	if (fd < 0 || bind_for_all(fd, &address) < 0 || listen(fd, SOMAXCONN) < 0)
+	if (fd < 0 || bind_for_all(fd, &address) < 0 || lstat(path, file) < 0 ||
+	    listen(fd, SOMAXCONN) < 0)
 		return log_error(-1, "cannot listen at %s: %s; choose another place with --socket",
 				 path, strerror(errno));
 	return take_fd(&fd);
+}
+
+/* While the socket is open it holds its inode, so no other file can have that number. */
+void listener_close(int *fd, const char *path, const struct stat *file)
+{
+	struct stat now;
+
+	if (*fd >= 0 && lstat(path, &now) == 0 && now.st_dev == file->st_dev &&
+	    now.st_ino == file->st_ino)
+		unlink(path);
+	closep(fd);
 }

@@ -24,7 +24,8 @@
 
 struct monitor {
 	struct worker_setup setup;
-	int state; /* the directory, or -1 */
+	struct state state;
+	struct stat socket_file;
 	bool stopping;
 	/* Of the latest worker: */
 	bool was_ready;
@@ -33,10 +34,9 @@ struct monitor {
 
 static void monitor_release(struct monitor *monitor)
 {
-	if (monitor->setup.listener >= 0)
-		unlink(monitor->setup.config->socket_path);
-	closep(&monitor->setup.listener);
-	closep(&monitor->state);
+	listener_close(&monitor->setup.listener, monitor->setup.config->socket_path,
+		       &monitor->socket_file);
+	state_close(&monitor->state);
 	free(monitor->setup.segments.items);
 }
 
@@ -57,10 +57,12 @@ static pid_t start_worker(struct monitor *monitor)
 {
 	struct worker_setup *setup = &monitor->setup;
 	int own_ends[CHANNEL_COUNT];
-	int r = monitor->state < 0 ? 0 : state_list(monitor->state, &setup->segments);
+	int r = 0;
 
-	if (r < 0)
-		return r;
+	/* If the directory has gone since the start, the worker finds that out and says so. */
+	if (monitor->state.path)
+		state_list(&monitor->state, &setup->segments);
+	setup->state_changes = monitor->state.changes;
 	for (int i = 0; i < CHANNEL_COUNT; i++) {
 		int ends[2];
 
@@ -76,12 +78,15 @@ static pid_t start_worker(struct monitor *monitor)
 		return -errno;
 	for (int i = 0; i < CHANNEL_COUNT; i++)
 		close(worker ? setup->channels[i] : own_ends[i]);
-	if (!worker) {
-		closep(&monitor->state);
+	if (!worker)
 		exit(worker_run(setup));
+	for (int i = 0; r == 0 && i < CHANNEL_COUNT; i++) {
+		bool has_state = i == CHANNEL_HISTORY && monitor->state.path;
+
+		r = requests_serve(&(struct request_source){ own_ends[i], setup->config,
+							     setup->kernel,
+							     has_state ? &monitor->state : NULL });
 	}
-	for (int i = 0; r == 0 && i < CHANNEL_COUNT; i++)
-		r = requests_serve(setup->kernel, monitor->state, own_ends[i]);
 	return r ?: worker;
 }
 
@@ -148,6 +153,12 @@ static int run_workers(struct monitor *monitor)
 		    (!monitor->was_ready && WIFEXITED(status)))
 			return status ? EXIT_FAILURE : EXIT_SUCCESS;
 
+		if (WIFEXITED(status) && WEXITSTATUS(status) == WORKER_NEEDS_NEW_STATE)
+			return log_error(
+				EXIT_FAILURE,
+				"ending, so that systemd sets up %s anew and restarts the service",
+				monitor->state.path);
+
 		bool crashed = WIFEXITED(status) || WTERMSIG(status) != SIGKILL;
 		bool explained = quarantine_blame(monitor->setup.quarantine, crashed);
 
@@ -167,10 +178,17 @@ static u64 heartbeat_interval(void)
 	return watchdog_us * NS_PER_US / HEARTBEATS_PER_WATCHDOG;
 }
 
+static bool is_made_by_systemd(const char *directory)
+{
+	const char *made = getenv("STATE_DIRECTORY");
+
+	return made && strcmp(made, directory) == 0;
+}
+
 int monitor_run(const struct config *config)
 {
 	const struct group *group = getgrnam(ACCESS_GROUP);
-	CLEANUP(monitor_release) struct monitor monitor = { .state = -1 };
+	CLEANUP(monitor_release) struct monitor monitor = { .state = STATE_INIT };
 	sigset_t signals = handled_signals();
 
 	monitor.setup = (struct worker_setup){
@@ -181,6 +199,7 @@ int monitor_run(const struct config *config)
 		.boot = state_boot(),
 		.quarantine = quarantine_new(),
 		.heartbeat_ns = heartbeat_interval(),
+		.systemd_made_state = is_made_by_systemd(config->state_directory),
 	};
 	read_time_namespace();
 	signal(SIGPIPE, SIG_IGN);
@@ -191,13 +210,10 @@ int monitor_run(const struct config *config)
 		return EXIT_FAILURE;
 	if (config->connection >= 0)
 		return run_workers(&monitor);
-	monitor.setup.listener = listener_open(config->socket_path);
+	monitor.setup.listener = listener_open(config->socket_path, &monitor.socket_file);
 	if (monitor.setup.listener < 0)
 		return EXIT_FAILURE;
-	if (config->state_directory[0]) {
-		monitor.state = state_open(config->state_directory);
-		if (monitor.state < 0)
-			return EXIT_FAILURE;
-	}
+	if (config->state_directory[0] && !state_open(&monitor.state, config->state_directory))
+		return EXIT_FAILURE;
 	return run_workers(&monitor);
 }

@@ -11,6 +11,7 @@
 #include <sys/statfs.h>
 #include <sys/syscall.h>
 
+#include "daemon/monitor/file_checks.h"
 #include "lib/base/alloc.h"
 #include "lib/base/io.h"
 #include "lib/base/text.h"
@@ -35,24 +36,6 @@ void file_event_path(const struct file_event *event, size_t size, char path[PATH
 	*out = '\0';
 }
 
-/* Opening a FIFO would block and a device may act, so a path is first only looked up. */
-static int open_if_regular(int found)
-{
-	AUTO_CLOSE int handle = found;
-	struct stat status;
-	char path[64];
-
-	if (handle < 0 || fstat(handle, &status) < 0)
-		return -ENOENT;
-	if (!S_ISREG(status.st_mode))
-		return -EBADFD;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", handle);
-
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-
-	return fd < 0 ? -errno : fd;
-}
-
 /* The root of a process, or for 0 the daemon's own. */
 static int open_root(u32 pid)
 {
@@ -64,31 +47,31 @@ static int open_root(u32 pid)
 }
 
 /* No symbolic link leads out of the root. */
-static int open_under(int root, const char *path)
+static int find_under(int root, const char *path)
 {
 	struct open_how how = {
 		.flags = O_PATH | O_CLOEXEC,
 		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
 	};
 
-	return open_if_regular((int)syscall(SYS_openat2, root, path, &how, sizeof(how)));
+	return (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
 }
 
-static int open_by_mapping(u32 pid, u64 start, u64 end)
+static int find_by_mapping(u32 pid, u64 start, u64 end)
 {
 	char path[96];
 
 	snprintf(path, sizeof(path), "/proc/%u/map_files/%llx-%llx", pid, start, end);
-	return open_if_regular(open(path, O_PATH | O_CLOEXEC));
+	return open(path, O_PATH | O_CLOEXEC);
 }
 
-static int open_by_path(u32 pid, const struct file_event *event)
+static int find_by_path(u32 pid, const struct file_event *event)
 {
 	AUTO_CLOSE int root = open_root(pid);
 	char path[PATH_MAX];
 
 	file_event_path(event, pid ? event->rooted_size : event->path_size, path);
-	return open_under(root, path);
+	return find_under(root, path);
 }
 
 static bool is_same_file(const struct kernel *kernel, int fd, const struct file_key *wanted,
@@ -125,9 +108,9 @@ int open_mapped_file(const struct kernel *kernel, const struct file_event *event
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
-		AUTO_CLOSE int fd = ways[i].by_mapping
-					    ? open_by_mapping(ways[i].pid, event->start, event->end)
-					    : open_by_path(ways[i].pid, event);
+		AUTO_CLOSE int fd = open_if_regular(
+			ways[i].by_mapping ? find_by_mapping(ways[i].pid, event->start, event->end)
+					   : find_by_path(ways[i].pid, event));
 		struct stat status;
 
 		if (fd >= 0 && fstat(fd, &status) == 0 &&
@@ -136,7 +119,7 @@ int open_mapped_file(const struct kernel *kernel, const struct file_event *event
 			reply->file.owner = status.st_uid;
 			reply->file.is_private = !(status.st_mode & S_IROTH);
 			reply->file.is_fuse = is_on_fuse(fd);
-			return take_fd(&fd);
+			return is_binary(fd) ? take_fd(&fd) : -ENOEXEC;
 		}
 	}
 	return -ENOENT;
@@ -206,30 +189,50 @@ int open_program(const struct program_request *request, struct monitor_reply *re
 	if (!memchr(request->path, '\0', sizeof(request->path)))
 		return -EINVAL;
 
-	int fd = request->end ? open_by_mapping(request->tid, request->start, request->end)
-			      : open_under(root, request->path);
+	int fd = open_if_binary(
+		request->end ? find_by_mapping(request->tid, request->start, request->end)
+			     : find_under(root, request->path));
 
 	if (fd >= 0 && fstat(fd, &status) == 0)
 		reply->file.owner = status.st_uid;
 	return fd;
 }
 
-/* Capabilities and the file system's user belong to a thread, so no other is affected. */
-static int open_as_anyone(int root, const char *path)
+/*
+ * Capabilities, groups and the file system's user belong to a thread, so no other is affected;
+ * but libc's setgroups() changes them all.
+ */
+static int open_as_nobody(int root, const char *path)
 {
+	int count = MAX(getgroups(0, NULL), 0);
+	AUTO_FREE gid_t *groups = xcalloc(count, sizeof(*groups));
+	bool left_groups = getgroups(count, groups) > 0 && syscall(SYS_setgroups, 0, NULL) == 0;
 	cap_t own = allocated(cap_get_proc()), none = allocated(cap_dup(own));
 	int user = setfsuid(NOBODY), group = setfsgid(NOBODY);
 
 	cap_clear_flag(none, CAP_EFFECTIVE);
 
-	int fd = cap_set_proc(none) < 0 ? -EPERM : open_under(root, path);
+	int fd = cap_set_proc(none) < 0 ? -EPERM : open_if_binary(find_under(root, path));
 
 	setfsgid(group);
 	setfsuid(user);
 	cap_set_proc(own);
+	if (left_groups)
+		syscall(SYS_setgroups, count, groups);
 	cap_free(none);
 	cap_free(own);
 	return fd;
+}
+
+/* The mode counts too: "nobody" may own the file, and the service may not change its ids at all. */
+static int open_as_anyone(int root, const char *path)
+{
+	AUTO_CLOSE int fd = open_as_nobody(root, path);
+	struct stat status;
+
+	if (fd >= 0 && (fstat(fd, &status) < 0 || !(status.st_mode & S_IROTH)))
+		return -EACCES;
+	return take_fd(&fd);
 }
 
 int open_debug_file(const struct debug_file_request *request, struct monitor_reply *reply)
@@ -242,7 +245,7 @@ int open_debug_file(const struct debug_file_request *request, struct monitor_rep
 	if (root < 0 || !memchr(request->path, '\0', sizeof(request->path)))
 		return -ENOENT;
 
-	AUTO_CLOSE int fd = open_under(root, request->path);
+	AUTO_CLOSE int fd = open_if_binary(find_under(root, request->path));
 	AUTO_CLOSE int public = fd < 0 ? fd : open_as_anyone(root, request->path);
 
 	reply->file.is_private =

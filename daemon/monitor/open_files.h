@@ -1,4 +1,7 @@
-/* Opens other processes' files. Their paths are untrusted, and only ever a hint. */
+/*
+ * Opens other processes' files. Their paths are untrusted, and only ever a hint. A file that is
+ * asked for as a binary and is none gives -ENOEXEC.
+ */
 #pragma once
 
 #include "daemon/monitor/channel.h"
@@ -8,7 +11,7 @@
 int open_mapped_file(const struct kernel *kernel, const struct file_event *event,
 		     struct monitor_reply *reply);
 
-/* A regular file that anyone may read, or that the request's user owns; the same results. */
+/* A binary that anyone may read, or that the request's user owns; the same results. */
 int open_debug_file(const struct debug_file_request *request, struct monitor_reply *reply);
 
 /* The perf map in a process's own /tmp, if its user has written it since it began; the same. */

@@ -17,7 +17,7 @@
 
 #define GRANT_IT "run thprofd as root, or as its service"
 
-static bool has_capability(int capability)
+bool has_capability(int capability)
 {
 	cap_t capabilities = cap_get_proc();
 	cap_flag_value_t value = CAP_CLEAR;

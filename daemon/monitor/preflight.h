@@ -7,3 +7,6 @@
 
 /* Logs what is missing; false if the daemon cannot work without it. */
 bool preflight(void);
+
+/* Whether the calling thread has a capability in effect. */
+bool has_capability(int capability);

@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <pthread.h>
 #include <string.h>
@@ -10,7 +11,7 @@
 
 #include "daemon/monitor/hooks.h"
 #include "daemon/monitor/open_files.h"
-#include "daemon/monitor/state.h"
+#include "daemon/monitor/preflight.h"
 #include "lib/base/alloc.h"
 #include "lib/base/io.h"
 
@@ -19,11 +20,6 @@
 
 #define END_POLL_US 2000
 #define END_PATIENCE_NS (10 * NS_PER_SEC)
-
-struct service {
-	struct kernel kernel;
-	int state, channel;
-};
 
 static int threads_serving;
 
@@ -87,6 +83,8 @@ static int open_arena(const struct kernel *kernel, const struct arena_request *r
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE | BPF_F_INNER_MAP);
 
+	if (request->number >= MAX_ARENAS || request->cells > MAX_ARENA_CELLS)
+		return -EINVAL;
 	if (!request->cells) {
 		bpf_map_delete_elem(kernel->arenas, &request->number);
 		return -ENOENT;
@@ -101,10 +99,33 @@ static int open_arena(const struct kernel *kernel, const struct arena_request *r
 		       ?: take_fd(&map);
 }
 
-static int answer(const struct kernel *kernel, const struct monitor_request *request, int file,
-		  struct monitor_reply *reply)
+static int open_any_probe(const struct request_source *source,
+			  const struct monitor_request *request, int file, struct error *error)
 {
+	if (source->config->no_probes)
+		return error_set(
+			error, -EPERM,
+			"this thprofd has the setting \"probes = no\"; change it, and restart thprofd");
+
+	int r = request->type == REQUEST_PROBES
+			? open_probes(source->kernel, &request->probes, file)
+			: open_probe(source->kernel, &request->probe, file);
+
+	if ((r == -EACCES || r == -EPERM) && !has_capability(CAP_SYS_ADMIN))
+		error_format(
+			error,
+			"this kernel allows uprobes only with CAP_SYS_ADMIN, which thprofd lacks; run it as root, or give its service that capability");
+	return r;
+}
+
+static int answer(const struct request_source *source, const struct monitor_request *request,
+		  int file, struct monitor_reply *reply)
+{
+	const struct kernel *kernel = source->kernel;
+
 	switch (request->type) {
+	case REQUEST_SEGMENT:
+		return source->state ? state_serve(source->state, &request->segment) : -EINVAL;
 	case REQUEST_CLOCK:
 		return open_clock(kernel, &request->clock, &reply->error);
 	case REQUEST_FILE:
@@ -124,50 +145,49 @@ static int answer(const struct kernel *kernel, const struct monitor_request *req
 	case REQUEST_PROGRAM:
 		return open_program(&request->program, reply);
 	case REQUEST_PROBES:
-		return open_probes(kernel, &request->probes, file);
 	case REQUEST_PROBE:
-		return open_probe(kernel, &request->probe, file);
+		return open_any_probe(source, request, file, &reply->error);
 	default:
 		return -EINVAL;
 	}
 }
 
+int requests_answer(const struct request_source *source)
+{
+	struct monitor_request request;
+	struct monitor_reply reply = {};
+	int file, r = channel_receive(source->channel, &request, sizeof(request), &file, 0);
+
+	if (r < 0)
+		return r;
+
+	AUTO_CLOSE int fd = answer(source, &request, file, &reply);
+
+	closep(&file);
+	reply.result = MIN(fd, 0);
+	return channel_send(source->channel, &reply, sizeof(reply), fd);
+}
+
 static void *serve(void *context)
 {
-	AUTO_FREE struct service *service = context;
-	AUTO_CLOSE int channel = service->channel;
-	struct monitor_request request;
-	int file;
+	struct request_source *source = context;
 
-	while (channel_receive(channel, &request, sizeof(request), &file, 0) == 0) {
-		struct monitor_reply reply = {};
-		AUTO_CLOSE int fd = request.type == REQUEST_SEGMENT
-					    ? state_serve(service->state, &request.segment)
-					    : answer(&service->kernel, &request, file, &reply);
-
-		closep(&file);
-
-		reply.result = MIN(fd, 0);
-		if (channel_send(channel, &reply, sizeof(reply), fd) < 0)
-			break;
-	}
-	closep(&channel);
-	free(TAKE_PTR(service));
+	while (requests_answer(source) == 0)
+		;
+	close(source->channel);
+	free(source);
 	__atomic_sub_fetch(&threads_serving, 1, __ATOMIC_RELEASE);
 	return NULL;
 }
 
-int requests_serve(const struct kernel *kernel, int state, int channel)
+int requests_serve(const struct request_source *source)
 {
-	struct service *service = xcalloc(1, sizeof(*service));
+	struct request_source *own = memcpy(xcalloc(1, sizeof(*own)), source, sizeof(*own));
 	pthread_t thread;
-
-	*service = (struct service){ *kernel, state, channel };
-
-	int r = pthread_create(&thread, NULL, serve, service);
+	int r = pthread_create(&thread, NULL, serve, own);
 
 	if (r) {
-		free(service);
+		free(own);
 		return -r;
 	}
 	__atomic_add_fetch(&threads_serving, 1, __ATOMIC_RELAXED);

@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/inotify.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "lib/base/io.h"
@@ -13,16 +15,58 @@
 
 DEFINE_CLEANUP(DIR, closedir)
 
-int state_open(const char *path)
+static void watch(struct state *state)
 {
-	bool exists = mkdir(path, 0700) == 0 || errno == EEXIST;
-	AUTO_CLOSE int directory = exists ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+	char path[64];
 
-	if (directory >= 0 && flock(directory, LOCK_EX | LOCK_NB) == 0)
-		return take_fd(&directory);
-	return log_error(-1, "cannot use the state directory %s: %s; " ADVICE, path,
-			 errno == EWOULDBLOCK ? "another daemon is running there"
-					      : strerror(errno));
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", state->directory);
+	state->watch = inotify_add_watch(state->changes, path,
+					 IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO | IN_MOVE_SELF);
+}
+
+static bool is_at_its_path(const struct state *state)
+{
+	struct stat held, named;
+
+	return fstat(state->directory, &held) == 0 && stat(state->path, &named) == 0 &&
+	       held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
+/* Goes over to the directory that has the path now; 0 or a negative errno. */
+static int follow_path(struct state *state, bool may_make)
+{
+	if (state->directory >= 0 && is_at_its_path(state))
+		return 0;
+	if (state->directory >= 0)
+		inotify_rm_watch(state->changes, state->watch);
+	closep(&state->directory);
+	if (may_make && mkdir(state->path, 0700) < 0 && errno != EEXIST)
+		return -errno;
+
+	AUTO_CLOSE int directory = open(state->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (directory < 0 || flock(directory, LOCK_EX | LOCK_NB) < 0)
+		return errno == EWOULDBLOCK ? -EBUSY : -errno;
+	state->directory = take_fd(&directory);
+	watch(state);
+	return 0;
+}
+
+bool state_open(struct state *state, const char *path)
+{
+	state->path = path;
+	state->changes = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+
+	int r = follow_path(state, true);
+
+	return r == 0 || log_error(false, "cannot use the state directory %s: %s; " ADVICE, path,
+				   r == -EBUSY ? "another daemon is running there" : strerror(-r));
+}
+
+void state_close(struct state *state)
+{
+	closep(&state->directory);
+	closep(&state->changes);
 }
 
 static int compare_numbers(const void *a, const void *b)
@@ -31,12 +75,17 @@ static int compare_numbers(const void *a, const void *b)
 		       ((const struct segment *)b)->id.number);
 }
 
-int state_list(int directory, segment_list *segments)
+int state_list(struct state *state, segment_list *segments)
 {
+	int r = follow_path(state, false), directory = state->directory;
+
+	segments->count = 0;
+	if (r < 0)
+		return r;
+
 	CLEANUP(closedirp)
 	DIR *listing = fdopendir(openat(directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 
-	segments->count = 0;
 	if (!listing)
 		return -errno;
 	for (const struct dirent *entry; (entry = readdir(listing));) {
@@ -54,11 +103,29 @@ int state_list(int directory, segment_list *segments)
 	return 0;
 }
 
-int state_serve(int directory, const struct segment_request *request)
+static int write_list(struct state *state)
+{
+	segment_list segments = {};
+	AUTO_CLOSE int fd = memfd_create("segments", MFD_CLOEXEC);
+	int r = fd < 0 ? -errno : state_list(state, &segments);
+
+	r = r ?: write_all(fd, segments.items, segments.count * sizeof(struct segment));
+	free(segments.items);
+	return r ?: take_fd(&fd);
+}
+
+int state_serve(struct state *state, const struct segment_request *request)
 {
 	bool creates = request->action == SEGMENT_CREATE;
 	char name[SEGMENT_NAME_SIZE];
 
+	if (request->action == SEGMENT_LIST)
+		return write_list(state);
+
+	int r = follow_path(state, creates), directory = state->directory;
+
+	if (r < 0)
+		return r;
 	segment_name(&request->id, name);
 	if (request->action == SEGMENT_REMOVE)
 		return unlinkat(directory, name, 0) < 0 ? -errno : -ENOENT;

@@ -92,7 +92,7 @@ static json_t *describe_history(struct history *history)
 		return json_null();
 
 	const struct config *config = history->setup->config;
-	struct store_status store = store_status(history->store);
+	struct store_status store = history_store_status(history);
 	json_t *object = json_pack("{s:s?}", "paused", store.error ? strerror(store.error) : NULL);
 
 	set_number(object, "rate", config->history_rate);
@@ -104,6 +104,7 @@ static json_t *describe_history(struct history *history)
 	set_number(object, "max_age_ns", config->history_age_ns);
 	set_number(object, "segments", store.segments);
 	set_number(object, "evicted_segments", store.evicted_segments);
+	set_number(object, "removed_segments", store.removed_segments);
 	set_number(object, "unwritten_samples", store.unwritten_samples + history->skipped_samples);
 	return object;
 }

@@ -1,4 +1,5 @@
 /* The registry of sessions, and what they share. */
+#include <errno.h>
 #include <sys/stat.h>
 
 #include "daemon/sessions/internal.h"
@@ -12,9 +13,13 @@
 void sessions_restart_clocks(struct sessions *sessions, struct session *session)
 {
 	struct error error;
+	int r = session->stopped_ns ? 0
+				    : clocks_start(&session->clocks, sessions->channel,
+						   sessions->kernel->cpus, &error);
 
-	if (!session->stopped_ns &&
-	    clocks_start(&session->clocks, sessions->channel, sessions->kernel->cpus, &error) < 0)
+	if (r == -ETIMEDOUT) /* the monitor is stopped */
+		sessions_handle_hotplug(sessions);
+	else if (r < 0)
 		log_warning("some CPUs are no longer sampled: %s", error.text);
 }
 

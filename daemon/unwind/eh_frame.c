@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "daemon/binary/loaded.h"
+#include "lib/base/budget.h"
 #include "lib/base/sort.h"
 
 #define MAX_FUNCTIONS (4 * 1000 * 1000)
@@ -180,7 +181,8 @@ bool eh_frame_read(struct eh_frame *frames, const struct elf_file *file)
 		    frames->functions.count == MAX_FUNCTIONS)
 			break;
 		offset = in.end - frames->bytes.data;
-		if (read_function(frames, &in, &function))
+		if (read_function(frames, &in, &function) &&
+		    budget_allows(frames->functions.count * sizeof(function))) /* to sort them */
 			VECTOR_PUSH(&frames->functions, function);
 	}
 	sort_by_number(frames->functions.items, frames->functions.count, sizeof(struct eh_function),

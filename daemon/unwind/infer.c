@@ -1,6 +1,7 @@
 #include "daemon/unwind/infer.h"
 
 #include "daemon/arch/arch.h"
+#include "lib/base/budget.h"
 
 #define FUNCTION_ALIGNMENT 16
 
@@ -167,7 +168,7 @@ static bool follow(struct inference *inference, struct branch at)
 				is_earlier && known->height == at.frame.height;
 			return frames_agree(known, &at.frame);
 		}
-		if (!inference->steps_left ||
+		if (!inference->steps_left || !budget_allows(0) ||
 		    !decode(inference, at.offset, &at.frame, &instruction))
 			return false;
 		inference->steps_left--;
@@ -424,6 +425,9 @@ static void add_extents(const struct inference *inference, struct symbol_table *
 void infer_rules(const struct code_gap *gap, struct table_builder *table,
 		 struct symbol_table *symbols)
 {
+	if (!budget_allows(gap->range.size * (2 * sizeof(u8) + sizeof(u32))))
+		return;
+
 	struct inference inference = {
 		.gap = gap,
 		.size = gap->range.size,

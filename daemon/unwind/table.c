@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "lib/base/budget.h"
+
 #define MAX_RULES (1U << ROW_RULE_BITS)
 
 _Static_assert(sizeof(struct unwind_rule) == sizeof(union unwind_cell), "a rule fills a cell");
@@ -34,7 +36,7 @@ void table_builder_add(struct table_builder *builder, u64 offset, const struct u
 	if (!rule || builder->rows.count >= TABLE_MAX_ROWS || builder->rules.count >= MAX_RULES)
 		rule = &no_rule;
 	if (offset < builder->last_offset || offset > UINT32_MAX ||
-	    memcmp(rule, &builder->last_rule, sizeof(*rule)) == 0)
+	    memcmp(rule, &builder->last_rule, sizeof(*rule)) == 0 || !budget_allows(0))
 		return;
 
 	u32 page = offset >> TABLE_PAGE_BITS;

@@ -11,7 +11,7 @@
 
 struct worker {
 	const struct worker_setup *setup;
-	sd_event_source *heartbeat;
+	sd_event_source *heartbeat, *late_replies;
 	sd_event *loop;
 	struct modules *modules;
 	struct sessions *sessions;
@@ -25,6 +25,7 @@ static void worker_release(struct worker *worker)
 	server_free(worker->server);
 	history_free(worker->history);
 	sd_event_source_disable_unref(worker->heartbeat);
+	sd_event_source_disable_unref(worker->late_replies);
 	intake_free(worker->intake);
 	sessions_free(worker->sessions);
 	modules_free(worker->modules);
@@ -50,6 +51,15 @@ static int on_heartbeat(sd_event_source *timer, UNUSED uint64_t time, void *cont
 	return 0;
 }
 
+/* An error turns this source off. */
+static int on_late_reply(UNUSED sd_event_source *source, int channel, UNUSED u32 events,
+			 UNUSED void *context)
+{
+	int r = channel_drop_late_reply(channel);
+
+	return r == -EAGAIN ? 0 : r;
+}
+
 static int close_monitors_fds(const struct worker_setup *setup)
 {
 	fd_list kept = {};
@@ -58,6 +68,7 @@ static int close_monitors_fds(const struct worker_setup *setup)
 	for (int i = 0; i < CHANNEL_COUNT; i++)
 		VECTOR_PUSH(&kept, setup->channels[i]);
 	VECTOR_PUSH(&kept, setup->listener);
+	VECTOR_PUSH(&kept, setup->state_changes);
 	VECTOR_PUSH(&kept, setup->config->connection);
 
 	int r = sandbox_close_others(kept.items, kept.count);
@@ -83,7 +94,7 @@ static int start(struct worker *worker, const struct worker_setup *setup)
 		return log_error(r, "cannot make an event loop: %s", strerror(-r));
 
 	worker->modules = modules_new(worker->loop, setup->kernel, setup->channels,
-				      setup->quarantine, setup->config->user_memory);
+				      setup->quarantine, setup->config);
 	if (!worker->modules)
 		return -ENOMEM;
 	worker->sessions =
@@ -100,6 +111,10 @@ static int start(struct worker *worker, const struct worker_setup *setup)
 		server_new(worker->loop, setup, worker->sessions, worker->modules, worker->history);
 	worker->heartbeat = timer_new(worker->loop, on_heartbeat, worker);
 	timer_set(worker->heartbeat, 0);
+	/* The loop itself asks on this channel, and must outlast a monitor that is stopped. */
+	channel_limit_waits(setup->channels[CHANNEL_CLOCKS]);
+	worker->late_replies =
+		reader_new(worker->loop, setup->channels[CHANNEL_CLOCKS], on_late_reply, NULL);
 
 	r = sandbox_filter_calls(setup->monitor);
 	if (r < 0)
@@ -118,5 +133,5 @@ int worker_run(const struct worker_setup *setup)
 
 	if (r < 0)
 		return log_error(EXIT_FAILURE, "the event loop failed: %s", strerror(-r));
-	return EXIT_SUCCESS;
+	return r;
 }

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "lib/base/budget.h"
 #include "lib/base/log.h"
 
 void *allocated(void *pointer)
@@ -14,19 +15,26 @@ void *allocated(void *pointer)
 	return pointer;
 }
 
+static void *charged(void *block)
+{
+	budget_add(allocated(block));
+	return block;
+}
+
 void *xcalloc(size_t count, size_t size)
 {
-	return allocated(calloc(MAX(count, 1), size));
+	return charged(calloc(MAX(count, 1), size));
 }
 
 void *xreallocarray(void *items, size_t count, size_t size)
 {
-	return allocated(reallocarray(items, MAX(count, 1), size));
+	budget_remove(items);
+	return charged(reallocarray(items, MAX(count, 1), size));
 }
 
 char *xstrdup(const char *text)
 {
-	return allocated(strdup(text));
+	return charged(strdup(text));
 }
 
 char *xasprintf(const char *format, ...)
@@ -38,7 +46,7 @@ char *xasprintf(const char *format, ...)
 	if (vasprintf(&text, format, arguments) < 0)
 		text = NULL;
 	va_end(arguments);
-	return allocated(text);
+	return charged(text);
 }
 
 void *grow_array(void *items, size_t *capacity, size_t needed, size_t size)

@@ -9,7 +9,7 @@ import time
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 BUILD = pathlib.Path(os.environ.get("THPROF_BUILD", ROOT / "build"))
-THPROFD = BUILD / "thprofd"
+THPROFD = pathlib.Path(os.environ.get("THPROF_DAEMON", BUILD / "thprofd"))
 THPROFCTL = BUILD / "thprofctl"
 SANITIZED = os.environ.get("THPROF_SANITIZE") == "1"
 SOURCES = ROOT / "tests" / "workloads"

@@ -17,7 +17,7 @@ from conftest import Daemons
 from profiling import (THPROFCTL, Profile, Recording, build_chain, run, wait_until, workload)
 from stored import KEEPING, burnt, generate_store, history
 
-ALICE, BOB = 61001, 61002
+ALICE, BOB, NOBODY = 61001, 61002, 65534
 
 
 def as_user(uid):
@@ -242,6 +242,20 @@ def test_a_mount_does_not_open_anothers_debug_file(served, alice):
 
     assert profile.count(lambda line: line.process == "mounted")
     assert "mounted_inner" not in profile.export("--json")
+
+
+@pytest.mark.parametrize("owner, mode, folder_mode", [
+    (0, 0o640, 0o755), (0, 0o644, 0o750), (NOBODY, 0o600, 0o755),
+], ids=["roots-group", "folder-of-roots-group", "nobodys"])
+def test_the_daemons_own_ids_make_no_debug_file_public(start_daemon, owner, mode, folder_mode):
+    daemon = with_programs(start_daemon(prefix=["setpriv", "--groups=0"]))
+    program, debug = split_symbols(daemon, "grouped", 0, mode)
+    folder = daemon.folder / ".debug"
+    folder.mkdir(folder_mode)
+    os.chown(debug.rename(folder / debug.name), owner, 0)
+    profile = User(daemon, ALICE).record(program, 100)
+
+    assert profile.count() and "grouped_inner" not in profile.export("--json")
 
 
 def test_an_execute_only_program_that_makes_itself_dumpable_has_no_names(served, alice):

@@ -104,7 +104,10 @@ int main(int argc, char **argv)
 	    parse_number(argv[3], 1, 1 << 20, &mebibytes) < 0)
 		return EXIT_USAGE;
 
-	AUTO_CLOSE int directory = state_open(argv[1]);
+	CLEANUP(state_close) struct state state = STATE_INIT;
+
+	if (!state_open(&state, argv[1]))
+		return EXIT_FAILURE;
 
 	id.start_ns -= SEGMENT_SPAN_NS;
 	make_segment(id.start_ns, cpus, &bytes);
@@ -112,7 +115,7 @@ int main(int argc, char **argv)
 		id.uptime_ns = id.number * SEGMENT_SPAN_NS;
 
 		AUTO_CLOSE int fd =
-			state_serve(directory, &(struct segment_request){ SEGMENT_CREATE, id });
+			state_serve(&state, &(struct segment_request){ SEGMENT_CREATE, id });
 
 		if (write_all(fd, bytes.data, bytes.size) < 0)
 			return log_error(EXIT_FAILURE, "cannot write to %s", argv[1]);

@@ -1,12 +1,14 @@
 /* One user's binaries leave room for those of others, and all of them for root's. */
 #include "daemon/modules/quota.h"
+#include "lib/base/budget.h"
+#include "lib/base/buffer.h"
 #include "tests/unit/unit.h"
 
 #define AUTO_QUOTA CLEANUP(quota_release) struct quota
 
 TEST(a_user_gets_back_what_is_freed)
 {
-	AUTO_QUOTA quota = { .bytes_per_user = 100 };
+	AUTO_QUOTA quota = { .bytes_per_user = 100, .bytes_for_all = GIB };
 
 	assert_true(quota_charge(&quota, 1, 60, "a"));
 	assert_false(quota_is_short(&quota, 1));
@@ -21,7 +23,7 @@ TEST(a_user_gets_back_what_is_freed)
 
 TEST(many_users_share_a_limit_that_root_is_free_of)
 {
-	AUTO_QUOTA quota = { .bytes_per_user = 100 };
+	AUTO_QUOTA quota = { .bytes_per_user = 100, .bytes_for_all = GIB };
 
 	for (u32 user = 1; user <= QUOTA_SHARES; user++)
 		assert_true(quota_charge(&quota, user, 100, "a"));
@@ -32,11 +34,61 @@ TEST(many_users_share_a_limit_that_root_is_free_of)
 	assert_true(quota_charge(&quota, 99, 10, "b"));
 }
 
+TEST(reading_counts_beside_what_is_kept)
+{
+	AUTO_QUOTA quota = { .bytes_per_user = 100 * MIB, .bytes_for_all = GIB };
+
+	assert_true(quota_charge(&quota, 1, 60 * MIB, "a"));
+	assert_true(quota_reserve(&quota, 1, 40 * MIB, "b"));
+	assert_true(quota_reserve(&quota, 1, QUOTA_SCRATCH, "c"));
+	assert_false(quota_reserve(&quota, 1, 1, "c"));
+	assert_true(quota_reserve(&quota, 2, 100 * MIB, "d"));
+	quota_unreserve(&quota, 1, 40 * MIB);
+	assert_true(quota_is_short(&quota, 1));
+	assert_true(quota_reserve(&quota, 1, 40 * MIB, "c"));
+}
+
+TEST(root_has_the_limit_of_all_and_a_quarter_to_itself)
+{
+	AUTO_QUOTA quota = { .bytes_per_user = 1000, .bytes_for_all = 400 };
+
+	assert_true(quota_charge(&quota, 1, 300, "a"));
+	assert_false(quota_reserve(&quota, 2, 1, "b"));
+	assert_true(quota_reserve(&quota, 0, 100, "c"));
+	assert_false(quota_charge(&quota, 0, 1, "d"));
+}
+
+TEST(a_budget_follows_what_is_freed_and_stays_spent)
+{
+	struct budget budget = { .granted = 4 * MIB };
+	bool allowed = true;
+
+	budget_set(&budget);
+	for (int i = 0; i < 100; i++) {
+		AUTO_BUFFER struct buffer buffer = {};
+
+		buffer_reserve(&buffer, MIB);
+		buffer_reserve(&buffer, 2 * MIB);
+		allowed &= budget_allows(MIB);
+	}
+
+	size_t left = budget.used;
+	AUTO_FREE void *block = xcalloc(3, MIB);
+	bool too_much = budget_allows(2 * MIB), afterwards = budget_allows(1);
+
+	budget_set(NULL);
+	assert_true(block && allowed && left == 0 && !too_much && !afterwards);
+	assert_true(budget_allows(GIB));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_user_gets_back_what_is_freed),
 		cmocka_unit_test(many_users_share_a_limit_that_root_is_free_of),
+		cmocka_unit_test(reading_counts_beside_what_is_kept),
+		cmocka_unit_test(root_has_the_limit_of_all_and_a_quarter_to_itself),
+		cmocka_unit_test(a_budget_follows_what_is_freed_and_stays_spent),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,79 @@
+"""Binaries and clients that ask for more memory than the daemon may take."""
+
+import lzma
+import os
+import re
+import struct
+
+from profiling import SANITIZED, build_chain, run, wait_until
+from stored import memory_mib
+from test_access import ALICE, User, assert_is_named, with_programs
+
+
+def sparse_section(program, name, size):
+    """Makes a section that large, by a hole at the file's end."""
+    image = bytearray(program.read_bytes())
+    table, = struct.unpack_from("Q", image, 40)
+    number = int(re.search(rf"\[ *(\d+)\] {name} ", run("readelf", "-SW", program).stdout)[1])
+    struct.pack_into("2Q", image, table + 64 * number + 24, len(image), size)
+    program.write_bytes(image)
+    os.truncate(program, len(image) + size)
+
+
+def with_hole(section):
+    return lambda program: sparse_section(build_chain(program), section, 400 << 20)
+
+
+def with_xz_bomb(program):
+    packed = program.with_suffix(".xz")
+    packed.write_bytes(lzma.compress(bytes(120 << 20), preset=0))
+    run("objcopy", "--strip-all", f"--add-section=.gnu_debugdata={packed}", build_chain(program))
+
+
+def with_one_name_for_all(program):
+    """20,000 symbols whose names are each the same 16,000 bytes."""
+    source = program.with_suffix(".s")
+    source.write_text(".text\n" + "".join(f"f{number}: nop\n" for number in range(20000)) +
+                      "x" * 16000 + ": nop\n")
+    image = bytearray(build_chain(program, source, "-Wa,--noexecstack").read_bytes())
+    sections = run("readelf", "-SW", program).stdout
+    (symbols, size), (names, _) = (
+        [int(field, 16) for field in re.search(rf"{name} +\w+ +\w+ (\w+) (\w+)", sections).groups()]
+        for name in (r"\.symtab", r"\.strtab"))
+    longest = image.index(b"x" * 16000, names) - names
+    for at in range(symbols, symbols + size, 24):
+        struct.pack_into("I", image, at, longest)
+    program.write_bytes(image)
+
+
+def with_endless_branches(program):
+    source = program.with_suffix(".s")
+    # A conditional jump to the next instruction but one, and no unwind data.
+    source.write_text(".text\n.type maze, @function\nmaze: .fill 3000000, 2, 0x0274\nret\nret\nret\n")
+    build_chain(program, source, "-Wa,--noexecstack")
+
+
+def unreadable(daemon):
+    return [file["path"] for file in daemon.status()["modules"]["lacking"] if not file["readable"]]
+
+
+def test_memory_for_a_binary_is_charged_before_it_is_taken(start_daemon):
+    daemon = with_programs(start_daemon("--user-memory", "16M"))
+    worker = daemon.status()["worker_pid"]
+    alice = User(daemon, ALICE)
+    assert_is_named(alice.record(daemon.folder / "chain", 50))
+    before = memory_mib(worker, "VmHWM")
+
+    for number, make in enumerate([with_hole(".symtab"), with_hole(".strtab"), with_xz_bomb,
+                                   with_one_name_for_all, with_endless_branches]):
+        program = daemon.folder / f"hungry{number}"
+        make(program)
+        os.chown(program, ALICE, ALICE)
+        assert alice.record(program, 30).count()
+        wait_until(lambda: str(program) in unreadable(daemon), f"{program.name} is refused")
+        # The quota and its scratch, and 16 MiB of the ring's pages.
+        assert SANITIZED or memory_mib(worker, "VmHWM") - before < 56, number
+    assert "hungry0 of the user 61001 gets no names" in daemon.log.read_text()
+    modest = build_chain(daemon.folder / "modest")
+    os.chown(modest, ALICE, ALICE)
+    assert_is_named(alice.record(modest, 50))
