@@ -50,7 +50,7 @@ _thprofctl_value()
 	--since | --until | --before-since | --before-until) _thprofctl_words 1m 10m 1h today yesterday ;;
 	--api) _thprofctl_words auto push ingest ;;
 	--unit) _thprofctl_words samples ns ;;
-	--state) _thprofctl_words running runnable blocked ;;
+	--state) _thprofctl_words running runnable blocked unknown ;;
 	--sort)
 		if [[ $command == top ]]; then
 			_thprofctl_words cpu runqueue switches blocked minute function name process tid pid

@@ -73,6 +73,7 @@ static const char *const lock_functions[] = {
 	"std::sys::unix::locks::futex_mutex::",
 	"std::sys::unix::locks::futex_rwlock::",
 	"runtime.lock2",
+	"LWLockAcquire",
 	"ObjectMonitor::enter",
 	"PyThread_acquire_lock",
 	"PyMutex_Lock",
@@ -98,9 +99,14 @@ static const char *const condition_functions[] = {
 	NULL,
 };
 
-/* Python builds its conditions, queues and joins on locks, in these files of its library. */
-static const char *const python_waiting_files[] = { "threading.py", "queue.py", "queues.py",
-						    "thread.py",    "pool.py",	NULL };
+/* Python builds its conditions, events, queues and joins on locks, which these functions take. */
+static const struct {
+	const char *file, *functions;
+} python_waits[] = {
+	{ "threading.py", " wait join _wait_for_tstate_lock _shutdown " },
+	{ "thread.py", " _worker " },
+	{ "pool.py", " worker _handle_tasks " },
+};
 
 static bool is_listed(const char *list, const char *function)
 {
@@ -134,6 +140,17 @@ static const struct profile_function *innermost(const struct profile *profile, u
 	return profile_function(profile, profile_frame(profile, frame)->function);
 }
 
+static bool is_python_wait(const struct profile *profile, const struct profile_function *function)
+{
+	const char *file = text_basename(profile_string(profile, function->file));
+	const char *name = profile_string(profile, function->name), *dot = strrchr(name, '.');
+
+	for (size_t i = 0; i < ARRAY_SIZE(python_waits); i++)
+		if (strcmp(file, python_waits[i].file) == 0)
+			return is_listed(python_waits[i].functions, dot ? dot + 1 : name);
+	return false;
+}
+
 static enum wait_reason futex_use(const struct profile *profile, u32 stack)
 {
 	enum wait_reason use = WAIT_OTHER;
@@ -143,14 +160,12 @@ static enum wait_reason futex_use(const struct profile *profile, u32 stack)
 		const char *name = profile_string(profile, function->name);
 
 		if (function->kind == FUNCTION_PYTHON)
-			return starts_with_any(
-				       text_basename(profile_string(profile, function->file)),
-				       python_waiting_files)
-				       ? WAIT_CONDITION
-				       : use;
+			return is_python_wait(profile, function) ? WAIT_CONDITION : use;
 		if (depth >= LIBRARY_FRAMES)
 			continue;
 		name += strspn(name, "_");
+		if (text_starts_with(name, "queue_SimpleQueue_get"))
+			return WAIT_CONDITION;
 		if (starts_with_any(name, lock_functions))
 			use = WAIT_LOCK;
 		else if (!use && starts_with_any(name, condition_functions))

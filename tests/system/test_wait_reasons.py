@@ -7,6 +7,7 @@ import signal
 import pytest
 
 from profiling import C_FLAGS, SOURCES, run, wait_until, workload
+from runtimes import DEBIAN_PYTHON, PROGRAMS, conda_python
 
 
 def states(process):
@@ -62,7 +63,9 @@ def test_each_blocking_call_has_its_reason(daemon, processes, tmp_path):
              if row["waker"] != "[none]" or row["thread"] == "vfork"}
 
     assert stopped["wait_reason"] == "stopped"
-    assert ended >= {*wanted.items(), ("mutex", "stopped")} - {
+    assert "stopped" in {reason for _, reason in ended}
+    # A wait whose end the kernel did not show has no reason.
+    assert ended >= set(wanted.items()) - {
         (name, wanted[name]) for name, reason in ended if reason == "unknown"}
     assert {pair for pair in ended if pair[1] not in ("stopped", "unknown", "lock")} <= set(
         wanted.items())
@@ -83,3 +86,21 @@ def test_reasons_without_the_librarys_frames(daemon, processes, tmp_path, flags)
         "lock", "sleep", "poll", "pipe", "socket")}}
 
     assert settled_reasons(daemon, process, wanted) == wanted
+
+
+@pytest.mark.parametrize("version", ["Debian's", "3.13"])
+def test_pythons_locks_conditions_and_gil(daemon, processes, version):
+    python = conda_python(version) if version[0] == "3" else DEBIAN_PYTHON
+    process = processes.start_ready(python, PROGRAMS / "waiting.py")
+    wait_until(lambda: set(states(process).values()) == {"S"}, "the threads sleep")
+    wait_until(lambda: "take_held" in daemon.ctl("stack", "--pid", process.pid).stdout,
+               "Python is known")
+    recording = daemon.start_recording("--wall", "--pid", process.pid)
+    process.stdin.write("\n")
+    process.stdin.flush()
+    assert process.stdout.readline() == "done\n"
+    rows = recording.stop().table("wakers", "--by", "name")
+    reasons = {row["thread"]: row["wait_reason"] for row in reversed(rows)}
+
+    assert reasons.items() >= {"lock": "lock", "entry": "lock", "event": "condition",
+                               "queue": "condition", "pool_0": "condition", "rival": "gil"}.items()
