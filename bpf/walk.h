@@ -1,6 +1,7 @@
 /* Walks the user stack of the current task, on live memory. */
 #pragma once
 
+#include "bpf/runtimes/python_trampoline.h"
 #include "bpf/spaces.h"
 
 #define UNWIND_FUNCTION GLOBAL
@@ -116,7 +117,10 @@ GLOBAL int step_by_table(struct unwinder *unwinder, const struct file_state *fil
 	const struct unwind_rule *rule =
 		arena ? unwind_find_rule(arena, &file->table, frame_offset(frame)) : NULL;
 
-	cache_rule(frame, rule);
+	if (frame & FRAME_ANONYMOUS)
+		rule = python_trampoline_rule(unwinder);
+	else
+		cache_rule(frame, rule);
 	return unwind_step(unwinder, rule);
 }
 

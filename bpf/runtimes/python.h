@@ -1,74 +1,8 @@
 /* Walks the frames of a CPython thread. It is stopped or interrupted, so they stand still. */
 #pragma once
 
-#include "bpf/runtimes/python_objects.h"
+#include "bpf/runtimes/python_threads.h"
 #include "bpf/shared/python_layouts.h"
-
-#define PYTHON_MAX_THREADS 8192
-#define PYTHON_MAX_STEPS 16384
-
-/* glibc keeps the first values of pthread_setspecific() in the thread's descriptor. */
-#define GLIBC_SPECIFIC_VALUE(key) (ARCH_GLIBC_SPECIFIC + (key)*16)
-#define GLIBC_SPECIFIC_KEYS 32
-
-/* Takes the thread state if it is this thread's own, and is running Python code. */
-INLINE bool python_adopt_thread(READER)
-{
-	struct python_walk *walk = &unwinder->runtime.python;
-	const struct python_layout *layout = &walk->layout;
-
-	if (!walk->thread)
-		return false;
-
-	__u64 id = read_word(SAME_READER, walk->thread + layout->thread_id);
-
-	if (id != walk->self &&
-	    !(id && arch_is_near_thread_register((struct task_struct *)unwinder->task, id)))
-		return false;
-	walk->cframe = read_word(SAME_READER, walk->thread + layout->thread_cframe);
-	walk->frame =
-		read_word(SAME_READER, layout->thread_frame ? walk->thread + layout->thread_frame
-							    : walk->cframe + layout->cframe_frame);
-	return walk->frame;
-}
-
-INLINE bool python_try_specific(READER, __u32 key)
-{
-	struct python_walk *walk = &unwinder->runtime.python;
-
-	walk->thread = read_word(SAME_READER, walk->self + GLIBC_SPECIFIC_VALUE(key));
-	return python_adopt_thread(SAME_READER);
-}
-DEFINE_READER_LOOP(python_try_specific)
-
-INLINE bool python_try_listed(READER, __u32 index __attribute__((unused)))
-{
-	struct python_walk *walk = &unwinder->runtime.python;
-
-	if (!walk->thread || python_adopt_thread(SAME_READER))
-		return true;
-	walk->thread = read_word(SAME_READER, walk->thread + walk->layout.thread_next);
-	return false;
-}
-DEFINE_READER_LOOP(python_try_listed)
-
-/* Whoever holds the GIL does not matter. The interpreter's list is the way for any C library. */
-INLINE bool python_find_thread(READER)
-{
-	struct python_walk *walk = &unwinder->runtime.python;
-
-	walk->frame = 0;
-	READER_LOOP(python_try_specific, GLIBC_SPECIFIC_KEYS);
-	if (walk->frame)
-		return true;
-
-	__u64 first =
-		read_word(SAME_READER, walk->file.runtime + walk->layout.runtime_interpreters);
-
-	walk->thread = read_word(SAME_READER, first + walk->layout.interpreter_threads);
-	READER_LOOP(python_try_listed, PYTHON_MAX_THREADS);
-	return walk->frame;
-}
 
 /*
  * Each call of the C function that runs bytecode has a variable on its stack: up to 3.11 a link of
@@ -111,9 +45,11 @@ INLINE bool python_step(READER, __u32 index __attribute__((unused)))
 		push_anchor(unwinder, walk->cframe);
 		walk->cframe = read_word(SAME_READER, walk->cframe + layout->cframe_previous);
 	}
+	walk->frame = previous;
+	if (is_entry && !previous && python_next_state(unwinder))
+		previous = walk->frame;
 	if (is_entry && previous && !has_room_for_code(stack))
 		stack->runtime.flags |= RUNTIME_TOO_DEEP;
-	walk->frame = previous;
 	walk->is_complete = is_entry && (!previous || stack->runtime.flags & RUNTIME_TOO_DEEP);
 	return !previous || walk->is_complete;
 }

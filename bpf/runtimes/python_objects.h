@@ -1,7 +1,7 @@
 /* Reads CPython's strings, code objects and the name of a threading.Thread. */
 #pragma once
 
-#include "bpf/runtimes/words.h"
+#include "bpf/runtimes/python_qualnames.h"
 
 /* The bits of a string's state. */
 #define STRING_WIDTH(state) ((state) >> 2 & 7)
@@ -70,13 +70,19 @@ INLINE __u64 python_code(READER, __u64 address)
 		return 0;
 
 	__u64 file = python_member(walk, layout->code_file);
+	__u64 name = python_member(walk, layout->code_name);
 
 	if (file != walk->last_file)
 		code->file = python_string(SAME_READER, file);
 	code->first_line = python_member(walk, layout->code_first_line);
 	code->minor = layout->minor;
 	code->lines = python_bytes(SAME_READER, python_member(walk, layout->code_lines));
-	code->name = python_string(SAME_READER, python_member(walk, layout->code_name));
+
+	__u64 qualname = layout->code_qualname ? python_member(walk, layout->code_qualname)
+					       : python_find_qualname(SAME_READER, address, name);
+
+	code->qualname = qualname && qualname != name ? python_string(SAME_READER, qualname) : 0;
+	code->name = python_string(SAME_READER, name);
 	walk->bootstrap = bpf_strncmp((char *)blob->bytes, 11, "_bootstrap") ? 0 : walk->frame;
 	*(struct python_code *)blob->bytes = *code;
 	publish_blob(blob, sizeof(*code), 0);

@@ -6,10 +6,30 @@
 #define PYTHON_OBJECT_SIZE 256
 #define BLOB_MAX_HEADER 64
 
+/* Of one thread: each interpreter that it is in has one. */
+#define PYTHON_MAX_STATES 4
+
+/* A thread state that is running. */
+struct python_state {
+	__u64 anchor; /* 0 for none */
+	__u64 thread, frame;
+};
+
+/* For the function that has a code object. */
+struct python_search {
+	__u64 code, name, function;
+	__u64 items;			 /* the operands or classes to try */
+	__u64 keys, size, slot, perturb; /* of the dictionary that is being probed */
+};
+
 struct python_walk {
 	struct python_file file; /* with the process's addresses */
 	struct python_layout layout;
 	__u64 self; /* the thread's pthread_t */
+	__u64 stack_start, stack_end, is_on_fiber;
+	__u64 interpreter, has_subinterpreters, steps;
+	struct python_state candidate, states[PYTHON_MAX_STATES];
+	struct python_search search;
 	__u64 thread, cframe, frame;
 	__u64 bootstrap; /* the last frame, if it is the one that threading starts with */
 	__u64 keys, entry_size, entries, found_entry;
@@ -23,6 +43,7 @@ struct runtime_walk {
 	__u32 saw_jit, saw_unread_interpreter;
 	__u64 anchor, anchor_frame;
 	struct python_walk python;
+	struct unwind_rule trampoline;
 	__u64 stack_pointers[2 * WALK_MAX_FRAMES]; /* of each native frame, and one more */
 	__u8 before_blob[BLOB_MAX_HEADER];
 	struct blob_event blob;

@@ -195,9 +195,11 @@ static bool is_python(UNUSED const struct profile *profile, const struct profile
 	return function->kind == FUNCTION_PYTHON;
 }
 
+/* A static interpreter's entry point stays, so that a whole stack begins like any other. */
 static bool is_interpreter(const struct profile *profile, const struct profile_function *function)
 {
-	return profile_module(profile, function->module)->flags & MODULE_INTERPRETER;
+	return profile_module(profile, function->module)->flags & MODULE_INTERPRETER &&
+	       strcmp(profile_string(profile, function->name), "_start") != 0;
 }
 
 /* Takes the frames that pass `drops` out of the stacks that have a frame which passes `marks`. */

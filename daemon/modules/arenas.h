@@ -13,6 +13,7 @@ struct stored_table {
 	struct unwind_table table;
 	const union unwind_cell *arena;
 	u32 cells;
+	bool has_trampolines; /* its file is a Python that may call through generated code */
 };
 
 /* No arenas yet. */

@@ -202,6 +202,7 @@ static void on_read(void *context, u32 id, struct read_file read)
 	}
 	module->binary = read.binary;
 	module->table = read.table;
+	module->table.has_trampolines = read.binary->python.minor >= PYTHON_TRAMPOLINE_MINOR;
 	if (read.refused_bytes)
 		refuse(modules, module, read.refused_bytes);
 	else

@@ -8,6 +8,8 @@
 #include "lib/base/text.h"
 
 #define ANONYMOUS_NAME "[anonymous]"
+#define JIT_NAME "[jit]"
+#define TRAMPOLINE_PREFIX "py::"
 #define UNKNOWN_NAME "[unknown]"
 
 struct by_task {
@@ -197,20 +199,35 @@ static u32 add_nameless(struct profile *profile, const char *name, u32 flags)
 	return add_function(profile, module, name, FUNCTION_NATIVE, false);
 }
 
+static bool is_in_interpreter(const struct namer *namer, const struct raw_stack *user, size_t i)
+{
+	const struct module *module =
+		i < user->count ? modules_find(namer->modules, frame_file(user->frames[i])) : NULL;
+
+	return module && module->binary->flags & MODULE_INTERPRETER;
+}
+
 /* It is not remembered: other code may be at the address the next time. */
-static u32 generated_frame(struct namer *namer, const struct runtime_part *process, u64 address)
+static u32 generated_frame(struct namer *namer, const struct raw_stack *user, size_t i)
 {
 	const struct perf_maps *maps = modules_runtimes(namer->modules)->perf_maps;
-	struct profile_frame frame = {
-		.function = perf_maps_add_function(maps, namer->profile, process, address),
-		.address = address,
-	};
+	struct profile *profile = namer->profile;
+	struct profile_frame frame = { .address = frame_offset(user->frames[i]) };
+	const char *name = perf_maps_find(maps, &user->runtime, frame.address);
+	/* A trampoline of Python's -X perf would only say again what the Python frame says. */
+	bool is_trampoline = name ? text_starts_with(name, TRAMPOLINE_PREFIX)
+				  : is_in_interpreter(namer, user, i - 1);
+	u32 flags = is_trampoline && is_in_interpreter(namer, user, i + 1) ? MODULE_INTERPRETER : 0;
 
-	if (!frame.function)
-		frame.function =
-			add_nameless(namer->profile, ANONYMOUS_NAME,
-				     perf_maps_exist(maps, process) ? 0 : MODULE_NO_PERF_MAP);
-	return profile_add_frame(namer->profile, &frame);
+	if (name)
+		frame.function = add_function(
+			profile, add_plain_module(profile, JIT_NAME, flags | MODULE_NO_UNWIND),
+			name, FUNCTION_JIT, true);
+	else
+		frame.function = add_nameless(
+			profile, ANONYMOUS_NAME,
+			flags | (perf_maps_exist(maps, &user->runtime) ? 0 : MODULE_NO_PERF_MAP));
+	return profile_add_frame(profile, &frame);
 }
 
 static u32 user_frame(struct namer *namer, u64 raw)
@@ -253,10 +270,8 @@ static void add_user_frames(struct namer *namer, const struct raw_stack *user)
 
 		u64 raw = user->frames[--i];
 
-		VECTOR_PUSH(&namer->path,
-			    raw & FRAME_ANONYMOUS
-				    ? generated_frame(namer, &user->runtime, frame_offset(raw))
-				    : user_frame(namer, raw));
+		VECTOR_PUSH(&namer->path, raw & FRAME_ANONYMOUS ? generated_frame(namer, user, i)
+								: user_frame(namer, raw));
 	}
 	free(frames.items);
 }

@@ -79,6 +79,33 @@ static void settle_anchors(struct raw_stack *stack, u64 start, u64 end)
 	}
 }
 
+/*
+ * A copy has no code to know CPython's trampoline by. But one lies between two frames of the
+ * interpreter, and has a single word of the stack. On arm64 its frame pointer serves.
+ */
+static const struct unwind_rule *trampoline_rule(struct unwinder *unwinder,
+						 const struct raw_stack *stack, table_finder *find,
+						 void *context)
+{
+	static const struct unwind_rule rules[] = { PYTHON_TRAMPOLINE_RULE(16, PLACE_SAME),
+						    PYTHON_TRAMPOLINE_RULE(16, PLACE_AT_CFA) };
+	const u64 *registers = unwinder->state.registers;
+	u32 callee = stack->count > 1 ? frame_file(stack->frames[stack->count - 2]) : 0;
+	u64 return_address;
+
+	if (!ARCH_RECORD_ENDS_FRAME || !callee ||
+	    !unwind_read(unwinder, registers[GPR_SP] + sizeof(u64), &return_address))
+		return NULL;
+
+	const struct mapping *caller = find_mapping(unwinder->copy, return_address);
+	const struct stored_table *table =
+		caller && frame_file(caller->first_frame) == callee ? find(context, caller) : NULL;
+
+	if (!table || !table->has_trampolines)
+		return NULL;
+	return &rules[!unwind_load(unwinder, GPR_FP) && registers[GPR_FP] == registers[GPR_SP]];
+}
+
 static enum walk_end walk_one_frame(struct unwinder *unwinder, struct raw_stack *stack,
 				    table_finder *find, void *context)
 {
@@ -98,7 +125,10 @@ static enum walk_end walk_one_frame(struct unwinder *unwinder, struct raw_stack 
 	stack->frames[stack->count++] = frame;
 
 	u64 sp = unwinder->state.registers[GPR_SP];
-	enum walk_end end = unwind_step(unwinder, stored_table_rule(table, frame_offset(frame)));
+	const struct unwind_rule *rule = frame & FRAME_ANONYMOUS
+						 ? trampoline_rule(unwinder, stack, find, context)
+						 : stored_table_rule(table, frame_offset(frame));
+	enum walk_end end = unwind_step(unwinder, rule);
 
 	settle_anchors(stack, sp, unwinder->state.registers[GPR_SP]);
 	return end;

@@ -24,7 +24,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	const struct symbol_table *symbols = &binary->symbols;
 	AUTO_FREE union unwind_cell *arena =
 		xcalloc(table_builder_cells(&binary->unwind), sizeof(*arena));
-	struct stored_table table = { table_builder_write(&binary->unwind, arena, 0), arena, 0 };
+	struct stored_table table = { table_builder_write(&binary->unwind, arena, 0), arena, 0,
+				      true };
 
 	for (u64 offset = 0; offset < size; offset += 7) {
 		const struct unwind_rule *rule = stored_table_rule(&table, offset);

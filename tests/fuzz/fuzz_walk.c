@@ -64,7 +64,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	add_described_rows(data, size, &builder);
 
 	AUTO_FREE union unwind_cell *arena = xcalloc(table_builder_cells(&builder), sizeof(*arena));
-	struct stored_table table = { table_builder_write(&builder, arena, 0), arena, 0 };
+	struct stored_table table = { table_builder_write(&builder, arena, 0), arena, 0, true };
 
 	walk(data, size, &table);
 	return 0;

@@ -46,13 +46,17 @@ def calls(request):
               request.getfixturevalue("with_libpython") if request.param == "libpython" else
               DEBIAN_PYTHON)
     make_known(daemon, python, "-E")
-    return daemon.record(python, "-E", FEATURES, "calls")
+    profile = daemon.record(python, "-E", FEATURES, "calls")
+    profile.python = request.param
+    return profile
 
 
 @pytest.mark.parametrize("path", [
-    "wrapper;decorated", "generator", "outer_coroutine;inner_coroutine", "größe;计算;𠮷",
-    "construct;__init__", "through_c;compare", "fork;in_child"])
+    "decorate.<locals>.wrapper;decorated", "generator", "outer_coroutine;inner_coroutine", "größe;计算;𠮷",
+    "construct;Thing.__init__", "through_c;compare", "fork;in_child"])
 def test_python_functions_stand_in_call_order(calls, path):
+    if calls.python == "3.10":  # functools.wraps() has overwritten the only qualified name.
+        path = path.replace("decorate.<locals>.", "")
     assert paths_to(calls, path.split(";")[-1]) == {f"<module>;main;calls;{path}"}
 
 

@@ -303,7 +303,7 @@ static void check_file(const char *path, bool inferred)
 	Dwarf_CFI *cfi = dwarf_getcfi_elf(elf);
 
 	check.table = (struct stored_table){ table_builder_write(&binary->unwind, arena, 0), arena,
-					     cells };
+					     cells, false };
 	for (size_t i = 0; cfi && i < file->code.count; i++)
 		check_range(&check, cfi, file, &file->code.items[i], inferred);
 	dwarf_cfi_end(cfi);

@@ -5,7 +5,6 @@
 #include "daemon/worker/errands.h"
 #include "lib/base/io.h"
 
-#define MODULE_NAME "[jit]"
 #define BUCKETS 256
 #define POLL_NS (2 * NS_PER_MS)
 #define KEEP_NS (60 * NS_PER_SEC)
@@ -202,24 +201,12 @@ bool perf_maps_catch_up(struct perf_maps *maps, u32 pid, u64 start_ns, u64 time_
 	return false;
 }
 
-u32 perf_maps_add_function(const struct perf_maps *maps, struct profile *profile,
-			   const struct runtime_part *process, u64 address)
+const char *perf_maps_find(const struct perf_maps *maps, const struct runtime_part *process,
+			   u64 address)
 {
 	const struct perf_map *map = find_map(maps, process->jit_pid, process->jit_start_ns);
-	const char *name = map && !map->asked_ns ? perf_table_find(&map->table, address) : NULL;
 
-	if (!name)
-		return 0;
-
-	u32 text = profile_add_string(profile, MODULE_NAME);
-	struct profile_module module = { .path = text, .name = text, .flags = MODULE_NO_UNWIND };
-	struct profile_function function = {
-		.name = profile_add_string(profile, name),
-		.module = profile_add_module(profile, &module),
-		.kind = FUNCTION_JIT,
-	};
-
-	return profile_add_function(profile, &function);
+	return map && !map->asked_ns ? perf_table_find(&map->table, address) : NULL;
 }
 
 bool perf_maps_exist(const struct perf_maps *maps, const struct runtime_part *process)

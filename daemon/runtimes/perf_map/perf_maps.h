@@ -19,9 +19,9 @@ void perf_maps_on_read(struct perf_maps *maps, void (*read)(void *context), void
 /* Whether a process's map has been read since a time. If not, it will be. */
 bool perf_maps_catch_up(struct perf_maps *maps, u32 pid, u64 start_ns, u64 time_ns);
 
-/* The profile's function for an address in the process of a stack; 0 if no map has it. */
-u32 perf_maps_add_function(const struct perf_maps *maps, struct profile *profile,
-			   const struct runtime_part *process, u64 address);
+/* The name of the code at an address in the process of a stack, for now; NULL if no map has it. */
+const char *perf_maps_find(const struct perf_maps *maps, const struct runtime_part *process,
+			   u64 address);
 
 /* Whether the process of a stack has a map. */
 bool perf_maps_exist(const struct perf_maps *maps, const struct runtime_part *process);

@@ -24,18 +24,39 @@ static void add_character(struct buffer *text, u32 character)
 		buffer_add_byte(text, 0x80 | (character >> 6 * more & 0x3f));
 }
 
-u32 python_add_string(struct profile *profile, const struct blobs *blobs, u64 key)
+/* The blob of a string in UTF-8, to be freed; NULL if there is none. */
+static char *decode_string(const struct blobs *blobs, u64 key)
 {
-	AUTO_BUFFER struct buffer text = {};
+	struct buffer text = {};
 	u32 width;
 	struct cursor in = blobs_find(blobs, key, &width);
 
 	if (width != 1 && width != 2 && width != 4)
-		return 0;
+		return NULL;
 	while (cursor_left(&in) >= width)
 		add_character(&text, cursor_fixed(&in, width));
 	buffer_add_byte(&text, 0);
-	return profile_add_string(profile, (const char *)text.data);
+	return (char *)text.data;
+}
+
+u32 python_add_string(struct profile *profile, const struct blobs *blobs, u64 key)
+{
+	AUTO_FREE char *text = decode_string(blobs, key);
+
+	return text ? profile_add_string(profile, text) : 0;
+}
+
+/* Code that was renamed keeps its old qualified name, and a wrapper takes that of what it wraps. */
+static u32 add_name(struct profile *profile, const struct blobs *blobs,
+		    const struct python_code *code)
+{
+	AUTO_FREE char *name = decode_string(blobs, code->name);
+	AUTO_FREE char *qualified = code->qualname ? decode_string(blobs, code->qualname) : NULL;
+	const char *dot = qualified ? strrchr(qualified, '.') : NULL;
+
+	if (!name)
+		return 0;
+	return profile_add_string(profile, dot && strcmp(dot + 1, name) == 0 ? qualified : name);
 }
 
 u32 python_add_frame(struct profile *profile, const struct blobs *blobs, u64 word)
@@ -48,7 +69,7 @@ u32 python_add_frame(struct profile *profile, const struct blobs *blobs, u64 wor
 		memcpy(&code, in.at, sizeof(code));
 
 	struct profile_function function = {
-		.name = python_add_string(profile, blobs, code.name),
+		.name = add_name(profile, blobs, &code),
 		.file = python_add_string(profile, blobs, code.file),
 		.line = code.first_line,
 		.kind = FUNCTION_PYTHON,

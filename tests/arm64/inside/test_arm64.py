@@ -126,9 +126,9 @@ def test_python_frames_thread_names_and_the_gil(daemon, processes):
 
     assert {row["name"]: row["wait_reason"] for row in profile.table("threads")
             if row["tid"] != process.pid} == {"rival-a": "gil", "rival-b": "gil"}
-    assert {(line.thread, *line.frames[line.frames.index("run (threading.py)"):][:3])
+    assert {(line.thread, *line.frames[line.frames.index("Thread.run (threading.py)"):][:3])
             for line in profile.lines if "compare (rivals.py)" in line.frames} == {
-        (name, "run (threading.py)", "spin (rivals.py)", "compare (rivals.py)")
+        (name, "Thread.run (threading.py)", "spin (rivals.py)", "compare (rivals.py)")
         for name in ("rival-a", "rival-b")}
 
 

@@ -19,6 +19,7 @@
 static void print_threads(void)
 {
 	OFFSET(runtime_interpreters, _PyRuntimeState, interpreters.head);
+	OFFSET(interpreter_next, PyInterpreterState, next);
 	OFFSET(thread_next, PyThreadState, next);
 	OFFSET(thread_interpreter, PyThreadState, interp);
 	OFFSET(thread_id, PyThreadState, thread_id);
@@ -45,6 +46,8 @@ static void print_frames(void)
 	OFFSET(frame_code, PyFrameObject, f_code);
 	OFFSET(frame_instruction, PyFrameObject, f_lasti);
 	OFFSET(frame_locals, PyFrameObject, f_localsplus);
+	OFFSET(frame_operands, PyFrameObject, f_valuestack);
+	OFFSET(frame_generator, PyFrameObject, f_gen);
 #else
 	OFFSET(frame_previous, _PyInterpreterFrame, previous);
 	OFFSET(frame_locals, _PyInterpreterFrame, localsplus);
@@ -74,8 +77,14 @@ static void print_objects(void)
 	VALUE(type_size, sizeof(PyTypeObject));
 #if PY_MINOR_VERSION == 10
 	VALUE(code_size, sizeof(PyCodeObject));
+	OFFSET(generator_qualname, PyGenObject, gi_qualname);
+	OFFSET(function_code, PyFunctionObject, func_code);
+	OFFSET(function_qualname, PyFunctionObject, func_qualname);
+	OFFSET(type_mro, PyTypeObject, tp_mro);
+	OFFSET(type_dict, PyTypeObject, tp_dict);
 #else
 	OFFSET(code_size, PyCodeObject, co_code_adaptive);
+	OFFSET(code_qualname, PyCodeObject, co_qualname);
 #endif
 	OFFSET(code_name, PyCodeObject, co_name);
 	OFFSET(code_file, PyCodeObject, co_filename);

@@ -1,0 +1,199 @@
+/*
+ * Finds the thread states that a CPython thread runs. A state's thread_id says only who made it:
+ * servers make states in advance and hand them to their workers. But a running state has an
+ * anchor, a variable on the C stack, and that says who runs it. The GIL does not matter.
+ */
+#pragma once
+
+#include "bpf/runtimes/python_objects.h"
+#include "bpf/vma.h"
+
+#define PYTHON_MAX_THREADS 8192
+#define PYTHON_MAX_STEPS 16384
+
+/* Of frames that one sample follows in states that other threads have made, to find anchors. */
+#define PYTHON_MAX_FOREIGN_STEPS 1024
+
+/* glibc keeps the first values of pthread_setspecific() in the thread's descriptor. */
+#define GLIBC_SPECIFIC_VALUE(key) (ARCH_GLIBC_SPECIFIC + (key)*16)
+#define GLIBC_SPECIFIC_KEYS 32
+
+/*
+ * The main thread's stack ends at the arguments, and another's at its descriptor. Of a fiber's,
+ * only the part that the walk has covered is known.
+ */
+GLOBAL int python_measure_stack(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return 0;
+
+	struct python_walk *walk = &unwinder->runtime.python;
+	struct task_struct *task = (struct task_struct *)unwinder->task;
+	__u64 sp = *stack_pointer_of(&unwinder->runtime, 0);
+	__u64 walked = *stack_pointer_of(&unwinder->runtime, unwinder->stack.count);
+	__u64 arguments = BPF_CORE_READ(task, mm, start_stack);
+	__u64 end = find_mapped(&unwinder->search, sp) ? unwinder->search.last : sp;
+
+	walk->stack_start = sp;
+	walk->is_on_fiber = false;
+	if (sp <= arguments && arguments < end) {
+		walk->stack_end = arguments;
+	} else if (sp <= walk->self && walk->self < end) {
+		walk->stack_end = walk->self;
+	} else {
+		walk->stack_end = walked < sp ? sp : walked < end ? walked : end;
+		walk->is_on_fiber = true;
+	}
+	return 0;
+}
+
+/* Keeps the candidate among the thread's states, in order of anchor, if this thread runs it. */
+GLOBAL int python_keep_state(struct unwinder *unwinder, __u64 is_own)
+{
+	if (!unwinder)
+		return false;
+
+	struct python_walk *walk = &unwinder->runtime.python;
+	struct python_state *state = &walk->candidate;
+
+	/* Python may have called the code that left the thread's stack for a fiber's. */
+	if (!state->anchor ||
+	    (state->anchor - walk->stack_start >= walk->stack_end - walk->stack_start &&
+	     !(is_own && walk->is_on_fiber)))
+		return false;
+	for (int i = 0; i < PYTHON_MAX_STATES && state->anchor; i++) {
+		struct python_state kept = walk->states[i];
+
+		if (!kept.anchor || state->anchor < kept.anchor) {
+			walk->states[i] = *state;
+			*state = kept;
+		}
+	}
+	return true;
+}
+
+/* Sets the walk on the innermost state that is left; false if none is. */
+GLOBAL int python_next_state(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return false;
+
+	struct python_walk *walk = &unwinder->runtime.python;
+
+	if (!walk->states[0].anchor)
+		return false;
+	walk->cframe = walk->states[0].anchor;
+	walk->frame = walk->states[0].frame;
+	for (int i = 1; i < PYTHON_MAX_STATES; i++)
+		walk->states[i - 1] = walk->states[i];
+	walk->states[PYTHON_MAX_STATES - 1].anchor = 0;
+	return true;
+}
+
+/* 3.13 has no `cframe`. Its anchor is the innermost frame that C has made. */
+INLINE bool python_seek_entry(READER, __u32 index __attribute__((unused)))
+{
+	struct python_walk *walk = &unwinder->runtime.python;
+	const struct python_layout *layout = &walk->layout;
+
+	walk->steps++;
+	if (!walk->frame || !python_fetch(SAME_READER, walk->frame, layout->frame_locals))
+		return true;
+	if ((__u8)python_member(walk, layout->frame_entry) == layout->entry_mark) {
+		walk->candidate.anchor = walk->frame;
+		return true;
+	}
+	walk->frame = python_member(walk, layout->frame_previous);
+	return false;
+}
+DEFINE_READER_LOOP(python_seek_entry)
+
+INLINE bool python_has_made(READER, __u64 thread)
+{
+	struct python_walk *walk = &unwinder->runtime.python;
+	__u64 id = read_word(SAME_READER, thread + walk->layout.thread_id);
+
+	return id == walk->self ||
+	       (id && arch_is_near_thread_register((struct task_struct *)unwinder->task, id));
+}
+
+/* Takes a thread state if it is running Python code in this thread. */
+INLINE bool python_adopt_state(READER, __u64 thread, bool is_own)
+{
+	struct python_walk *walk = &unwinder->runtime.python;
+	const struct python_layout *layout = &walk->layout;
+	struct python_state *state = &walk->candidate;
+
+	state->thread = thread;
+	state->anchor =
+		layout->thread_cframe ? read_word(SAME_READER, thread + layout->thread_cframe) : 0;
+	state->frame =
+		read_word(SAME_READER, layout->thread_frame ? thread + layout->thread_frame
+							    : state->anchor + layout->cframe_frame);
+	if (!state->frame)
+		return false;
+	if (!layout->thread_cframe && (is_own || walk->steps < PYTHON_MAX_FOREIGN_STEPS)) {
+		walk->frame = state->frame;
+		READER_LOOP(python_seek_entry,
+			    is_own ? PYTHON_MAX_STEPS : PYTHON_MAX_FOREIGN_STEPS);
+	}
+	return python_keep_state(unwinder, is_own);
+}
+
+INLINE bool python_try_specific(READER, __u32 key)
+{
+	__u64 thread =
+		read_word(SAME_READER, unwinder->runtime.python.self + GLIBC_SPECIFIC_VALUE(key));
+
+	return thread && python_has_made(SAME_READER, thread) &&
+	       python_adopt_state(SAME_READER, thread, true);
+}
+DEFINE_READER_LOOP(python_try_specific)
+
+/* Goes on to the next state of the interpreter, or to the next interpreter. */
+INLINE bool python_try_listed(READER, __u32 index __attribute__((unused)))
+{
+	struct python_walk *walk = &unwinder->runtime.python;
+	const struct python_layout *layout = &walk->layout;
+	__u64 thread = walk->thread, interpreter = walk->interpreter;
+
+	if (thread) {
+		walk->thread = read_word(SAME_READER, thread + layout->thread_next);
+		return python_adopt_state(SAME_READER, thread,
+					  python_has_made(SAME_READER, thread)) &&
+		       !walk->has_subinterpreters;
+	}
+	if (!interpreter)
+		return true;
+	walk->thread = read_word(SAME_READER, interpreter + layout->interpreter_threads);
+	walk->interpreter = read_word(SAME_READER, interpreter + layout->interpreter_next);
+	return false;
+}
+DEFINE_READER_LOOP(python_try_listed)
+
+/*
+ * Sets the walk on the thread's innermost state. One interpreter may have called another, so with
+ * several all the lists are searched. They are also the way for any C library but glibc.
+ */
+INLINE bool python_find_thread(READER)
+{
+	struct python_walk *walk = &unwinder->runtime.python;
+	const struct python_layout *layout = &walk->layout;
+
+	python_measure_stack(unwinder);
+	for (int i = 0; i < PYTHON_MAX_STATES; i++)
+		walk->states[i].anchor = 0;
+	walk->thread = walk->steps = 0;
+	walk->interpreter =
+		read_word(SAME_READER, walk->file.runtime + layout->runtime_interpreters);
+	if (!walk->interpreter)
+		return false;
+	walk->has_subinterpreters =
+		read_word(SAME_READER, walk->interpreter + layout->interpreter_next);
+	if (!walk->has_subinterpreters)
+		READER_LOOP(python_try_specific, GLIBC_SPECIFIC_KEYS);
+	if (!walk->states[0].anchor)
+		READER_LOOP(python_try_listed, PYTHON_MAX_THREADS);
+	walk->thread = walk->states[0].thread;
+	return python_next_state(unwinder);
+}

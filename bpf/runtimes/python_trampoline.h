@@ -1,0 +1,65 @@
+/*
+ * With -X perf, CPython enters each function through a copy of a few instructions in generated
+ * code. On x86-64, some of its versions keep no frame pointer there.
+ */
+#pragma once
+
+#include "bpf/shared/python.h"
+#include "bpf/state.h"
+
+#ifdef __TARGET_ARCH_x86
+
+INLINE const struct unwind_rule *trampoline_rule(struct unwinder *unwinder, int size, __u8 fp_place)
+{
+	unwinder->runtime.trampoline = (struct unwind_rule)PYTHON_TRAMPOLINE_RULE(size, fp_place);
+	return &unwinder->runtime.trampoline;
+}
+
+/* Whether the code in a word begins with the first `size` bytes of `bytes`. */
+INLINE bool begins_with(__u64 code, const char *bytes, int size)
+{
+	__u64 wanted = 0;
+
+	__builtin_memcpy(&wanted, bytes, size);
+	return (code ^ wanted) << (64 - 8 * size) == 0;
+}
+#define BEGINS_WITH(code, bytes) begins_with(code, bytes, sizeof(bytes) - 1)
+
+#define ENDBR64 "\xf3\x0f\x1e\xfa"
+#define SUB_8_RSP "\x48\x83\xec\x08"
+#define ADD_8_RSP "\x48\x83\xc4\x08"
+#define PUSH_RBP "\x55"
+#define MOV_RSP_RBP "\x48\x89\xe5"
+#define CALL_RCX "\xff\xd1"
+#define POP_RBP "\x5d"
+#define RET "\xc3"
+
+/* The rule for a frame in generated code if its next instructions are a trampoline's, or NULL. */
+INLINE const struct unwind_rule *python_trampoline_rule(struct unwinder *unwinder)
+{
+	__u64 code;
+
+	if ((unwinder->state.after_call && !unwinder->runtime.python.file.minor) ||
+	    bpf_probe_read_user(&code, sizeof(code), (void *)unwinder->state.pc))
+		return NULL;
+	if (BEGINS_WITH(code, ADD_8_RSP RET) || BEGINS_WITH(code, CALL_RCX ADD_8_RSP RET))
+		return trampoline_rule(unwinder, 16, PLACE_SAME);
+	if (BEGINS_WITH(code, MOV_RSP_RBP CALL_RCX POP_RBP RET) ||
+	    BEGINS_WITH(code, CALL_RCX POP_RBP RET) || BEGINS_WITH(code, POP_RBP RET))
+		return trampoline_rule(unwinder, 16, PLACE_AT_CFA);
+	if (BEGINS_WITH(code, RET) || BEGINS_WITH(code, SUB_8_RSP CALL_RCX) ||
+	    BEGINS_WITH(code, PUSH_RBP MOV_RSP_RBP CALL_RCX) ||
+	    BEGINS_WITH(code, ENDBR64 SUB_8_RSP) || BEGINS_WITH(code, ENDBR64 PUSH_RBP MOV_RSP_RBP))
+		return trampoline_rule(unwinder, 8, PLACE_SAME);
+	return NULL;
+}
+
+#else
+
+INLINE const struct unwind_rule *python_trampoline_rule(struct unwinder *unwinder
+							__attribute__((unused)))
+{
+	return NULL;
+}
+
+#endif
