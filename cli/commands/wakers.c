@@ -23,9 +23,9 @@ struct request {
 static void print_usage(void)
 {
 	puts("Usage: thprofctl wakers [OPTION]...\n"
-	     "List how long each thread of a wall recording was blocked until another woke it.\n"
-	     "The filters select those who waited, whoever woke them.\n\nOptions:\n"
-	     "  -n, --top N           the first N pairs; 0 for all (default: 40, in JSON all)\n"
+	     "List how long each thread of a wall recording was blocked until another woke it,\n"
+	     "with a row for each reason. The filters select those who waited.\n\nOptions:\n"
+	     "  -n, --top N           the first N rows; 0 for all (default: 40, in JSON all)\n"
 	     "      --json            write JSON\n"
 	     "      --dot             draw a graph for Graphviz instead\n"
 	     "      --min-percent P   for --dot: leave out arrows with less of the waiter's\n"

@@ -97,7 +97,7 @@ static void print_states(const struct view *view, const struct wall_split *split
 	const char *separator = "";
 
 	for (u32 state = 0; state < THREAD_STATES; state++) {
-		if (!state_selected(view->options, state))
+		if (!split_shows(view, split, state))
 			continue;
 
 		AUTO_FREE char *start = TAKE_PTR(line);
@@ -210,6 +210,7 @@ static void print_json(const struct view *view, const struct summary *summary)
 	put_json_number("running_ns", split_figure(view, &summary->split, STATE_RUNNING));
 	put_json_number("runnable_ns", split_figure(view, &summary->split, STATE_RUNNABLE));
 	put_json_number("blocked_ns", split_figure(view, &summary->split, STATE_BLOCKED));
+	put_json_number("unknown_ns", split_figure(view, &summary->split, STATE_UNKNOWN));
 	put_json_number("calls", counted * view_figure(view, summary->calls));
 	put_json_number("functions_called", counted * summary->functions_called);
 	put_json_number("functions_counted", counted * view->counted.count);

@@ -6,7 +6,7 @@ import pytest
 
 import viewing
 from profiling import workload
-from recordings import PERIOD_NS, Recording, kernel, server
+from recordings import LOST, MAGIC, PERIOD_NS, Frame, Recording, kernel, server
 from viewing import export, refusal, rows, text
 
 READ = ["main", "fetch", "read", kernel("pipe_read"), kernel("schedule")]
@@ -43,6 +43,7 @@ def test_threads_have_the_split_and_the_main_reason(source, tmp_path):
         "pipe", 0.75, "read")
     assert table["feeder"]["wait_reason"] is None
     assert "75% pipe" in text("threads", "-i", source)
+    assert "UNKNOWN" not in text("threads", "-i", source)
     pool = rows("threads", "-i", source, "--by", "pool", "--state", "blocked")[0]
     assert (pool["blocked_ns"], pool["running_ns"]) == (179 * PERIOD_NS + 700, None)
     assert rows("threads", "-i", server(tmp_path))[0]["blocked_ns"] is None
@@ -92,6 +93,88 @@ def test_wakers(source):
     assert rows("wakers", "-i", export("json", source)) == table
     assert rows("wakers", "-i", export("json", source, "--tid", 102)) == [
         row for row in table if row["tid"] == 102]
+
+
+def test_wakers_keeps_reasons_apart(tmp_path):
+    recording = Recording()
+    waker, waiter = recording.thread(100, "boss"), recording.thread(101, "clerk")
+    recording.add(waiter, ["main", "nap"], 60, 10, "blocked", "sleep", waker)
+    recording.add(waiter, ["main", "enter"], 40, 20, "blocked", "lock", waker)
+    source = recording.save(tmp_path / "wall.data")
+
+    assert [(row["wait_reason"], row["share"]) for row in rows("wakers", "-i", source)] == [
+        ("sleep", 0.6), ("lock", 0.4)]
+    assert sorted(edge[2] for edge in drawn_wakers(source)[1]) == ["201 ms lock", "302 ms sleep"]
+
+
+def add_wait(recording, thread, since_s, until_s, frames=READ, state="blocked", waker=0):
+    ns = round((until_s - since_s) * 1e9)
+    recording.add(thread, frames, ns // PERIOD_NS, round(until_s * 1e6), state,
+                  "pipe" if state == "blocked" else "other", waker, ns % PERIOD_NS)
+
+
+def waits_in(source):
+    document = json.loads(text("export", "--json", "-i", source))
+    return sorted((sample[3] / 1e9, sample[5]) for sample in document["samples"])
+
+
+def test_the_pieces_of_a_long_wait_are_one_wait(tmp_path):
+    recording = Recording()
+    waker = recording.thread(100, "feeder")
+    woken, renamed = recording.thread(101, "woken"), recording.thread(101, "renamed", seen=2)
+    stuck, starved, bereft = (recording.thread(102 + i, name)
+                              for i, name in enumerate(["stuck", "starved", "bereft"]))
+    for since in 0, 2, 4:
+        add_wait(recording, woken, since, since + 2)
+        add_wait(recording, stuck, since + 4, since + 6)
+        add_wait(recording, starved, since, since + 2, state="runnable")
+    add_wait(recording, renamed, 6, 6.5, [Frame("[unsampled]", "marker", None)], waker=waker)
+    add_wait(recording, renamed, 6.5, 7.75, waker=waker)
+    add_wait(recording, bereft, 0, 2)
+    add_wait(recording, bereft, 3, 3.25, waker=waker)
+    source = recording.save(tmp_path / "wall.data")
+
+    assert waits_in(source) == [(0.25, "blocked"), (1.25, "blocked"), (2, "blocked"),
+                                (6, "blocked"), (6, "runnable"), (6.5, "blocked")]
+    assert [(row["tid"], row["waker_tid"] or row["waker"], row["blocked_ns"] / 1e9)
+            for row in rows("wakers", "-i", source)] == [
+        (101, 100, 7.75), (102, "[none]", 6), (104, "[unknown]", 2), (104, 100, 0.25)]
+    assert "[unsampled]" not in text("export", "--folded", "-i", source)
+    assert len(viewing.speedscope_stacks(export("speedscope", source))[
+        "app (100) / stuck (102)"]) == 1
+
+
+def test_a_wait_goes_on_into_the_next_segment(tmp_path):
+    first, second = Recording(), Recording()
+    add_wait(first, first.thread(101, "woken"), 0, 2)
+    add_wait(first, first.thread(102, "stuck"), 0, 2, ["main", "hang"])
+    waker = second.thread(100, "feeder")
+    add_wait(second, second.thread(101, "woken"), 2, 3, [], waker=waker)
+    source = tmp_path / "wall.data"
+    source.write_bytes(first.encode(complete=False) + second.encode()[len(MAGIC) + 4:])
+
+    assert viewing.folded(source, "--unit", "ns", "--user-only") == {
+        "app;main;fetch;read;[blocked]": 3e9, "app;main;hang;[blocked]": 2e9}
+    assert rows("wakers", "-i", source, "--tid", 101)[0]["share"] == 1
+
+
+def test_time_that_the_first_release_lost_has_no_known_state(tmp_path):
+    recording = Recording()
+    thread = recording.thread(100, "app")
+    recording.add(thread, ["main"], 10)
+    recording.add(thread, READ, 20, state="blocked")
+    recording.add(thread, [LOST], 30)
+    recording.add(0, [LOST], 40)
+    source = recording.save(tmp_path / "wall.data")
+
+    for path in source, export("json", source), export("folded", source):
+        summary = rows("report", "--summary", "-i", path,
+                       *["--period", f"{PERIOD_NS}ns"] * (path.suffix == ".folded"))
+        assert [summary[f"{state}_ns"] / PERIOD_NS
+                for state in ("running", "blocked", "unknown")] == [10, 20, 70]
+    assert "352 ms unknown" in text("report", "--summary", "-i", source)
+    assert "UNKNOWN" in text("threads", "-i", source)
+    assert viewing.folded(source, "--state", "running") == {"app;main": 10}
 
 
 def drawn_wakers(source, *options):
