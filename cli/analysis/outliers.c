@@ -107,8 +107,11 @@ static void observe(struct study *study, struct graph *graph, u32 group)
 			VECTOR_PUSH(&study->observations,
 				    (struct observation){ set, function, false, group,
 							  node->self.count });
-		VECTOR_PUSH(&study->observations,
-			    (struct observation){ set, function, true, group, node->total.count });
+		/* A thread with rare stacks has lost more of their callers than its peers. */
+		if (!study->view->is_pruned)
+			VECTOR_PUSH(&study->observations,
+				    (struct observation){ set, function, true, group,
+							  node->total.count });
 	}
 }
 

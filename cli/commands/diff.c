@@ -271,12 +271,14 @@ static int run(int argc, char **argv)
 		.takes_files = true,
 	};
 	AUTO_VIEW_OPTIONS struct view_options options = { .has_grouping = true,
-							  .grouping = GROUP_POOL };
+							  .grouping = GROUP_POOL,
+							  .merges_namesakes = true };
 	struct request request = {};
 	int status;
 
 	if (!view_parse_arguments(&command, &request, argc, argv, &options, &status))
 		return status;
+	options.stack_use = request.form > OPTION_JSON ? USES_TREE : USES_TOTALS;
 	if (sides_choose(&request.sides, &options, argv + optind, argc - optind))
 		return EXIT_USAGE;
 	if (options.grouping == GROUP_THREAD && optind < argc)

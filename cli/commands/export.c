@@ -104,6 +104,9 @@ static int fit_to_format(struct request *request)
 	view->needs_ns = (flags & FORMAT_NEEDS_NS) || view->unit == UNIT_NS;
 	view->lists_calls = flags & FORMAT_CALLS;
 	view->whole_counts = flags & FORMAT_WHOLE_COUNTS;
+	view->stack_use = flags & FORMAT_TREE ? USES_TREE : USES_STACKS;
+	view->max_samples = request->format->max_samples;
+	view->max_threads = request->format->max_threads;
 	return 0;
 }
 

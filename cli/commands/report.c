@@ -100,6 +100,13 @@ static int print_report(struct request *request, struct view_options *view_optio
 		report->min_percent = DEFAULT_MIN_PERCENT;
 	view_options->prints_mismatch = !report->json;
 	view_options->lists_calls = !request->table || request->table == OPTION_FUNCTION;
+	view_options->counts_functions = !report->json || request->table == OPTION_SUMMARY;
+	if (request->table == OPTION_TREE)
+		view_options->stack_use = USES_TREE;
+	else if (request->table == OPTION_SUMMARY || request->table == OPTION_MODULES)
+		view_options->stack_use = USES_OUTLINES;
+	else if (!request->table)
+		view_options->stack_use = USES_TOTALS;
 
 	CLEANUP(view_freep) struct view *view = view_open(view_options);
 

@@ -267,7 +267,8 @@ static int run(int argc, char **argv)
 			    "  thprofctl threads --focus 'malloc*' --json\n",
 	};
 	/* A worker is born with its parent's name, which must not put it in the parent's pool. */
-	AUTO_VIEW_OPTIONS struct view_options options = { .naming = NAMING_LAST };
+	AUTO_VIEW_OPTIONS struct view_options options = { .naming = NAMING_LAST,
+							  .stack_use = USES_OUTLINES };
 	bool json = false;
 	int status;
 

@@ -91,6 +91,7 @@ static int run(int argc, char **argv)
 			    "  thprofctl wakers --by pool --dot | dot -Tsvg > wakers.svg\n",
 	};
 	AUTO_VIEW_OPTIONS struct view_options options = {
+		.stack_use = USES_OUTLINES,
 		.has_grouping = true,
 		.grouping = GROUP_THREAD,
 		.naming = NAMING_LAST,

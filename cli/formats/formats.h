@@ -16,6 +16,7 @@ enum format_flag {
 	FORMAT_WHOLE_COUNTS = 1 << 7,
 	FORMAT_PER_THREAD = 1 << 8, /* its default grouping */
 	FORMAT_CALLS = 1 << 9,
+	FORMAT_TREE = 1 << 10,
 };
 
 /* What a format is asked to write. */
@@ -35,6 +36,7 @@ struct format {
 	const char *summary;
 	const char *extension; /* only if it can write a file for each group into a folder */
 	unsigned int flags;
+	size_t max_samples, max_threads; /* that it can hold, or 0; more are added up */
 	/* If set, it may refuse a view before any file is opened: a negative errno, after logging.
 	 */
 	int (*check)(const struct view *view);

@@ -217,7 +217,7 @@ static void put_threads(struct writer *writer)
 		put_text(writer, "process", thread->process, ", ");
 		put_text(writer, "name", thread->name, ", ");
 		fprintf(writer->out, "\"start_ns\": %s, \"process_start_ns\": %s}",
-			whole_or_null(thread->start_ns).text,
+			whole_or_null(thread->tid ? thread->start_ns : 0).text,
 			whole_or_null(thread->process_start_ns).text);
 	}
 	end_table(writer);

@@ -66,8 +66,8 @@ static char *next_frame(char **rest)
 static bool is_marker(const char *text)
 {
 	static const char *const markers[] = {
-		MARKER_LOST,	  MARKER_TRUNCATED, MARKER_UNSAMPLED,
-		MARKER_NO_FRAMES, MARKER_BLOCKED,   MARKER_RUNNABLE,
+		MARKER_LOST,	MARKER_TRUNCATED, MARKER_UNSAMPLED,	MARKER_NO_FRAMES,
+		MARKER_BLOCKED, MARKER_RUNNABLE,  MARKER_UNKNOWN_STATE, MARKER_PRUNED,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(markers); i++)

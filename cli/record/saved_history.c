@@ -2,6 +2,7 @@
 
 #include "cli/record/data_file.h"
 #include "cli/record/progress.h"
+#include "cli/view/shrink.h"
 #include "lib/base/log.h"
 
 static int write_chunk(void *file, const struct chunk *chunk)
@@ -15,12 +16,16 @@ int save_history(const struct record_options *options)
 	CLEANUP(profile_freep) struct profile *profile = profile_new();
 	CLEANUP(totals_freep) struct totals *totals = totals_new();
 	struct history_options history = record_history_options(options);
+	const struct view_options view = { .stack_use = USES_OUTLINES };
+	AUTO_SHRINKER struct shrinker shrinker = {};
 
 	profile->merge_samples = true;
+	shrinker_attach(&shrinker, profile, &view, &default_shrink_limits);
 	if (data_file_open(&file, options->output) < 0 ||
 	    history_fetch(&history, profile, write_chunk, &file) < 0 ||
 	    data_file_finish(&file) < 0 || data_file_publish(&file) < 0)
 		return EXIT_FAILURE;
+	shrinker_finish(&shrinker);
 	totals_add_profile(totals, profile);
 	if (profile->samples.count)
 		summary_print(totals, file.name);

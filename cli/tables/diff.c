@@ -118,25 +118,10 @@ static u32 add_label(struct rows *rows, char *label)
 	return id;
 }
 
-/* Functions that share a row must be one node, or one that calls the other would count twice. */
-static u32 *aliases_by_label(const struct profile *profile)
-{
-	CLEANUP(string_pool_release) struct string_pool labels = {};
-	AUTO_FREE u32 *firsts = xcalloc(profile->functions.count, sizeof(u32));
-	u32 *aliases = xcalloc(profile->functions.count, sizeof(u32));
-
-	for (u32 id = 1; id < profile->functions.count; id++) {
-		AUTO_FREE char *label = function_label(profile, id);
-		u32 *first = &firsts[string_pool_intern(&labels, label, strlen(label))];
-
-		*first = *first ?: id;
-		aliases[id] = *first;
-	}
-	return aliases;
-}
-
 static void add_side(struct rows *rows, const struct view *view, enum side side)
 {
+	/* Functions that share a row must be one node, or one that calls the other would count
+	 * twice. */
 	CLEANUP(graph_freep)
 	struct graph *graph = graph_for_table(view, aliases_by_label(view->profile));
 

@@ -47,6 +47,8 @@ static struct summary summarize(const struct view *view)
 		if (view->threads[id].selected)
 			pool_intern(&threads, &view->threads[id].latest);
 	summary.threads = threads.count;
+	for (size_t i = 0; i < view->cut_count; i++)
+		used.functions[view->cuts[i].function] = 1;
 	for (u32 id = 0; id < profile->functions.count; id++)
 		if (used.functions[id] && profile_function(profile, id)->kind != FUNCTION_MARKER)
 			pool_intern(&functions, &aliases[id]);

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "cli/input/input.h"
+#include "cli/view/shrink.h"
 
 struct narrowing {
 	const struct profile *profile;
@@ -46,11 +47,20 @@ int replay_load(const struct top_options *options, struct timeline *timeline)
 	struct history_options history = record_history_options(&options->record);
 	const char *name = options->input ? input_name(options->input) : "the history";
 	struct profile *profile = timeline->profile = profile_new();
+	const struct view_options view = { .keep_times = true };
+	AUTO_SHRINKER struct shrinker shrinker = {};
+
+	shrinker_attach(&shrinker, profile, &view, &default_shrink_limits);
+
 	int r = options->input ? input_load(options->input, profile)
 			       : history_fetch(&history, profile, NULL, NULL);
 
 	if (r < 0)
 		return r;
+	shrinker_finish(&shrinker);
+	if (shrinker.limits.nodes < default_shrink_limits.nodes)
+		log_warning("the call tree is too large, so the rarest stacks have " MARKER_PRUNED
+			    " in place of some callers");
 	/* The fetch has said so. */
 	if (!options->input && !profile->samples.count)
 		return -ENODATA;

@@ -196,7 +196,7 @@ void calls_distribute(struct view *view)
 		list_unsampled(view, aliases);
 }
 
-static bool serves_probe(const struct profile *profile, u32 id)
+bool function_serves_probe(const struct profile *profile, u32 id)
 {
 	const struct profile_function *function = profile_function(profile, id);
 
@@ -215,7 +215,7 @@ bool *calls_find_probes(const struct profile *profile)
 	bool *samples = xcalloc(profile->samples.count, sizeof(bool));
 
 	for (u32 id = 1; id < profile->functions.count; id++)
-		functions[id] = serves_probe(profile, id);
+		functions[id] = function_serves_probe(profile, id);
 	for (u32 id = 1; id < profile->stacks.count; id++)
 		stacks[id] = stacks[profile_stack(profile, id)->parent] ||
 			     functions[stack_function(profile, id)];

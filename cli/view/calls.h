@@ -15,5 +15,8 @@ int calls_prepare(struct view *view);
  */
 void calls_distribute(struct view *view);
 
+/* Whether a function is a part of the kernel's handling of a probe. */
+bool function_serves_probe(const struct profile *profile, u32 function);
+
 /* For each sample whether it was taken in a probe, to be freed; NULL if there were no probes. */
 bool *calls_find_probes(const struct profile *profile);

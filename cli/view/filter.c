@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/view/calls.h"
+#include "cli/view/merge.h"
 #include "cli/view/names.h"
 #include "lib/base/log.h"
 
@@ -37,6 +38,14 @@ bool function_matches(const struct profile *profile, u32 id, const char *glob)
 	       name_matches(function, bare_name, glob);
 }
 
+bool function_matches_any(const struct profile *profile, u32 function, const glob_list *globs)
+{
+	for (size_t i = 0; i < globs->count; i++)
+		if (function_matches(profile, function, globs->items[i]))
+			return true;
+	return false;
+}
+
 static bool passes_globs(const glob_list *globs, const char *name)
 {
 	for (size_t i = 0; i < globs->count; i++)
@@ -51,6 +60,16 @@ static bool passes_ids(const id_list *ids, u32 id)
 		if (ids->items[i] == id)
 			return true;
 	return !ids->count;
+}
+
+bool thread_passes(const struct view_options *options, const struct profile *profile, u32 id)
+{
+	const struct profile_thread *thread = profile_thread(profile, id);
+
+	if (!thread->tid && thread->start_ns == MERGED_THREAD_SELECTED)
+		return true;
+	return passes_ids(&options->pids, thread->pid) && passes_ids(&options->tids, thread->tid) &&
+	       passes_globs(&options->threads, profile_string(profile, thread->name));
 }
 
 static int explain_no_thread(const struct view *view)
@@ -118,12 +137,8 @@ int filter_threads(struct view *view)
 
 	view->threads[0].selected = all;
 	for (u32 id = 1; id < profile->threads.count; id++) {
-		const struct profile_thread *thread = profile_thread(profile, id);
-
 		view->threads[id].selected =
-			!mere_wakers[id] && passes_ids(&options->pids, thread->pid) &&
-			passes_ids(&options->tids, thread->tid) &&
-			passes_globs(&options->threads, profile_string(profile, thread->name));
+			!mere_wakers[id] && thread_passes(options, profile, id);
 		any |= view->threads[id].selected;
 	}
 	if (!any)
@@ -165,18 +180,45 @@ int filter_states(struct view *view)
 	return 0;
 }
 
-static void keep_focused(struct profile *profile, const glob_list *globs)
+/* For each stack whether it has a function that matches, to be freed. */
+static bool *find_focused(const struct profile *profile, const glob_list *globs)
 {
 	AUTO_FREE bool *matches = xcalloc(profile->functions.count, sizeof(bool));
-	AUTO_FREE bool *focused = xcalloc(profile->stacks.count, sizeof(bool));
-	size_t kept = 0;
+	bool *focused = xcalloc(profile->stacks.count, sizeof(bool));
 
 	for (u32 id = 1; id < profile->functions.count; id++)
-		for (size_t i = 0; i < globs->count; i++)
-			matches[id] |= function_matches(profile, id, globs->items[i]);
+		matches[id] = function_matches_any(profile, id, globs);
 	for (u32 id = 1; id < profile->stacks.count; id++)
 		focused[id] = focused[profile_stack(profile, id)->parent] ||
 			      matches[stack_function(profile, id)];
+	return focused;
+}
+
+bool *samples_may_pass(const struct profile *profile, const struct view_options *options)
+{
+	/* --focus can match frames that --lines has yet to add. */
+	AUTO_FREE bool *focused = options->focus.count && !options->lines
+					  ? find_focused(profile, &options->focus)
+					  : NULL;
+	AUTO_FREE bool *threads = xcalloc(profile->threads.count, sizeof(bool));
+	bool *passes = xcalloc(profile->samples.count, sizeof(bool));
+
+	for (u32 id = 0; id < profile->threads.count; id++)
+		threads[id] = thread_passes(options, profile, id);
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+
+		passes[i] = threads[sample->thread] && (!focused || focused[sample->stack]) &&
+			    (!profile->wall || state_selected(options, sample->state));
+	}
+	return passes;
+}
+
+static void keep_focused(struct profile *profile, const glob_list *globs)
+{
+	AUTO_FREE bool *focused = find_focused(profile, globs);
+	size_t kept = 0;
+
 	for (size_t i = 0; i < profile->samples.count; i++)
 		if (focused[profile->samples.items[i].stack])
 			profile->samples.items[kept++] = profile->samples.items[i];
@@ -235,6 +277,15 @@ static bool has_interpreter(const struct profile *profile)
 		if (profile_module(profile, id)->flags & MODULE_INTERPRETER)
 			return true;
 	return false;
+}
+
+bool function_is_hidden(const struct profile *profile, const struct view_options *options, u32 id,
+			bool has_python)
+{
+	const struct profile_function *function = profile_function(profile, id);
+
+	return (options->user_only && is_kernel(profile, function)) ||
+	       (has_python && !options->interpreter && is_interpreter(profile, function));
 }
 
 void filter_stacks(struct view *view)

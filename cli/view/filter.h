@@ -15,3 +15,18 @@ void filter_stacks(struct view *view);
 
 /* Whether a pattern matches a function, by its name, its bare name or as the tables show it. */
 bool function_matches(const struct profile *profile, u32 function, const char *glob);
+
+/* Whether any of the patterns does. */
+bool function_matches_any(const struct profile *profile, u32 function, const glob_list *globs);
+
+/* These tell what the filters will do, of a profile that is still being read. */
+
+/* Whether a profile_thread passes --pid, --tid and --thread. */
+bool thread_passes(const struct view_options *options, const struct profile *profile, u32 thread);
+
+/* For each sample false if a filter is sure to drop it; to be freed. */
+bool *samples_may_pass(const struct profile *profile, const struct view_options *options);
+
+/* Whether a function is taken out of a stack, which may have Python frames. */
+bool function_is_hidden(const struct profile *profile, const struct view_options *options,
+			u32 function, bool has_python);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "cli/view/names.h"
 #include "cli/view/waits.h"
 
 struct graph_stack {
@@ -38,6 +39,22 @@ u32 *function_aliases(const struct profile *profile)
 	}
 	for (u32 id = 0; id < profile->functions.count; id++)
 		aliases[id] = ((struct identity *)pool_at(&identities, aliases[id]))->alias;
+	return aliases;
+}
+
+u32 *aliases_by_label(const struct profile *profile)
+{
+	CLEANUP(string_pool_release) struct string_pool labels = {};
+	AUTO_FREE u32 *firsts = xcalloc(profile->functions.count, sizeof(u32));
+	u32 *aliases = xcalloc(profile->functions.count, sizeof(u32));
+
+	for (u32 id = 1; id < profile->functions.count; id++) {
+		AUTO_FREE char *label = function_label(profile, id);
+		u32 *first = &firsts[string_pool_intern(&labels, label, strlen(label))];
+
+		*first = *first ?: id;
+		aliases[id] = *first;
+	}
 	return aliases;
 }
 
@@ -160,12 +177,7 @@ static void add_cell(struct graph *graph, const struct view_cell *cell)
 		graph->stacks[id].visited = true;
 		VECTOR_PUSH(visited, id);
 	}
-	for (size_t end = visited->count; first + 1 < end; first++, end--) {
-		u32 swapped = visited->items[first];
-
-		visited->items[first] = visited->items[end - 1];
-		visited->items[end - 1] = swapped;
-	}
+	ids_reverse(visited, first);
 }
 
 static void settle_stack(struct graph *graph, u32 id)
@@ -192,6 +204,17 @@ static void settle_stack(struct graph *graph, u32 id)
 	stack->visited = false;
 }
 
+static void add_cut(struct graph *graph, const struct view_cut *cut)
+{
+	u32 function = graph->aliases[cut->function];
+	struct graph_node *node = &graph->nodes[function];
+
+	if (!node->present)
+		VECTOR_PUSH(&graph->functions, function);
+	node->present = true;
+	weight_add(&node->total, cut->weight);
+}
+
 void graph_fill(struct graph *graph, const struct view_group *groups, size_t count)
 {
 	clear(graph);
@@ -200,6 +223,9 @@ void graph_fill(struct graph *graph, const struct view_group *groups, size_t cou
 			add_cell(graph, &groups[i].cells[j]);
 	while (graph->visited.count)
 		settle_stack(graph, graph->visited.items[--graph->visited.count]);
+	for (size_t i = 0; i < count; i++)
+		for (size_t j = 0; j < groups[i].cut_count; j++)
+			add_cut(graph, &groups[i].cuts[j]);
 	for (size_t i = 0; i < count; i++) {
 		for (size_t j = 0; j < groups[i].call_count; j++) {
 			const struct view_calls *calls = &groups[i].calls[j];

@@ -43,6 +43,9 @@ struct graph {
  */
 u32 *function_aliases(const struct profile *profile);
 
+/* The same where all functions with one label are one, whatever their modules. */
+u32 *aliases_by_label(const struct profile *profile);
+
 /* An empty graph, which takes over `aliases`. With NULL it uses function_aliases(). */
 struct graph *graph_new(const struct view *view, u32 *aliases);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/view/calls.h"
+#include "cli/view/cuts.h"
 #include "cli/view/names.h"
 
 /* One life of a pid or a tid, as a profile_thread has it. */
@@ -249,4 +250,5 @@ void view_regroup(struct view *view, enum grouping grouping)
 	for (size_t i = 0; i < view->groups.count; i++)
 		merge_cells(&view->groups.items[i], places);
 	calls_distribute(view);
+	cuts_distribute(view);
 }

@@ -18,6 +18,14 @@ enum naming {
 	NAMING_LAST,
 };
 
+/* How much of the stacks a command looks at, which decides what a large profile can do without. */
+enum stack_use {
+	USES_STACKS,
+	USES_OUTLINES, /* see prune.h */
+	USES_TOTALS,   /* those, and the total of each function in each group */
+	USES_TREE,     /* a node for each frame of each group */
+};
+
 typedef VECTOR(u32) id_list;
 typedef VECTOR(const char *) glob_list;
 
@@ -49,6 +57,10 @@ struct view_options {
 	bool quiet;	      /* it tells of lost samples itself */
 	bool prints_mismatch; /* in place of a warning */
 	bool count_stacks;    /* see struct profile */
+	enum stack_use stack_use;
+	bool counts_functions;		 /* it tells how many there are */
+	bool merges_namesakes;		 /* functions with one label are one to it */
+	size_t max_samples, max_threads; /* that its output can hold, or 0 */
 };
 
 static inline bool state_selected(const struct view_options *options, u32 state)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/view/names.h"
+#include "cli/view/prune.h"
 
 /* What is remembered while a view is added, so that no name or path is worked out twice. */
 struct builder {
@@ -33,6 +34,52 @@ void tree_free(struct tree *tree)
 	pool_release(&tree->nodes);
 	string_pool_release(&tree->names);
 	free(tree);
+}
+
+/* Groups share their stacks in a profile but not in a tree, so a small file can ask for much. */
+static bool has_more_nodes(const struct view *view, size_t most)
+{
+	AUTO_FREE u32 *last_groups = xcalloc(view->profile->stacks.count, sizeof(u32));
+	size_t nodes = 0;
+
+	for (u32 i = 0; i < view->groups.count && nodes <= most; i++) {
+		const struct view_group *group = &view->groups.items[i];
+
+		for (size_t j = 0; j < group->cell_count; j++)
+			for (u32 id = group->cells[j].stack; id && last_groups[id] != i + 1;
+			     id = profile_stack(view->profile, id)->parent, nodes++)
+				last_groups[id] = i + 1;
+	}
+	return nodes > most;
+}
+
+static void weigh_group(struct pruner *pruner, const struct view *view,
+			const struct view_group *group, bool rank)
+{
+	pruner_clear_tree(pruner);
+	for (size_t i = 0; i < group->cell_count; i++)
+		pruner_weigh(pruner, group->cells[i].stack,
+			     view_cost(view, group->cells[i].weight));
+	pruner_end_tree(pruner, rank);
+}
+
+void tree_fit(struct view *view, size_t most, size_t kept)
+{
+	if (!has_more_nodes(view, most))
+		return;
+
+	CLEANUP(pruner_freep) struct pruner *pruner = pruner_new(view->profile, view->options);
+
+	for (size_t i = 0; i < view->groups.count; i++)
+		weigh_group(pruner, view, &view->groups.items[i], true);
+	pruner_keep(pruner, kept);
+	for (size_t i = 0; i < view->groups.count; i++) {
+		struct view_group *group = &view->groups.items[i];
+
+		weigh_group(pruner, view, group, false);
+		for (size_t j = 0; j < group->cell_count; j++)
+			group->cells[j].stack = pruner_prune(pruner, group->cells[j].stack);
+	}
 }
 
 static u32 add_name(struct tree *tree, const char *raw)

@@ -32,6 +32,9 @@ struct tree *tree_new(char *(*spell)(const char *name));
 void tree_free(struct tree *tree);
 DEFINE_CLEANUP(struct tree, tree_free)
 
+/* If the tree of a view would have more than `most` nodes, prunes its cells to about `kept`. */
+void tree_fit(struct view *view, size_t most, size_t kept);
+
 /* Adds the samples of a view. */
 void tree_add(struct tree *tree, const struct view *view);
 

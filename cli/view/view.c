@@ -10,11 +10,13 @@
 #include "cli/view/calls.h"
 #include "cli/view/filter.h"
 #include "cli/view/groups.h"
+#include "cli/view/names.h"
+#include "cli/view/shrink.h"
+#include "cli/view/tree.h"
 #include "cli/view/waits.h"
 #include "lib/profile/quality.h"
 
 #define ASSUMED_PERIOD_NS NS_PER_MS
-#define MAX_TREE_NODES 30000000U
 
 static void warn_of_lost_samples(const struct profile *profile)
 {
@@ -39,6 +41,34 @@ static void check_against_kernel(struct view *view)
 	view->check.worst.label = NULL;
 	if (view->mismatch && !view->options->prints_mismatch)
 		log_warning("%s", view->mismatch);
+}
+
+static void note_pruning(struct view *view)
+{
+	const struct profile *profile = view->profile;
+	u32 marker = 0;
+
+	for (u32 id = 1; id < profile->functions.count; id++)
+		marker = function_is_marker(profile, id, MARKER_PRUNED) ? id : marker;
+	if (!marker)
+		return;
+
+	AUTO_FREE bool *is_pruned = xcalloc(profile->stacks.count, sizeof(bool));
+	struct weight pruned = {};
+
+	for (u32 id = 1; id < profile->stacks.count; id++)
+		is_pruned[id] = is_pruned[profile_stack(profile, id)->parent] ||
+				stack_function(profile, id) == marker;
+	for (size_t i = 0; i < view->groups.count; i++)
+		for (size_t j = 0; j < view->groups.items[i].cell_count; j++)
+			if (is_pruned[view->groups.items[i].cells[j].stack])
+				weight_add(&pruned, view->groups.items[i].cells[j].weight);
+	view->is_pruned = !weight_is_zero(pruned);
+	if (view->is_pruned && !view->options->quiet)
+		log_warning(
+			"the call tree is too large, so the rarest stacks (%s of all) have " MARKER_PRUNED
+			" in place of some callers, whose totals are then too low; narrow it with --tid or --focus",
+			number_percent(view_share(view, pruned, view->total), 1).text);
 }
 
 /* Gives times to input that has only counts, if asked to; 0, or -ERANGE after logging. */
@@ -73,28 +103,6 @@ static int settle_times(struct view *view)
 		sample->ns = number_round(ns);
 	}
 	return 0;
-}
-
-/* Groups share their stacks in a profile but not in a tree, so a small file can ask for much. */
-static int check_size(const struct view *view)
-{
-	AUTO_FREE u32 *last_groups = xcalloc(view->profile->stacks.count, sizeof(u32));
-	u64 nodes = 0;
-
-	for (u32 i = 0; i < view->groups.count && nodes <= MAX_TREE_NODES; i++) {
-		const struct view_group *group = &view->groups.items[i];
-
-		for (size_t j = 0; j < group->cell_count; j++)
-			for (u32 id = group->cells[j].stack; id && last_groups[id] != i + 1;
-			     id = profile_stack(view->profile, id)->parent, nodes++)
-				last_groups[id] = i + 1;
-	}
-	if (nodes <= MAX_TREE_NODES)
-		return 0;
-	return log_error(
-		-EFBIG,
-		"grouped by %s, the call tree has more than the limit of %u nodes; select fewer threads, or group them with --by",
-		grouping_name(view->grouping), MAX_TREE_NODES);
 }
 
 /* Each remainder is carried on to the next sample, so that the total stays right. */
@@ -142,7 +150,10 @@ struct view *view_new(struct profile *profile, const struct view_options *option
 	if (options->whole_counts)
 		round_counts(profile);
 	view_regroup(view, options->has_grouping ? options->grouping : profile->grouping);
-	return check_size(view) < 0 ? NULL : TAKE_PTR(view);
+	if (options->stack_use == USES_TREE)
+		tree_fit(view, VIEW_MAX_NODES, VIEW_KEPT_NODES);
+	note_pruning(view);
+	return TAKE_PTR(view);
 }
 
 static int load_history(const struct view_options *options, struct profile *profile)
@@ -160,18 +171,23 @@ struct view *view_open(const struct view_options *options)
 {
 	const char *path = options->history.since ? "the history" : options->input ?: VIEW_DEFAULT_INPUT;
 	CLEANUP(profile_freep) struct profile *profile = profile_new();
+	AUTO_SHRINKER struct shrinker shrinker = {};
 
 	profile->merge_samples = !options->keep_times;
 	profile->count_stacks = options->count_stacks;
+	shrinker_attach(&shrinker, profile, options, &default_shrink_limits);
 	if ((options->history.since ? load_history(options, profile) : input_load(path, profile)) <
 	    0)
 		return NULL;
+	shrinker_finish(&shrinker);
 	/* Filters move the samples, after which nothing can be merged into them. */
 	pool_release(&profile->merged_samples);
 
 	bool had_samples = profile->samples.count;
 	struct view *view = view_new(TAKE_PTR(profile), options);
 
+	if (view)
+		shrinker_hand_over(&shrinker, view);
 	if (view && weight_is_zero(view->total))
 		log_info("no %ssamples in %s%s", view->profile->wall ? "" : "CPU ",
 			 input_name(path),
@@ -190,6 +206,7 @@ void view_free(struct view *view)
 	pool_release(&view->counted);
 	free(view->calls.items);
 	free(view->in_probe);
+	free(view->cuts);
 	free(view->mismatch);
 	free(view);
 }

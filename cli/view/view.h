@@ -7,6 +7,10 @@
 
 #define VIEW_DEFAULT_INPUT "thprof.data"
 
+/* A call tree with more nodes than the first is pruned to the second. */
+#define VIEW_MAX_NODES 30000000U
+#define VIEW_KEPT_NODES 1000000U
+
 /* Stands in for the stack of a sample without frames, where a format needs a function. */
 #define MARKER_NO_FRAMES "[no frames]"
 
@@ -28,6 +32,23 @@ static inline bool weight_is_zero(struct weight weight)
 static inline struct weight sample_weight(const struct profile_sample *sample)
 {
 	return (struct weight){ .count = sample->count, .ns = (double)sample->ns };
+}
+
+/* What a sample is ranked by where there is no view yet: its time, or else its count. */
+static inline double sample_size(const struct profile_sample *sample)
+{
+	return sample->ns ? (double)sample->ns : sample->count;
+}
+
+/* Reverses the order of the ids from `first` on. */
+static inline void ids_reverse(id_list *ids, size_t first)
+{
+	for (size_t end = ids->count; first + 1 < end; first++, end--) {
+		u32 swapped = ids->items[first];
+
+		ids->items[first] = ids->items[end - 1];
+		ids->items[end - 1] = swapped;
+	}
 }
 
 /* What the view knows of a profile_thread. */
@@ -58,6 +79,12 @@ struct view_calls {
 	double count;
 };
 
+/* The samples of a thread that had a function in their stacks before those were shortened. */
+struct view_cut {
+	u32 thread, function;
+	struct weight weight;
+};
+
 struct view_group {
 	/* Strings of the profile. They are 0 where the grouping, or the input, has no such part. */
 	u32 process_label, thread_label;
@@ -67,6 +94,8 @@ struct view_group {
 	size_t cell_count;
 	const struct view_calls *calls;
 	size_t call_count;
+	const struct view_cut *cuts;
+	size_t cut_count;
 };
 
 struct view {
@@ -84,6 +113,9 @@ struct view {
 	struct pool counted; /* of struct view_counted */
 	VECTOR(struct view_calls) calls;
 	bool *in_probe; /* by sample, or NULL */
+	bool is_pruned; /* the totals of functions may be too low */
+	struct view_cut *cuts;
+	size_t cut_count;
 	double divisor; /* what --normalize comes to, or 0 */
 	/* Of the whole recording, before any filter. */
 	struct self_check check;

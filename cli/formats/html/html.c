@@ -18,12 +18,17 @@ static const u8 page[] = {
 	0
 };
 
+/* A backstop: what does not fit has been added up, if that was at all possible. */
 static int check_size(const struct view *view)
 {
 	size_t threads = 0;
 
-	for (u32 id = 1; id < view->profile->threads.count; id++)
-		threads += view->threads[id].selected;
+	for (u32 id = 1; id < view->profile->threads.count; id++) {
+		const struct view_thread *thread = &view->threads[id];
+		bool is_earlier_name = thread->latest && thread->latest != id;
+
+		threads += thread->selected && !is_earlier_name;
+	}
 	if (view->profile->samples.count > MAX_SAMPLES)
 		return log_error(
 			-EFBIG,
@@ -85,6 +90,8 @@ const struct format format_html = {
 	.name = "html",
 	.summary = "one page with a timeline, a flame graph and tables",
 	.flags = FORMAT_KEEP_TIMES,
+	.max_samples = MAX_SAMPLES,
+	.max_threads = MAX_THREADS,
 	.check = check_size,
 	.write = write_html,
 };

@@ -120,8 +120,17 @@ def test_a_small_file_that_stands_for_a_vast_tree():
     stack = recording.stack(["f"] * 16000)
     recording.samples = [(1, recording.thread(tid, "w"), stack, 1) for tid in range(1, 2001)]
     data = recording.encode()
-    assert "30000000 nodes" in refusal("export", "--tsv", "--per-thread", "-i", "-", input=data)
-    assert convert(data, "--by", "pool").endswith(";f 2000\n")
+    pruned = run("export", "--folded", "--per-thread", "-i", "-", input=data)
+    lines = pruned.stdout.decode().splitlines()
+
+    assert "(100.0% of all) have [pruned]" in pruned.stderr
+    assert len(lines) == 2000 and all(line.endswith(";f;f;[pruned];f 1") for line in lines)
+    assert "have [pruned]" in run("report", "-i", "-", input=pruned.stdout).stderr
+    assert convert(data, "--by", "pool") == "app;w;" + "f;" * 15999 + "f 2000\n"
+    for view in ["threads"], ["report", "--per-thread"]:
+        result = run(*view, "--json", "-i", "-", input=data)
+        assert [row["samples"] for row in json.loads(result.stdout)] == [1] * 2000
+        assert "pruned" not in result.stderr
 
 
 def test_a_recording_that_stops_early_or_is_damaged():

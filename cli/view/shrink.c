@@ -1,0 +1,234 @@
+#include "cli/view/shrink.h"
+
+#include "cli/view/filter.h"
+#include "cli/view/prune.h"
+#include "lib/encoding/decoder.h"
+
+#define FIRST_SPAN_NS (50 * NS_PER_MS)
+#define MIN_SPANS 64 /* in a recording */
+
+const struct shrink_limits default_shrink_limits = {
+	/* The rest is room for the segment that is being read. */
+	.memory = DECODER_MAX_MEMORY / 4 * 3,
+	.nodes = VIEW_MAX_NODES,
+	.kept_nodes = VIEW_KEPT_NODES,
+	.spare_nodes = 2000000,
+	.rows = 4000000,
+	.threads = 1000000,
+};
+
+/* --lines adds frames that --focus may match, and functions to count. */
+static bool needs_only_outlines(const struct view_options *options)
+{
+	return (options->stack_use == USES_OUTLINES || options->stack_use == USES_TOTALS) &&
+	       !options->lines;
+}
+
+/* The selected samples keep their heaviest nodes; the others, which no view shows, an outline. */
+static void shorten_stacks(struct shrinker *shrinker)
+{
+	struct profile *profile = shrinker->profile;
+	struct profile_sample *samples = profile->samples.items;
+	struct shrink_limits *limits = &shrinker->limits;
+	const struct view_options *options = shrinker->options;
+	bool keeps_stacks = !needs_only_outlines(options);
+	bool notes_cuts =
+		!options->lines && (options->counts_functions || options->stack_use == USES_TOTALS);
+	AUTO_FREE bool *selected = samples_may_pass(profile, options);
+	CLEANUP(pruner_freep) struct pruner *pruner = pruner_new(profile, options);
+
+	profile->repeat_stacks = false;
+	for (size_t i = 0; keeps_stacks && i < profile->samples.count; i++)
+		if (selected[i])
+			pruner_weigh(pruner, samples[i].stack, sample_size(&samples[i]));
+	if (pruner_end_tree(pruner, true) > limits->nodes)
+		limits->nodes = MIN(limits->nodes, limits->kept_nodes);
+	pruner_keep(pruner, limits->nodes);
+	if (notes_cuts)
+		cuts_begin(&shrinker->cuts, profile, options);
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		u32 stack = keeps_stacks && selected[i] ? pruner_prune(pruner, samples[i].stack)
+							: pruner_outline(pruner, samples[i].stack);
+
+		if (notes_cuts && selected[i])
+			cuts_add(&shrinker->cuts, profile, options, &samples[i], stack);
+		samples[i].stack = stack;
+	}
+	shrinker->has_shortened = true;
+}
+
+static void fit_stacks(struct shrinker *shrinker)
+{
+	struct profile *profile = shrinker->profile;
+	struct shrink_limits *limits = &shrinker->limits;
+
+	if (shrinker->is_tight)
+		limits->nodes = MIN(limits->nodes, limits->kept_nodes);
+	shorten_stacks(shrinker);
+	stacks_compact(profile);
+	merge_equal_rows(profile);
+
+	/* A pass takes time for each node and each sample, so it waits for new nodes in proportion.
+	 */
+	size_t spare = MAX(limits->spare_nodes, profile->samples.count);
+
+	if (needs_only_outlines(shrinker->options)) {
+		profile->repeat_stacks = true;
+		shrinker->next_nodes = profile->stacks.count + spare;
+	} else {
+		shrinker->next_nodes = MAX(limits->nodes, profile->stacks.count + 2 * spare);
+	}
+	shrinker->is_tight = false;
+}
+
+static size_t count_rows(const struct profile *profile)
+{
+	return profile->samples.count + profile->usage.count;
+}
+
+static void merge_rows(struct shrinker *shrinker)
+{
+	merge_equal_rows(shrinker->profile);
+	if (shrinker->span_ns)
+		merge_close_rows(shrinker->profile, shrinker->span_ns);
+}
+
+/* Gives up one more step of detail: in time, then in stacks, then in threads. False if none is
+ * left. */
+static bool give_up_detail(struct shrinker *shrinker)
+{
+	struct profile *profile = shrinker->profile;
+	struct shrink_limits *limits = &shrinker->limits;
+	u64 duration_ns = profile->end_ns - MIN(profile->start_ns, profile->end_ns);
+
+	if (!profile->merge_samples && shrinker->span_ns <= duration_ns / MIN_SPANS) {
+		shrinker->span_ns = shrinker->span_ns ? 4 * shrinker->span_ns : FIRST_SPAN_NS;
+	} else if (limits->nodes && profile->samples.count > profile->usage.count) {
+		limits->nodes =
+			MIN(MIN(limits->nodes, profile->stacks.count) / 4, limits->kept_nodes);
+		shorten_stacks(shrinker);
+	} else if (limits->threads) {
+		limits->threads = MIN(limits->threads, profile->threads.count) / 4;
+		merge_threads(&shrinker->threads, profile, shrinker->options, limits->threads,
+			      limits->threads);
+	} else {
+		return false;
+	}
+	merge_rows(shrinker);
+	return true;
+}
+
+static void fit_rows(struct shrinker *shrinker)
+{
+	const struct shrink_limits *limits = &shrinker->limits;
+
+	merge_threads(&shrinker->threads, shrinker->profile, shrinker->options, limits->threads,
+		      limits->threads / 2);
+	merge_rows(shrinker);
+	while (count_rows(shrinker->profile) > limits->rows && give_up_detail(shrinker))
+		;
+}
+
+static void make_room(void *context, bool before_segment)
+{
+	struct shrinker *shrinker = context;
+	struct profile *profile = shrinker->profile;
+
+	if (before_segment && (shrinker->is_tight || profile->stacks.count > shrinker->next_nodes))
+		fit_stacks(shrinker);
+	if (profile_memory(profile) <= shrinker->next_memory)
+		return;
+	fit_rows(shrinker);
+	shrinker->is_tight = true;
+
+	size_t used = profile_memory(profile);
+
+	shrinker->next_memory =
+		MAX(shrinker->limits.memory, MIN(2 * used, (used + DECODER_MAX_MEMORY) / 2));
+}
+
+void shrinker_attach(struct shrinker *shrinker, struct profile *profile,
+		     const struct view_options *options, const struct shrink_limits *limits)
+{
+	*shrinker = (struct shrinker){
+		.profile = profile,
+		.options = options,
+		.limits = *limits,
+		.cuts.pool = POOL_KEYED(struct view_cut, weight),
+		.next_memory = limits->memory,
+		.next_nodes = needs_only_outlines(options) ? limits->spare_nodes : limits->nodes,
+	};
+	profile->make_room = make_room;
+	profile->make_room_context = shrinker;
+}
+
+static size_t count_selected(const struct shrinker *shrinker)
+{
+	AUTO_FREE bool *selected = samples_may_pass(shrinker->profile, shrinker->options);
+	size_t count = 0;
+
+	for (size_t i = 0; i < shrinker->profile->samples.count; i++)
+		count += selected[i];
+	return count;
+}
+
+/* A few deep stacks that many threads share are small, but slow to walk for each thread. */
+static bool has_many_frames(const struct shrinker *shrinker)
+{
+	const struct profile *profile = shrinker->profile;
+	size_t frames = 0;
+
+	for (size_t i = 0; i < profile->samples.count; i++)
+		frames += profile_stack(profile, profile->samples.items[i].stack)->depth;
+	return frames > shrinker->limits.nodes;
+}
+
+void shrinker_finish(struct shrinker *shrinker)
+{
+	const struct view_options *options = shrinker->options;
+	struct profile *profile = shrinker->profile;
+
+	profile->make_room = NULL;
+	if (options->max_threads)
+		merge_threads(&shrinker->threads, profile, options, options->max_threads,
+			      options->max_threads / 2);
+	if (shrinker->span_ns)
+		merge_rows(shrinker);
+	while (options->max_samples && profile->samples.count > options->max_samples &&
+	       count_selected(shrinker) > options->max_samples && give_up_detail(shrinker))
+		;
+	if (shrinker->has_shortened || profile->stacks.count > shrinker->next_nodes ||
+	    (needs_only_outlines(options) && has_many_frames(shrinker)))
+		fit_stacks(shrinker);
+	profile->repeat_stacks = false;
+	merge_threads_finish(&shrinker->threads, profile);
+	if (shrinker->span_ns)
+		log_warning(
+			"there are too many samples to keep each one's time, so equal ones within %s are added up",
+			number_time((double)shrinker->span_ns).text);
+	if (shrinker->threads.count)
+		log_warning(
+			"there are too many threads to keep apart, so the %s least busy are added up by pool, under the tid 0; --pid, --tid and --thread select fewer",
+			number_count((double)shrinker->threads.count).text);
+}
+
+void shrinker_hand_over(struct shrinker *shrinker, struct view *view)
+{
+	struct pool *cuts = &shrinker->cuts.pool;
+	const id_list *new_ids = &shrinker->threads.into;
+
+	view->cut_count = cuts->count;
+	view->cuts = TAKE_PTR(cuts->items);
+	for (size_t i = 0; new_ids->count && i < view->cut_count; i++)
+		view->cuts[i].thread = new_ids->items[view->cuts[i].thread];
+	cuts_distribute(view);
+	if (shrinker->cuts.is_incomplete)
+		log_warning(
+			"there are too many pairs of a thread and a function, so some totals of functions are too low; select fewer threads");
+}
+
+void shrinker_release(struct shrinker *shrinker)
+{
+	free(shrinker->threads.into.items);
+	cuts_release(&shrinker->cuts);
+}

@@ -1,0 +1,74 @@
+"""A recording with more call tree nodes than any view keeps, in segments like the daemon's."""
+
+import json
+import resource
+
+import pytest
+
+from recordings import MAGIC, PERIOD_NS, STACKS, Recording, record, varints
+from viewing import SANITIZED, rows, run
+
+# Past 30 million nodes. Hashing as many would take the sanitized build a minute.
+SEGMENTS, CHAINS, DEPTH = 2 if SANITIZED else 16, 120, 16000
+COMMON = SEGMENTS * 1000
+RARE = SEGMENTS * CHAINS
+
+
+def segment(number):
+    """Rare stacks main;branchN;recur;...;recur;leaf, which share only main, and a common one."""
+    recording = Recording(grouping="thread")
+    busy, quiet = recording.thread(101, "busy"), recording.thread(102, "quiet")
+    recording.add(busy, ["main", "common", "inner", "leaf"], 1000)
+    recording.add(quiet, ["main"] + ["climb"] * 50, 1)
+    recur, leaf = (recording._frame(name) for name in ("recur", "leaf"))
+    branches = [recording.stack(["main", f"branch{number * CHAINS + i}"]) for i in range(CHAINS)]
+    last = len(recording.ids[STACKS])
+    for branch in branches:
+        recording.records.append(record(STACKS, varints(DEPTH, last + 1 - branch) + varints(1) * (
+            DEPTH - 1) + varints(recur) * (DEPTH - 1) + varints(leaf)))
+        last += DEPTH
+        recording.samples.append((recording.samples[0][0], busy, last, 1))
+    return recording.encode()
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    path = tmp_path_factory.mktemp("large") / "large.data"
+    path.write_bytes(b"".join(segment(n)[len(MAGIC) + 4 if n else 0:] for n in range(SEGMENTS)))
+    return path
+
+
+def within(megabytes):
+    def cap():
+        # ASan reserves terabytes of addresses.
+        if not SANITIZED:
+            resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20, megabytes << 20))
+
+    return {"preexec_fn": cap}
+
+
+def test_tables_are_exact_without_a_call_tree(large):
+    result = run("report", "--json", "--tid", 101, "-i", large, **within(400))
+    table = {row["function"]: (row["self_samples"], row["samples"])
+             for row in json.loads(result.stdout)}
+
+    assert "too low" not in result.stderr
+    assert table == {"main": (0, COMMON + RARE), "leaf": (COMMON + RARE, COMMON + RARE),
+                     "common": (0, COMMON), "inner": (0, COMMON), "recur": (0, RARE),
+                     **{f"branch{i}": (0, 1) for i in range(RARE)}}
+    assert [(row["name"], row["sampled_ns"], row["hottest_function"])
+            for row in rows("threads", "-i", large, **within(400))] == [
+        ("busy", (COMMON + RARE) * PERIOD_NS, "leaf"), ("quiet", SEGMENTS * PERIOD_NS, "climb")]
+    assert rows("report", "--summary", "-i", large, **within(400))["functions"] == RARE + 6
+
+
+def test_a_call_tree_is_pruned_with_a_notice(large):
+    result = run("export", "--folded", "--by", "process", "-i", large, **within(2500))
+    lines = dict(line.rsplit(" ", 1) for line in result.stdout.decode().splitlines())
+
+    assert ("(10.7% of all) have [pruned]" in result.stderr) != SANITIZED
+    assert lines.pop("app;main;common;inner;leaf") == str(COMMON)
+    assert lines.pop("app;main" + ";climb" * 50) == str(SEGMENTS)
+    assert len(lines) == RARE and set(lines.values()) == {"1"}
+    assert all(line.endswith(";recur;leaf" if SANITIZED else ";recur;[pruned];leaf")
+               for line in lines)
