@@ -1,3 +1,4 @@
+#include "daemon/check/check.h"
 #include "daemon/monitor/monitor.h"
 #include "lib/base/standard_streams.h"
 
@@ -10,5 +11,7 @@ int main(int argc, char **argv)
 
 	int status = config_parse(&config, argc, argv);
 
-	return status >= 0 ? status : monitor_run(&config);
+	if (status >= 0)
+		return status;
+	return config.checks ? check_run(&config) : monitor_run(&config);
 }
