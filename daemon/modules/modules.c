@@ -345,6 +345,11 @@ struct modules_statistics modules_statistics(const struct modules *modules)
 	return sum;
 }
 
+size_t modules_arena_bytes(const struct modules *modules)
+{
+	return arenas_bytes(modules->arenas);
+}
+
 struct runtimes *modules_runtimes(const struct modules *modules)
 {
 	return modules->runtimes;

@@ -88,3 +88,6 @@ void modules_visit(const struct modules *modules, void (*visit)(const struct mod
 
 /* Sums up the registry. */
 struct modules_statistics modules_statistics(const struct modules *modules);
+
+/* One of those figures, without going through the registry. */
+size_t modules_arena_bytes(const struct modules *modules);

@@ -14,6 +14,9 @@
 #define REQUEST_TIMEOUT_NS (10 * NS_PER_SEC)
 #define FAREWELL_TIMEOUT_NS (60 * NS_PER_SEC)
 
+/* A client that is done, and has less than this left to read, is not worth dropping. */
+#define SMALL_BACKLOG (256 * KIB)
+
 struct client {
 	LIST_ENTRY(client) link;
 	struct service *service;
@@ -310,6 +313,29 @@ void clients_wind_up(struct service *service)
 		else if (!client->done)
 			refuse(client, "thprofd is shutting down");
 	}
+}
+
+/* An ordinary user's work goes first, then that with the most unread, then the latest. */
+static bool goes_before(const struct client *client, const struct client *other)
+{
+	if (client->peer.privileged != other->peer.privileged)
+		return other->peer.privileged;
+	return client->out.size > other->out.size;
+}
+
+bool clients_shed_one(struct service *service, const char *reason)
+{
+	struct client *client, *chosen = NULL;
+
+	LIST_FOREACH (client, &service->clients, link)
+		if ((client->session || client->query || client->out.size > SMALL_BACKLOG) &&
+		    (!chosen || goes_before(client, chosen)))
+			chosen = client;
+	if (chosen && chosen->done)
+		client_free(chosen);
+	else if (chosen)
+		refuse(chosen, reason);
+	return chosen;
 }
 
 void clients_free(struct service *service)

@@ -11,3 +11,7 @@ void clients_wind_up(struct service *service);
 
 /* Drops all clients at once. */
 void clients_free(struct service *service);
+
+/* Ends one recording or query, or drops an answer that is not being read; false if there is none.
+ */
+bool clients_shed_one(struct service *service, const char *reason);

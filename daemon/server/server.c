@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
+#include "daemon/server/ceiling.h"
 #include "daemon/server/client.h"
 #include "lib/base/io.h"
 
@@ -13,6 +14,7 @@
 struct server {
 	struct service service;
 	sd_event_source *listener, *timer;
+	struct ceiling *ceiling;
 	size_t client_count;
 	bool stopping; /* with the last client, the daemon ends */
 };
@@ -28,6 +30,7 @@ static void on_client_gone(struct service *service)
 static void add_client(struct server *server, int fd)
 {
 	server->client_count += client_start(&server->service, fd);
+	ceiling_watch(server->ceiling);
 }
 
 static int on_connection(sd_event_source *source, int listener, UNUSED u32 events, void *context)
@@ -74,6 +77,7 @@ struct server *server_new(sd_event *loop, const struct worker_setup *setup,
 	};
 	LIST_INIT(&server->service.clients);
 	server->timer = timer_new(loop, on_timer, server);
+	server->ceiling = ceiling_new(&server->service);
 	if (connection < 0) {
 		server->listener = reader_new(loop, setup->listener, on_connection, server);
 		return server;
@@ -98,6 +102,7 @@ void server_free(struct server *server)
 		return;
 	server->stopping = false;
 	clients_free(&server->service);
+	ceiling_free(server->ceiling);
 	sd_event_source_disable_unref(server->listener);
 	sd_event_source_disable_unref(server->timer);
 	free(server);

@@ -1,12 +1,14 @@
 """Binaries and clients that ask for more memory than the daemon may take."""
 
+import contextlib
 import lzma
 import os
 import re
 import struct
 
-from profiling import SANITIZED, build_chain, run, wait_until
-from stored import memory_mib
+import wire
+from profiling import SANITIZED, build_chain, run, wait_until, workload
+from stored import generate_store, memory_mib
 from test_access import ALICE, User, assert_is_named, with_programs
 
 
@@ -77,3 +79,28 @@ def test_memory_for_a_binary_is_charged_before_it_is_taken(start_daemon):
     modest = build_chain(daemon.folder / "modest")
     os.chown(modest, ALICE, ALICE)
     assert_is_named(alice.record(modest, 50))
+
+
+def test_roots_binaries_have_a_limit_too(start_daemon):
+    daemon = start_daemon("--memory", "512M")
+    program = daemon.folder / "hungry"
+    with_hole(".symtab")(program)
+    daemon.record(program, 30)
+    wait_until(lambda: unreadable(daemon) == [str(program)], "it is refused")
+
+    assert "their share of thprofd's memory" in daemon.log.read_text()
+    assert SANITIZED or memory_mib(daemon.status()["worker_pid"], "VmHWM") < 100
+
+
+def test_clients_are_ended_before_the_ceiling_is_reached(start_daemon):
+    daemon = start_daemon("--memory", "128M", folder=generate_store(cpus=4, mebibytes=64))
+    worker = daemon.status()["worker_pid"]
+    with contextlib.ExitStack() as held:
+        for _ in range(32):
+            held.enter_context(wire.connect(daemon.socket)).sendall(
+                wire.header() + wire.message(request="history"))
+        wait_until(lambda: "under the memory ceiling" in daemon.log.read_text(), "one is ended")
+
+        assert SANITIZED or memory_mib(worker, "VmHWM") < 128
+    # A sanitizer keeps what is freed.
+    assert SANITIZED or daemon.record(workload("chain"), 100).callers_of("inner")

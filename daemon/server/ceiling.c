@@ -1,0 +1,95 @@
+#include "daemon/server/ceiling.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+
+#include "daemon/server/client.h"
+#include "lib/base/io.h"
+
+#define WATCH_INTERVAL_NS (100 * NS_PER_MS)
+
+/* What the worker cannot see: the monitor, and BPF's programs and maps. */
+#define UNSEEN_BYTES (32 * MIB)
+#define UNSEEN_BYTES_PER_CPU (256 * KIB)
+
+/* This part stays free, for sockets' buffers and for what comes between two looks. */
+#define SPARE_PARTS 8
+
+struct ceiling {
+	struct service *service;
+	int statm;
+	sd_event_source *timer;
+};
+
+static u64 anonymous_bytes(const struct ceiling *ceiling)
+{
+	char text[128] = "", *at = text;
+
+	if (pread(ceiling->statm, text, sizeof(text) - 1, 0) < 0)
+		return 0;
+	strtoull(at, &at, 10);
+
+	u64 resident = strtoull(at, &at, 10), shared = strtoull(at, &at, 10);
+
+	return (resident - MIN(shared, resident)) * sysconf(_SC_PAGESIZE);
+}
+
+static bool is_short(const struct ceiling *ceiling)
+{
+	const struct worker_setup *setup = ceiling->service->setup;
+	u64 used = anonymous_bytes(ceiling) + modules_arena_bytes(ceiling->service->modules) +
+		   setup->kernel->ring_size + UNSEEN_BYTES +
+		   setup->kernel->cpus * UNSEEN_BYTES_PER_CPU;
+
+	return used > setup->config->memory - setup->config->memory / SPARE_PARTS;
+}
+
+/* What was freed counts until it has gone back to the kernel. */
+static bool stays_short(const struct ceiling *ceiling)
+{
+	if (!is_short(ceiling))
+		return false;
+	malloc_trim(0);
+	return is_short(ceiling);
+}
+
+static int on_timer(sd_event_source *timer, UNUSED uint64_t time, void *context)
+{
+	struct ceiling *ceiling = context;
+	struct service *service = ceiling->service;
+	struct error error;
+
+	error_format(
+		&error,
+		"thprofd ended this to stay under its memory ceiling of %llu MiB; try again with fewer recordings at once, or raise MemoryMax= or the setting memory",
+		service->setup->config->memory / MIB);
+	while (stays_short(ceiling) && clients_shed_one(service, error.text))
+		log_warning("a recording or a query was ended, to stay under the memory ceiling");
+	if (!LIST_EMPTY(&service->clients))
+		timer_set(timer, now_ns() + WATCH_INTERVAL_NS);
+	return 0;
+}
+
+struct ceiling *ceiling_new(struct service *service)
+{
+	struct ceiling *ceiling = xcalloc(1, sizeof(*ceiling));
+
+	ceiling->service = service;
+	ceiling->statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+	ceiling->timer = timer_new(service->loop, on_timer, ceiling);
+	return ceiling;
+}
+
+void ceiling_free(struct ceiling *ceiling)
+{
+	if (!ceiling)
+		return;
+	closep(&ceiling->statm);
+	sd_event_source_disable_unref(ceiling->timer);
+	free(ceiling);
+}
+
+void ceiling_watch(struct ceiling *ceiling)
+{
+	timer_set_by(ceiling->timer, now_ns() + WATCH_INTERVAL_NS);
+}
