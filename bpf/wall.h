@@ -70,12 +70,13 @@ GLOBAL int switch_out(struct wall_track *track, __u64 now, __u32 state, __u64 cp
 		return 0;
 
 	__u64 length = excess(now, LAP_START(track->lap));
-	__u64 ahead = lesser(excess(track->cpu_ns + length, cpu_ns), MAX_SWITCH_SHIFT_NS);
+	__u64 ahead = lesser(excess(track->cpu_ns + length, cpu_ns), MAX_EARLY_END_NS);
 
 	track->owed_ns[SAMPLE_RUNNING] +=
 		end_running_lap(track, session, now - lesser(ahead, length), state);
 	/* A greater difference is steal time or interrupts, which the CPU samples have seen. */
-	if (excess(track->cpu_ns, cpu_ns) + excess(cpu_ns, track->cpu_ns) > MAX_SWITCH_SHIFT_NS)
+	if (excess(track->cpu_ns, cpu_ns) > MAX_EARLY_END_NS ||
+	    excess(cpu_ns, track->cpu_ns) > MAX_EARLY_START_NS)
 		track->cpu_ns = cpu_ns;
 	return 0;
 }
@@ -88,7 +89,7 @@ GLOBAL int switch_in(struct wall_track *track, struct resumption *resumption, __
 	if (!session || !resumption)
 		return 0;
 
-	__u64 behind = lesser(excess(cpu_ns, track->cpu_ns), MAX_SWITCH_SHIFT_NS);
+	__u64 behind = lesser(excess(cpu_ns, track->cpu_ns), MAX_EARLY_START_NS);
 
 	now -= lesser(behind, excess(now, LAP_START(track->lap)));
 

@@ -14,10 +14,12 @@
 #define YOUNG_PERIOD_DIVISOR 4
 
 /*
- * The kernel's CPU clock of a thread starts and stops some microseconds from the tracepoints, which
- * is much of a brief run. So a switch is moved to agree with that clock, by this much at most.
+ * The kernel's CPU clock of a thread may start as early as its wake-up, and stops before the
+ * switch. That is much of a brief run, so a switch is moved back to agree with it, by this much at
+ * most.
  */
-#define MAX_SWITCH_SHIFT_NS 100000ULL
+#define MAX_EARLY_START_NS 1000000ULL
+#define MAX_EARLY_END_NS 100000ULL
 
 struct wall_track {
 	__u64 lap;
