@@ -48,7 +48,7 @@ static const struct names kernel_calls[] = {
 #define LIBRARY_FRAMES 10
 
 /*
- * Starts of names, without leading underscores. A lock may be built on a condition variable, and a
+ * Starts of names, without leading "_" and "<". A lock may be built on a condition variable, and a
  * condition variable takes its mutex back, so a lock in any of the frames decides.
  */
 static const char *const lock_functions[] = {
@@ -94,7 +94,6 @@ static const char *const condition_functions[] = {
 	"gomp_",
 	"std::sys::sync::condvar::",
 	"std::sys::unix::locks::futex_condvar::",
-	"std::thread::park",
 	"runtime.note",
 	NULL,
 };
@@ -163,9 +162,11 @@ static enum wait_reason futex_use(const struct profile *profile, u32 stack)
 			return is_python_wait(profile, function) ? WAIT_CONDITION : use;
 		if (depth >= LIBRARY_FRAMES)
 			continue;
-		name += strspn(name, "_");
+		name += strspn(name, "_<");
 		if (text_starts_with(name, "queue_SimpleQueue_get"))
 			return WAIT_CONDITION;
+		if (text_starts_with(name, "JVM_Sleep"))
+			return WAIT_SLEEP;
 		if (starts_with_any(name, lock_functions))
 			use = WAIT_LOCK;
 		else if (!use && starts_with_any(name, condition_functions))

@@ -5,7 +5,7 @@
 
 struct wait_context {
 	u8 by_kernel; /* enum wait_reason: for a wait that its system call does not explain */
-	u8 by_user;   /* WAIT_LOCK or WAIT_CONDITION: what a futex is used as; or WAIT_OTHER */
+	u8 by_user;   /* likewise: what a futex is used for, or WAIT_OTHER */
 	s16 syscall;  /* the call whose work the kernel's frames do, or NO_SYSCALL */
 };
 

@@ -88,6 +88,14 @@ def test_reasons_without_the_librarys_frames(daemon, processes, tmp_path, flags)
     assert settled_reasons(daemon, process, wanted) == wanted
 
 
+def test_rusts_locks_and_conditions(daemon, processes, tmp_path):
+    run("/usr/bin/rustc", "-O", PROGRAMS / "waiting.rs", "-o", tmp_path / "parked")
+    wanted = {**dict.fromkeys(("mutex", "reader", "writer"), "lock"),
+              **dict.fromkeys(("condvar", "channel", "parked"), "condition")}
+
+    assert settled_reasons(daemon, processes.start_ready(tmp_path / "parked"), wanted) == wanted
+
+
 @pytest.mark.parametrize("version", ["Debian's", "3.13"])
 def test_pythons_locks_conditions_and_gil(daemon, processes, version):
     python = conda_python(version) if version[0] == "3" else DEBIAN_PYTHON
