@@ -1,5 +1,6 @@
 #include "daemon/names/wait_context.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <sys/syscall.h>
 
@@ -48,53 +49,50 @@ static const struct names kernel_calls[] = {
 #define LIBRARY_FRAMES 10
 
 /*
- * Starts of names, without leading "_" and "<". A lock may be built on a condition variable, and a
+ * Globs of names, without leading "_" and "<". A lock may be built on a condition variable, and a
  * condition variable takes its mutex back, so a lock in any of the frames decides.
  */
 static const char *const lock_functions[] = {
-	"pthread_mutex_",
-	"pthread_rwlock_",
-	"lll_lock_wait",
-	"lll_clocklock_wait",
-	"mtx_lock",
-	"mtx_timedlock",
-	"GI___lll_lock_wait",
-	"GI___pthread_mutex_",
-	"GI___pthread_rwlock_",
-	"g_mutex_lock",
-	"g_rw_lock_",
-	"absl::Mutex::Lock",
-	"QBasicMutex::lockInternal",
-	"folly::SharedMutexImpl",
-	"parking_lot::raw_mutex::RawMutex::lock_slow",
-	"parking_lot::raw_rwlock::RawRwLock::lock_",
-	"std::sys::sync::mutex::",
-	"std::sys::sync::rwlock::",
-	"std::sys::unix::locks::futex_mutex::",
-	"std::sys::unix::locks::futex_rwlock::",
+	"pthread_mutex_*",
+	"pthread_rwlock_*",
+	"lll_lock_wait*",
+	"lll_clocklock_wait*",
+	"mtx_lock*",
+	"mtx_timedlock*",
+	"GI___lll_lock_wait*",
+	"GI___pthread_mutex_*",
+	"GI___pthread_rwlock_*",
+	"g_mutex_lock*",
+	"g_rw_lock_*",
+	"absl::Mutex::Lock*",
+	"QBasicMutex::lockInternal*",
+	"folly::SharedMutexImpl*",
+	"parking_lot::raw_mutex::RawMutex::lock_slow*",
+	"parking_lot::raw_rwlock::RawRwLock::lock_*",
+	"std::sys::*::Mutex*",
+	"std::sys::*::RwLock*",
 	"runtime.lock2",
-	"LWLockAcquire",
-	"ObjectMonitor::enter",
-	"PyThread_acquire_lock",
-	"PyMutex_Lock",
+	"LWLockAcquire*",
+	"ObjectMonitor::enter*",
+	"PyThread_acquire_lock*",
+	"PyMutex_Lock*",
 	NULL,
 };
 
 static const char *const condition_functions[] = {
-	"pthread_cond_",
-	"pthread_barrier_wait",
-	"pthread_join",
-	"pthread_timedjoin",
-	"pthread_clockjoin",
-	"GI___pthread_cond_",
-	"sem_",
-	"new_sem_wait",
-	"cnd_",
-	"g_cond_wait",
-	"gomp_",
-	"std::sys::sync::condvar::",
-	"std::sys::unix::locks::futex_condvar::",
-	"runtime.note",
+	"pthread_cond_*",
+	"pthread_barrier_wait*",
+	"pthread_join*",
+	"pthread_timedjoin*",
+	"pthread_clockjoin*",
+	"GI___pthread_cond_*",
+	"sem_*",
+	"new_sem_wait*",
+	"cnd_*",
+	"g_cond_wait*",
+	"gomp_*",
+	"std::sys::*::Condvar*",
+	"runtime.note*",
 	NULL,
 };
 
@@ -125,11 +123,11 @@ static int meaning_of(const struct names *names, const char *function, int other
 	return names->list ? names->meaning : otherwise;
 }
 
-static bool starts_with_any(const char *text, const char *const *starts)
+static bool matches_any(const char *text, const char *const *globs)
 {
-	while (*starts && !text_starts_with(text, *starts))
-		starts++;
-	return *starts;
+	while (*globs && fnmatch(*globs, text, 0) != 0)
+		globs++;
+	return *globs;
 }
 
 static const struct profile_function *innermost(const struct profile *profile, u32 stack)
@@ -167,9 +165,9 @@ static enum wait_reason futex_use(const struct profile *profile, u32 stack)
 			return WAIT_CONDITION;
 		if (text_starts_with(name, "JVM_Sleep"))
 			return WAIT_SLEEP;
-		if (starts_with_any(name, lock_functions))
+		if (matches_any(name, lock_functions))
 			use = WAIT_LOCK;
-		else if (!use && starts_with_any(name, condition_functions))
+		else if (!use && matches_any(name, condition_functions))
 			use = WAIT_CONDITION;
 	}
 	return use;
