@@ -68,8 +68,10 @@ void report_modules(const struct report *report)
 		u32 id = profile_function(profile, function)->module;
 		const struct profile_module *module = profile_module(profile, id);
 		struct weight total = modules->nodes[function].total;
+		u32 lacks = module->flags &
+			    ~(MODULE_INTERPRETER | MODULE_UNKNOWN_PYTHON | MODULE_PRIVATE);
 
-		if (!id || (!module->flags && weight_is_zero(unnamed[id])))
+		if (!id || (!lacks && weight_is_zero(unnamed[id])))
 			continue;
 		table_number(&table, view_share(view, total, view->total));
 		table_number(&table, view_figure(view, total.count));

@@ -83,3 +83,8 @@ def test_folded_text_keeps_kinds_markers_and_waits(mixed, options):
                 rows("report", "--summary", "-i", path, *options)["functions"])
 
     assert seen(export("folded", mixed)) == seen(mixed)
+
+
+def test_a_module_is_not_said_to_lack_symbols_for_another_flag(mixed):
+    assert {row["module"] for row in rows("report", "--modules", "-i", mixed)} == {
+        "python3", "0.so", "1.so", "2.so", "5.so"}
