@@ -57,6 +57,15 @@ static void shorten_stacks(struct shrinker *shrinker)
 	shrinker->has_shortened = true;
 }
 
+/* While equal stacks may have two ids, their samples do not merge either. */
+static size_t size_of_stacks(const struct shrinker *shrinker)
+{
+	const struct profile *profile = shrinker->profile;
+
+	return profile->stacks.count +
+	       (needs_only_outlines(shrinker->options) ? profile->samples.count : 0);
+}
+
 static void fit_stacks(struct shrinker *shrinker)
 {
 	struct profile *profile = shrinker->profile;
@@ -68,16 +77,12 @@ static void fit_stacks(struct shrinker *shrinker)
 	stacks_compact(profile);
 	merge_equal_rows(profile);
 
-	/* A pass takes time for each node and each sample, so it waits for new nodes in proportion.
-	 */
+	/* A pass takes time for each node and each sample, so the next waits in proportion. */
 	size_t spare = MAX(limits->spare_nodes, profile->samples.count);
 
-	if (needs_only_outlines(shrinker->options)) {
-		profile->repeat_stacks = true;
-		shrinker->next_nodes = profile->stacks.count + spare;
-	} else {
-		shrinker->next_nodes = MAX(limits->nodes, profile->stacks.count + 2 * spare);
-	}
+	shrinker->next_size = needs_only_outlines(shrinker->options)
+				      ? size_of_stacks(shrinker) + spare
+				      : MAX(limits->nodes, size_of_stacks(shrinker) + 2 * spare);
 	shrinker->is_tight = false;
 }
 
@@ -134,8 +139,12 @@ static void make_room(void *context, bool before_segment)
 	struct shrinker *shrinker = context;
 	struct profile *profile = shrinker->profile;
 
-	if (before_segment && (shrinker->is_tight || profile->stacks.count > shrinker->next_nodes))
+	if (before_segment &&
+	    (shrinker->is_tight || size_of_stacks(shrinker) > shrinker->next_size))
 		fit_stacks(shrinker);
+	/* A table adds up by function, so it can spare the look-up of each node. */
+	if (before_segment && needs_only_outlines(shrinker->options))
+		profile->repeat_stacks = true;
 	if (profile_memory(profile) <= shrinker->next_memory)
 		return;
 	fit_rows(shrinker);
@@ -156,7 +165,7 @@ void shrinker_attach(struct shrinker *shrinker, struct profile *profile,
 		.limits = *limits,
 		.cuts.pool = POOL_KEYED(struct view_cut, weight),
 		.next_memory = limits->memory,
-		.next_nodes = needs_only_outlines(options) ? limits->spare_nodes : limits->nodes,
+		.next_size = needs_only_outlines(options) ? limits->spare_nodes : limits->nodes,
 	};
 	profile->make_room = make_room;
 	profile->make_room_context = shrinker;
@@ -197,7 +206,7 @@ void shrinker_finish(struct shrinker *shrinker)
 	while (options->max_samples && profile->samples.count > options->max_samples &&
 	       count_selected(shrinker) > options->max_samples && give_up_detail(shrinker))
 		;
-	if (shrinker->has_shortened || profile->stacks.count > shrinker->next_nodes ||
+	if (shrinker->has_shortened || size_of_stacks(shrinker) > shrinker->next_size ||
 	    (needs_only_outlines(options) && has_many_frames(shrinker)))
 		fit_stacks(shrinker);
 	profile->repeat_stacks = false;

@@ -21,7 +21,7 @@ struct shrinker {
 	struct profile *profile;
 	const struct view_options *options;
 	struct shrink_limits limits;
-	size_t next_memory, next_nodes; /* at which there is work again */
+	size_t next_memory, next_size; /* at which there is work again */
 	bool is_tight, has_shortened;
 	u64 span_ns; /* within which rows have been merged, or 0 */
 	struct merged_threads threads;
