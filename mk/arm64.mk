@@ -28,7 +28,7 @@ ARM64_VARIANTS := $(addprefix $(ARM64_WORKLOADS)/,frames-signed frames-bare chai
 MUSL = $(SYSROOT)/usr/$(1)/aarch64-linux-musl
 
 arm64-programs: $(ARM64_VARIANTS) $(BUILD)/tests/tools/check_rules \
-	$(addprefix $(ARM64_WORKLOADS)/,arm32 blockers calls calls-go frames handoffs threads waits)
+	$(addprefix $(ARM64_WORKLOADS)/,arm32 blockers calls calls-go growing-go frames handoffs threads waits)
 
 # As distributions build: signed return addresses, landing pads, and frame records.
 $(ARM64_WORKLOADS)/frames-signed: VARIANT = -mbranch-protection=standard -fno-omit-frame-pointer \
@@ -51,5 +51,5 @@ $(ARM64_WORKLOADS)/arm32: tests/workloads/arm/arm32.c
 	@mkdir -p $(@D)
 	$(CLANG) --target=armv7a-linux-gnueabi -O2 -static -nostdlib -fuse-ld=lld $< -o $@
 
-$(ARM64_WORKLOADS)/calls-go: tests/workloads/runtimes/calls.go
+$(ARM64_WORKLOADS)/%-go: tests/workloads/runtimes/%.go
 	GOARCH=arm64 CGO_ENABLED=0 GOPROXY=off GOCACHE=$(dir $(CONDA))go go build -ldflags='-s -w' -o $@ $<

@@ -10,7 +10,8 @@ import signal
 import pytest
 
 from profiling import C_FLAGS, SOURCES, ctl, run, wait_until, workload
-from runtimes import CACHE, PROGRAMS
+from runtimes import in_order
+from test_go import NEWEST, OLDEST, build_calls
 
 CALLS = workload("calls")
 
@@ -70,11 +71,11 @@ def all_calls(profile):
     return +calls
 
 
-@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]], ids=["plain", "stripped"])
-def test_go_calls_are_exact_when_stacks_grow(daemon, tmp_path, flags):
-    run("go", "build", *flags, "-o", tmp_path / "growing", PROGRAMS / "growing.go",
-        env={**os.environ, "GOCACHE": str(CACHE / "thprof" / "go"), "GOPROXY": "off"})
-    profile = daemon.record(tmp_path / "growing", flags=count("main.*", "runtime.args"))
+@pytest.mark.parametrize("version, build", [
+    ("debian", "plain"), ("debian", "stripped"), (OLDEST, "stripped"), (NEWEST, "stripped pie")])
+def test_go_calls_are_exact_when_stacks_grow(daemon, tmp_path, version, build):
+    profile = daemon.record(build_calls(tmp_path, build, version, "growing.go"),
+                            flags=count("main.*", "runtime.args"))
     calls = all_calls(profile)
 
     assert {name: calls.get(f"main.{name}") for name in (
@@ -84,8 +85,9 @@ def test_go_calls_are_exact_when_stacks_grow(daemon, tmp_path, flags):
     # Assembly calls this one through a wrapper, which a stripped program gives the same name.
     assert calls["runtime.args"] == 1
     assert "--count" not in profile.result.stderr
-    assert profile.count(lambda line: "[truncated]" in line.frames and
-                         "main.descend" in line.frames) == 0
+    assert calls["main.hasty"] == 60000
+    assert profile.share(lambda line: in_order(line.frames, "runtime.main", "main.main", "hasty"),
+                         lambda line: "main.hasty" in line.frames) > 0.95
 
 
 @pytest.mark.parametrize("linker", ["gold", "lld"])

@@ -111,6 +111,14 @@ def test_calls_are_counted_and_samples_within_probes_are_whole(daemon):
     assert profile.share(lambda line: {"[anonymous]", "[truncated]"} & set(line.frames)) < 0.03
 
 
+def test_go_calls_are_exact_when_stacks_grow(daemon):
+    names = {"main.small", "main.medium", "main.large"}
+    profile = daemon.record(workload("growing-go"), flags=[f"--count={name}" for name in names])
+
+    assert {row["function"]: row["calls"] for row in profile.table("report")
+            if row["calls"]} == dict.fromkeys(names, 300)
+
+
 def test_a_function_that_starts_with_a_loop_is_not_counted(daemon):
     assert "it starts with a loop" in daemon.ctl("record", "--count", "drain", "-o", "/dev/null",
                                                  "--", workload("calls"), 1, status=1).stderr

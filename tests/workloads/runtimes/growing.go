@@ -1,6 +1,8 @@
 // Calls functions with each form of stack check on new goroutines, whose stacks have to grow.
 package main
 
+import "runtime"
+
 const goroutines = 300
 
 type tally struct{ sum int }
@@ -41,11 +43,26 @@ func (t *tally) add(results chan int) { t.sum += <-results }
 //go:noinline
 func coldStart() chan int { return make(chan int) }
 
+// On x86-64 its stack check is 15 bytes long, so a breakpoint behind that ends at an aligned address.
+//
+//go:noinline
+func hasty(n int) int {
+	var room [18]int
+	room[n%len(room)] = n
+	if n < 0 {
+		return leaf(room[n&3]) + leaf(room[n&7]) + leaf(room[n&15]) + leaf(n/7)
+	}
+	return room[0]
+}
+
 func main() {
 	var total tally
 	results := coldStart()
 	for i := 0; i < goroutines; i++ {
 		go func(n int) { results <- medium(n) + large(n) }(i)
 		total.add(results)
+	}
+	for i := 0; runtime.GOARCH == "amd64" && i < 60000; i++ {
+		total.sum += hasty(i)
 	}
 }
