@@ -8,8 +8,12 @@ CFLAGS ?= -O2 -g
 CLANG ?= clang
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 
-# "make SANITIZE=1" builds the same programs under ASan and UBSan, in a folder of their own.
-ifdef SANITIZE
+# "make SANITIZE=1" builds the same programs under ASan and UBSan, in a folder of their own, and
+# "make SANITIZE=thread" under ThreadSanitizer.
+ifeq ($(SANITIZE),thread)
+override BUILD := $(BUILD)/thread
+HARDENING := -fsanitize=thread
+else ifdef SANITIZE
 override BUILD := $(BUILD)/sanitize
 HARDENING := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 else

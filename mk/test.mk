@@ -17,12 +17,12 @@ UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 UNIT_RUNS := $(UNIT_SOURCES:tests/unit/test_%.c=test-unit-%)
 UNIT_LIBS := -lcmocka -ldw
 
-.PHONY: test test-unit test-system test-sanitize test-install $(UNIT_RUNS)
+.PHONY: test test-unit test-system test-sanitize test-threads test-install $(UNIT_RUNS)
 .PHONY: tiers-in-turn workloads need-root
 
-# The system tests' two runs share /tmp, where perf maps are named by pid, so they take turns.
+# The system tests' three runs share /tmp, where perf maps are named by pid, so they take turns.
 # Under -j the others run beside them, the longest first. Each keeps about one core busy.
-TIERS_IN_TURN := unit system sanitize browser install
+TIERS_IN_TURN := unit system sanitize threads browser install
 TIERS_BESIDE := guest-6.1 guest-6.12 guest-arm64 package fuzz
 
 # What several tiers use is built first, so that no two make the same file.
@@ -63,6 +63,24 @@ test-system: need-root all workloads $(TEST_BIN)/redis-server
 test-sanitize:
 	@$(MAKE) SANITIZE=1 test-unit
 	@$(MAKE) SANITIZE=1 test-system
+
+# Between them these keep every thread of the daemon busy beside its event loop.
+THREADED_TESTS := $(addprefix tests/system/, \
+	test_access.py::test_a_file_system_that_hangs_holds_up_no_other \
+	test_access.py::test_one_user_cannot_take_all_memory_for_binaries \
+	test_access.py::test_one_user_cannot_take_all_queries \
+	test_count.py::test_a_command_is_counted_exactly_from_its_first_call \
+	test_history.py::test_the_oldest_goes_first_when_the_store_is_full \
+	test_perf_maps.py::test_a_perf_map_is_followed_as_it_changes \
+	test_replaced.py::test_a_copy_of_the_directory_keeps_its_history \
+	test_survival.py::test_a_killed_worker_is_replaced \
+	test_survival.py::test_many_binaries_are_read_beside_queries_and_probes)
+
+# Only the daemon has threads. The runtime of gcc 12 cannot cope with today's address randomization.
+test-threads: need-root all workloads
+	@$(MAKE) SANITIZE=thread CFLAGS='-O1 -g1' $(BUILD)/thread/thprofd
+	$(TEST_ENV) THPROF_SANITIZE=1 THPROF_DAEMON=$(abspath $(BUILD)/thread/thprofd) \
+		setarch -R $(ISOLATED) $(PYTEST) $(THREADED_TESTS) $(ARGS)
 
 test-install: all
 	$(TEST_ENV) $(PYTEST) tests/install $(ARGS)

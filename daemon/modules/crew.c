@@ -180,7 +180,8 @@ void crew_free(struct crew *crew)
 	if (!crew)
 		return;
 
-	struct timespec deadline = { .tv_sec = (time_t)(clock_ns(CLOCK_MONOTONIC) / NS_PER_SEC) +
+	/* ThreadSanitizer does not know the join that takes another clock. */
+	struct timespec deadline = { .tv_sec = (time_t)(clock_ns(CLOCK_REALTIME) / NS_PER_SEC) +
 					       END_PATIENCE_SECONDS };
 
 	pthread_mutex_lock(&crew->lock);
@@ -189,8 +190,7 @@ void crew_free(struct crew *crew)
 		pthread_cond_signal(&crew->members[i].work);
 	pthread_mutex_unlock(&crew->lock);
 	for (int i = 0; i < crew->size; i++) {
-		if (pthread_clockjoin_np(crew->members[i].thread, NULL, CLOCK_MONOTONIC,
-					 &deadline) == 0)
+		if (pthread_timedjoin_np(crew->members[i].thread, NULL, &deadline) == 0)
 			continue;
 		/* That thread would still use what is about to be freed. */
 		log_info("a binary is still being read; ending without it");

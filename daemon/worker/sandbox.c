@@ -53,12 +53,13 @@ static const int plain_calls[] = {
 	SCMP_SYS(timerfd_settime),
 	SCMP_SYS(write),
 	SCMP_SYS(writev),
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 	/* To report an error, and to stop the threads for the leak check. */
 	SCMP_SYS(clone),
 	SCMP_SYS(getdents),
 	SCMP_SYS(getdents64),
 	SCMP_SYS(getppid),
+	SCMP_SYS(nanosleep),
 	SCMP_SYS(open),
 	SCMP_SYS(openat),
 	SCMP_SYS(pipe),

@@ -138,6 +138,27 @@ def test_a_request_that_trickles_in_is_answered(daemon):
         assert [reply["reply"] for reply in wire.replies(slow)] == ["status"]
 
 
+def test_many_binaries_are_read_beside_queries_and_probes(start_daemon, processes):
+    daemon = start_daemon(*KEEPING)
+    counted = processes.start_ready(workload("chain"), 1, "wait")
+    programs = [shutil.copy(workload("chain"), daemon.folder / f"copy{n}") for n in range(12)]
+    recording = daemon.start_recording("--name", "copy*", "--wall")
+    running = [processes.start(program, 30) for program in programs]
+    for _ in range(3):
+        # These clients leave while a thread is at work for them.
+        for request in (dict(request="history"),
+                        dict(request="record", rate=99, count=dict(globs=["inner"]),
+                             target=dict(kind="processes", ids=[counted.pid]))):
+            with wire.connect(daemon.socket) as client:
+                client.sendall(wire.header() + wire.message(**request))
+                next(wire.replies(client))
+        history(daemon)
+    assert [process.wait() for process in running] == [0] * len(programs)
+
+    named = {line.process for line in recording.stop().lines if "inner" in line.frames}
+    assert named == {program.name for program in programs}
+
+
 def test_samples_are_whole_after_churn(start_daemon, processes):
     """The small brother of "make soak"."""
     daemon = start_daemon(*KEEPING)
