@@ -14,6 +14,9 @@
 /* Ctrl-C this often gives up on the daemon's last snapshot. One sender may signal twice. */
 #define INTERRUPTS_TO_GIVE_UP 3
 
+/* A progress line must not stand while nothing progresses. */
+#define STALE_PROGRESS_NS (5 * NS_PER_SEC)
+
 struct recording {
 	struct record_options options;
 	struct data_file file;
@@ -166,6 +169,8 @@ static int follow(struct recording *recording)
 	while ((r = take_chunks(recording)) == 0) {
 		recording->connection.is_in_mid_recording =
 			!recording->stop_sent && now_ns() < end_ns;
+		if (recording->connection.silence.silent_ns > STALE_PROGRESS_NS)
+			progress_clear();
 		if (connection_poll(&recording->connection, sources, ARRAY_SIZE(sources)) < 0)
 			return -1;
 		if (sources[1].revents && child_handle_signal(&recording->child) &&

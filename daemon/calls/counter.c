@@ -6,9 +6,13 @@
 
 #include "daemon/calls/plan.h"
 #include "daemon/sessions/census.h"
+#include "lib/base/budget.h"
 #include "lib/base/io.h"
 
 #define COUNTS_PER_READ 1024
+
+/* Whoever asks is privileged, but the binaries may be anyone's. */
+#define MAX_PLAN_MEMORY (512 * MIB)
 
 /* A probe counts for as long as the thread that it was attached by has its memory. */
 struct process {
@@ -137,8 +141,10 @@ static void attach(struct errand *errand)
 {
 	struct counter *counter = (struct counter *)errand;
 	struct plan *plan = &counter->plan;
+	struct budget budget = { .granted = MAX_PLAN_MEMORY };
 	int r = 0;
 
+	budget_set(&budget);
 	for (size_t i = 0; !r && i < counter->files.count; i++)
 		r = plan_add_path(plan, counter->anchors.items[0], counter->files.items[i],
 				  &counter->error);
@@ -146,6 +152,12 @@ static void attach(struct errand *errand)
 			   !errand_is_dropped(errand);
 	     i++)
 		r = plan_add_process(plan, counter->anchors.items[i], &counter->error);
+	budget_set(NULL);
+	if (budget.refused)
+		r = error_set(
+			&counter->error, -ENOMEM,
+			"cannot count calls: reading the target's binaries takes over %llu MiB; sample it without --count",
+			MAX_PLAN_MEMORY / MIB);
 	r = r ?: plan_check(plan, &counter->error);
 
 	for (size_t i = 0; !r && i < plan->uses.count; i++)

@@ -14,7 +14,8 @@ from test_access import ALICE, User, assert_is_named, with_programs
 
 def sparse_section(program, name, size):
     """Makes a section that large, by a hole at the file's end."""
-    image = bytearray(program.read_bytes())
+    with open(program, "rb") as file:
+        image = bytearray(file.read(1 << 20))
     table, = struct.unpack_from("Q", image, 40)
     number = int(re.search(rf"\[ *(\d+)\] {name} ", run("readelf", "-SW", program).stdout)[1])
     struct.pack_into("2Q", image, table + 64 * number + 24, len(image), size)
@@ -90,6 +91,17 @@ def test_roots_binaries_have_a_limit_too(start_daemon):
 
     assert "their share of thprofd's memory" in daemon.log.read_text()
     assert SANITIZED or memory_mib(daemon.status()["worker_pid"], "VmHWM") < 100
+
+
+def test_reading_for_a_count_has_a_limit(start_daemon):
+    daemon = start_daemon()
+    program = build_chain(daemon.folder / "hungry")
+    for section in (".symtab", ".strtab"):
+        sparse_section(program, section, 300 << 20)
+    result = daemon.ctl("record", "-o", daemon.new_path(), "--count", "inner", "--", program, 1,
+                        status=1)
+
+    assert "reading the target's binaries takes over 512 MiB" in result.stderr
 
 
 def test_clients_are_ended_before_the_ceiling_is_reached(start_daemon):
