@@ -1,6 +1,7 @@
 /* Adds to a walked user stack what the runtimes that the walk has noticed know of it. */
 #pragma once
 
+#include "bpf/runtimes/forks.h"
 #include "bpf/runtimes/python.h"
 
 #define JIT_SLOTS 256

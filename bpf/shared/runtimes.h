@@ -35,6 +35,21 @@ struct runtime_part {
 	__u16 flags; /* enum runtime_flag */
 };
 
+#define MAX_ANCESTORS 4
+
+/* A process whose memory a forked one has a copy of. */
+struct ancestor {
+	__u64 start_ns;
+	__u64 forked_ns; /* when the copy was made */
+	__u32 pid;	 /* in the daemon's PID namespace, or 0 */
+	__u32 own_pid;	 /* in its own; 0 if there is no such ancestor */
+};
+
+/* The parent comes first. */
+struct ancestors {
+	struct ancestor items[MAX_ANCESTORS];
+};
+
 /*
  * A blob is bytes from a process, such as a name. Its key is a hash of them, so memory that is
  * freed and reused misleads nobody. The blob map works as the stack map does.

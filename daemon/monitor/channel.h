@@ -67,9 +67,18 @@ struct probe_request {
 	u64 offset, cookie;
 };
 
+/* The maps that may name a process's code, the best first. */
+enum perf_map_source {
+	PERF_MAP_OWN,
+	PERF_MAP_PARENTS, /* and after it those of the other ancestors */
+	PERF_MAP_HELD = PERF_MAP_PARENTS + MAX_ANCESTORS, /* another's that the process has open */
+	PERF_MAP_SOURCES,
+};
+
 struct perf_map_request {
 	u64 start_ns;
 	u32 pid;
+	u32 source; /* enum perf_map_source */
 };
 
 /* Of one recording: functions times processes. Before Linux 6.10 each takes 0.1 s to remove. */

@@ -87,6 +87,7 @@ static void take_handles(struct kernel *kernel)
 	kernel->files = bpf_map__fd(object->maps.files);
 	kernel->arenas = bpf_map__fd(object->maps.arenas);
 	kernel->targets = bpf_map__fd(object->maps.targets);
+	kernel->ancestors = bpf_map__fd(object->maps.ancestors);
 	kernel->sampler = bpf_program__fd(object->progs.on_cpu_clock);
 	kernel->name_program = bpf_program__fd(object->progs.query_kernel_name);
 	kernel->key_program = bpf_program__fd(object->progs.query_file_key);

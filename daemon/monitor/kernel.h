@@ -18,7 +18,7 @@ struct kernel {
 	size_t ring_size;
 
 	/* Of maps, programs and links. The worker has only those of kernel_list_worker_fds(). */
-	int ring, files, arenas, targets;
+	int ring, files, arenas, targets, ancestors;
 	int sampler, name_program, key_program;
 	int census, inspector;
 	int doorbells, call_counts, renamed_call_counts, call_counter;

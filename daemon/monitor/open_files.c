@@ -18,9 +18,6 @@
 
 #define NOBODY 65534
 
-/* Files are stamped by a coarser clock than processes. */
-#define FILE_TIME_SLACK_NS (50 * NS_PER_MS)
-
 void file_event_path(const struct file_event *event, size_t size, char path[PATH_MAX])
 {
 	char *out = path;
@@ -123,51 +120,6 @@ int open_mapped_file(const struct kernel *kernel, const struct file_event *event
 		}
 	}
 	return -ENOENT;
-}
-
-/* The user who owns the files that a process makes, and the pid that it knows itself by. */
-static bool read_identity(u32 pid, u64 *user, u64 *own_pid)
-{
-	AUTO_FREE char *path = xasprintf("/proc/%u/status", pid), *line = NULL;
-	CLEANUP(fclosep) FILE *status = fopen(path, "re");
-	size_t capacity = 0;
-
-	*user = UINT64_MAX;
-	*own_pid = pid;
-	while (status && getline(&line, &capacity, status) > 0) {
-		const char *last = strrchr(line, '\t');
-
-		if (last && text_starts_with(line, "Uid:"))
-			*user = strtoull(last, NULL, 10);
-		if (last && text_starts_with(line, "NSpid:"))
-			*own_pid = strtoull(last, NULL, 10);
-	}
-	return *user != UINT64_MAX;
-}
-
-int open_perf_map(const struct perf_map_request *request)
-{
-	struct open_how how = {
-		.flags = O_PATH | O_CLOEXEC,
-		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS,
-	};
-	AUTO_CLOSE int root = open_root(request->pid);
-	u64 user, own_pid, began_ns = request->start_ns + clock_ns(CLOCK_REALTIME) - now_ns();
-	struct file_version version;
-	struct stat status;
-
-	if (root < 0 || !read_identity(request->pid, &user, &own_pid))
-		return -ESRCH;
-
-	AUTO_FREE char *path = xasprintf("/tmp/perf-%llu.map", own_pid);
-	AUTO_CLOSE int found = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
-
-	if (found < 0 || fstat(found, &status) < 0 || file_version_of(found, &version) < 0)
-		return -ENOENT;
-	/* An older map is that of an earlier process with this pid. */
-	if (status.st_uid != user || version.mtime_ns + FILE_TIME_SLACK_NS < began_ns)
-		return -EPERM;
-	return open_if_regular(take_fd(&found));
 }
 
 int open_maps(u32 tid)

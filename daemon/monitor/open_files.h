@@ -14,9 +14,6 @@ int open_mapped_file(const struct kernel *kernel, const struct file_event *event
 /* A binary that anyone may read, or that the request's user owns; the same results. */
 int open_debug_file(const struct debug_file_request *request, struct monitor_reply *reply);
 
-/* The perf map in a process's own /tmp, if its user has written it since it began; the same. */
-int open_perf_map(const struct perf_map_request *request);
-
 /* /proc/TID/maps; the same results. */
 int open_maps(u32 tid);
 

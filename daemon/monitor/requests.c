@@ -11,6 +11,7 @@
 
 #include "daemon/monitor/hooks.h"
 #include "daemon/monitor/open_files.h"
+#include "daemon/monitor/perf_maps.h"
 #include "daemon/monitor/preflight.h"
 #include "lib/base/alloc.h"
 #include "lib/base/io.h"
@@ -139,7 +140,7 @@ static int answer(const struct request_source *source, const struct monitor_requ
 	case REQUEST_DOORBELL:
 		return open_doorbell(kernel, request->number);
 	case REQUEST_PERF_MAP:
-		return open_perf_map(&request->perf_map);
+		return open_perf_map(kernel, &request->perf_map, reply);
 	case REQUEST_MAPS:
 		return open_maps(request->number);
 	case REQUEST_PROGRAM:

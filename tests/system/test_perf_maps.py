@@ -2,6 +2,7 @@
 
 import os
 import pathlib
+import time
 
 import pytest
 
@@ -23,6 +24,7 @@ class Compiler:
             workload("generating"))
         self.map = pathlib.Path(f"/proc/{self.process.pid}/root/tmp/perf-{self.process.pid}.map")
         self.daemon = daemon
+        self.pid = self.process.pid
 
     def append(self, text):
         with open(self.map, "a") as file:
@@ -33,9 +35,21 @@ class Compiler:
         self.process.stdin.flush()
         assert self.process.stdout.readline() == "ready\n"
 
+    def tell(self, *commands):
+        """From then on `map` is that of the process which takes the commands."""
+        for command in commands:
+            self.process.stdin.write(f"{command}\n")
+            self.process.stdin.flush()
+            assert self.process.stdout.readline() == "ready\n"
+        self.process.stdin.write("pid\n")
+        self.process.stdin.flush()
+        self.pid = int(self.process.stdout.readline())
+        assert self.process.stdout.readline() == "ready\n"
+        self.map = pathlib.Path(f"/proc/{self.pid}/root/tmp/perf-{self.pid}.map")
+
     def name(self):
         """What a recording calls the generated code now."""
-        recording = self.daemon.start_recording("--pid", self.process.pid)
+        recording = self.daemon.start_recording("--pid", self.pid)
         self.run()
         name, = names_in(recording.stop())
         return name
@@ -94,6 +108,80 @@ def test_a_perf_map_that_the_process_did_not_write_is_refused(compiler, flaw):
         compiler.map.rename(compiler.map.with_name("other"))
         os.mkfifo(compiler.map) if flaw == "fifo" else compiler.map.symlink_to("other")
     assert compiler.name() == "[anonymous]"
+
+
+@pytest.mark.parametrize("commands", [
+    [f"user {NOBODY}"], ["fork"], ["fork", f"user {NOBODY}", "fork"], ["daemonize", "daemonize"],
+    ["fork", "chroot"], ["hold 1", "chroot"]], ids=", ".join)
+def test_a_map_serves_as_long_as_its_code_runs(compiler, commands):
+    compiler.append("10000000 8 replaced\n10000000 8 kept\n")
+    compiler.map.chmod(0o600)
+    compiler.tell(*commands)
+    assert compiler.name() == "kept_[j]"
+
+
+def test_a_daemon_that_starts_after_the_fork(start_daemon, processes):
+    with_parent, orphan = Compiler(None, processes), Compiler(None, processes)
+    for compiler, commands in (with_parent, ["fork", "fork"]), (orphan, ["hold 1", "daemonize"]):
+        compiler.append("10000000 8 kept\n")
+        compiler.tell(*commands)
+    with_parent.daemon = orphan.daemon = start_daemon()
+    assert with_parent.name() == orphan.name() == "kept_[j]"
+
+
+@pytest.mark.parametrize("hold, name", [("hold 1", "kept_[j]"), ("hold 0", "[anonymous]")])
+def test_a_removed_map_serves_if_the_process_has_it_open_for_writing(compiler, hold, name):
+    compiler.append("10000000 8 kept\n")
+    compiler.tell(hold)
+    compiler.map.unlink()
+    assert compiler.name() == name
+
+
+def test_a_fork_has_its_parents_code_as_it_was_and_then_its_own(compiler):
+    compiler.append("10000000 8 inherited\n")
+    parents = compiler.map
+    compiler.tell("hold 1", "fork")
+    assert compiler.name() == "inherited_[j]"
+    with open(parents, "a") as file:
+        file.write("10000000 8 only in the parent\n")
+    assert compiler.name() == "inherited_[j]"
+    parents.write_text("10000000 8 written anew\n")
+    assert compiler.name() == "inherited_[j]"
+    compiler.append("10000000 8 own\n")
+    assert compiler.name() == "own_[j]"
+    compiler.map.write_text("")
+    compiler.tell("exec")
+    assert compiler.name() == "[anonymous]"
+
+
+def test_a_fork_gets_no_name_that_may_have_come_after_it(compiler):
+    compiler.append("10000000 8 before\n")
+    parents = compiler.map
+    compiler.tell("fork")
+    with open(parents, "a") as file:
+        file.write("10000000 8 after\n")
+    os.utime(parents, (time.time() + 1,) * 2)
+    assert compiler.name() == "[anonymous]"
+
+
+@pytest.mark.parametrize("commands", [[], ["fork"], ["hold 1", "daemonize"]], ids=", ".join)
+@pytest.mark.parametrize("user", [0, NOBODY])
+def test_no_users_map_names_the_code_of_another(compiler, commands, user):
+    compiler.append("10000000 8 forged\n")
+    os.chown(compiler.map, NOBODY - 1, NOBODY)
+    compiler.tell(*commands, f"user {user}")
+    assert compiler.name() == "[anonymous]"
+
+
+def test_dead_processes_make_room_for_new_ones(start_daemon, processes):
+    daemon = start_daemon()
+    parent, late = Compiler(daemon, processes), Compiler(daemon, processes)
+    recording = daemon.start_recording("--name", pathlib.Path(
+        f"/proc/{parent.pid}/comm").read_text().strip(), rate=2999)
+    parent.tell("children 2400")
+    assert len({line.pid for line in recording.stop().lines if "called_back" in line.frames}) > 2048
+    late.append("10000000 8 late\n")
+    assert late.name() == "late_[j]"
 
 
 def test_node_in_a_container_is_walked_through_native_code_and_back(daemon):

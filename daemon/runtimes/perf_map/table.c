@@ -106,36 +106,56 @@ void perf_table_feed(struct perf_table *table, const u8 *bytes, size_t size)
 	}
 }
 
-/* The latest entry of a page that has the address, as a number + 1; or 0. */
-static u32 search_page(const struct perf_table *table, u64 key, u64 address)
+/* Entries are known by their number + 1 here, and 0 is none. */
+struct search {
+	u64 address;
+	u32 settled;
+	u32 latest; /* of the settled entries that have the address */
+	u32 later;  /* one of the others */
+	bool disagree;
+};
+
+static const char *name_of(const struct perf_table *table, u32 entry)
+{
+	return entry ? (const char *)table->names.data + table->entries.items[entry - 1].name
+		     : NULL;
+}
+
+static void search_page(const struct perf_table *table, u64 key, struct search *search)
 {
 	u32 id = pool_find(&table->pages, &key);
 	u32 at = id == POOL_NONE ? 0 : ((const struct page *)pool_at(&table->pages, id))->latest;
 
-	for (int i = 0; at && i < MAX_SEARCH; i++) {
+	for (int i = 0; at && i < MAX_SEARCH; i++, at = table->entries.items[at - 1].earlier) {
 		const struct perf_entry *entry = &table->entries.items[at - 1];
 
-		if (address - entry->start < entry->size)
-			return at;
-		at = entry->earlier;
+		if (search->address - entry->start >= entry->size)
+			continue;
+		if (at <= search->settled) {
+			search->latest = MAX(search->latest, at);
+			return;
+		}
+		search->disagree = search->disagree ||
+				   (search->later &&
+				    strcmp(name_of(table, at), name_of(table, search->later)) != 0);
+		search->later = at;
 	}
-	return 0;
+}
+
+const char *perf_table_find_inherited(const struct perf_table *table, u64 address, u32 settled)
+{
+	struct search search = { .address = address, .settled = settled };
+
+	for (int level = 0; level < LEVELS && table->entries.count; level++)
+		for (u64 back = 0; back < 2; back++)
+			search_page(table, page_key((address >> PAGE_BITS(level)) - back, level),
+				    &search);
+	return name_of(table, search.latest ?: search.disagree ? 0 : search.later);
 }
 
 const char *perf_table_find(const struct perf_table *table, u64 address)
 {
-	u32 latest = 0;
-
-	for (int level = 0; level < LEVELS && table->entries.count; level++) {
-		for (u64 back = 0; back < 2; back++) {
-			u64 key = page_key((address >> PAGE_BITS(level)) - back, level);
-			u32 found = search_page(table, key, address);
-
-			latest = MAX(latest, found);
-		}
-	}
-	return latest ? (const char *)table->names.data + table->entries.items[latest - 1].name
-		      : NULL;
+	return perf_table_find_inherited(table, address, UINT32_MAX);
 }
 
 size_t perf_table_memory(const struct perf_table *table)
