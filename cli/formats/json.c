@@ -132,6 +132,8 @@ static void put_modules(struct writer *writer)
 		put_text(writer, "name", module->name, ", ");
 		put_text(writer, "path", module->path, ", ");
 		put_text(writer, "build_id", module->build_id, ", ");
+		if (module->go_build_id)
+			put_text(writer, "go_build_id", module->go_build_id, ", ");
 		for (size_t i = 0; i < ARRAY_SIZE(json_module_flags); i++)
 			fprintf(writer->out, "\"%s\": %s, ", json_module_flags[i].name,
 				boolean(module->flags & json_module_flags[i].flag));

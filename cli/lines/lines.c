@@ -44,7 +44,8 @@ static void expand_frame(struct resolver *resolver, struct source_map *map, u32 
 	resolver->expansions[id] = (struct expansion){ resolver->frames.count, count };
 	for (size_t i = 0; i < count; i++) {
 		if (i) {
-			AUTO_FREE char *name = demangle(places[i].function ?: "");
+			AUTO_FREE char *name = (places[i].is_ada ? demangle_ada : demangle)(
+				places[i].function ?: "");
 
 			function.name = profile_add_string(profile, name);
 			function.kind = FUNCTION_INLINED;
@@ -64,8 +65,7 @@ static void expand_module(struct resolver *resolver, const struct wanted *wanted
 	const char *path = profile_string(resolver->profile, module->path);
 	struct error error;
 	CLEANUP(debug_file_freep)
-	struct debug_file *file =
-		debug_file_find(path, profile_string(resolver->profile, module->build_id), &error);
+	struct debug_file *file = debug_file_find(resolver->profile, module, &error);
 
 	if (!file) {
 		/* Nobody expects source lines of "[vdso]". */
@@ -74,7 +74,7 @@ static void expand_module(struct resolver *resolver, const struct wanted *wanted
 		return;
 	}
 
-	CLEANUP(source_map_freep) struct source_map *map = source_map_new(file->dwarf);
+	CLEANUP(source_map_freep) struct source_map *map = source_map_new(file->own->dwarf);
 
 	for (size_t i = 0; i < count; i++)
 		expand_frame(resolver, map, wanted[i].frame);

@@ -8,9 +8,11 @@
 #include <string.h>
 
 #include "lib/base/alloc.h"
+#include "lib/base/demangle.h"
 
 /* Of scopes within scopes: a damaged file must not exhaust the stack. */
 #define MAX_NESTING 512
+#define MAX_ORIGINS 16
 
 struct range {
 	u64 start, end;
@@ -128,11 +130,31 @@ static bool find_inlined(Dwarf_Die *scope, u64 address, Dwarf_Die *found, int ne
 	return false;
 }
 
+/* dwarf_attr_integrate(), which in older libdw looks for DWARF 5's shared entries in this file. */
+static Dwarf_Attribute *find_attribute(const Dwarf_Die *start, unsigned int name,
+				       Dwarf_Attribute *attribute)
+{
+	Dwarf_Die die = *start;
+
+	for (int i = 0; i < MAX_ORIGINS; i++) {
+		if (dwarf_attr(&die, name, attribute))
+			return attribute;
+		if (!dwarf_attr(&die, DW_AT_abstract_origin, attribute) &&
+		    !dwarf_attr(&die, DW_AT_specification, attribute))
+			break;
+		if (attribute->form == DW_FORM_ref_sup4)
+			attribute->form = DW_FORM_GNU_ref_alt;
+		if (!dwarf_formref_die(attribute, &die))
+			break;
+	}
+	return NULL;
+}
+
 static const char *get_string(Dwarf_Die *die, unsigned int name)
 {
 	Dwarf_Attribute attribute;
 
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+	return dwarf_formstring(find_attribute(die, name, &attribute));
 }
 
 static u32 get_number(Dwarf_Die *die, unsigned int name)
@@ -140,8 +162,7 @@ static u32 get_number(Dwarf_Die *die, unsigned int name)
 	Dwarf_Attribute attribute;
 	Dwarf_Word value;
 
-	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value) == 0 ? value
-											 : 0;
+	return dwarf_formudata(find_attribute(die, name, &attribute), &value) == 0 ? value : 0;
 }
 
 /* Unlike dwarf_decl_file(), this takes the index 0 for a file, as DWARF 5 does. */
@@ -153,7 +174,7 @@ static const char *get_file(Dwarf_Die *die, unsigned int name)
 	Dwarf_Half version;
 	Dwarf_Die unit;
 
-	if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &index) != 0 ||
+	if (dwarf_formudata(find_attribute(die, name, &attribute), &index) != 0 ||
 	    !dwarf_cu_die(attribute.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL) ||
 	    (index == 0 && version < 5) || dwarf_getsrcfiles(&unit, &files, NULL) != 0)
 		return NULL;
@@ -166,7 +187,7 @@ static void describe_function(Dwarf_Die *die, struct source_place *place)
 
 	place->function = get_string(die, DW_AT_linkage_name);
 	/* In C, a linkage name is an alias such as __GI_memcpy. */
-	if (!place->function || place->function[0] != '_' || !strchr("ZR", place->function[1]))
+	if (!place->function || !is_mangled(place->function))
 		place->function = get_string(die, DW_AT_name);
 	if (home && place->file && strcmp(home, place->file) == 0)
 		place->first_line = get_number(die, DW_AT_decl_line);
@@ -191,8 +212,9 @@ size_t source_map_find(struct source_map *map, u64 address,
 	const struct range *function = find_range(&unit->functions, address);
 	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
 	struct source_place innermost = { .folder = get_string(&unit->die, DW_AT_comp_dir) };
-	int line;
+	int line, language = dwarf_srclang(&unit->contents);
 
+	innermost.is_ada = language == DW_LANG_Ada83 || language == DW_LANG_Ada95;
 	if (row && dwarf_lineno(row, &line) == 0) {
 		innermost.file = dwarf_linesrc(row, NULL, NULL);
 		innermost.line = MAX(line, 0);

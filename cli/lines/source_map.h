@@ -13,6 +13,7 @@ struct source_place {
 	const char *function; /* as the linker knows it, or else as the source does */
 	const char *folder;   /* what a relative `file` starts from */
 	const char *file;
+	bool is_ada;
 	u32 line;
 	u32 first_line; /* of the function, if it begins in this file */
 };

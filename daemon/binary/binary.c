@@ -78,6 +78,7 @@ struct binary *binary_read(const struct elf_file *file, const struct debug_finde
 		return binary;
 	}
 	elf_file_build_id(file, binary->build_id);
+	elf_file_go_build_id(file, binary->go_build_id);
 	for (size_t i = 0; i < file->code.count; i++)
 		VECTOR_PUSH(&binary->code, file->code.items[i]);
 

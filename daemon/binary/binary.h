@@ -6,7 +6,7 @@
 #include "daemon/unwind/table.h"
 
 struct binary {
-	char build_id[BUILD_ID_TEXT_SIZE];
+	char build_id[BUILD_ID_TEXT_SIZE], go_build_id[BUILD_ID_TEXT_SIZE];
 	u32 flags; /* enum module_flag */
 	u32 owner; /* if it is private, the uid + 1 of who may read it */
 	elf_ranges code;

@@ -305,6 +305,17 @@ bool elf_file_has_note(const struct elf_file *file, const char *owner, u32 type)
 	return found;
 }
 
+void elf_file_go_build_id(const struct elf_file *file, char text[BUILD_ID_TEXT_SIZE])
+{
+	struct note note = { .owner = "Go", .type = NOTE_GO_BUILD_ID };
+
+	text[0] = '\0';
+	if (find_note(file, &note) && cursor_left(&note.value) < BUILD_ID_TEXT_SIZE)
+		snprintf(text, BUILD_ID_TEXT_SIZE, "%.*s", (int)cursor_left(&note.value),
+			 note.value.at);
+	buffer_release(&note.bytes);
+}
+
 void elf_file_build_id(const struct elf_file *file, char text[BUILD_ID_TEXT_SIZE])
 {
 	struct note note = { .owner = "GNU", .type = NT_GNU_BUILD_ID };

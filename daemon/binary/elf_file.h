@@ -13,6 +13,7 @@
 #define ELF_MAX_READ (512 * MIB)
 
 #define BUILD_ID_TEXT_SIZE 129
+#define NOTE_GO_BUILD_ID 4
 
 /* A part of the file and where it is loaded. */
 struct elf_range {
@@ -64,6 +65,9 @@ bool elf_file_has_note(const struct elf_file *file, const char *owner, u32 type)
 
 /* The build id in hex, or the empty string. */
 void elf_file_build_id(const struct elf_file *file, char text[BUILD_ID_TEXT_SIZE]);
+
+/* The one that Go's linker gives, which is text; or the empty string. */
+void elf_file_go_build_id(const struct elf_file *file, char text[BUILD_ID_TEXT_SIZE]);
 
 /* Whether it is this process's own vDSO. */
 bool elf_file_is_vdso(const struct elf_file *file);

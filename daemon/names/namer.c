@@ -139,6 +139,7 @@ static u32 add_file_module(struct profile *profile, const char *path, const stru
 		.path = profile_add_string(profile, path),
 		.name = profile_add_string(profile, text_basename(path)),
 		.build_id = profile_add_string(profile, binary->build_id),
+		.go_build_id = profile_add_string(profile, binary->go_build_id),
 		.flags = binary->flags,
 		.text_address = text.address,
 		.text_offset = text.offset,

@@ -113,6 +113,7 @@ static void get_module(struct decoder *decoder, struct cursor *in)
 	module.text_offset = cursor_varint(in);
 	module.text_size = cursor_varint(in);
 	module.owner = cursor_left(in) ? get_u32(in) : 0;
+	module.go_build_id = cursor_left(in) ? get_id(decoder, in, STRINGS) : 0;
 	VECTOR_PUSH(&decoder->ids[MODULES], profile_add_module(decoder->profile, &module));
 }
 

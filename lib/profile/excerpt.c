@@ -74,6 +74,7 @@ static u32 copy_module(struct excerpt *excerpt, u32 id)
 	module.path = copy_string(excerpt, module.path);
 	module.name = copy_string(excerpt, module.name);
 	module.build_id = copy_string(excerpt, module.build_id);
+	module.go_build_id = copy_string(excerpt, module.go_build_id);
 	return profile_add_module(excerpt->to, &module);
 }
 

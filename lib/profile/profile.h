@@ -40,7 +40,8 @@ struct profile_module {
 	u32 flags;    /* enum module_flag */
 	/* The first executable segment: its ELF address, its place in the file and its length. */
 	u64 text_address, text_offset, text_size;
-	u64 owner; /* of a private module: the uid + 1 of a user who may read it, or 0 */
+	u32 owner;	 /* of a private module: the uid + 1 of a user who may read it, or 0 */
+	u32 go_build_id; /* string: before Go 1.24, a program has no other */
 };
 
 enum function_kind {

@@ -6,7 +6,6 @@
 #include "daemon/binary/loaded.h"
 
 #define MAX_FRAME_SIZE (1U << 30)
-#define NOTE_GO_BUILD_ID 4
 
 /* Of the tables, the pointers to each, and the segments that are tried. */
 #define MAX_CANDIDATES 4

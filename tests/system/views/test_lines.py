@@ -7,6 +7,7 @@ import os
 import pathlib
 import re
 import shutil
+import subprocess
 import threading
 
 import pytest
@@ -141,6 +142,69 @@ def test_a_cut_file_or_a_fifo_costs_only_its_lines(program, source):
     os.mkfifo(program)
     found, warning = has_lines(source)
     assert not found and "no debug information found" in warning
+
+
+def split_off(program, *options):
+    debug = program.with_suffix(".debug")
+    tool("objcopy", "--only-keep-debug", *options, program, debug)
+    tool("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", program)
+    return debug
+
+
+@pytest.mark.parametrize("method", ["zlib", "zlib-gnu", "zstd"])
+def test_a_compressed_debug_file(program, source, method):
+    expected = viewing.folded(source, "--lines")
+    debug = split_off(program, f"--compress-debug-sections={method}")
+    assert viewing.folded(source, "--lines") == expected
+
+    start = int(re.search(r"debug_info +\w+ +\w+ (\w+)", tool("eu-readelf", "-S", debug))[1], 16)
+    with open(debug, "r+b") as file:
+        file.seek(start + 24)
+        file.write(bytes(64))
+    found, warning = has_lines(source)
+    assert not found and f"cannot read {debug}" in warning
+
+
+@pytest.mark.parametrize("options", [["-r"], [], ["-5"]], ids=["relative", "absolute", "DWARF 5"])
+def test_a_debug_file_that_dwz_has_shared(program, source, options):
+    expected = viewing.folded(source, "--lines")
+    debug, shared = split_off(program), program.with_name("shared")
+    tool("dwz", *options, "-m", shared, debug, shutil.copy(debug, program.with_name("twin")))
+    assert viewing.folded(source, "--lines") == expected
+
+    shared.unlink()
+    found, warning = has_lines(source)
+    assert not found and "needs the shared debug file" in warning
+    shutil.copy(program, shared)
+    found, warning = has_lines(source)
+    assert not found and "shared is not of the recorded build" in warning
+
+
+def test_dwz_may_share_nothing_but_strings(tmp_path):
+    for name in "one", "two":
+        tool("gcc", "-O2", "-g", "-shared", "-xc", "-", "-o", tmp_path / name, input=b"""
+             static inline void common(void) { asm("nop"); } void %s(void) { common(); }
+             """ % name.encode())
+    subprocess.run(["dwz", "-q", "-m", "shared", "one", "two"], cwd=tmp_path, check=True)
+    assert ".debug_info" not in tool("eu-readelf", "-S", tmp_path / "shared")
+    source = sample_at(instructions(tmp_path / "one", "one"), tmp_path / "one", tmp_path, "one")
+    assert "app;one (<stdin>:2);common (<stdin>:2)_[i]" in viewing.folded(source, "--lines")
+
+
+@pytest.mark.parametrize("flaw, cause", [
+    ("cut", "it is cut short"), ("text", "it is no ELF file"), ("mode", "Permission denied")])
+def test_a_debug_file_that_cannot_be_read_is_not_missing(program, source, flaw, cause):
+    debug = split_off(program)
+    if flaw == "cut":
+        os.truncate(debug, debug.stat().st_size // 2)
+    elif flaw == "text":
+        debug.write_text("a placeholder\n")
+    else:
+        debug.chmod(0)
+    without_privilege = ["setpriv", "--bounding-set=-all"] * (os.getuid() == 0)
+    warning = subprocess.run([*without_privilege, viewing.THPROFCTL, "report", "--lines", "-i",
+                              source], capture_output=True, text=True).stderr
+    assert f"cannot read {debug}: {cause}" in warning and "no debug information" not in warning
 
 
 def test_debuginfod_is_asked_only_where_it_is_set(program, source, tmp_path):
