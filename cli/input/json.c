@@ -14,6 +14,7 @@
 #include "cli/view/names.h"
 #include "cli/view/waits.h"
 #include "lib/encoding/records.h"
+#include "lib/profile/long_waits.h"
 
 enum table {
 	COUNTERS,
@@ -35,6 +36,7 @@ enum table {
 struct reader {
 	struct text_input *input;
 	struct profile *profile;
+	struct long_waits *long_waits; /* the first release exported their pieces */
 	struct error *error;
 	const char *bad_field; /* the first one of the current row */
 	bool has_format, has_version;
@@ -385,7 +387,10 @@ static void link_sample(struct reader *reader, void *row)
 	sample->waker = resolve(reader, THREADS, sample->waker, "waker");
 	sample->stack = resolve(reader, STACKS, sample->stack, "stack");
 	sample->time_ns = resolve_time(reader, sample->time_ns);
-	profile_add_sample(reader->profile, sample);
+	if (reader->profile->wall)
+		long_waits_add(reader->long_waits, sample);
+	else
+		profile_add_sample(reader->profile, sample);
 }
 
 static const struct {
@@ -551,12 +556,16 @@ static int read_document(struct reader *reader)
 	reader->profile->end_ns = reader->profile->start_ns + reader->duration_ns;
 	for (int table = 0; table < TABLES && r == 0; table++)
 		r = link_rows(reader, table);
+	long_waits_finish(reader->long_waits);
 	return r;
 }
 
 int read_json(struct text_input *input, struct profile *profile, struct error *error)
 {
-	struct reader reader = { .input = input, .profile = profile, .error = error };
+	CLEANUP(long_waits_freep) struct long_waits *long_waits = long_waits_new(profile);
+	struct reader reader = {
+		.input = input, .profile = profile, .long_waits = long_waits, .error = error
+	};
 	int r = read_document(&reader);
 
 	if (r < 0 && !reader.has_format) {

@@ -161,7 +161,8 @@ static bool is_piece(const struct profile_sample *sample)
 void long_waits_add(struct long_waits *waits, const struct profile_sample *sample)
 {
 	struct profile *profile = waits->profile;
-	struct waiter *waiter = sample->thread ? waiter_of(waits, sample->thread) : NULL;
+	struct waiter *waiter =
+		sample->thread && sample->time_ns ? waiter_of(waits, sample->thread) : NULL;
 
 	if (waiter)
 		waiter->latest_ns = MAX(waiter->latest_ns, sample->time_ns);

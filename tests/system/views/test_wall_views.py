@@ -144,6 +144,17 @@ def test_the_pieces_of_a_long_wait_are_one_wait(tmp_path):
         "app (100) / stuck (102)"]) == 1
 
 
+def test_pieces_in_json_are_joined_too(tmp_path):
+    recording = Recording()
+    add_wait(recording, recording.thread(101, "woken"), 2, 3, waker=recording.thread(100, "feeder"))
+    document = json.loads(text("export", "--json", "-i", recording.save(tmp_path / "wall.data")))
+    last, = document["samples"]
+    document["samples"].insert(0, [*last[:3], 2 * 10**9, 2 * 10**9, *last[5:7], None])
+    row, = rows("wakers", "-i", "-", input=json.dumps(document).encode())
+
+    assert (row["waker_tid"], row["blocked_ns"]) == (100, 3e9)
+
+
 def test_a_wait_goes_on_into_the_next_segment(tmp_path):
     first, second = Recording(), Recording()
     add_wait(first, first.thread(101, "woken"), 0, 2)
