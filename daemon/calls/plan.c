@@ -44,7 +44,8 @@ static int add_use(struct plan *plan, const struct monitor_request *request, str
 		return 0;
 	if (r < 0)
 		return error_set(error, r, "cannot open %.300s to count its functions: %s",
-				 request->program.path, strerror(-r));
+				 request->program.path,
+				 reply.error.text[0] ? reply.error.text : strerror(-r));
 
 	struct planned_use use = { request->program.tid,
 				   add_file(plan, &fd, &request->program, reply.file.owner) };

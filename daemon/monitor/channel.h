@@ -134,7 +134,7 @@ struct file_facts {
 struct monitor_reply {
 	int result;
 	struct file_facts file;
-	struct error error; /* for a clock, and for a probe if it is not empty */
+	struct error error; /* for a clock, and for a probe or a program if it is not empty */
 };
 
 /* Sends a message, with a descriptor unless `fd` is negative; 0 or a negative errno. */

@@ -22,12 +22,21 @@
 #define RING_SIZE_PER_CPU (256 * KIB)
 #define DEFAULT_KERNEL_FRAMES 127
 
+/* The first program or map that libbpf has complained of since this was emptied. */
+static char refused[64];
+
 /* libbpf's warnings, the verifier's log among them, are pages long and meant for developers. */
 PRINTF_LIKE(2, 0)
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
 {
-	return level == LIBBPF_WARN && getenv("THPROF_DEBUG") ? vfprintf(stderr, format, arguments)
-							      : 0;
+	AUTO_FREE char *text = NULL;
+	char name[32];
+
+	if (level != LIBBPF_WARN || vasprintf(&text, format, arguments) < 0)
+		return 0;
+	if (!refused[0] && sscanf(text, "libbpf: %*s '%31[^']", name) == 1)
+		snprintf(refused, sizeof(refused), " (at %s)", name);
+	return getenv("THPROF_DEBUG") ? fputs(text, stderr) : 0;
 }
 
 static u32 max_kernel_frames(void)
@@ -64,8 +73,11 @@ static int configure(struct kernel *kernel, const struct config *config)
 	while (kernel->ring_size < MIN(kernel->cpus * RING_SIZE_PER_CPU, MAX_RING_SIZE))
 		kernel->ring_size *= 2;
 
-	for (int i = 0; i < WALL_HOOKS; i++)
+	for (int i = 0; i < WALL_HOOKS; i++) {
 		bpf_program__set_autoattach(wall_program(object, i), false);
+		bpf_program__set_autoload(wall_program(object, i), !kernel->wall_failure.text[0]);
+	}
+	bpf_program__set_autoload(object->progs.inspect, !kernel->wall_failure.text[0]);
 	bpf_program__set_autoload(object->progs.on_call_multiple, has_multiple_probes());
 	bpf_program__set_expected_attach_type(object->progs.on_call_multiple, ATTACH_UPROBE_MULTI);
 	object->rodata->always_copy = config->always_copy;
@@ -92,7 +104,7 @@ static void take_handles(struct kernel *kernel)
 	kernel->name_program = bpf_program__fd(object->progs.query_kernel_name);
 	kernel->key_program = bpf_program__fd(object->progs.query_file_key);
 	kernel->census = bpf_link__fd(object->links.census);
-	kernel->inspector = bpf_link__fd(object->links.inspect);
+	kernel->inspector = object->links.inspect ? bpf_link__fd(object->links.inspect) : -1;
 	kernel->doorbells = bpf_map__fd(object->maps.doorbells);
 	kernel->call_counts = bpf_map__fd(object->maps.call_counts);
 	kernel->renamed_call_counts = bpf_map__fd(object->maps.renamed_call_counts);
@@ -190,18 +202,18 @@ static const char *advice(int error)
 		return "raise the limit on open files (ulimit -n, or LimitNOFILE=)";
 	if (error == EPERM)
 		return "in a container, thprofd needs the host's user namespace and the bpf system call";
-	return "thprof needs Linux 6.1 or later; THPROF_DEBUG=1 shows the kernel's reason";
+	return "thprof needs the BPF features of Linux 6.1; THPROF_DEBUG=1 shows the kernel's reason";
 }
 
-struct kernel *kernel_load(const struct config *config)
+static int load(struct kernel *kernel, const struct config *config)
 {
-	CLEANUP(kernel_freep) struct kernel *kernel = xcalloc(1, sizeof(*kernel));
 	/*
 	 * Without a path, libbpf seeks a type that the kernel lacks (backing_file, on 6.1) in the
 	 * modules' BTF, and listing that takes CAP_SYS_ADMIN.
 	 */
 	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = BTF_PATH);
 
+	refused[0] = '\0';
 	libbpf_set_print(print_libbpf);
 	kernel->object = thprof_bpf__open_opts(&options);
 
@@ -210,11 +222,29 @@ struct kernel *kernel_load(const struct config *config)
 	r = r ?: thprof_bpf__load(kernel->object);
 	r = r ?: hide_private_variables(kernel->object);
 	r = r ?: kernel_run(bpf_program__fd(kernel->object->progs.introduce));
-	r = r ?: thprof_bpf__attach(kernel->object);
+	return r ?: thprof_bpf__attach(kernel->object);
+}
+
+struct kernel *kernel_load(const struct config *config)
+{
+	CLEANUP(kernel_freep) struct kernel *kernel = xcalloc(1, sizeof(*kernel));
+	int r = load(kernel, config);
+
+	/* Wall time asks the most of a kernel, and one with backports may have all but that. */
+	if (r && kernel->object && r != -EPERM && r != -EMFILE && r != -ENOMEM) {
+		error_format(&kernel->wall_failure,
+			     "this kernel refuses the BPF programs for wall time%s: %s; %s",
+			     refused, strerror(-r), advice(-r));
+		thprof_bpf__destroy(kernel->object);
+		r = load(kernel, config);
+	}
 	if (r) {
-		log_info("cannot load the BPF programs: %s; %s", strerror(-r), advice(-r));
+		log_info("cannot load the BPF programs%s: %s; %s", refused, strerror(-r),
+			 advice(-r));
 		return NULL;
 	}
+	if (kernel->wall_failure.text[0])
+		log_warning("%s", kernel->wall_failure.text);
 	take_handles(kernel);
 	if (!reads_mappings_right(kernel)) {
 		log_info(

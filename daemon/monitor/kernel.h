@@ -24,6 +24,7 @@ struct kernel {
 	int doorbells, call_counts, renamed_call_counts, call_counter;
 	int multiple_call_counter; /* negative on older kernels */
 	struct hook wall_hooks[WALL_HOOKS];
+	struct error wall_failure; /* why those and the inspector are not loaded, or empty */
 
 	/* The programs' global variables, in shared memory. */
 	struct session_state *sessions;

@@ -141,9 +141,16 @@ int open_program(const struct program_request *request, struct monitor_reply *re
 	if (!memchr(request->path, '\0', sizeof(request->path)))
 		return -EINVAL;
 
-	int fd = open_if_binary(
-		request->end ? find_by_mapping(request->tid, request->start, request->end)
-			     : find_under(root, request->path));
+	int found = request->end ? find_by_mapping(request->tid, request->start, request->end)
+				 : find_under(root, request->path);
+
+	/* Its path may lead to another file by now, in which a probe would count nothing. */
+	if (found < 0 && errno == EPERM && request->end)
+		return error_set(
+			&reply->error, -EPERM,
+			"thprofd has neither CAP_SYS_ADMIN nor CAP_CHECKPOINT_RESTORE; run it as root, or give its service the former");
+
+	int fd = open_if_binary(found);
 
 	if (fd >= 0 && fstat(fd, &status) == 0)
 		reply->file.owner = status.st_uid;

@@ -135,6 +135,8 @@ int wall_join(struct wall *wall, u32 session, struct error *error)
 {
 	u32 slot = find_slot(wall, 0);
 
+	if (wall->kernel->wall_failure.text[0])
+		return error_set(error, -EOPNOTSUPP, "%s", wall->kernel->wall_failure.text);
 	if (slot == MAX_WALL_SESSIONS)
 		return error_set(
 			error, -EBUSY,

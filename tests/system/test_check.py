@@ -4,7 +4,7 @@ import os
 import pathlib
 import re
 
-from profiling import THPROFD, run, wait_until, workload
+from profiling import SOURCES, THPROFD, run, wait_until, workload
 
 FEATURES = ["sampling", "kernel stacks", "wall time", "counts", "Python", "perf maps", "Go"]
 
@@ -36,6 +36,27 @@ def test_a_daemon_that_cannot_start_gives_its_reason():
 
     assert said["sampling"].startswith("fails: cannot load BPF programs without CAP_BPF; ")
     assert said["wall time"] == "not tried: the daemon does not run"
+
+
+def refusing(program, folder):
+    library = folder / "picky.so"
+    run("gcc", "-D_GNU_SOURCE", f'-DREFUSED="{program}"', "-shared", "-fPIC",
+        SOURCES / "preload/picky_kernel.c", "-o", library)
+    return ["/usr/bin/env", f"LD_PRELOAD={library}", "ASAN_OPTIONS=verify_asan_link_order=0"]
+
+
+def test_a_kernel_without_wall_time_keeps_the_rest(tmp_path):
+    said = check(prefix=refusing("inspect", tmp_path), path=tmp_path, status=1)
+
+    assert said["wall time"].startswith(
+        "fails: this kernel refuses the BPF programs for wall time (at inspect): Invalid argument")
+    assert said["sampling"] == said["counts"] == said["perf maps"] == "works"
+
+
+def test_a_program_that_the_kernel_refuses_is_named(tmp_path):
+    said = check(prefix=refusing("census", tmp_path), status=1)
+
+    assert said["sampling"].startswith("fails: cannot load the BPF programs (at census): Invalid")
 
 
 def kinds_of_links(daemon, processes):
