@@ -58,9 +58,16 @@ int replay_load(const struct top_options *options, struct timeline *timeline)
 	if (r < 0)
 		return r;
 	shrinker_finish(&shrinker);
+
+	AUTO_FREE char *losses = shrinker_describe(&shrinker);
+
 	if (shrinker.limits.nodes < default_shrink_limits.nodes)
-		log_warning("the call tree is too large, so the rarest stacks have " MARKER_PRUNED
-			    " in place of some callers");
+		notice_append(
+			&losses,
+			xstrdup("the call tree is too large, so the rarest stacks have " MARKER_PRUNED
+				" in place of some callers"));
+	if (losses)
+		log_warning("%s", losses);
 	/* The fetch has said so. */
 	if (!options->input && !profile->samples.count)
 		return -ENODATA;

@@ -200,7 +200,7 @@ void shrinker_finish(struct shrinker *shrinker)
 	profile->make_room = NULL;
 	if (options->max_threads)
 		merge_threads(&shrinker->threads, profile, options, options->max_threads,
-			      options->max_threads / 2);
+			      options->max_threads / 10);
 	if (shrinker->span_ns)
 		merge_rows(shrinker);
 	while (options->max_samples && profile->samples.count > options->max_samples &&
@@ -211,14 +211,29 @@ void shrinker_finish(struct shrinker *shrinker)
 		fit_stacks(shrinker);
 	profile->repeat_stacks = false;
 	merge_threads_finish(&shrinker->threads, profile);
+}
+
+char *shrinker_describe(const struct shrinker *shrinker)
+{
+	char *text = NULL;
+
 	if (shrinker->span_ns)
-		log_warning(
-			"there are too many samples to keep each one's time, so equal ones within %s are added up",
-			number_time((double)shrinker->span_ns).text);
+		notice_append(
+			&text,
+			xasprintf(
+				"there are too many samples to keep each one's time, so equal ones within %s are added up",
+				number_time((double)shrinker->span_ns).text));
 	if (shrinker->threads.count)
-		log_warning(
-			"there are too many threads to keep apart, so the %s least busy are added up by pool, under the tid 0; --pid, --tid and --thread select fewer",
-			number_count((double)shrinker->threads.count).text);
+		notice_append(
+			&text,
+			xasprintf(
+				"there are too many threads to keep apart, so the %s least busy are added up by pool, under the tid 0 (--pid, --tid and --thread select fewer)",
+				number_count((double)shrinker->threads.count).text));
+	if (shrinker->cuts.is_incomplete)
+		notice_append(
+			&text,
+			xstrdup("there are too many pairs of a thread and a function, so some totals of functions are too low (--pid, --tid and --thread select fewer)"));
+	return text;
 }
 
 void shrinker_hand_over(struct shrinker *shrinker, struct view *view)
@@ -231,9 +246,12 @@ void shrinker_hand_over(struct shrinker *shrinker, struct view *view)
 	for (size_t i = 0; new_ids->count && i < view->cut_count; i++)
 		view->cuts[i].thread = new_ids->items[view->cuts[i].thread];
 	cuts_distribute(view);
-	if (shrinker->cuts.is_incomplete)
-		log_warning(
-			"there are too many pairs of a thread and a function, so some totals of functions are too low; select fewer threads");
+
+	char *losses = shrinker_describe(shrinker);
+
+	if (losses)
+		log_warning("%s", losses);
+	notice_append(&view->reduction, losses);
 }
 
 void shrinker_release(struct shrinker *shrinker)

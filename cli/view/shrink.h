@@ -32,10 +32,13 @@ struct shrinker {
 void shrinker_attach(struct shrinker *shrinker, struct profile *profile,
 		     const struct view_options *options, const struct shrink_limits *limits);
 
-/* Once all is read: applies the limits in the options too, and warns of merged rows and threads. */
+/* Once all is read: applies the limits in the options too. */
 void shrinker_finish(struct shrinker *shrinker);
 
-/* Tells the view of that profile which functions were cut out of its stacks. */
+/* What had to be added up or left out, apart from pruned stacks; to be freed, or NULL. */
+char *shrinker_describe(const struct shrinker *shrinker);
+
+/* Warns of that, and tells the profile's view which functions were cut out of its stacks. */
 void shrinker_hand_over(struct shrinker *shrinker, struct view *view);
 
 /* Frees what it holds. */

@@ -43,6 +43,17 @@ static void check_against_kernel(struct view *view)
 		log_warning("%s", view->mismatch);
 }
 
+void notice_append(char **notice, char *clause)
+{
+	if (!clause)
+		return;
+
+	AUTO_FREE char *start = *notice;
+
+	*notice = xasprintf("%s%s%s", start ?: "", start ? "; " : "", clause);
+	free(clause);
+}
+
 static void note_pruning(struct view *view)
 {
 	const struct profile *profile = view->profile;
@@ -64,11 +75,14 @@ static void note_pruning(struct view *view)
 			if (is_pruned[view->groups.items[i].cells[j].stack])
 				weight_add(&pruned, view->groups.items[i].cells[j].weight);
 	view->is_pruned = !weight_is_zero(pruned);
-	if (view->is_pruned && !view->options->quiet)
-		log_warning(
-			"the call tree is too large, so the rarest stacks (%s of all) have " MARKER_PRUNED
-			" in place of some callers, whose totals are then too low; narrow it with --tid or --focus",
-			number_percent(view_share(view, pruned, view->total), 1).text);
+	if (!view->is_pruned)
+		return;
+	view->reduction = xasprintf(
+		"the call tree is too large, so the rarest stacks (%s of all) have " MARKER_PRUNED
+		" in place of some callers, whose totals are then too low (--tid and --focus narrow it)",
+		number_percent(view_share(view, pruned, view->total), 1).text);
+	if (!view->options->quiet)
+		log_warning("%s", view->reduction);
 }
 
 /* Gives times to input that has only counts, if asked to; 0, or -ERANGE after logging. */
@@ -207,6 +221,7 @@ void view_free(struct view *view)
 	free(view->calls.items);
 	free(view->in_probe);
 	free(view->cuts);
+	free(view->reduction);
 	free(view->mismatch);
 	free(view);
 }

@@ -112,8 +112,9 @@ struct view {
 	struct view_cell *cells;
 	struct pool counted; /* of struct view_counted */
 	VECTOR(struct view_calls) calls;
-	bool *in_probe; /* by sample, or NULL */
-	bool is_pruned; /* the totals of functions may be too low */
+	bool *in_probe;	 /* by sample, or NULL */
+	bool is_pruned;	 /* the totals of functions may be too low */
+	char *reduction; /* what was lost to make a large profile fit, in words; or NULL */
 	struct view_cut *cuts;
 	size_t cut_count;
 	double divisor; /* what --normalize comes to, or 0 */
@@ -131,6 +132,9 @@ struct view *view_new(struct profile *profile, const struct view_options *option
 /* Frees a view, or NULL, with its profile. */
 void view_free(struct view *view);
 DEFINE_CLEANUP(struct view, view_free)
+
+/* Adds a clause, which it frees, to a notice. Either may be NULL. */
+void notice_append(char **notice, char *clause);
 
 /* Groups the samples anew. */
 void view_regroup(struct view *view, enum grouping grouping);

@@ -362,7 +362,7 @@ TEST(a_format_gets_no_more_samples_and_threads_than_it_holds)
 	CLEANUP(view_freep) struct view *view = open_within(&options, &none);
 
 	assert_in_range(view->profile->samples.count, 2000, options.max_samples);
-	assert_in_range(view->profile->threads.count, 50, options.max_threads);
+	assert_in_range(view->profile->threads.count, 10, options.max_threads);
 	assert_false(view->is_pruned);
 	assert_same_figures(view, whole);
 	assert_true(samples_of_hot_thread(view) == samples_of_hot_thread(whole));

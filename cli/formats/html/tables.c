@@ -116,6 +116,7 @@ static void put_quality(FILE *out, const struct view *view)
 	put_number(out, ",\"named\":", quality.named);
 	put_number(out, ",\"lost\":", quality.lost);
 	put_name(out, ",\"mismatch\":", view->mismatch ?: "");
+	put_name(out, ",\"reduction\":", view->reduction ?: "");
 	fputs(",\"whyTruncated\":", out);
 	put_counters(out, profile, COUNTER_TRUNCATED);
 	fputs(",\"whyLost\":", out);

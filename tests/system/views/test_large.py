@@ -1,10 +1,11 @@
-"""A recording with more call tree nodes than any view keeps, in segments like the daemon's."""
+"""Inputs with more call tree nodes or threads than a view keeps."""
 
 import json
 import resource
 
 import pytest
 
+from pages import ExportedPage
 from recordings import MAGIC, PERIOD_NS, STACKS, Recording, record, varints
 from viewing import SANITIZED, rows, run
 
@@ -72,3 +73,18 @@ def test_a_call_tree_is_pruned_with_a_notice(large):
     assert len(lines) == RARE and set(lines.values()) == {"1"}
     assert all(line.endswith(";recur;leaf" if SANITIZED else ";recur;[pruned];leaf")
                for line in lines)
+
+
+def test_a_page_adds_up_the_threads_that_it_cannot_hold(tmp_path):
+    """The first of them is the busiest."""
+    threads = 500_001
+    lines = "".join(f"app (1);w-{tid} ({tid});run {9 if tid == 1 else 1}\n"
+                    for tid in range(1, threads + 1))
+    result = run("export", "--html", "-i", "-", "-o", tmp_path / "page.html", input=lines.encode())
+    tables = ExportedPage(tmp_path / "page.html").tables
+
+    assert "the 450001 least busy are added up by pool" in tables["quality"]["reduction"]
+    assert tables["quality"]["reduction"] in result.stderr
+    assert tables["quality"]["delivered"] == threads + 8
+    assert [(lane["name"], lane["tid"]) for lane in (tables["threads"][0], tables["threads"][-1])
+            ] == [("w-1", 1), ("w-*", 0)]

@@ -71,7 +71,10 @@ export function showHeader(tables) {
 	if (tables.filters.length)
 		byId('facts').append(make('li', '', 'only ', make('code', '', tables.filters.join(' '))));
 	byId('quality').append(...listQuality(tables.quality));
-	byId('mismatch').hidden = !tables.quality.mismatch;
-	byId('mismatch').textContent = tables.quality.mismatch && `Warning: ${tables.quality.mismatch}.`;
+
+	const warning = [tables.quality.mismatch, tables.quality.reduction].filter(Boolean).join('; ');
+
+	byId('mismatch').hidden = !warning;
+	byId('mismatch').textContent = warning && `Warning: ${warning}.`;
 	byId('version').textContent = tables.version;
 }

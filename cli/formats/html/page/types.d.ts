@@ -41,6 +41,8 @@ interface Quality {
 	lost: number;
 	/** How the samples differ from the kernel's CPU time; empty if they do not. */
 	mismatch: string;
+	/** What was lost to make a large profile fit; empty if nothing was. */
+	reduction: string;
 	whyTruncated: [string, number][];
 	whyLost: [string, number][];
 }
