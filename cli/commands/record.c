@@ -17,6 +17,9 @@
 /* A progress line must not stand while nothing progresses. */
 #define STALE_PROGRESS_NS (5 * NS_PER_SEC)
 
+#define DELAY_PERIODS 3
+#define MAX_DELAY_NS (30 * NS_PER_MS)
+
 struct recording {
 	struct record_options options;
 	struct data_file file;
@@ -36,14 +39,23 @@ static void recording_release(struct recording *recording)
 	record_options_release(&recording->options);
 }
 
+/* The timers have just been started: without a pause, a command's start would never be sampled. */
+static useconds_t random_delay_us(u64 rate)
+{
+	return arc4random_uniform(MIN(DELAY_PERIODS * NS_PER_SEC / rate, MAX_DELAY_NS) / NS_PER_US +
+				  1);
+}
+
 /* Sampling has begun: says so, or lets the command run. */
 static int begin(struct recording *recording)
 {
 	const struct record_options *options = &recording->options;
 	AUTO_FREE char *description = target_describe(&options->target);
 
-	if (options->target.command)
+	if (options->target.command) {
+		usleep(random_delay_us(options->rate));
 		return child_start(&recording->child);
+	}
 	if (options->duration_ns)
 		log_info("recording %s at %llu Hz for %g s", description, options->rate,
 			 (double)options->duration_ns / NS_PER_SEC);

@@ -3,11 +3,17 @@
 #include "cli/print/number.h"
 #include "lib/base/text.h"
 
+#define BRIEF_RUN_NS (50.0 * NS_PER_US)
+
 static char *describe_cause(const struct self_check *check, const struct profile *profile,
-			    bool too_little)
+			    const struct thread_time *time)
 {
+	bool too_little = time->running_ns < time->cpu_ns;
 	u64 throttled = profile_counter_sum(profile, COUNTER_THROTTLED);
 
+	if (too_little && !throttled && time->cpu_ns < time->runs * BRIEF_RUN_NS)
+		return xstrdup(
+			"the runs are so brief that the kernel's figure is mostly the cost of waking a CPU");
 	if (profile->wall)
 		return xstrdup(
 			"probably some of the scheduler's events did not reach thprof, so record again");
@@ -48,10 +54,9 @@ char *mismatch_describe(const struct self_check *check, const struct profile *pr
 		return NULL;
 
 	bool in_total = check->result == CHECK_TOTAL_DIFFERS;
-	double running_ns = in_total ? check->running_ns : check->worst.running_ns;
-	double cpu_ns = in_total ? check->cpu_ns : check->worst.cpu_ns;
-	AUTO_FREE char *size = describe_size(profile, running_ns, cpu_ns);
-	AUTO_FREE char *cause = describe_cause(check, profile, running_ns < cpu_ns);
+	const struct thread_time *time = in_total ? &check->total : &check->worst;
+	AUTO_FREE char *size = describe_size(profile, time->running_ns, time->cpu_ns);
+	AUTO_FREE char *cause = describe_cause(check, profile, time);
 
 	if (in_total)
 		return xasprintf("the %s; %s", size, cause);

@@ -128,8 +128,8 @@ static void warn_of_distortion(double probing, double running)
 
 static const char *explain_no_samples(const struct self_check *check, const struct profile *profile)
 {
-	if (check->cpu_ns > BUSY_SHARE * (double)(profile->end_ns - profile->start_ns) &&
-	    check->cpu_ns > BUSY_NS)
+	if (check->total.cpu_ns > BUSY_SHARE * (double)(profile->end_ns - profile->start_ns) &&
+	    check->total.cpu_ns > BUSY_NS)
 		return "the target ran, but too briefly for this rate (raise -F)";
 	return "the target hardly ran (--wall shows why)";
 }

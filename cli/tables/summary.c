@@ -181,8 +181,8 @@ static void put_json_check(const struct view *view)
 	const struct self_check *check = &view->check;
 	double known = check->result == CHECK_NOT_POSSIBLE ? NO_NUMBER : 1;
 
-	put_json_number("checked_running_ns", known * check->running_ns);
-	put_json_number("checked_cpu_ns", known * check->cpu_ns);
+	put_json_number("checked_running_ns", known * check->total.running_ns);
+	put_json_number("checked_cpu_ns", known * check->total.cpu_ns);
 	fputs(",\n\"mismatch\": ", stdout);
 	if (view->mismatch)
 		json_put_string(stdout, view->mismatch);

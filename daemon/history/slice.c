@@ -86,6 +86,18 @@ static void select_samples(struct reading *reading)
 	stored->samples.count = 0;
 }
 
+/* A chunk's counters are of the time since the one before. */
+static void select_throttling(struct reading *reading, u64 since_ns)
+{
+	const struct selection *selection = &reading->slice->selection;
+	struct profile *stored = reading->stored;
+
+	if (MAX(since_ns, stored->start_ns) + reading->shift_ns < selection->until_ns &&
+	    stored->end_ns + reading->shift_ns > selection->since_ns)
+		reading->slice->throttled += profile_counter_sum(stored, COUNTER_THROTTLED);
+	pool_release(&stored->counters);
+}
+
 static void flush(struct reading *reading)
 {
 	struct profile *selected = reading->selected;
@@ -112,10 +124,13 @@ static int take_chunks(struct reading *reading, struct error *error)
 	int r;
 
 	while ((r = chunk_reader_next(&reading->reader, &chunk, error)) > 0) {
+		u64 since_ns = reading->stored->end_ns;
+
 		r = decoder_add(reading->decoder, &chunk, error);
 		if (r < 0)
 			return r;
 		select_samples(reading);
+		select_throttling(reading, since_ns);
 		if (reading->selected->samples.count >= SAMPLES_PER_FLUSH)
 			flush(reading);
 		if (profile_memory(reading->stored) + profile_memory(reading->selected) >
@@ -245,5 +260,7 @@ void slice_finish(const struct slice *slice, struct buffer *out)
 	profile_count(profile, COUNTER_DELIVERED, slice->samples - slice->lost);
 	if (slice->lost)
 		profile_count(profile, COUNTER_LOST_IN_HISTORY, slice->lost);
+	if (slice->throttled)
+		profile_count(profile, COUNTER_THROTTLED, slice->throttled);
 	encoder_flush(encoder, true, out);
 }

@@ -9,7 +9,7 @@
 /* Starts with only its selection, whose range must lie within what is held. */
 struct slice {
 	struct selection selection;
-	u64 samples, lost, period_ns;
+	u64 samples, lost, throttled, period_ns;
 	char host[HOST_NAME_MAX + 1];
 };
 

@@ -92,6 +92,37 @@ static const struct stored_table *find_table(void *context, const struct mapping
 	return module ? &module->table : &no_table;
 }
 
+/* A stack of the sample's own, with room for so many frames. */
+static struct raw_stack *duplicate(const struct raw_stack *from, size_t capacity)
+{
+	struct raw_stack *stack = raw_stack_with_runtime(capacity, &from->runtime, from->words);
+
+	stack->count = from->count;
+	stack->end = from->end;
+	memcpy(stack->frames, from->frames, from->count * sizeof(u64));
+	return stack;
+}
+
+/* Charges for what a sample holds now. A stack that several share is charged to the first. */
+static void charge(struct waiting_room *room, struct waiter *waiter)
+{
+	struct raw_stack *user = waiter->sample.user;
+	size_t bytes = sizeof(*waiter) + (waiter->copy ? stack_copy_bytes(waiter->copy) : 0);
+
+	if (user && !user->key && !waiter->copy) {
+		waiter->sample.user = duplicate(user, user->count);
+		raw_stack_unref(user);
+		user = waiter->sample.user;
+	}
+	if (user && user->references <= 2)
+		bytes += sizeof(*user) +
+			 ((waiter->copy ? WALK_MAX_FRAMES : user->count) + user->runtime.words) *
+				 sizeof(u64);
+	room->bytes += bytes - waiter->bytes;
+	*share_of(room, waiter) += bytes - waiter->bytes;
+	waiter->bytes = bytes;
+}
+
 /* Takes a sample as far as it can go; true if it can be named. */
 static bool advance(struct waiting_room *room, struct waiter *waiter)
 {
@@ -136,29 +167,16 @@ static void dismiss(struct waiting_room *room, struct waiter *waiter)
 	free(waiter);
 }
 
-/* The frames so far, in a stack of the sample's own that the walk can add to. */
-static struct raw_stack *extensible_copy(const struct raw_stack *start)
-{
-	struct raw_stack *stack =
-		raw_stack_with_runtime(WALK_MAX_FRAMES, &start->runtime, start->words);
-
-	stack->count = start->count;
-	memcpy(stack->frames, start->frames, start->count * sizeof(u64));
-	return stack;
-}
-
 void waiting_room_admit(struct waiting_room *room, const struct raw_sample *sample,
 			struct stack_copy *copy)
 {
 	struct session *session = sessions_find(room->sessions, sample->event.session);
-	struct waiter waiter = { .sample = *sample, .copy = copy, .bytes = sizeof(waiter) };
+	struct waiter waiter = { .sample = *sample, .copy = copy };
 
-	waiter.sample.user = copy ? extensible_copy(sample->user) : raw_stack_ref(sample->user);
+	waiter.sample.user =
+		copy ? duplicate(sample->user, WALK_MAX_FRAMES) : raw_stack_ref(sample->user);
 	raw_stack_ref(waiter.sample.kernel);
 	raw_stack_ref(waiter.sample.waker);
-	if (copy)
-		waiter.bytes += stack_copy_bytes(copy) +
-				(WALK_MAX_FRAMES + sample->user->runtime.words) * sizeof(u64);
 
 	if (advance(room, &waiter)) {
 		session_deliver(session, &waiter.sample);
@@ -170,8 +188,7 @@ void waiting_room_admit(struct waiting_room *room, const struct raw_sample *samp
 		if (kept->copy)
 			read_ahead(room->modules, kept);
 		TAILQ_INSERT_TAIL(&room->waiters, kept, link);
-		room->bytes += kept->bytes;
-		*share_of(room, kept) += kept->bytes;
+		charge(room, kept);
 		return;
 	}
 	release(&waiter);
@@ -186,8 +203,16 @@ static void on_module_ready(void *context, u32 id)
 			sessions_find(room->sessions, waiter->sample.event.session);
 
 		next = TAILQ_NEXT(waiter, link);
-		if (!session || waiter->awaited != id || !advance(room, waiter))
+		if (!session || waiter->awaited != id)
 			continue;
+
+		bool had_copy = waiter->copy;
+
+		if (!advance(room, waiter)) {
+			if (had_copy)
+				charge(room, waiter);
+			continue;
+		}
 		session_deliver(session, &waiter->sample);
 		dismiss(room, waiter);
 	}

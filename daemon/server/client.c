@@ -1,6 +1,7 @@
 #include "daemon/server/client.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <string.h>
 
 #include "daemon/history/query.h"
@@ -10,7 +11,7 @@
 #include "daemon/server/status.h"
 #include "lib/base/io.h"
 
-/* For the request to arrive, and for the end of the answer to be read. */
+/* For the request to arrive, and for a short answer to be read. */
 #define REQUEST_TIMEOUT_NS (10 * NS_PER_SEC)
 #define FAREWELL_TIMEOUT_NS (60 * NS_PER_SEC)
 
@@ -27,6 +28,7 @@ struct client {
 	struct buffer out;
 	struct session *session;
 	struct query *query;
+	bool has_recorded; /* what it has yet to read still counts as a recording */
 	bool input_ended;
 	bool done; /* it goes once `out` is sent */
 };
@@ -34,6 +36,7 @@ struct client {
 static void client_free(struct client *client)
 {
 	struct service *service = client->service;
+	bool has_recorded = client->has_recorded;
 
 	LIST_REMOVE(client, link);
 	session_free(client->session);
@@ -44,6 +47,10 @@ static void client_free(struct client *client)
 	buffer_release(&client->out);
 	close(client->fd);
 	free(client);
+	/* A recording's many small blocks lie among lasting ones, where malloc keeps their pages.
+	 */
+	if (has_recorded)
+		malloc_trim(0);
 	service->client_gone(service);
 }
 
@@ -57,12 +64,14 @@ static void update_interest(void *context)
 					      (client->out.size || client->done ? EPOLLOUT : 0));
 }
 
+/* The rest of a recording or a query waits for as long as its client is suspended. */
 static void take_leave(struct client *client)
 {
+	if (!client->session && !client->query && !client->done)
+		timer_set(client->timeout, now_ns() + FAREWELL_TIMEOUT_NS);
 	query_free(TAKE_PTR(client->query));
 	session_free(TAKE_PTR(client->session));
 	client->done = true;
-	timer_set(client->timeout, now_ns() + FAREWELL_TIMEOUT_NS);
 	update_interest(client);
 }
 
@@ -86,7 +95,7 @@ static bool holds(const struct client *client, enum resource resource)
 {
 	switch (resource) {
 	case RESOURCE_RECORDINGS:
-		return client->session;
+		return client->has_recorded;
 	case RESOURCE_WALL_RECORDINGS:
 		return client->session && session_summary(client->session).wall;
 	case RESOURCE_QUERIES:
@@ -117,7 +126,7 @@ static int check_recording(const struct client *client, struct session_request *
 {
 	request->target.viewer = peer_viewer(&client->peer);
 	if (client->peer.privileged)
-		return 0;
+		return check_room(client->service, &client->peer, RESOURCE_RECORDINGS, error);
 	if (limits_check_request(request, error) < 0 ||
 	    check_room(client->service, &client->peer, RESOURCE_RECORDINGS, error) < 0)
 		return -EPERM;
@@ -156,6 +165,7 @@ static void start_recording(struct client *client, const json_t *message)
 		refuse(client, error.text);
 		return;
 	}
+	client->has_recorded = true;
 	sd_event_source_set_enabled(client->timeout, SD_EVENT_OFF);
 	message_add(&client->out,
 		    json_pack("{s:s, s:I, s:i}", "reply", "started", "threads",

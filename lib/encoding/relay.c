@@ -40,6 +40,11 @@ static void begin_segment(struct relay *relay)
 	relay->stacks = relay->threads.count = relay->threads_sent = 0;
 }
 
+static bool is_text(struct cursor in, const char *text)
+{
+	return cursor_left(&in) == strlen(text) && memcmp(in.at, text, strlen(text)) == 0;
+}
+
 static bool note_string(struct relay *relay, struct cursor in)
 {
 	size_t size = cursor_left(&in);
@@ -47,8 +52,8 @@ static bool note_string(struct relay *relay, struct cursor in)
 	if (!relay->has_info)
 		VECTOR_PUSH(&relay->strings,
 			    allocated(strndup((const char *)in.at, MIN(size, HOST_NAME_MAX))));
-	return relay->strings.count < MAX_STRINGS_BEFORE_INFO &&
-	       (size != strlen(MARKER_LOST) || memcmp(in.at, MARKER_LOST, size) != 0);
+	return relay->strings.count < MAX_STRINGS_BEFORE_INFO && !is_text(in, MARKER_LOST) &&
+	       !is_text(in, COUNTER_THROTTLED);
 }
 
 static bool take_info(struct relay *relay, struct cursor *in)

@@ -38,6 +38,6 @@ void relay_release(struct relay *relay);
 
 /*
  * Appends what becomes of a chunk. False if the chunk takes a real decoder, because it is
- * malformed, or has waits or lost samples; all of the relay's output is then to be dropped.
+ * malformed, or has waits, lost samples or throttling; all its output is then to be dropped.
  */
 bool relay_add(struct relay *relay, const struct chunk *chunk, struct buffer *out);

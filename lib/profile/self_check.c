@@ -18,7 +18,10 @@
 #define SWITCH_NS (10.0 * NS_PER_US)
 
 /* The end of an exit, when the thread has no id left. */
-#define EXIT_NS (100.0 * NS_PER_US)
+#define EXIT_NS (20.0 * NS_PER_US)
+
+/* Of a thread's time, those two explain this much at most. */
+#define MOST_SWITCHING_SHARE 0.75
 
 /* What explains a difference, for one thread. */
 struct allowance {
@@ -44,7 +47,8 @@ static bool differs(const struct thread_time *time, const struct allowance *allo
 		    double threads, double cpus)
 {
 	double difference = time->running_ns - time->cpu_ns;
-	double explained = time->runs * SWITCH_NS + threads * EXIT_NS +
+	double explained = MIN(time->runs * SWITCH_NS + threads * EXIT_NS,
+			       MOST_SWITCHING_SHARE * time->cpu_ns) +
 			   cpus * allowance->either_way_ns +
 			   (difference > 0 ? cpus * allowance->more_ns
 					   : allowance->less_ns + time->unknown_ns);
@@ -100,7 +104,6 @@ struct self_check self_check(const struct thread_times *times, const struct prof
 	if (differs(&total, &allowance, (double)(times->threads.count + times->dropped_count),
 		    cpus))
 		check.result = CHECK_TOTAL_DIFFERS;
-	check.running_ns = total.running_ns;
-	check.cpu_ns = total.cpu_ns;
+	check.total = total;
 	return check;
 }

@@ -12,7 +12,7 @@ enum check_result {
 
 struct self_check {
 	enum check_result result;
-	double running_ns, cpu_ns; /* of all threads */
+	struct thread_time total;
 	u32 threads_differing;
 	struct thread_time worst; /* of those; its label lasts as long as the thread_times */
 };

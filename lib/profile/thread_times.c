@@ -89,7 +89,7 @@ void thread_times_add(struct thread_times *times, const struct profile *profile)
 		time->cpu_ns += (double)usage->cpu_ns;
 		time->runs +=
 			(double)usage->voluntary_switches + (double)usage->involuntary_switches;
-		times->has_usage = true;
+		times->has_usage |= usage->cpu_ns != 0;
 	}
 	thread_time_add(&times->unnamed, &by_id[0]);
 	for (u32 id = 1; id < profile->threads.count; id++)

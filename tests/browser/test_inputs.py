@@ -97,3 +97,11 @@ def test_a_file_that_is_cut_short_says_so(page, service, tmp_path):
     path = tmp_path / "cut.html"
     path.write_text(viewing.text("export", "--html", "-i", service)[:-200])
     assert "damaged or cut short" in page.open(path).text("#status")
+
+
+def test_the_header_says_when_the_samples_do_not_match_the_cpu_time(page, tmp_path):
+    for samples, told in ((398, ""), (40, "differs from the kernel's CPU time of 2.00 s (-90%)")):
+        recording = Recording()
+        recording.add(recording.thread(101, "job", usage=(2 * 10**9, 0, 1, 0)), ["run"], samples)
+        page.open(html(recording.save(tmp_path / f"{samples}.data")))
+        assert told in page.text("header") and ("Warning" in page.text("header")) == bool(told)

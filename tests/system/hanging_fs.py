@@ -2,6 +2,7 @@
 
 Run it in a mount namespace of its own. It has the program under the names open0, read0, flush0,
 open1 and so on. When root does to a file what its name says, it prints that word and never answers.
+The name slow is for root to read too, but a byte at a time.
 """
 
 import ctypes
@@ -11,11 +12,12 @@ import pathlib
 import signal
 import struct
 import sys
+import time
 
 LOOKUP, FORGET, GETATTR, OPEN, READ, STATFS, RELEASE, FLUSH, INIT, INTERRUPT, BATCH_FORGET = (
     1, 2, 3, 14, 15, 17, 18, 25, 26, 36, 42)
 HANGING = {OPEN: "open", READ: "read", FLUSH: "flush"}
-NAMES = [None, "."] + [f"{word}{number}" for word in HANGING.values() for number in range(10)]
+NAMES = [None, ".", "slow"] + [f"{word}{number}" for word in HANGING.values() for number in range(10)]
 DIRECT_IO = 1
 VALID_SECONDS = 3600
 LIFE_SECONDS = 240
@@ -44,6 +46,9 @@ def answer(operation, node, uid, body, content):
         return struct.pack("Q2I", 0, DIRECT_IO if uid == 0 else 0, 0)
     if operation == READ:
         _, offset, size = struct.unpack_from("2QI", body)
+        if uid == 0 and NAMES[node] == "slow":
+            time.sleep(0.1)
+            size = 1
         return content[offset:offset + size]
     return {STATFS: bytes(80), RELEASE: b"", FLUSH: b""}.get(operation, errno.ENOSYS)
 
