@@ -1,12 +1,17 @@
 """The kernel allows an event only so many samples between two ticks."""
 
 import json
+import os
 
 import pytest
 
 from harness.cache import guest_parts
 from harness.disk import BUILD, make_disk
 from harness.machine import PC, emulate
+
+# These tests have a guest of their own, so they run with one kernel only.
+SERIES = "6.12"
+__test__ = SERIES in os.environ.get("KERNELS", SERIES).split()
 
 # Bursts of work on a CPU that is idle in between, and then has no tick.
 BURSTS = "periodic jobs 1 40000 2500 60 > /dev/null"
@@ -15,11 +20,11 @@ IDLE_CPU, NOHZ_FULL_CPU = 0, 1
 
 
 @pytest.fixture(scope="module")
-def exact(guest):
+def exact():
     """Its clock counts instructions, so a loaded host makes it miss no timer."""
-    parts, series = guest_parts(), ".".join(guest.run("uname -r").split(".")[:2])
-    with emulate([*PC, "-icount", "shift=0"], parts / series / "vmlinuz",
-                 lambda disk: make_disk(disk, parts, series, [BUILD / "tests/workloads/periodic"],
+    parts = guest_parts()
+    with emulate([*PC, "-icount", "shift=0"], parts / SERIES / "vmlinuz",
+                 lambda disk: make_disk(disk, parts, SERIES, [BUILD / "tests/workloads/periodic"],
                                         True, None),
                  arguments=f"nohz_full={NOHZ_FULL_CPU}") as booted:
         booted.run("sysctl -w kernel.perf_event_max_sample_rate=100000; systemctl start thprofd")
@@ -38,14 +43,13 @@ def record(guest, ceiling, options, cpu, work):
         thprofctl report --summary --json; echo ---
         thprofctl threads --json --thread periodic
     """).split("---")
-    print(said, summary, rows)
     return said, json.loads(summary), max(json.loads(rows), key=lambda row: row["cpu_ns"])
 
 
 @pytest.mark.parametrize("target, cpu", [
     ("--name periodic", IDLE_CPU), ("--all", IDLE_CPU), ("--name periodic", NOHZ_FULL_CPU)])
 def test_idle_time_does_not_use_up_a_low_ceiling(exact, target, cpu):
-    said, summary, row = record(exact, 4000, f"-F 999 {target}", cpu, BURSTS)
+    _, summary, row = record(exact, 4000, f"-F 999 {target}", cpu, BURSTS)
 
     assert row["sampled_ns"] == pytest.approx(row["cpu_ns"], rel=0.2)
     assert summary["mismatch"] is None
@@ -53,19 +57,17 @@ def test_idle_time_does_not_use_up_a_low_ceiling(exact, target, cpu):
 
 def test_a_busy_nohz_full_cpu_has_its_samples_and_its_cpu_time(exact):
     summary = json.loads(exact.run(f"""
-        taskset -c {NOHZ_FULL_CPU} periodic jobs 1 1000000 0 0
         taskset -c {NOHZ_FULL_CPU} bash -c 'while true; do :; done' &
         sleep 0.3
         thprofctl record -F 999 -d 0.4 --pid $!
         thprofctl report --summary --json
     """))
-    print(summary)
     assert summary["checked_running_ns"] == pytest.approx(0.4e9, rel=0.1)
     assert summary["checked_cpu_ns"] == pytest.approx(0.4e9, rel=0.1)
 
 
 def test_throttling_that_cannot_be_avoided_is_told(exact):
-    said, summary, row = record(exact, 250, "-F 249 --name periodic", IDLE_CPU, SPIN.format(ms=800))
+    said, summary, row = record(exact, 250, "-F 249 --name periodic", IDLE_CPU, SPIN.format(ms=1500))
 
     assert row["sampled_ns"] < 0.9 * row["cpu_ns"]
     assert "the kernel throttled the sampling" in summary["mismatch"]

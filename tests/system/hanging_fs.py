@@ -2,7 +2,7 @@
 
 Run it in a mount namespace of its own. It has the program under the names open0, read0, flush0,
 open1 and so on. When root does to a file what its name says, it prints that word and never answers.
-The name slow is for root to read too, but a byte at a time.
+The name slow is for root to read too, but each read takes seconds.
 """
 
 import ctypes
@@ -47,8 +47,7 @@ def answer(operation, node, uid, body, content):
     if operation == READ:
         _, offset, size = struct.unpack_from("2QI", body)
         if uid == 0 and NAMES[node] == "slow":
-            time.sleep(0.1)
-            size = 1
+            time.sleep(2.5)  # not long enough to count as a hang
         return content[offset:offset + size]
     return {STATFS: bytes(80), RELEASE: b"", FLUSH: b""}.get(operation, errno.ENOSYS)
 
