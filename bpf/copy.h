@@ -39,7 +39,7 @@ GLOBAL int copy_mapping_at(struct unwinder *unwinder, __u64 address)
 
 	if (result == VMA_FAILED)
 		result = find_vma(&unwinder->search, address);
-	if (result == VMA_FOUND && unwinder->search.flags & VM_EXEC && !describe_code(unwinder))
+	if (result == VMA_FOUND && unwinder->search.flags & VM_EXEC && !identify_code(unwinder))
 		send_mapping(unwinder, &unwinder->found.mapping);
 	return result;
 }
@@ -75,6 +75,7 @@ GLOBAL int begin_copy(struct unwinder *unwinder, __u32 context)
 				  ? context
 				  : bpf_get_smp_processor_id() * CONTEXTS + context;
 	copy->id.serial++;
+	find_thread_stacks(unwinder);
 	copy->pages = 0;
 	copy->address = 0;
 	copy->end = ~0ULL;
@@ -232,22 +233,33 @@ INLINE bool finish_copy(struct unwinder *unwinder)
 	return send_event(event, sizeof(*event), true);
 }
 
+INLINE bool begin_own_walk(struct unwinder *unwinder, struct task_struct *task)
+{
+	if (!begin_walk(unwinder, task))
+		return false;
+	if (task->utask)
+		undo_uprobe(unwinder);
+	return true;
+}
+
 /* Sends the unwinder's sample with the current task's user stack; false if the ring is full. */
 INLINE bool send_with_own_stack(struct unwinder *unwinder, struct task_struct *task)
 {
 	struct sample_event *sample = &unwinder->event.sample;
 	struct space *space = own_space(task);
 
-	if (!space || !begin_walk(unwinder, task))
+	if (!space || !begin_own_walk(unwinder, task))
 		return send_sample(sample);
-	if (task->utask)
-		undo_uprobe(unwinder);
 	forget_runtimes(&unwinder->runtime);
 	walk_stack(unwinder, space);
 	if (unwinder->stack.end == WALK_NEEDS_TABLE && !room_for_copy()) {
 		add_frame(unwinder, current_frame(unwinder));
 		unwinder->stack.end = WALK_NO_ROOM_FOR_COPY;
 	}
+	/* Only the runtime's file tells whether the steps through generated code were right. */
+	if (unwinder->stack.end == WALK_NEEDS_TABLE && unwinder->runtime.saw_jit &&
+	    unwinder->runtime.saw_unread_interpreter && begin_own_walk(unwinder, task))
+		unwinder->stack.end = WALK_NEEDS_TABLE;
 	/* The mappings come first: an interpreter may be among those that the walk did not reach.
 	 */
 	if (unwinder->stack.end == WALK_NEEDS_TABLE)

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "bpf/runtimes/notice.h"
+#include "bpf/shared/moved_text.h"
 #include "bpf/tasks.h"
 #include "bpf/vma.h"
 
 #define MAX_PATH_STEPS 128
+#define FILE_ANNOUNCED WALK_ENDS
 
 /* Since 6.13 the top bit of the nanoseconds is a flag. */
 #define NANOSECOND_MASK 0x3fffffff
@@ -97,6 +99,20 @@ INLINE void begin_path(struct path_walk *walk, struct file *file)
 	}
 }
 
+/* Enters a file that has been announced in the map. */
+GLOBAL int add_file(const struct file_event *event)
+{
+	if (!event)
+		return 0;
+
+	struct file_key key = event->key;
+	struct file_state state = { .id = event->id, .is_awaited = event->is_awaited };
+
+	if (bpf_map_update_elem(&files, &key, &state, BPF_NOEXIST) == -E2BIG)
+		files_full = true;
+	return 0;
+}
+
 /* Gives an id to the file that the search found, and tells the daemon; false if it cannot. */
 INLINE bool announce_file(struct unwinder *unwinder, const struct file_key *key)
 {
@@ -126,38 +142,40 @@ INLINE bool announce_file(struct unwinder *unwinder, const struct file_key *key)
 	event->is_awaited = is_named_like_interpreter(event->path);
 
 	__u64 size = offsetof(struct file_event, path) + (__u64)event->path_size;
-	struct file_state state = { .id = event->id, .is_awaited = event->is_awaited };
 
 	/* The event goes first, so that no CPU can send the id before the daemon knows it. */
 	OPAQUE(size);
-	if (size > sizeof(*event) || !send_event(event, size, true))
-		return false;
-	if (bpf_map_update_elem(&files, key, &state, BPF_NOEXIST) == -E2BIG)
-		files_full = true;
-	return true;
+	return size <= sizeof(*event) && send_event(event, size, true);
 }
 
-/* Describes in `found` the executable mapping that the search found; 0 or an enum walk_end. */
-GLOBAL int describe_code(struct unwinder *unwinder)
+/* The runtimes find their variables from where the file's offset 0 would be. */
+INLINE void notice_mapping(struct unwinder *unwinder, const struct mapping *mapping,
+			   const struct file_state *file)
+{
+	struct mapping in_file = *mapping;
+
+	if (frame_file(in_file.first_frame) && IS_MOVED_TEXT(frame_offset(in_file.first_frame)))
+		in_file.start += MOVED_TEXT - file->table.text_offset;
+	notice_code(&unwinder->runtime, &in_file, file);
+}
+
+/*
+ * Completes `found`, whose mapping has the code at its offset of the file that the search is on, or
+ * is generated code if `is_generated`; 0, an enum walk_end, or FILE_ANNOUNCED.
+ */
+GLOBAL int describe_code(struct unwinder *unwinder, bool is_generated, bool may_announce)
 {
 	if (!unwinder)
 		return WALK_BAD_ADDRESS;
 
 	struct vma_search *search = &unwinder->search;
 	struct code *code = &unwinder->found;
-	struct mm_struct *mm = (struct mm_struct *)search->mm;
 	struct file_key key = {}; /* on the stack, where Linux 6.1 wants a map's key */
-	__u64 offset = search->file ? search->page_offset << page_shift : 0;
 
-	*code = (struct code){
-		.mapping = { search->first, search->last + 1, FRAME_ANONYMOUS | search->first },
-		.file.ready = true,
-	};
-	/* No loader maps code shared. A JIT compiler does, to write it elsewhere. */
-	if (search->file ? search->flags & VM_SHARED ||
-				   (offset + search->last - search->first) >> FRAME_OFFSET_BITS
-			 : (__u64)BPF_CORE_READ(mm, context.vdso) != search->first ||
-				   arch_is_foreign(&unwinder->saved)) {
+	code->inode = code->ctime_ns = 0;
+	if (is_generated) {
+		code->mapping.first_frame = FRAME_ANONYMOUS | code->mapping.start;
+		code->file = (struct file_state){ .ready = true };
 		notice_code(&unwinder->runtime, &code->mapping, &code->file);
 		return 0;
 	}
@@ -168,12 +186,12 @@ GLOBAL int describe_code(struct unwinder *unwinder)
 
 	struct file_state *file = bpf_map_lookup_elem(&files, &key);
 
-	if (!file && search->file && announce_file(unwinder, &key))
-		file = bpf_map_lookup_elem(&files, &key);
+	if (!file && search->file && may_announce && announce_file(unwinder, &key))
+		return FILE_ANNOUNCED;
 	if (!file)
 		return files_full ? WALK_TOO_MANY_FILES : WALK_NO_ROOM_FOR_COPY;
 	code->file = *file;
-	code->mapping.first_frame = (__u64)code->file.id << FRAME_OFFSET_BITS | offset;
-	notice_code(&unwinder->runtime, &code->mapping, &code->file);
+	code->mapping.first_frame |= (__u64)code->file.id << FRAME_OFFSET_BITS;
+	notice_mapping(unwinder, &code->mapping, &code->file);
 	return 0;
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "bpf/files.h"
+#include "bpf/moved_text.h"
 #include "bpf/stacks.h"
 
 #define SPACE_BITS 4
@@ -98,7 +98,7 @@ GLOBAL int enter_new_mapping(struct unwinder *unwinder, struct space *space, __u
 		return unwinder->state.chained ? WALK_NO_RULE : WALK_BAD_ADDRESS;
 
 	const struct code *code = &unwinder->found;
-	int end = describe_code(unwinder);
+	int end = identify_code(unwinder);
 
 	if (end)
 		return end;
@@ -106,7 +106,9 @@ GLOBAL int enter_new_mapping(struct unwinder *unwinder, struct space *space, __u
 	__u32 entry = space->count++ % SPACE_MAPPINGS;
 
 	space->mappings[entry] = unwinder->mapping = code->mapping;
-	space->files[entry] = (struct mapped_file){ code->inode, code->ctime_ns, code->file };
+	space->files[entry].inode = code->inode;
+	space->files[entry].ctime_ns = code->ctime_ns;
+	space->files[entry].state = code->file;
 	unwinder->entry = entry;
 	unwinder->entered |= 1U << entry;
 	return 0;
@@ -137,7 +139,7 @@ GLOBAL int enter_known_mapping(struct unwinder *unwinder, struct space *space, _
 			mapping->end = mapping->start;
 			return false;
 		}
-		notice_code(&unwinder->runtime, mapping, &file->state);
+		notice_mapping(unwinder, mapping, &file->state);
 		unwinder->entered |= 1U << entry;
 	}
 	unwinder->mapping = *mapping;

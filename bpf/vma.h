@@ -61,11 +61,8 @@ INLINE __u64 maple_slot(struct vma_search *search, __u64 address, __u64 pivots)
 }
 
 /* Loads the leaf that covers the address. */
-GLOBAL int maple_descend(struct vma_search *search, __u64 address)
+INLINE bool maple_descend(struct vma_search *search, __u64 address)
 {
-	if (!search)
-		return false;
-
 	struct mm_struct *mm = (struct mm_struct *)search->mm;
 	__u64 node = (__u64)BPF_CORE_READ(mm, mm_mt.ma_root);
 

@@ -106,17 +106,20 @@ GLOBAL int step_by_table(struct unwinder *unwinder, const struct file_state *fil
 	__u64 frame = current_frame(unwinder);
 	__u32 number = file->table.arena;
 
-	if (!unwinder->only_frame && (!file->ready || always_copy))
-		return WALK_NEEDS_TABLE;
-	if (!add_frame(unwinder, frame))
-		return WALK_TOO_DEEP;
 	if (unwinder->only_frame)
-		return (int)unwinder->only_frame;
+		return add_frame(unwinder, frame) ? (int)unwinder->only_frame : WALK_TOO_DEEP;
+	if (!file->ready || always_copy)
+		return WALK_NEEDS_TABLE;
 
 	void *arena = file->table.pages ? bpf_map_lookup_elem(&arenas, &number) : NULL;
 	const struct unwind_rule *rule =
 		arena ? unwind_find_rule(arena, &file->table, frame_offset(frame)) : NULL;
+	int end = unwind_planted(&unwinder->state, rule);
 
+	if (end)
+		return end;
+	if (!add_frame(unwinder, frame))
+		return WALK_TOO_DEEP;
 	if (frame & FRAME_ANONYMOUS)
 		rule = python_trampoline_rule(unwinder);
 	else
@@ -136,6 +139,32 @@ INLINE int walk_one_frame(struct unwinder *unwinder, struct space *space)
 	if (!short_rule_serves(&unwinder->state, rule) || unwinder->only_frame)
 		return step_by_table(unwinder, &entered_file(unwinder, space)->state);
 	return add_frame(unwinder, frame) ? short_step(unwinder, rule) : WALK_TOO_DEEP;
+}
+
+/*
+ * The main thread's stack is the mapping with the arguments, and that of a C library's thread ends
+ * at its descriptor. One that cannot be found may be anywhere.
+ */
+GLOBAL int find_thread_stacks(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return 0;
+
+	struct task_struct *task = (struct task_struct *)unwinder->task;
+	struct thread_stacks *stacks = &unwinder->state.stacks;
+	struct vma_search *search = &unwinder->search;
+	bool is_main = BPF_CORE_READ(task, pid) == BPF_CORE_READ(task, tgid);
+	__u64 top = is_main ? BPF_CORE_READ(task, mm, start_stack) : arch_thread_pointer(task);
+
+	stacks->for_signals.start = BPF_CORE_READ(task, sas_ss_sp);
+	stacks->for_signals.size = BPF_CORE_READ(task, sas_ss_size);
+	if (!is_main && !BPF_CORE_READ(task, clear_child_tid))
+		stacks->own = (struct address_range){};
+	else if (find_mapped(search, top))
+		stacks->own = (struct address_range){ search->first, top + 1 - search->first };
+	else
+		stacks->own = (struct address_range){ 0, ~0ULL };
+	return 0;
 }
 
 struct walk {
@@ -162,6 +191,10 @@ INLINE void walk_stack(struct unwinder *unwinder, struct space *space)
 			       : arch_is_newborn(&unwinder->saved) ? WALK_WHOLE
 								   : WALK_GOES_ON;
 	bpf_loop(WALK_MAX_FRAMES + 1, walk_loop, &walk, 0);
+	if (unwinder->stack.end != WALK_NO_KNOWN_START)
+		return;
+	find_thread_stacks(unwinder);
+	unwinder->stack.end = unwind_judge_start(&unwinder->state);
 }
 
 /* Whether the task's saved user registers belong to the memory that it has now. */

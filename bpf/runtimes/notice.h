@@ -6,6 +6,7 @@
 INLINE void forget_runtimes(struct runtime_walk *walk)
 {
 	walk->saw_jit = walk->saw_unread_interpreter = false;
+	walk->hotspot.compiles = 0;
 	walk->python.file.minor = 0;
 }
 
@@ -16,6 +17,9 @@ INLINE void notice_code(struct runtime_walk *walk, const struct mapping *mapping
 
 	walk->saw_jit |= mapping->first_frame / FRAME_ANONYMOUS;
 	walk->saw_unread_interpreter |= file->is_awaited;
+	if (file->table.jit.compiles)
+		walk->hotspot = (struct hotspot_walk){ base + file->table.jit.keeps_frame_pointers,
+						       base + file->table.jit.compiles };
 	if (file->python.minor)
 		walk->python.file = (struct python_file){
 			.runtime = base + file->python.runtime,
@@ -40,5 +44,6 @@ INLINE void notice_frame(struct unwinder *unwinder)
 /* Only a hint, to read the file early: what it holds is told from its symbols. */
 INLINE bool is_named_like_interpreter(const char *name)
 {
-	return !bpf_strncmp(name, 6, "python") || !bpf_strncmp(name, 9, "libpython");
+	return !bpf_strncmp(name, 6, "python") || !bpf_strncmp(name, 9, "libpython") ||
+	       !bpf_strncmp(name, 6, "libjvm");
 }

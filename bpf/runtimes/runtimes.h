@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/runtimes/forks.h"
+#include "bpf/runtimes/hotspot.h"
 #include "bpf/runtimes/python.h"
 
 #define JIT_SLOTS 256
@@ -32,6 +33,8 @@ INLINE void walk_runtimes(READER)
 		add_jit_process(unwinder);
 	if (unwinder->runtime.python.file.minor)
 		python_walk(SAME_READER);
+	if (unwinder->runtime.saw_jit && unwinder->runtime.hotspot.compiles)
+		hotspot_read_flags(SAME_READER);
 	stack->key = hash_more(hash_more(stack->key, stack->runtime.jit_start_ns),
 			       (__u64)stack->runtime.jit_pid << 32 | stack->runtime.words << 8 |
 				       stack->runtime.flags);

@@ -39,9 +39,15 @@ struct python_walk {
 	__u8 object[PYTHON_OBJECT_SIZE + sizeof(__u64)];
 };
 
+/* The addresses of a JVM's flags, or 0. */
+struct hotspot_walk {
+	__u64 keeps_frame_pointers, compiles;
+};
+
 struct runtime_walk {
 	__u32 saw_jit, saw_unread_interpreter;
 	__u64 anchor, anchor_frame;
+	struct hotspot_walk hotspot;
 	struct python_walk python;
 	struct unwind_rule trampoline;
 	__u64 stack_pointers[2 * WALK_MAX_FRAMES]; /* of each native frame, and one more */

@@ -84,5 +84,9 @@ enum arch_register {
 #error "thprof is for x86-64 and arm64"
 #endif
 
+/* Of the stack pointer before a call, and of a function that has padding before it. */
+#define CALL_ALIGNMENT 16
+#define FUNCTION_ALIGNMENT 16
+
 /* A bit for each register. */
 #define GPR_ALL ((__u32)((1ULL << GPR_COUNT) - 1))

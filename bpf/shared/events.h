@@ -45,7 +45,8 @@ static inline __u64 frame_offset(__u64 frame)
 /* An executable mapping. */
 struct mapping {
 	__u64 start, end;
-	__u64 first_frame; /* the frame for `start` */
+	__u64 first_frame;    /* the frame for `start` */
+	__u32 spot, checksum; /* of moved text, which is yet to be compared with its file; or 0 */
 };
 
 /* A file's content. Any write changes its ctime, which no program can set back. */

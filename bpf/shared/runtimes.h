@@ -25,6 +25,9 @@ enum word_kind {
 enum runtime_flag {
 	RUNTIME_TOO_DEEP = 1 << 0,
 	RUNTIME_AT_GIL = 1 << 1, /* the thread is in a system call on the interpreter's lock */
+	/* What a JVM's flags say of its generated code; neither if they are not known. */
+	RUNTIME_KEEPS_FRAME_POINTERS = 1 << 6,
+	RUNTIME_SKIPS_FRAMES = 1 << 7,
 };
 
 struct runtime_part {

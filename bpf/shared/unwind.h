@@ -11,6 +11,8 @@ enum rule_kind {
 	RULE_INDIRECT,	  /* cfa = *(register + offset + 8 * index) + 8 * addend */
 	RULE_SIGNAL,	  /* the kernel saved all registers here */
 	RULE_OUTERMOST,	  /* there is no caller */
+	RULE_FIBER_START, /* no call returns to the next address: a fiber's first function does */
+	RULE_PADDING,	  /* nor to the function after this, which a fiber may have been given */
 	RULE_UNSUPPORTED, /* the binary has a rule that does not fit this form */
 };
 
@@ -53,6 +55,11 @@ union unwind_cell {
 #define TABLE_PAGE_BITS 12
 #define ROW_RULE_BITS (32 - TABLE_PAGE_BITS)
 
+/* Where a JVM has two flags of a byte, as if they were in its file; both 0 in any other file. */
+struct jit_flags {
+	__u32 keeps_frame_pointers, compiles;
+};
+
 /*
  * A table is three runs of cells in one arena. Rows are words in order of file offset, each with
  * its offset within a page above the number of its rule, and hold until the next row. The index
@@ -62,6 +69,9 @@ struct unwind_table {
 	__u32 arena;
 	__u32 index, rows, rules; /* their first cells */
 	__u32 first_page, pages;
+	__u32 text_offset; /* of the page where the file's code begins */
+	__u32 spots;	   /* with that and the cells before the rows, see moved_text.h */
+	struct jit_flags jit;
 };
 
 /* Why a walk ended. */
@@ -79,10 +89,21 @@ enum walk_end {
 	WALK_TOO_MANY_FILES,
 	WALK_NO_ROOM_FOR_COPY,
 	WALK_MOVED_ON, /* the thread had left its wait */
+	WALK_NO_KNOWN_START,
+	WALK_NO_FRAME_POINTERS,
 	WALK_ENDS,
 };
 
 #define WALK_MAX_FRAMES 512
+
+struct address_range {
+	__u64 start, size;
+};
+
+/* The stacks that a thread has without any fiber. */
+struct thread_stacks {
+	struct address_range own, for_signals;
+};
 
 /* The registers of one frame. */
 struct unwind_state {
@@ -96,6 +117,7 @@ struct unwind_state {
 #ifdef ARCH_SIGNS_RETURNS
 	__u64 signature_bits;
 #endif
+	struct thread_stacks stacks; /* filled in only where they are needed */
 };
 
 /* An address within the instruction that the frame is in: a call may be a function's last. */

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "bpf/shared/unwind.h"
+#include "bpf/shared/moved_text.h"
 
 #define UNWIND_INLINE static inline __attribute__((always_inline))
 
@@ -23,10 +23,25 @@ UNWIND_INLINE __u32 table_word(const void *arena, __u32 first_cell, __u32 number
 	return cell ? cell->words[number % CELL_WORDS] : 0;
 }
 
-/* The rule for the code at a file offset, or NULL. */
+UNWIND_INLINE __u64 offset_of_moved_text(const void *arena, const struct unwind_table *table,
+					 __u64 distance)
+{
+	const union unwind_cell *cell = table->pages ? unwind_cell(arena, table->rows - 1) : NULL;
+	__u64 offset = ~0ULL;
+
+	for (int i = 0; cell && i < CELL_WORDS && cell->words[i] <= distance; i += 2)
+		offset = distance - cell->words[i] + cell->words[i + 1];
+	return offset;
+}
+
+/* The rule for the code at a frame's offset, or NULL. */
 UNWIND_INLINE const struct unwind_rule *
 unwind_find_rule(const void *arena, const struct unwind_table *table, __u64 offset)
 {
+	if (IS_MOVED_TEXT(offset))
+		offset = offset_of_moved_text(arena, table, offset - MOVED_TEXT);
+	__asm__("" : "+r"(offset));
+
 	__u64 page = (offset >> TABLE_PAGE_BITS) - table->first_page;
 
 	if (page >= table->pages)
@@ -51,6 +66,40 @@ unwind_find_rule(const void *arena, const struct unwind_table *table, __u64 offs
 	const union unwind_cell *cell = unwind_cell(arena, table->rules + rule);
 
 	return cell ? &cell->rule : NULL;
+}
+
+/*
+ * Whether the state's pc was put on the stack by whoever made a fiber, and is no caller's frame:
+ * then why the walk ends, and otherwise 0.
+ */
+UNWIND_INLINE int unwind_planted(const struct unwind_state *state, const struct unwind_rule *rule)
+{
+	if (!rule || !state->after_call)
+		return 0;
+	if (rule->kind == RULE_PADDING && state->pc % FUNCTION_ALIGNMENT == 0)
+		return WALK_NO_KNOWN_START;
+	return rule->kind == RULE_FIBER_START ? WALK_WHOLE : 0;
+}
+
+/* Many fibers begin with a return address of zero, in a frame that is aligned as for a call. */
+UNWIND_INLINE int unwind_end_at_zero(__u64 cfa)
+{
+	return cfa % CALL_ALIGNMENT ? WALK_BAD_ADDRESS : WALK_NO_KNOWN_START;
+}
+
+/*
+ * The last word on a walk that has ended as fibers begin. A thread's own stacks begin otherwise, so
+ * there a wrong rule has picked up a stray value.
+ */
+UNWIND_INLINE int unwind_judge_start(const struct unwind_state *state)
+{
+	const struct thread_stacks *stacks = &state->stacks;
+	__u64 sp = state->registers[GPR_SP];
+
+	return sp - stacks->own.start < stacks->own.size ||
+			       sp - stacks->for_signals.start < stacks->for_signals.size
+		       ? WALK_NO_KNOWN_START
+		       : WALK_WHOLE;
 }
 
 /* Makes registers[reg] the register's value; 0 or the reason why it cannot. */
@@ -121,7 +170,7 @@ UNWIND_INLINE int unwind_frame_pointer(struct unwinder *unwinder)
 
 	/* Zero ends a chain, but in code that keeps none it is just a number. */
 	if (!frame && state->chained)
-		return WALK_WHOLE;
+		return WALK_NO_KNOWN_START;
 	if (frame - state->registers[GPR_SP] > MAX_CHAINED_FRAME || frame % 8 ||
 	    !unwind_read(unwinder, frame + 8, &pc))
 		return WALK_NO_RULE;
@@ -237,7 +286,8 @@ UNWIND_FUNCTION int unwind_step(struct unwinder *unwinder, const struct unwind_r
 {
 	if (!unwinder)
 		return WALK_NO_RULE;
-	if (!rule || rule->kind == RULE_NONE)
+	if (!rule || rule->kind == RULE_NONE || rule->kind == RULE_PADDING ||
+	    rule->kind == RULE_FIBER_START)
 		return unwind_frame_pointer(unwinder);
 	if (rule->kind == RULE_OUTERMOST)
 		return WALK_WHOLE;
@@ -266,9 +316,8 @@ UNWIND_FUNCTION int unwind_step(struct unwinder *unwinder, const struct unwind_r
 	if ((restored.in_memory & 1U << SLOT_RETURN) && !unwind_read(unwinder, pc, &pc))
 		return WALK_UNREADABLE_STACK;
 	pc = unwind_strip(state, pc);
-	/* Coroutine libraries end their stacks with a return address of zero. */
 	if (!pc)
-		return WALK_WHOLE;
+		return unwind_end_at_zero(restored.cfa);
 	if (pc == state->pc && restored.cfa == old_sp)
 		return WALK_BAD_ADDRESS;
 

@@ -18,4 +18,5 @@ static const struct {
 	{ "unknown_python", MODULE_UNKNOWN_PYTHON },
 	{ "no_perf_map", MODULE_NO_PERF_MAP },
 	{ "private", MODULE_PRIVATE },
+	{ "unreadable_debug_file", MODULE_UNREADABLE_DEBUG_FILE },
 };

@@ -43,6 +43,8 @@ static const char *describe_lack(u32 flags)
 {
 	if (flags & MODULE_UNREADABLE)
 		return "a readable file";
+	if (flags & MODULE_UNREADABLE_DEBUG_FILE)
+		return "a readable debug file";
 	if (flags & MODULE_NO_UNWIND)
 		return flags & MODULE_STRIPPED ? "symbols, unwind data" : "unwind data";
 	return flags & MODULE_STRIPPED ? "symbols" : "some symbols";

@@ -15,7 +15,7 @@ struct binary {
 	struct table_builder unwind; /* until the caller has moved it to an arena */
 };
 
-/* Reads whatever it can of a file, which may be NULL, as may `finder`. */
+/* Reads whatever it can of an image and those after it. Either argument may be NULL. */
 struct binary *binary_read(const struct elf_file *file, const struct debug_finder *finder);
 
 /* Starts a table with the claims of all the symbols of a file with code; false if it is stripped.
@@ -27,7 +27,7 @@ bool binary_add_symbols(struct symbol_table *table, const struct elf_file *file,
 void binary_free(struct binary *binary);
 DEFINE_CLEANUP(struct binary, binary_free)
 
-/* The ELF address of the code at a file offset; false if no code is there. */
+/* The ELF address of the code at a frame's offset; false if no code is there. */
 bool binary_address(const struct binary *binary, u64 offset, u64 *address);
 
 /* The vDSO, as the kernel gave it to this process and gives it to every other 64-bit one. */

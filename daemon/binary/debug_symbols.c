@@ -1,12 +1,15 @@
 #include "daemon/binary/debug_symbols.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <lzma.h>
 #include <string.h>
 #include <zlib.h>
 
+#include "daemon/binary/debug_section.h"
 #include "lib/base/budget.h"
 #include "lib/base/cursor.h"
+#include "lib/base/io.h"
 #include "lib/base/text.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
@@ -15,7 +18,8 @@
 
 /* What a debug file must agree with. */
 struct debug_search {
-	struct symbol_table *table;
+	struct debug_file *found;
+	bool needs_symbols;
 	const struct debug_finder *finder;
 	char build_id[BUILD_ID_TEXT_SIZE];
 	bool has_checksum;
@@ -47,17 +51,58 @@ static bool belongs(const struct debug_search *search, const struct elf_file *de
 	return search->has_checksum && checksum_matches(debug, search->checksum);
 }
 
+static bool lies_within(const struct elf_file *file, const struct elf_section *section)
+{
+	return section && section->header.sh_offset <= file->size &&
+	       section->header.sh_size <= MIN(ELF_MAX_READ, file->size - section->header.sh_offset);
+}
+
+static bool has_symbols(const struct elf_file *debug)
+{
+	const struct elf_section *symbols = elf_file_section_of_type(debug, SHT_SYMTAB);
+
+	return lies_within(debug, symbols) &&
+	       lies_within(debug, elf_file_section_at(debug, symbols->header.sh_link));
+}
+
+/* Why a file cannot be read, or NULL if it can, or is not there. */
+static const char *fault_of(int fd, const struct elf_file *debug)
+{
+	if (fd == -EACCES || fd == -EPERM)
+		return "not everyone may read it";
+	if (fd == -ENOENT || fd == -ENOTDIR || fd == -ENAMETOOLONG)
+		return NULL;
+	if (fd < 0 && fd != -ENOEXEC)
+		return strerrordesc_np(-fd);
+	if (!debug)
+		return "it is no ELF file";
+	if (!debug->has_section_headers ||
+	    (elf_file_section_of_type(debug, SHT_SYMTAB) && !has_symbols(debug)))
+		return "it is cut short or damaged";
+	return NULL;
+}
+
 static bool try_path(const struct debug_search *search, const char *path)
 {
+	struct debug_file *found = search->found;
+
 	for (int own_root = 0; own_root <= 1; own_root++) {
 		AUTO_CLOSE int fd = search->finder->open(search->finder->context, path, own_root);
 		CLEANUP(elf_file_freep)
 		struct elf_file *debug = fd < 0 ? NULL : elf_file_from_fd(fd);
+		const char *fault = fault_of(fd, debug);
 
-		if (debug && elf_file_section_of_type(debug, SHT_SYMTAB) &&
-		    belongs(search, debug) &&
-		    symbol_table_add_elf(search->table, debug, SHT_SYMTAB))
-			return true;
+		if (fault && !found->fault)
+			found->fault = xasprintf("%s: %s", path, fault);
+		if (fault || !debug ||
+		    !(search->needs_symbols ? has_symbols(debug)
+					    : !!debug_section(debug, DEBUG_FRAME)) ||
+		    !belongs(search, debug))
+			continue;
+		take_fd(&fd);
+		found->elf = TAKE_PTR(debug);
+		free(TAKE_PTR(found->fault));
+		return true;
 	}
 	return false;
 }
@@ -96,20 +141,34 @@ static bool try_debug_link(struct debug_search *search, const struct elf_file *f
 	return false;
 }
 
-bool debug_file_add_symbols(struct symbol_table *table, const struct elf_file *file,
-			    const struct debug_finder *finder)
+void debug_file_find(struct debug_file *found, const struct elf_file *file,
+		     const struct debug_finder *finder)
 {
-	struct debug_search search = { .table = table, .finder = finder };
+	struct debug_search search = { .found = found,
+				       .needs_symbols = !elf_file_section_of_type(file, SHT_SYMTAB),
+				       .finder = finder };
 
+	*found = (struct debug_file){};
+	if (!finder || (!search.needs_symbols &&
+			(debug_section(file, DEBUG_INFO) || debug_section(file, DEBUG_FRAME))))
+		return;
 	elf_file_build_id(file, search.build_id);
 	if (search.build_id[0]) {
 		AUTO_FREE char *path = xasprintf(DEBUG_DIRECTORY "/.build-id/%.2s/%s.debug",
 						 search.build_id, search.build_id + 2);
 
 		if (try_path(&search, path))
-			return true;
+			return;
 	}
-	return try_debug_link(&search, file);
+	try_debug_link(&search, file);
+}
+
+void debug_file_release(struct debug_file *found)
+{
+	if (found->elf)
+		closep(&found->elf->fd);
+	elf_file_free(found->elf);
+	free(found->fault);
 }
 
 static bool decompress_xz(const struct buffer *packed, struct buffer *image)

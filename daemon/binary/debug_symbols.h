@@ -1,4 +1,4 @@
-/* Symbols that were stripped from a binary and kept elsewhere. */
+/* What was stripped from a binary and kept elsewhere. */
 #pragma once
 
 #include "daemon/binary/symbols.h"
@@ -11,9 +11,17 @@ struct debug_finder {
 	void *context;
 };
 
-/* Adds those of a separate file, found by build id or debug link; false if none matches. */
-bool debug_file_add_symbols(struct symbol_table *table, const struct elf_file *file,
-			    const struct debug_finder *finder);
+struct debug_file {
+	struct elf_file *elf; /* or NULL, and then: */
+	char *fault; /* the path of one that cannot be read and why, or NULL if there is none */
+};
 
-/* Adds those of the MiniDebugInfo in .gnu_debugdata; false if there are none. */
+/* Finds a file's debug file by build id or debug link, unless it needs none or `finder` is NULL. */
+void debug_file_find(struct debug_file *found, const struct elf_file *file,
+		     const struct debug_finder *finder);
+
+/* Closes it. */
+void debug_file_release(struct debug_file *found);
+
+/* Adds the symbols of the MiniDebugInfo in .gnu_debugdata; false if there are none. */
 bool mini_debug_add_symbols(struct symbol_table *table, const struct elf_file *file);

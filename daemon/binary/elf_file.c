@@ -14,6 +14,12 @@
 #define MAX_NOTE_RANGES 64
 #define MAX_SECTION_NAMES_SIZE (16 * MIB)
 
+/* How far the next image is sought: in an archive, and in what is appended to a program. */
+#define ARCHIVE_REACH (256 * MIB)
+#define PAYLOAD_REACH (16 * MIB)
+#define IMAGE_ALIGNMENT 4096
+#define MAX_IMAGES_TRIED 16
+
 bool elf_file_read(const struct elf_file *file, u64 offset, u64 size, struct buffer *bytes)
 {
 	bytes->size = 0;
@@ -208,6 +214,48 @@ struct elf_file *elf_file_from_fd(int fd)
 struct elf_file *elf_file_from_memory(const void *image, size_t size)
 {
 	return image ? open_file(-1, image, 0, size) : NULL;
+}
+
+static struct elf_file *seek_image(int fd, u64 from, u64 reach, u64 file_size)
+{
+	int tried = 0;
+
+	for (u64 at = roundup(from, IMAGE_ALIGNMENT);
+	     at < MIN(file_size, from + reach) && tried < MAX_IMAGES_TRIED; at += IMAGE_ALIGNMENT) {
+		char magic[SELFMAG];
+
+		if (pread(fd, magic, sizeof(magic), (off_t)at) != sizeof(magic))
+			break;
+		if (memcmp(magic, ELFMAG, SELFMAG) != 0)
+			continue;
+
+		CLEANUP(elf_file_freep)
+		struct elf_file *file = open_file(fd, NULL, at, file_size - at);
+
+		if (file && file->code.count)
+			return TAKE_PTR(file);
+		tried++;
+	}
+	return NULL;
+}
+
+struct elf_file *elf_file_first_image(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) < 0 ? NULL : seek_image(fd, 0, ARCHIVE_REACH, status.st_size);
+}
+
+struct elf_file *elf_file_next_image(const struct elf_file *file)
+{
+	u64 end = file->has_section_headers ? file->header.e_shoff : 1;
+
+	for (size_t i = 0; i < file->segments.count; i++)
+		end = MAX(end, file->segments.items[i].p_offset + file->segments.items[i].p_filesz);
+	if (file->image || end >= file->size)
+		return NULL;
+	return seek_image(file->fd, file->start + end, file->start ? ARCHIVE_REACH : PAYLOAD_REACH,
+			  file->start + file->size);
 }
 
 void elf_file_free(struct elf_file *file)

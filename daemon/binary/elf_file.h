@@ -5,6 +5,7 @@
 #pragma once
 
 #include <gelf.h>
+#include <unistd.h>
 
 #include "lib/base/alloc.h"
 #include "lib/base/buffer.h"
@@ -44,6 +45,13 @@ struct elf_file {
 struct elf_file *elf_file_from_fd(int fd);
 struct elf_file *elf_file_from_memory(const void *image, size_t size);
 
+/*
+ * A library can be mapped from within an archive, if it starts a page there. These find the first
+ * image with code in a file, and the next after one; or NULL.
+ */
+struct elf_file *elf_file_first_image(int fd);
+struct elf_file *elf_file_next_image(const struct elf_file *file);
+
 /* Frees a file, or NULL. */
 void elf_file_free(struct elf_file *file);
 DEFINE_CLEANUP(struct elf_file, elf_file_free)
@@ -71,6 +79,12 @@ void elf_file_go_build_id(const struct elf_file *file, char text[BUILD_ID_TEXT_S
 
 /* Whether it is this process's own vDSO. */
 bool elf_file_is_vdso(const struct elf_file *file);
+
+/* The address of the page where the first of the code segments begins. */
+static inline u64 elf_text_page(const elf_ranges *code)
+{
+	return code->items[0].address & -(u64)getpagesize();
+}
 
 /* 4 or 8. */
 static inline size_t elf_file_address_size(const struct elf_file *file)

@@ -144,7 +144,7 @@ static void parse(struct job *job, int thread, int channel)
 	bool is_safe = quarantine_enter(job->loader->quarantine, thread, &job->file);
 	struct elf_file *file = !is_safe	     ? NULL
 				: job->opened.fd < 0 ? vdso_open()
-						     : elf_file_from_fd(job->opened.fd);
+						     : elf_file_first_image(job->opened.fd);
 	char path[PATH_MAX];
 	/* Someone who runs their own program may keep its symbols private. */
 	struct debug_lookup lookup = { channel, job->file.tid, job->file.parent_pid,

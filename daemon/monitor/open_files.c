@@ -92,6 +92,20 @@ static bool is_on_fuse(int fd)
 	return fstatfs(fd, &status) < 0 || status.f_type == FUSE_SUPER_MAGIC;
 }
 
+/* A library may be mapped from within an archive, which is then a binary as long as that lasts. */
+static bool is_mapped_as_code(u32 pid, const struct file_event *event)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%u/maps", pid), *line = NULL;
+	AUTO_FREE char *wanted = xasprintf("%08llx-%08llx r-xp ", event->start, event->end);
+	CLEANUP(fclosep) FILE *maps = fopen(path, "re");
+	size_t capacity = 0;
+
+	while (maps && getline(&line, &capacity, maps) > 0)
+		if (text_starts_with(line, wanted))
+			return true;
+	return false;
+}
+
 int open_mapped_file(const struct kernel *kernel, const struct file_event *event,
 		     struct monitor_reply *reply)
 {
@@ -116,7 +130,10 @@ int open_mapped_file(const struct kernel *kernel, const struct file_event *event
 			reply->file.owner = status.st_uid;
 			reply->file.is_private = !(status.st_mode & S_IROTH);
 			reply->file.is_fuse = is_on_fuse(fd);
-			return is_binary(fd) ? take_fd(&fd) : -ENOEXEC;
+			if (!is_binary(fd) &&
+			    !(ways[i].by_mapping && is_mapped_as_code(ways[i].pid, event)))
+				return -ENOEXEC;
+			return take_fd(&fd);
 		}
 	}
 	return -ENOENT;

@@ -256,7 +256,7 @@ static u32 user_frame(struct namer *namer, u64 raw)
 static void add_user_frames(struct namer *namer, const struct raw_stack *user)
 {
 	interpreted_frames frames = {};
-	size_t next = 0, i = user->count;
+	size_t next = 0, i = raw_stack_sure_frames(user);
 
 	for (size_t at = 0; at < user->count; at++)
 		id_cache_prefetch(&namer->user_frames, user->frames[at]);
@@ -309,6 +309,8 @@ enum walk_end stack_end(const struct raw_stack *user, const struct raw_stack *ke
 		return kernel->end;
 	if (user && user->runtime.flags & RUNTIME_TOO_DEEP)
 		return WALK_TOO_DEEP;
+	if (user && raw_stack_sure_frames(user) < user->count)
+		return WALK_NO_FRAME_POINTERS;
 	return user ? user->end : WALK_WHOLE;
 }
 

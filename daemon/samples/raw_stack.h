@@ -38,6 +38,15 @@ raw_stack_with_runtime(size_t capacity, const struct runtime_part *runtime, cons
 	return stack;
 }
 
+/* How many frames are known to have called each other: in a JVM, none above generated code. */
+static inline size_t raw_stack_sure_frames(const struct raw_stack *stack)
+{
+	for (size_t i = 0; stack->runtime.flags & RUNTIME_SKIPS_FRAMES && i < stack->count; i++)
+		if (stack->frames[i] & FRAME_ANONYMOUS)
+			return i + 1;
+	return stack->count;
+}
+
 /* Adds a reference to a stack, or NULL, and returns it. */
 static inline struct raw_stack *raw_stack_ref(struct raw_stack *stack)
 {

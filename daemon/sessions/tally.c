@@ -24,6 +24,8 @@ const char *walk_end_name(enum walk_end end)
 		[WALK_TOO_MANY_FILES] = "too_many_files",
 		[WALK_NO_ROOM_FOR_COPY] = "no_room_for_copy",
 		[WALK_MOVED_ON] = "moved_on",
+		[WALK_NO_KNOWN_START] = "no_known_start",
+		[WALK_NO_FRAME_POINTERS] = "no_frame_pointers",
 	};
 
 	return names[end];

@@ -23,7 +23,7 @@ struct program {
 	u64 address, end, to_offset;
 	struct row row, initial;
 	struct row remembered[MAX_REMEMBERED];
-	size_t remembered_count;
+	size_t remembered_count, rules_written;
 };
 
 int rule_slot_of(u64 reg)
@@ -130,6 +130,7 @@ static void advance_to(struct program *program, u64 address)
 			used_pc = false;
 		}
 		table_builder_add(program->table, program->address + program->to_offset, &rule);
+		program->rules_written++;
 		*program->byte_budget -= used_pc;
 		program->address = used_pc ? program->address + 1 : address;
 	}
@@ -313,7 +314,7 @@ static bool run(struct program *program, struct cursor in)
 	return !in.failed;
 }
 
-void cfi_add_rows(struct eh_frame *frames, const struct eh_function *function, u64 file_offset,
+bool cfi_add_rows(struct eh_frame *frames, const struct eh_function *function, u64 file_offset,
 		  struct table_builder *table, u64 *byte_budget)
 {
 	struct cursor instructions;
@@ -327,7 +328,7 @@ void cfi_add_rows(struct eh_frame *frames, const struct eh_function *function, u
 	program.end = function->address + function->size;
 	program.to_offset = file_offset - function->address;
 	program.row = program.initial = (struct row){ .cfa_register = GPR_COUNT };
-	program.remembered_count = 0;
+	program.remembered_count = program.rules_written = 0;
 
 	bool understood = program.common && run(&program, program.common->instructions);
 
@@ -337,4 +338,5 @@ void cfi_add_rows(struct eh_frame *frames, const struct eh_function *function, u
 	else if (program.address < program.end)
 		table_builder_add(table, program.address + program.to_offset,
 				  &(struct unwind_rule){ .kind = RULE_UNSUPPORTED });
+	return program.rules_written == 1 && program.address == program.end;
 }

@@ -6,9 +6,10 @@
 
 /*
  * Adds the rows of one function, whose code is at `file_offset`. A rule that depends on the pc is
- * worked out for every byte of code, and takes that many from *byte_budget.
+ * worked out for every byte of code, and takes that many from *byte_budget. Returns whether
+ * one rule has served for all of it.
  */
-void cfi_add_rows(struct eh_frame *frames, const struct eh_function *function, u64 file_offset,
+bool cfi_add_rows(struct eh_frame *frames, const struct eh_function *function, u64 file_offset,
 		  struct table_builder *table, u64 *byte_budget);
 
 /* The slot in which a rule restores a register, or -1. */

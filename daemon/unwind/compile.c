@@ -10,10 +10,11 @@
 /* In bytes of code, for each binary. */
 #define PC_DEPENDENT_BUDGET (16 * MIB)
 #define INFERENCE_BUDGET (8 * MIB)
+#define SUBROUTINE_BUDGET MIB
 
 #define MAX_CODE_SECTIONS 256
-#define FUNCTION_ALIGNMENT 16
 #define SHORTEST_CODE 4
+#define SMALLEST_INTERPRETER (4 * KIB)
 #define EH_FRAME_BYTES_PER_ROW 4 /* compilers take five or more */
 
 /* A section with code or, in a file without section headers, a segment. */
@@ -22,16 +23,20 @@ struct code_range {
 	bool is_plt;
 };
 
+struct frame_source {
+	struct eh_frame frames;
+	size_t next_function;
+};
+
 struct compiler {
 	const struct elf_file *file;
 	struct symbol_table *symbols;
 	struct table_builder *table;
 	struct go_program *go;
-	struct eh_frame frames;
+	struct frame_source loaded, debug; /* .debug_frame serves where .eh_frame is silent */
 	VECTOR(struct code_range) ranges;
-	size_t next_function;
 	size_t next_claim, sorted_claims;
-	u64 pc_dependent_budget, inference_budget;
+	u64 pc_dependent_budget, inference_budget, subroutine_budget;
 	u64 context_start;
 	struct buffer code;
 };
@@ -120,7 +125,7 @@ static u64 find_context_start(struct compiler *compiler)
 	return 0;
 }
 
-/* Handles the code from `start` to `end` that .eh_frame does not cover. */
+/* Handles the code from `start` to `end` that has no unwind data. */
 static void add_gap(struct compiler *compiler, const struct code_range *within, u64 start, u64 end)
 {
 	struct code_gap gap = {
@@ -139,7 +144,8 @@ static void add_gap(struct compiler *compiler, const struct code_range *within, 
 			  (gap.range.size < SHORTEST_CODE ||
 			   (gap.range.size < FUNCTION_ALIGNMENT && end % FUNCTION_ALIGNMENT == 0));
 
-	table_builder_add(compiler->table, gap.range.offset, NULL);
+	table_builder_add(compiler->table, gap.range.offset,
+			  &(struct unwind_rule){ .kind = is_padding ? RULE_PADDING : RULE_NONE });
 	go_add_rules(compiler->go, &gap.range, compiler->table);
 	if (!is_padding && gap.range.size <= compiler->inference_budget &&
 	    elf_file_read(compiler->file, gap.range.offset, gap.range.size, &compiler->code)) {
@@ -156,37 +162,94 @@ static void add_gap(struct compiler *compiler, const struct code_range *within, 
 			 false);
 }
 
-static void add_range(struct compiler *compiler, const struct code_range *within)
+/* Whether a rule is that of a function which has only just been called. */
+static bool is_entry_rule(const struct unwind_rule *rule)
+{
+	return rule->cfa_register == GPR_SP && rule->cfa_offset == FRAME_EMPTY;
+}
+
+static void add_function(struct compiler *compiler, struct eh_frame *frames,
+			 const struct eh_function *function, u64 offset)
+{
+	bool has_one_rule = cfi_add_rows(frames, function, offset, compiler->table,
+					 &compiler->pc_dependent_budget);
+	struct unwind_rule rule = compiler->table->last_rule;
+	struct code_gap gap = { .range = { function->address, offset, function->size } };
+
+	/* glibc's entry for it starts a byte early, where a caller's address is looked up. */
+	if (rule.kind == RULE_SIGNAL)
+		symbol_table_add(compiler->symbols, function->address, function->size,
+				 SIGNAL_TRAMPOLINE_NAME, SYMBOL_LABEL, false);
+	/* LuaJIT describes its interpreter's frame, for code that has that one's helpers too. */
+	if (!has_one_rule || rule.kind != RULE_OFFSET || is_entry_rule(&rule) ||
+	    function->size < SMALLEST_INTERPRETER || function->size > compiler->subroutine_budget ||
+	    !elf_file_read(compiler->file, offset, function->size, &compiler->code))
+		return;
+	compiler->subroutine_budget -= function->size;
+	gap.code = compiler->code.data;
+	infer_subroutines(&gap, &rule, compiler->table, compiler->symbols);
+}
+
+typedef void gap_handler(struct compiler *, const struct code_range *within, u64 start, u64 end);
+
+/* Adds the functions of a source from `reached` to `end`, and hands on what lies between them. */
+static void add_described(struct compiler *compiler, struct frame_source *source,
+			  const struct code_range *within, u64 reached, u64 end, gap_handler *rest)
 {
 	const struct elf_range *range = &within->range;
-	struct eh_frame *frames = &compiler->frames;
-	u64 reached = range->address, end = range->address + range->size;
 
-	for (; compiler->next_function < frames->functions.count; compiler->next_function++) {
-		struct eh_function function = frames->functions.items[compiler->next_function];
+	for (; source->next_function < source->frames.functions.count; source->next_function++) {
+		struct eh_function function = source->frames.functions.items[source->next_function];
 
 		if (function.address >= end)
 			break;
-		if (function.address < reached)
+		/* A function that the linker has dropped stays in .debug_frame, at address 0. */
+		if (function.address < reached || !function.address)
 			continue;
 		function.size = MIN(function.size, end - function.address);
-		add_gap(compiler, within, reached, function.address);
-		cfi_add_rows(frames, &function, range->offset + (function.address - range->address),
-			     compiler->table, &compiler->pc_dependent_budget);
-		/* glibc's entry for it starts a byte early, where a caller's address is looked up.
-		 */
-		if (compiler->table->last_rule.kind == RULE_SIGNAL)
-			symbol_table_add(compiler->symbols, function.address, function.size,
-					 SIGNAL_TRAMPOLINE_NAME, SYMBOL_LABEL, false);
+		rest(compiler, within, reached, function.address);
+		add_function(compiler, &source->frames, &function,
+			     range->offset + (function.address - range->address));
 		reached = function.address + function.size;
 	}
-	add_gap(compiler, within, reached, end);
+	rest(compiler, within, reached, end);
+}
+
+static void add_from_debug_frame(struct compiler *compiler, const struct code_range *within,
+				 u64 start, u64 end)
+{
+	add_described(compiler, &compiler->debug, within, start, end, add_gap);
+}
+
+static void add_range(struct compiler *compiler, const struct code_range *within)
+{
+	const struct elf_range *range = &within->range;
+
+	add_described(compiler, &compiler->loaded, within, range->address,
+		      range->address + range->size, add_from_debug_frame);
 	table_builder_add(compiler->table, range->offset + range->size, NULL);
 }
 
-bool unwind_compile(const struct elf_file *file, struct go_program *go,
-		    struct symbol_table *symbols, struct table_builder *table)
+/* Turns what is left of a source into the extents of its functions. */
+static void finish_source(struct frame_source *source, struct symbol_table *symbols)
 {
+	struct eh_frame *frames = &source->frames;
+
+	buffer_release(&frames->bytes); /* before the claims add to the peak */
+	for (size_t i = 0; i < frames->functions.count; i++)
+		if (frames->functions.items[i].address)
+			symbol_table_add(symbols, frames->functions.items[i].address,
+					 frames->functions.items[i].size, NULL, SYMBOL_UNNAMED,
+					 false);
+	eh_frame_release(frames);
+}
+
+bool unwind_compile(const struct elf_file *file, const struct elf_file *debug,
+		    struct go_program *go, struct symbol_table *symbols,
+		    struct table_builder *table)
+{
+	/* Go switches stacks in mid-function, which only its own table says. */
+	bool is_go = is_go_program(file);
 	struct compiler compiler = {
 		.file = file,
 		.symbols = symbols,
@@ -194,25 +257,23 @@ bool unwind_compile(const struct elf_file *file, struct go_program *go,
 		.go = go,
 		.sorted_claims = symbols->claims.count,
 		.pc_dependent_budget = PC_DEPENDENT_BUDGET,
-		/* Go switches stacks in mid-function, and describes its own frames. */
-		.inference_budget = is_go_program(file) ? 0 : INFERENCE_BUDGET,
+		.inference_budget = is_go ? 0 : INFERENCE_BUDGET,
+		.subroutine_budget = SUBROUTINE_BUDGET,
 	};
-	bool has_frames = eh_frame_read(&compiler.frames, file);
+	bool has_frames = eh_frame_read(&compiler.loaded.frames, file);
 
-	table_builder_reserve(table, compiler.frames.bytes.size / EH_FRAME_BYTES_PER_ROW);
+	has_frames |= debug_frame_read(&compiler.debug.frames, is_go ? NULL : debug);
+	table_builder_reserve(
+		table, (compiler.loaded.frames.bytes.size + compiler.debug.frames.bytes.size) /
+			       EH_FRAME_BYTES_PER_ROW);
 	if (elf_file_is_for(file, ARCH_ELF_MACHINE)) {
 		compiler.context_start = find_context_start(&compiler);
 		list_code_ranges(&compiler);
 		for (size_t i = 0; i < compiler.ranges.count; i++)
 			add_range(&compiler, &compiler.ranges.items[i]);
 	}
-	buffer_release(&compiler.frames.bytes); /* before the claims add to the peak */
-	for (size_t i = 0; i < compiler.frames.functions.count; i++)
-		symbol_table_add(symbols, compiler.frames.functions.items[i].address,
-				 compiler.frames.functions.items[i].size, NULL, SYMBOL_UNNAMED,
-				 false);
-
-	eh_frame_release(&compiler.frames);
+	finish_source(&compiler.loaded, symbols);
+	finish_source(&compiler.debug, symbols);
 	free(compiler.ranges.items);
 	buffer_release(&compiler.code);
 	return has_frames || go->table.count;

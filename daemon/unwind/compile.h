@@ -1,5 +1,4 @@
-/* Compiles a binary's unwind table: from .eh_frame, and from the code itself where that is silent.
- */
+/* Compiles a binary's unwind table: from its unwind data, and else from the code itself. */
 #pragma once
 
 #include "daemon/binary/symbols.h"
@@ -8,7 +7,9 @@
 
 /*
  * Fills in the table, and adds the extent of each function to the sorted claims of `symbols`.
- * A binary for another machine gets only the extents. Returns whether there is an .eh_frame.
+ * A binary for another machine gets only the extents. `debug` is the file that has its
+ * .debug_frame, or NULL. Returns whether there is unwind data.
  */
-bool unwind_compile(const struct elf_file *file, struct go_program *go,
-		    struct symbol_table *symbols, struct table_builder *table);
+bool unwind_compile(const struct elf_file *file, const struct elf_file *debug,
+		    struct go_program *go, struct symbol_table *symbols,
+		    struct table_builder *table);

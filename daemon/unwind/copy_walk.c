@@ -3,10 +3,11 @@
 #include <string.h>
 
 #define UNWIND_FUNCTION static
+#define MAX_SCANNED_FRAME (16 * KIB)
 
 struct unwinder {
 	struct unwind_state state;
-	const struct stack_copy *copy;
+	struct stack_copy *copy;
 };
 
 static const u8 *find_byte(const struct stack_copy *copy, u64 address)
@@ -58,7 +59,19 @@ const struct unwind_rule *stored_table_rule(const struct stored_table *stored, u
 	return unwind_find_rule(stored->arena, &stored->table, offset);
 }
 
-static const struct mapping *find_mapping(const struct stack_copy *copy, u64 address)
+/* Whether a mapping that lies where a file's text did has something else. */
+static bool is_other_code(const struct mapping *mapping, const struct stored_table *stored)
+{
+	if (!mapping->checksum || mapping->spot >= stored->table.spots)
+		return false;
+
+	u32 checksum = stored->arena[spot_cell(&stored->table, mapping->spot)]
+			       .words[mapping->spot % CELL_WORDS];
+
+	return checksum && checksum != mapping->checksum;
+}
+
+static struct mapping *find_mapping(const struct stack_copy *copy, u64 address)
 {
 	for (size_t i = 0; i < copy->mappings.count; i++)
 		if (address >= copy->mappings.items[i].start &&
@@ -106,11 +119,52 @@ static const struct unwind_rule *trampoline_rule(struct unwinder *unwinder,
 	return &rules[!unwind_load(unwinder, GPR_FP) && registers[GPR_FP] == registers[GPR_SP]];
 }
 
+/*
+ * Whether the frame pointer is saved with a return address below where it points, as by a Java
+ * method that leaves it alone. That may be stale, so it counts only until the JVM's flags are
+ * known.
+ */
+static bool has_record_below_frame_pointer(struct unwinder *unwinder)
+{
+	const u64 *registers = unwinder->state.registers;
+	u64 word;
+
+	if (unwind_load(unwinder, GPR_FP))
+		return false;
+	for (u64 at = registers[GPR_SP];
+	     at < MIN(registers[GPR_FP], registers[GPR_SP] + MAX_SCANNED_FRAME) &&
+	     unwind_read(unwinder, at, &word);
+	     at += sizeof(word)) {
+		if (word != registers[GPR_FP] || !unwind_read(unwinder, at + sizeof(word), &word))
+			continue;
+
+		const struct mapping *caller =
+			find_mapping(unwinder->copy, unwind_strip(&unwinder->state, word));
+
+		if (caller && caller->first_frame & FRAME_ANONYMOUS)
+			return true;
+	}
+	return false;
+}
+
+static void judge_generated_code(struct unwinder *unwinder, struct raw_stack *stack, u64 frame,
+				 const struct stored_table *table)
+{
+	struct stack_copy *copy = unwinder->copy;
+
+	if (stack->runtime.flags & (RUNTIME_KEEPS_FRAME_POINTERS | RUNTIME_SKIPS_FRAMES))
+		return;
+	if (frame & FRAME_ANONYMOUS && !copy->passed_over_frame)
+		copy->passed_over_frame = has_record_below_frame_pointer(unwinder);
+	if (table->table.jit.compiles && copy->passed_over_frame)
+		stack->runtime.flags |= RUNTIME_SKIPS_FRAMES;
+}
+
 static enum walk_end walk_one_frame(struct unwinder *unwinder, struct raw_stack *stack,
 				    table_finder *find, void *context)
 {
 	u64 address = unwind_address(&unwinder->state);
-	const struct mapping *mapping = find_mapping(unwinder->copy, address);
+	struct mapping *mapping = find_mapping(unwinder->copy, address);
 
 	if (!mapping)
 		return unwinder->state.chained ? WALK_NO_RULE : WALK_BAD_ADDRESS;
@@ -120,16 +174,28 @@ static enum walk_end walk_one_frame(struct unwinder *unwinder, struct raw_stack 
 
 	if (!table)
 		return WALK_NEEDS_TABLE;
+	if (is_other_code(mapping, table)) {
+		*mapping = (struct mapping){ .start = mapping->start,
+					     .end = mapping->end,
+					     .first_frame = FRAME_ANONYMOUS | mapping->start };
+		return WALK_GOES_ON;
+	}
+
+	const struct unwind_rule *rule = stored_table_rule(table, frame_offset(frame));
+	enum walk_end end = unwind_planted(&unwinder->state, rule);
+
+	if (end)
+		return end;
 	if (stack->count == WALK_MAX_FRAMES)
 		return WALK_TOO_DEEP;
 	stack->frames[stack->count++] = frame;
+	judge_generated_code(unwinder, stack, frame, table);
 
 	u64 sp = unwinder->state.registers[GPR_SP];
-	const struct unwind_rule *rule = frame & FRAME_ANONYMOUS
-						 ? trampoline_rule(unwinder, stack, find, context)
-						 : stored_table_rule(table, frame_offset(frame));
-	enum walk_end end = unwind_step(unwinder, rule);
 
+	if (frame & FRAME_ANONYMOUS)
+		rule = trampoline_rule(unwinder, stack, find, context);
+	end = unwind_step(unwinder, rule);
 	settle_anchors(stack, sp, unwinder->state.registers[GPR_SP]);
 	return end;
 }
@@ -141,5 +207,7 @@ void copy_walk(struct stack_copy *copy, struct raw_stack *stack, table_finder *f
 	do
 		stack->end = walk_one_frame(&unwinder, stack, find, context);
 	while (stack->end == WALK_GOES_ON);
+	if (stack->end == WALK_NO_KNOWN_START)
+		stack->end = unwind_judge_start(&unwinder.state);
 	copy->state = unwinder.state;
 }

@@ -3,12 +3,14 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "daemon/binary/debug_section.h"
 #include "daemon/binary/loaded.h"
 #include "lib/base/budget.h"
 #include "lib/base/sort.h"
 
 #define MAX_FUNCTIONS (4 * 1000 * 1000)
 #define MAX_AUGMENTATION 16
+#define IS_COMMON UINT64_MAX
 
 /* Each function runs them anew. Compilers write a handful of bytes. */
 #define MAX_COMMON_INSTRUCTIONS 512
@@ -57,6 +59,18 @@ static struct cursor entry_at(const struct eh_frame *frames, u64 offset)
 	return cursor_slice(&in, length == UINT32_MAX ? cursor_fixed(&in, 8) : length);
 }
 
+/* Reads an entry's id: the offset of its common entry, or IS_COMMON if it is one. */
+static u64 read_id(const struct eh_frame *frames, u64 entry, struct cursor *in)
+{
+	u64 here = in->at - frames->bytes.data;
+	bool is_wide = frames->is_debug_frame && here - entry > sizeof(u32);
+	u64 id = cursor_fixed(in, is_wide ? 8 : 4);
+
+	if (frames->is_debug_frame)
+		return id == UINT32_MAX ? IS_COMMON : id;
+	return !id || id > here ? IS_COMMON : here - id;
+}
+
 static bool read_augmentation(const struct eh_frame *frames, struct eh_common *common,
 			      const char *letters, struct cursor data)
 {
@@ -80,7 +94,7 @@ static bool read_common(const struct eh_frame *frames, struct eh_common *common)
 	struct cursor in = entry_at(frames, common->offset);
 	char letters[MAX_AUGMENTATION + 1] = "";
 
-	if (cursor_fixed(&in, 4) != 0)
+	if (in.failed || read_id(frames, common->offset, &in) != IS_COMMON)
 		return false;
 
 	u8 version = cursor_byte(&in);
@@ -88,6 +102,9 @@ static bool read_common(const struct eh_frame *frames, struct eh_common *common)
 	for (size_t i = 0; (letters[i] = (char)cursor_byte(&in)); i++)
 		if (i == MAX_AUGMENTATION - 1)
 			return false;
+	/* The sizes of an address and of a segment selector. */
+	if (version == 4 && cursor_fixed(&in, 2) != frames->address_size)
+		return false;
 	common->code_factor = cursor_varint(&in);
 	common->data_factor = cursor_leb128(&in, true);
 	common->return_column = version == 1 ? cursor_byte(&in) : cursor_varint(&in);
@@ -97,7 +114,7 @@ static bool read_common(const struct eh_frame *frames, struct eh_common *common)
 							    cursor_slice(&in, cursor_varint(&in)))))
 		return false;
 	common->instructions = in;
-	return (version == 1 || version == 3) && !in.failed &&
+	return (version == 1 || version == 3 || version == 4) && !in.failed &&
 	       cursor_left(&in) <= MAX_COMMON_INSTRUCTIONS;
 }
 
@@ -105,12 +122,11 @@ static bool read_common(const struct eh_frame *frames, struct eh_common *common)
 static const struct eh_common *read_function(struct eh_frame *frames, struct cursor *in,
 					     struct eh_function *function)
 {
-	u64 here = in->at - frames->bytes.data, distance = cursor_fixed(in, 4);
+	u64 offset = read_id(frames, function->offset, in);
 
-	if (!distance || distance > here || frames->commons.count >= MAX_FUNCTIONS)
+	if (offset == IS_COMMON || frames->commons.count >= MAX_FUNCTIONS)
 		return NULL;
 
-	u64 offset = here - distance;
 	u32 known = frames->commons.count;
 	struct eh_common *common = pool_get(&frames->commons, &offset);
 
@@ -131,7 +147,7 @@ static const struct eh_common *read_function(struct eh_frame *frames, struct cur
 const struct eh_common *eh_frame_open(struct eh_frame *frames, const struct eh_function *function,
 				      struct cursor *instructions)
 {
-	struct eh_function again;
+	struct eh_function again = *function;
 
 	*instructions = entry_at(frames, function->offset);
 	return read_function(frames, instructions, &again);
@@ -159,6 +175,26 @@ static bool read_by_segments(struct eh_frame *frames, const struct elf_file *fil
 	       elf_file_read(file, range.offset, MIN(range.size, ELF_MAX_READ), &frames->bytes);
 }
 
+static bool list_functions(struct eh_frame *frames, bool has_known_size)
+{
+	for (u64 offset = 0; offset < frames->bytes.size;) {
+		struct cursor in = entry_at(frames, offset);
+		struct eh_function function = { .offset = offset };
+
+		/* Some linkers leave an end mark of an input file in the middle of the section. */
+		if (in.failed || (!cursor_left(&in) && !has_known_size) ||
+		    frames->functions.count == MAX_FUNCTIONS)
+			break;
+		offset = in.end - frames->bytes.data;
+		if (read_function(frames, &in, &function) &&
+		    budget_allows(frames->functions.count * sizeof(function))) /* to sort them */
+			VECTOR_PUSH(&frames->functions, function);
+	}
+	sort_by_number(frames->functions.items, frames->functions.count, sizeof(struct eh_function),
+		       sizeof(u64));
+	return frames->functions.count;
+}
+
 bool eh_frame_read(struct eh_frame *frames, const struct elf_file *file)
 {
 	const struct elf_section *section = elf_file_section(file, ".eh_frame");
@@ -171,23 +207,18 @@ bool eh_frame_read(struct eh_frame *frames, const struct elf_file *file)
 		frames->address = section->header.sh_addr;
 	else if (section || !read_by_segments(frames, file))
 		return false;
+	return list_functions(frames, section);
+}
 
-	for (u64 offset = 0; offset < frames->bytes.size;) {
-		struct cursor in = entry_at(frames, offset);
-		struct eh_function function = { .offset = offset };
-
-		/* Some linkers leave an end mark of an input file in the middle of the section. */
-		if (in.failed || (!cursor_left(&in) && !section) ||
-		    frames->functions.count == MAX_FUNCTIONS)
-			break;
-		offset = in.end - frames->bytes.data;
-		if (read_function(frames, &in, &function) &&
-		    budget_allows(frames->functions.count * sizeof(function))) /* to sort them */
-			VECTOR_PUSH(&frames->functions, function);
-	}
-	sort_by_number(frames->functions.items, frames->functions.count, sizeof(struct eh_function),
-		       sizeof(u64));
-	return frames->functions.count;
+bool debug_frame_read(struct eh_frame *frames, const struct elf_file *file)
+{
+	*frames = (struct eh_frame){
+		.address_size = file ? elf_file_address_size(file) : 0,
+		.is_debug_frame = true,
+		.commons = POOL_KEYED(struct eh_common, valid),
+	};
+	return file && debug_section_read(file, DEBUG_FRAME, &frames->bytes) &&
+	       list_functions(frames, true);
 }
 
 void eh_frame_release(struct eh_frame *frames)

@@ -1,4 +1,7 @@
-/* The entries of .eh_frame: one for each function, and the common ones that they refer to. */
+/*
+ * The entries of .eh_frame or .debug_frame: one for each function, and the common ones that they
+ * refer to.
+ */
 #pragma once
 
 #include "daemon/binary/elf_file.h"
@@ -28,12 +31,16 @@ struct eh_frame {
 	struct buffer bytes;
 	u64 address;
 	size_t address_size;
+	bool is_debug_frame;
 	struct pool commons;
 	VECTOR(struct eh_function) functions; /* in order of address */
 };
 
 /* Reads the section and lists its functions, skipping bad entries; false if there are none. */
 bool eh_frame_read(struct eh_frame *frames, const struct elf_file *file);
+
+/* The same for .debug_frame, of a file that may be NULL. */
+bool debug_frame_read(struct eh_frame *frames, const struct elf_file *file);
 
 /* Frees what it holds. */
 void eh_frame_release(struct eh_frame *frames);

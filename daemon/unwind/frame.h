@@ -11,7 +11,7 @@
 #define FRAME_EMPTY (ARCH_RETURN_COLUMN < GPR_COUNT ? 0 : 8)
 
 /* The height at a call is a multiple of this; so is FRAME_UNKNOWN. */
-#define FRAME_CALL_ALIGNMENT 16
+#define FRAME_CALL_ALIGNMENT CALL_ALIGNMENT
 
 /* What is known of a frame before an instruction. Heights are distances below the cfa. */
 struct frame_shape {
@@ -21,7 +21,7 @@ struct frame_shape {
 	u8 anchor;	       /* that register */
 	u8 overwritten;	       /* a bit for each slot */
 	u8 may_be_new;	       /* it has done what a new thread does */
-	u8 kind;	       /* RULE_OFFSET, or RULE_OUTERMOST or RULE_SIGNAL whatever the rest */
+	u8 kind;	       /* RULE_OFFSET, or another kind whatever the rest */
 	u16 constant;	       /* a number that was just put in a register, or 0 */
 	u16 constant_register;
 };

@@ -3,13 +3,15 @@
 #include "daemon/arch/arch.h"
 #include "lib/base/budget.h"
 
-#define FUNCTION_ALIGNMENT 16
-
 /* Failed attempts are undone and others made, so the work has a limit of its own. */
 #define STEPS_PER_BYTE 6
+#define MEMORY_PER_BYTE (sizeof(u16) + sizeof(u32) + sizeof(u8))
 
 /* Each function found not to return may show that its callers do not either. */
 #define MAX_PASSES 3
+
+/* Of the code that starts or ends a fiber. */
+#define MAX_STUB_INSTRUCTIONS 16
 
 enum mark {
 	MARK_ENTRY = 1 << 0,	 /* a function starts here */
@@ -20,6 +22,7 @@ enum mark {
 	MARK_NO_RETURN = 1 << 5, /* an entry from which no path leaves */
 	MARK_TRAMPOLINE = 1 << 6,
 	MARK_AFTER_CALL = 1 << 7, /* the next instruction that is no padding */
+	MARK_PADDING = 1 << 8,
 };
 
 struct branch {
@@ -40,7 +43,7 @@ struct evidence {
 struct inference {
 	const struct code_gap *gap;
 	u32 size;
-	u8 *marks;
+	u16 *marks;
 	u32 *frame_at; /* for each instruction's first byte: its frame's id in `frames` + 1 */
 	u8 *length_at;
 	struct pool frames;
@@ -49,6 +52,7 @@ struct inference {
 	branches pending;     /* within the current stretch */
 	branches resumptions; /* after calls */
 	bool guessing;
+	bool must_return; /* every path has to end in a return with an empty frame */
 	struct evidence evidence;
 };
 
@@ -118,6 +122,16 @@ static bool call_may_return(const struct inference *inference, u32 offset,
 	return false;
 }
 
+static bool stays_on_way_to_return(const struct inference *inference, const struct branch *at,
+				   const struct instruction *instruction)
+{
+	if (instruction->flow == FLOW_RETURN)
+		return frame_is_empty(&at->frame);
+	if (instruction->flow == FLOW_BRANCH || instruction->flow == FLOW_JUMP)
+		return (u64)(at->offset + instruction->target) < inference->size;
+	return instruction->flow == FLOW_NEXT;
+}
+
 /* Notes where an instruction leads, other than straight on; false if it contradicts the frame. */
 static bool note_flow(struct inference *inference, const struct branch *at,
 		      const struct instruction *instruction)
@@ -126,6 +140,8 @@ static bool note_flow(struct inference *inference, const struct branch *at,
 
 	if (inference->guessing && at->frame.kind == RULE_OFFSET && height < FRAME_EMPTY &&
 	    !frame_is_anchored(&at->frame))
+		return false;
+	if (inference->must_return && !stays_on_way_to_return(inference, at, instruction))
 		return false;
 	switch (instruction->flow) {
 	case FLOW_BRANCH:
@@ -284,6 +300,8 @@ static void sweep(struct inference *inference, struct symbol_table *symbols)
 			next++;
 		if (instruction.is_padding && next % FUNCTION_ALIGNMENT == 0 && before == FLOW_NEXT)
 			before = FLOW_STOP;
+		for (u32 at = offset; instruction.is_padding && at < next; at++)
+			inference->marks[at] |= MARK_PADDING;
 		if (instruction.is_padding)
 			continue;
 		if (before != FLOW_NEXT && before != FLOW_BRANCH)
@@ -356,7 +374,7 @@ static bool follow_entries(struct inference *inference)
 	}
 	follow_program_entry(inference);
 	for (u32 offset = 0; offset < inference->size; offset++) {
-		u8 *marks = &inference->marks[offset];
+		u16 *marks = &inference->marks[offset];
 
 		if ((*marks & (MARK_ENTRY | MARK_COVERED)) == MARK_ENTRY &&
 		    attempt(inference, offset, frame_at_entry()) && !inference->evidence.leaves) {
@@ -394,12 +412,73 @@ static void guess_the_rest(struct inference *inference)
 	}
 }
 
+/*
+ * The length of a straight run of code that calls with no frame of its own, and has no way back; or
+ * 0. No compiler writes that for a function that was called.
+ */
+static u32 stub_size(const struct inference *inference, u32 start, bool *calls_pointer)
+{
+	bool is_entry = inference->marks[start] & MARK_ENTRY, has_called = false;
+	struct frame_shape frame = frame_at_entry();
+	struct instruction next;
+	u32 offset = start;
+
+	for (int i = 0; i < MAX_STUB_INSTRUCTIONS; i++, offset += next.length) {
+		bool is_bare = frame.height <= FRAME_EMPTY && !frame_is_anchored(&frame);
+
+		if (offset == inference->size || (i && inference->marks[offset] & MARK_ENTRY))
+			return has_called ? offset - start : 0;
+		if (!decode(inference, offset, &frame, &next))
+			return 0;
+		if (next.flow == FLOW_STOP || (next.flow == FLOW_JUMP && is_entry))
+			return has_called ? offset + next.length - start : 0;
+		if (next.flow == FLOW_CALL && !has_called && is_bare) {
+			has_called = true;
+			*calls_pointer = !next.has_target;
+		} else if (next.flow != FLOW_NEXT && (next.flow != FLOW_CALL || !has_called)) {
+			return 0;
+		}
+	}
+	return 0;
+}
+
+/* A fiber's first function is called by such a stub, or is made to return to one. */
+static void find_fiber_starts(struct inference *inference)
+{
+	u32 outermost =
+		pool_intern(&inference->frames, &(struct frame_shape){ .kind = RULE_OUTERMOST }) +
+		1;
+	u32 planted =
+		pool_intern(&inference->frames, &(struct frame_shape){ .kind = RULE_FIBER_START }) +
+		1;
+
+	for (u32 offset = 0; offset < inference->size; offset++) {
+		u16 marks = inference->marks[offset];
+		bool calls_pointer = false;
+
+		if (!(marks & MARK_ENTRY) && (marks & (MARK_BLOCK | MARK_COVERED)) != MARK_BLOCK)
+			continue;
+
+		u32 size = stub_size(inference, offset, &calls_pointer);
+
+		if (size && offset && (marks & (MARK_BLOCK | MARK_AFTER_CALL)) == MARK_BLOCK &&
+		    !inference->frame_at[offset - 1])
+			inference->frame_at[offset - 1] = planted;
+		for (u32 at = offset; calls_pointer && at < offset + size; at++) {
+			inference->frame_at[at] = outermost;
+			inference->marks[at] |= MARK_COVERED | (at == offset ? MARK_GUESSED : 0);
+		}
+	}
+}
+
 static void add_rows(const struct inference *inference, struct table_builder *table)
 {
 	for (u32 offset = 0; offset < inference->size; offset++) {
 		const struct frame_shape *frame = known_frame(inference, offset);
 		struct unwind_rule rule = frame ? frame_rule(frame) : (struct unwind_rule){};
 
+		if (!frame && inference->marks[offset] & MARK_PADDING)
+			rule.kind = RULE_PADDING;
 		if (frame || !(inference->marks[offset] & MARK_COVERED))
 			table_builder_add(table, inference->gap->range.offset + offset, &rule);
 	}
@@ -422,21 +501,37 @@ static void add_extents(const struct inference *inference, struct symbol_table *
 	}
 }
 
-void infer_rules(const struct code_gap *gap, struct table_builder *table,
-		 struct symbol_table *symbols)
+static struct inference inference_for(const struct code_gap *gap)
 {
-	if (!budget_allows(gap->range.size * (2 * sizeof(u8) + sizeof(u32))))
-		return;
-
-	struct inference inference = {
+	return (struct inference){
 		.gap = gap,
 		.size = gap->range.size,
-		.marks = xcalloc(gap->range.size, sizeof(u8)),
+		.marks = xcalloc(gap->range.size, sizeof(u16)),
 		.frame_at = xcalloc(gap->range.size, sizeof(u32)),
 		.length_at = xcalloc(gap->range.size, sizeof(u8)),
 		.frames = POOL_OF(struct frame_shape),
 		.steps_left = gap->range.size * STEPS_PER_BYTE,
 	};
+}
+
+static void inference_release(struct inference *inference)
+{
+	free(inference->marks);
+	free(inference->frame_at);
+	free(inference->length_at);
+	pool_release(&inference->frames);
+	free(inference->visited.items);
+	free(inference->pending.items);
+	free(inference->resumptions.items);
+}
+
+void infer_rules(const struct code_gap *gap, struct table_builder *table,
+		 struct symbol_table *symbols)
+{
+	if (!budget_allows(gap->range.size * MEMORY_PER_BYTE))
+		return;
+
+	CLEANUP(inference_release) struct inference inference = inference_for(gap);
 
 	sweep(&inference, symbols);
 	follow_program_entry(&inference);
@@ -444,14 +539,35 @@ void infer_rules(const struct code_gap *gap, struct table_builder *table,
 	for (int pass = 1; follow_entries(&inference) && pass < MAX_PASSES; pass++)
 		;
 	guess_the_rest(&inference);
+	find_fiber_starts(&inference);
 	add_rows(&inference, table);
 	add_extents(&inference, symbols);
+}
 
-	free(inference.marks);
-	free(inference.frame_at);
-	free(inference.length_at);
-	pool_release(&inference.frames);
-	free(inference.visited.items);
-	free(inference.pending.items);
-	free(inference.resumptions.items);
+/* Code from which every path returns with the stack as it was has its return address on top. */
+void infer_subroutines(const struct code_gap *gap, const struct unwind_rule *around,
+		       struct table_builder *table, struct symbol_table *symbols)
+{
+	if (!budget_allows(gap->range.size * MEMORY_PER_BYTE))
+		return;
+
+	CLEANUP(inference_release) struct inference inference = inference_for(gap);
+
+	sweep(&inference, symbols);
+	inference.guessing = inference.must_return = true;
+	/* A jump to another entry is no proof here, so it is followed. */
+	for (u32 offset = 0; offset < inference.size; offset++)
+		if (inference.marks[offset] & MARK_ENTRY)
+			inference.marks[offset] ^=
+				MARK_ENTRY | (~inference.marks[offset] & MARK_BLOCK);
+	for (u32 offset = 0; offset < inference.size; offset++)
+		if ((inference.marks[offset] & (MARK_BLOCK | MARK_COVERED)) == MARK_BLOCK)
+			attempt(&inference, offset, frame_at_entry());
+	for (u32 offset = 0; offset < inference.size; offset++) {
+		const struct frame_shape *frame = known_frame(&inference, offset);
+		struct unwind_rule rule = frame ? frame_rule(frame) : *around;
+
+		if (frame || !(inference.marks[offset] & MARK_COVERED))
+			table_builder_add(table, gap->range.offset + offset, &rule);
+	}
 }

@@ -22,3 +22,10 @@ struct code_gap {
 /* Adds rows for the code whose frames add up, and claims for the functions that it finds. */
 void infer_rules(const struct code_gap *gap, struct table_builder *table,
 		 struct symbol_table *symbols);
+
+/*
+ * For code that its unwind data gives one rule, as an interpreter's in assembly: adds rows for the
+ * subroutines within it, to which that rule does not apply.
+ */
+void infer_subroutines(const struct code_gap *gap, const struct unwind_rule *around,
+		       struct table_builder *table, struct symbol_table *symbols);

@@ -1,7 +1,8 @@
 /* Builds an unwind table, in the form that bpf/shared/unwind.h describes. */
 #pragma once
 
-#include "bpf/shared/unwind.h"
+#include "bpf/shared/moved_text.h"
+#include "daemon/binary/elf_file.h"
 #include "lib/base/pool.h"
 
 /* Past this many rows a table ends, and the code after it is walked by frame pointer. */
@@ -12,6 +13,10 @@ struct table_builder {
 	VECTOR(u32) rows;
 	VECTOR(u32) index;
 	u32 first_page;
+	u64 image_start; /* is added to each offset */
+	union unwind_cell segments;
+	u32 spots[MAX_SPOTS], spot_count;
+	struct jit_flags jit;
 	u64 last_offset;
 	struct unwind_rule last_rule;
 };
@@ -24,6 +29,9 @@ void table_builder_release(struct table_builder *builder);
 
 /* Makes room for rows at once: unused room is never resident, but the traces of growth are. */
 void table_builder_reserve(struct table_builder *builder, size_t rows);
+
+/* Notes where a file's code lies and what it looks like, for text that a process has moved. */
+void table_builder_describe_text(struct table_builder *builder, const struct elf_file *file);
 
 /*
  * Sets the rule from a file offset on; NULL is RULE_NONE. Offsets come in order: a second rule for

@@ -30,6 +30,7 @@ enum module_flag {
 	MODULE_UNKNOWN_PYTHON = 1 << 4, /* it is an interpreter whose frames cannot be read */
 	MODULE_NO_PERF_MAP = 1 << 5,	/* generated code, of a process that does not name it */
 	MODULE_PRIVATE = 1 << 6,	/* its names come from a file that not everyone may read */
+	MODULE_UNREADABLE_DEBUG_FILE = 1 << 7, /* it is stripped, and has one that is of no use */
 };
 
 /* A binary, or "[kernel]", "[vdso]", "[anonymous]", "[jit]" or a kernel module in brackets. */

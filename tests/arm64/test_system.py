@@ -11,6 +11,9 @@ TESTS = [
         "assembly-3", "coroutine", "clone")),
     "test_frames.py::test_known_stack[copy-signal-alternate--]",
     "test_frames.py::test_wrong_unwind_data_shows_no_junk_caller[kernel]",
+    "test_starts.py::test_a_stray_zero_is_no_start[kernel-thread]",
+    *(f"test_starts.py::test_a_fiber_is_whole[kernel-fiber-{case}-]" for case in (
+        "zero", "planted", "called")),
     "test_wall.py::test_each_threads_parts_add_up_to_its_lifetime[kernel]",
     "test_wait_reasons.py::test_each_blocking_call_has_its_reason",
     "test_stack.py::test_stacks_are_those_of_eu_stack[kernel]",

@@ -31,7 +31,7 @@ static void add_described_rows(const u8 *data, u32 size, struct table_builder *b
 
 static void walk(const u8 *data, size_t size, struct stored_table *table)
 {
-	struct mapping code = { 0, 2 * size, 0 };
+	struct mapping code = { .end = 2 * size };
 	struct copied_page page = {};
 	struct stack_copy copy = {
 		.state = { .pc = size, .known = UINT32_MAX },

@@ -27,7 +27,7 @@ static struct binary *read_table_alone(const struct elf_file *file)
 
 	table_builder_init(&binary->unwind);
 	symbol_table_init(&binary->symbols, file->code.items[0].address);
-	unwind_compile(file, &not_go, &binary->symbols, &binary->unwind);
+	unwind_compile(file, NULL, &not_go, &binary->symbols, &binary->unwind);
 	return binary;
 }
 

@@ -225,7 +225,7 @@ static void check_inferred(struct check *check, Dwarf_Frame *frame, u64 pc, u64 
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (!rule || rule->kind == RULE_NONE || rule->kind == RULE_UNSUPPORTED ||
+	if (!rule || rule->kind == RULE_NONE || rule->kind >= RULE_FIBER_START ||
 	    (rule->kind == RULE_OFFSET && rule->place[SLOT_RETURN] == PLACE_LOST)) {
 		check->unknown++;
 		return;

@@ -84,6 +84,7 @@ TEST(test_a_short_step_is_the_full_step)
 		ends[end]++;
 	}
 	assert_true(ends[WALK_GOES_ON] > 10000);
+	assert_true(ends[WALK_NO_KNOWN_START] && ends[WALK_BAD_ADDRESS]);
 	assert_true(ends[WALK_WHOLE] && ends[WALK_LOST_REGISTER] && ends[WALK_UNREADABLE_STACK]);
 }
 

@@ -2,9 +2,11 @@
 #include <alloca.h>
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <ucontext.h>
 
 #include "tests/workloads/machine.h"
@@ -19,7 +21,13 @@ void realigning_assembly(long turns, void (*callback)(void));
 void saved_sp_assembly(long turns, void (*callback)(void));
 void anchored_assembly(long turns, void (*callback)(void));
 void lying_assembly(long turns, void (*callback)(void));
+void zeroing_assembly(long turns, void (*callback)(void));
+void jump_to_fiber(void *top, void (*fiber)(void), void (*return_address)(void));
+void call_fiber(void *top, void (*fiber)(void));
+void after_fiber(void);
 void interrupted(void);
+
+static void run_named(char **arguments);
 
 FRAME void leaf(void)
 {
@@ -143,7 +151,7 @@ FRAME void in_assembly(char **arguments)
 {
 	static void (*const functions[])(long, void (*)(void)) = {
 		bare_assembly,	   realigning_assembly, saved_sp_assembly,
-		anchored_assembly, lying_assembly,
+		anchored_assembly, lying_assembly,	zeroing_assembly,
 	};
 
 	FOR_MS (MS)
@@ -210,6 +218,53 @@ FRAME void in_coroutine(char **arguments __attribute__((unused)))
 	swapcontext(&caller, &coroutine);
 }
 
+FRAME void fiber(void)
+{
+	hot();
+	_exit(0);
+}
+
+/* The top of a stack that has seen use, as has the memory above it. */
+static void *used_stack(void)
+{
+	const size_t words = 1 << 14;
+	char **stack = aligned_alloc(16, words * sizeof(*stack));
+
+	for (size_t i = 0; i < words; i++)
+		stack[i] = i % 2 ? (char *)in_vdso + 8 : (char *)&stack[i + 2];
+	return &stack[words / 2];
+}
+
+FRAME void in_fiber(char **arguments)
+{
+	if (strcmp(arguments[0], "called") == 0)
+		call_fiber(used_stack(), fiber);
+	jump_to_fiber(used_stack(), fiber, strcmp(arguments[0], "zero") == 0 ? NULL : after_fiber);
+}
+
+FRAME int cloned(void *argument __attribute__((unused)))
+{
+	hot();
+	return 0;
+}
+
+FRAME void in_bare_clone(char **arguments __attribute__((unused)))
+{
+	check(waitpid(clone(cloned, used_stack(), CLONE_VM | SIGCHLD, NULL), NULL, 0) > 0, "clone");
+}
+
+FRAME void *in_thread(void *arguments)
+{
+	run_named(arguments);
+	return NULL;
+}
+
+/* Runs the scenario that follows in a thread. */
+FRAME void in_new_thread(char **arguments)
+{
+	pthread_join(start_thread_at(in_thread, arguments), NULL);
+}
+
 FRAME void *brief(void *argument)
 {
 	return argument;
@@ -221,25 +276,33 @@ FRAME void in_thread_creation(char **arguments __attribute__((unused)))
 		pthread_join(start_thread_at(brief, NULL), NULL);
 }
 
+static const struct scenario scenarios[] = {
+	{ "plt", through_plt },
+	{ "vdso", in_vdso },
+	{ "signal", in_signal },
+	{ "prologues", in_prologues },
+	{ "noreturn", ends_in_call },
+	{ "large", in_large_frames },
+	{ "recursion", in_recursion },
+	{ "assembly", in_assembly },
+	{ "loader", in_loader },
+	{ "longjmp", in_longjmp },
+	{ "generated", in_generated_code },
+	{ "syscall", in_system_call },
+	{ "coroutine", in_coroutine },
+	{ "clone", in_thread_creation },
+	{ "fiber", in_fiber },
+	{ "bare-clone", in_bare_clone },
+	{ "thread", in_new_thread },
+	{},
+};
+
+static void run_named(char **arguments)
+{
+	run_scenario(scenarios, 2, arguments - 1);
+}
+
 int main(int argc, char **argv)
 {
-	static const struct scenario scenarios[] = {
-		{ "plt", through_plt },
-		{ "vdso", in_vdso },
-		{ "signal", in_signal },
-		{ "prologues", in_prologues },
-		{ "noreturn", ends_in_call },
-		{ "large", in_large_frames },
-		{ "recursion", in_recursion },
-		{ "assembly", in_assembly },
-		{ "loader", in_loader },
-		{ "longjmp", in_longjmp },
-		{ "generated", in_generated_code },
-		{ "syscall", in_system_call },
-		{ "coroutine", in_coroutine },
-		{ "clone", in_thread_creation },
-		{},
-	};
-
 	return run_scenario(scenarios, argc, argv);
 }

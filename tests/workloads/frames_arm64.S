@@ -95,6 +95,44 @@ function lying_assembly
 	.cfi_endproc
 	.size lying_assembly, . - lying_assembly
 
+/* The same, with zero for the return address. */
+function zeroing_assembly
+	.cfi_startproc
+	stp xzr, x30, [sp, #-16]!
+	.cfi_def_cfa_offset 16
+	.cfi_offset x30, -16
+	spin_and_call
+	ldp x9, x30, [sp], #16
+	ret
+	.cfi_endproc
+	.size zeroing_assembly, . - zeroing_assembly
+
+/* These two take the top of a stack and a fiber's function. This one plants a return address. */
+function jump_to_fiber
+	mov sp, x0
+	mov x30, x2
+	mov x16, x1
+	br x16
+	.size jump_to_fiber, . - jump_to_fiber
+
+function call_fiber
+	mov sp, x0
+	adr x30, fiber_trampoline
+	ret
+	.size call_fiber, . - call_fiber
+
+function fiber_trampoline
+	blr x1
+	brk #0
+	.size fiber_trampoline, . - fiber_trampoline
+
+	.balign 16
+	brk #0
+	.balign 16
+function after_fiber
+	ret
+	.size after_fiber, . - after_fiber
+
 /* Its first instruction raises a signal, with the return address only in the link register. */
 function interrupted
 	.cfi_startproc

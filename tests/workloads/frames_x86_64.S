@@ -83,6 +83,45 @@ function lying_assembly
 	.cfi_endproc
 	.size lying_assembly, . - lying_assembly
 
+/* Its unwind data has one of the three pushes, and so gives zero for the return address. */
+function zeroing_assembly
+	.cfi_startproc
+	push $0
+	.cfi_def_cfa_offset 16
+	push $0
+	push $0
+	spin_and_call
+	add $24, %rsp
+	.cfi_def_cfa_offset 8
+	ret
+	.cfi_endproc
+	.size zeroing_assembly, . - zeroing_assembly
+
+/* These two take the top of a stack and a fiber's function. This one plants a return address. */
+function jump_to_fiber
+	mov %rdi, %rsp
+	push %rdx
+	jmp *%rsi
+	.size jump_to_fiber, . - jump_to_fiber
+
+function call_fiber
+	mov %rdi, %rsp
+	lea fiber_trampoline(%rip), %rax
+	jmp *%rax
+	.size call_fiber, . - call_fiber
+
+function fiber_trampoline
+	call *%rsi
+	ud2
+	.size fiber_trampoline, . - fiber_trampoline
+
+	.balign 16
+	ud2
+	.balign 16
+function after_fiber
+	ret
+	.size after_fiber, . - after_fiber
+
 /* The signal arrives at an instruction that is no call, and here is the function's first. */
 function interrupted
 	.cfi_startproc

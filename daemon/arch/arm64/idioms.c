@@ -6,7 +6,6 @@
 #define MOV_X0_X19 0xaa1303e0
 #define BR_X17 0xd61f0220
 #define ADRP_PAGE 4096
-#define FUNCTION_ALIGNMENT 16
 
 /* [bti c]; adrp x16, page; ldr x17, [x16, #rest]; add x16, x16, #rest; [autia1716]; br x17 */
 #define MAX_STUB_SIZE (6L * INSTRUCTION_SIZE)

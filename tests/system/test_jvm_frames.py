@@ -1,0 +1,36 @@
+"""A JVM whose compiled code keeps no frame pointers loses no caller unnoticed."""
+
+import pytest
+
+from profiling import run
+from runtimes import PROGRAMS
+
+
+@pytest.fixture(scope="module")
+def java(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("java")
+    run("javac", "-d", folder, PROGRAMS / "Calls.java")
+    return lambda *flags: [
+        "java", "-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Calls::*",
+        "-XX:CompileCommand=compileonly,Calls::*", "-Xcomp", "-XX:TieredStopAtLevel=1", *flags,
+        "-cp", folder, "Calls"]
+
+
+def in_zlib(line):
+    return "deflate" in line.frames
+
+
+@pytest.mark.parametrize("unwind", ["kernel", "copy"])
+def test_stacks_end_at_the_first_generated_frame(start_daemon, processes, java, unwind):
+    """The daemon is new, so the first samples come before it has read the JVM's file."""
+    daemon = start_daemon(*["--unwind", "copy"] * (unwind == "copy"))
+    profile = daemon.record_waiting(processes.start_ready(*java()))
+
+    assert profile.share(lambda line: line.frames[:2] == ["[truncated]", "[anonymous]"] and
+                         line.frames.count("[anonymous]") == 1, in_zlib) > 0.98
+    assert daemon.status()["samples"]["truncated_by_reason"]["no_frame_pointers"] > 0
+
+
+@pytest.mark.parametrize("flag", ["-XX:+PreserveFramePointer", "-Xint"])
+def test_a_jvm_that_keeps_them_is_whole(daemon, java, flag):
+    assert daemon.record(*java(flag), input=b"\n").whole_share(in_zlib) > 0.95
