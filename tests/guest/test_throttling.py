@@ -67,7 +67,8 @@ def test_a_busy_nohz_full_cpu_has_its_samples_and_its_cpu_time(exact):
 
 
 def test_throttling_that_cannot_be_avoided_is_told(exact):
-    said, summary, row = record(exact, 250, "-F 249 --name periodic", IDLE_CPU, SPIN.format(ms=1500))
+    work = SPIN.format(ms=1500)
+    said, summary, row = record(exact, 250, "-F 249 --name periodic", IDLE_CPU, work)
 
     assert row["sampled_ns"] < 0.9 * row["cpu_ns"]
     assert "the kernel throttled the sampling" in summary["mismatch"]

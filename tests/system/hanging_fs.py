@@ -17,7 +17,7 @@ import time
 LOOKUP, FORGET, GETATTR, OPEN, READ, STATFS, RELEASE, FLUSH, INIT, INTERRUPT, BATCH_FORGET = (
     1, 2, 3, 14, 15, 17, 18, 25, 26, 36, 42)
 HANGING = {OPEN: "open", READ: "read", FLUSH: "flush"}
-NAMES = [None, ".", "slow"] + [f"{word}{number}" for word in HANGING.values() for number in range(10)]
+NAMES = [None, ".", "slow", *(f"{word}{n}" for word in HANGING.values() for n in range(10))]
 DIRECT_IO = 1
 VALID_SECONDS = 3600
 LIFE_SECONDS = 240
