@@ -23,7 +23,7 @@ UNIT_LIBS := -lcmocka -ldw
 # The system tests' three runs share /tmp, where perf maps are named by pid, so they take turns.
 # Under -j the others run beside them, the longest first. Each keeps about one core busy.
 TIERS_IN_TURN := unit system sanitize threads browser install
-TIERS_BESIDE := guest-6.1 guest-6.12 guest-arm64 package fuzz
+TIERS_BESIDE := guest-6.1 guest-6.12 guest-newest guest-arm64 package fuzz
 
 # What several tiers use is built first, so that no two make the same file.
 test: need-root all workloads

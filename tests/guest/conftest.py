@@ -7,6 +7,22 @@ from harness.cache import KERNELS
 from harness.disk import BUILD, CHECKOUT
 from harness.machine import boot
 
+# On the newest kernel only what depends on the kernel runs: the files and tests that begin so.
+KERNEL_DEPENDENT = (
+    "test_files.py", "test_machine.py", "test_runtimes.py", "test_waits.py",
+    "test_cpus_are_sampled_after", "test_an_ordinary_user_records", "test_bpf_and_perfmon_suffice",
+    "test_a_recording_follows_a_unit", "test_the_three_commands", "test_stopping_leaves_nothing",
+    "test_unwind_copy")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_left_out(item):
+        return (hasattr(item, "callspec") and item.callspec.params.get("guest") == "newest" and
+                not any(name.startswith(KERNEL_DEPENDENT) for name in (item.path.name, item.name)))
+
+    config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
+    items[:] = [item for item in items if not is_left_out(item)]
+
 
 @pytest.fixture(scope="session")
 def sources(tmp_path_factory):
@@ -25,7 +41,9 @@ def guest(request, sources):
     programs.append(BUILD / "tests/workloads/generating")
     programs += [BUILD / "tests/workloads" / name for name in ("blockers", "waits")]
     with boot(request.param, [*programs, sources]) as booted:
-        assert booted.run("uname -r").startswith(f"{request.param}.")
+        release = tuple(map(int, booted.run("uname -r").split(".")[:2]))
+        assert (release > (6, 12) if request.param == "newest" else
+                release == tuple(map(int, request.param.split("."))))
         yield booted
 
 

@@ -28,7 +28,7 @@ def first_profile(body):
 def test_the_unit_delivers_without_privilege(served, tmp_path):
     status, request = served.run(f"""
         test ! -e /etc/systemd/system/multi-user.target.wants/thprof-push.service
-        python3.11 -S -c '{SERVER}' &
+        python3 -S -c '{SERVER}' &
         defer 'systemctl stop thprof-push; rm -rf /etc/thprof/push.* /var/lib/{{,*/}}thprof-push'
         mkdir -p /etc/thprof
         printf '%s\\n' 'url = http://127.0.0.1:4040' 'tenant = t' 'since = 30s' 'interval = 1s' \\

@@ -13,7 +13,7 @@ threading.Thread(target=nap, name="a sleeper with a long name").start()
 spin()
 END
         defer 'rm -f /tmp/program.py /tmp/started'
-        setpriv --reuid bob --regid bob --clear-groups python3.11 -S /tmp/program.py &
+        setpriv --reuid bob --regid bob --clear-groups python3 -S /tmp/program.py &
         pid=$!
         wait_until test -e /tmp/started
         record_until 20 'spin .program.py' --pid $pid

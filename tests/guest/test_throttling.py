@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from harness.cache import guest_parts
+from harness.cache import guest_kernel, guest_root
 from harness.disk import BUILD, make_disk
 from harness.machine import PC, emulate
 
@@ -22,10 +22,9 @@ IDLE_CPU, NOHZ_FULL_CPU = 0, 1
 @pytest.fixture(scope="module")
 def exact():
     """Its clock counts instructions, so a loaded host makes it miss no timer."""
-    parts = guest_parts()
-    with emulate([*PC, "-icount", "shift=0"], parts / SERIES / "vmlinuz",
-                 lambda disk: make_disk(disk, parts, SERIES, [BUILD / "tests/workloads/periodic"],
-                                        True, None),
+    kernel, programs = guest_kernel(SERIES), [BUILD / "tests/workloads/periodic"]
+    with emulate([*PC, "-icount", "shift=0"], kernel / "vmlinuz",
+                 lambda disk: make_disk(disk, guest_root(), kernel, programs, True),
                  arguments=f"nohz_full={NOHZ_FULL_CPU}") as booted:
         booted.run("sysctl -w kernel.perf_event_max_sample_rate=100000; systemctl start thprofd")
         yield booted

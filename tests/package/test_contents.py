@@ -3,6 +3,7 @@
 import re
 
 from building import CHECKOUT, files_in, run
+from tests.guest.harness.debian import HOST_SUITE
 
 
 def test_lintian_finds_nothing(release):
@@ -12,15 +13,16 @@ def test_lintian_finds_nothing(release):
 
 def test_it_holds_all_that_make_install_installs(release, unpacked_package, tmp_path):
     run("make", "install", f"DESTDIR={tmp_path}", "PREFIX=/usr", cwd=release.sources)
+    units = "lib/systemd/" if HOST_SUITE == "bookworm" else "usr/lib/systemd/"
     where_debian_differs = [
-        (r"^usr/lib/systemd/", "lib/systemd/"), (r"/site-functions/", "/vendor-completions/"),
+        (r"^usr/lib/systemd/", units), (r"/site-functions/", "/vendor-completions/"),
         (r"^usr/share/man/.*", r"\g<0>.gz")]
     expected = files_in(tmp_path)
     for pattern, replacement in where_debian_differs:
         expected = {re.sub(pattern, replacement, name) for name in expected}
 
     assert files_in(unpacked_package) >= expected >= {
-        "lib/systemd/system/thprofd.service", "usr/lib/sysusers.d/thprof.conf",
+        f"{units}system/thprofd.service", "usr/lib/sysusers.d/thprof.conf",
         "usr/share/man/man1/thprofctl.1.gz", "usr/share/doc/thprof/thprofd.conf.example",
         "usr/share/bash-completion/completions/thprofctl",
         "usr/share/zsh/vendor-completions/_thprofctl"}

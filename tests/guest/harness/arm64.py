@@ -87,8 +87,8 @@ def guest_root() -> Path:
 def guest_kernel(series: str) -> Path:
     """The image of a kernel series. It needs no module."""
     def make(scratch: Path, folder: Path) -> None:
-        debian.unpack(debian.Apt(scratch / "apt", "arm64").download_kernel(series), scratch)
-        next(scratch.glob("boot/vmlinuz-*")).rename(folder / "vmlinuz")
+        debian.unpack_kernel(scratch / "apt", series, "arm64", scratch / "all")
+        (scratch / "all/vmlinuz").rename(folder / "vmlinuz")
 
     return _cached(f"linux-{series}", make) / "vmlinuz"
 

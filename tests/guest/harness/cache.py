@@ -5,17 +5,21 @@ import hashlib
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import Callable
 
 from . import debian
 
-KERNELS = ("6.1", "6.12")
+KERNELS = tuple(debian.KERNEL_SUITES)
+
+# The root is of the host's release, since it runs programs that are built there.
+PYTHON = f"python3.{sys.version_info.minor}"
 
 # What a script finds in a guest. Busybox stands in for every other common command.
 PACKAGES = ["base-files", "bash", "bpftool", "busybox-static", "coreutils", "dash", "findutils",
-            "grep", "kmod", "libncursesw6", "make", "mount", "python3.11-minimal", "redis-tools",
+            "grep", "kmod", "libncursesw6", "make", "mount", f"{PYTHON}-minimal", "redis-tools",
             "sed", "systemd", "util-linux"]
 
 
@@ -42,31 +46,29 @@ def unpack_root(apt: debian.Apt, packages: list[str], root: Path) -> None:
         debian.unpack(package, root)
 
 
-def _make_root(apt: debian.Apt, root: Path) -> None:
-    unpack_root(apt, PACKAGES, root)
+def _make_root(scratch: Path, root: Path) -> None:
+    unpack_root(debian.Apt(scratch / "apt"), PACKAGES, root)
     (root / "usr/bin/redis-server").symlink_to("redis-check-rdb")
+    (root / "usr/bin/python3").symlink_to(PYTHON)
     for applet in subprocess.check_output([root / "usr/bin/busybox", "--list"], text=True).split():
         if not any(os.path.lexists(root / folder / applet) for folder in ("bin", "sbin")):
             (root / "usr/bin" / applet).symlink_to("busybox")
 
 
-def _make_kernel(apt: debian.Apt, series: str, folder: Path) -> None:
-    (folder / "usr/lib").mkdir(parents=True)
-    (folder / "lib").symlink_to("usr/lib")
-    debian.unpack(apt.download_kernel(series), folder)
-    release = next((folder / "lib/modules").iterdir()).name
-    subprocess.run(["/sbin/depmod", "-b", folder, release], check=True)
-    (folder / f"boot/vmlinuz-{release}").rename(folder / "vmlinuz")
-
-
-def _make_parts(scratch: Path, parts: Path) -> None:
-    apt = debian.Apt(scratch / "apt")
-    _make_root(apt, parts / "root")
-    for series in KERNELS:
-        _make_kernel(apt, series, parts / series)
-
-
-def guest_parts() -> Path:
-    """A folder with root/, and for each of KERNELS a folder with vmlinuz and usr/lib/modules."""
+def _cached(name: str, make: Callable[[Path, Path], None]) -> Path:
     recipe = Path(__file__).read_bytes() + Path(debian.__file__).read_bytes()
-    return made_once(f"guest-{hashlib.sha256(recipe).hexdigest()[:12]}", _make_parts)
+    return made_once(f"guest-{name}-{hashlib.sha256(recipe).hexdigest()[:12]}", make)
+
+
+def guest_root() -> Path:
+    return _cached(debian.HOST_SUITE, _make_root)
+
+
+def guest_kernel(series: str) -> Path:
+    """For one of KERNELS, a folder with vmlinuz and usr/lib/modules."""
+    def make(scratch: Path, folder: Path) -> None:
+        debian.unpack_kernel(scratch / "apt", series, "amd64", folder)
+        release = next((folder / "lib/modules").iterdir()).name
+        subprocess.run(["/sbin/depmod", "-b", folder, release], check=True)
+
+    return _cached(f"linux-{series}", make)

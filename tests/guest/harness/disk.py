@@ -37,14 +37,12 @@ def write_image(disk: Path, root: Path) -> None:
                    check=True, stdout=subprocess.DEVNULL)
 
 
-def make_disk(disk: Path, parts: Path, series: str, files: Sequence[Path], install: bool,
-              base: Path | None = None) -> None:
-    """Writes an ext4 image of `base` or the usual root, with each of `files` in /usr/local/bin."""
+def make_disk(disk: Path, base: Path, kernel: Path, files: Sequence[Path], install: bool) -> None:
+    """Writes an ext4 image of the root `base`, with each of `files` in /usr/local/bin."""
     with tempfile.TemporaryDirectory(dir=disk.parent) as scratch:
         root = Path(scratch, "root")
-        subprocess.run(["cp", "-a", base or parts / "root", root], check=True)
-        subprocess.run(["cp", "-a", parts / series / "usr/lib/modules", root / "usr/lib"],
-                       check=True)
+        subprocess.run(["cp", "-a", base, root], check=True)
+        subprocess.run(["cp", "-a", kernel / "usr/lib/modules", root / "usr/lib"], check=True)
         subprocess.run(["cp", "-rnT", Path(__file__).parent / "root", root], check=True)
 
         (root / "usr/local/bin").mkdir(parents=True, exist_ok=True)

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import Callable, ContextManager, Iterator, NamedTuple, Sequence
 
-from .cache import guest_parts
+from .cache import guest_kernel, guest_root
 from .disk import make_disk
 
 # Only a bound on a hang: far more than any script takes on a loaded machine.
@@ -23,6 +23,7 @@ COMMAND_LINE = " ".join([
     "console=ttyS0 root=/dev/nvme0n1 rootwait rw init=/lib/systemd/systemd quiet panic=-1",
     "no_timer_check",  # on a loaded host, the check of the emulated timer fails at random
     "norandmaps",  # the emulator translates a program anew for each address
+    f"systemd.default_timeout_start_sec={TIMEOUT_SECONDS}",  # a loaded host takes over 90 s
     "systemd.unit=agent.service systemd.journald.forward_to_console=1 systemd.show_status=0",
     *(f"systemd.mask={unit}" for unit in MASKED_UNITS),
 ])
@@ -113,6 +114,6 @@ def emulate(qemu: Sequence, kernel: Path, write_disk: Callable[[Path], None],
 def boot(series: str, files: Sequence[Path] = (), install: bool = True,
          root: Path | None = None) -> ContextManager[Guest]:
     """Boots a kernel series with `files` in the PATH and, if `install`, with thprof installed."""
-    parts = guest_parts()
-    return emulate(PC, parts / series / "vmlinuz",
-                   lambda disk: make_disk(disk, parts, series, files, install, root))
+    kernel, root = guest_kernel(series), root or guest_root()
+    return emulate(PC, kernel / "vmlinuz",
+                   lambda disk: make_disk(disk, root, kernel, files, install))
