@@ -70,13 +70,16 @@ GLOBAL int switch_out(struct wall_track *track, __u64 now, __u32 state, __u64 cp
 		return 0;
 
 	__u64 length = excess(now, LAP_START(track->lap));
-	__u64 ahead = lesser(excess(track->cpu_ns + length, cpu_ns), MAX_EARLY_END_NS);
+	__u64 ahead = lesser(excess(track->cpu_ns + length, cpu_ns), length);
+	__u64 shift = lesser(ahead, MAX_EARLY_END_NS);
+	__u64 ran = end_running_lap(track, session, now - shift, state);
+	__u64 stolen = LAP_START(lesser(ahead - shift, ran));
 
-	track->owed_ns[SAMPLE_RUNNING] +=
-		end_running_lap(track, session, now - lesser(ahead, length), state);
-	/* A greater difference is steal time or interrupts, which the CPU samples have seen. */
-	if (excess(track->cpu_ns, cpu_ns) > MAX_EARLY_END_NS ||
-	    excess(cpu_ns, track->cpu_ns) > MAX_EARLY_START_NS)
+	track->owed_ns[SAMPLE_RUNNING] += ran - stolen;
+	track->stolen_ns += stolen;
+	track->cpu_ns -= stolen;
+	/* The rest of the difference is in CPU samples already. */
+	if (excess(track->cpu_ns, cpu_ns) > MAX_EARLY_END_NS)
 		track->cpu_ns = cpu_ns;
 	return 0;
 }
@@ -89,12 +92,14 @@ GLOBAL int switch_in(struct wall_track *track, struct resumption *resumption, __
 	if (!session || !resumption)
 		return 0;
 
-	__u64 behind = lesser(excess(cpu_ns, track->cpu_ns), MAX_EARLY_START_NS);
-
-	now -= lesser(behind, excess(now, LAP_START(track->lap)));
+	now -= lesser(excess(cpu_ns, track->cpu_ns), excess(now, LAP_START(track->lap)));
 
 	__u64 length = lap_length(end_lap(track, session, now, SAMPLE_RUNNING), session, now);
-	__u64 weight = charge(track, SAMPLE_RUNNABLE, length, session);
+	/* The rest of a wait that was cut must begin where the cut was. */
+	__u64 stolen = track->stolen_ns && !track->is_cut
+			       ? __sync_lock_test_and_set(&track->stolen_ns, 0)
+			       : 0;
+	__u64 weight = charge(track, SAMPLE_RUNNABLE, length + stolen, session);
 	__u64 blocked = track->blocked_ns ? __sync_lock_test_and_set(&track->blocked_ns, 0) : 0;
 
 	track->queued_ns += length;

@@ -1,8 +1,8 @@
 /* Each thread's clocks in a wall recording: since when it is in which state, and what is owed. */
 #pragma once
 
+#include "bpf/accounting.h"
 #include "bpf/stacks.h"
-#include "bpf/tasks.h"
 
 /* A lap is its start and its state in one word, which other CPUs can take over atomically. */
 #define LAP(start_ns, state) (((start_ns) & ~3ULL) | (state))
@@ -15,10 +15,10 @@
 
 /*
  * The kernel's CPU clock of a thread may start as early as its wake-up, and stops before the
- * switch. That is much of a brief run, so a switch is moved back to agree with it, by this much at
- * most.
+ * switch. That is much of a brief run, so switches are moved back to agree with it. A run's end is
+ * moved by no more than this: a greater difference is steal time, in which the thread was not
+ * blocked.
  */
-#define MAX_EARLY_START_NS 1000000ULL
 #define MAX_EARLY_END_NS 100000ULL
 
 struct wall_track {
@@ -28,6 +28,7 @@ struct wall_track {
 	__u64 owed_ns[SAMPLE_STATES]; /* in no sample yet */
 	__u64 due_at_ns[SAMPLE_STATES];
 	__u64 short_ns[SAMPLE_STATES]; /* all short waits so far */
+	__u64 stolen_ns;	       /* it goes with the next runnable wait */
 	__u64 blocked_ns, woken_ns;    /* a sample that waits for the thread to resume */
 	__u32 session;
 	__u8 is_cut;	    /* the wait has a sample already, so its rest must get one too */
@@ -176,7 +177,7 @@ INLINE void enrol(struct task_struct *task, const struct session_state *session,
 		return;
 	*track = (struct wall_track){
 		.lap = LAP(clip(session, since_ns), state),
-		.cpu_ns = task->se.sum_exec_runtime,
+		.cpu_ns = task->se.sum_exec_runtime + unaccounted_ns(task),
 		.queued_ns = run_delay_of(task),
 		.switches = switches_of(task),
 	};
@@ -208,6 +209,8 @@ GLOBAL int send_remainders(struct wall_track *track, struct sample_event *sample
 	sample->session = track->session;
 	sample->time_ns = LAP_START(track->lap);
 	sample->user_stack = sample->kernel_stack = 0;
+	__sync_fetch_and_add(&track->owed_ns[SAMPLE_RUNNABLE],
+			     __sync_lock_test_and_set(&track->stolen_ns, 0));
 	for (int state = 0; state < SAMPLE_STATES; state++) {
 		sample->wall = (struct wall_part){
 			.weight_ns = __sync_lock_test_and_set(&track->owed_ns[state], 0),
