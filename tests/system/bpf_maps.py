@@ -6,7 +6,6 @@ import json
 import os
 import pathlib
 import re
-import signal
 
 from profiling import run
 
@@ -40,12 +39,3 @@ class Map:
         assert LIBBPF.bpf_map_lookup_elem(self.fd, pointer, value) == 0 and self.delete(key)
         yield
         assert LIBBPF.bpf_map_update_elem(self.fd, pointer, value, ctypes.c_uint64(0)) == 0
-
-
-@contextlib.contextmanager
-def stopped(pid):
-    os.kill(pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        os.kill(pid, signal.SIGCONT)

@@ -5,8 +5,9 @@ import pathlib
 
 import pytest
 
-from bpf_maps import Map, stopped
+from bpf_maps import Map
 from profiling import wait_until, workload
+from worker import stopped
 
 WAITS = workload("waits")
 
