@@ -68,7 +68,8 @@ def test_one_long_wait_among_many_short_ones_at_the_same_instruction(daemon, pro
 
 def test_threads_that_are_shorter_than_a_period(daemon):
     profile = daemon.record(WAITS, "requests", rate=199, flags=["--wall"])
-    told = {name: ns for name, ns, _, _ in reports(profile.result.stdout, "first_nap", "second_nap")}
+    told = {name: ns for name, ns, _, _ in
+            reports(profile.result.stdout, "first_nap", "second_nap")}
     rows = list(times(profile))
 
     for name, ns in told.items():
@@ -117,7 +118,7 @@ def test_short_waits_in_step_with_the_period_get_their_true_shares(daemon):
 
 
 def test_running_time_is_cpu_time_even_in_runs_of_microseconds(daemon, processes):
-    process = processes.start_ready(WAITS, "nappers", 10, 300)
+    process = processes.start_ready(WAITS, "nappers", 5, 1200)
     recording = daemon.start_recording("--wall", "--pid", process.pid)
     cpu = sum(ns for _, ns, _, _ in reports(process.communicate("\n")[0], "napper"))
     row, = recording.finish().table("threads", "--by", "name", "--thread", "napper")
