@@ -40,6 +40,8 @@ GLOBAL int python_measure_stack(struct unwinder *unwinder)
 		walk->stack_end = arguments;
 	} else if (sp <= walk->self && walk->self < end) {
 		walk->stack_end = walk->self;
+		/* The main thread's descriptor may merely share a mapping with a fiber's stack. */
+		walk->is_on_fiber = BPF_CORE_READ(task, pid) == BPF_CORE_READ(task, tgid);
 	} else {
 		walk->stack_end = walked < sp ? sp : walked < end ? walked : end;
 		walk->is_on_fiber = true;

@@ -189,7 +189,7 @@ int debug_elf_read(struct debug_elf *file, bool is_shared, struct error *error)
 	bool has_units =
 		find_section(file->elf, ".debug_info") || find_section(file->elf, ".zdebug_info");
 	struct error cause;
-	GElf_Shdr header;
+	GElf_Shdr header = {};
 	Dwarf_CU *unit;
 
 	if (!has_units && !is_shared)

@@ -134,6 +134,7 @@ struct file_facts {
 struct monitor_reply {
 	int result;
 	struct file_facts file;
+	u64 image;	    /* for a perf map, even if there is none: an exec changes it */
 	struct error error; /* for a clock, and for a probe or a program if it is not empty */
 };
 

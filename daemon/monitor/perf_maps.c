@@ -182,6 +182,7 @@ int open_perf_map(const struct kernel *kernel, const struct perf_map_request *re
 		return -EINVAL;
 	if (!process_read(request->pid, &process) || !process_began_at(&process, request->start_ns))
 		return -ESRCH;
+	reply->image = process.code + process.stack + process.is_fork;
 	if (request->source == PERF_MAP_OWN)
 		return open_own(&process, request->start_ns);
 	if (!process.is_fork)

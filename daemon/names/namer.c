@@ -5,6 +5,7 @@
 #include "daemon/names/id_cache.h"
 #include "daemon/names/kernel_names.h"
 #include "daemon/names/stack_index.h"
+#include "lib/base/demangle.h"
 #include "lib/base/text.h"
 
 #define ANONYMOUS_NAME "[anonymous]"
@@ -291,10 +292,11 @@ static u32 kernel_frame(struct namer *namer, u64 address, bool *permanent)
 	}
 
 	struct kernel_name name = kernel_name_of(namer->kernel, address);
+	AUTO_FREE char *function = demangle(name.function ?: UNKNOWN_NAME);
 	struct profile_frame frame = {
-		.function = add_function(
-			namer->profile, add_plain_module(namer->profile, name.module, 0),
-			name.function ?: UNKNOWN_NAME, FUNCTION_KERNEL, name.function),
+		.function = add_function(namer->profile,
+					 add_plain_module(namer->profile, name.module, 0), function,
+					 FUNCTION_KERNEL, name.function),
 	};
 
 	id = profile_add_frame(namer->profile, &frame);

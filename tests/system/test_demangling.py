@@ -5,11 +5,12 @@ import shutil
 
 import pytest
 
-from profiling import C_FLAGS, SOURCES, Profile, run
+from profiling import C_FLAGS, ROOT, SOURCES, Profile, run
 
 PROGRAMS = SOURCES / "names"
 SPIN_IN_C = b"""#include <time.h>
-void clock__spin(void) { while (clock() < CLOCKS_PER_SEC / 10) for (volatile int i = 9999; i; i--); }
+void clock__spin(void)
+{ while (clock() < CLOCKS_PER_SEC / 10) for (volatile int i = 9999; i; i--); }
 """
 
 
@@ -56,3 +57,10 @@ def test_ada_is_demangled_and_the_c_beside_it_is_not(daemon, tmp_path):
     assert daemon.record(tmp_path / "billing").callers_of("clock__spin") == {
         f"main;{outer};{inner};clock__spin"}
     assert inner == "billing.orders.run"
+
+
+def test_the_header_is_found_where_red_hat_has_it(tmp_path):
+    shutil.copytree("/usr/include/libiberty", tmp_path / "include")
+    run("unshare", "-m", "sh", "-c", 'mount -t tmpfs none /usr/include/libiberty && exec "$@"',
+        "sh", "gcc", "-fsyntax-only", "-Wall", "-Werror", *C_FLAGS, "-isystem",
+        tmp_path / "include", ROOT / "lib/base/demangle.c")

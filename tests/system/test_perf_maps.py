@@ -173,6 +173,15 @@ def test_no_users_map_names_the_code_of_another(compiler, commands, user):
     assert compiler.name() == "[anonymous]"
 
 
+def test_a_new_program_has_no_names_from_a_map_that_is_gone(compiler):
+    compiler.append("10000000 8 kept\n")
+    assert compiler.name() == "kept_[j]"
+    compiler.map.unlink()
+    assert compiler.name() == "kept_[j]"
+    compiler.tell("exec")
+    assert compiler.name() == "[anonymous]"
+
+
 def test_dead_processes_make_room_for_new_ones(start_daemon, processes):
     daemon = start_daemon()
     parent, late = Compiler(daemon, processes), Compiler(daemon, processes)

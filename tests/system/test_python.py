@@ -52,8 +52,8 @@ def calls(request):
 
 
 @pytest.mark.parametrize("path", [
-    "decorate.<locals>.wrapper;decorated", "generator", "outer_coroutine;inner_coroutine", "größe;计算;𠮷",
-    "construct;Thing.__init__", "through_c;compare", "fork;in_child"])
+    "decorate.<locals>.wrapper;decorated", "generator", "outer_coroutine;inner_coroutine",
+    "größe;计算;𠮷", "construct;Thing.__init__", "through_c;compare", "fork;in_child"])
 def test_python_functions_stand_in_call_order(calls, path):
     if calls.python == "3.10":  # functools.wraps() has overwritten the only qualified name.
         path = path.replace("decorate.<locals>.", "")

@@ -21,6 +21,14 @@ static void release_file(struct perf_file *file)
 	*file = (struct perf_file){ .fd = -1 };
 }
 
+static void start_over(struct perf_reader *reader)
+{
+	for (int i = 0; i < PERF_MAP_SOURCES; i++) {
+		release_file(&reader->files[i]);
+		reader->files[i].starts_over = true;
+	}
+}
+
 /* The monitor's descriptor for a map, or -1. */
 static int ask(struct perf_reader *reader, u32 source, u64 *size_at_fork)
 {
@@ -31,6 +39,10 @@ static int ask(struct perf_reader *reader, u32 source, u64 *size_at_fork)
 	struct monitor_reply reply = {};
 	int fd, r = channel_ask(reader->channel, &request, &reply, &fd);
 
+	/* The maps were those of another program, which may even have had another user. */
+	if (reply.image && reader->image && reply.image != reader->image)
+		start_over(reader);
+	reader->image = reply.image ?: reader->image;
 	reader->is_gone |= r == -ESRCH;
 	reader->has_called_exec |= r == -ECHILD;
 	*size_at_fork = reply.file.version.size;
@@ -51,15 +63,14 @@ static void open_files(struct perf_reader *reader)
 
 		if (!is_own && reader->has_called_exec)
 			break;
-		/* The parent's is asked for all the same, to learn of an exec. */
-		if ((i > PERF_MAP_PARENTS && file->is_found) || (i == PERF_MAP_HELD && inherits)) {
+		if ((!is_own && file->is_found) || (i == PERF_MAP_HELD && inherits)) {
 			inherits = true;
 			continue;
 		}
 
 		AUTO_CLOSE int fd = ask(reader, i, &size);
 
-		if (fd >= 0 && (is_own || !file->is_found)) {
+		if (fd >= 0) {
 			closep(&file->fd);
 			file->fd = take_fd(&fd);
 			file->size_at_fork = size;
@@ -86,7 +97,6 @@ static void read_file(struct perf_file *file, bool is_own)
 	struct buffer *bytes = &file->bytes, *tail = &file->tail;
 	struct stat status;
 
-	file->starts_over = false;
 	if (file->fd < 0 || fstat(file->fd, &status) < 0)
 		return;
 	if (!has_only_grown(file, &status)) {
@@ -116,15 +126,12 @@ static void read_file(struct perf_file *file, bool is_own)
 
 void perf_reader_read(struct perf_reader *reader)
 {
+	for (int i = 0; i < PERF_MAP_SOURCES; i++)
+		reader->files[i].starts_over = false;
 	open_files(reader);
 	for (int i = 0; i < PERF_MAP_SOURCES; i++) {
 		struct perf_file *file = &reader->files[i];
 
-		if (i != PERF_MAP_OWN && reader->has_called_exec) {
-			release_file(file);
-			file->starts_over = true;
-			continue;
-		}
 		read_file(file, i == PERF_MAP_OWN);
 		if (reader->is_gone && file->bytes.size < PERF_READ_SIZE)
 			closep(&file->fd);

@@ -21,7 +21,7 @@ struct perf_file {
 struct perf_reader {
 	int channel;
 	u32 pid;
-	u64 start_ns;
+	u64 start_ns, image;
 	bool has_called_exec, is_gone;
 	struct perf_file files[PERF_MAP_SOURCES];
 };
