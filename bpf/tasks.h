@@ -4,8 +4,7 @@
 #include "bpf/owner.h"
 #include "bpf/shared/name_pattern.h"
 #include "bpf/state.h"
-
-#define MAX_CGROUP_DEPTH 32
+#include "bpf/units.h"
 
 /* A copy of the kernel's struct upid. */
 struct id_in_namespace {
@@ -146,6 +145,8 @@ INLINE bool is_target(const struct session_state *session, struct task_struct *t
 		return true;
 	if (session->kind == TARGET_CGROUP)
 		return within_cgroup(task->cgroups->dfl_cgrp, session->cgroup);
+	if (session->kind == TARGET_UNIT)
+		return within_unit(session->id, (__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp));
 	if (session->kind == TARGET_NAME) {
 		read_process_name(id->process, task->group_leader);
 		return process_name_matches(&session->pattern, id);

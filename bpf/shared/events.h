@@ -238,6 +238,7 @@ enum target_kind {
 	TARGET_DESCENDANTS,
 	TARGET_NAME,
 	TARGET_CGROUP,
+	TARGET_UNIT,
 };
 
 /* The key of the `targets` map: a process or a thread of a session, by its global id. */
@@ -259,6 +260,17 @@ struct name_pattern {
 	__u32 advances[256]; /* by byte: the states that it leads into from the state before */
 	__u32 stays;	     /* the states that a star follows */
 	__u32 accepts;
+};
+
+#define UNIT_ANSWERS 64
+
+/* The names of a systemd unit's cgroups. */
+struct unit_pattern {
+	__u8 prefix[CGROUP_NAME_SIZE]; /* the name with its NUL, or a template's up to the @ */
+	__u32 prefix_length;
+	__u32 system_only;
+	__u64 suffix, suffix_mask;   /* a template's, with its last byte lowest */
+	__u64 answers[UNIT_ANSWERS]; /* BPF's cache, by cgroup id */
 };
 
 /* A session's slot is its id modulo this. */
@@ -288,6 +300,7 @@ struct session_state {
 	__u32 viewer;	    /* it wants only the tasks with this owner, unless that is 0 */
 	__u32 is_history;   /* it wants cgroups, and no accounting */
 	struct name_pattern pattern;
+	struct unit_pattern unit;
 	__u64 taken, ring_full, untracked_processes, uncounted_calls;
 	__u64 throttled, throttled_idle; /* how often the kernel has stopped a clock event */
 	/* In a wall recording, by state: the weight of the samples taken, and of those lost. */

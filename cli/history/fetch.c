@@ -7,6 +7,7 @@
 #include "cli/history/when.h"
 #include "cli/options.h"
 #include "cli/record/cgroup.h"
+#include "cli/record/unit.h"
 #include "lib/base/io.h"
 #include "lib/encoding/decoder.h"
 
@@ -59,23 +60,24 @@ static json_t *list_of(const u32 *ids, size_t count)
 	return list;
 }
 
-static json_t *make_request(const struct history_options *options, struct time_range range)
+static json_t *make_request(const struct history_options *options, const struct unit *unit,
+			    struct time_range range)
 {
-	AUTO_FREE char *unit = options->unit ? full_unit_name(options->unit) : NULL;
-	const char *filter = options->name ?: unit ?: options->cgroup;
+	const char *filter = options->name ?: unit->name ?: options->cgroup;
 	AUTO_FREE char *description =
 		xasprintf("history%s%.200s", filter ? " of " : "", filter ?: "");
 
 	return json_pack(
-		"{s:s, s:I, s:I, s:o*, s:o*, s:o, s:o, s:o, s:o, s:s}", "request", "history",
+		"{s:s, s:I, s:I, s:o*, s:o*, s:o, s:o, s:o, s:b, s:o, s:s}", "request", "history",
 		"since_ns", (json_int_t)range.since_ns, "until_ns",
 		(json_int_t)MAX(range.until_ns, 1), "pids",
 		list_of(options->pids, options->pid_count), "tids",
 		list_of(options->tids, options->tid_count), "name",
 		message_text(options->name ?: ""), "cgroup",
 		message_text(options->cgroup ? cgroup_within_hierarchy(options->cgroup) : ""),
-		"unit", message_text(unit ?: ""), "description", message_text(description),
-		"grouping", options->per_thread ? "thread" : "process");
+		"unit", message_text(unit->name ?: ""), "system_only", unit->system_only,
+		"description", message_text(description), "grouping",
+		options->per_thread ? "thread" : "process");
 }
 
 /* Returns 1 after the last message, 0 to go on, or a negative errno. */
@@ -132,10 +134,17 @@ int history_fetch(const struct history_options *options, struct profile *profile
 
 	if (r < 0)
 		return log_error(r, "%s", error.text);
+
+	CLEANUP(unit_release) struct unit unit = {};
+
+	if (options->unit || options->cgroup)
+		cgroup_warn_of_version_1();
+	if (options->unit && unit_resolve(options->unit, &unit) < 0)
+		return -EINVAL;
 	if (connection_open(&connection, options->socket, false) < 0)
 		return -ECONNREFUSED;
 
-	AUTO_JSON json_t *reply = connection_ask(&connection, make_request(options, range));
+	AUTO_JSON json_t *reply = connection_ask(&connection, make_request(options, &unit, range));
 	AUTO_FREE char *held = history_describe_held(reply);
 	AUTO_FREE char *asked = xasprintf("from %s to %s", when_format(range.since_ns).text,
 					  when_format(range.until_ns).text);

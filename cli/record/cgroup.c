@@ -1,8 +1,8 @@
 #include "cli/record/cgroup.h"
 
 #include <errno.h>
-#include <fts.h>
 #include <linux/magic.h>
+#include <mntent.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -10,6 +10,10 @@
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
+
+#define ROOT_ID 1
+#define ONLY_VERSION_1                                                                             \
+	"this host has only cgroup version 1, and thprof tells cgroups and units apart by version 2; use --pid or --name, or boot with systemd.unified_cgroup_hierarchy=1"
 
 /* A cgroup's id is the inode number of its folder. */
 static u64 id_of(const char *path)
@@ -34,23 +38,60 @@ const char *cgroup_within_hierarchy(const char *path)
 	return path;
 }
 
-static const char *hierarchy_root(void)
+const char *cgroup_root(void)
 {
 	for (size_t i = ARRAY_SIZE(mount_points); i--;)
 		if (id_of(mount_points[i]))
 			return mount_points[i];
-	log_info("no cgroup2 file system is mounted under /sys/fs/cgroup; use --pid or --name");
 	return NULL;
+}
+
+bool cgroup_root_is_the_kernels(void)
+{
+	const char *root = cgroup_root();
+
+	return root && id_of(root) == ROOT_ID;
+}
+
+static bool has_only_version_1(void)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	bool has_1 = false, has_2 = false;
+
+	for (const struct mntent *mount; mounts && (mount = getmntent(mounts));) {
+		has_1 |= strcmp(mount->mnt_type, "cgroup") == 0;
+		has_2 |= strcmp(mount->mnt_type, "cgroup2") == 0;
+	}
+	if (mounts)
+		endmntent(mounts);
+	return has_1 && !has_2;
+}
+
+int cgroup_require_version_2(void)
+{
+	if (cgroup_root())
+		return 0;
+	if (has_only_version_1())
+		return log_error(-ENOTSUP, ONLY_VERSION_1);
+	return log_error(
+		-ENOENT,
+		"no cgroup2 file system is mounted under /sys/fs/cgroup; use --pid or --name");
+}
+
+void cgroup_warn_of_version_1(void)
+{
+	if (has_only_version_1())
+		log_warning(ONLY_VERSION_1);
 }
 
 u64 cgroup_at_path(const char *path)
 {
 	u64 id = id_of(path);
-	const char *root = id ? NULL : hierarchy_root();
 
-	if (!root)
+	if (id || cgroup_require_version_2() < 0)
 		return id;
 
+	const char *root = cgroup_root() ?: "";
 	AUTO_FREE char *within = xasprintf("%s/%s", root, path);
 
 	id = id_of(within);
@@ -59,59 +100,4 @@ u64 cgroup_at_path(const char *path)
 			"there is no cgroup \"%s\" under %s; the line \"0::\" of /proc/PID/cgroup names a process's",
 			path, root);
 	return id;
-}
-
-char *full_unit_name(const char *unit)
-{
-	static const char *const suffixes[] = { ".service", ".scope", ".slice", ".socket",
-						".mount" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++)
-		if (text_ends_with(unit, suffixes[i]))
-			return xstrdup(unit);
-	return xasprintf("%s.service", unit);
-}
-
-/* The system's units lie in slices. Deeper down, users and containers have units of their own. */
-static int rank_of(const FTSENT *entry)
-{
-	int rank = 0;
-
-	for (entry = entry->fts_parent; entry->fts_level > FTS_ROOTLEVEL; entry = entry->fts_parent)
-		rank += !text_ends_with(entry->fts_name, ".slice");
-	return rank;
-}
-
-u64 cgroup_of_unit(const char *unit)
-{
-	char *roots[] = { (char *)hierarchy_root(), NULL };
-	AUTO_FREE char *name = full_unit_name(unit), *best = NULL;
-	int best_rank = 0, ties = 0;
-
-	if (!roots[0])
-		return 0;
-
-	FTS *tree = allocated(fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL));
-
-	for (const FTSENT *entry; (entry = fts_read(tree));) {
-		if (entry->fts_info != FTS_D || strcmp(entry->fts_name, name) != 0)
-			continue;
-		if (!best || rank_of(entry) < best_rank) {
-			free(best);
-			best = xstrdup(entry->fts_path);
-			best_rank = rank_of(entry);
-			ties = 0;
-		} else {
-			ties += rank_of(entry) == best_rank;
-		}
-	}
-	fts_close(tree);
-	if (!best)
-		log_info(
-			"the unit %s is not running; \"systemctl list-units\" shows those that are, by their own names",
-			name);
-	else if (ties)
-		log_info("%d cgroups are named %s, such as %s; choose one with --cgroup", ties + 1,
-			 name, best);
-	return best && !ties ? cgroup_at_path(best) : 0;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/record/cgroup.h"
+#include "cli/record/unit.h"
 #include "lib/base/parse.h"
 
 #define MAX_DESCRIPTION 200
@@ -12,7 +13,7 @@ static const struct {
 	const char *word, *kind;
 } kinds[] = {
 	{ "pid", "processes" }, { "tid", "threads" }, { "name", "name" },
-	{ "cgroup", "cgroup" }, { "unit", "cgroup" }, { "all", "all" },
+	{ "cgroup", "cgroup" }, { "unit", "unit" },   { "all", "all" },
 };
 
 static bool takes_ids(int option)
@@ -92,9 +93,15 @@ json_t *target_to_json(const struct target_options *target)
 		json_object_set_new(object, "ids", ids);
 	} else if (target->option == TARGET_OPTION_NAME) {
 		json_object_set_new(object, "glob", message_text(target->text));
-	} else if (target->option != TARGET_OPTION_ALL) {
-		u64 id = target->option == TARGET_OPTION_UNIT ? cgroup_of_unit(target->text)
-							      : cgroup_at_path(target->text);
+	} else if (target->option == TARGET_OPTION_UNIT) {
+		CLEANUP(unit_release) struct unit unit = {};
+
+		if (unit_resolve_running(target->text, &unit) < 0)
+			return NULL;
+		json_object_set_new(object, "unit", message_text(unit.name));
+		json_object_set_new(object, "system_only", json_boolean(unit.system_only));
+	} else if (target->option == TARGET_OPTION_CGROUP) {
+		u64 id = cgroup_at_path(target->text);
 
 		if (!id)
 			return NULL;

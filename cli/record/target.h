@@ -31,7 +31,7 @@ enum target_option {
 	"  --tid T[,T]           these threads\n"                                                  \
 	"  --name GLOB           processes of this name, including those that start later\n"       \
 	"  --cgroup PATH         a cgroup (version 2) and those below it\n"                        \
-	"  --unit-name SERVICE   a systemd unit\n"                                                 \
+	"  --unit-name SERVICE   a systemd unit, also after it restarts\n"                         \
 	"  --all                 everything that the daemon can see\n"                             \
 	"  -- COMMAND...         run it, follow its descendants, and exit with its status\n"
 

@@ -6,6 +6,7 @@
 #include "bpf/shared/name_pattern.h"
 #include "daemon/sessions/name_pattern.h"
 #include "lib/base/text.h"
+#include "lib/protocol/unit.h"
 
 static bool parse_ids(const json_t *list, struct pool *ids)
 {
@@ -44,7 +45,8 @@ int selection_parse(struct selection *selection, const json_t *message, struct e
 		.tids = POOL_OF(u32),
 		.name = name[0] ? xcalloc(1, sizeof(struct name_pattern)) : NULL,
 		.cgroup = cgroup[0] ? between_slashes(cgroup) : NULL,
-		.unit = unit[0] ? between_slashes(unit) : NULL,
+		.unit = unit[0] ? xstrdup(unit) : NULL,
+		.system_only = json_is_true(json_object_get(message, "system_only")),
 		.description = xasprintf("%.4096s", message_string(message, "description")),
 		.grouping = strcmp(message_string(message, "grouping"), "thread") == 0
 				    ? GROUP_THREAD
@@ -76,6 +78,16 @@ static bool is_among(const struct pool *ids, u32 id)
 	return !ids->count || pool_find(ids, &id) != POOL_NONE;
 }
 
+/* A name with a slash stands for several parts of the path. */
+static bool is_in_unit(const struct selection *selection, const char *path)
+{
+	AUTO_FREE char *parts =
+		strchr(selection->unit, '/') ? between_slashes(selection->unit) : NULL;
+
+	return parts ? strstr(path, parts) != NULL
+		     : unit_holds_cgroup(selection->unit, selection->system_only, path);
+}
+
 static bool wants_cgroup(const struct selection *selection, const char *cgroup)
 {
 	if (!selection->cgroup && !selection->unit)
@@ -84,7 +96,7 @@ static bool wants_cgroup(const struct selection *selection, const char *cgroup)
 	AUTO_FREE char *path = between_slashes(cgroup);
 
 	return (!selection->cgroup || text_starts_with(path, selection->cgroup)) &&
-	       (!selection->unit || strstr(path, selection->unit));
+	       (!selection->unit || is_in_unit(selection, path));
 }
 
 bool selection_wants_every_thread(const struct selection *selection)

@@ -12,6 +12,7 @@ struct selection {
 	struct pool pids, tids;
 	struct name_pattern *name;
 	char *cgroup, *unit, *description;
+	bool system_only; /* of the units with that name */
 	enum grouping grouping;
 };
 

@@ -33,6 +33,7 @@ static int parse_target(const json_t *object, pid_t client, struct target *targe
 		[TARGET_NAME] = "name",
 		[TARGET_DESCENDANTS] = "descendants",
 		[TARGET_CGROUP] = "cgroup",
+		[TARGET_UNIT] = "unit",
 	};
 	size_t kind = 0;
 
@@ -41,6 +42,8 @@ static int parse_target(const json_t *object, pid_t client, struct target *targe
 	target->kind = kind;
 	target->glob = message_string(object, "glob");
 	target->cgroup = message_number(object, "id");
+	target->unit = message_string(object, "unit");
+	target->system_only = json_is_true(json_object_get(object, "system_only"));
 
 	switch (kind) {
 	case TARGET_PROCESSES:
@@ -58,6 +61,7 @@ static int parse_target(const json_t *object, pid_t client, struct target *targe
 				      : error_set(error, -EINVAL, "a cgroup target needs an id");
 	case TARGET_ALL:
 	case TARGET_NAME:
+	case TARGET_UNIT:
 		return 0;
 	default:
 		return error_set(error, -EINVAL, "the request has no target of a known kind");

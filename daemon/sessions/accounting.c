@@ -36,6 +36,7 @@ void sessions_handle_thread(struct sessions *sessions, const struct thread_event
 	if (!session)
 		return;
 	enter_event(session, event);
+	session->last_thread_ns = MAX(session->last_thread_ns, event->time_ns);
 	if (session->state->kind == TARGET_THREADS ||
 	    (session->state->kind == TARGET_PROCESSES && event->flags & THREAD_LAST)) {
 		session->next_census_ns = 0;

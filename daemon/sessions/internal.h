@@ -43,7 +43,8 @@ struct session {
 	u64 census_ns, next_census_ns;
 	bool is_watched;
 	size_t living_threads;
-	bool had_threads;
+	bool had_threads, has_missed_its_unit;
+	u64 last_thread_ns; /* when the target was last known to have one */
 	u64 ring_full_counted, ring_full_ns_counted[THREAD_STATES];
 	u64 throttled_counted, taken_at_snapshot;
 	u64 stopped_ns; /* 0 while it samples */

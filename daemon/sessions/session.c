@@ -19,6 +19,8 @@
 /* On a busy nohz_full CPU the kernel throttles every few hundred samples, for one tick. */
 #define SAMPLES_PER_HARMLESS_THROTTLE 50
 
+#define UNIT_ABSENCE_NS (10 * NS_PER_SEC)
+
 /* With more than this unsent, samples are counted as lost. */
 #define MAX_BACKLOG (16 * MIB)
 #define MAX_USER_BACKLOG (2 * MIB)
@@ -160,11 +162,30 @@ static void settle(struct session *session, u64 now)
 	session->sink.finish(session->sink.context, session->reason);
 }
 
+/* A unit may come back. Only a recording that nothing else would end gives it up. */
+static bool has_lost_its_unit(struct session *session, u64 now)
+{
+	if (session->state->kind != TARGET_UNIT)
+		return false;
+	if (session->living_threads || !session->last_thread_ns)
+		session->last_thread_ns = now;
+	if (!session->living_threads && !session->has_missed_its_unit)
+		tell_client(
+			session, "warning",
+			session->state->viewer
+				? "the unit has no process of yours now; those of other users take sudo or the group " ACCESS_GROUP
+				: "the unit has no process now; it is sampled again when it starts");
+	session->has_missed_its_unit |= !session->living_threads;
+	return !session->duration_ns && !session->is_watched &&
+	       now > session->last_thread_ns + UNIT_ABSENCE_NS;
+}
+
 static void go_on(struct session *session, u64 now)
 {
 	if (now >= session->next_census_ns)
 		accounting_take_census(session);
-	if (ends_with_its_threads(session) && session->had_threads && !session->living_threads) {
+	if ((ends_with_its_threads(session) && session->had_threads && !session->living_threads) ||
+	    has_lost_its_unit(session, now)) {
 		session_stop(session, STOP_TARGETS_GONE);
 		return;
 	}

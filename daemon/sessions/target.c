@@ -8,6 +8,7 @@
 #include "daemon/sessions/name_pattern.h"
 #include "lib/base/pool.h"
 #include "lib/protocol/message.h"
+#include "lib/protocol/unit.h"
 
 struct wanted {
 	u32 id;
@@ -101,6 +102,24 @@ static int install_ids(const struct target *target, const struct kernel *kernel,
 	return 0;
 }
 
+static int install_unit(const struct target *target, struct unit_pattern *pattern,
+			struct error *error)
+{
+	const char *name = target->unit, *suffix = unit_template_suffix(name);
+
+	if (!name[0] || strlen(name) > MAX_UNIT_LENGTH)
+		return error_set(error, -EINVAL, "a unit target needs a name of up to %d bytes",
+				 MAX_UNIT_LENGTH);
+	pattern->system_only = target->system_only;
+	pattern->prefix_length = suffix ? (size_t)(suffix - name) : strlen(name) + 1;
+	memcpy(pattern->prefix, name, pattern->prefix_length);
+	for (; suffix && *suffix; suffix++) {
+		pattern->suffix = pattern->suffix << 8 | (u8)*suffix;
+		pattern->suffix_mask = pattern->suffix_mask << 8 | 0xff;
+	}
+	return 0;
+}
+
 int target_install(const struct target *target, const struct kernel *kernel, u32 session,
 		   struct error *error)
 {
@@ -109,6 +128,8 @@ int target_install(const struct target *target, const struct kernel *kernel, u32
 	state->kind = target->kind;
 	state->viewer = target->viewer;
 	state->cgroup = target->cgroup;
+	if (target->kind == TARGET_UNIT)
+		return install_unit(target, &state->unit, error);
 	if (target->kind == TARGET_NAME && !name_pattern_compile(target->glob, &state->pattern))
 		return error_set(error, -EINVAL,
 				 "no name can match \"%s\": the kernel keeps only %d bytes of one",

@@ -10,8 +10,9 @@ struct target {
 	VECTOR(u32) ids;  /* processes, threads, or the one whose descendants to come are meant */
 	bool is_launched; /* that one is meant too, from its next exec on */
 	u64 cgroup;
-	const char *glob;
-	u32 viewer; /* only the tasks with this owner, unless it is 0 */
+	const char *glob, *unit;
+	bool system_only; /* of the units with that name */
+	u32 viewer;	  /* only the tasks with this owner, unless it is 0 */
 };
 
 /* Sets up the kernel's filter for a session; 0, or a negative errno and why for the user. */
