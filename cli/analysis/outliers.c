@@ -14,6 +14,7 @@
 #include "cli/analysis/statistics.h"
 #include "cli/view/graph.h"
 #include "cli/view/names.h"
+#include "lib/base/log.h"
 
 #define SIGNIFICANCE 0.01
 #define MIN_DEVIATIONS 3
@@ -44,6 +45,8 @@ struct study {
 	struct pool sets;
 	struct member *members; /* by group */
 	VECTOR(struct observation) observations;
+	size_t totals; /* among them */
+	bool self_only;
 	double comparisons;
 	struct outliers result;
 };
@@ -89,6 +92,22 @@ static void form_sets(struct study *study, const u32 *aliases, bool one_set)
 	}
 }
 
+/* Threads that share deep stacks take little room in a profile, but an observation for each frame.
+ */
+static void give_up_totals(struct study *study)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < study->observations.count; i++)
+		if (!study->observations.items[i].is_total)
+			study->observations.items[kept++] = study->observations.items[i];
+	study->observations.count = kept;
+	study->totals = 0;
+	study->self_only = true;
+	log_warning(
+		"there are too many pairs of a thread and a function, so outliers are found by self time only; --pid, --tid and --thread select fewer");
+}
+
 static void observe(struct study *study, struct graph *graph, u32 group)
 {
 	u32 set = study->members[group].set;
@@ -96,6 +115,8 @@ static void observe(struct study *study, struct graph *graph, u32 group)
 	if (set == POOL_NONE || ((struct peer_set *)pool_at(&study->sets, set))->threads < 2)
 		return;
 	study->result.threads++;
+	if (study->totals > VIEW_MAX_NODES)
+		give_up_totals(study);
 	graph_fill(graph, &study->view->groups.items[group], 1);
 	for (size_t i = 0; i < graph->functions.count; i++) {
 		u32 function = graph->functions.items[i];
@@ -107,8 +128,8 @@ static void observe(struct study *study, struct graph *graph, u32 group)
 			VECTOR_PUSH(&study->observations,
 				    (struct observation){ set, function, false, group,
 							  node->self.count });
-		/* A thread with rare stacks has lost more of their callers than its peers. */
-		if (!study->view->is_pruned)
+		study->totals += !study->self_only;
+		if (!study->self_only)
 			VECTOR_PUSH(&study->observations,
 				    (struct observation){ set, function, true, group,
 							  node->total.count });
@@ -250,6 +271,8 @@ struct outliers find_outliers(const struct view *view, bool one_set)
 	CLEANUP(graph_freep) struct graph *graph = graph_new(view, NULL);
 	struct study study = {
 		.view = view,
+		/* A thread with rare stacks has lost more of their callers than its peers. */
+		.self_only = view->is_pruned,
 		.sets = POOL_KEYED(struct peer_set, threads),
 		.members = xcalloc(view->groups.count, sizeof(struct member)),
 	};

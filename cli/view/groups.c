@@ -51,6 +51,13 @@ static struct life *sorted_lives(const struct profile *profile, bool of_processe
 	return lives;
 }
 
+/* From folded text, a start is the number in "(815#2)". The first 815 may have had no line. */
+static void take_written_reuse(u32 *reuse, u64 start)
+{
+	if (start && start <= UINT32_MAX)
+		*reuse = MAX(*reuse, (u32)start - 1);
+}
+
 void threads_identify(struct view *view)
 {
 	u32 count = view->profile->threads.count;
@@ -79,6 +86,12 @@ void threads_identify(struct view *view)
 			view->threads[life->thread].pid_reuse =
 				view->threads[previous->thread].pid_reuse +
 				(life->start_ns != previous->start_ns);
+	}
+	for (u32 id = 1; id < count && !view->profile->start_ns; id++) {
+		const struct profile_thread *thread = profile_thread(view->profile, id);
+
+		take_written_reuse(&view->threads[id].tid_reuse, thread->start_ns);
+		take_written_reuse(&view->threads[id].pid_reuse, thread->process_start_ns);
 	}
 }
 

@@ -88,3 +88,14 @@ def test_a_page_adds_up_the_threads_that_it_cannot_hold(tmp_path):
     assert tables["quality"]["delivered"] == threads + 8
     assert [(lane["name"], lane["tid"]) for lane in (tables["threads"][0], tables["threads"][-1])
             ] == [("w-1", 1), ("w-*", 0)]
+
+
+def test_outliers_among_many_threads_that_share_a_deep_stack():
+    recording = Recording()
+    deep, odd = recording.stack([f"f{i}" for i in range(16000)]), recording.stack(["f0", "odd"])
+    recording.samples = [(1, recording.thread(tid, "w"), deep, 30) for tid in range(1, 2001)]
+    recording.samples.append((1, 1, odd, 30))
+    result = run("outliers", "--json", "-i", "-", input=recording.encode(), **within(2000))
+
+    assert [(row["tid"], row["function"]) for row in json.loads(result.stdout)] == [(1, "odd")]
+    assert "by self time only" in result.stderr

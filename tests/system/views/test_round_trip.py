@@ -88,3 +88,13 @@ def test_folded_text_keeps_kinds_markers_and_waits(mixed, options):
 def test_a_module_is_not_said_to_lack_symbols_for_another_flag(mixed):
     assert {row["module"] for row in rows("report", "--modules", "-i", mixed)} == {
         "python3", "0.so", "1.so", "2.so", "5.so"}
+
+
+def test_folded_text_keeps_the_number_of_a_reused_id(tmp_path):
+    recording = Recording(grouping="thread")
+    recording.thread(101, "idle")
+    recording.add(recording.thread(101, "later", start=5, process_start=5), ["main"], 3)
+    source = recording.save(tmp_path / "a.data")
+
+    assert folded(export("folded", source)) == folded(source) == {
+        "app (100#2);later (101#2);main": 3}
