@@ -1,6 +1,6 @@
 # The tests in QEMU guests (docs/testing.md), and the programs that they profile there.
 
-GUEST_PROGRAMS := $(addprefix $(BUILD)/tests/guest/,spin slow_filter.o) \
+GUEST_PROGRAMS := $(addprefix $(BUILD)/tests/guest/,spin moving-huge slow_filter.o) \
 	$(BUILD)/tests/workloads/blockers $(BUILD)/tests/workloads/waits \
 	$(BUILD)/tests/workloads/generating $(BUILD)/tests/workloads/periodic
 GUEST_RUNS := test-guest-6.1 test-guest-6.12 test-guest-newest
@@ -19,6 +19,10 @@ $(GUEST_RUNS): test-guest-%: all $(GUEST_PROGRAMS)
 $(BUILD)/tests/guest/spin: tests/guest/programs/spin.c
 	@mkdir -p $(@D)
 	$(CC) $(WARNINGS) -O2 -fomit-frame-pointer $< -o $@
+
+$(BUILD)/tests/guest/moving-huge: tests/workloads/moving.c tests/workloads/workload.h
+	@mkdir -p $(@D)
+	$(WORKLOAD_CC) $(WORKLOAD_FLAGS) -DPAGE=2097152 -no-pie $< -o $@
 
 $(BUILD)/tests/guest/slow_filter.o: tests/guest/programs/slow_filter.bpf.c
 	@mkdir -p $(@D)

@@ -1,4 +1,6 @@
 /* A whole ELF file: its headers, symbols, PLT, MiniDebugInfo, .eh_frame and code. */
+#include <errno.h>
+
 #include "daemon/binary/binary.h"
 #include "lib/base/demangle.h"
 #include "daemon/unwind/copy_walk.h"
@@ -7,7 +9,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
 static int refuse_to_open(UNUSED void *context, UNUSED const char *path, UNUSED bool own_root)
 {
-	return -1;
+	return -ENOENT;
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)

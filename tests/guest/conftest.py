@@ -37,7 +37,7 @@ def sources(tmp_path_factory):
 @pytest.fixture(scope="session", params=os.environ.get("KERNELS", "").split() or KERNELS)
 def guest(request, sources):
     """A guest in which the service may or may not be running."""
-    programs = [BUILD / "tests/guest" / name for name in ("spin", "slow_filter.o")]
+    programs = [BUILD / "tests/guest" / name for name in ("spin", "moving-huge", "slow_filter.o")]
     programs.append(BUILD / "tests/workloads/generating")
     programs += [BUILD / "tests/workloads" / name for name in ("blockers", "waits")]
     with boot(request.param, [*programs, sources]) as booted:

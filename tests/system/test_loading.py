@@ -164,9 +164,9 @@ def test_an_unreadable_debug_file_is_not_a_missing_one(daemon, tmp_path, damage,
     run("objcopy", "--strip-all", "--add-gnu-debuglink=chain.debug", "chain", cwd=tmp_path)
     damage(tmp_path / "chain.debug")
     profile = daemon.record(tmp_path / "chain", 50)
+    table = ctl("report", "--modules", "-i", profile.path).stdout
     said = [line.partition("chain.debug: ")[2] for line in daemon.log.read_text().splitlines()
             if str(tmp_path) in line]
 
     assert said == [cause] * bool(cause)
-    assert ("a readable debug file" in ctl("report", "--modules", "-i", profile.path).stdout) == bool(
-        cause)
+    assert ("a readable debug file" in table) == bool(cause)

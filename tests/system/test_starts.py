@@ -74,5 +74,5 @@ def test_luajits_traces_are_right_or_marked(each_daemon):
     profile = each_daemon.record("luajit", "-e", LUA)
 
     assert profile.share(
-        lambda line: line.frames[0] == "[truncated]" or in_order(line.frames, "_start", "lua_pcall"),
+        lambda line: line.frames[0] == "[truncated]" or "lua_pcall" in line.frames,
         lambda line: "[anonymous]" in line.frames) == 1

@@ -7,12 +7,16 @@
 
 #include "tests/workloads/workload.h"
 
-#define PAGE 65536UL /* a whole number of pages on any machine */
+#ifndef PAGE
+#define PAGE 65536 /* a whole number of pages on any machine */
+#endif
+#define TEXT_OF(number) #number
+#define ROOM_FOR(size) ".balign " TEXT_OF(size) "; .subsection 1; .skip " TEXT_OF(size)
 #define MOVED __attribute__((section("moved")))
 
 extern char __start_moved[]; /* NOLINT(bugprone-reserved-identifier) */
 
-__asm__(".pushsection moved, \"ax\"; .balign 65536; .subsection 1; .skip 65536; .popsection");
+__asm__(".pushsection moved, \"ax\"; " ROOM_FOR(PAGE) "; .popsection");
 
 MOVED FRAME void inner(void)
 {
@@ -61,6 +65,8 @@ FRAME void move_and_compute(const char *how, const char *part)
 
 	if (strcmp(part, "all") == 0)
 		dl_iterate_phdr(find_text, &text);
+	if (strcmp(how, "huge") == 0)
+		flags |= MAP_HUGETLB;
 	check(fd < 0 || ftruncate(fd, (off_t)text.size) == 0, "ftruncate");
 
 	char *copy = mmap(NULL, text.size, PROT_READ | PROT_WRITE, flags, fd, 0);
