@@ -13,6 +13,7 @@
 #define ARCH_CONTEXT_START_NAME "__startcontext"
 #define ARCH_CONTEXT_CLUE "setcontext"
 #define ARCH_CONTEXT_BEYOND 80
+#define ARCH_PLT_BEFORE_BINDING 0
 #else
 #define ARCH_ELF_MACHINE EM_X86_64
 #define ARCH_RELATIVE R_X86_64_RELATIVE
@@ -21,6 +22,8 @@
 #define ARCH_CONTEXT_START_NAME "__start_context"
 #define ARCH_CONTEXT_CLUE "makecontext"
 #define ARCH_CONTEXT_BEYOND 0
+/* How far the PLT begins before the entry that its first slot points into until it is bound. */
+#define ARCH_PLT_BEFORE_BINDING 16
 #endif
 
 enum flow {

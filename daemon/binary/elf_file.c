@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "daemon/binary/loaded.h"
+#include "daemon/binary/plt.h"
 #include "lib/base/budget.h"
 #include "lib/base/cursor.h"
 
@@ -200,7 +201,7 @@ static struct elf_file *open_file(int fd, const void *image, u64 start, u64 size
 	read_segments(file);
 	read_sections(file);
 	if (!file->has_section_headers)
-		loaded_add_sections(file);
+		plt_add_sections(file, loaded_add_sections(file));
 	return TAKE_PTR(file);
 }
 

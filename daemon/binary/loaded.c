@@ -160,10 +160,11 @@ static void add_section(struct elf_file *file, u32 type, u64 address, u64 size)
 	VECTOR_PUSH(&file->sections, (struct elf_section){ "", header });
 }
 
-void loaded_add_sections(struct elf_file *file)
+const struct elf_section *loaded_add_sections(struct elf_file *file)
 {
 	const GElf_Phdr *segment = loaded_segment(file, PT_DYNAMIC);
 	struct dynamic dynamic = { .file = file };
+	bool has_plt = false;
 
 	if (segment && elf_file_read(file, loaded_range(file, segment->p_vaddr).offset,
 				     MIN(segment->p_filesz, MAX_DYNAMIC_SIZE), &dynamic.entries)) {
@@ -177,9 +178,11 @@ void loaded_add_sections(struct elf_file *file)
 			    count * sizeof(Elf64_Versym));
 		add_section(file, SHT_RELA, value_of(&dynamic, DT_RELA),
 			    value_of(&dynamic, DT_RELASZ));
-		if (value_of(&dynamic, DT_PLTREL) == DT_RELA)
+		has_plt = value_of(&dynamic, DT_PLTREL) == DT_RELA;
+		if (has_plt)
 			add_section(file, SHT_RELA, value_of(&dynamic, DT_JMPREL),
 				    value_of(&dynamic, DT_PLTRELSZ));
 	}
 	buffer_release(&dynamic.entries);
+	return has_plt ? elf_file_section_at(file, file->sections.count - 1) : NULL;
 }

@@ -15,5 +15,8 @@ bool loaded_read(const struct elf_file *file, u64 address, u64 size, struct buff
 /* Finds the address of the first word in writable data, above `after`, that points to `target`. */
 u64 loaded_find_pointer(const struct elf_file *file, u64 target, u64 after);
 
-/* Adds sections for the symbols and relocations that PT_DYNAMIC describes. */
-void loaded_add_sections(struct elf_file *file);
+/*
+ * Adds sections for the symbols and relocations that PT_DYNAMIC describes. Returns that of the
+ * PLT's relocations, or NULL.
+ */
+const struct elf_section *loaded_add_sections(struct elf_file *file);

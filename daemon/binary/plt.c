@@ -3,9 +3,12 @@
 #include <string.h>
 
 #include "daemon/arch/arch.h"
+#include "daemon/binary/loaded.h"
 #include "lib/base/pool.h"
 
 #define MAX_PLT_SIZE (16 * MIB)
+#define MAX_BYTES_PER_SLOT 32
+#define PLT_ALIGNMENT 16
 #define MAX_RELOCATION_SECTIONS 8
 #define RELOCATIONS_PER_READ 4096
 
@@ -35,6 +38,71 @@ static void find_stubs(const struct elf_file *file, const struct elf_section *se
 		if (stub.slot)
 			*(struct plt_stub *)pool_get(stubs, &stub.slot) = stub;
 		offset += stub.size;
+	}
+}
+
+/* It reaches from where the unbound slots point to the last stub that jumps through one. */
+static struct elf_range find_plt(const struct elf_file *file, const struct elf_section *relocations)
+{
+	u64 slots = relocations->header.sh_size / sizeof(Elf64_Rela), first_slot, unbound, size = 0;
+	AUTO_BUFFER struct buffer bytes = {};
+
+	if (!slots || !loaded_read(file, relocations->header.sh_addr, sizeof(u64), &bytes))
+		return (struct elf_range){};
+	memcpy(&first_slot, bytes.data, sizeof(first_slot));
+	if (!loaded_read(file, first_slot, sizeof(u64), &bytes))
+		return (struct elf_range){};
+	memcpy(&unbound, bytes.data, sizeof(unbound));
+
+	struct elf_range plt =
+		loaded_range(file, unbound - unbound % PLT_ALIGNMENT - ARCH_PLT_BEFORE_BINDING);
+
+	elf_file_read(file, plt.offset,
+		      MIN(MIN(plt.size, MAX_PLT_SIZE), (slots + 2) * MAX_BYTES_PER_SLOT), &bytes);
+	for (size_t at = 0; at < bytes.size && slots;) {
+		struct plt_stub stub =
+			arch_plt_stub(bytes.data + at, bytes.size - at, plt.address + at);
+
+		at += stub.size;
+		if (stub.slot - first_slot < slots * sizeof(u64))
+			size = MIN(at, bytes.size);
+		if (stub.slot - first_slot == (slots - 1) * sizeof(u64))
+			break;
+	}
+	plt.size = size;
+	return plt;
+}
+
+static void add_code_section(struct elf_file *file, const char *name, u64 start, u64 end)
+{
+	GElf_Shdr header = {
+		.sh_type = SHT_PROGBITS,
+		.sh_flags = SHF_ALLOC | SHF_EXECINSTR,
+		.sh_addr = start,
+		.sh_offset = loaded_range(file, start).offset,
+		.sh_size = end - start,
+	};
+
+	if (start < end)
+		VECTOR_PUSH(&file->sections, (struct elf_section){ name, header });
+}
+
+void plt_add_sections(struct elf_file *file, const struct elf_section *slot_relocations)
+{
+	if (!slot_relocations || !elf_file_is_for(file, ARCH_ELF_MACHINE))
+		return;
+
+	struct elf_range plt = find_plt(file, slot_relocations);
+
+	for (size_t i = 0; plt.size && i < file->code.count; i++) {
+		u64 start = file->code.items[i].address, end = start + file->code.items[i].size;
+
+		if (plt.address >= start && plt.address + plt.size <= end) {
+			add_code_section(file, "", start, plt.address);
+			start = plt.address + plt.size;
+			add_code_section(file, section_names[0], plt.address, start);
+		}
+		add_code_section(file, "", start, end);
 	}
 }
 

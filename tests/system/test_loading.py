@@ -95,6 +95,21 @@ def test_a_file_with_only_what_the_loader_needs(daemon, tmp_path, hashing, damag
     assert (module["build_id"], module["no_unwind"]) == ("1234abcd", False)
 
 
+THROUGH_PLT = """#include <gnu/libc-version.h>
+#include "tests/workloads/workload.h"
+int main(void) { FOR_MS (300) for (int i = 0; i < 100000; i++) gnu_get_libc_release(); }
+"""
+
+
+@pytest.mark.parametrize("flags", ["-fuse-ld=lld", "-fcf-protection=full -Wl,-z,ibtplt,-z,now"])
+def test_the_plt_of_such_a_file(daemon, tmp_path, flags):
+    (tmp_path / "a.c").write_text(THROUGH_PLT)
+    run("gcc", *C_FLAGS, *flags.split(), "-rdynamic", "a.c", cwd=tmp_path)
+    profile = daemon.record(drop_section_headers(tmp_path / "a.out"), rate=2999)
+
+    assert profile.callers_of("gnu_get_libc_release@plt") == {"main;gnu_get_libc_release@plt"}
+
+
 # Only the unwind data knows of this frame: the code seems to have lost its stack pointer.
 HIDDEN_FRAME = """
     .cfi_sections .debug_frame
