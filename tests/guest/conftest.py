@@ -11,8 +11,7 @@ from harness.machine import boot
 KERNEL_DEPENDENT = (
     "test_files.py", "test_machine.py", "test_runtimes.py", "test_waits.py",
     "test_cpus_are_sampled_after", "test_an_ordinary_user_records", "test_bpf_and_perfmon_suffice",
-    "test_a_recording_follows_a_unit", "test_the_three_commands", "test_stopping_leaves_nothing",
-    "test_unwind_copy")
+    "test_a_recording_follows_a_unit", "test_the_three_commands")
 
 
 def pytest_collection_modifyitems(config, items):
