@@ -66,8 +66,8 @@ static void names(char **arguments)
 		break;
 #define CALLS(n)                                                                                   \
 	CALL(0##n##0)                                                                              \
-	CALL(0##n##1) CALL(0##n##2) CALL(0##n##3) CALL(0##n##4) CALL(0##n##5) CALL(0##n##6)        \
-		CALL(0##n##7)
+	CALL(0##n##1)                                                                              \
+	CALL(0##n##2) CALL(0##n##3) CALL(0##n##4) CALL(0##n##5) CALL(0##n##6) CALL(0##n##7)
 
 FRAME void stray(int depth)
 {
