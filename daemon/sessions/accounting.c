@@ -90,6 +90,9 @@ void accounting_take_census(struct session *session)
 
 	if (census_take(&census, session->sessions->kernel, session->id) < 0)
 		return;
+	if (!session->census_ns)
+		recorder_count(session->recorder, COUNTER_USAGE_LAG,
+			       now_ns() - session->state->from_ns);
 	enter_census(session, &census, time_ns);
 	cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	session->next_census_ns = now_ns() + MAX(CENSUS_INTERVAL_NS, cost_ns * spacing);
@@ -103,6 +106,9 @@ void accounting_take_last_census(struct session *session)
 
 	if (census_take(&census, sessions->kernel, session->id) < 0)
 		return;
+	recorder_count(session->recorder, COUNTER_USAGE_LAG,
+		       MIN(now_ns() - session->state->until_ns,
+			   PERIODS_TO_A_SAMPLE * session->state->period_ns));
 	for (int turn = 0; turn < MAX_TURNS_TO_DRAIN; turn++)
 		if (sessions->drain(sessions->drain_context))
 			break;

@@ -9,9 +9,6 @@
 /* The most that a running thread's CPU time lags, on a nohz_full CPU. */
 #define MAX_LAG_NS (2 * NS_PER_SEC)
 
-/* A thread that runs meets a sample within this many periods. */
-#define PERIODS_TO_A_SAMPLE 2
-
 struct account {
 	u64 start_ns, tid;
 	struct task_id task;

@@ -4,6 +4,9 @@
 #include "bpf/shared/events.h"
 #include "lib/profile/profile.h"
 
+/* A thread that runs meets a sample within this many periods. */
+#define PERIODS_TO_A_SAMPLE 2
+
 struct ledger {
 	struct pool accounts;
 	VECTOR(u32) news; /* the accounts with usage that has not been taken */

@@ -194,6 +194,7 @@ struct profile_counter {
 #define COUNTER_THROTTLED "throttled"
 #define COUNTER_STEAL "steal_ns"
 #define COUNTER_INTERRUPTS "interrupt_ns"
+#define COUNTER_USAGE_LAG "usage_lag_ns"
 #define COUNTER_INFERRED_WAITS "inferred_waits"
 #define COUNTER_LOST "lost."
 #define COUNTER_TRUNCATED "truncated."

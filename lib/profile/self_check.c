@@ -78,6 +78,7 @@ struct self_check self_check(const struct thread_times *times, const struct prof
 		.period_ns = (double)profile->period_ns,
 		.is_measured = profile->wall,
 		.either_way_ns = TICK_NS + (double)profile_counter_sum(profile, COUNTER_STEAL) +
+				 (double)profile_counter_sum(profile, COUNTER_USAGE_LAG) +
 				 times->most_dropped_ns,
 		.more_ns = (double)profile_counter_sum(profile, COUNTER_INTERRUPTS) +
 			   times->unnamed.cpu_ns,
