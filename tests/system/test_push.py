@@ -331,7 +331,7 @@ def test_tls_is_verified(known, connect, tmp_path):
 
     assert "certificate" in pusher.once(status=1)
     assert "certificate" in pusher.once("--ca-file", stranger, status=1)
-    assert re.search("subject name .*match target",
+    assert re.search("subject name .*match(es)? target",
                      pusher.once("--ca-file", stranger, url=impostor.url, status=1))
     assert not server.requests and not impostor.requests
     pusher.once("--ca-file", authority)
