@@ -37,7 +37,8 @@ static void add_text(const char *text, size_t size, void *context)
 	/* The demanglers keep their state on the stack, and offer no other way to stop them. */
 	if (size >= sizeof(output->text) - output->size)
 		longjmp(output->too_long, 1);
-	memcpy(output->text + output->size, text, size);
+	if (size)
+		memcpy(output->text + output->size, text, size);
 	output->size += size;
 }
 
