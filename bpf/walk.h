@@ -156,12 +156,15 @@ GLOBAL int find_thread_stacks(struct unwinder *unwinder)
 	bool is_main = BPF_CORE_READ(task, pid) == BPF_CORE_READ(task, tgid);
 	__u64 top = is_main ? BPF_CORE_READ(task, mm, start_stack) : arch_thread_pointer(task);
 
+	stacks->first_sp = BPF_CORE_READ(task, mm, start_stack);
 	stacks->for_signals.start = BPF_CORE_READ(task, sas_ss_sp);
 	stacks->for_signals.size = BPF_CORE_READ(task, sas_ss_size);
 	if (!is_main && !BPF_CORE_READ(task, clear_child_tid))
 		stacks->own = (struct address_range){};
 	else if (find_mapped(search, top))
-		stacks->own = (struct address_range){ search->first, top + 1 - search->first };
+		stacks->own =
+			(struct address_range){ search->first, (is_main ? search->last : top) + 1 -
+								       search->first };
 	else
 		stacks->own = (struct address_range){ 0, ~0ULL };
 	return 0;

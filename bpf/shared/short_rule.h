@@ -83,7 +83,7 @@ UNWIND_INLINE int short_step(struct unwinder *unwinder, __u64 rule)
 		return WALK_UNREADABLE_STACK;
 	pc = unwind_strip(state, pc);
 	if (!pc)
-		return unwind_end_at_zero(cfa);
+		return unwind_end_at_zero(state, cfa);
 	if (pc == state->pc && cfa == state->registers[GPR_SP])
 		return WALK_BAD_ADDRESS;
 

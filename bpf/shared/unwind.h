@@ -103,6 +103,7 @@ struct address_range {
 /* The stacks that a thread has without any fiber. */
 struct thread_stacks {
 	struct address_range own, for_signals;
+	__u64 first_sp; /* of the program */
 };
 
 /* The registers of one frame. */

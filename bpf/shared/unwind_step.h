@@ -82,8 +82,9 @@ UNWIND_INLINE int unwind_planted(const struct unwind_state *state, const struct 
 }
 
 /* Many fibers begin with a return address of zero, in a frame that is aligned as for a call. */
-UNWIND_INLINE int unwind_end_at_zero(__u64 cfa)
+UNWIND_INLINE int unwind_end_at_zero(struct unwind_state *state, __u64 cfa)
 {
+	state->registers[GPR_SP] = cfa;
 	return cfa % CALL_ALIGNMENT ? WALK_BAD_ADDRESS : WALK_NO_KNOWN_START;
 }
 
@@ -96,6 +97,9 @@ UNWIND_INLINE int unwind_judge_start(const struct unwind_state *state)
 	const struct thread_stacks *stacks = &state->stacks;
 	__u64 sp = state->registers[GPR_SP];
 
+	/* musl's entry point for arm64 jumps to C, with zero in the link register. */
+	if (sp == stacks->first_sp)
+		return WALK_WHOLE;
 	return sp - stacks->own.start < stacks->own.size ||
 			       sp - stacks->for_signals.start < stacks->for_signals.size
 		       ? WALK_NO_KNOWN_START
@@ -317,7 +321,7 @@ UNWIND_FUNCTION int unwind_step(struct unwinder *unwinder, const struct unwind_r
 		return WALK_UNREADABLE_STACK;
 	pc = unwind_strip(state, pc);
 	if (!pc)
-		return unwind_end_at_zero(restored.cfa);
+		return unwind_end_at_zero(state, restored.cfa);
 	if (pc == state->pc && restored.cfa == old_sp)
 		return WALK_BAD_ADDRESS;
 

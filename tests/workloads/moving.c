@@ -11,7 +11,10 @@
 #define PAGE 65536 /* a whole number of pages on any machine */
 #endif
 #define TEXT_OF(number) #number
-#define ROOM_FOR(size) ".balign " TEXT_OF(size) "; .subsection 1; .skip " TEXT_OF(size)
+/* Unwind data spares the daemon following so many zeros as code, which takes long in a guest. */
+#define ROOM_FOR(size)                                                                             \
+	".balign " TEXT_OF(size) "; .subsection 1; .cfi_startproc; .skip " TEXT_OF(                \
+		size) "; .cfi_endproc"
 #define MOVED __attribute__((section("moved")))
 
 extern char __start_moved[]; /* NOLINT(bugprone-reserved-identifier) */
