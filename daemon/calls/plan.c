@@ -95,8 +95,9 @@ int plan_add_process(struct plan *plan, u32 tid, struct error *error)
 	if (r == -ENOENT) /* it has exited meanwhile */
 		return 0;
 	if (r < 0)
-		return error_set(error, r, "cannot read the mappings of process %u: %s", tid,
-				 strerror(-r));
+		return error_set(error, r, "cannot read the mappings of process %u: %s%s", tid,
+				 strerror(-r),
+				 r == -EACCES ? "; thprofd needs CAP_SYS_PTRACE for that" : "");
 	for (ssize_t got; (got = read(maps, buffer_reserve(&text, 64 * KIB), 64 * KIB)) > 0;)
 		text.size += got;
 	buffer_add_byte(&text, 0);

@@ -185,7 +185,7 @@ static bool reads_mappings_right(const struct kernel *kernel)
 {
 	AUTO_CLOSE int fd = memfd_create("probe", MFD_CLOEXEC);
 	const off_t size = 12345;
-	struct file_key key;
+	struct file_key key = {};
 
 	return fd >= 0 && ftruncate(fd, size) == 0 && kernel_file_key(kernel, fd, &key) == 0 &&
 	       key.size == (u64)size;

@@ -166,6 +166,10 @@ int open_program(const struct program_request *request, struct monitor_reply *re
 		return error_set(
 			&reply->error, -EPERM,
 			"thprofd has neither CAP_SYS_ADMIN nor CAP_CHECKPOINT_RESTORE; run it as root, or give its service the former");
+	if (found < 0 && errno == EACCES && request->end)
+		return error_set(
+			&reply->error, -EACCES,
+			"thprofd needs CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH for another user's process");
 
 	int fd = open_if_binary(found);
 

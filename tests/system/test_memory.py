@@ -52,7 +52,8 @@ def with_one_name_for_all(program):
 def with_endless_branches(program):
     source = program.with_suffix(".s")
     # A conditional jump to the next instruction but one, and no unwind data.
-    source.write_text(".text\n.type maze, @function\nmaze: .fill 3000000, 2, 0x0274\nret\nret\nret\n")
+    source.write_text(".text\n.type maze, @function\n"
+                      "maze: .fill 3000000, 2, 0x0274\nret\nret\nret\n")
     build_chain(program, source, "-Wa,--noexecstack")
 
 
