@@ -15,6 +15,7 @@
 #define MAX_CODE_SECTIONS 256
 #define SHORTEST_CODE 4
 #define SMALLEST_INTERPRETER (4 * KIB)
+#define SMALLEST_V8_BUILTINS (512 * KIB)
 #define EH_FRAME_BYTES_PER_ROW 4 /* compilers take five or more */
 
 /* A section with code or, in a file without section headers, a segment. */
@@ -125,6 +126,16 @@ static u64 find_context_start(struct compiler *compiler)
 	return 0;
 }
 
+/* V8 generates its builtins when it is built, as one run of code with no unwind data. */
+static bool is_v8_builtins(const struct elf_file *file, const struct code_gap *gap)
+{
+	GElf_Sym symbol;
+
+	return gap->range.size >= SMALLEST_V8_BUILTINS &&
+	       (elf_symbol_find(file, "v8dbg_SmiTag", &symbol) ||
+		elf_symbol_find(file, "_ZN2v88internal7Version6major_E", &symbol));
+}
+
 /* Handles the code from `start` to `end` that has no unwind data. */
 static void add_gap(struct compiler *compiler, const struct code_range *within, u64 start, u64 end)
 {
@@ -151,7 +162,10 @@ static void add_gap(struct compiler *compiler, const struct code_range *within, 
 	    elf_file_read(compiler->file, gap.range.offset, gap.range.size, &compiler->code)) {
 		compiler->inference_budget -= gap.range.size;
 		gap.code = compiler->code.data;
-		infer_rules(&gap, compiler->table, compiler->symbols);
+		if (is_v8_builtins(compiler->file, &gap))
+			infer_builtins(&gap, compiler->table, compiler->symbols);
+		else
+			infer_rules(&gap, compiler->table, compiler->symbols);
 	}
 	free(gap.entries.items);
 	if (end != compiler->context_start)

@@ -13,6 +13,10 @@
 /* Of the code that starts or ends a fiber. */
 #define MAX_STUB_INSTRUCTIONS 16
 
+/* V8 begins each builtin at a multiple of this, after one or more of these bytes. */
+#define BUILTIN_ALIGNMENT 32
+#define BUILTIN_FILLER 0xcc
+
 enum mark {
 	MARK_ENTRY = 1 << 0,	 /* a function starts here */
 	MARK_GUESSED = 1 << 1,	 /* as it seems */
@@ -53,6 +57,7 @@ struct inference {
 	branches resumptions; /* after calls */
 	bool guessing;
 	bool must_return; /* every path has to end in a return with an empty frame */
+	bool is_v8;
 	struct evidence evidence;
 };
 
@@ -94,9 +99,19 @@ static void note_departure(struct inference *inference, const struct frame_shape
 	inference->evidence.adds_up |= frame_is_empty(frame);
 }
 
+static bool looks_like_builtin(const struct inference *inference, u32 offset)
+{
+	const struct code_gap *gap = inference->gap;
+
+	return inference->is_v8 && (gap->range.address + offset) % BUILTIN_ALIGNMENT == 0 &&
+	       offset && gap->code[offset - 1] == BUILTIN_FILLER &&
+	       gap->code[offset] != BUILTIN_FILLER;
+}
+
 static void branch_to(struct inference *inference, s64 offset, const struct frame_shape *frame)
 {
-	if (offset < 0 || offset >= inference->size || inference->marks[offset] & MARK_ENTRY)
+	if (offset < 0 || offset >= inference->size || inference->marks[offset] & MARK_ENTRY ||
+	    (looks_like_builtin(inference, offset) && !frame_is_anchored(frame)))
 		note_departure(inference, frame);
 	else
 		VECTOR_PUSH(&inference->pending, (struct branch){ offset, *frame });
@@ -188,6 +203,9 @@ static bool follow(struct inference *inference, struct branch at)
 		    !decode(inference, at.offset, &at.frame, &instruction))
 			return false;
 		inference->steps_left--;
+		/* A builtin may pop its return address, and push it back anywhere. */
+		if (inference->is_v8 && at.frame.height < FRAME_EMPTY)
+			at.frame.height = FRAME_UNKNOWN;
 		inference->frame_at[at.offset] = pool_intern(&inference->frames, &before) + 1;
 		inference->length_at[at.offset] = instruction.length;
 		VECTOR_PUSH(&inference->visited, at.offset);
@@ -570,4 +588,68 @@ void infer_subroutines(const struct code_gap *gap, const struct unwind_rule *aro
 		if (frame || !(inference.marks[offset] & MARK_COVERED))
 			table_builder_add(table, gap->range.offset + offset, &rule);
 	}
+}
+
+/* A block that only a table leads to may look like a builtin. It leaves a frame it never made. */
+static bool has_left_foreign_frame(const struct inference *inference)
+{
+	for (size_t i = 0; i < inference->visited.count; i++) {
+		u32 offset = inference->visited.items[i];
+		struct frame_shape frame = *known_frame(inference, offset);
+		struct instruction instruction;
+
+		if (!frame.saved[SLOT_FP] && frame.overwritten & 1U << SLOT_FP &&
+		    decode(inference, offset, &frame, &instruction) &&
+		    instruction.flow != FLOW_NEXT)
+			return true;
+	}
+	return false;
+}
+
+static void follow_builtins(struct inference *inference)
+{
+	const struct code_gap *gap = inference->gap;
+
+	for (size_t i = 0; i < gap->entries.count; i++)
+		inference->marks[gap->entries.items[i]] |= MARK_ENTRY;
+	for (u32 offset = 0; offset < inference->size; offset++) {
+		u16 *marks = &inference->marks[offset];
+
+		if (*marks & MARK_ENTRY) {
+			attempt(inference, offset, frame_at_entry());
+		} else if (looks_like_builtin(inference, offset) && !(*marks & MARK_COVERED) &&
+			   attempt(inference, offset, frame_at_entry())) {
+			if (has_left_foreign_frame(inference))
+				undo_to(inference, 0);
+			else
+				*marks |= MARK_GUESSED;
+		}
+	}
+}
+
+/*
+ * The guesses above rest on the ABI, and builtins keep little of it: they call with any alignment,
+ * and move their return addresses. But each frame that they make has a frame pointer.
+ */
+void infer_builtins(const struct code_gap *gap, struct table_builder *table,
+		    struct symbol_table *symbols)
+{
+	if (!budget_allows(gap->range.size * MEMORY_PER_BYTE))
+		return;
+
+	CLEANUP(inference_release) struct inference inference = inference_for(gap);
+
+	inference.is_v8 = true;
+	follow_builtins(&inference);
+	for (u32 offset = 0; offset < inference.size; offset++) {
+		const struct frame_shape *frame = known_frame(&inference, offset);
+		struct unwind_rule rule = {};
+
+		if (frame && frame->height != FRAME_UNKNOWN && !frame_is_anchored(frame))
+			rule = frame_rule(frame);
+		table_builder_add(table, gap->range.offset + offset, &rule);
+		if (frame)
+			offset += inference.length_at[offset] - 1;
+	}
+	add_extents(&inference, symbols);
 }
