@@ -13,8 +13,16 @@ enum rule_kind {
 	RULE_OUTERMOST,	  /* there is no caller */
 	RULE_FIBER_START, /* no call returns to the next address: a fiber's first function does */
 	RULE_PADDING,	  /* nor to the function after this, which a fiber may have been given */
-	RULE_UNSUPPORTED, /* the binary has a rule that does not fit this form */
+	/* Go has left a goroutine's stack, and cfa = that stack's pointer + 8, which is */
+	RULE_GO_SYSTEMSTACK, /* g.m.curg.sched.sp, with g in register and curg at offset in m */
+	RULE_GO_CGOCALL,     /* g.stack.hi - depth, with depth and g at register + offset */
+	RULE_UNSUPPORTED,    /* the binary has a rule that does not fit this form */
 };
+
+/* In the runtime's struct g, for the versions of Go that need those two rules. */
+#define GO_G_STACK_HI 8
+#define GO_G_M 48
+#define GO_G_SCHED_SP 56
 
 /* Where the caller's value of a register is. */
 enum rule_place {

@@ -264,12 +264,43 @@ UNWIND_FUNCTION int unwind_commit(struct unwinder *unwinder, const struct unwind
 	return 0;
 }
 
-UNWIND_INLINE int unwind_cfa(struct unwinder *unwinder, const struct unwind_rule *rule, __u64 *cfa)
+UNWIND_FUNCTION int unwind_go_cfa(struct unwinder *unwinder, const struct unwind_rule *rule,
+				  struct unwind_restored *restored)
+{
+	if (!unwinder || !rule || !restored)
+		return WALK_NO_RULE;
+
+	__u64 base = unwind_register(unwinder, rule->cfa_register), *word = &restored->cfa;
+
+	if (rule->kind == RULE_GO_SYSTEMSTACK) {
+		if (!unwind_read(unwinder, base + GO_G_M, word) ||
+		    !unwind_read(unwinder, *word + rule->cfa_offset, word) ||
+		    !unwind_read(unwinder, *word + GO_G_SCHED_SP, word))
+			return WALK_UNREADABLE_STACK;
+	} else {
+		/* Not g.sched, which a callback into Go overwrites. */
+		__u64 depth;
+
+		if (!unwind_read(unwinder, base + rule->cfa_offset, &depth) ||
+		    !unwind_read(unwinder, base + rule->cfa_offset + 8, word) ||
+		    !unwind_read(unwinder, *word + GO_G_STACK_HI, word))
+			return WALK_UNREADABLE_STACK;
+		*word -= depth;
+	}
+	*word += 8;
+	return 0;
+}
+
+UNWIND_INLINE int unwind_cfa(struct unwinder *unwinder, const struct unwind_rule *rule,
+			     struct unwind_restored *restored)
 {
 	int end = unwind_load(unwinder, rule->cfa_register);
+	__u64 *cfa = &restored->cfa;
 
 	if (end)
 		return end;
+	if (rule->kind != RULE_OFFSET && rule->kind != RULE_INDIRECT)
+		return unwind_go_cfa(unwinder, rule, restored);
 	*cfa = unwind_register(unwinder, rule->cfa_register) + rule->cfa_offset;
 	if (rule->kind == RULE_OFFSET)
 		return 0;
@@ -297,14 +328,14 @@ UNWIND_FUNCTION int unwind_step(struct unwinder *unwinder, const struct unwind_r
 		return WALK_WHOLE;
 	if (rule->kind == RULE_SIGNAL)
 		return unwind_signal_frame(unwinder);
-	if (rule->kind != RULE_OFFSET && rule->kind != RULE_INDIRECT)
+	if (rule->kind == RULE_UNSUPPORTED)
 		return WALK_UNSUPPORTED_RULE;
 	if (!ARCH_RECORD_ENDS_FRAME && unwinder->state.chained)
 		unwind_mend_sp(unwinder, rule);
 
 	struct unwind_state *state = &unwinder->state;
 	struct unwind_restored restored = {};
-	int end = unwind_cfa(unwinder, rule, &restored.cfa);
+	int end = unwind_cfa(unwinder, rule, &restored);
 
 	if (end)
 		return end;

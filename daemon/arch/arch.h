@@ -4,6 +4,7 @@
 #include <elf.h>
 
 #include "daemon/unwind/frame.h"
+#include "daemon/unwind/table.h"
 
 #ifdef __TARGET_ARCH_arm64
 #define ARCH_ELF_MACHINE EM_AARCH64
@@ -84,6 +85,9 @@ struct go_frame {
 
 /* The rule for that code. */
 struct unwind_rule arch_go_rule(struct go_frame frame);
+
+/* Adds the rules of a function, at a file offset, that has no frame and yet switches stacks. */
+void arch_go_add_switch(const u8 *code, size_t size, u64 offset, struct table_builder *table);
 
 #ifdef ARCH_SIGNS_RETURNS
 /* The bits of a return address that may hold its signature on this machine. */

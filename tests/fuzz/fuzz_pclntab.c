@@ -7,7 +7,9 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-	CLEANUP(go_program_release) struct go_program program = { .budget = TABLE_MAX_ROWS };
+	struct elf_file file = { .fd = -1, .image = data, .size = size };
+	CLEANUP(go_program_release)
+	struct go_program program = { .file = &file, .budget = TABLE_MAX_ROWS };
 	CLEANUP(symbol_table_release) struct symbol_table symbols;
 	CLEANUP(table_builder_release) struct table_builder table;
 

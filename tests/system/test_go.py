@@ -1,6 +1,7 @@
 """Go programs, stripped or not, from the oldest Go of conda-forge to the newest."""
 
 import os
+import re
 import signal
 
 import pytest
@@ -33,7 +34,13 @@ def build_calls(folder, build, version="debian", source="calls.go"):
     return folder / "calls"
 
 
-def check_calls(profile):
+def record_warm(daemon, program):
+    """The first run has the program read: a copy would hold only one of its stacks."""
+    daemon.record(program)
+    return daemon.record(program)
+
+
+def check_calls(profile, version="debian"):
     callers = {line.frames[line.frames.index("main.leaf") - 1] for line in profile.lines
                if "main.leaf" in line.frames}
     assert callers - {"[truncated]"} == {"main.middle"}
@@ -41,7 +48,8 @@ def check_calls(profile):
         line.frames, "runtime.goexit", "runtime.main", "main.main", "main.outer", "main.middle"),
         lambda line: "main.leaf" in line.frames) > 0.98
     assert profile.count(lambda line: in_order(line.frames, "main.allocate", "runtime.mallocgc"))
-    assert profile.whole_share() > 0.95
+    assert profile.whole_share(
+        lambda line: version != OLDEST or "runtime.systemstack" not in line.frames) > 0.95
 
 
 @pytest.mark.parametrize("version, build", [
@@ -51,7 +59,7 @@ def check_calls(profile):
     (NEWEST, "stripped"), (NEWEST, "by the system's linker"),
     (NEWEST, "stripped, by the system's linker"), (NEWEST, "stripped pie, by lld")])
 def test_go_stacks_are_whole_and_named(daemon, tmp_path, version, build):
-    check_calls(daemon.record(build_calls(tmp_path, build, version)))
+    check_calls(daemon.record(build_calls(tmp_path, build, version)), version)
 
 
 @pytest.mark.parametrize("version", ["debian", NEWEST])
@@ -59,15 +67,42 @@ def test_the_table_is_found_without_section_headers(daemon, tmp_path, version):
     check_calls(daemon.record(drop_section_headers(build_calls(tmp_path, "stripped", version))))
 
 
-def test_c_code_has_its_go_callers(daemon, tmp_path):
-    """The first run has the program read: a copy would hold only the stack that C runs on."""
-    program = build_calls(tmp_path, "plain", NEWEST, "calls_c.go")
-    daemon.record(program)
-    profile = daemon.record(program)
+@pytest.mark.parametrize("version", ["debian", NEWEST])
+def test_c_code_has_its_go_callers(daemon, tmp_path, version):
+    profile = record_warm(daemon, build_calls(tmp_path, "plain", version, "calls_c.go"))
 
     assert profile.share(lambda line: line.frames[0] == "runtime.goexit.abi0" and in_order(
         line.frames, "main.main", "main.outer", "runtime.cgocall", "runtime.asmcgocall", "in_c"),
         lambda line: "in_c" in line.frames) > 0.98
+
+
+@pytest.mark.parametrize("version, build", [("debian", "plain"), ("debian", "stripped pie"),
+                                            (NEWEST, "plain")])
+def test_a_switch_of_stacks_keeps_its_caller(daemon, tmp_path, version, build):
+    profile = record_warm(daemon, build_calls(tmp_path, build, version, "switches.go"))
+
+    def is_reading(line):
+        return any("readmemstats_m" in frame for frame in line.frames)
+
+    def is_called_back(line):
+        return in_order(line.frames, "main.inner", "runtime.asmcgocall")
+
+    assert profile.count(is_reading) > 10 and profile.count(is_called_back) > 10
+    assert profile.share(lambda line: re.search(
+        r"^runtime.goexit.*;main.main;main.readStatistics;runtime.ReadMemStats;runtime.systemstack",
+        ";".join(line.frames)), is_reading) > 0.9
+    assert profile.share(lambda line: line.frames.count("runtime.cgocall") == 2 and in_order(
+        line.frames, "runtime.goexit", "main.main", "main.outer", "runtime.cgocall", "main.inner"),
+        is_called_back) > 0.9
+
+
+def test_a_stack_is_cut_where_the_goroutine_cannot_be_found(daemon, tmp_path):
+    """Before Go 1.17 no register points to it."""
+    profile = record_warm(daemon, build_calls(tmp_path, "plain", OLDEST))
+    switched = [line.frames for line in profile.lines if "runtime.largeAlloc" in line.frames]
+
+    assert switched
+    assert {tuple(frames[:2]) for frames in switched} == {("[truncated]", "runtime.systemstack")}
 
 
 @pytest.mark.parametrize("build", ["plain", "stripped, by the system's linker"])

@@ -104,3 +104,12 @@ struct unwind_rule arch_go_rule(struct go_frame frame)
 	}
 	return rule;
 }
+
+/* The return address stays in its register, whatever the stack. */
+void arch_go_add_switch(const u8 *code __attribute__((unused)), size_t size __attribute__((unused)),
+			u64 offset, struct table_builder *table)
+{
+	struct unwind_rule rule = arch_go_rule((struct go_frame){});
+
+	table_builder_add(table, offset, &rule);
+}

@@ -88,15 +88,16 @@ bool arch_is_plt_entry(const u8 *plt, size_t size, size_t offset)
 /* A frame begins with the saved frame pointer. */
 struct unwind_rule arch_go_rule(struct go_frame frame)
 {
+	bool is_chained = frame.switches_stack && frame.size;
 	struct unwind_rule rule = {
 		.kind = RULE_OFFSET,
-		.cfa_register = frame.switches_stack ? GPR_FP : GPR_SP,
-		.cfa_offset = frame.switches_stack ? 16 : (s32)frame.size + 8,
+		.cfa_register = is_chained ? GPR_FP : GPR_SP,
+		.cfa_offset = is_chained ? 16 : (s32)frame.size + 8,
 		.place[SLOT_RETURN] = PLACE_AT_CFA,
 		.offset[SLOT_RETURN] = -8,
 	};
 
-	if (frame.size || frame.switches_stack) {
+	if (frame.size) {
 		rule.place[SLOT_FP] = PLACE_AT_CFA;
 		rule.offset[SLOT_FP] = -16;
 	}

@@ -6,6 +6,7 @@
 #include "daemon/binary/loaded.h"
 
 #define MAX_FRAME_SIZE (1U << 30)
+#define MAX_SWITCH_READ (4 * KIB)
 
 /* Of the tables, the pointers to each, and the segments that are tried. */
 #define MAX_CANDIDATES 4
@@ -88,7 +89,7 @@ static bool search_segments(struct go_program *program, const struct elf_file *f
 
 void go_program_read(struct go_program *program, const struct elf_file *file)
 {
-	*program = (struct go_program){ .budget = TABLE_MAX_ROWS };
+	*program = (struct go_program){ .file = file, .budget = TABLE_MAX_ROWS };
 	if (!is_go_program(file) ||
 	    (!open_section(program, file) && !search_segments(program, file)))
 		program->table = (struct pclntab){};
@@ -162,6 +163,25 @@ static struct unwind_rule rule_for(const struct go_function *function, u32 frame
 	});
 }
 
+/* Whether a stretch is all of a function that switches stacks with no frame to come back by. */
+static bool is_bare_switch(struct go_function function, struct go_stretch stretch)
+{
+	return stretch.start == function.start && !stretch.frame_size &&
+	       switches_stack(&function) && !begins_stack(&function) &&
+	       !go_next_frame_size(&function, &stretch);
+}
+
+static void add_bare_switch(struct go_program *program, u64 offset, u64 size,
+			    struct table_builder *table)
+{
+	AUTO_BUFFER struct buffer code = {};
+
+	size = MIN(size, MIN(program->budget, MAX_SWITCH_READ));
+	program->budget -= size;
+	if (elf_file_read(program->file, offset, size, &code))
+		arch_go_add_switch(code.data, code.size, offset, table);
+}
+
 void go_add_rules(struct go_program *program, const struct elf_range *range,
 		  struct table_builder *table)
 {
@@ -181,8 +201,11 @@ void go_add_rules(struct go_program *program, const struct elf_range *range,
 			struct unwind_rule rule = rule_for(&function, stretch.frame_size);
 
 			table_builder_add(table, stretch.start + to_offset, &rule);
-			table_builder_add(table, stretch.end + to_offset, NULL);
 			program->budget--;
+			if (is_bare_switch(function, stretch))
+				add_bare_switch(program, stretch.start + to_offset,
+						stretch.end - stretch.start, table);
+			table_builder_add(table, stretch.end + to_offset, NULL);
 		}
 	}
 }

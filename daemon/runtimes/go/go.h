@@ -6,6 +6,7 @@
 #include "daemon/unwind/table.h"
 
 struct go_program {
+	const struct elf_file *file; /* borrowed */
 	struct buffer bytes;
 	struct pclntab table;
 	u64 next;   /* the first function that has no rules yet */
