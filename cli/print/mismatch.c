@@ -11,9 +11,9 @@ static char *describe_cause(const struct self_check *check, const struct profile
 	bool too_little = time->running_ns < time->cpu_ns;
 	u64 throttled = profile_counter_sum(profile, COUNTER_THROTTLED);
 
-	if (too_little && !throttled && time->cpu_ns < time->runs * BRIEF_RUN_NS)
+	if (too_little && !throttled && !profile->wall && time->cpu_ns < time->runs * BRIEF_RUN_NS)
 		return xstrdup(
-			"the runs are so brief that the kernel's figure is mostly the cost of waking a CPU");
+			"the runs are so brief that much of the kernel's figure is the cost of waking a CPU, which no sample sees; --wall includes it");
 	if (profile->wall)
 		return xstrdup(
 			"probably some of the scheduler's events did not reach thprof, so record again");

@@ -126,6 +126,66 @@ static void keep_selected_calls(struct view *view)
 	}
 }
 
+/* A thread's running time, and the part of it under the names that are selected. */
+struct name_share {
+	double all_ns, selected_ns;
+	u32 selected; /* one of its entries, or 0 */
+};
+
+static struct name_share *find_name_shares(const struct view *view)
+{
+	const struct profile *profile = view->profile;
+	struct name_share *shares = xcalloc(profile->threads.count, sizeof(*shares));
+
+	for (u32 id = 1; id < profile->threads.count; id++)
+		if (view->threads[id].selected)
+			shares[view->threads[id].latest].selected = id;
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+		const struct view_thread *thread = &view->threads[sample->thread];
+		double ns = sample->state == STATE_RUNNING ? (double)sample->ns : 0;
+
+		shares[thread->latest].all_ns += ns;
+		shares[thread->latest].selected_ns += thread->selected ? ns : 0;
+	}
+	return shares;
+}
+
+static u64 part_of(u64 figure, double share)
+{
+	return share < 1 ? (u64)(share * (double)figure + 0.5) : figure;
+}
+
+/*
+ * The kernel accounts by thread, and a usage entry has the name of the moment when it was read. So
+ * where only some of a thread's names are selected, its usage is shared out by the samples.
+ */
+static void keep_selected_usage(struct view *view)
+{
+	AUTO_FREE struct name_share *shares = find_name_shares(view);
+	struct profile *profile = view->profile;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < profile->usage.count; i++) {
+		struct profile_usage usage = profile->usage.items[i];
+		const struct view_thread *thread = &view->threads[usage.thread];
+		const struct name_share *names = &shares[thread->latest];
+
+		if (names->selected && names->all_ns > 0) {
+			double share = names->selected_ns / names->all_ns;
+
+			usage.thread = thread->selected ? usage.thread : names->selected;
+			usage.cpu_ns = part_of(usage.cpu_ns, share);
+			usage.runqueue_ns = part_of(usage.runqueue_ns, share);
+			usage.voluntary_switches = part_of(usage.voluntary_switches, share);
+			usage.involuntary_switches = part_of(usage.involuntary_switches, share);
+		}
+		if (view->threads[usage.thread].selected)
+			profile->usage.items[kept++] = usage;
+	}
+	profile->usage.count = kept;
+}
+
 int filter_threads(struct view *view)
 {
 	const struct view_options *options = view->options;
@@ -143,6 +203,7 @@ int filter_threads(struct view *view)
 	}
 	if (!any)
 		return explain_no_thread(view);
+	keep_selected_usage(view);
 
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
@@ -152,12 +213,6 @@ int filter_threads(struct view *view)
 			profile->samples.items[kept++] = *sample;
 	}
 	profile->samples.count = kept;
-
-	kept = 0;
-	for (size_t i = 0; i < profile->usage.count; i++)
-		if (view->threads[profile->usage.items[i].thread].selected)
-			profile->usage.items[kept++] = profile->usage.items[i];
-	profile->usage.count = kept;
 	keep_selected_calls(view);
 	return 0;
 }

@@ -50,6 +50,7 @@ static void count_steal(struct session *session)
 	struct steal steal =
 		steal_read(&session->steal, sessions->cpu_times, sessions->kernel->cpus);
 
+	recorder_count(session->recorder, COUNTER_BUSY, steal.busy_ns);
 	recorder_count(session->recorder, COUNTER_STEAL, steal.steal_ns);
 	recorder_count(session->recorder, COUNTER_INTERRUPTS, steal.interrupt_ns);
 }

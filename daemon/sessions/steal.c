@@ -7,7 +7,12 @@
 
 enum column {
 	COLUMN_CPU,
-	COLUMN_IRQ = 6,
+	COLUMN_USER,
+	COLUMN_NICE,
+	COLUMN_SYSTEM,
+	COLUMN_IDLE,
+	COLUMN_IOWAIT,
+	COLUMN_IRQ,
 	COLUMN_SOFTIRQ,
 	COLUMN_STEAL,
 	COLUMNS,
@@ -52,6 +57,10 @@ struct steal steal_read(struct steal_meter *meter, int fd, int cpus)
 		update(&total->steal_ns, row[COLUMN_STEAL], &most.steal_ns);
 		update(&total->interrupt_ns, row[COLUMN_IRQ] + row[COLUMN_SOFTIRQ],
 		       &most.interrupt_ns);
+		update(&total->busy_ns,
+		       row[COLUMN_USER] + row[COLUMN_NICE] + row[COLUMN_SYSTEM] + row[COLUMN_IRQ] +
+			       row[COLUMN_SOFTIRQ] + row[COLUMN_STEAL],
+		       &most.busy_ns);
 	}
 	return is_first ? (struct steal){} : most;
 }

@@ -5,6 +5,7 @@
 
 struct steal {
 	u64 steal_ns, interrupt_ns;
+	u64 busy_ns; /* those two, and the time of threads */
 };
 
 /* The totals of each CPU at the last reading; all zero is none yet. */
@@ -15,7 +16,7 @@ struct steal_meter {
 /* Opens /proc/stat, which the worker cannot do once it is under seccomp; -1 if that fails. */
 int steal_open(void);
 
-/* The most that any one CPU has lost since the last reading. */
+/* For each figure, the most that any one CPU has had since the last reading. */
 struct steal steal_read(struct steal_meter *meter, int fd, int cpus);
 
 /* Frees what it holds. */

@@ -192,6 +192,7 @@ struct profile_counter {
 	"the count of %s is that of all these names together: they are aliases, or the linker "    \
 	"folded identical functions, which --icf=none prevents"
 #define COUNTER_THROTTLED "throttled"
+#define COUNTER_BUSY "busy_ns"
 #define COUNTER_STEAL "steal_ns"
 #define COUNTER_INTERRUPTS "interrupt_ns"
 #define COUNTER_USAGE_LAG "usage_lag_ns"

@@ -21,13 +21,18 @@
 #define EXIT_NS (20.0 * NS_PER_US)
 
 /* Of a thread's time, those two explain this much at most. */
-#define MOST_SWITCHING_SHARE 0.75
+#define MOST_SWITCHING_SHARE 0.25
+
+/* Steal time falls unevenly: a thread may get a single pause, and this many times its share. */
+#define PAUSE_NS (100.0 * NS_PER_MS)
+#define STEAL_UNEVENNESS 3
 
 /* What explains a difference, for one thread. */
 struct allowance {
 	double period_ns;
 	bool is_measured; /* as in a wall recording: no chance plays a part */
 	double either_way_ns, more_ns, less_ns;
+	double steal_ns, steal_share;
 	double threshold; /* for the deviance */
 };
 
@@ -47,13 +52,17 @@ static bool differs(const struct thread_time *time, const struct allowance *allo
 		    double threads, double cpus)
 {
 	double difference = time->running_ns - time->cpu_ns;
-	double explained = MIN(time->runs * SWITCH_NS + threads * EXIT_NS,
+	double longer_ns = MAX(time->running_ns, time->cpu_ns);
+	double stolen_ns = MIN(cpus * allowance->steal_ns,
+			       PAUSE_NS + STEAL_UNEVENNESS * allowance->steal_share * longer_ns);
+	double explained = stolen_ns +
+			   MIN(time->runs * SWITCH_NS + threads * EXIT_NS,
 			       MOST_SWITCHING_SHARE * time->cpu_ns) +
 			   cpus * allowance->either_way_ns +
 			   (difference > 0 ? cpus * allowance->more_ns
 					   : allowance->less_ns + time->unknown_ns);
 
-	if (fabs(difference) <= explained + LEAST_SHARE * MAX(time->running_ns, time->cpu_ns))
+	if (fabs(difference) <= explained + LEAST_SHARE * longer_ns)
 		return false;
 	return allowance->is_measured ||
 	       deviance(time->running_ns / allowance->period_ns,
@@ -74,15 +83,18 @@ struct self_check self_check(const struct thread_times *times, const struct prof
 
 	struct self_check check = { .result = CHECK_AGREES };
 	struct thread_time total = times->dropped;
+	double steal_ns = (double)profile_counter_sum(profile, COUNTER_STEAL);
 	struct allowance allowance = {
 		.period_ns = (double)profile->period_ns,
 		.is_measured = profile->wall,
-		.either_way_ns = TICK_NS + (double)profile_counter_sum(profile, COUNTER_STEAL) +
-				 (double)profile_counter_sum(profile, COUNTER_USAGE_LAG) +
+		.either_way_ns = TICK_NS + (double)profile_counter_sum(profile, COUNTER_USAGE_LAG) +
 				 times->most_dropped_ns,
 		.more_ns = (double)profile_counter_sum(profile, COUNTER_INTERRUPTS) +
 			   times->unnamed.cpu_ns,
 		.less_ns = times->unnamed.running_ns + times->unnamed.unknown_ns,
+		.steal_ns = steal_ns,
+		.steal_share = steal_ns / (double)(profile_counter_sum(profile, COUNTER_BUSY)
+							   ?: profile->end_ns - profile->start_ns),
 		.threshold = 2 * log(2 * (times->threads.count + 1.0) / FALSE_ALARM_RATE),
 	};
 

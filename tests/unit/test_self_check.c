@@ -83,9 +83,32 @@ static void test_steal_time_and_lost_samples_explain_a_difference(UNUSED void **
 	add_thread(lost, 160, 1000, 2);
 	assert_int_equal(result_of(stolen), CHECK_TOTAL_DIFFERS);
 	profile_count(stolen, COUNTER_STEAL, 200 * NS_PER_MS);
+	profile_count(stolen, COUNTER_BUSY, 1200 * NS_PER_MS);
 	assert_int_equal(result_of(stolen), CHECK_AGREES);
 	profile_add_sample(lost, &(struct profile_sample){ .count = 40, .ns = 40 * PERIOD_NS });
 	assert_int_equal(result_of(lost), CHECK_AGREES);
+}
+
+static void test_a_long_recording_has_no_steal_time_to_hide_behind(UNUSED void **state)
+{
+	CLEANUP(profile_freep) struct profile *profile = new_recording();
+
+	profile->end_ns = 400 * NS_PER_SEC;
+	profile_count(profile, COUNTER_STEAL, 5 * NS_PER_SEC);
+	profile_count(profile, COUNTER_BUSY, 400 * NS_PER_SEC);
+	add_thread(profile, 60000, 300000, 1000);
+	add_thread(profile, 0, 900, 400);
+	assert_int_equal(result_of(profile), CHECK_THREADS_DIFFER);
+}
+
+static void test_brief_runs_explain_only_a_part(UNUSED void **state)
+{
+	CLEANUP(profile_freep) struct profile *some = new_recording(), *most = new_recording();
+
+	add_thread(some, 320, 2000, 500000);
+	add_thread(most, 140, 2000, 500000);
+	assert_int_equal(result_of(some), CHECK_AGREES);
+	assert_int_equal(result_of(most), CHECK_TOTAL_DIFFERS);
 }
 
 static void test_measured_time_has_no_chance_to_hide_behind(UNUSED void **state)
@@ -117,6 +140,8 @@ int main(void)
 		cmocka_unit_test(
 			test_threads_in_step_with_the_timer_show_though_the_total_is_right),
 		cmocka_unit_test(test_steal_time_and_lost_samples_explain_a_difference),
+		cmocka_unit_test(test_a_long_recording_has_no_steal_time_to_hide_behind),
+		cmocka_unit_test(test_brief_runs_explain_only_a_part),
 		cmocka_unit_test(test_measured_time_has_no_chance_to_hide_behind),
 		cmocka_unit_test(test_more_threads_than_are_kept_still_add_up),
 	};

@@ -50,3 +50,16 @@ def test_a_recording_that_stops_early_is_not_checked(tmp_path):
     summary = rows("report", "--summary", "-i", path)
 
     assert summary["mismatch"] is None and summary["checked_cpu_ns"] is None
+
+
+def test_the_cpu_time_of_one_of_a_threads_names_goes_by_its_samples(tmp_path):
+    recording = Recording()
+    recording.add(recording.thread(101, "busy", usage=None), ["main", "work"], 150)
+    recording.add(recording.thread(101, "idle", usage=(200 * PERIOD_NS, 0, 40, 0)), ["main"], 50)
+    path = recording.save(tmp_path / "a.data")
+
+    for name, samples in (("busy", 150), ("idle", 50)):
+        [row] = rows("threads", "-i", path, "--thread", name)
+        assert (row["cpu_ns"], row["voluntary_switches"]) == (samples * PERIOD_NS, samples // 5)
+        exported = export("json", path, "--thread", name)
+        assert rows("report", "--summary", "-i", exported)["mismatch"] is None
