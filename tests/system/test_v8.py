@@ -16,14 +16,16 @@ def stripped_node(tmp_path_factory):
     return path
 
 
-def record(daemon, node, folder, *flags):
-    return daemon.record("unshare", "-pfm", "--mount-proc", "sh", "-c",
-                         'cd "$0" && exec "$@"', folder, node, "--perf-basic-prof",
-                         "--interpreted-frames-native-stack", *flags, PROGRAMS / "calls.js")
+def record(daemon, node, *flags):
+    """With a /tmp of its own, for the perf map."""
+    return daemon.record(
+        "unshare", "-m", "sh", "-c", 'cd "$0" && mount -t tmpfs none /tmp && exec ./node "$@"',
+        node.parent, "--perf-basic-prof", "--interpreted-frames-native-stack", *flags, "-",
+        input=(PROGRAMS / "calls.js").read_bytes())
 
 
-def test_stacks_are_whole_through_builtins_without_symbols(daemon, stripped_node, tmp_path):
-    profile = record(daemon, stripped_node, tmp_path)
+def test_stacks_are_whole_through_builtins_without_symbols(daemon, stripped_node):
+    profile = record(daemon, stripped_node)
 
     def is_spinning(line):
         return in_order(line.frames, "RunInContext", "_[j]")
@@ -33,9 +35,9 @@ def test_stacks_are_whole_through_builtins_without_symbols(daemon, stripped_node
         line.frames, "node::Start", "RunInContext", "v8::Script::Run"), is_spinning) > 0.95
 
 
-def test_a_bytecode_handler_has_no_frame_and_keeps_its_caller(daemon, stripped_node, tmp_path):
+def test_a_bytecode_handler_has_no_frame_and_keeps_its_caller(daemon, stripped_node):
     """The frame pointer alone would give the time of spin() to calledBack()."""
-    profile = record(daemon, stripped_node, tmp_path, "--no-opt", "--no-sparkplug")
+    profile = record(daemon, stripped_node, "--no-opt", "--no-sparkplug")
 
     def is_called_back(line):
         return in_order(line.frames, "calledBack")
