@@ -36,7 +36,6 @@ enum table {
 struct reader {
 	struct text_input *input;
 	struct profile *profile;
-	struct long_waits *long_waits; /* the first release exported their pieces */
 	struct error *error;
 	const char *bad_field; /* the first one of the current row */
 	bool has_format, has_version;
@@ -387,9 +386,7 @@ static void link_sample(struct reader *reader, void *row)
 	sample->waker = resolve(reader, THREADS, sample->waker, "waker");
 	sample->stack = resolve(reader, STACKS, sample->stack, "stack");
 	sample->time_ns = resolve_time(reader, sample->time_ns);
-	if (reader->profile->wall)
-		long_waits_add(reader->long_waits, sample);
-	else
+	if (!reader->profile->wall)
 		profile_add_sample(reader->profile, sample);
 }
 
@@ -521,6 +518,7 @@ static int take_member(void *context)
 static int link_rows(struct reader *reader, enum table table)
 {
 	const struct buffer *rows = &reader->rows[table];
+	int r = 0;
 
 	for (size_t at = 0; at < rows->size; at += tables[table].row_size) {
 		tables[table].link(reader, rows->data + at);
@@ -528,14 +526,16 @@ static int link_rows(struct reader *reader, enum table table)
 			return error_set(reader->error, -EBADMSG,
 					 "the %s of %s[%zu] is out of range", reader->bad_field,
 					 tables[table].name, at / tables[table].row_size);
-
-		int r = check_value(reader);
-
-		if (r < 0)
+		if ((r = check_value(reader)) < 0)
 			return r;
 	}
+	if (table == SAMPLES && reader->profile->wall) {
+		long_waits_add_all(reader->profile, (struct profile_sample *)rows->data,
+				   rows->size / sizeof(struct profile_sample));
+		r = check_value(reader);
+	}
 	buffer_release(&reader->rows[table]);
-	return 0;
+	return r;
 }
 
 static int read_document(struct reader *reader)
@@ -556,16 +556,12 @@ static int read_document(struct reader *reader)
 	reader->profile->end_ns = reader->profile->start_ns + reader->duration_ns;
 	for (int table = 0; table < TABLES && r == 0; table++)
 		r = link_rows(reader, table);
-	long_waits_finish(reader->long_waits);
 	return r;
 }
 
 int read_json(struct text_input *input, struct profile *profile, struct error *error)
 {
-	CLEANUP(long_waits_freep) struct long_waits *long_waits = long_waits_new(profile);
-	struct reader reader = {
-		.input = input, .profile = profile, .long_waits = long_waits, .error = error
-	};
+	struct reader reader = { .input = input, .profile = profile, .error = error };
 	int r = read_document(&reader);
 
 	if (r < 0 && !reader.has_format) {

@@ -12,6 +12,7 @@ struct piece {
 	struct profile_sample sample; /* without a thread if there is none */
 	u32 kept_stack;
 	u64 numbering; /* in which the sample's own stack is valid */
+	size_t row;
 };
 
 /* A thread under all its names. */
@@ -36,6 +37,10 @@ struct long_waits {
 	struct pool kept_ids;
 	u64 numbering;
 	VECTOR(u32) path;
+	/* For long_waits_add_all(): each wait goes back to the row of its last piece. */
+	struct profile_sample *rows;
+	bool *is_wait;
+	size_t row;
 };
 
 struct long_waits *long_waits_new(struct profile *profile)
@@ -137,6 +142,16 @@ static bool lacks_user_frames(const struct profile *profile, u32 stack)
 	return !stack;
 }
 
+static void pass_on(struct long_waits *waits, const struct profile_sample *sample, size_t row)
+{
+	if (!waits->rows) {
+		profile_add_sample(waits->profile, sample);
+		return;
+	}
+	waits->rows[row] = *sample;
+	waits->is_wait[row] = true;
+}
+
 static void release(struct long_waits *waits, const struct waiter *waiter, struct piece *piece)
 {
 	struct profile_sample wait = piece->sample;
@@ -148,7 +163,7 @@ static void release(struct long_waits *waits, const struct waiter *waiter, struc
 	if (wait.state == STATE_BLOCKED && wait.ns >= SHORTEST_PIECE_NS &&
 	    waiter->latest_ns > wait.time_ns + SEAM_NS)
 		wait.waker = profile_add_waker(waits->profile, WAKER_UNKNOWN);
-	profile_add_sample(waits->profile, &wait);
+	pass_on(waits, &wait, piece->row);
 	piece->sample.thread = 0;
 }
 
@@ -168,7 +183,7 @@ void long_waits_add(struct long_waits *waits, const struct profile_sample *sampl
 		waiter->latest_ns = MAX(waiter->latest_ns, sample->time_ns);
 	if (!waiter || (sample->state != STATE_BLOCKED && sample->state != STATE_RUNNABLE) ||
 	    profile_stack_is_lost(profile, sample->stack)) {
-		profile_add_sample(profile, sample);
+		pass_on(waits, sample, waits->row);
 		return;
 	}
 
@@ -186,9 +201,10 @@ void long_waits_add(struct long_waits *waits, const struct profile_sample *sampl
 	}
 	if (is_piece(sample)) {
 		release(waits, waiter, piece);
-		*piece = (struct piece){ wait, keep_stack(waits, wait.stack), waits->numbering };
+		*piece = (struct piece){ wait, keep_stack(waits, wait.stack), waits->numbering,
+					 waits->row };
 	} else {
-		profile_add_sample(profile, &wait);
+		pass_on(waits, &wait, waits->row);
 	}
 }
 
@@ -200,4 +216,19 @@ void long_waits_finish(struct long_waits *waits)
 		release(waits, waiter, &waiter->blocked);
 		release(waits, waiter, &waiter->runnable);
 	}
+}
+
+void long_waits_add_all(struct profile *profile, struct profile_sample *samples, size_t count)
+{
+	CLEANUP(long_waits_freep) struct long_waits *waits = long_waits_new(profile);
+	AUTO_FREE bool *is_wait = xcalloc(count, sizeof(bool));
+
+	waits->rows = samples;
+	waits->is_wait = is_wait;
+	for (; waits->row < count; waits->row++)
+		long_waits_add(waits, &samples[waits->row]);
+	long_waits_finish(waits);
+	for (size_t i = 0; i < count; i++)
+		if (is_wait[i])
+			profile_add_sample(profile, &samples[i]);
 }

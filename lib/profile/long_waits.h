@@ -26,3 +26,6 @@ void long_waits_forget_ids(struct long_waits *waits);
 
 /* Adds those that it still holds. */
 void long_waits_finish(struct long_waits *waits);
+
+/* All of that for samples that are at hand, which keep their order. It overwrites them. */
+void long_waits_add_all(struct profile *profile, struct profile_sample *samples, size_t count);
