@@ -1,6 +1,7 @@
 """Python's ways of calling, each for a share of CPU time: features.py SCENE."""
 
 import asyncio
+import contextlib
 import ctypes
 import functools
 import os
@@ -175,16 +176,29 @@ def contend() -> None:
     run_threads(*(threading.Thread(target=spin, args=(0.15,), name=f"rival-{n}") for n in "ab"))
 
 
+def called_back() -> None:
+    """A thread that C has started waits for the GIL, which this one holds, before any frame."""
+    libc, thread, called = ctypes.PyDLL(None), ctypes.c_ulong(), []
+    callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(called.append)
+    sys.setswitchinterval(0.3)
+    libc.pthread_create(ctypes.byref(thread), None, callback, None)
+    while not called:
+        pass
+    ctypes.CDLL(None).pthread_join(thread, None)
+
+
 def sleeper(started: threading.Event, lock: threading.Lock) -> None:
     started.set()
     lock.acquire()
 
 
-def main() -> None:
+def main(ending: contextlib.ExitStack) -> None:
     if sys.argv[1] == "contend":
         started, lock = threading.Event(), threading.Lock()
         lock.acquire()
-        threading.Thread(target=sleeper, args=(started, lock), name="sleeper", daemon=True).start()
+        threading.Thread(target=sleeper, args=(started, lock), name="sleeper").start()
+        # Its wait must end while it has frames, which the interpreter's exit takes away.
+        ending.callback(lock.release)
         started.wait()
     if sys.argv[2:] == ["wait"]:
         print("ready", flush=True)
@@ -192,4 +206,5 @@ def main() -> None:
     globals()[sys.argv[1]]()
 
 
-main()
+with contextlib.ExitStack() as stack:
+    main(stack)
