@@ -140,6 +140,9 @@ static void print_text(const struct view *view, const struct summary *summary)
 			   number_percent_down(quality->whole, quality->delivered).text,
 			   number_percent_down(quality->named, quality->delivered).text,
 			   number_count(view_figure(view, quality->lost)).text);
+	if (profile->start_ns && quality->unsampled > 0)
+		print_line("Not whole: %s " MARKER_UNSAMPLED ", too brief for a stack of its own",
+			   number_percent(quality->unsampled, quality->delivered).text);
 	if (view->mismatch)
 		print_line("Warning: %s", view->mismatch);
 	print_reasons(view, "Truncated", COUNTER_TRUNCATED);

@@ -360,3 +360,19 @@ u32 namer_marked_stack(struct namer *namer, u32 stack, const char *marker)
 
 	return stack_index_add(&namer->index, stack, &frame, 1);
 }
+
+u32 namer_stack_under(struct namer *namer, const char *marker, u32 stack)
+{
+	const struct profile *profile = namer->profile;
+	size_t depth = 0;
+
+	for (u32 id = stack; id; id = profile_stack(profile, id)->parent)
+		depth++;
+
+	AUTO_FREE u32 *frames = xcalloc(depth + 1, sizeof(*frames));
+
+	frames[0] = profile_add_marker(namer->profile, marker);
+	for (size_t at = depth; at; at--, stack = profile_stack(profile, stack)->parent)
+		frames[at] = profile_stack(profile, stack)->frame;
+	return stack_index_add(&namer->index, 0, frames, depth + 1);
+}

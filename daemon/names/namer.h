@@ -46,5 +46,8 @@ u32 namer_known_stack(const struct namer *namer, const struct raw_stack *user,
 /* A stack, or 0, with a marker such as MARKER_LOST as one more frame. */
 u32 namer_marked_stack(struct namer *namer, u32 stack, const char *marker);
 
+/* The same with the marker as the outermost frame. */
+u32 namer_stack_under(struct namer *namer, const char *marker, u32 stack);
+
 /* Why the pair is not a whole stack, or WALK_WHOLE. */
 enum walk_end stack_end(const struct raw_stack *user, const struct raw_stack *kernel);

@@ -16,6 +16,7 @@ struct column {
 	u64 start_ns;
 	u32 tid, state;
 	u64 ns, count;
+	u64 phase_ns; /* in `ns` from the start */
 	struct profile_sample last;
 };
 
@@ -32,13 +33,23 @@ struct known_context {
 struct remainder {
 	struct profile_sample sample;
 	int patience;
+	u32 peer_stack;
+};
+
+/*
+ * Threads with the same names that ran about as long. A CPU sample is as likely to hit one as
+ * another, so those that it hits are a fair sample of those that it misses.
+ */
+struct peers {
+	u32 process, name, magnitude;
+	u32 stack; /* of the last one that was sampled */
 };
 
 struct timesheet {
 	struct profile *profile;
 	struct namer *namer;
 	const struct kernel *kernel;
-	struct pool columns, contexts, waker_kinds;
+	struct pool columns, contexts, waker_kinds, peers;
 	VECTOR(struct remainder) remainders;
 };
 
@@ -53,6 +64,7 @@ struct timesheet *timesheet_new(struct profile *profile, struct namer *namer,
 	timesheet->columns = POOL_KEYED(struct column, ns);
 	timesheet->contexts = POOL_KEYED(struct known_context, context);
 	timesheet->waker_kinds = POOL_KEYED(struct verdict, value);
+	timesheet->peers = POOL_KEYED(struct peers, stack);
 	return timesheet;
 }
 
@@ -63,6 +75,7 @@ void timesheet_free(struct timesheet *timesheet)
 	pool_release(&timesheet->columns);
 	pool_release(&timesheet->contexts);
 	pool_release(&timesheet->waker_kinds);
+	pool_release(&timesheet->peers);
 	free(timesheet->remainders.items);
 	free(timesheet);
 }
@@ -82,8 +95,8 @@ static struct column *column_of(struct timesheet *timesheet, const struct profil
 
 	/* If all rounded alike, a thousand waits of a third of a period would count as none. */
 	if (id == known)
-		column->ns = (u64)(fmod(0.5 + id * PHASE_STEP, 1) *
-				   (double)timesheet->profile->period_ns);
+		column->ns = column->phase_ns = (u64)(fmod(0.5 + id * PHASE_STEP, 1) *
+						      (double)timesheet->profile->period_ns);
 	return column;
 }
 
@@ -171,17 +184,40 @@ void timesheet_add(struct timesheet *timesheet, const struct raw_sample *raw,
 		profile_count(timesheet->profile, COUNTER_INFERRED_WAITS, 1);
 	if (wall->kind == WALL_REMAINDER)
 		VECTOR_PUSH(&timesheet->remainders,
-			    (struct remainder){ sample, REMAINDER_PATIENCE });
+			    (struct remainder){ .sample = sample, .patience = REMAINDER_PATIENCE });
 	else
 		enter(timesheet, sample,
 		      wall->kind == WALL_SAMPLED &&
 			      (sample.state == STATE_RUNNING || sample.ns != wall->weight_ns));
 }
 
+/* Lends the stack of a thread that was sampled to its peers, or borrows one for it. */
+static void share_stack(struct timesheet *timesheet, struct remainder *remainder)
+{
+	const struct profile_sample *sample = &remainder->sample;
+	const struct profile_thread *thread = profile_thread(timesheet->profile, sample->thread);
+	const struct column *column = column_of(timesheet, sample);
+	struct peers key = { .process = thread->process,
+			     .name = thread->name,
+			     .magnitude = ilogb(
+				     (double)(column->ns - column->phase_ns + sample->ns) + 1) };
+	struct peers *peers = pool_get(&timesheet->peers, &key);
+
+	if (column->last.thread)
+		peers->stack = column->last.stack;
+	else if (!remainder->peer_stack)
+		remainder->peer_stack = peers->stack;
+}
+
 void timesheet_settle(struct timesheet *timesheet, bool all)
 {
 	size_t kept = 0;
 
+	/* The second pass is for those that came before the first of their peers. */
+	for (int pass = 0; pass < 2; pass++)
+		for (size_t i = 0; i < timesheet->remainders.count; i++)
+			if (timesheet->remainders.items[i].sample.state == STATE_RUNNING)
+				share_stack(timesheet, &timesheet->remainders.items[i]);
 	for (size_t i = 0; i < timesheet->remainders.count; i++) {
 		struct remainder remainder = timesheet->remainders.items[i];
 		struct profile_sample last = column_of(timesheet, &remainder.sample)->last;
@@ -193,6 +229,9 @@ void timesheet_settle(struct timesheet *timesheet, bool all)
 			if (remainder.sample.state == STATE_BLOCKED)
 				remainder.sample.waker =
 					profile_add_waker(timesheet->profile, WAKER_UNKNOWN);
+			if (remainder.peer_stack)
+				remainder.sample.stack = namer_stack_under(
+					timesheet->namer, MARKER_UNSAMPLED, remainder.peer_stack);
 			enter(timesheet, remainder.sample, false);
 		} else {
 			timesheet->remainders.items[kept++] = remainder;

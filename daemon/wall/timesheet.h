@@ -20,6 +20,7 @@ void timesheet_add(struct timesheet *timesheet, const struct raw_sample *raw,
 /*
  * Adds each remainder under the thread's last stack in that state that is no long wait's. The
  * sample with that stack may still be waiting for a binary, so unless `all`, those that have none
- * yet are kept a little longer.
+ * yet are kept a little longer. A thread that ran but was never sampled gets a peer's stack, under
+ * MARKER_UNSAMPLED.
  */
 void timesheet_settle(struct timesheet *timesheet, bool all);

@@ -8,6 +8,7 @@ enum flaw {
 	FLAW_LOST = 1 << 2,
 	FLAW_UNNAMED_INTERPRETER = 1 << 3, /* none where Python frames stand for it */
 	HAS_PYTHON = 1 << 4,
+	FLAW_UNSAMPLED = 1 << 5,
 };
 
 static u8 frame_flaws(const struct profile *profile, u32 frame)
@@ -22,7 +23,9 @@ static u8 frame_flaws(const struct profile *profile, u32 frame)
 		return function->flags & FUNCTION_UNNAMED ? FLAW_UNNAMED_INTERPRETER : 0;
 	if (function->kind != FUNCTION_MARKER)
 		return function->flags & FUNCTION_UNNAMED ? FLAW_UNNAMED : 0;
-	if (strcmp(name, MARKER_TRUNCATED) == 0 || strcmp(name, MARKER_UNSAMPLED) == 0)
+	if (strcmp(name, MARKER_UNSAMPLED) == 0)
+		return FLAW_TRUNCATED | FLAW_UNSAMPLED;
+	if (strcmp(name, MARKER_TRUNCATED) == 0)
 		return FLAW_TRUNCATED;
 	return strcmp(name, MARKER_LOST) == 0 ? FLAW_LOST : 0;
 }
@@ -45,6 +48,8 @@ struct profile_quality profile_quality(const struct profile *profile)
 			continue;
 		}
 		quality.delivered += sample->count;
+		if (flaws[sample->stack] & FLAW_UNSAMPLED)
+			quality.unsampled += sample->count;
 		if (!(flaws[sample->stack] & FLAW_TRUNCATED))
 			quality.whole += sample->count;
 		if (!(flaws[sample->stack] & FLAW_UNNAMED) &&

@@ -8,6 +8,7 @@ struct profile_quality {
 	double delivered; /* all but the lost ones */
 	double whole;	  /* delivered, with a stack that is not truncated */
 	double named;	  /* delivered, with a symbol for every frame */
+	double unsampled; /* delivered, and not whole for want of a stack of its own */
 	double lost;
 };
 

@@ -5,7 +5,7 @@ import pathlib
 
 import pytest
 
-from profiling import SYSCALL_ENTRY, THREAD_START, Profile, run, wait_until, workload
+from profiling import SYSCALL_ENTRY, THREAD_START, Profile, ctl, run, wait_until, workload
 
 WAITS = workload("waits")
 
@@ -78,6 +78,19 @@ def test_threads_that_are_shorter_than_a_period(daemon):
     assert profile.count(lambda line: "second_nap" in line.frames) == pytest.approx(
         told["second_nap"] / 1e9 * 199, rel=0.35)
     assert all(frames for _, _, frames, _ in rows)
+
+
+def test_functions_of_brief_threads_get_their_true_share(daemon):
+    profile = daemon.record(workload("brief"), rate=499, flags=["--wall"])
+    rows = list(times(profile, "--state", "running"))
+    first, second, main = (total(rows, lambda _, __, frames: name in frames)
+                           for name in ("in_brief_thread", "in_briefer_thread", "in_main_thread"))
+
+    # Each ran for 0.6 s. With 300 samples, lent at random, that has a deviation of 8%.
+    assert (first, second, main) == pytest.approx((0.6e9,) * 3, rel=0.45)
+    assert all(frames[0] in ("[unsampled]", "[truncated]", "_start", THREAD_START)
+               for _, _, frames, _ in rows if "in_brief_thread" in frames)
+    assert "% [unsampled], too brief" in ctl("report", "--summary", "-i", profile.path).stdout
 
 
 def start_asleep(processes):
