@@ -1,6 +1,7 @@
 #include "cli/top/save.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 #include <time.h>
 
@@ -9,6 +10,9 @@
 #include "lib/encoding/encoder.h"
 
 #define MAX_NAMESAKES 10000
+
+/* A busy thread's last sample may be this old. */
+#define NOTABLE_LACK_NS (250 * NS_PER_MS)
 
 int save_check_folder(const char *folder)
 {
@@ -44,6 +48,51 @@ static u64 count_samples(struct profile *profile)
 	if (lost)
 		profile_count(profile, COUNTER_LOST "top", lost);
 	return delivered + lost;
+}
+
+static bool is_unfinished(const struct profile *profile, const struct profile_sample *sample)
+{
+	return sample->state == STATE_BLOCKED && !sample->waker &&
+	       !profile_stack_is_lost(profile, sample->stack);
+}
+
+/*
+ * A wait that goes on is sampled only every few seconds, but its end would have been at once. So it
+ * lasts to the end of the profile. Returns the most that a thread lacks all the same, because its
+ * wait has no sample yet.
+ */
+static u64 extend_waits(struct profile *profile)
+{
+	CLEANUP(roster_release) struct roster roster = roster_make(profile, UINT64_MAX);
+	AUTO_FREE struct profile_sample **lasts =
+		xcalloc(roster.members.count, sizeof(struct profile_sample *));
+	u64 lacking_ns = 0;
+
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		struct profile_sample *sample = &profile->samples.items[i];
+		struct profile_sample **last =
+			sample->thread ? &lasts[roster.by_thread[sample->thread]] : NULL;
+
+		if (last && (!*last || sample->time_ns >= (*last)->time_ns))
+			*last = sample;
+	}
+	for (u32 id = 0; id < roster.members.count; id++) {
+		const struct member *member = pool_at(&roster.members, id);
+		struct profile_sample *last = lasts[id];
+		u64 seen_ns = last ? last->time_ns : profile->start_ns;
+		u64 rest_ns = profile->end_ns - MIN(seen_ns, profile->end_ns);
+
+		if (!member->thread || member->gone)
+			continue;
+		if (last && is_unfinished(profile, last)) {
+			last->time_ns += rest_ns;
+			last->ns += rest_ns;
+			last->count += round((double)rest_ns / (double)MAX(profile->period_ns, 1));
+		} else {
+			lacking_ns = MAX(lacking_ns, rest_ns);
+		}
+	}
+	return lacking_ns;
 }
 
 /* Sets *name, which the file refers to, and which is to be freed after it. */
@@ -85,7 +134,12 @@ void save_recording(struct timeline *timeline, const struct saving *saving)
 	AUTO_BUFFER struct buffer bytes = {};
 	AUTO_FREE char *name = NULL;
 	CLEANUP(data_file_release) struct data_file file = DATA_FILE_INIT;
+	u64 lacking_ns = profile->wall ? extend_waits(profile) : 0;
 	u64 samples = count_samples(profile);
+	AUTO_FREE char *caveat =
+		lacking_ns > NOTABLE_LACK_NS
+			? xasprintf("; new waits lack up to %s", caption_length(lacking_ns).text)
+			: NULL;
 
 	profile->grouping = saving->sheet->view->grouping;
 	encoder_flush(encoder, true, &bytes);
@@ -93,6 +147,7 @@ void save_recording(struct timeline *timeline, const struct saving *saving)
 	    data_file_write(&file, bytes.data, bytes.size) < 0 || data_file_finish(&file) < 0)
 		data_file_withdraw(&file);
 	else
-		log_info("saved %s: %llu samples in %s", name, samples,
-			 caption_length(saving->range.until_ns - saving->range.since_ns).text);
+		log_info("saved %s: %llu samples in %s%s", name, samples,
+			 caption_length(saving->range.until_ns - saving->range.since_ns).text,
+			 caveat ?: "");
 }

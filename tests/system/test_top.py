@@ -66,6 +66,17 @@ def test_a_user_sees_their_own_waits(daemon, processes):
     assert row["wait_reason"] == "sleep" and row["blocked_ns"] > 0
 
 
+def test_a_saved_wait_that_goes_on_lasts_to_the_end(daemon, processes, tmp_path):
+    sleeper = processes.start("sleep", 1000)
+    wait_until(lambda: "(sleep) S" in open(f"/proc/{sleeper.pid}/stat").read(), "it sleeps")
+    with top(daemon, tmp_path, "--wall", "--pid", sleeper.pid, "--span", "1m") as term:
+        term.see("% clock_nanosl", r"^([3-9]|\d\d)\.\d s: ")
+        saved = Profile(tmp_path / term.save()[0])
+        term.quit()
+    summary = saved.table("report", "--summary")
+    assert summary["blocked_ns"] == pytest.approx(summary["duration_ns"], abs=1e6)
+
+
 def test_the_screen_outlasts_the_daemon_and_goes_on_with_the_next(start_daemon, processes):
     daemon = start_daemon()
     crowd = processes.start_ready(workload("crowd"), "live", 500)
