@@ -202,6 +202,11 @@ static int write_stacks(const struct request *request)
 	return output_commit(&output);
 }
 
+static bool has_threads(const struct view *view)
+{
+	return view->profile->threads.count > 1;
+}
+
 static int compare(struct request *request, const struct view_options *options)
 {
 	const struct view_options *sides = request->sides.options;
@@ -219,6 +224,16 @@ static int compare(struct request *request, const struct view_options *options)
 
 	if (!after)
 		return EXIT_FAILURE;
+	if (options->period_ns && before->has_own_times && after->has_own_times)
+		log_warning("--period is ignored, since both inputs have times of their own");
+	diff->merges_groups = has_threads(before) != has_threads(after) && before->groups.count &&
+			      after->groups.count;
+	if (diff->merges_groups)
+		log_warning(
+			"only one input has threads, so %s",
+			request->form > OPTION_JSON
+				? "stacks match only if the other's begin with the same labels; --by chooses those"
+				: "all are compared as one; \"export --json\" keeps them");
 	if (before->timed != after->timed)
 		log_warning(
 			"only one input has times, so counts are compared; --period gives the other its times");
@@ -272,7 +287,8 @@ static int run(int argc, char **argv)
 	};
 	AUTO_VIEW_OPTIONS struct view_options options = { .has_grouping = true,
 							  .grouping = GROUP_POOL,
-							  .merges_namesakes = true };
+							  .merges_namesakes = true,
+							  .shares_period = true };
 	struct request request = {};
 	int status;
 

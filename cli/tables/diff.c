@@ -124,12 +124,15 @@ static void add_side(struct rows *rows, const struct view *view, enum side side)
 	 * twice. */
 	CLEANUP(graph_freep)
 	struct graph *graph = graph_for_table(view, aliases_by_label(view->profile));
+	static const struct view_group all;
+	bool merges = rows->diff->merges_groups;
+	size_t step = merges ? view->groups.count : 1;
 
-	for (size_t i = 0; i < view->groups.count; i++) {
-		const struct view_group *group = &view->groups.items[i];
-		u32 label = add_label(rows, group_label(view, group));
+	for (size_t i = 0; i < view->groups.count; i += step) {
+		const struct view_group *group = merges ? &all : &view->groups.items[i];
+		u32 label = add_label(rows, merges ? xstrdup("") : group_label(view, group));
 
-		graph_fill(graph, group, 1);
+		graph_fill(graph, &view->groups.items[i], step);
 		for (size_t j = 0; j < graph->functions.count; j++) {
 			u32 function = graph->functions.items[j];
 			struct graph_node node = graph->nodes[function];

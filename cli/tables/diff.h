@@ -17,6 +17,7 @@ struct diff {
 	double scale; /* what the costs of `before` are multiplied by */
 	enum scaling scaling;
 	const char *why_unscaled; /* where the user did not ask for that; or NULL */
+	bool merges_groups;	  /* one side has no threads to match */
 	bool json;
 	bool by_total;
 	size_t top;

@@ -56,6 +56,7 @@ struct view_options {
 	bool lists_calls;     /* functions that were called are listed even without samples */
 	bool quiet;	      /* it tells of lost samples itself */
 	bool prints_mismatch; /* in place of a warning */
+	bool shares_period;   /* --period may be meant for another input */
 	bool count_stacks;    /* see struct profile */
 	enum stack_use stack_use;
 	bool counts_functions;		 /* it tells how many there are */

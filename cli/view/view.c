@@ -94,7 +94,8 @@ static int settle_times(struct view *view)
 	view->timed = profile->period_ns;
 	for (size_t i = 0; i < profile->samples.count && !view->timed; i++)
 		view->timed = profile->samples.items[i].ns;
-	if (view->timed && options->period_ns)
+	view->has_own_times = view->timed;
+	if (view->timed && options->period_ns && !options->shares_period)
 		log_warning("--period is ignored, since the input has times of its own");
 	if (view->timed || (!options->period_ns && !options->needs_ns))
 		return 0;
@@ -117,6 +118,32 @@ static int settle_times(struct view *view)
 		sample->ns = number_round(ns);
 	}
 	return 0;
+}
+
+/* Whether there are Python frames, and no stack that has one has any of the interpreter's. */
+static bool lacks_interpreter(const struct profile *profile)
+{
+	enum {
+		PYTHON = 1,
+		INTERPRETER = 2
+	};
+	AUTO_FREE u8 *kinds = xcalloc(profile->stacks.count, 1);
+	const struct view_options hiding = {};
+	bool has_python = false;
+
+	for (u32 id = 1; id < profile->stacks.count; id++) {
+		u32 function = stack_function(profile, id);
+
+		kinds[id] = kinds[profile_stack(profile, id)->parent];
+		if (profile_function(profile, function)->kind == FUNCTION_PYTHON)
+			kinds[id] |= PYTHON;
+		else if (function_is_hidden(profile, &hiding, function, true))
+			kinds[id] |= INTERPRETER;
+		if (kinds[id] == (PYTHON | INTERPRETER))
+			return false;
+		has_python |= kinds[id] & PYTHON;
+	}
+	return has_python;
 }
 
 /* Each remainder is carried on to the next sample, so that the total stays right. */
@@ -149,6 +176,11 @@ struct view *view_new(struct profile *profile, const struct view_options *option
 		profile_add_stack(profile, 0, profile_add_marker(profile, MARKER_NO_FRAMES));
 	if (!options->quiet)
 		warn_of_lost_samples(profile);
+	/* Folded text does not say which frames are the interpreter's. */
+	if (options->interpreter && !options->quiet && profile->start_ns &&
+	    lacks_interpreter(profile))
+		log_warning(
+			"the input has no frames of the interpreter among Python's; export it with --interpreter to keep them");
 	calls_warn(profile);
 	waits_from_markers(profile);
 	if (!options->quiet)

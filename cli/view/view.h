@@ -103,8 +103,9 @@ struct view {
 	struct profile *profile;
 	const struct view_options *options;
 	enum grouping grouping;
-	bool timed;    /* false for input that has only counts */
-	u32 no_frames; /* the stack of MARKER_NO_FRAMES */
+	bool timed;	    /* false for input that has only counts */
+	bool has_own_times; /* and not those of --period */
+	u32 no_frames;	    /* the stack of MARKER_NO_FRAMES */
 	struct weight total;
 	struct view_thread *threads;
 	/* The heaviest first. Those without samples have no cells, unless empty ones are kept. */

@@ -4,7 +4,7 @@ import xml.etree.ElementTree
 
 import pytest
 
-from recordings import Recording
+from recordings import Recording, server
 from viewing import SVG, export, rows, run, text
 
 PERIOD_NS = 10**7
@@ -72,3 +72,21 @@ def test_an_empty_side_is_not_said_to_be_scaled(tmp_path):
     for said in statements("--scale", "total", Recording().save(tmp_path / "empty.data"),
                            jobs(tmp_path)[1]):
         assert "not scaled, since one side is empty" in said
+
+
+def test_folded_text_matches_its_own_recording(tmp_path):
+    recording = server(tmp_path)
+    lines = export("folded", recording)
+    changes = rows("diff", lines, recording)
+
+    assert any(row["before_self_samples"] for row in changes)
+    assert all(row["before_self_samples"] == row["after_self_samples"] for row in changes)
+    for form in (), ("--folded",):
+        assert "only one input has threads" in run("diff", *form, lines, recording).stderr
+
+
+def test_a_period_is_ignored_only_if_neither_input_takes_it(tmp_path):
+    before, after = jobs(tmp_path)
+
+    assert "ignored" not in run("diff", "--period", "10ms", export("folded", before), after).stderr
+    assert run("diff", "--period", "10ms", before, after).stderr.count("--period is ignored") == 1

@@ -63,6 +63,12 @@ def test_json_of_a_real_recording(daemon):
     assert_same_views(profile.path, [view for view in VIEWS if view != "export --json"])
 
 
+def test_a_lack_of_the_interpreters_frames_is_told(mixed):
+    for options, is_told in (((), True), (("--interpreter",), False)):
+        said = run("report", "--interpreter", "-i", export("json", mixed, *options)).stderr
+        assert ("export it with --interpreter" in said) == is_told
+
+
 def test_json_hides_the_interpreter_as_the_recording_does(mixed):
     copy = export("json", mixed, "--interpreter")
 
