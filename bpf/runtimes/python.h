@@ -4,6 +4,8 @@
 #include "bpf/runtimes/python_threads.h"
 #include "bpf/shared/python_layouts.h"
 
+#define PYTHON_MAX_INTERPRETERS 1024
+
 /*
  * Each call of the C function that runs bytecode has a variable on its stack: up to 3.11 a link of
  * the chain of `cframe`, and since 3.12 a frame without code. That ties the two stacks together.
@@ -55,18 +57,34 @@ INLINE bool python_step(READER, __u32 index __attribute__((unused)))
 }
 DEFINE_READER_LOOP(python_step)
 
-INLINE bool python_is_at_gil(READER)
+/* Marks the stack if the thread's futex is in the interpreter's GIL, or steps to the next one. */
+INLINE bool python_try_gil(READER, __u32 index __attribute__((unused)))
 {
-	const struct python_walk *walk = &unwinder->runtime.python;
+	struct python_walk *walk = &unwinder->runtime.python;
 	const struct python_layout *layout = &walk->layout;
-	__u64 futex = arch_futex_address(&unwinder->saved);
-	__u64 gil = walk->file.runtime + layout->runtime_gil;
+	__u64 gil = layout->runtime_gil
+			    ? walk->file.runtime + layout->runtime_gil
+			    : read_word(SAME_READER, walk->interpreter + layout->interpreter_gil);
 
-	if (futex && !layout->runtime_gil)
-		gil = read_word(SAME_READER,
-				read_word(SAME_READER, walk->thread + layout->thread_interpreter) +
-					layout->interpreter_gil);
-	return futex && futex - gil < layout->gil_size + 2 * ARCH_MUTEX_SIZE;
+	if (arch_futex_address(&unwinder->saved) - gil < layout->gil_size + 2 * ARCH_MUTEX_SIZE) {
+		unwinder->stack.runtime.flags |= RUNTIME_AT_GIL;
+		return true;
+	}
+	walk->interpreter = read_word(SAME_READER, walk->interpreter + layout->interpreter_next);
+	return !walk->interpreter;
+}
+DEFINE_READER_LOOP(python_try_gil)
+
+/* A thread that is new, or calls in from C, waits for the GIL before it has a frame. */
+INLINE void python_mark_gil(READER)
+{
+	struct python_walk *walk = &unwinder->runtime.python;
+
+	if (!arch_futex_address(&unwinder->saved))
+		return;
+	walk->interpreter =
+		read_word(SAME_READER, walk->file.runtime + walk->layout.runtime_interpreters);
+	READER_LOOP(python_try_gil, PYTHON_MAX_INTERPRETERS);
 }
 
 /* `self` in threading.Thread._bootstrap() is the thread's object. */
@@ -102,15 +120,14 @@ INLINE void python_walk(READER)
 	const struct python_walk *walk = &unwinder->runtime.python;
 	struct runtime_part *part = &unwinder->stack.runtime;
 
-	if (!python_begin(unwinder) || !python_find_thread(SAME_READER))
+	if (!python_begin(unwinder))
 		return;
-	READER_LOOP(python_step, PYTHON_MAX_STEPS);
-	if (!walk->is_complete) {
-		part->words = part->flags = 0;
-		return;
+	if (python_find_thread(SAME_READER)) {
+		READER_LOOP(python_step, PYTHON_MAX_STEPS);
+		if (!walk->is_complete)
+			part->words = part->flags = 0;
+		else if (walk->bootstrap)
+			python_name_thread(SAME_READER);
 	}
-	if (python_is_at_gil(SAME_READER))
-		part->flags |= RUNTIME_AT_GIL;
-	if (walk->bootstrap)
-		python_name_thread(SAME_READER);
+	python_mark_gil(SAME_READER);
 }

@@ -177,6 +177,14 @@ def test_waiting_for_the_gil_is_told_from_other_locks(daemon, version):
         "python3": "condition", "sleeper": "lock", "rival-a": "gil", "rival-b": "gil"}
 
 
+@pytest.mark.parametrize("version", PYTHON_VERSIONS)
+def test_a_thread_without_python_frames_waits_for_the_gil_too(daemon, version):
+    make_known(daemon, conda_python(version))
+    profile = daemon.record(conda_python(version), FEATURES, "called_back", flags=["--wall"])
+    native, = (row for row in profile.table("threads") if row["tid"] != row["pid"])
+    assert native["wait_reason"] == "gil" and native["blocked_ns"] > 0.25e9
+
+
 def test_the_history_has_python_frames_and_thread_names(start_daemon):
     daemon = start_daemon(*KEEPING)
     make_known(daemon, DEBIAN_PYTHON)
