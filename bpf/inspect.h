@@ -151,9 +151,12 @@ int inspect(struct bpf_iter__task *iterator)
 	struct wall_tracks *tracks = bpf_task_storage_get(&wall_tracks, task, NULL, 0);
 	struct wall_track *track = track_of(task, session);
 
-	if (!tracks || !track || !identify_task(task, &sample->task) ||
-	    !session_wants(session, task, &sample->task))
+	if (!tracks || !track || !identify_task(task, &sample->task))
 		return 0;
+	if (!session_wants(session, task, &sample->task)) {
+		drop_time_away(track, session);
+		return 0;
+	}
 	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > ring_size / 4)
 		return ITERATOR_RETRY;
 

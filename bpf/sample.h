@@ -70,8 +70,15 @@ int on_cpu_clock(struct saved_registers *interrupted)
 
 	struct sample_event *sample = &unwinder->event.sample;
 
-	if (!identify_task(task, &sample->task) || !session_wants(session, task, &sample->task))
+	if (!identify_task(task, &sample->task))
 		return 0;
+	if (!session_wants(session, task, &sample->task)) {
+		struct wall_track *track = session->wall_slot ? track_of(task, session) : NULL;
+
+		if (track)
+			drop_time_away(track, session);
+		return 0;
+	}
 	sample->time_ns = bpf_ktime_get_ns();
 	if (sample->time_ns >= session->until_ns && session->from_ns)
 		report_usage_once(session->id, &sample->task);

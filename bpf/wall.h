@@ -307,13 +307,22 @@ int on_exec(__u64 *arguments)
 	return 0;
 }
 
-/* on_last_lap()'s own: it runs with interrupts on, and its stack has no room for a sample. */
+/* For the programs below. They run with interrupts on, and have no room for a sample. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
 	__type(value, struct sample_event);
 } last_samples SEC(".maps");
+
+/* Sends all that the current task still owes. */
+INLINE void send_last_lap(struct wall_track *track, const struct session_state *session,
+			  struct sample_event *sample)
+{
+	__sync_fetch_and_add(&track->owed_ns[SAMPLE_RUNNING],
+			     end_running_lap(track, session, bpf_ktime_get_ns(), SAMPLE_RUNNING));
+	send_remainders(track, sample);
+}
 
 SEC("tp_btf/sched_process_exit")
 int on_last_lap(__u64 *arguments)
@@ -330,13 +339,48 @@ int on_last_lap(__u64 *arguments)
 	FOR_EACH_TRACK (track, tracks) {
 		const struct session_state *session = find_session(track->session);
 
-		if (session && session_wants(session, task, &sample->task)) {
-			__sync_fetch_and_add(&track->owed_ns[SAMPLE_RUNNING],
-					     end_running_lap(track, session, bpf_ktime_get_ns(),
-							     SAMPLE_RUNNING));
-			send_remainders(track, sample);
-		}
+		if (session && session_wants(session, task, &sample->task))
+			send_last_lap(track, session, sample);
 		track->session = 0;
+	}
+	return 0;
+}
+
+/* A process that renames itself leaves or joins the targets that go by name. */
+SEC("tp_btf/task_rename")
+int on_new_name(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	__u32 zero = 0;
+	struct sample_event *sample = bpf_map_lookup_elem(&last_samples, &zero);
+	struct task_id renamed = {};
+
+	if (task->pid != task->tgid || task->pid != (__s32)bpf_get_current_pid_tgid() || !sample ||
+	    !identify_task(task, &sample->task))
+		return 0;
+	name_task(task, &sample->task);
+	bpf_probe_read_kernel_str(renamed.process, TASK_NAME_SIZE, (void *)arguments[1]);
+#pragma clang loop unroll(disable)
+	for (int slot = 0; slot < MAX_WALL_SESSIONS; slot++) {
+		const struct session_state *session = find_session(wall_sessions[slot]);
+
+		if (!session || session->kind != TARGET_NAME ||
+		    (session->viewer && session->viewer != sample->task.owner))
+			continue;
+
+		bool matched = process_name_matches(&session->pattern, &sample->task);
+
+		if (matched == !!process_name_matches(&session->pattern, &renamed))
+			continue;
+
+		struct wall_track *track = track_of(task, session);
+
+		if (track && matched)
+			send_last_lap(track, session, sample);
+		if (track)
+			track->session = 0;
+		if (!matched)
+			enrol(task, session, SAMPLE_RUNNING, bpf_ktime_get_ns());
 	}
 	return 0;
 }

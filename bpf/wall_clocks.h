@@ -187,6 +187,22 @@ INLINE void enrol(struct task_struct *task, const struct session_state *session,
 	(void)__sync_lock_test_and_set(&track->session, session->id);
 }
 
+/*
+ * Drops the time of a task that is outside the target, or it would be booked when the task is back.
+ * No program sees it leave when it is moved to another cgroup, or renamed by another thread.
+ */
+INLINE void drop_time_away(struct wall_track *track, const struct session_state *session)
+{
+	__u64 lap = track->lap, now = bpf_ktime_get_ns();
+
+	if (__sync_val_compare_and_swap(&track->lap, lap,
+					LAP(clip(session, now), LAP_STATE(lap))) != lap)
+		return;
+	if (LAP_STATE(lap) == SAMPLE_RUNNING)
+		track->cpu_ns += lap_length(lap, session, now);
+	track->owed_ns[SAMPLE_RUNNING] = track->stolen_ns = 0;
+}
+
 /* Its type differs between kernels. */
 INLINE bool is_on_cpu(struct task_struct *task)
 {

@@ -52,8 +52,9 @@ static u32 max_kernel_frames(void)
 static struct bpf_program *wall_program(const struct thprof_bpf *object, int number)
 {
 	struct bpf_program *programs[WALL_HOOKS] = {
-		object->progs.on_resumed, object->progs.on_last_lap,   object->progs.on_switch,
-		object->progs.on_waking,  object->progs.on_new_thread, object->progs.on_exec,
+		object->progs.on_resumed,  object->progs.on_last_lap,	object->progs.on_switch,
+		object->progs.on_waking,   object->progs.on_new_thread, object->progs.on_exec,
+		object->progs.on_new_name,
 	};
 
 	return programs[number];

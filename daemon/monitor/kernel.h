@@ -5,7 +5,7 @@
 #include "daemon/config.h"
 #include "lib/base/alloc.h"
 
-#define WALL_HOOKS 6
+#define WALL_HOOKS 7
 
 struct hook {
 	int program;
