@@ -86,10 +86,11 @@ static int take_option(struct request *request, int option)
 
 static int show_stacks(const struct request *request)
 {
-	CLEANUP(profile_freep) struct profile *profile = profile_new();
 	bool has_our_ids = false;
+	CLEANUP(profile_freep)
+	struct profile *profile = glimpse_take(&request->target, request->socket, &has_our_ids);
 
-	if (glimpse_take(&request->target, request->socket, profile, &has_our_ids) < 0)
+	if (!profile)
 		return EXIT_FAILURE;
 	if (!has_our_ids)
 		log_info("thprofd is in another PID namespace, and takes ids as they are there");

@@ -9,6 +9,9 @@
 #define GLIMPSE_NS (20 * NS_PER_MS)
 #define GLIMPSE_RATE 1999
 
+/* Samples have Python frames once the daemon has read the interpreter. */
+#define LONGER_GLIMPSE_NS (500 * NS_PER_MS)
+
 /* Returns 1 if the recording is complete, 0 to go on and -1 on a failure. */
 static int take_chunk(struct decoder *decoder, const struct chunk *chunk)
 {
@@ -26,8 +29,8 @@ static int take_chunk(struct decoder *decoder, const struct chunk *chunk)
 	return strcmp(message_string(message, "reply"), "finished") == 0;
 }
 
-int glimpse_take(const struct target_options *target, const char *socket, struct profile *profile,
-		 bool *has_our_ids)
+static int record(const struct target_options *target, const char *socket, u64 duration_ns,
+		  struct profile *profile, bool *has_our_ids)
 {
 	CLEANUP(connection_close) struct connection connection = CONNECTION_INIT;
 	CLEANUP(decoder_freep) struct decoder *decoder = decoder_new(profile);
@@ -43,7 +46,7 @@ int glimpse_take(const struct target_options *target, const char *socket, struct
 		&connection,
 		json_pack("{s:s, s:O, s:o, s:i, s:I, s:b}", "request", "record", "target", wanted,
 			  "description", message_text(description), "rate", GLIMPSE_RATE,
-			  "duration_ns", (json_int_t)GLIMPSE_NS, "wall", true));
+			  "duration_ns", (json_int_t)duration_ns, "wall", true));
 
 	if (!reply)
 		return -1;
@@ -54,4 +57,43 @@ int glimpse_take(const struct target_options *target, const char *socket, struct
 		return log_error(-1,
 				 "this thprofd cannot see waiting threads; upgrade and restart it");
 	return MIN(r, 0);
+}
+
+static bool lacks_python_frames(const struct profile *profile)
+{
+	enum {
+		INTERPRETER = 1,
+		PYTHON = 2
+	};
+	AUTO_FREE u8 *marks = xcalloc(profile->stacks.count, 1);
+
+	for (u32 id = 1; id < profile->stacks.count; id++) {
+		const struct profile_stack *stack = profile_stack(profile, id);
+		const struct profile_function *function =
+			profile_function(profile, profile_frame(profile, stack->frame)->function);
+
+		marks[id] = marks[stack->parent];
+		if (function->kind == FUNCTION_PYTHON)
+			marks[id] |= PYTHON;
+		else if (profile_module(profile, function->module)->flags & MODULE_INTERPRETER)
+			marks[id] |= INTERPRETER;
+	}
+	for (size_t i = 0; i < profile->samples.count; i++)
+		if (marks[profile->samples.items[i].stack] == INTERPRETER)
+			return true;
+	return false;
+}
+
+struct profile *glimpse_take(const struct target_options *target, const char *socket,
+			     bool *has_our_ids)
+{
+	CLEANUP(profile_freep) struct profile *first = profile_new(), *second = profile_new();
+
+	if (record(target, socket, GLIMPSE_NS, first, has_our_ids) < 0)
+		return NULL;
+	if (!lacks_python_frames(first))
+		return TAKE_PTR(first);
+	return record(target, socket, LONGER_GLIMPSE_NS, second, has_our_ids) < 0
+		       ? NULL
+		       : TAKE_PTR(second);
 }

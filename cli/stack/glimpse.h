@@ -5,8 +5,8 @@
 #include "lib/profile/profile.h"
 
 /*
- * Fills `profile`, and tells whether its ids are those of our own /proc. `socket` is as for
- * connection_open(). Returns 0, or a negative number after logging.
+ * The profile, or NULL after logging. Tells whether its ids are those of our own /proc. `socket` is
+ * as for connection_open().
  */
-int glimpse_take(const struct target_options *target, const char *socket, struct profile *profile,
-		 bool *has_our_ids);
+struct profile *glimpse_take(const struct target_options *target, const char *socket,
+			     bool *has_our_ids);

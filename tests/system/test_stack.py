@@ -7,6 +7,7 @@ import re
 import pytest
 
 from profiling import run, wait_until, workload
+from runtimes import DEBIAN_PYTHON
 
 IDLE = 20
 
@@ -87,3 +88,12 @@ def test_no_thread_is_stopped_or_woken(daemon, processes):
 def test_refusals(daemon, options, status, words):
     result = daemon.ctl("stack", *options, status=status)
     assert words in result.stderr and not result.stdout
+
+
+def test_a_busy_python_has_its_frames_though_the_daemon_is_new(start_daemon, processes):
+    program = "def spin():\n print('ready', flush=True)\n while True: pass\nspin()"
+    pid = processes.start_ready(DEBIAN_PYTHON, "-c", program).pid
+
+    # On a loaded machine, reading the interpreter may outlast the second look too.
+    wait_until(lambda: "spin" in start_daemon().ctl("stack", "--pid", pid).stdout,
+               "a new daemon shows the frames at its first try")
