@@ -212,7 +212,7 @@ static bool add_shared(struct debug_file *file, const char *path, struct error *
 	return file->shared;
 }
 
-struct debug_file *debug_file_find(const struct profile *profile,
+struct debug_file *dwarf_file_find(const struct profile *profile,
 				   const struct profile_module *module, struct error *error)
 {
 	const char *path = profile_string(profile, module->path);

@@ -13,7 +13,7 @@ struct debug_file {
  * Tries the module's own file, /usr/lib/debug/.build-id, the file's debug link, and the servers in
  * DEBUGINFOD_URLS. Returns NULL, with the reason, if none has it.
  */
-struct debug_file *debug_file_find(const struct profile *profile,
+struct debug_file *dwarf_file_find(const struct profile *profile,
 				   const struct profile_module *module, struct error *error);
 
 /* Closes a file, or NULL. */

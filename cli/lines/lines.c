@@ -65,7 +65,7 @@ static void expand_module(struct resolver *resolver, const struct wanted *wanted
 	const char *path = profile_string(resolver->profile, module->path);
 	struct error error;
 	CLEANUP(debug_file_freep)
-	struct debug_file *file = debug_file_find(resolver->profile, module, &error);
+	struct debug_file *file = dwarf_file_find(resolver->profile, module, &error);
 
 	if (!file) {
 		/* Nobody expects source lines of "[vdso]". */

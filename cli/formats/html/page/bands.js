@@ -6,7 +6,8 @@ const WALL_BANDS = [
 	{ key: 'runnable', name: 'runnable', meaning: 'waiting for a CPU' },
 	{ key: 'lock', name: 'lock', meaning: 'blocked on a lock or the GIL' },
 	{ key: 'io', name: 'I/O', meaning: 'blocked on a disk, a pipe, a socket or a device' },
-	{ key: 'idle', name: 'other waits', meaning: 'on a condition, asleep, polling, or blocked on anything else' },
+	{ key: 'idle', name: 'other waits',
+		meaning: 'on a condition, asleep, polling, or blocked on anything else' },
 	{ key: 'marker', name: 'unknown', meaning: 'lost, with its state' },
 ];
 
@@ -20,7 +21,9 @@ const CPU_BANDS = [
 ];
 
 /** @type {Record<string, string>} */
-const BAND_OF_REASON = { lock: 'lock', gil: 'lock', disk: 'io', pipe: 'io', socket: 'io', device: 'io' };
+const BAND_OF_REASON = {
+	lock: 'lock', gil: 'lock', disk: 'io', pipe: 'io', socket: 'io', device: 'io',
+};
 
 const STATE_BLOCKED = 2;
 
