@@ -108,6 +108,7 @@ static void supervise(struct monitor *monitor, pid_t worker)
 			sd_notify(0, "STOPPING=1");
 			monitor->stopping = true;
 			kill(worker, SIGTERM);
+			kill(worker, SIGCONT);
 		}
 	}
 }

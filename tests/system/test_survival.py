@@ -176,3 +176,14 @@ def test_samples_are_whole_after_churn(start_daemon, processes):
     later = daemon.record(workload("chain"), 200)
     assert later.whole_share(lambda line: "inner" in line.frames) == 1
     wait_until(lambda: descriptors(worker) <= idle + 1, "the binaries are closed")
+
+
+def test_a_daemon_whose_worker_is_stopped_still_ends(start_daemon):
+    daemon = start_daemon()
+    worker = daemon.status()["worker_pid"]
+    os.kill(worker, signal.SIGSTOP)
+    wait_until(lambda: "\nState:\tT" in pathlib.Path(f"/proc/{worker}/status").read_text(),
+               "the worker is stopped")
+    daemon.process.terminate()
+
+    assert daemon.process.wait(PATIENCE) == 0
