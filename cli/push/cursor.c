@@ -100,10 +100,43 @@ int replace_file(int directory, const char *name, const char *new_name, const vo
 	return 0;
 }
 
+static bool is_at_its_path(const struct cursor_file *file)
+{
+	struct stat held, named;
+
+	return fstat(file->directory, &held) == 0 && stat(file->path, &named) == 0 &&
+	       held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
+
+/* Goes over to the directory that has the path now, in which nothing is saved yet. */
+static int follow_path(struct cursor_file *file)
+{
+	if (is_at_its_path(file))
+		return 0;
+
+	AUTO_CLOSE int directory = open_directory(file->path);
+	int r = directory < 0 ? directory : flock(directory, LOCK_EX | LOCK_NB) < 0 ? -errno : 0;
+
+	if (r < 0)
+		return log_error(
+			r,
+			"cannot save the cursor in %s, which was removed or replaced: %s; nothing is sent until it can be, or push is restarted",
+			file->path, r == -EWOULDBLOCK ? "another program uses it" : strerror(-r));
+	log_warning(
+		"%s was removed or replaced; the cursor is saved there again, but refused profiles that waited in it are given up",
+		file->path);
+	closep(&file->directory);
+	file->directory = take_fd(&directory);
+	file->saved = (struct push_cursor){};
+	return 0;
+}
+
 int cursor_file_save(struct cursor_file *file, const struct push_cursor *cursor)
 {
-	if (memcmp(cursor, &file->saved, sizeof(*cursor)) == 0)
-		return 0;
+	int r = follow_path(file);
+
+	if (r < 0 || memcmp(cursor, &file->saved, sizeof(*cursor)) == 0)
+		return r;
 
 	AUTO_JSON json_t *object = allocated(json_pack(
 		"{" MEMBERS ", s:I}", "version", VERSION, "segment", cursor->segment, "offset",
@@ -112,8 +145,8 @@ int cursor_file_save(struct cursor_file *file, const struct push_cursor *cursor)
 		(json_int_t)cursor->next_ns, "batch_ns", (json_int_t)cursor->batch_ns));
 	AUTO_FREE char *text = allocated(json_dumps(object, JSON_INDENT(2)));
 	AUTO_FREE char *lines = xasprintf("%s\n", text);
-	int r = replace_file(file->directory, NAME, NEW_NAME, lines, strlen(lines));
 
+	r = replace_file(file->directory, NAME, NEW_NAME, lines, strlen(lines));
 	if (r < 0)
 		return log_error(
 			r, "cannot save the cursor in %s: %s; nothing is sent until it can be",

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import time
 
 import pytest
@@ -249,3 +250,22 @@ def test_a_cursor_of_the_first_release_goes_on_in_mid_batch(start_daemon, connec
     assert by_service(server) == {"db": 5, "cron": 3}
     assert server.uploads[0].time == pytest.approx(1790000000.001, abs=0.0001)
     assert json.loads(pusher.cursor.read_text())["version"] == 1
+
+
+def test_push_takes_up_a_state_directory_that_was_made_again(known, connect):
+    pusher, server = connect(known)
+    server.has_ingesters = False
+    pusher.start()
+    pusher.wait_for(lambda: server.requests, "it has tried")
+    pusher.process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, pusher.process.pid, os.WSTOPPED)
+    shutil.rmtree(pusher.cursor.parent)
+    pusher.cursor.parent.mkdir()
+    pusher.process.send_signal(signal.SIGCONT)
+    server.has_ingesters = True
+    pusher.wait_for(lambda: by_service(server) == KNOWN and pusher.cursor.exists(), "it goes on")
+
+    assert "another program uses it" in pusher.once(status=1)
+    assert "removed or replaced" in pusher.stop()
+    pusher.once()
+    assert by_service(server) == KNOWN
