@@ -164,7 +164,7 @@ static bool needs_restart(const struct history *history)
 {
 	struct store_status store = store_status(history->store);
 
-	if (!history->setup->systemd_made_state || !store.removed_segments ||
+	if (!history->setup->systemd_made_state || !(store.removed_segments || store.lost_mount) ||
 	    (store.error != EROFS && store.error != EACCES && store.error != ENOENT))
 		return false;
 	for (u32 slot = 0; slot < MAX_SESSIONS; slot++) {

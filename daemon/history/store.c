@@ -167,6 +167,7 @@ static void note_error(struct store *store, int error)
 static void pause_writing(struct store *store, const struct batch *batch, int error)
 {
 	note_error(store, error);
+	store->status.lost_mount = ask(store, SEGMENT_CHECK_MOUNT, &batch->segment) == -EXDEV;
 	store->status.broken_segment = batch->segment.number;
 	if (store->fd >= 0 && !last_segment(store)->size) {
 		ask(store, SEGMENT_REMOVE, &batch->segment);

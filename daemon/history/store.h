@@ -20,6 +20,7 @@ struct store_status {
 	u64 removed_segments; /* by something else */
 	u64 broken_segment;   /* the number of the last one that could not be written */
 	int error;	      /* why it is paused, or 0 */
+	bool lost_mount;      /* at the last failure, systemd's mount of the directory was gone */
 };
 
 struct store;

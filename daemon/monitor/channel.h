@@ -93,8 +93,9 @@ struct probes_request {
 enum segment_action {
 	SEGMENT_READ,
 	SEGMENT_CREATE,
-	SEGMENT_REMOVE, /* its success is -ENOENT */
-	SEGMENT_LIST,	/* a file with a struct segment for each, in order */
+	SEGMENT_REMOVE,	     /* its success is -ENOENT */
+	SEGMENT_LIST,	     /* a file with a struct segment for each, in order */
+	SEGMENT_CHECK_MOUNT, /* -EXDEV if systemd's mount of the directory is gone */
 };
 
 struct segment_request {

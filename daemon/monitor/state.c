@@ -114,6 +114,27 @@ static int write_list(struct state *state)
 	return r ?: take_fd(&fd);
 }
 
+/* 1 or 0, or a negative errno. */
+static int is_mount_point(const char *path)
+{
+	struct statx status;
+
+	if (statx(AT_FDCWD, path, 0, 0, &status) < 0)
+		return errno == ENOENT ? 0 : -errno;
+	return !!(status.stx_attributes & STATX_ATTR_MOUNT_ROOT);
+}
+
+/*
+ * systemd mounts all of a service's directories or none, and a mount goes with its directory. So
+ * this is false after a restart, whatever else keeps the directory from being written.
+ */
+static bool has_lost_its_mount(const struct state *state)
+{
+	const char *sibling = getenv("RUNTIME_DIRECTORY");
+
+	return sibling && is_mount_point(sibling) > 0 && is_mount_point(state->path) == 0;
+}
+
 int state_serve(struct state *state, const struct segment_request *request)
 {
 	bool creates = request->action == SEGMENT_CREATE;
@@ -121,6 +142,8 @@ int state_serve(struct state *state, const struct segment_request *request)
 
 	if (request->action == SEGMENT_LIST)
 		return write_list(state);
+	if (request->action == SEGMENT_CHECK_MOUNT)
+		return has_lost_its_mount(state) ? -EXDEV : -ENOENT;
 
 	int r = follow_path(state, creates), directory = state->directory;
 
