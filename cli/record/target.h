@@ -25,14 +25,15 @@ enum target_option {
 	{ "all", no_argument, NULL, TARGET_OPTION_ALL }
 /* clang-format on */
 
-#define TARGET_HELP                                                                                \
-	"Target, one of:\n"                                                                        \
-	"  --pid P[,P]           these processes, with all their threads\n"                        \
-	"  --tid T[,T]           these threads\n"                                                  \
-	"  --name GLOB           processes of this name, including those that start later\n"       \
-	"  --cgroup PATH         a cgroup (version 2) and those below it\n"                        \
-	"  --unit-name SERVICE   a systemd unit, also after it restarts\n"                         \
-	"  --all                 everything that the daemon can see\n"                             \
+#define TARGET_HELP                                                                                  \
+	"Target, one of:\n"                                                                          \
+	"  --pid P[,P]           these processes, with all their threads\n"                          \
+	"  --tid T[,T]           these threads\n"                                                    \
+	"  --name GLOB           processes of this name, including those that start later\n"         \
+	"  --cgroup PATH         a cgroup (version 2) and those below it\n"                          \
+	"  --unit-name SERVICE   a systemd unit, also after it restarts; a recording with no time\n" \
+	"                        limit ends once the unit has had no process for 10 s\n"             \
+	"  --all                 everything that the daemon can see\n"                               \
 	"  -- COMMAND...         run it, follow its descendants, and exit with its status\n"
 
 /* All zero is no target yet. */

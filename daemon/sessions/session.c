@@ -167,6 +167,9 @@ static bool has_lost_its_unit(struct session *session, u64 now)
 {
 	if (session->state->kind != TARGET_UNIT)
 		return false;
+
+	bool waits = session->duration_ns || session->is_watched;
+
 	if (session->living_threads || !session->last_thread_ns)
 		session->last_thread_ns = now;
 	if (!session->living_threads && !session->has_missed_its_unit)
@@ -174,10 +177,10 @@ static bool has_lost_its_unit(struct session *session, u64 now)
 			session, "warning",
 			session->state->viewer
 				? "the unit has no process of yours now; those of other users take sudo or the group " ACCESS_GROUP
-				: "the unit has no process now; it is sampled again when it starts");
+			: waits ? "the unit has no process now; it is sampled again when it starts"
+				: "the unit has no process now; the recording ends unless it starts within 10 s. One with a time limit, such as -d 1h, waits for it");
 	session->has_missed_its_unit |= !session->living_threads;
-	return !session->duration_ns && !session->is_watched &&
-	       now > session->last_thread_ns + UNIT_ABSENCE_NS;
+	return !waits && now > session->last_thread_ns + UNIT_ABSENCE_NS;
 }
 
 static void go_on(struct session *session, u64 now)
