@@ -34,7 +34,7 @@ static const char help[] =
 	"  --history-age TIME    and for at most this long (default 7d)\n"
 	"  --access all|group    serve every user their own processes (default), or only\n"
 	"                        root and the group " ACCESS_GROUP "\n"
-	"  --user-memory SIZE    the most for reading and keeping one ordinary user's\n"
+	"  --user-memory SIZE    the most for the tables and symbols of one ordinary user's\n"
 	"                        own binaries (default 128M)\n"
 	"  --memory SIZE         stay under this much memory in all (default: the limit of its\n"
 	"                        cgroup, or else 2G)\n"

@@ -99,7 +99,11 @@ static void print_modules(const json_t *modules, bool list)
 
 		printf("%-11s ", "");
 		print_text(message_string(module, "path"));
-		if (!json_is_true(json_object_get(module, "readable")))
+		if (json_is_true(json_object_get(module, "over_user_memory")))
+			puts(": not read for lack of memory; raise thprofd's user-memory");
+		else if (json_is_true(json_object_get(module, "over_memory")))
+			puts(": not read for lack of memory; raise thprofd's MemoryMax= or memory");
+		else if (!json_is_true(json_object_get(module, "readable")))
 			puts(": unreadable");
 		else
 			printf(": %s%s%s\n", symbols ? "" : "stripped",

@@ -19,4 +19,6 @@ static const struct {
 	{ "no_perf_map", MODULE_NO_PERF_MAP },
 	{ "private", MODULE_PRIVATE },
 	{ "unreadable_debug_file", MODULE_UNREADABLE_DEBUG_FILE },
+	{ "over_user_memory", MODULE_OVER_USER_MEMORY },
+	{ "over_memory", MODULE_OVER_MEMORY },
 };

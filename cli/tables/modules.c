@@ -41,6 +41,10 @@ static struct graph *module_graph(const struct view *view, bool split)
 
 static const char *describe_lack(u32 flags)
 {
+	if (flags & MODULE_OVER_USER_MEMORY)
+		return "room in thprofd's user-memory";
+	if (flags & MODULE_OVER_MEMORY)
+		return "room in thprofd's memory";
 	if (flags & MODULE_UNREADABLE)
 		return "a readable file";
 	if (flags & MODULE_UNREADABLE_DEBUG_FILE)

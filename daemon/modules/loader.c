@@ -4,12 +4,16 @@
 #include <malloc.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "daemon/modules/crew.h"
 #include "daemon/modules/debug_lookup.h"
 #include "daemon/monitor/open_files.h"
 #include "lib/base/budget.h"
 #include "lib/profile/profile.h"
+
+/* By its size on disk, so that holes and compression gain a file nothing. */
+#define ALLOWANCE_PER_BYTE 2
 
 /* Files must be opened while their processes live, so the openers never wait for a read. */
 struct loader {
@@ -30,7 +34,10 @@ struct job {
 	struct binary *binary;
 	struct stored_table table;
 	struct budget budget;
+	struct debug_lookup lookup;
 	u32 payer;
+	u64 allowance, borrowed;
+	enum shortage shortage;
 };
 
 static struct job *new_job(struct loader *loader, const struct file_event *file, struct chore chore)
@@ -138,6 +145,24 @@ static void give_up_priority(void)
 		setpriority(PRIO_PROCESS, 0, 0);
 }
 
+static u64 allowance_of(int fd)
+{
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return 0;
+	return MIN((u64)status.st_blocks * S_BLKSIZE, (u64)status.st_size) * ALLOWANCE_PER_BYTE;
+}
+
+static int open_debug_file_of(void *context, const char *path, bool own_root)
+{
+	struct job *job = context;
+	int fd = debug_lookup_open(&job->lookup, path, own_root);
+
+	job->allowance = MAX(job->allowance, allowance_of(fd));
+	return fd;
+}
+
 static void parse(struct job *job, int thread, int channel)
 {
 	const struct file_facts *facts = &job->opened.facts;
@@ -146,12 +171,12 @@ static void parse(struct job *job, int thread, int channel)
 				: job->opened.fd < 0 ? vdso_open()
 						     : elf_file_first_image(job->opened.fd);
 	char path[PATH_MAX];
-	/* Someone who runs their own program may keep its symbols private. */
-	struct debug_lookup lookup = { channel, job->file.tid, job->file.parent_pid,
-				       job->file.uid == facts->owner ? facts->owner : (u32)-1,
-				       false };
-	struct debug_finder finder = { path, debug_lookup_open, &lookup };
+	struct debug_finder finder = { path, open_debug_file_of, job };
 
+	/* Someone who runs their own program may keep its symbols private. */
+	job->lookup = (struct debug_lookup){ channel, job->file.tid, job->file.parent_pid,
+					     job->file.uid == facts->owner ? facts->owner : (u32)-1,
+					     false };
 	file_event_path(&job->file, job->file.rooted_size, path);
 	job->binary = binary_read(file, &finder);
 	elf_file_free(file);
@@ -161,7 +186,7 @@ static void parse(struct job *job, int thread, int channel)
 		binary_free(job->binary);
 		job->binary = binary_read(NULL, NULL);
 	}
-	if (facts->is_private || lookup.found_private) {
+	if (facts->is_private || job->lookup.found_private) {
 		job->binary->flags |= MODULE_PRIVATE;
 		job->binary->owner = OWNER(facts->owner);
 	}
@@ -170,14 +195,21 @@ static void parse(struct job *job, int thread, int channel)
 static bool extend_budget(struct budget *budget, size_t bytes)
 {
 	struct job *job = (void *)((char *)budget - offsetof(struct job, budget));
-	char path[PATH_MAX];
+	struct quota *quota = job->loader->quota;
+	u64 loan = MIN(bytes, job->allowance - job->borrowed);
 
-	file_event_path(&job->file, job->file.path_size, path);
 	/* The quota's own allocations are not the binary's. */
 	budget_set(NULL);
+	if (loan && !quota_borrow(quota, job->payer, loan))
+		loan = 0;
 
-	bool has_room = quota_reserve(job->loader->quota, job->payer, bytes, path);
+	bool has_room =
+		loan == bytes || quota_reserve(quota, job->payer, bytes - loan, &job->shortage);
 
+	if (has_room)
+		job->borrowed += loan;
+	else
+		quota_repay(quota, job->payer, loan);
 	budget_set(budget);
 	return has_room;
 }
@@ -187,6 +219,7 @@ static void run_read(struct chore *chore, int thread, int channel)
 	struct job *job = (struct job *)chore;
 
 	give_up_priority();
+	job->allowance = allowance_of(job->opened.fd);
 	job->budget.extend = extend_budget;
 	budget_set(&job->budget);
 	parse(job, thread, channel);
@@ -203,11 +236,13 @@ static void finish_read(struct chore *chore, UNUSED bool has_run)
 	struct loader *loader = job->loader;
 
 	loader_close(loader, &job->file, job->opened.fd);
-	quota_unreserve(loader->quota, job->payer, job->budget.granted);
+	quota_unreserve(loader->quota, job->payer, job->budget.granted - job->borrowed);
+	quota_repay(loader->quota, job->payer, job->borrowed);
 	if (is_awaited(job)) {
-		loader->client.read(
-			loader->client.context, job->file.id,
-			(struct read_file){ job->binary, job->table, job->budget.refused });
+		loader->client.read(loader->client.context, job->file.id,
+				    (struct read_file){ job->binary, job->table,
+							job->budget.refused, job->shortage,
+							job->allowance });
 	} else {
 		binary_free(job->binary);
 		arenas_remove(loader->arenas, &job->table);

@@ -20,6 +20,8 @@ struct read_file {
 	struct binary *binary; /* NULL if the file system does not answer */
 	struct stored_table table;
 	u64 refused_bytes; /* unless 0, it is unreadable for want of at least so much memory */
+	enum shortage shortage;
+	u64 allowance; /* what its size entitled it to, beside the quota */
 };
 
 /* Each is called once for each request, in the loop, and takes over what it is given. */

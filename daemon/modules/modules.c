@@ -24,6 +24,9 @@
 #define OPEN_PAUSE_NS (10 * NS_PER_SEC)
 #define REMEMBERED_FAILURES 64
 
+/* A file that gets no memory is logged once, however often it is tried again. */
+#define REMEMBERED_REFUSALS 256
+
 /* After BPF has forgotten a module, its last samples may still be on their way. */
 #define GRACE_NS (2 * NS_PER_SEC)
 
@@ -40,6 +43,8 @@ struct modules {
 	size_t idle_files;
 	struct file_key failures[REMEMBERED_FAILURES];
 	size_t failure_count;
+	struct file_key refusals[REMEMBERED_REFUSALS];
+	size_t refusal_count;
 	u64 evictions;
 };
 
@@ -170,25 +175,43 @@ static size_t symbol_bytes(const struct module *module)
 	return table->names.size + table->symbols.count * sizeof(struct symbol);
 }
 
-/* It is tried again later, unless it could never fit. */
-static void refuse(struct modules *modules, struct module *module, u64 bytes)
+static void log_refusal(struct modules *modules, const struct module *module,
+			enum shortage shortage)
 {
+	const struct file_key *key = &module->file->key;
+
+	for (size_t i = 0; i < MIN(modules->refusal_count, REMEMBERED_REFUSALS); i++)
+		if (memcmp(&modules->refusals[i], key, sizeof(*key)) == 0)
+			return;
+	modules->refusals[modules->refusal_count++ % REMEMBERED_REFUSALS] = *key;
+	log_warning("%s of the user %u gets no names: %s", module->path, module->payer,
+		    shortage_describe(shortage));
+}
+
+/* It is tried again later, unless it could never fit. */
+static void refuse(struct modules *modules, struct module *module, enum shortage shortage,
+		   u64 bytes, u64 allowance)
+{
+	log_refusal(modules, module, shortage);
 	arenas_remove(modules->arenas, &module->table);
 	binary_free(module->binary);
 	module->table = (struct stored_table){};
 	module->binary = binary_read(NULL, NULL);
-	if (bytes <= quota_limit(&modules->quota, module->payer))
+	module->binary->flags |=
+		shortage == SHORTAGE_OF_ALL ? MODULE_OVER_MEMORY : MODULE_OVER_USER_MEMORY;
+	if (bytes <= quota_limit(&modules->quota, module->payer, allowance))
 		module->retire_at_ns = now_ns() + OPEN_PAUSE_NS;
 }
 
 static void charge(struct modules *modules, struct module *module)
 {
 	u64 bytes = table_bytes(module) + symbol_bytes(module);
+	enum shortage shortage;
 
-	if (quota_charge(&modules->quota, module->payer, bytes, module->path))
+	if (quota_charge(&modules->quota, module->payer, bytes, &shortage))
 		module->charged_bytes = bytes;
 	else
-		refuse(modules, module, bytes);
+		refuse(modules, module, shortage, bytes, 0);
 }
 
 static void on_read(void *context, u32 id, struct read_file read)
@@ -204,7 +227,7 @@ static void on_read(void *context, u32 id, struct read_file read)
 	module->table = read.table;
 	module->table.has_trampolines = read.binary->python.minor >= PYTHON_TRAMPOLINE_MINOR;
 	if (read.refused_bytes)
-		refuse(modules, module, read.refused_bytes);
+		refuse(modules, module, read.shortage, read.refused_bytes, read.allowance);
 	else
 		charge(modules, module);
 	become_ready(modules, module);

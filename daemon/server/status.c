@@ -61,11 +61,14 @@ static void list_if_lacking(const struct module *module, void *list)
 
 	if (!flags || module->id == FILE_ID_VDSO || json_array_size(list) == MAX_LISTED_MODULES)
 		return;
-	json_array_append_new(
-		list, json_pack("{s:o, s:s, s:b, s:b, s:b}", "path", message_text(module->path),
-				"build_id", module->binary->build_id, "readable",
-				!(flags & MODULE_UNREADABLE), "symbols", !(flags & MODULE_STRIPPED),
-				"unwind_data", !(flags & MODULE_NO_UNWIND)));
+	json_array_append_new(list, json_pack("{s:o, s:s, s:b, s:b, s:b, s:b, s:b}", "path",
+					      message_text(module->path), "build_id",
+					      module->binary->build_id, "readable",
+					      !(flags & MODULE_UNREADABLE), "symbols",
+					      !(flags & MODULE_STRIPPED), "unwind_data",
+					      !(flags & MODULE_NO_UNWIND), "over_user_memory",
+					      !!(flags & MODULE_OVER_USER_MEMORY), "over_memory",
+					      !!(flags & MODULE_OVER_MEMORY)));
 }
 
 static json_t *describe_modules(const struct modules *modules, u32 viewer)

@@ -31,6 +31,8 @@ enum module_flag {
 	MODULE_NO_PERF_MAP = 1 << 5,	/* generated code, of a process that does not name it */
 	MODULE_PRIVATE = 1 << 6,	/* its names come from a file that not everyone may read */
 	MODULE_UNREADABLE_DEBUG_FILE = 1 << 7, /* it is stripped, and has one that is of no use */
+	MODULE_OVER_USER_MEMORY = 1 << 8,      /* it is unreadable for want of user-memory */
+	MODULE_OVER_MEMORY = 1 << 9,	       /* the same for the daemon's memory ceiling */
 };
 
 /* A binary, or "[kernel]", "[vdso]", "[anonymous]", "[jit]" or a kernel module in brackets. */

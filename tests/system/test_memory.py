@@ -7,7 +7,7 @@ import re
 import struct
 
 import wire
-from profiling import SANITIZED, build_chain, run, wait_until, workload
+from profiling import SANITIZED, build_chain, ctl, run, wait_until, workload
 from stored import generate_store, memory_mib
 from test_access import ALICE, User, assert_is_named, with_programs
 
@@ -73,14 +73,30 @@ def test_memory_for_a_binary_is_charged_before_it_is_taken(start_daemon):
         program = daemon.folder / f"hungry{number}"
         make(program)
         os.chown(program, ALICE, ALICE)
-        assert alice.record(program, 30).count()
+        profile = alice.record(program, 30)
+        assert profile.count()
         wait_until(lambda: str(program) in unreadable(daemon), f"{program.name} is refused")
         # The quota and its scratch, and 16 MiB of the ring's pages.
         assert SANITIZED or memory_mib(worker, "VmHWM") - before < 56, number
-    assert "hungry0 of the user 61001 gets no names" in daemon.log.read_text()
+        assert daemon.log.read_text().count(f"{program} of the user {ALICE} gets no names") == 1
+        assert re.search(f"{program}: .*user-memory", daemon.ctl("status", "--modules").stdout)
+        assert "user-memory" in ctl("report", "--modules", "-i", profile.path).stdout
     modest = build_chain(daemon.folder / "modest")
     os.chown(modest, ALICE, ALICE)
     assert_is_named(alice.record(modest, 50))
+
+
+def test_a_large_binary_may_take_more_to_read_than_to_keep(start_daemon):
+    daemon = with_programs(start_daemon("--user-memory", "24M"))
+    source = daemon.folder / "large.s"
+    # 20 MiB of names, which are held twice or more while they are read.
+    source.write_text(".text\n" + "".join(f"f{number}{'x' * 2000}: nop\n"
+                                          for number in range(10500)))
+    program = build_chain(daemon.folder / "large", source, "-Wa,--noexecstack")
+    os.chown(program, ALICE, ALICE)
+
+    assert_is_named(User(daemon, ALICE).record(program, 50))
+    assert daemon.status()["modules"]["symbol_bytes"] > 20 << 20
 
 
 def test_roots_binaries_have_a_limit_too(start_daemon):
