@@ -89,6 +89,17 @@ struct unwind_rule arch_go_rule(struct go_frame frame);
 /* Adds the rules of a function, at a file offset, that has no frame and yet switches stacks. */
 void arch_go_add_switch(const u8 *code, size_t size, u64 offset, struct table_builder *table);
 
+#ifdef __TARGET_ARCH_x86
+/*
+ * Adds the rules for the ends of a stretch with one frame size, in a function that switches stacks,
+ * where the frame pointer is not yet or no longer the function's own.
+ */
+void arch_go_add_edges(const u8 *code, size_t size, u64 offset, u32 frame_size,
+		       struct table_builder *table);
+#else
+#define arch_go_add_edges(...) ((void)0)
+#endif
+
 #ifdef ARCH_SIGNS_RETURNS
 /* The bits of a return address that may hold its signature on this machine. */
 u64 arch_signature_bits(void);

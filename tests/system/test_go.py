@@ -59,12 +59,14 @@ def check_calls(profile, version="debian"):
     (NEWEST, "stripped"), (NEWEST, "by the system's linker"),
     (NEWEST, "stripped, by the system's linker"), (NEWEST, "stripped pie, by lld")])
 def test_go_stacks_are_whole_and_named(daemon, tmp_path, version, build):
-    check_calls(daemon.record(build_calls(tmp_path, build, version)), version)
+    check_calls(record_warm(daemon, build_calls(tmp_path, build, version)), version)
 
 
 @pytest.mark.parametrize("version", ["debian", NEWEST])
 def test_the_table_is_found_without_section_headers(daemon, tmp_path, version):
-    check_calls(daemon.record(drop_section_headers(build_calls(tmp_path, "stripped", version))))
+    program = drop_section_headers(build_calls(tmp_path, "stripped", version))
+
+    check_calls(record_warm(daemon, program))
 
 
 @pytest.mark.parametrize("version", ["debian", NEWEST])
@@ -94,6 +96,18 @@ def test_a_switch_of_stacks_keeps_its_caller(daemon, tmp_path, version, build):
     assert profile.share(lambda line: line.frames.count("runtime.cgocall") == 2 and in_order(
         line.frames, "runtime.goexit", "main.main", "main.outer", "runtime.cgocall", "main.inner"),
         is_called_back) > 0.9
+
+
+@pytest.mark.parametrize("version", ["debian", NEWEST])
+def test_a_switch_keeps_its_caller_in_its_prologue_and_epilogue(daemon, tmp_path, version):
+    profile = daemon.record(build_calls(tmp_path, "plain", version, "brief_switches.go"), rate=2999)
+    callers = {(line.frames[-2], line.frames[-1].removesuffix(".abi0")) for line in profile.lines
+               if "main.main" in line.frames[:-1]}
+
+    assert {caller for caller, callee in callers
+            if callee == "runtime.asmcgocall" and caller.startswith(("main.", "runtime.cgo"))} == {
+                "runtime.cgocall"}
+    assert "main.main" not in {caller for caller, callee in callers if callee == "time.now"}
 
 
 def test_a_stack_is_cut_where_the_goroutine_cannot_be_found(daemon, tmp_path):

@@ -91,3 +91,33 @@ void arch_go_add_switch(const u8 *code, size_t size, u64 offset, struct table_bu
 	}
 	table_builder_add(table, offset + at, &lost);
 }
+
+/* The length of the code here that makes the frame pointer the function's own, or 0. */
+static size_t linking_size(const u8 *code, size_t size)
+{
+	if (size >= 3 && memcmp(code, "\x48\x89\xe5", 3) == 0) /* mov %rsp,%rbp */
+		return 3;
+	/* Before Go 1.21: mov %rbp,n(%rsp); lea n(%rsp),%rbp */
+	if (size >= 10 && memcmp(code, "\x48\x89\x6c\x24", 4) == 0 &&
+	    memcmp(code + 5, "\x48\x8d\x6c\x24", 4) == 0)
+		return 10;
+	return 0;
+}
+
+void arch_go_add_edges(const u8 *code, size_t size, u64 offset, u32 frame_size,
+		       struct table_builder *table)
+{
+	struct unwind_rule linked = arch_go_rule((struct go_frame){ frame_size, true, false });
+	struct unwind_rule unlinked = arch_go_rule((struct go_frame){});
+	size_t head = linking_size(code, size);
+
+	unlinked.cfa_offset += (s32)frame_size;
+	if (head) {
+		table_builder_add(table, offset, &unlinked);
+		table_builder_add(table, offset + head, &linked);
+	}
+	/* Before Go 1.21: mov n(%rsp),%rbp; add $size,%rsp */
+	if (size >= head + 9 && memcmp(code + size - 9, "\x48\x8b\x6c\x24", 4) == 0 &&
+	    memcmp(code + size - 4, "\x48\x83\xc4", 3) == 0)
+		table_builder_add(table, offset + size - 4, &unlinked);
+}

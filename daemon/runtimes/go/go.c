@@ -171,14 +171,23 @@ static bool is_bare_switch(struct go_function function, struct go_stretch stretc
 	       !go_next_frame_size(&function, &stretch);
 }
 
-static void add_bare_switch(struct go_program *program, u64 offset, u64 size,
-			    struct table_builder *table)
+static bool is_framed_switch(const struct go_function *function, struct go_stretch stretch)
+{
+	return stretch.frame_size && switches_stack(function) && !begins_stack(function);
+}
+
+static void add_switch(struct go_program *program, u64 offset, struct go_stretch stretch,
+		       struct table_builder *table)
 {
 	AUTO_BUFFER struct buffer code = {};
+	u64 size = MIN(stretch.end - stretch.start, MIN(program->budget, MAX_SWITCH_READ));
 
-	size = MIN(size, MIN(program->budget, MAX_SWITCH_READ));
 	program->budget -= size;
-	if (elf_file_read(program->file, offset, size, &code))
+	if (!elf_file_read(program->file, offset, size, &code))
+		return;
+	if (stretch.frame_size)
+		arch_go_add_edges(code.data, code.size, offset, stretch.frame_size, table);
+	else
 		arch_go_add_switch(code.data, code.size, offset, table);
 }
 
@@ -202,9 +211,9 @@ void go_add_rules(struct go_program *program, const struct elf_range *range,
 
 			table_builder_add(table, stretch.start + to_offset, &rule);
 			program->budget--;
-			if (is_bare_switch(function, stretch))
-				add_bare_switch(program, stretch.start + to_offset,
-						stretch.end - stretch.start, table);
+			if (is_bare_switch(function, stretch) ||
+			    is_framed_switch(&function, stretch))
+				add_switch(program, stretch.start + to_offset, stretch, table);
 			table_builder_add(table, stretch.end + to_offset, NULL);
 		}
 	}
