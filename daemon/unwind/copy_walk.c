@@ -4,6 +4,7 @@
 
 #define UNWIND_FUNCTION static
 #define MAX_SCANNED_FRAME (16 * KIB)
+#define SMALLEST_CALLING_FRAME 72 /* of a JVM's interpreter or entry, below the record */
 
 struct unwinder {
 	struct unwind_state state;
@@ -120,6 +121,26 @@ static const struct unwind_rule *trampoline_rule(struct unwinder *unwinder,
 }
 
 /*
+ * Whether the frame pointer is that of a frame which sets it under any flags and calls Java: an
+ * interpreted one, with its caller's stack pointer under the record, or the entry from native code.
+ */
+static bool points_to_interpreter_or_entry(struct unwinder *unwinder)
+{
+	u64 record = unwinder->state.registers[GPR_FP], word;
+
+	if (unwind_read(unwinder, record - sizeof(word), &word) &&
+	    word - (record + 2 * sizeof(word)) < MAX_SCANNED_FRAME)
+		return true;
+	if (!unwind_read(unwinder, record + sizeof(word), &word))
+		return false;
+
+	const struct mapping *caller =
+		find_mapping(unwinder->copy, unwind_strip(&unwinder->state, word));
+
+	return caller && !(caller->first_frame & FRAME_ANONYMOUS);
+}
+
+/*
  * Whether the frame pointer is saved with a return address below where it points, as by a Java
  * method that leaves it alone. That may be stale, so it counts only until the JVM's flags are
  * known.
@@ -129,11 +150,11 @@ static bool has_record_below_frame_pointer(struct unwinder *unwinder)
 	const u64 *registers = unwinder->state.registers;
 	u64 word;
 
-	if (unwind_load(unwinder, GPR_FP))
+	if (unwind_load(unwinder, GPR_FP) || !points_to_interpreter_or_entry(unwinder))
 		return false;
-	for (u64 at = registers[GPR_SP];
-	     at < MIN(registers[GPR_FP], registers[GPR_SP] + MAX_SCANNED_FRAME) &&
-	     unwind_read(unwinder, at, &word);
+	for (u64 at = registers[GPR_SP]; at < MIN(registers[GPR_FP] - SMALLEST_CALLING_FRAME,
+						  registers[GPR_SP] + MAX_SCANNED_FRAME) &&
+					 unwind_read(unwinder, at, &word);
 	     at += sizeof(word)) {
 		if (word != registers[GPR_FP] || !unwind_read(unwinder, at + sizeof(word), &word))
 			continue;

@@ -34,3 +34,10 @@ def test_stacks_end_at_the_first_generated_frame(start_daemon, processes, java, 
 @pytest.mark.parametrize("flag", ["-XX:+PreserveFramePointer", "-Xint"])
 def test_a_jvm_that_keeps_them_is_whole(daemon, java, flag):
     assert daemon.record(*java(flag), input=b"\n").whole_share(in_zlib) > 0.95
+
+
+def test_stale_records_do_not_cut_stacks_before_the_flags_are_known(start_daemon, processes, java):
+    """The first samples of a new daemon are copies, and earlier calls have left records in them."""
+    process = processes.start_ready(*java("-XX:+PreserveFramePointer"))
+
+    assert start_daemon().record_waiting(process).whole_share(in_zlib) > 0.98
