@@ -1,6 +1,7 @@
 /* Walks the user stack of the current task, on live memory. */
 #pragma once
 
+#include "bpf/runtimes/inherited_record.h"
 #include "bpf/runtimes/python_trampoline.h"
 #include "bpf/spaces.h"
 
@@ -133,6 +134,8 @@ INLINE int walk_one_frame(struct unwinder *unwinder, struct space *space)
 
 	if (end)
 		return end;
+	if (unwinder->state.chained && came_by_inherited_record(unwinder))
+		return WALK_NO_FRAME_POINTERS;
 
 	__u64 frame = current_frame(unwinder), rule = cached_rule(frame);
 

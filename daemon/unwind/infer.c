@@ -286,9 +286,10 @@ static void add_signal_trampoline(struct inference *inference, u32 offset, u32 s
 	inference->frame_at[offset] = pool_intern(&inference->frames, &frame) + 1;
 	for (u32 at = offset; at < offset + size; at++)
 		inference->marks[at] |= MARK_COVERED | MARK_TRAMPOLINE;
+	/* A mere label would yield to a function before it whose size is only a guess. */
 	symbol_table_add(symbols, inference->gap->range.address + offset, size,
 			 inference->gap->is_vdso ? VDSO_TRAMPOLINE_NAME : SIGNAL_TRAMPOLINE_NAME,
-			 SYMBOL_LABEL, false);
+			 inference->gap->is_vdso ? SYMBOL_LABEL : SYMBOL_LOCAL, false);
 }
 
 static void sweep(struct inference *inference, struct symbol_table *symbols)
