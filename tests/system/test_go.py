@@ -107,7 +107,8 @@ def test_a_switch_keeps_its_caller_in_its_prologue_and_epilogue(daemon, tmp_path
     assert {caller for caller, callee in callers
             if callee == "runtime.asmcgocall" and caller.startswith(("main.", "runtime.cgo"))} == {
                 "runtime.cgocall"}
-    assert "main.main" not in {caller for caller, callee in callers if callee == "time.now"}
+    assert {caller for caller, callee in callers if callee == "time.now"} == {
+        "time.runtimeNow" if version == NEWEST else "time.Now"}
 
 
 def test_a_stack_is_cut_where_the_goroutine_cannot_be_found(daemon, tmp_path):

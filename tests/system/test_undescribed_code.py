@@ -8,8 +8,8 @@ def test_an_inherited_frame_pointer_cuts_the_stack(daemon, tmp_path):
     run("gcc", *C_FLAGS, PROGRAMS / "frameless_jit.c", "-o", tmp_path / "jit")
     profile = daemon.record(tmp_path / "jit")
 
-    assert {tuple(line.frames) for line in profile.lines if line.frames[-1:] == ["[anonymous]"]} == {
-        ("[truncated]", "[anonymous]")}
+    assert {tuple(line.frames) for line in profile.lines
+            if line.frames[-1:] == ["[anonymous]"]} == {("[truncated]", "[anonymous]")}
 
 
 def test_musls_signal_trampoline_is_not_the_function_before_it(daemon, tmp_path):
