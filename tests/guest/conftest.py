@@ -7,16 +7,18 @@ from harness.cache import KERNELS
 from harness.disk import BUILD, CHECKOUT
 from harness.machine import boot
 
-# On the newest kernel only what depends on the kernel runs: the files and tests that begin so.
+# The later kernels run only what depends on the kernel: the files and tests that begin so.
+LATER_KERNELS = ("6.12", "newest")
 KERNEL_DEPENDENT = (
     "test_files.py", "test_machine.py", "test_runtimes.py", "test_waits.py",
     "test_cpus_are_sampled_after", "test_an_ordinary_user_records", "test_bpf_and_perfmon_suffice",
-    "test_a_recording_follows_a_unit", "test_the_three_commands")
+    "test_a_recording_follows_a_unit", "test_the_three_commands", "test_huge_pages.py",
+    "test_counting_without_sys_admin", "test_waits_have_whole_stacks", "test_unwind_copy")
 
 
 def pytest_collection_modifyitems(config, items):
     def is_left_out(item):
-        return (hasattr(item, "callspec") and item.callspec.params.get("guest") == "newest" and
+        return (hasattr(item, "callspec") and item.callspec.params.get("guest") in LATER_KERNELS and
                 not any(name.startswith(KERNEL_DEPENDENT) for name in (item.path.name, item.name)))
 
     config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
