@@ -134,7 +134,7 @@ def test_the_service_stays_under_its_units_memory_ceiling(unserved):
     """).split("\n", 3)
 
     assert int(shipped) == 2 << 30 and int(peak) < 200 << 20
-    assert restarts.endswith(" 0") and "/hungry: unreadable" in log
+    assert restarts.endswith(" 0") and "/hungry: not read for lack of memory" in log
 
 
 def test_the_service_takes_up_a_state_directory_that_was_made_again(unserved):

@@ -27,7 +27,7 @@ END
 
 def test_a_perf_map_in_another_users_tmp(served):
     assert ";generated_[j];called_back" in served.run("""
-        setpriv --reuid bob --regid bob --clear-groups generating < <(yes) > /dev/null &
+        setpriv --reuid bob --regid bob --clear-groups generating < <(yes '') > /dev/null &
         defer "rm -f /tmp/perf-$!.map"
         as bob sh -c "umask 077; echo '10000000 8 generated' > /tmp/perf-$!.map"
         record_until 20 generated --pid $!
