@@ -5,6 +5,7 @@
 
 /* Longer than any tick. */
 #define STALE_NS 20000000
+#define MOST_STALE_NS 2000000000
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -28,23 +29,35 @@ INLINE struct sched_entity___clocks *entity_of(struct task_struct *task)
 	return (void *)task + bpf_core_field_offset(struct task_struct, se);
 }
 
+/* From the clock of bpf_ktime_get_ns() to the run queues'; 0 until a census has set it. */
+__u64 rq_clock_offset;
+
+/* For a caller that has just been woken, so that its own run queue's clock is up to date. */
+INLINE void compare_clocks(void)
+{
+	struct sched_entity___clocks *own = entity_of(bpf_get_current_task_btf());
+
+	if (bpf_core_field_exists(own->cfs_rq))
+		rq_clock_offset = BPF_CORE_READ(own, cfs_rq, rq, clock) - bpf_ktime_get_ns();
+}
+
 /*
  * The tick updates a running thread's CPU time, and a nohz_full CPU has one only once a second.
- * This is what the thread has run since, by the clock of the caller's run queue.
+ * This is what the thread has run since.
  */
 INLINE __u64 unaccounted_ns(struct task_struct *task)
 {
 	struct sched_entity___clocks *entity = entity_of(task);
-	struct sched_entity___clocks *own = entity_of(bpf_get_current_task_btf());
 
-	if (!bpf_core_field_exists(entity->cfs_rq) || !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
+	if (!bpf_core_field_exists(entity->cfs_rq) || !rq_clock_offset ||
+	    !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
 		return 0;
 
 	struct rq___clocks *rq = BPF_CORE_READ(entity, cfs_rq, rq);
-	__s64 ns = (__s64)(BPF_CORE_READ(own, cfs_rq, rq, clock) - BPF_CORE_READ(rq, clock) +
+	__s64 ns = (__s64)(bpf_ktime_get_ns() + rq_clock_offset - BPF_CORE_READ(rq, clock) +
 			   BPF_CORE_READ(rq, clock_task) - BPF_CORE_READ(entity, exec_start));
 
-	return ns > STALE_NS ? ns : 0;
+	return ns > STALE_NS && ns < MOST_STALE_NS ? ns : 0;
 }
 
 INLINE void account_task(struct task_struct *task, struct thread_event *event)
@@ -76,6 +89,7 @@ GLOBAL int report_usage_once(__u32 session, const struct task_id *id)
 	event.task = *id;
 	name_task(task, &event.task);
 	account_task(task, &event);
+	event.cpu_ns += unaccounted_ns(task);
 	if (send_event(&event, sizeof(event), false))
 		bpf_map_update_elem(&targets, &reported, &event.task.tid, BPF_ANY);
 	return 0;

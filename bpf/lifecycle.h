@@ -239,6 +239,8 @@ int census(struct bpf_iter__task *iterator)
 	struct task_struct *task = iterator->task;
 	struct thread_event event = {};
 
+	if (!iterator->meta->seq_num)
+		compare_clocks();
 	if (!task || !identify_task(task, &event.task) ||
 	    (session && !session_wants(session, task, &event.task)))
 		return 0;

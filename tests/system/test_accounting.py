@@ -35,7 +35,7 @@ def test_a_late_worker_adds_nothing_from_after_the_end(start_daemon, processes, 
     profile = recording.finish()
 
     assert profile.count() > 20
-    assert sum(row["cpu_ns"] for row in profile.table("threads")) <= 815 * MS
+    assert sum(row["cpu_ns"] for row in profile.table("threads")) <= 900 * MS
     assert_samples_match_cpu_time(profile)
 
 
