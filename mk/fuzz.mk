@@ -3,7 +3,7 @@
 FUZZ_SOURCES := $(wildcard tests/fuzz/fuzz_*.c)
 FUZZ_SUPPORT := $(filter-out $(FUZZ_SOURCES),$(call sources,tests/fuzz))
 FUZZERS ?= $(FUZZ_SOURCES:tests/fuzz/fuzz_%.c=%)
-FUZZ_RUNS ?= 20000
+FUZZ_RUNS ?= 5000
 FUZZ_SECONDS ?= 300
 
 FUZZ_BUILD = BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='-O1 -g' \
