@@ -27,8 +27,11 @@ def settled_reasons(daemon, process, wanted):
                 for task in pathlib.Path(f"/proc/{process.pid}/task").iterdir()]
 
     def settled():
-        before = switches()
-        asleep = states(process)
+        try:
+            before = switches()
+            asleep = states(process)
+        except (FileNotFoundError, ProcessLookupError):  # a thread that only sets up has ended
+            return None
         if set(asleep) != set(wanted) or set(asleep.values()) - {"S", "D"}:
             return None
         found = reasons()
