@@ -75,7 +75,8 @@ class Terminal:
         """Presses the key of top. Returns the new file's name, and the screen that tells of it."""
         earlier = re.findall(r"^saved \S+", self.screen(), re.M)
         self.press(key)
-        screen = self.see(r"^saved \S+: .* s$", without=earlier and re.escape(earlier[0]))
+        screen = self.see(r"^saved \S+: \d+ samples in .* s\b",
+                          without=earlier and re.escape(earlier[0]))
         return re.search(r"^saved (\S+):", screen, re.M)[1], screen
 
     def pid(self):
