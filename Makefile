@@ -45,8 +45,8 @@ CLI_LIBS := -ldw -lelf -lncursesw -ltinfo
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
 LIB_SOURCES := $(call sources,lib)
-DAEMON_SOURCES := $(filter-out daemon/arch/%,$(call sources,daemon)) \
-	$(call sources,daemon/arch/$(MACHINE))
+DAEMON_SOURCES := $(filter-out daemon/elf/arch/%,$(call sources,daemon)) \
+	$(call sources,daemon/elf/arch/$(MACHINE))
 CLI_SOURCES := $(call sources,cli)
 
 # What a unit test or a fuzzer is linked with.

@@ -11,7 +11,7 @@ MANUALS := $(wildcard man/*.[1-8])
 TIDY_SOURCES := $(filter-out tests/workloads/% tests/tools/python/%,$(filter %.c,$(C_FILES)))
 TIDY_STAMPS := $(TIDY_SOURCES:%=$(BUILD)/tidy/%.stamp)
 # The BPF programs, and the C files with parts for arm64 alone, are checked a second time for that.
-TIDY_ARM64 := bpf/thprof.bpf.c daemon/unwind/cfi.c daemon/unwind/copy_walk.c
+TIDY_ARM64 := bpf/thprof.bpf.c daemon/elf/unwind/cfi.c daemon/pipeline/copy_walk.c
 TIDY_STAMPS += $(TIDY_ARM64:%=$(BUILD)/tidy-arm64/%.stamp)
 TIDY_FLAGS = $(if $(filter %.bpf.c bpf/%,$<),$(BPF_FLAGS),$(ALL_CPPFLAGS))
 # How far the analyzer explores a function. Its own default, 225000, takes eight times as long.
@@ -54,7 +54,7 @@ $(BUILD)/tidy-arm64/%.stamp: % .clang-tidy
 	$(tidy)
 
 $(BUILD)/tidy-arm64/%: private MACHINE := arm64
-$(BUILD)/tidy/daemon/arch/arm64/%: private MACHINE := arm64
-$(BUILD)/tidy/daemon/arch/x86_64/%: private MACHINE := x86_64
+$(BUILD)/tidy/daemon/elf/arch/arm64/%: private MACHINE := arm64
+$(BUILD)/tidy/daemon/elf/arch/x86_64/%: private MACHINE := x86_64
 
 -include $(wildcard $(TIDY_STAMPS:.stamp=.d))

@@ -8,7 +8,7 @@
 
 static void close_inbox(struct intake *intake)
 {
-	excerpt_free(TAKE_PTR(intake->excerpt));
+	access_filter_free(TAKE_PTR(intake->access_filter));
 	decoder_free(TAKE_PTR(intake->decoder));
 	profile_free(TAKE_PTR(intake->inbox));
 }
@@ -79,7 +79,7 @@ static void drop_the_old(struct intake *intake)
 	bool is_near = beat_ns > profile->start_ns + (cut_ns - profile->start_ns) / 2;
 	struct slicing rest = { .range = { is_near ? beat_ns : cut_ns, profile->end_ns } };
 
-	excerpt_free(TAKE_PTR(intake->excerpt));
+	access_filter_free(TAKE_PTR(intake->access_filter));
 	intake->timeline.profile = profile_slice(profile, &rest);
 	profile_free(profile);
 }
@@ -97,9 +97,9 @@ int intake_add(struct intake *intake, const struct chunk *chunk, struct error *e
 	struct profile *profile = intake->timeline.profile;
 	u64 start_ns = profile->start_ns, end_ns = MAX(profile->end_ns, start_ns);
 
-	if (!intake->excerpt)
-		intake->excerpt = excerpt_new(intake->inbox, profile, 0);
-	excerpt_move_all(intake->excerpt, intake->inbox);
+	if (!intake->access_filter)
+		intake->access_filter = access_filter_new(intake->inbox, profile, 0);
+	access_filter_move_all(intake->access_filter, intake->inbox);
 	profile->start_ns = start_ns;
 	profile->end_ns = MAX(profile->end_ns, end_ns);
 	drop_the_old(intake);

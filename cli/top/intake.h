@@ -3,7 +3,7 @@
 
 #include "cli/top/timeline.h"
 #include "lib/encoding/decoder.h"
-#include "lib/profile/excerpt.h"
+#include "lib/profile/access_filter.h"
 
 /* With more than this, the older half is dropped, however recent it is. */
 #define INTAKE_MAX_MEMORY (256 * MIB)
@@ -13,8 +13,8 @@ struct intake {
 	struct timeline timeline; /* none until the first chunk */
 	struct profile *inbox;	  /* the names of the daemon's current segment */
 	struct decoder *decoder;
-	struct excerpt *excerpt; /* from the inbox to the timeline */
-	size_t max_memory;	 /* of the timeline; 0 for INTAKE_MAX_MEMORY */
+	struct access_filter *access_filter; /* from the inbox to the timeline */
+	size_t max_memory;		     /* of the timeline; 0 for INTAKE_MAX_MEMORY */
 	bool is_resuming;
 };
 

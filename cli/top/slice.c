@@ -3,12 +3,12 @@
 #include <math.h>
 
 #include "cli/top/roster.h"
-#include "lib/profile/excerpt.h"
+#include "lib/profile/access_filter.h"
 
 struct slicer {
 	const struct profile *from;
 	struct profile *to;
-	struct excerpt *excerpt;
+	struct access_filter *access_filter;
 	u64 after_ns, until_ns;
 	bool *kept; /* by thread */
 };
@@ -57,7 +57,7 @@ static void copy_samples(struct slicer *slicer)
 		if (slicer->kept[sample.thread] &&
 		    (is_point(&sample) ? is_within(slicer, sample.time_ns)
 				       : cut_wait(slicer, &sample)))
-			excerpt_add_sample(slicer->excerpt, sample);
+			access_filter_add_sample(slicer->access_filter, sample);
 	}
 }
 
@@ -68,7 +68,7 @@ static void copy_accounting(struct slicer *slicer)
 	for (size_t i = 0; i < from->usage.count; i++)
 		if (slicer->kept[from->usage.items[i].thread] &&
 		    is_within(slicer, from->usage.items[i].time_ns))
-			excerpt_add_usage(slicer->excerpt, from->usage.items[i]);
+			access_filter_add_usage(slicer->access_filter, from->usage.items[i]);
 	for (size_t i = 0; i < from->censuses.count; i++)
 		if (from->censuses.items[i] >= slicer->after_ns &&
 		    from->censuses.items[i] <= slicer->until_ns)
@@ -88,23 +88,24 @@ static void copy_idlers(struct slicer *slicer)
 		    member->seen_ns > slicer->after_ns)
 			continue;
 		if (member->accounted)
-			excerpt_add_usage(slicer->excerpt, idle);
+			access_filter_add_usage(slicer->access_filter, idle);
 		else if (member->seen_ns + ROSTER_PATIENCE_NS > slicer->to->end_ns)
-			excerpt_add_thread(slicer->excerpt, member->thread);
+			access_filter_add_thread(slicer->access_filter, member->thread);
 	}
 }
 
 struct profile *profile_slice(const struct profile *profile, const struct slicing *slicing)
 {
 	struct profile *slice = profile_new();
-	CLEANUP(excerpt_freep) struct excerpt *excerpt = excerpt_new(profile, slice, 0);
+	CLEANUP(access_filter_freep)
+	struct access_filter *access_filter = access_filter_new(profile, slice, 0);
 	AUTO_FREE bool *kept = xcalloc(profile->threads.count, sizeof(bool));
 	struct time_range range = slicing->range;
 	/* What lies a little beyond a recording's ends, by rounding, belongs to those ends. */
 	struct slicer slicer = {
 		.from = profile,
 		.to = slice,
-		.excerpt = excerpt,
+		.access_filter = access_filter,
 		.after_ns = range.since_ns > profile->start_ns ? range.since_ns : 0,
 		.until_ns = range.until_ns < profile->end_ns ? range.until_ns : UINT64_MAX,
 		.kept = kept,

@@ -23,14 +23,14 @@
 #define RESCAN_POLL_US 1000
 
 struct delivery {
-	struct errand errand;
+	struct job job;
 	struct history *history;
 	struct batch batch;
 };
 
-static void deliver(struct errand *errand)
+static void deliver(struct job *job)
 {
-	AUTO_FREE struct delivery *delivery = (struct delivery *)errand;
+	AUTO_FREE struct delivery *delivery = (struct delivery *)job;
 	struct history *history = delivery->history;
 
 	store_write(history->store, &delivery->batch);
@@ -38,14 +38,14 @@ static void deliver(struct errand *errand)
 	buffer_release(&delivery->batch.chunks);
 }
 
-/* Nobody waits for a write, so it is done as the disposal of an errand that is given up. */
+/* Nobody waits for a write, so it is done as the disposal of a job that is given up. */
 static void submit(struct history *history, struct batch batch)
 {
 	struct delivery *delivery = xcalloc(1, sizeof(*delivery));
 
 	*delivery = (struct delivery){ { .dispose = deliver }, history, batch };
 	__atomic_add_fetch(&history->queued_bytes, batch.chunks.size, __ATOMIC_RELAXED);
-	errands_drop(history->errands, &delivery->errand);
+	thread_pool_drop(history->thread_pool, &delivery->job);
 }
 
 static void begin_segment(struct history *history)
@@ -88,9 +88,10 @@ static void take_snapshot(struct history *history, bool sync, bool last)
 		.ends_segment = last || is_broken || is_stuck || is_segment_over(history),
 		.sync = sync,
 	};
-	struct tally tally = session_catch_up(history->session);
+	struct sample_counters counters = session_catch_up(history->session);
 
-	batch.samples = tally_delivered(&tally) + tally_lost(&tally) - history->samples_passed;
+	batch.samples = sample_counters_delivered(&counters) + sample_counters_lost(&counters) -
+			history->samples_passed;
 	history->samples_passed += batch.samples;
 	/* An idle machine leaves its disk alone, once the segment is there. */
 	if (batch.samples || !history->segment_bytes)
@@ -114,9 +115,9 @@ void history_flush(struct history *history)
 		take_snapshot(history, false, false);
 }
 
-static void rescan(struct errand *errand)
+static void rescan(struct job *job)
 {
-	struct history *history = (void *)((char *)errand - offsetof(struct history, rescan));
+	struct history *history = (void *)((char *)job - offsetof(struct history, rescan));
 	u64 change_ns = __atomic_load_n(&history->change_ns, __ATOMIC_RELAXED);
 
 	store_rescan(history->store);
@@ -131,7 +132,7 @@ static int on_state_change(UNUSED sd_event_source *source, int fd, UNUSED u32 ev
 	if (read(fd, changes, sizeof(changes)) <= 0)
 		return 0;
 	__atomic_store_n(&history->change_ns, now_ns(), __ATOMIC_RELAXED);
-	errands_submit(history->errands, &history->rescan);
+	thread_pool_submit(history->thread_pool, &history->rescan);
 	timer_set(history->resumption, history->change_ns + RESCAN_NS);
 	return 0;
 }
@@ -230,7 +231,7 @@ struct history *history_new(sd_event *loop, const struct worker_setup *setup,
 	history->setup = setup;
 	history->sessions = sessions;
 	history->store = store_new(setup);
-	history->errands = errands_new("thprofd-history");
+	history->thread_pool = thread_pool_new("thprofd-history");
 	history->segment.number = found->count ? found->items[found->count - 1].id.number : 0;
 	history->timer = timer_new(loop, on_timer, history);
 	timer_set(history->timer, 0);
@@ -260,7 +261,7 @@ void history_free(struct history *history)
 	if (history->session)
 		take_snapshot(history, true, true);
 	session_free(history->session);
-	errands_free(history->errands);
+	thread_pool_free(history->thread_pool);
 	store_free(history->store);
 	sd_event_source_disable_unref(history->timer);
 	sd_event_source_disable_unref(history->clock_watch);

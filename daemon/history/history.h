@@ -3,7 +3,7 @@
 
 #include "daemon/history/store.h"
 #include "daemon/sessions/sessions.h"
-#include "daemon/worker/errands.h"
+#include "daemon/base/thread_pool.h"
 
 /* The members are for queries to read. */
 struct history {
@@ -11,11 +11,11 @@ struct history {
 	const struct worker_setup *setup;
 	const struct sessions *sessions;
 	struct store *store;
-	struct errands *errands; /* whatever touches the disk, in order */
-	struct session *session; /* NULL at the rate 0 */
+	struct thread_pool *thread_pool; /* whatever touches the disk, in order */
+	struct session *session;	 /* NULL at the rate 0 */
 
 	sd_event_source *timer, *clock_watch, *state_watch, *resumption;
-	struct errand rescan;
+	struct job rescan;
 	u64 change_ns,
 		rescanned_change_ns; /* of the state directory: the latest, and as last seen */
 	struct buffer out;
@@ -33,7 +33,7 @@ struct history *history_new(sd_event *loop, const struct worker_setup *setup,
 void history_free(struct history *history);
 DEFINE_CLEANUP(struct history, history_free)
 
-/* Has the samples so far written, before any errand that is submitted later. */
+/* Has the samples so far written, before any job that is submitted later. */
 void history_flush(struct history *history);
 
 /* How the store stands. Just after a change of its directory, this waits a moment for the thread.

@@ -5,7 +5,7 @@
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
-#include "daemon/history/handover.h"
+#include "daemon/history/segment_fetch.h"
 #include "daemon/history/slice.h"
 #include "lib/base/io.h"
 
@@ -20,7 +20,7 @@
 #define MAX_WARNINGS 20
 
 struct query {
-	struct errand errand;
+	struct job job;
 	struct history *history;
 	struct session_sink sink;
 	sd_event_source *timer, *reader;
@@ -30,7 +30,7 @@ struct query {
 	/* The rest is the thread's, from the submission of a step until it writes to `stepped`. */
 	int stepped;
 	struct slice slice;
-	struct handover handover;
+	struct segment_fetch fetch;
 	struct buffer out;
 	bool has_begun, is_done;
 	u64 next_number, last_number, damaged;
@@ -103,9 +103,9 @@ static const struct segment *next_segment(const struct query *query, const segme
 	return NULL;
 }
 
-static void step(struct errand *errand)
+static void step(struct job *job)
 {
-	struct query *query = (struct query *)errand;
+	struct query *query = (struct query *)job;
 	const segment_list *segments = store_segments(query->history->store);
 	const struct segment *segment = next_segment(query, segments);
 
@@ -120,18 +120,18 @@ static void step(struct errand *errand)
 	eventfd_write(query->stepped, 1);
 }
 
-static void hand_over(struct errand *errand)
+static void fetch_segment(struct job *job)
 {
-	struct query *query = (struct query *)errand;
+	struct query *query = (struct query *)job;
 
-	handover_answer(&query->handover, query->history, &query->out);
+	segment_fetch_answer(&query->fetch, query->history, &query->out);
 	query->is_done = true;
 	eventfd_write(query->stepped, 1);
 }
 
-static void dispose(struct errand *errand)
+static void dispose(struct job *job)
 {
-	struct query *query = (struct query *)errand;
+	struct query *query = (struct query *)job;
 
 	closep(&query->stepped);
 	selection_release(&query->slice.selection);
@@ -144,7 +144,7 @@ void query_go_on(struct query *query)
 	if (!query->is_waiting || query->sink.out->size > MAX_BACKLOG)
 		return;
 	query->is_waiting = false;
-	errands_submit(query->history->errands, &query->errand);
+	thread_pool_submit(query->history->thread_pool, &query->job);
 }
 
 static int on_stepped(UNUSED sd_event_source *source, int fd, UNUSED u32 events, void *context)
@@ -174,9 +174,9 @@ static bool has_settled(const struct query *query)
 		return true;
 
 	u64 taken = session_summary(session).taken;
-	struct tally tally = session_catch_up(session);
+	struct sample_counters counters = session_catch_up(session);
 
-	return tally_delivered(&tally) + tally_lost(&tally) >= taken;
+	return sample_counters_delivered(&counters) + sample_counters_lost(&counters) >= taken;
 }
 
 static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
@@ -188,7 +188,7 @@ static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *
 		return 0;
 	}
 	history_flush(query->history);
-	errands_submit(query->history->errands, &query->errand);
+	thread_pool_submit(query->history->thread_pool, &query->job);
 	return 0;
 }
 
@@ -196,8 +196,8 @@ static int parse(struct query *query, const json_t *request, u32 viewer, struct 
 {
 	if (strcmp(message_string(request, "request"), "segment") != 0)
 		return selection_parse(&query->slice.selection, request, error);
-	query->errand.run = hand_over;
-	return handover_parse(&query->handover, request, viewer, error);
+	query->job.run = fetch_segment;
+	return segment_fetch_parse(&query->fetch, request, viewer, error);
 }
 
 struct query *query_start(struct history *history, const json_t *request, u32 viewer,
@@ -206,7 +206,7 @@ struct query *query_start(struct history *history, const json_t *request, u32 vi
 	struct query *query = xcalloc(1, sizeof(*query));
 	u64 rate = history->setup->config->history_rate;
 
-	query->errand = (struct errand){ .run = step, .dispose = dispose };
+	query->job = (struct job){ .run = step, .dispose = dispose };
 	query->history = history;
 	query->sink = *sink;
 	query->started_ns = now_ns();
@@ -214,7 +214,7 @@ struct query *query_start(struct history *history, const json_t *request, u32 vi
 	if (query->stepped < 0)
 		error_format(error, "thprofd has too many open files; raise its LimitNOFILE=");
 	if (query->stepped < 0 || parse(query, request, viewer, error) < 0) {
-		dispose(&query->errand);
+		dispose(&query->job);
 		return NULL;
 	}
 	query->slice.selection.viewer = viewer;
@@ -231,5 +231,5 @@ void query_free(struct query *query)
 		return;
 	sd_event_source_disable_unref(query->timer);
 	sd_event_source_disable_unref(query->reader);
-	errands_drop(query->history->errands, &query->errand);
+	thread_pool_drop(query->history->thread_pool, &query->job);
 }

@@ -6,7 +6,7 @@
 #include "lib/encoding/decoder.h"
 #include "lib/encoding/encoder.h"
 #include "lib/encoding/relay.h"
-#include "lib/profile/excerpt.h"
+#include "lib/profile/access_filter.h"
 
 /* A sample that had to wait for its binary, or for a stalled daemon, lies in a later segment. */
 #define LATENESS_NS (20 * NS_PER_SEC)
@@ -28,7 +28,7 @@ struct reading {
 	struct chunk_reader reader;
 	struct profile *stored, *selected;
 	struct decoder *decoder;
-	struct excerpt *excerpt;
+	struct access_filter *access_filter;
 	struct encoder *encoder;
 	VECTOR(bool) wanted; /* by thread */
 	u32 lost_frame;	     /* in `stored` */
@@ -38,7 +38,7 @@ static void reading_release(struct reading *reading)
 {
 	chunk_reader_release(&reading->reader);
 	encoder_free(reading->encoder);
-	excerpt_free(reading->excerpt);
+	access_filter_free(reading->access_filter);
 	decoder_free(reading->decoder);
 	profile_free(reading->selected);
 	profile_free(reading->stored);
@@ -77,7 +77,7 @@ static void select_samples(struct reading *reading)
 		sample.time_ns += reading->shift_ns;
 		if (!reading->wanted.items[sample.thread] || sample.time_ns < selection->since_ns ||
 		    sample.time_ns >= selection->until_ns ||
-		    !excerpt_add_sample(reading->excerpt, sample))
+		    !access_filter_add_sample(reading->access_filter, sample))
 			continue;
 		reading->slice->samples += (u64)sample.count;
 		if (profile_stack(stored, sample.stack)->frame == reading->lost_frame)
@@ -176,7 +176,8 @@ static int decode_segment(struct slice *slice, const struct segment *segment, in
 
 	reading.stored->repeat_stacks = reading.selected->repeat_stacks = true;
 	reading.decoder = decoder_new(reading.stored);
-	reading.excerpt = excerpt_new(reading.stored, reading.selected, slice->selection.viewer);
+	reading.access_filter =
+		access_filter_new(reading.stored, reading.selected, slice->selection.viewer);
 	reading.encoder = encoder_new(reading.selected);
 	reading.lost_frame = profile_add_marker(reading.stored, MARKER_LOST);
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "daemon/monitor/channel.h"
+#include "daemon/ipc/channel.h"
 
 #define CELL_SIZE sizeof(union unwind_cell)
 #define ARENA_CELLS (2 * MIB / CELL_SIZE)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/unwind/table.h"
+#include "daemon/elf/unwind/table.h"
 
 struct arenas;
 

@@ -17,7 +17,7 @@
 /* A large file takes long too, but it takes CPU time all the while. */
 #define STILL_CHECKS_TO_HANG 2
 
-#define END_PATIENCE_SECONDS 5
+#define END_TIMEOUT_SECONDS 5
 
 TAILQ_HEAD(chore_queue, chore);
 
@@ -182,7 +182,7 @@ void crew_free(struct crew *crew)
 
 	/* ThreadSanitizer does not know the join that takes another clock. */
 	struct timespec deadline = { .tv_sec = (time_t)(clock_ns(CLOCK_REALTIME) / NS_PER_SEC) +
-					       END_PATIENCE_SECONDS };
+					       END_TIMEOUT_SECONDS };
 
 	pthread_mutex_lock(&crew->lock);
 	crew->stopping = true;

@@ -6,8 +6,8 @@
 
 #include <sys/queue.h>
 
-#include "daemon/monitor/channel.h"
-#include "daemon/worker/loop.h"
+#include "daemon/ipc/channel.h"
+#include "daemon/base/loop.h"
 
 /* Embedded in whatever the functions work on. */
 struct chore {

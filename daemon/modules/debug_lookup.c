@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "daemon/monitor/channel.h"
+#include "daemon/ipc/channel.h"
 
 int debug_lookup_open(void *lookup, const char *path, bool own_root)
 {

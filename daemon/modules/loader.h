@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "daemon/binary/binary.h"
+#include "daemon/elf/binary.h"
 #include "daemon/modules/arenas.h"
 #include "daemon/modules/quota.h"
-#include "daemon/monitor/quarantine.h"
-#include "daemon/worker/loop.h"
+#include "daemon/ipc/quarantine.h"
+#include "daemon/base/loop.h"
 
 struct opened_file {
 	int fd; /* -1 if it could not be opened, and for the vDSO */

@@ -9,7 +9,7 @@
 #include "daemon/modules/loader.h"
 #include "daemon/monitor/kernel.h"
 #include "daemon/runtimes/runtimes.h"
-#include "daemon/worker/loop.h"
+#include "daemon/base/loop.h"
 
 enum module_state {
 	MODULE_CLOSED,

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "daemon/monitor/channel.h"
+#include "daemon/ipc/channel.h"
 #include "daemon/monitor/kernel.h"
 
 /* One of the WALL_HOOKS programs on the scheduler's tracepoints; a descriptor or a negative errno.

@@ -9,7 +9,7 @@
 #include <sys/random.h>
 #include <thprof.skel.h>
 
-#include "daemon/arch/arch.h"
+#include "daemon/elf/arch/arch.h"
 #include "daemon/monitor/hooks.h"
 #include "daemon/monitor/preflight.h"
 #include "lib/base/alloc.h"

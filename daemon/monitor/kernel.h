@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/shared/events.h"
-#include "daemon/config.h"
+#include "daemon/base/config.h"
 #include "lib/base/alloc.h"
 
 #define WALL_HOOKS 7

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/config.h"
+#include "daemon/base/config.h"
 
 /* Runs the daemon until it is told to stop; returns the exit status. */
 int monitor_run(const struct config *config);

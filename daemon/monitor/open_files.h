@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/monitor/channel.h"
+#include "daemon/ipc/channel.h"
 #include "daemon/monitor/kernel.h"
 
 /* The very file that the event describes, wherever it is now; a descriptor or a negative errno. */

@@ -1,7 +1,7 @@
 /* Finds the perf maps that may name a process's generated code. */
 #pragma once
 
-#include "daemon/monitor/channel.h"
+#include "daemon/ipc/channel.h"
 #include "daemon/monitor/kernel.h"
 
 /*

@@ -20,22 +20,22 @@
 #define MAX_RATE 25000
 
 #define END_POLL_US 2000
-#define END_PATIENCE_NS (10 * NS_PER_SEC)
+#define END_TIMEOUT_NS (10 * NS_PER_SEC)
 
 static int threads_serving;
 
 /* The kernel holds its ceiling against a frequency, and silently throttles a period. */
 static int check_rate(u64 rate, struct error *error)
 {
-	u64 ceiling;
+	u64 memory_limit;
 
 	if (read_number_file("/proc/sys/kernel/perf_event_max_sample_rate", 1, UINT64_MAX,
-			     &ceiling) == 0 &&
-	    rate > ceiling)
+			     &memory_limit) == 0 &&
+	    rate > memory_limit)
 		return error_set(
 			error, -ERANGE,
 			"a rate of %llu Hz is above the kernel's ceiling of %llu Hz; lower -F, or raise kernel.perf_event_max_sample_rate",
-			rate, ceiling);
+			rate, memory_limit);
 	if (rate > MAX_RATE || !rate)
 		return error_set(
 			error, -ERANGE,
@@ -197,7 +197,7 @@ int requests_serve(const struct request_source *source)
 
 bool requests_await_end(void)
 {
-	for (u64 deadline = now_ns() + END_PATIENCE_NS; now_ns() < deadline; usleep(END_POLL_US))
+	for (u64 deadline = now_ns() + END_TIMEOUT_NS; now_ns() < deadline; usleep(END_POLL_US))
 		if (!__atomic_load_n(&threads_serving, __ATOMIC_ACQUIRE))
 			return true;
 	return false;

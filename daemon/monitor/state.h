@@ -1,7 +1,7 @@
 /* The state directory. The worker can reach nothing in it but segments, by their ids. */
 #pragma once
 
-#include "daemon/monitor/channel.h"
+#include "daemon/ipc/channel.h"
 
 /* It is whichever directory has the path, also after the first has been removed or moved away. */
 struct state {

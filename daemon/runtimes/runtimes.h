@@ -4,7 +4,7 @@
 #include "bpf/shared/events.h"
 #include "daemon/runtimes/blobs.h"
 #include "daemon/runtimes/perf_map/perf_maps.h"
-#include "daemon/samples/raw_stack.h"
+#include "daemon/base/raw_stack.h"
 
 struct runtimes {
 	struct blobs blobs;

@@ -65,7 +65,7 @@ static void update_interest(void *context)
 }
 
 /* The rest of a recording or a query waits for as long as its client is suspended. */
-static void take_leave(struct client *client)
+static void finish_client(struct client *client)
 {
 	if (!client->session && !client->query && !client->done)
 		timer_set(client->timeout, now_ns() + FAREWELL_TIMEOUT_NS);
@@ -78,7 +78,7 @@ static void take_leave(struct client *client)
 static void say_last(struct client *client, json_t *message)
 {
 	message_add(&client->out, message);
-	take_leave(client);
+	finish_client(client);
 }
 
 static json_t *refusal(const char *text)
@@ -175,7 +175,7 @@ static void start_recording(struct client *client, const json_t *message)
 
 static void on_answered(void *context, UNUSED enum stop_reason reason)
 {
-	take_leave(context);
+	finish_client(context);
 }
 
 static void start_query(struct client *client, const json_t *message)
@@ -276,7 +276,7 @@ static int on_timeout(UNUSED sd_event_source *source, UNUSED uint64_t time, void
 }
 
 /* It takes up nothing: the few bytes fit any new socket. */
-static void turn_away(int fd, const char *text)
+static void reject(int fd, const char *text)
 {
 	AUTO_BUFFER struct buffer out = {};
 
@@ -295,7 +295,7 @@ bool client_start(struct service *service, int fd)
 
 	if (peer.user == (uid_t)-1 || (!peer.privileged && service->setup->config->group_only) ||
 	    check_room(service, &peer, RESOURCE_CONNECTIONS, &error) < 0) {
-		turn_away(fd, error.text);
+		reject(fd, error.text);
 		return false;
 	}
 
@@ -313,7 +313,7 @@ bool client_start(struct service *service, int fd)
 	return true;
 }
 
-void clients_wind_up(struct service *service)
+void clients_shut_down(struct service *service)
 {
 	struct client *client;
 

@@ -7,7 +7,7 @@
 bool client_start(struct service *service, int fd);
 
 /* Stops the clients' recordings, and sends the idle clients away. */
-void clients_wind_up(struct service *service);
+void clients_shut_down(struct service *service);
 
 /* Drops all clients at once. */
 void clients_free(struct service *service);

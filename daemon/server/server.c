@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
-#include "daemon/server/ceiling.h"
+#include "daemon/server/memory_limit.h"
 #include "daemon/server/client.h"
 #include "lib/base/io.h"
 
@@ -14,7 +14,7 @@
 struct server {
 	struct service service;
 	sd_event_source *listener, *timer;
-	struct ceiling *ceiling;
+	struct memory_limit *memory_limit;
 	size_t client_count;
 	bool stopping; /* with the last client, the daemon ends */
 };
@@ -30,7 +30,7 @@ static void on_client_gone(struct service *service)
 static void add_client(struct server *server, int fd)
 {
 	server->client_count += client_start(&server->service, fd);
-	ceiling_watch(server->ceiling);
+	memory_limit_watch(server->memory_limit);
 }
 
 static int on_connection(sd_event_source *source, int listener, UNUSED u32 events, void *context)
@@ -77,7 +77,7 @@ struct server *server_new(sd_event *loop, const struct worker_setup *setup,
 	};
 	LIST_INIT(&server->service.clients);
 	server->timer = timer_new(loop, on_timer, server);
-	server->ceiling = ceiling_new(&server->service);
+	server->memory_limit = memory_limit_new(&server->service);
 	if (connection < 0) {
 		server->listener = reader_new(loop, setup->listener, on_connection, server);
 		return server;
@@ -93,7 +93,7 @@ void server_stop(struct server *server)
 	server->stopping = true;
 	server->listener = sd_event_source_disable_unref(server->listener);
 	timer_set_by(server->timer, server->client_count ? now_ns() + STOP_TIMEOUT_NS : 0);
-	clients_wind_up(&server->service);
+	clients_shut_down(&server->service);
 }
 
 void server_free(struct server *server)
@@ -102,7 +102,7 @@ void server_free(struct server *server)
 		return;
 	server->stopping = false;
 	clients_free(&server->service);
-	ceiling_free(server->ceiling);
+	memory_limit_free(server->memory_limit);
 	sd_event_source_disable_unref(server->listener);
 	sd_event_source_disable_unref(server->timer);
 	free(server);

@@ -11,19 +11,20 @@ static void set_number(json_t *object, const char *key, u64 value)
 	json_object_set_new(object, key, json_integer((json_int_t)value));
 }
 
-static json_t *describe_samples(u64 taken, const struct tally *tally)
+static json_t *describe_samples(u64 taken, const struct sample_counters *counters)
 {
 	json_t *samples = json_object(), *lost = json_object(), *truncated = json_object();
 
 	set_number(samples, "taken", taken);
-	set_number(samples, "delivered", tally_delivered(tally));
-	set_number(samples, "lost", tally_lost(tally));
-	set_number(samples, "under_way", taken - tally_delivered(tally) - tally_lost(tally));
+	set_number(samples, "delivered", sample_counters_delivered(counters));
+	set_number(samples, "lost", sample_counters_lost(counters));
+	set_number(samples, "under_way",
+		   taken - sample_counters_delivered(counters) - sample_counters_lost(counters));
 	for (int loss = 0; loss < LOSSES; loss++)
-		set_number(lost, loss_name(loss), tally->lost[loss]);
+		set_number(lost, loss_name(loss), counters->lost[loss]);
 	for (int end = 0; end < WALK_ENDS; end++)
 		if (walk_end_name(end))
-			set_number(truncated, walk_end_name(end), tally->by_end[end]);
+			set_number(truncated, walk_end_name(end), counters->by_end[end]);
 	json_object_set_new(samples, "lost_by_reason", lost);
 	json_object_set_new(samples, "truncated_by_reason", truncated);
 	return samples;
@@ -31,8 +32,8 @@ static json_t *describe_samples(u64 taken, const struct tally *tally)
 
 static void describe_sessions(const struct sessions *sessions, u32 viewer, json_t *status)
 {
-	struct tally total = sessions_past_tally(sessions);
-	u64 taken = tally_delivered(&total) + tally_lost(&total);
+	struct sample_counters total = sessions_past_counters(sessions);
+	u64 taken = sample_counters_delivered(&total) + sample_counters_lost(&total);
 	json_t *recordings = json_array();
 
 	for (u32 slot = 0; slot < MAX_SESSIONS; slot++) {
@@ -41,15 +42,15 @@ static void describe_sessions(const struct sessions *sessions, u32 viewer, json_
 
 		struct session_summary summary = session_summary(sessions_at(sessions, slot));
 
-		tally_add(&total, &summary.tally);
+		sample_counters_add(&total, &summary.counters);
 		taken += summary.taken;
 		if (summary.is_history || (viewer && summary.viewer != viewer))
 			continue;
-		json_array_append_new(recordings,
-				      json_pack("{s:o, s:I, s:o}", "target",
-						message_text(summary.description), "rate",
-						(json_int_t)summary.rate, "samples",
-						describe_samples(summary.taken, &summary.tally)));
+		json_array_append_new(
+			recordings,
+			json_pack("{s:o, s:I, s:o}", "target", message_text(summary.description),
+				  "rate", (json_int_t)summary.rate, "samples",
+				  describe_samples(summary.taken, &summary.counters)));
 	}
 	json_object_set_new(status, "recordings", recordings);
 	json_object_set_new(status, "samples", describe_samples(taken, &total));

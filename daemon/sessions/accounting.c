@@ -1,29 +1,30 @@
-/* A session's part in the kernel's accounting: censuses, and the reports of single threads. */
-#include "daemon/sessions/census.h"
+/* A session's part in the kernel's accounting: thread scans, and the reports of single threads. */
+#include "daemon/sessions/thread_scan.h"
 #include "daemon/sessions/internal.h"
 #include "lib/base/io.h"
 
-/* A census visits every thread of the machine, so where that takes long it is taken less often. */
-#define CENSUS_INTERVAL_NS (900 * NS_PER_MS)
-#define CENSUS_SPACING 200
-#define WATCHED_CENSUS_SPACING 25
-#define CENSUS_AFTER_EXIT_NS (10 * NS_PER_MS)
+/* A thread scan visits every thread of the machine, so where that takes long it is taken less
+ * often. */
+#define SCAN_INTERVAL_NS (900 * NS_PER_MS)
+#define SCAN_SPACING 200
+#define WATCHED_SCAN_SPACING 25
+#define SCAN_AFTER_EXIT_NS (10 * NS_PER_MS)
 
 /* Enough for the largest ring buffer. */
 #define MAX_TURNS_TO_DRAIN 64
 
 static void enter_report(struct session *session, const struct thread_event *report, u64 time_ns)
 {
-	ledger_enter(&session->ledger, report, time_ns);
+	thread_usage_add(&session->thread_usage, report, time_ns);
 	if (session->counter && report->time_ns <= session->state->until_ns)
 		counter_note_thread(session->counter, report);
 }
 
-/* A census says that all usage until its time is known, so what comes later is dated later. */
+/* A thread scan says that all usage until its time is known, so what comes later is dated later. */
 static void enter_event(struct session *session, const struct thread_event *event)
 {
 	enter_report(session, event,
-		     MIN(MAX(event->time_ns, session->census_ns + 1), session->state->until_ns));
+		     MIN(MAX(event->time_ns, session->scan_ns + 1), session->state->until_ns));
 }
 
 void sessions_handle_thread(struct sessions *sessions, const struct thread_event *event)
@@ -39,8 +40,8 @@ void sessions_handle_thread(struct sessions *sessions, const struct thread_event
 	session->last_thread_ns = MAX(session->last_thread_ns, event->time_ns);
 	if (session->state->kind == TARGET_THREADS ||
 	    (session->state->kind == TARGET_PROCESSES && event->flags & THREAD_LAST)) {
-		session->next_census_ns = 0;
-		timer_set_by(session->timer, now_ns() + CENSUS_AFTER_EXIT_NS);
+		session->next_scan_ns = 0;
+		timer_set_by(session->timer, now_ns() + SCAN_AFTER_EXIT_NS);
 	}
 }
 
@@ -60,52 +61,52 @@ void accounting_record_usage(struct session *session)
 	const struct task_id *task;
 	struct profile_usage usage;
 
-	while (ledger_take(&session->ledger, &task, &usage))
+	while (thread_usage_take(&session->thread_usage, &task, &usage))
 		recorder_add_usage(session->recorder, task, usage.time_ns, usage);
 }
 
-static void enter_census(struct session *session, const struct census *census, u64 time_ns)
+static void add_scan(struct session *session, const struct thread_scan *scan, u64 time_ns)
 {
 	session->state->census_taken = true;
 	session->living_threads = 0;
-	for (size_t i = 0; i < census->count; i++) {
-		enter_report(session, &census->threads[i], time_ns);
-		session->living_threads += !(census->threads[i].flags & THREAD_EXITING);
+	for (size_t i = 0; i < scan->count; i++) {
+		enter_report(session, &scan->threads[i], time_ns);
+		session->living_threads += !(scan->threads[i].flags & THREAD_EXITING);
 	}
 	session->had_threads |= session->living_threads || session->state->kind != TARGET_CGROUP;
-	ledger_end_round(&session->ledger, time_ns);
-	session->census_ns = time_ns;
+	thread_usage_end_scan(&session->thread_usage, time_ns);
+	session->scan_ns = time_ns;
 	count_steal(session);
 	/* Until the client reads again, the ledger adds up. */
 	if (session_is_backed_up(session) && !session->stopped_ns)
 		return;
 	accounting_record_usage(session);
-	recorder_add_census(session->recorder, time_ns);
+	recorder_add_usage_time(session->recorder, time_ns);
 }
 
-void accounting_take_census(struct session *session)
+void accounting_scan(struct session *session)
 {
-	CLEANUP(census_release) struct census census;
+	CLEANUP(thread_scan_release) struct thread_scan scan;
 	u64 cost_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID), time_ns = session_reached_ns(session);
-	u64 spacing = session->is_watched ? WATCHED_CENSUS_SPACING : CENSUS_SPACING;
+	u64 spacing = session->is_watched ? WATCHED_SCAN_SPACING : SCAN_SPACING;
 
-	if (census_take(&census, session->sessions->kernel, session->id) < 0)
+	if (thread_scan_run(&scan, session->sessions->kernel, session->id) < 0)
 		return;
-	if (!session->census_ns)
+	if (!session->scan_ns)
 		recorder_count(session->recorder, COUNTER_USAGE_LAG,
 			       now_ns() - session->state->from_ns);
-	enter_census(session, &census, time_ns);
+	add_scan(session, &scan, time_ns);
 	cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	session->next_census_ns = now_ns() + MAX(CENSUS_INTERVAL_NS, cost_ns * spacing);
+	session->next_scan_ns = now_ns() + MAX(SCAN_INTERVAL_NS, cost_ns * spacing);
 }
 
-/* Reports that are nearer to the end than the census may wait in the ring buffer. */
-void accounting_take_last_census(struct session *session)
+/* Reports that are nearer to the end than the thread scan may wait in the ring buffer. */
+void accounting_final_scan(struct session *session)
 {
 	struct sessions *sessions = session->sessions;
-	CLEANUP(census_release) struct census census;
+	CLEANUP(thread_scan_release) struct thread_scan scan;
 
-	if (census_take(&census, sessions->kernel, session->id) < 0)
+	if (thread_scan_run(&scan, sessions->kernel, session->id) < 0)
 		return;
 	recorder_count(session->recorder, COUNTER_USAGE_LAG,
 		       MIN(now_ns() - session->state->until_ns,
@@ -113,5 +114,5 @@ void accounting_take_last_census(struct session *session)
 	for (int turn = 0; turn < MAX_TURNS_TO_DRAIN; turn++)
 		if (sessions->drain(sessions->drain_context))
 			break;
-	enter_census(session, &census, session->state->until_ns);
+	add_scan(session, &scan, session->state->until_ns);
 }

@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
-#include "daemon/monitor/channel.h"
-#include "daemon/names/hash.h"
+#include "daemon/ipc/channel.h"
+#include "daemon/base/hash.h"
 
 static int open_clock(struct clocks *clocks, int channel, struct clock_request clock,
 		      struct error *error)

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "daemon/sessions/clocks.h"
-#include "daemon/sessions/ledger.h"
+#include "daemon/sessions/thread_usage.h"
 #include "daemon/sessions/sessions.h"
 #include "daemon/sessions/steal.h"
-#include "daemon/wall/wall.h"
+#include "daemon/sessions/wall.h"
 
 struct sessions {
 	sd_event *loop;
@@ -17,14 +17,14 @@ struct sessions {
 	struct wall *wall;
 	struct cgroups *cgroups;
 	sd_event_source *hotplug_timer;
-	struct errands *probe_errands;
+	struct thread_pool *probe_pool;
 	int probe_channel;
 	char host[HOST_NAME_MAX + 1];
 	bool (*drain)(void *context);
 	void *drain_context;
 	u32 last_id;
 	struct session *slots[MAX_SESSIONS];
-	struct tally past;
+	struct sample_counters past;
 };
 
 struct session {
@@ -35,12 +35,12 @@ struct session {
 	struct session_sink sink;
 	struct clocks clocks;
 	struct recorder *recorder;
-	struct ledger ledger;
+	struct thread_usage thread_usage;
 	struct counter *counter;
 	u64 duration_ns;
 	sd_event_source *timer;
 	struct steal_meter steal;
-	u64 census_ns, next_census_ns;
+	u64 scan_ns, next_scan_ns;
 	bool is_watched;
 	size_t living_threads;
 	bool had_threads, has_missed_its_unit;
@@ -67,10 +67,10 @@ bool session_is_backed_up(const struct session *session);
 u64 session_reached_ns(const struct session *session);
 
 /* Reads the usage of all the session's threads. */
-void accounting_take_census(struct session *session);
+void accounting_scan(struct session *session);
 
 /* The same once the session has stopped, while its clock events still run. */
-void accounting_take_last_census(struct session *session);
+void accounting_final_scan(struct session *session);
 
 /* Adds the usage that is new to the recording. */
 void accounting_record_usage(struct session *session);

@@ -57,9 +57,10 @@ static void count_ring_losses(struct session *session)
 
 static u64 samples_under_way(const struct session *session)
 {
-	struct tally tally = recorder_tally(session->recorder);
+	struct sample_counters counters = recorder_counters(session->recorder);
 
-	return session->state->taken - tally_delivered(&tally) - tally_lost(&tally);
+	return session->state->taken - sample_counters_delivered(&counters) -
+	       sample_counters_lost(&counters);
 }
 
 /* Its window is not open while its probes are being attached. */
@@ -89,7 +90,7 @@ void session_snapshot(struct session *session, bool last)
 	recorder_snapshot(session->recorder, session_reached_ns(session), last, session->sink.out);
 }
 
-struct tally session_catch_up(struct session *session)
+struct sample_counters session_catch_up(struct session *session)
 {
 	session->sessions->drain(session->sessions->drain_context);
 	count_ring_losses(session);
@@ -97,7 +98,7 @@ struct tally session_catch_up(struct session *session)
 		session->clocks.idle_work = IDLE_APART;
 		sessions_restart_clocks(session->sessions, session);
 	}
-	return recorder_tally(session->recorder);
+	return recorder_counters(session->recorder);
 }
 
 void session_renew(struct session *session, u64 to_epoch_ns)
@@ -137,9 +138,9 @@ void session_stop(struct session *session, enum stop_reason reason)
 		return;
 	session->stopped_ns = now_ns();
 	session->reason = reason;
-	session->state->until_ns = session->ledger.until_ns = session_reached_ns(session);
+	session->state->until_ns = session->thread_usage.until_ns = session_reached_ns(session);
 	if (is_open(session) && !session->state->is_history)
-		accounting_take_last_census(session);
+		accounting_final_scan(session);
 	clocks_stop(&session->clocks);
 	timer_set(session->timer, 0);
 }
@@ -150,7 +151,7 @@ static void settle(struct session *session, u64 now)
 	bool inspected = wall_inspect(session->sessions->wall, session->id, true);
 
 	if (((!inspected || samples_under_way(session)) && waited < SETTLE_SAMPLES_NS) ||
-	    (session->ledger.unsettled && waited < SETTLE_THREADS_NS)) {
+	    (session->thread_usage.unsettled && waited < SETTLE_THREADS_NS)) {
 		timer_set(session->timer, now + SETTLE_POLL_NS);
 		return;
 	}
@@ -185,8 +186,8 @@ static bool has_lost_its_unit(struct session *session, u64 now)
 
 static void go_on(struct session *session, u64 now)
 {
-	if (now >= session->next_census_ns)
-		accounting_take_census(session);
+	if (now >= session->next_scan_ns)
+		accounting_scan(session);
 	if ((ends_with_its_threads(session) && session->had_threads && !session->living_threads) ||
 	    has_lost_its_unit(session, now)) {
 		session_stop(session, STOP_TARGETS_GONE);
@@ -207,11 +208,12 @@ static void open_window(struct session *session)
 	recorder_set_start(session->recorder, now);
 	session->state->from_ns = now;
 	session->state->until_ns = session->duration_ns ? now + session->duration_ns : UINT64_MAX;
-	ledger_init(&session->ledger, now, session->state->until_ns, session->state->period_ns);
+	thread_usage_init(&session->thread_usage, now, session->state->until_ns,
+			  session->state->period_ns);
 	__atomic_store_n(&session->state->id, session->id, __ATOMIC_RELEASE);
 	if (session->state->is_history)
 		return;
-	accounting_take_census(session);
+	accounting_scan(session);
 	timer_set(session->timer, 0);
 }
 
@@ -292,10 +294,10 @@ static int attach(struct session *session, const struct session_request *request
 		session->clocks.idle_work = request->is_history ? IDLE_SHARED : IDLE_APART;
 	r = r ?: clocks_start(&session->clocks, sessions->channel, kernel->cpus, error);
 	if (r == 0 && request->count.globs.count) {
-		/* For the counter's census. With an empty window, nothing is sampled. */
+		/* For the counter's thread scan. With an empty window, nothing is sampled. */
 		session->state->id = session->id;
 		session->counter = counter_start(&request->count, kernel, session->id,
-						 sessions->probe_errands, sessions->probe_channel);
+						 sessions->probe_pool, sessions->probe_channel);
 		session->state->id = 0;
 		session->state->counts_calls = true;
 	}
@@ -350,14 +352,14 @@ void session_free(struct session *session)
 	if (session->recorder) {
 		write_off_the_rest(session);
 
-		struct tally tally = recorder_tally(session->recorder);
+		struct sample_counters counters = recorder_counters(session->recorder);
 
-		tally_add(&sessions->past, &tally);
+		sample_counters_add(&sessions->past, &counters);
 	}
 	sessions_set_slot(sessions, session->id, NULL);
 	sd_event_source_disable_unref(session->timer);
 	recorder_free(session->recorder);
-	ledger_release(&session->ledger);
+	thread_usage_release(&session->thread_usage);
 	steal_release(&session->steal);
 	free(session->description);
 	free(session);
@@ -374,10 +376,10 @@ struct session_summary session_summary(const struct session *session)
 		.rate = session->clocks.rate,
 		.untracked_processes = session->state->untracked_processes,
 		.living_threads = session->living_threads,
-		.tally = recorder_tally(session->recorder),
+		.counters = recorder_counters(session->recorder),
 	};
 
-	summary.tally.lost[LOSS_RING_FULL] = session->state->ring_full;
+	summary.counters.lost[LOSS_RING_FULL] = session->state->ring_full;
 	summary.taken = session->state->taken;
 	return summary;
 }

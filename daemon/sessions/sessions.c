@@ -59,7 +59,7 @@ struct sessions *sessions_new(sd_event *loop, const struct kernel *kernel,
 	sessions->modules = modules;
 	sessions->channel = channels[CHANNEL_CLOCKS];
 	sessions->probe_channel = channels[CHANNEL_CALLS];
-	sessions->probe_errands = errands_new("thprofd-probes");
+	sessions->probe_pool = thread_pool_new("thprofd-probes");
 	sessions->wall = wall_new(kernel, sessions->channel);
 	sessions->cgroups = cgroups_new(kernel->cgroup_map);
 	sessions->hotplug_timer = timer_new(loop, on_hotplug, sessions);
@@ -75,7 +75,7 @@ void sessions_free(struct sessions *sessions)
 	wall_free(sessions->wall);
 	cgroups_free(sessions->cgroups);
 	sd_event_source_disable_unref(sessions->hotplug_timer);
-	errands_free(sessions->probe_errands);
+	thread_pool_free(sessions->probe_pool);
 	free(sessions);
 }
 
@@ -97,7 +97,7 @@ const struct session *sessions_at(const struct sessions *sessions, u32 slot)
 	return sessions->slots[slot];
 }
 
-struct tally sessions_past_tally(const struct sessions *sessions)
+struct sample_counters sessions_past_counters(const struct sessions *sessions)
 {
 	return sessions->past;
 }

@@ -1,8 +1,8 @@
 /* The recordings under way. Each has its own clock events and filter, so none disturbs another. */
 #pragma once
 
-#include "daemon/calls/counter.h"
-#include "daemon/sessions/recorder.h"
+#include "daemon/sessions/calls/counter.h"
+#include "daemon/pipeline/recorder.h"
 #include "daemon/sessions/target.h"
 
 enum stop_reason {
@@ -19,7 +19,7 @@ struct session_request {
 	u64 duration_ns; /* 0 for no limit */
 	enum grouping grouping;
 	bool wall;
-	bool watched;	 /* by someone who waits for each census */
+	bool watched;	 /* by someone who waits for each thread scan */
 	bool is_history; /* its caller takes the snapshots, and it has no accounting */
 	struct count_request count;
 };
@@ -43,7 +43,7 @@ struct session_summary {
 	u64 taken; /* by BPF's count, which includes those that are still on their way */
 	u64 untracked_processes;
 	size_t living_threads;
-	struct tally tally;
+	struct sample_counters counters;
 };
 
 struct sessions;
@@ -66,7 +66,7 @@ struct session *sessions_find(const struct sessions *sessions, u32 id);
 const struct session *sessions_at(const struct sessions *sessions, u32 slot);
 
 /* What became of the samples of the sessions that are over. */
-struct tally sessions_past_tally(const struct sessions *sessions);
+struct sample_counters sessions_past_counters(const struct sessions *sessions);
 
 /* Takes in the event of a thread that has exited or been freed. */
 void sessions_handle_thread(struct sessions *sessions, const struct thread_event *event);
@@ -85,7 +85,7 @@ struct session *session_start(struct sessions *sessions, const struct session_re
 void session_stop(struct session *session, enum stop_reason reason);
 
 /* Brings in the events so far, and returns what has become of the session's samples. */
-struct tally session_catch_up(struct session *session);
+struct sample_counters session_catch_up(struct session *session);
 
 /* Appends a snapshot to the sink's `out`. */
 void session_snapshot(struct session *session, bool last);

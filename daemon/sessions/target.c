@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "daemon/sessions/census.h"
+#include "daemon/sessions/thread_scan.h"
 #include "daemon/sessions/name_pattern.h"
 #include "lib/base/pool.h"
 #include "lib/protocol/message.h"
@@ -62,18 +62,18 @@ static int install_ids(const struct target *target, const struct kernel *kernel,
 {
 	AUTO_POOL struct pool wanted = { .key_size = sizeof(u32),
 					 .item_size = sizeof(struct wanted) };
-	CLEANUP(census_release) struct census census;
+	CLEANUP(thread_scan_release) struct thread_scan scan;
 	u32 role = target->kind != TARGET_DESCENDANTS ? ROLE_MEMBER
 		   : target->is_launched	      ? ROLE_LAUNCHED
 						      : ROLE_LAUNCHER;
-	int r = census_take(&census, kernel, 0);
+	int r = thread_scan_run(&scan, kernel, 0);
 
 	if (r < 0)
 		return error_set(error, r, "cannot list the threads: %s", strerror(-r));
 	for (size_t i = 0; i < target->ids.count; i++)
 		pool_intern(&wanted, &target->ids.items[i]);
-	for (size_t i = 0; i < census.count; i++) {
-		const struct thread_event *thread = &census.threads[i];
+	for (size_t i = 0; i < scan.count; i++) {
+		const struct thread_event *thread = &scan.threads[i];
 		struct wanted *itself = find_wanted(&wanted, thread->task.tid);
 		struct wanted *process = find_wanted(&wanted, thread->task.pid);
 

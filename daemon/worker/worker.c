@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#include "daemon/samples/intake.h"
+#include "daemon/pipeline/ring_reader.h"
 #include "daemon/server/server.h"
 #include "daemon/worker/sandbox.h"
 #include "lib/base/io.h"
@@ -15,7 +15,7 @@ struct worker {
 	sd_event *loop;
 	struct modules *modules;
 	struct sessions *sessions;
-	struct intake *intake;
+	struct ring_reader *ring_reader;
 	struct history *history;
 	struct server *server;
 };
@@ -26,7 +26,7 @@ static void worker_release(struct worker *worker)
 	history_free(worker->history);
 	sd_event_source_disable_unref(worker->heartbeat);
 	sd_event_source_disable_unref(worker->late_replies);
-	intake_free(worker->intake);
+	ring_reader_free(worker->ring_reader);
 	sessions_free(worker->sessions);
 	modules_free(worker->modules);
 	sd_event_unref(worker->loop);
@@ -99,8 +99,9 @@ static int start(struct worker *worker, const struct worker_setup *setup)
 		return -ENOMEM;
 	worker->sessions =
 		sessions_new(worker->loop, setup->kernel, worker->modules, setup->channels);
-	worker->intake = intake_new(worker->loop, setup->kernel, worker->modules, worker->sessions);
-	if (!worker->intake)
+	worker->ring_reader =
+		ring_reader_new(worker->loop, setup->kernel, worker->modules, worker->sessions);
+	if (!worker->ring_reader)
 		return -ENOMEM;
 	if (setup->config->state_directory[0]) {
 		worker->history = history_new(worker->loop, setup, worker->sessions);

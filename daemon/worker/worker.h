@@ -4,7 +4,7 @@
 #include <signal.h>
 
 #include "daemon/monitor/kernel.h"
-#include "daemon/monitor/quarantine.h"
+#include "daemon/ipc/quarantine.h"
 
 /* Sent to the monitor once clients are served, and then as a sign of life. */
 #define WORKER_READY_SIGNAL SIGUSR1

@@ -1,9 +1,9 @@
 /* A whole ELF file: its headers, symbols, PLT, MiniDebugInfo, .eh_frame and code. */
 #include <errno.h>
 
-#include "daemon/binary/binary.h"
+#include "daemon/elf/binary.h"
 #include "lib/base/demangle.h"
-#include "daemon/unwind/copy_walk.h"
+#include "daemon/pipeline/copy_walk.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

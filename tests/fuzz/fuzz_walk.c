@@ -1,9 +1,9 @@
 /* The input is at once a function's code, its call frame instructions, and a stack to walk. */
 #include <string.h>
 
-#include "daemon/unwind/cfi.h"
-#include "daemon/unwind/copy_walk.h"
-#include "daemon/unwind/infer.h"
+#include "daemon/elf/unwind/cfi.h"
+#include "daemon/pipeline/copy_walk.h"
+#include "daemon/elf/unwind/infer.h"
 
 #define CODE_ADDRESS 0x1000
 

@@ -5,8 +5,8 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "daemon/binary/binary.h"
-#include "daemon/unwind/compile.h"
+#include "daemon/elf/binary.h"
+#include "daemon/elf/unwind/compile.h"
 #include "lib/base/io.h"
 
 static u64 status_bytes(const char *field)

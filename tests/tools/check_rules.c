@@ -11,9 +11,9 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "daemon/arch/arch.h"
-#include "daemon/binary/binary.h"
-#include "daemon/unwind/copy_walk.h"
+#include "daemon/elf/arch/arch.h"
+#include "daemon/elf/binary.h"
+#include "daemon/pipeline/copy_walk.h"
 
 #define MAX_SHOWN 10
 
@@ -186,7 +186,7 @@ static bool steps_agree(Dwarf_Frame *frame, u64 pc, const struct unwind_rule *ru
 	return true;
 }
 
-static void tally(struct check *check, bool agrees, u64 pc)
+static void counters(struct check *check, bool agrees, u64 pc)
 {
 	if (agrees)
 		check->agree++;
@@ -211,7 +211,8 @@ static void check_cfi(struct check *check, Dwarf_Frame *frame, u64 pc, u64 offse
 		 * not. */
 		check->incomparable++;
 	} else {
-		tally(check, rule && rule->kind != RULE_NONE && steps_agree(frame, pc, rule), pc);
+		counters(check, rule && rule->kind != RULE_NONE && steps_agree(frame, pc, rule),
+			 pc);
 	}
 }
 
@@ -240,10 +241,10 @@ static void check_inferred(struct check *check, Dwarf_Frame *frame, u64 pc, u64 
 	if (!same_base && !both_saved)
 		check->incomparable++;
 	else
-		tally(check,
-		      (!same_base || (s64)ops->number2 == rule->cfa_offset) &&
-			      (!both_saved || saved_return(frame) == rule->offset[SLOT_RETURN]),
-		      pc);
+		counters(check,
+			 (!same_base || (s64)ops->number2 == rule->cfa_offset) &&
+				 (!both_saved || saved_return(frame) == rule->offset[SLOT_RETURN]),
+			 pc);
 }
 
 static void check_range(struct check *check, Dwarf_CFI *cfi, const struct elf_file *file,

@@ -1,5 +1,5 @@
-#include "daemon/names/id_cache.h"
-#include "daemon/names/stack_index.h"
+#include "daemon/pipeline/symbols/id_cache.h"
+#include "daemon/pipeline/symbols/stack_index.h"
 #include "tests/unit/unit.h"
 
 #define PATHS 2000

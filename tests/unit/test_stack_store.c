@@ -1,4 +1,4 @@
-#include "daemon/samples/stack_store.h"
+#include "daemon/pipeline/stack_store.h"
 #include "tests/unit/unit.h"
 
 static u64 stack_map[STACK_SLOTS];

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "daemon/arch/arch.h"
-#include "daemon/binary/loaded.h"
+#include "daemon/elf/arch/arch.h"
+#include "daemon/elf/loaded.h"
 
 #define MAX_FRAME_SIZE (1U << 30)
 #define MAX_SWITCH_READ (4 * KIB)

@@ -1,9 +1,9 @@
 /* Go programs: the names and the frames of their functions, from .gopclntab. */
 #pragma once
 
-#include "daemon/binary/symbols.h"
+#include "daemon/elf/symbols.h"
 #include "daemon/runtimes/go/pclntab.h"
-#include "daemon/unwind/table.h"
+#include "daemon/elf/unwind/table.h"
 
 struct go_program {
 	const struct elf_file *file; /* borrowed */

@@ -1,6 +1,6 @@
 #include "daemon/runtimes/go/pclntab.h"
 
-#include "daemon/arch/arch.h"
+#include "daemon/elf/arch/arch.h"
 
 /* Two zeros, the size of an instruction, and that of a pointer. */
 #define SIZES (0x08000000 | ARCH_INSTRUCTION_ALIGNMENT << 16)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "daemon/binary/loaded.h"
+#include "daemon/elf/loaded.h"
 
 #define ENTRY_POINT "JNI_CreateJavaVM"
 #define MAX_SEGMENTS 16

@@ -2,7 +2,7 @@
 
 #include "daemon/runtimes/perf_map/reader.h"
 #include "daemon/runtimes/perf_map/table.h"
-#include "daemon/worker/errands.h"
+#include "daemon/base/thread_pool.h"
 #include "lib/base/io.h"
 
 #define BUCKETS 256
@@ -10,7 +10,7 @@
 #define KEEP_NS (60 * NS_PER_SEC)
 
 /* Samples wait no longer than this for a map, and then go without names. */
-#define PATIENCE_NS (5 * NS_PER_SEC)
+#define TIMEOUT_NS (5 * NS_PER_SEC)
 
 /* At the limit, a new process takes the place of one that is gone, or has been idle this long. */
 #define MAX_MAPS 2048
@@ -20,8 +20,8 @@
 #define MAX_BYTES (256 * MIB)
 
 struct perf_map {
-	struct errand errand;
-	struct perf_reader reader; /* the errand's, while it is under way */
+	struct job job;
+	struct perf_reader reader; /* the job's, while it is under way */
 	LIST_ENTRY(perf_map) link;
 	struct perf_table tables[PERF_MAP_SOURCES];
 	u32 settled[PERF_MAP_SOURCES]; /* of an inherited table's entries, those before the fork */
@@ -33,7 +33,7 @@ struct perf_map {
 
 struct perf_maps {
 	int channel;
-	struct errands *errands;
+	struct thread_pool *thread_pool;
 	sd_event_source *timer;
 	void (*read)(void *context);
 	void *context;
@@ -51,14 +51,14 @@ static struct perf_map *find_map(const struct perf_maps *maps, u32 pid, u64 star
 	return NULL;
 }
 
-static void run_read(struct errand *errand)
+static void run_read(struct job *job)
 {
-	perf_reader_read(&((struct perf_map *)errand)->reader);
+	perf_reader_read(&((struct perf_map *)job)->reader);
 }
 
-static void dispose(struct errand *errand)
+static void dispose(struct job *job)
 {
-	struct perf_map *map = (struct perf_map *)errand;
+	struct perf_map *map = (struct perf_map *)job;
 
 	perf_reader_release(&map->reader);
 	for (int i = 0; i < PERF_MAP_SOURCES; i++)
@@ -70,20 +70,20 @@ static void drop_map(struct perf_maps *maps, struct perf_map *map)
 {
 	LIST_REMOVE(map, link);
 	maps->count--;
-	errands_drop(maps->errands, &map->errand);
+	thread_pool_drop(maps->thread_pool, &map->job);
 }
 
 static void start_reading(struct perf_maps *maps, struct perf_map *map)
 {
 	map->asked_ns = map->asked_ns ?: now_ns();
-	map->errand.done = false;
-	errands_submit(maps->errands, &map->errand);
+	map->job.done = false;
+	thread_pool_submit(maps->thread_pool, &map->job);
 	timer_set_by(maps->timer, now_ns() + POLL_NS);
 }
 
 static bool is_overdue(const struct perf_map *map)
 {
-	return map->asked_ns && now_ns() > map->asked_ns + PATIENCE_NS;
+	return map->asked_ns && now_ns() > map->asked_ns + TIMEOUT_NS;
 }
 
 static void feed(struct perf_table *table, u32 *settled, struct perf_file *file)
@@ -174,7 +174,7 @@ static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *
 				drop_map(maps, map);
 				continue;
 			}
-			if (map->asked_ns && errand_is_done(&map->errand))
+			if (map->asked_ns && job_is_done(&map->job))
 				take_bytes(maps, map);
 			if (!map->asked_ns && !map->is_gone && now > map->read_ns + KEEP_NS)
 				start_reading(maps, map);
@@ -193,7 +193,7 @@ struct perf_maps *perf_maps_new(sd_event *loop, int channel)
 	struct perf_maps *maps = xcalloc(1, sizeof(*maps));
 
 	maps->channel = channel;
-	maps->errands = errands_new("thprofd-maps");
+	maps->thread_pool = thread_pool_new("thprofd-maps");
 	maps->timer = timer_new(loop, on_timer, maps);
 	return maps;
 }
@@ -208,7 +208,7 @@ void perf_maps_free(struct perf_maps *maps)
 			drop_map(maps, map);
 		}
 	}
-	errands_free(maps->errands);
+	thread_pool_free(maps->thread_pool);
 	sd_event_source_disable_unref(maps->timer);
 	free(maps);
 }
@@ -244,7 +244,7 @@ bool perf_maps_catch_up(struct perf_maps *maps, u32 pid, u64 start_ns, u64 time_
 		return true;
 	if (!map) {
 		map = xcalloc(1, sizeof(*map));
-		map->errand = (struct errand){ .run = run_read, .dispose = dispose };
+		map->job = (struct job){ .run = run_read, .dispose = dispose };
 		perf_reader_init(&map->reader, maps->channel, pid, start_ns);
 		LIST_INSERT_HEAD(&maps->buckets[pid % BUCKETS], map, link);
 		maps->count++;

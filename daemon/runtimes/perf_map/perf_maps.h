@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/shared/runtimes.h"
-#include "daemon/worker/loop.h"
+#include "daemon/base/loop.h"
 #include "lib/profile/profile.h"
 
 struct perf_maps;

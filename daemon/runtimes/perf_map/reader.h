@@ -1,7 +1,7 @@
 /* Follows a process's perf maps as they grow or are replaced. All of it may block. */
 #pragma once
 
-#include "daemon/monitor/channel.h"
+#include "daemon/ipc/channel.h"
 #include "lib/base/buffer.h"
 
 #define PERF_READ_SIZE (1 * MIB)

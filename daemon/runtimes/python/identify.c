@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "bpf/shared/python_layouts.h"
-#include "daemon/arch/arch.h"
+#include "daemon/elf/arch/arch.h"
 #include "daemon/runtimes/python/python.h"
 
 #define EVALUATOR "_PyEval_EvalFrameDefault"

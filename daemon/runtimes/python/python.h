@@ -1,7 +1,7 @@
 /* CPython: knows an interpreter by its file, and names the frames that BPF has read in it. */
 #pragma once
 
-#include "daemon/binary/binary.h"
+#include "daemon/elf/binary.h"
 #include "daemon/runtimes/blobs.h"
 #include "lib/profile/profile.h"
 

@@ -1,0 +1,69 @@
+/* Gathers a session's samples in a profile, and encodes them as snapshots, in bounded memory. */
+#pragma once
+
+#include "daemon/pipeline/symbols/symbolizer.h"
+#include "daemon/pipeline/raw_sample.h"
+#include "daemon/pipeline/sample_counters.h"
+#include "lib/encoding/encoder.h"
+
+struct recording_info {
+	u64 start_ns; /* on the clock of now_ns(), like all times here */
+	u64 period_ns;
+	enum grouping grouping;
+	bool wall;
+	const char *host, *target;
+	u32 viewer;		       /* the OWNER() of the ordinary user whom it is for, or 0 */
+	const struct cgroups *origins; /* unless NULL, threads keep their owner and cgroup */
+};
+
+struct recorder;
+
+/* An empty recording. */
+struct recorder *recorder_new(const struct recording_info *info, const struct kernel *kernel,
+			      const struct modules *modules);
+
+/* Frees a recorder, or NULL. */
+void recorder_free(struct recorder *recorder);
+
+/* Adds a sample whose modules are ready. */
+void recorder_add(struct recorder *recorder, const struct raw_sample *sample);
+
+/* Adds a sample if it has met its stacks before, which spares the look at its modules. */
+bool recorder_add_known(struct recorder *recorder, const struct raw_sample *sample);
+
+/* Counts lost samples: of one thread, or of unknown ones if `task` is NULL. In a wall
+ * recording they stand for `wall_ns` in each state. */
+void recorder_lose(struct recorder *recorder, const struct task_id *task, u64 time_ns,
+		   enum loss loss, u64 count, const u64 wall_ns[THREAD_STATES]);
+
+/* The weight of all wall samples in a state that have been added or lost. */
+u64 recorder_wall_ns(const struct recorder *recorder, enum thread_state state);
+
+/* Adds what a thread has used until a time; without a thread, what unknown ones have. */
+void recorder_add_usage(struct recorder *recorder, const struct task_id *task, u64 time_ns,
+			struct profile_usage usage);
+
+/* Notes that the usage of all threads has been added up to this time. */
+void recorder_add_usage_time(struct recorder *recorder, u64 time_ns);
+
+/* Adds a thread's calls of a function in a binary; without a thread, only that it is counted. */
+void recorder_add_calls(struct recorder *recorder, const struct task_id *task, const char *path,
+			const struct binary *binary, const char *function, u64 count);
+
+/* Adds to one of the COUNTER_ names. */
+void recorder_count(struct recorder *recorder, const char *counter, u64 amount);
+
+/* Notes that a count is that of several functions: see COUNTER_CALLS_SHARED. */
+void recorder_mark_calls_shared(struct recorder *recorder, const char *description);
+
+/* Moves the start of a recording that has no snapshot yet. */
+void recorder_set_start(struct recorder *recorder, u64 start_ns);
+
+/* Appends what has come since the last snapshot, for a recording that has lasted until `end_ns`. */
+void recorder_snapshot(struct recorder *recorder, u64 end_ns, bool last, struct buffer *out);
+
+/* Starts a segment now, whose times are those of now_ns() plus this; after a snapshot. */
+void recorder_renew(struct recorder *recorder, u64 to_epoch_ns);
+
+/* What became of all its samples so far. */
+struct sample_counters recorder_counters(const struct recorder *recorder);

@@ -1,0 +1,191 @@
+#include "daemon/pipeline/ring_reader.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <string.h>
+
+#include "daemon/pipeline/copies.h"
+#include "daemon/pipeline/stack_store.h"
+#include "daemon/pipeline/pending_samples.h"
+#include "lib/base/io.h"
+
+#define SWEEP_INTERVAL_NS (2 * NS_PER_SEC)
+
+/* Then the clients get their turn. */
+#define EVENTS_PER_TURN 20000
+
+struct ring_reader {
+	struct modules *modules;
+	struct sessions *sessions;
+	struct ring_buffer *ring;
+	sd_event_source *reader, *next_turn, *sweeper;
+	struct stack_store *stacks;
+	struct copies copies;
+	struct pending_samples *pending;
+	int events_left;
+};
+
+static void handle_sample(struct ring_reader *ring_reader, const struct sample_event *event,
+			  size_t size, struct stack_copy *copy)
+{
+	struct session *session = sessions_find(ring_reader->sessions, event->session);
+	struct raw_sample sample = {};
+
+	memcpy(&sample.event, event, MIN(size, sizeof(*event)));
+	if (sample.event.wall.weight_ns && event->wall.state == SAMPLE_BLOCKED &&
+	    event->wall.waker_stack)
+		sample.waker =
+			stack_store_find(ring_reader->stacks, event->wall.waker_stack, now_ns());
+
+	if (event->user_stack)
+		sample.user =
+			stack_store_find(ring_reader->stacks, event->user_stack, event->time_ns);
+	if (event->kernel_stack)
+		sample.kernel =
+			stack_store_find(ring_reader->stacks, event->kernel_stack, event->time_ns);
+
+	bool complete =
+		!event->user_stack == !sample.user && !event->kernel_stack == !sample.kernel;
+
+	if (!session || !complete) {
+		stack_copy_free(copy);
+		if (session)
+			session_lose(session, &sample.event, LOSS_STACK_MAP);
+	} else if (copy || !session_deliver_known(session, &sample)) {
+		pending_samples_admit(ring_reader->pending, &sample, copy);
+	}
+}
+
+static void handle_event(struct ring_reader *ring_reader, const void *event, size_t size)
+{
+	const struct copy_sample_event *copied = event;
+
+	switch (*(const u32 *)event) {
+	case EVENT_SAMPLE:
+		handle_sample(ring_reader, event, size, NULL);
+		break;
+	case EVENT_STACK:
+		stack_store_add(ring_reader->stacks, event, size);
+		break;
+	case EVENT_FILE:
+		modules_announce(ring_reader->modules, event, size);
+		break;
+	case EVENT_COPY_MAPPING:
+		copies_add_mapping(&ring_reader->copies, event);
+		break;
+	case EVENT_COPY_PAGE:
+		copies_add_page(&ring_reader->copies, event);
+		break;
+	case EVENT_COPY_SAMPLE:
+		handle_sample(ring_reader, &copied->sample, sizeof(copied->sample),
+			      copies_finish(&ring_reader->copies, copied));
+		break;
+	case EVENT_THREAD_EXIT:
+	case EVENT_THREAD_FREED:
+	case EVENT_THREAD_EXEC:
+	case EVENT_THREAD_USAGE:
+		sessions_handle_thread(ring_reader->sessions, event);
+		break;
+	case EVENT_BLOB:
+	case EVENT_JIT:
+		runtimes_handle(modules_runtimes(ring_reader->modules), event, size);
+		break;
+	case EVENT_CGROUP:
+		sessions_handle_cgroup(ring_reader->sessions, event);
+		break;
+	case EVENT_HOTPLUG:
+		sessions_handle_hotplug(ring_reader->sessions);
+		break;
+	default:
+		break;
+	}
+}
+
+static int on_event(void *context, void *event, size_t size)
+{
+	struct ring_reader *ring_reader = context;
+
+	handle_event(ring_reader, event, size);
+	return --ring_reader->events_left > 0 ? 0 : -EAGAIN;
+}
+
+static bool drain(void *context)
+{
+	struct ring_reader *ring_reader = context;
+
+	ring_reader->events_left = EVENTS_PER_TURN;
+	if (ring_buffer__consume(ring_reader->ring) == -EAGAIN)
+		timer_set(ring_reader->next_turn, 0);
+	if (ring_reader->events_left < EVENTS_PER_TURN)
+		timer_set_by(ring_reader->sweeper, now_ns() + SWEEP_INTERVAL_NS);
+	return ring_reader->events_left > 0;
+}
+
+static int on_readable(UNUSED sd_event_source *source, UNUSED int fd, UNUSED u32 events,
+		       void *context)
+{
+	drain(context);
+	return 0;
+}
+
+static int on_next_turn(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
+{
+	drain(context);
+	return 0;
+}
+
+static int on_sweep(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
+{
+	struct ring_reader *ring_reader = context;
+	u64 now = now_ns();
+
+	/* What is still in the ring may refer to what looks unused. */
+	if (!drain(ring_reader))
+		return 0;
+	pending_samples_sweep(ring_reader->pending, now);
+
+	bool stacks_left = stack_store_sweep(ring_reader->stacks, ring_reader->modules, now);
+
+	if (modules_sweep(ring_reader->modules, now) || stacks_left)
+		timer_set(ring_reader->sweeper, now + SWEEP_INTERVAL_NS);
+	return 0;
+}
+
+struct ring_reader *ring_reader_new(sd_event *loop, const struct kernel *kernel,
+				    struct modules *modules, struct sessions *sessions)
+{
+	struct ring_reader *ring_reader = xcalloc(1, sizeof(*ring_reader));
+
+	ring_reader->ring = ring_buffer__new(kernel->ring, on_event, ring_reader, NULL);
+	if (!ring_reader->ring) {
+		log_info("cannot map the ring buffer: %s", strerror(errno));
+		free(ring_reader);
+		return NULL;
+	}
+	ring_reader->modules = modules;
+	ring_reader->sessions = sessions;
+	ring_reader->stacks = stack_store_new(kernel->stack_map);
+	ring_reader->pending = pending_samples_new(modules, sessions);
+	ring_reader->next_turn = timer_new(loop, on_next_turn, ring_reader);
+	ring_reader->sweeper = timer_new(loop, on_sweep, ring_reader);
+	ring_reader->reader = reader_new(loop, kernel->ring, on_readable, ring_reader);
+	/* Only on BPF's wake-ups: with events always arriving, the level would never fall. */
+	sd_event_source_set_io_events(ring_reader->reader, EPOLLIN | EPOLLET);
+	sessions_on_snapshot(sessions, drain, ring_reader);
+	return ring_reader;
+}
+
+void ring_reader_free(struct ring_reader *ring_reader)
+{
+	if (!ring_reader)
+		return;
+	sessions_on_snapshot(ring_reader->sessions, NULL, NULL);
+	sd_event_source_disable_unref(ring_reader->reader);
+	sd_event_source_disable_unref(ring_reader->next_turn);
+	sd_event_source_disable_unref(ring_reader->sweeper);
+	ring_buffer__free(ring_reader->ring);
+	pending_samples_free(ring_reader->pending);
+	copies_release(&ring_reader->copies);
+	stack_store_free(ring_reader->stacks);
+	free(ring_reader);
+}

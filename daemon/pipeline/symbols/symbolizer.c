@@ -1,0 +1,390 @@
+#include "daemon/pipeline/symbols/symbolizer.h"
+
+#include <string.h>
+
+#include "daemon/pipeline/symbols/id_cache.h"
+#include "daemon/pipeline/symbols/kernel_names.h"
+#include "daemon/pipeline/symbols/stack_index.h"
+#include "lib/base/demangle.h"
+#include "lib/base/text.h"
+
+#define ANONYMOUS_NAME "[anonymous]"
+#define JIT_NAME "[jit]"
+#define TRAMPOLINE_PREFIX "py::"
+#define UNKNOWN_NAME "[unknown]"
+
+struct by_task {
+	struct task_id task;
+	u32 id; /* 0 until it is known */
+};
+
+struct symbolizer {
+	struct profile *profile;
+	const struct kernel *kernel;
+	const struct modules *modules;
+	const struct cgroups *origins;
+	struct pool threads;
+	struct id_cache stacks, user_frames, user_functions, kernel_frames;
+	struct id_cache passing_frames; /* kernel frames that are not permanent */
+	struct stack_index index;
+	VECTOR(u32) path; /* the frames of the stack that is being named, outermost first */
+};
+
+struct symbolizer *symbolizer_new(struct profile *profile, const struct kernel *kernel,
+				  const struct modules *modules)
+{
+	struct symbolizer *symbolizer = xcalloc(1, sizeof(*symbolizer));
+
+	symbolizer->profile = profile;
+	symbolizer->kernel = kernel;
+	symbolizer->modules = modules;
+	symbolizer->threads = POOL_KEYED(struct by_task, id);
+	stack_index_init(&symbolizer->index, profile);
+	return symbolizer;
+}
+
+void symbolizer_free(struct symbolizer *symbolizer)
+{
+	if (!symbolizer)
+		return;
+	pool_release(&symbolizer->threads);
+	id_cache_release(&symbolizer->stacks);
+	id_cache_release(&symbolizer->user_frames);
+	id_cache_release(&symbolizer->user_functions);
+	id_cache_release(&symbolizer->kernel_frames);
+	id_cache_release(&symbolizer->passing_frames);
+	stack_index_release(&symbolizer->index);
+	free(symbolizer->path.items);
+	free(symbolizer);
+}
+
+size_t symbolizer_memory(const struct symbolizer *symbolizer)
+{
+	return pool_memory(&symbolizer->threads) + id_cache_memory(&symbolizer->stacks) +
+	       id_cache_memory(&symbolizer->user_frames) +
+	       id_cache_memory(&symbolizer->user_functions) +
+	       id_cache_memory(&symbolizer->kernel_frames) + stack_index_memory(&symbolizer->index);
+}
+
+void symbolizer_keep_origins(struct symbolizer *symbolizer, const struct cgroups *cgroups)
+{
+	symbolizer->origins = cgroups;
+}
+
+void symbolizer_expire(struct symbolizer *symbolizer)
+{
+	id_cache_release(&symbolizer->passing_frames);
+}
+
+static u32 add_thread(struct symbolizer *symbolizer, const struct task_id *task, u32 name)
+{
+	struct profile *profile = symbolizer->profile;
+	struct profile_thread thread = {
+		.start_ns = task->start_ns,
+		.process_start_ns = task->process_start_ns,
+		.pid = task->pid,
+		.tid = task->tid,
+		.name = name,
+		.process =
+			string_pool_intern(&profile->strings, task->process, sizeof(task->process)),
+	};
+
+	if (symbolizer->origins) {
+		AUTO_FREE char *path = cgroups_path(symbolizer->origins, task->cgroup);
+
+		thread.owner = task->owner;
+		thread.cgroup = profile_add_string(symbolizer->profile, path);
+	}
+	return profile_add_thread(profile, &thread);
+}
+
+u32 symbolizer_thread(struct symbolizer *symbolizer, const struct task_id *task)
+{
+	struct by_task *entry = pool_get(&symbolizer->threads, task);
+	struct profile *profile = symbolizer->profile;
+
+	if (!entry->id)
+		entry->id = add_thread(
+			symbolizer, task,
+			string_pool_intern(&profile->strings, task->name, sizeof(task->name)));
+	return entry->id;
+}
+
+bool symbolizer_adopt_name(struct symbolizer *symbolizer, const struct task_id *task,
+			   const struct raw_stack *user)
+{
+	u32 name = runtimes_add_thread_name(modules_runtimes(symbolizer->modules),
+					    symbolizer->profile, user);
+
+	if (!name)
+		return false;
+
+	struct by_task *entry = pool_get(&symbolizer->threads, task);
+
+	if (entry->id && profile_thread(symbolizer->profile, entry->id)->name == name)
+		return false;
+	entry->id = add_thread(symbolizer, task, name);
+	return true;
+}
+
+/* A module that is no file. */
+static u32 add_plain_module(struct profile *profile, const char *name, u32 flags)
+{
+	u32 text = profile_add_string(profile, name);
+
+	return profile_add_module(
+		profile, &(struct profile_module){ .path = text, .name = text, .flags = flags });
+}
+
+static u32 add_file_module(struct profile *profile, const char *path, const struct binary *binary)
+{
+	struct elf_range text = binary->code.count ? binary->code.items[0] : (struct elf_range){};
+	struct profile_module entry = {
+		.path = profile_add_string(profile, path),
+		.name = profile_add_string(profile, text_basename(path)),
+		.build_id = profile_add_string(profile, binary->build_id),
+		.go_build_id = profile_add_string(profile, binary->go_build_id),
+		.flags = binary->flags,
+		.text_address = text.address,
+		.text_offset = text.offset,
+		.text_size = text.size,
+		.owner = binary->owner,
+	};
+
+	return profile_add_module(profile, &entry);
+}
+
+static u32 add_function(struct profile *profile, u32 module, const char *name,
+			enum function_kind kind, bool named)
+{
+	struct profile_function function = {
+		.name = profile_add_string(profile, name),
+		.module = module,
+		.kind = kind,
+		.flags = named ? 0 : FUNCTION_UNNAMED,
+	};
+
+	return profile_add_function(profile, &function);
+}
+
+u32 symbolizer_function(struct symbolizer *symbolizer, const char *path,
+			const struct binary *binary, const char *name)
+{
+	return add_function(symbolizer->profile, add_file_module(symbolizer->profile, path, binary),
+			    name, FUNCTION_NATIVE, true);
+}
+
+static u32 user_function(struct symbolizer *symbolizer, const struct module *module, u64 address)
+{
+	const struct symbol_table *symbols = &module->binary->symbols;
+	const struct symbol *symbol = symbol_table_find(symbols, address);
+	const char *linker_name = symbol ? symbol_name(symbols, symbol) : NULL;
+	u64 start = symbol ? symbols->base + symbol->start : address;
+	u64 key = (u64)module->id << FRAME_OFFSET_BITS | frame_offset(start - symbols->base);
+	u32 id = id_cache_find(&symbolizer->user_functions, key);
+
+	if (id)
+		return id;
+
+	AUTO_FREE char *name = linker_name
+				       ? symbol_source_name(symbols, symbol)
+				       : xasprintf("%s+0x%llx", text_basename(module->path), start);
+
+	id = add_function(symbolizer->profile,
+			  add_file_module(symbolizer->profile, module->path, module->binary), name,
+			  FUNCTION_NATIVE, linker_name);
+	id_cache_add(&symbolizer->user_functions, key, id);
+	return id;
+}
+
+static u32 add_nameless(struct profile *profile, const char *name, u32 flags)
+{
+	u32 module = add_plain_module(profile, name, MODULE_STRIPPED | MODULE_NO_UNWIND | flags);
+
+	return add_function(profile, module, name, FUNCTION_NATIVE, false);
+}
+
+static bool is_in_interpreter(const struct symbolizer *symbolizer, const struct raw_stack *user,
+			      size_t i)
+{
+	const struct module *module =
+		i < user->count ? modules_find(symbolizer->modules, frame_file(user->frames[i]))
+				: NULL;
+
+	return module && module->binary->flags & MODULE_INTERPRETER;
+}
+
+/* It is not remembered: other code may be at the address the next time. */
+static u32 generated_frame(struct symbolizer *symbolizer, const struct raw_stack *user, size_t i)
+{
+	const struct perf_maps *maps = modules_runtimes(symbolizer->modules)->perf_maps;
+	struct profile *profile = symbolizer->profile;
+	struct profile_frame frame = { .address = frame_offset(user->frames[i]) };
+	const char *name = perf_maps_find(maps, &user->runtime, frame.address);
+	/* A trampoline of Python's -X perf would only say again what the Python frame says. */
+	bool is_trampoline = name ? text_starts_with(name, TRAMPOLINE_PREFIX)
+				  : is_in_interpreter(symbolizer, user, i - 1);
+	u32 flags = is_trampoline && is_in_interpreter(symbolizer, user, i + 1) ? MODULE_INTERPRETER
+										: 0;
+
+	if (name)
+		frame.function = add_function(
+			profile, add_plain_module(profile, JIT_NAME, flags | MODULE_NO_UNWIND),
+			name, FUNCTION_JIT, true);
+	else
+		frame.function = add_nameless(
+			profile, ANONYMOUS_NAME,
+			flags | (perf_maps_exist(maps, &user->runtime) ? 0 : MODULE_NO_PERF_MAP));
+	return profile_add_frame(profile, &frame);
+}
+
+static u32 user_frame(struct symbolizer *symbolizer, u64 raw)
+{
+	u32 id = id_cache_find(&symbolizer->user_frames, raw);
+
+	if (id)
+		return id;
+
+	const struct module *module = modules_find(symbolizer->modules, frame_file(raw));
+	struct profile_frame frame = { .address = frame_offset(raw) };
+
+	if (module) {
+		binary_address(module->binary, frame_offset(raw), &frame.address);
+		frame.function = user_function(symbolizer, module, frame.address);
+	} else {
+		frame.function = add_nameless(symbolizer->profile, UNKNOWN_NAME, 0);
+	}
+	id = profile_add_frame(symbolizer->profile, &frame);
+	id_cache_add(&symbolizer->user_frames, raw, id);
+	return id;
+}
+
+/* An interpreter's frames stand under the native frame that executes them. */
+static void add_user_frames(struct symbolizer *symbolizer, const struct raw_stack *user)
+{
+	interpreted_frames frames = {};
+	size_t next = 0, i = raw_stack_sure_frames(user);
+
+	for (size_t at = 0; at < user->count; at++)
+		id_cache_prefetch(&symbolizer->user_frames, user->frames[at]);
+	runtimes_add_frames(modules_runtimes(symbolizer->modules), symbolizer->profile, user,
+			    &frames);
+	if (user->runtime.flags & RUNTIME_TOO_DEEP && frames.count)
+		i = frames.items[0].anchor;
+	for (;;) {
+		for (; next < frames.count && frames.items[next].anchor >= i; next++)
+			VECTOR_PUSH(&symbolizer->path, frames.items[next].frame);
+		if (!i)
+			break;
+
+		u64 raw = user->frames[--i];
+
+		VECTOR_PUSH(&symbolizer->path, raw & FRAME_ANONYMOUS
+						       ? generated_frame(symbolizer, user, i)
+						       : user_frame(symbolizer, raw));
+	}
+	free(frames.items);
+}
+
+/* The frame keeps no address: that would give away where the kernel is loaded. */
+static u32 kernel_frame(struct symbolizer *symbolizer, u64 address, bool *permanent)
+{
+	u32 id = id_cache_find(&symbolizer->kernel_frames, address);
+
+	if (id)
+		return id;
+	id = id_cache_find(&symbolizer->passing_frames, address);
+	if (id) {
+		*permanent = false;
+		return id;
+	}
+
+	struct kernel_name name = kernel_name_of(symbolizer->kernel, address);
+	AUTO_FREE char *function = demangle(name.function ?: UNKNOWN_NAME);
+	struct profile_frame frame = {
+		.function = add_function(symbolizer->profile,
+					 add_plain_module(symbolizer->profile, name.module, 0),
+					 function, FUNCTION_KERNEL, name.function),
+	};
+
+	id = profile_add_frame(symbolizer->profile, &frame);
+	id_cache_add(name.permanent ? &symbolizer->kernel_frames : &symbolizer->passing_frames,
+		     address, id);
+	*permanent &= name.permanent;
+	return id;
+}
+
+enum walk_end stack_end(const struct raw_stack *user, const struct raw_stack *kernel)
+{
+	if (kernel && kernel->end != WALK_WHOLE)
+		return kernel->end;
+	if (user && user->runtime.flags & RUNTIME_TOO_DEEP)
+		return WALK_TOO_DEEP;
+	if (user && raw_stack_sure_frames(user) < user->count)
+		return WALK_NO_FRAME_POINTERS;
+	return user ? user->end : WALK_WHOLE;
+}
+
+/* Each key is a secret hash of its stack, and so this is one of both. */
+static u64 key_of_pair(const struct raw_stack *user, const struct raw_stack *kernel)
+{
+	return (user ? user->key : 0) ^ (kernel ? hash_word(0, kernel->key) : 0);
+}
+
+u32 symbolizer_known_stack(const struct symbolizer *symbolizer, const struct raw_stack *user,
+			   const struct raw_stack *kernel)
+{
+	return id_cache_find(&symbolizer->stacks, key_of_pair(user, kernel)) ?: POOL_NONE;
+}
+
+u32 symbolizer_stack(struct symbolizer *symbolizer, const struct raw_stack *user,
+		     const struct raw_stack *kernel)
+{
+	bool permanent = !user || (user->key && !stack_has_generated_code(user));
+
+	symbolizer->path.count = 0;
+	if (stack_end(user, kernel) != WALK_WHOLE)
+		VECTOR_PUSH(&symbolizer->path,
+			    profile_add_marker(symbolizer->profile, MARKER_TRUNCATED));
+	/* The user frames did not call the outermost of a kernel stack that was cut short. */
+	if (user && stack_end(NULL, kernel) == WALK_WHOLE)
+		add_user_frames(symbolizer, user);
+	for (size_t i = kernel ? kernel->count : 0; i--;)
+		VECTOR_PUSH(&symbolizer->path,
+			    kernel_frame(symbolizer, kernel->frames[i] - (i > 0), &permanent));
+	if (kernel && kernel->count > 1 && ARCH_IS_LINK_FRAME(kernel->frames[1])) {
+		const u32 *last = &symbolizer->path.items[symbolizer->path.count - 1];
+
+		symbolizer->path.count -= last[0] == last[-1];
+	}
+
+	u32 stack = stack_index_add(&symbolizer->index, 0, symbolizer->path.items,
+				    symbolizer->path.count);
+
+	if (permanent)
+		id_cache_add(&symbolizer->stacks, key_of_pair(user, kernel), stack);
+	return stack;
+}
+
+u32 symbolizer_marked_stack(struct symbolizer *symbolizer, u32 stack, const char *marker)
+{
+	u32 frame = profile_add_marker(symbolizer->profile, marker);
+
+	return stack_index_add(&symbolizer->index, stack, &frame, 1);
+}
+
+u32 symbolizer_stack_under(struct symbolizer *symbolizer, const char *marker, u32 stack)
+{
+	const struct profile *profile = symbolizer->profile;
+	size_t depth = 0;
+
+	for (u32 id = stack; id; id = profile_stack(profile, id)->parent)
+		depth++;
+
+	AUTO_FREE u32 *frames = xcalloc(depth + 1, sizeof(*frames));
+
+	frames[0] = profile_add_marker(symbolizer->profile, marker);
+	for (size_t at = depth; at; at--, stack = profile_stack(profile, stack)->parent)
+		frames[at] = profile_stack(profile, stack)->frame;
+	return stack_index_add(&symbolizer->index, 0, frames, depth + 1);
+}

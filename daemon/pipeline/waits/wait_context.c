@@ -1,0 +1,195 @@
+#include "daemon/pipeline/waits/wait_context.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "bpf/shared/waits.h"
+#include "lib/base/text.h"
+
+/* Whole names of functions, each between spaces. */
+struct names {
+	int meaning;
+	const char *list;
+};
+
+/* For the waits in page faults, in calls that take a path, and in kernel threads. */
+static const struct names kernel_waits[] = {
+	{ WAIT_LOCK,
+	  " lock_mm_and_find_vma mmap_read_lock_killable mmap_write_lock_killable do_user_addr_fault do_page_fault dup_mmap " },
+	{ WAIT_EVENT, " handle_userfault " },
+	{ WAIT_PIPE,
+	  " fifo_open wait_for_partner pipe_wait_readable pipe_wait_writable ipipe_prep opipe_prep " },
+	{ WAIT_SOCKET,
+	  " sk_wait_data sk_stream_wait_memory sock_alloc_send_pskb unix_stream_data_wait unix_stream_read_generic " },
+	{ WAIT_DISK,
+	  " jbd2_log_wait_commit wait_transaction_locked xlog_wait_on_iclog xlog_grant_head_wait xlog_cil_force_seq xfs_buf_lock xfs_buf_iowait btrfs_commit_transaction wait_current_trans btrfs_start_ordered_extent rpc_wait_bit_killable request_wait_answer fuse_simple_request __fuse_simple_request submit_bio_wait wb_wait_for_completion " },
+	{},
+};
+
+/* A wait for a child's exec is in these themselves, not in what they call. */
+#define VFORK_WAITS " wait_for_vfork_done kernel_clone "
+
+/* For a call that was restarted after a stop, and for 32-bit code. */
+static const struct names kernel_calls[] = {
+	{ SYS_futex, " futex_wait futex_wait_restart futex_lock_pi do_futex " },
+	{ SYS_ppoll, " do_sys_poll do_restart_poll " },
+	{ SYS_pselect6, " do_select " },
+	{ SYS_epoll_pwait, " do_epoll_wait " },
+	{ SYS_nanosleep, " hrtimer_nanosleep do_cpu_nanosleep alarmtimer_do_nsleep " },
+	{ SYS_rt_sigsuspend, " sigsuspend do_sigtimedwait __do_sys_pause " },
+	{ SYS_wait4, " do_wait " },
+	{ SYS_recvmsg,
+	  " sock_recvmsg __sys_recvfrom __sys_recvmsg do_accept __sys_connect __sys_sendto __sys_sendmsg " },
+	{ SYS_readv, " vfs_read vfs_write vfs_readv vfs_writev do_fsync " },
+	{},
+};
+
+/* The innermost frames that may belong to a library's locks. */
+#define LIBRARY_FRAMES 10
+
+/*
+ * Globs of names, without leading "_" and "<". A lock may be built on a condition variable, and a
+ * condition variable takes its mutex back, so a lock in any of the frames decides.
+ */
+static const char *const lock_functions[] = {
+	"pthread_mutex_*",
+	"pthread_rwlock_*",
+	"lll_lock_wait*",
+	"lll_clocklock_wait*",
+	"mtx_lock*",
+	"mtx_timedlock*",
+	"GI___lll_lock_wait*",
+	"GI___pthread_mutex_*",
+	"GI___pthread_rwlock_*",
+	"g_mutex_lock*",
+	"g_rw_lock_*",
+	"absl::*Mutex::Lock*",
+	"QBasicMutex::lockInternal*",
+	"folly::SharedMutexImpl*",
+	"parking_lot::raw_mutex::RawMutex*::lock_slow*",
+	"parking_lot::raw_rwlock::RawRwLock*::lock_*",
+	"std::sys::*::Mutex*",
+	"std::sys::*::RwLock*",
+	"runtime.lock2",
+	"LWLockAcquire*",
+	"ObjectMonitor::enter*",
+	"PyThread_acquire_lock*",
+	"PyMutex_Lock*",
+	NULL,
+};
+
+static const char *const condition_functions[] = {
+	"pthread_cond_*",
+	"pthread_barrier_wait*",
+	"pthread_join*",
+	"pthread_timedjoin*",
+	"pthread_clockjoin*",
+	"GI___pthread_cond_*",
+	"sem_*",
+	"new_sem_wait*",
+	"cnd_*",
+	"g_cond_wait*",
+	"gomp_*",
+	"std::sys::*::Condvar*",
+	"runtime.note*",
+	NULL,
+};
+
+/* Python builds its conditions, events, queues and joins on locks, which these functions take. */
+static const struct {
+	const char *file, *functions;
+} python_waits[] = {
+	{ "threading.py", " wait join _wait_for_tstate_lock _shutdown " },
+	{ "thread.py", " _worker " },
+	{ "pool.py", " worker _handle_tasks " },
+};
+
+static bool is_listed(const char *list, const char *function)
+{
+	/* The compiler adds suffixes such as ".isra.0". */
+	size_t length = strcspn(function, ".");
+
+	for (const char *at = list; length && (at = strchr(at, ' ')); at++)
+		if (strncmp(at + 1, function, length) == 0 && at[1 + length] == ' ')
+			return true;
+	return false;
+}
+
+static int meaning_of(const struct names *names, const char *function, int otherwise)
+{
+	while (names->list && !is_listed(names->list, function))
+		names++;
+	return names->list ? names->meaning : otherwise;
+}
+
+static bool matches_any(const char *text, const char *const *globs)
+{
+	while (*globs && fnmatch(*globs, text, 0) != 0)
+		globs++;
+	return *globs;
+}
+
+static const struct profile_function *innermost(const struct profile *profile, u32 stack)
+{
+	u32 frame = profile_stack(profile, stack)->frame;
+
+	return profile_function(profile, profile_frame(profile, frame)->function);
+}
+
+static bool is_python_wait(const struct profile *profile, const struct profile_function *function)
+{
+	const char *file = text_basename(profile_string(profile, function->file));
+	const char *name = profile_string(profile, function->name), *dot = strrchr(name, '.');
+
+	for (size_t i = 0; i < ARRAY_SIZE(python_waits); i++)
+		if (strcmp(file, python_waits[i].file) == 0)
+			return is_listed(python_waits[i].functions, dot ? dot + 1 : name);
+	return false;
+}
+
+static enum wait_reason futex_use(const struct profile *profile, u32 stack)
+{
+	enum wait_reason use = WAIT_OTHER;
+
+	for (int depth = 0; stack; stack = profile_stack(profile, stack)->parent, depth++) {
+		const struct profile_function *function = innermost(profile, stack);
+		const char *name = profile_string(profile, function->name);
+
+		if (function->kind == FUNCTION_PYTHON)
+			return is_python_wait(profile, function) ? WAIT_CONDITION : use;
+		if (depth >= LIBRARY_FRAMES)
+			continue;
+		name += strspn(name, "_<");
+		if (text_starts_with(name, "queue_SimpleQueue_get"))
+			return WAIT_CONDITION;
+		if (text_starts_with(name, "JVM_Sleep"))
+			return WAIT_SLEEP;
+		if (matches_any(name, lock_functions))
+			use = WAIT_LOCK;
+		else if (!use && matches_any(name, condition_functions))
+			use = WAIT_CONDITION;
+	}
+	return use;
+}
+
+struct wait_context wait_context_of(const struct profile *profile, u32 stack)
+{
+	struct wait_context context = { .syscall = NO_SYSCALL };
+
+	for (int depth = 0; stack && innermost(profile, stack)->kind == FUNCTION_KERNEL; depth++) {
+		const char *name = profile_string(profile, innermost(profile, stack)->name);
+		int reason = meaning_of(kernel_waits, name, WAIT_OTHER);
+
+		/* A function that takes a lock waits for it only if it has called nothing else. */
+		if (!context.by_kernel && (reason != WAIT_LOCK || !depth))
+			context.by_kernel = reason;
+		if (!depth && is_listed(VFORK_WAITS, name))
+			context.by_kernel = WAIT_CHILD;
+		if (context.syscall == NO_SYSCALL)
+			context.syscall = (s16)meaning_of(kernel_calls, name, NO_SYSCALL);
+		stack = profile_stack(profile, stack)->parent;
+	}
+	context.by_user = futex_use(profile, stack);
+	return context;
+}

@@ -1,0 +1,245 @@
+#include "daemon/pipeline/waits/wall_samples.h"
+
+#include <math.h>
+
+#include "daemon/pipeline/waits/wait_reason.h"
+#include "daemon/pipeline/waits/waker_kind.h"
+
+#define REMAINDER_TIMEOUT 4 /* snapshots */
+
+_Static_assert((int)SAMPLE_RUNNABLE == STATE_RUNNABLE && (int)SAMPLE_BLOCKED == STATE_BLOCKED &&
+		       (int)SAMPLE_UNKNOWN == STATE_UNKNOWN,
+	       "BPF numbers the states as the profile does");
+
+/* One thread's time in one state, under whichever names. */
+struct column {
+	u64 start_ns;
+	u32 tid, state;
+	u64 ns, count;
+	u64 phase_ns; /* in `ns` from the start */
+	struct profile_sample last;
+};
+
+struct verdict {
+	u64 stack_key;
+	int value; /* + 1, so 0 until it is known */
+};
+
+struct known_context {
+	u32 stack;
+	struct wait_context context;
+};
+
+struct remainder {
+	struct profile_sample sample;
+	int patience;
+	u32 peer_stack;
+};
+
+/*
+ * Threads with the same names that ran about as long. A CPU sample is as likely to hit one as
+ * another, so those that it hits are a fair sample of those that it misses.
+ */
+struct peers {
+	u32 process, name, magnitude;
+	u32 stack; /* of the last one that was sampled */
+};
+
+struct wall_samples {
+	struct profile *profile;
+	struct symbolizer *symbolizer;
+	const struct kernel *kernel;
+	struct pool columns, contexts, waker_kinds, peers;
+	VECTOR(struct remainder) remainders;
+};
+
+struct wall_samples *wall_samples_new(struct profile *profile, struct symbolizer *symbolizer,
+				      const struct kernel *kernel)
+{
+	struct wall_samples *wall_samples = xcalloc(1, sizeof(*wall_samples));
+
+	wall_samples->profile = profile;
+	wall_samples->symbolizer = symbolizer;
+	wall_samples->kernel = kernel;
+	wall_samples->columns = POOL_KEYED(struct column, ns);
+	wall_samples->contexts = POOL_KEYED(struct known_context, context);
+	wall_samples->waker_kinds = POOL_KEYED(struct verdict, value);
+	wall_samples->peers = POOL_KEYED(struct peers, stack);
+	return wall_samples;
+}
+
+void wall_samples_free(struct wall_samples *wall_samples)
+{
+	if (!wall_samples)
+		return;
+	pool_release(&wall_samples->columns);
+	pool_release(&wall_samples->contexts);
+	pool_release(&wall_samples->waker_kinds);
+	pool_release(&wall_samples->peers);
+	free(wall_samples->remainders.items);
+	free(wall_samples);
+}
+
+/* The golden ratio spreads the columns' phases evenly. */
+#define PHASE_STEP 0.6180339887
+
+static struct column *column_of(struct wall_samples *wall_samples,
+				const struct profile_sample *sample)
+{
+	const struct profile_thread *thread = profile_thread(wall_samples->profile, sample->thread);
+	struct column key = { .start_ns = thread->start_ns,
+			      .tid = thread->tid,
+			      .state = sample->state };
+
+	u32 known = wall_samples->columns.count, id = pool_intern(&wall_samples->columns, &key);
+	struct column *column = pool_at(&wall_samples->columns, id);
+
+	/* If all rounded alike, a thousand waits of a third of a period would count as none. */
+	if (id == known)
+		column->ns = column->phase_ns = (u64)(fmod(0.5 + id * PHASE_STEP, 1) *
+						      (double)wall_samples->profile->period_ns);
+	return column;
+}
+
+/* Rounds the column's total and not each sample, so that no time is rounded away. */
+static void enter(struct wall_samples *wall_samples, struct profile_sample sample,
+		  bool takes_remainder)
+{
+	struct column *column = column_of(wall_samples, &sample);
+	u64 period = wall_samples->profile->period_ns;
+	u64 total = (column->ns += sample.ns) / period;
+
+	sample.count = (double)(total - column->count);
+	column->count = total;
+	if (takes_remainder && sample.time_ns >= column->last.time_ns)
+		column->last = sample;
+	profile_add_sample(wall_samples->profile, &sample);
+}
+
+static u32 add_state_marker(struct symbolizer *symbolizer, u32 stack, enum thread_state state)
+{
+	static const char *const markers[THREAD_STATES] = {
+		[STATE_RUNNABLE] = MARKER_RUNNABLE,
+		[STATE_BLOCKED] = MARKER_BLOCKED,
+		[STATE_UNKNOWN] = MARKER_UNKNOWN_STATE,
+	};
+
+	return markers[state] ? symbolizer_marked_stack(symbolizer, stack, markers[state]) : stack;
+}
+
+static enum wait_reason reason_of(struct wall_samples *wall_samples, const struct raw_sample *raw,
+				  u32 stack)
+{
+	if (raw->event.wall.kind != WALL_SAMPLED)
+		return WAIT_UNKNOWN;
+
+	u32 count = wall_samples->contexts.count, id = pool_intern(&wall_samples->contexts, &stack);
+	struct known_context *known = pool_at(&wall_samples->contexts, id);
+
+	if (id == count)
+		known->context = wait_context_of(wall_samples->profile, stack);
+
+	enum wait_reason reason = wait_reason_of(&raw->event.wall.site, known->context);
+	bool is_at_gil = raw->user && raw->user->runtime.flags & RUNTIME_AT_GIL;
+
+	return is_at_gil && reason != WAIT_STOPPED ? WAIT_GIL : reason;
+}
+
+static u32 waker_of(struct wall_samples *wall_samples, const struct raw_sample *raw)
+{
+	if (raw->event.wall.end == WAIT_GOES_ON)
+		return 0;
+	if (raw->event.wall.end == WAIT_WOKEN_UNSEEN || !raw->waker)
+		return profile_add_waker(wall_samples->profile, WAKER_UNKNOWN);
+
+	struct verdict *verdict = pool_get(&wall_samples->waker_kinds, &raw->waker->key);
+	const struct task_id *task = &raw->event.wall.waker;
+
+	if (!verdict->value)
+		verdict->value = (int)waker_kind_of(wall_samples->kernel, raw->waker) + 1;
+
+	enum waker_kind kind = verdict->value - 1;
+
+	if (kind == WAKER_IS_TASK && task->tid)
+		return symbolizer_thread(wall_samples->symbolizer, task);
+	if (kind == WAKER_IS_TASK)
+		return profile_add_waker(wall_samples->profile, WAKER_HIDDEN);
+	return profile_add_waker(wall_samples->profile,
+				 kind == WAKER_IS_TIMER ? WAKER_TIMER : WAKER_INTERRUPT);
+}
+
+void wall_samples_add(struct wall_samples *wall_samples, const struct raw_sample *raw,
+		      struct profile_sample sample)
+{
+	const struct wall_part *wall = &raw->event.wall;
+
+	sample.ns = wall->weight_ns & ~(u64)WEIGHT_OF_SHORT_WAITS;
+	sample.state = wall->state;
+	if (wall->kind != WALL_SAMPLED)
+		sample.stack =
+			symbolizer_marked_stack(wall_samples->symbolizer, 0, MARKER_UNSAMPLED);
+	if (sample.state == STATE_BLOCKED) {
+		sample.reason = reason_of(wall_samples, raw, sample.stack);
+		sample.waker = wall->kind == WALL_REMAINDER ? 0 : waker_of(wall_samples, raw);
+	}
+	sample.stack = add_state_marker(wall_samples->symbolizer, sample.stack, sample.state);
+	if (wall->kind == WALL_MISSED)
+		profile_count(wall_samples->profile, COUNTER_INFERRED_WAITS, 1);
+	if (wall->kind == WALL_REMAINDER)
+		VECTOR_PUSH(&wall_samples->remainders,
+			    (struct remainder){ .sample = sample, .patience = REMAINDER_TIMEOUT });
+	else
+		enter(wall_samples, sample,
+		      wall->kind == WALL_SAMPLED &&
+			      (sample.state == STATE_RUNNING || sample.ns != wall->weight_ns));
+}
+
+/* Lends the stack of a thread that was sampled to its peers, or borrows one for it. */
+static void share_stack(struct wall_samples *wall_samples, struct remainder *remainder)
+{
+	const struct profile_sample *sample = &remainder->sample;
+	const struct profile_thread *thread = profile_thread(wall_samples->profile, sample->thread);
+	const struct column *column = column_of(wall_samples, sample);
+	struct peers key = { .process = thread->process,
+			     .name = thread->name,
+			     .magnitude = ilogb(
+				     (double)(column->ns - column->phase_ns + sample->ns) + 1) };
+	struct peers *peers = pool_get(&wall_samples->peers, &key);
+
+	if (column->last.thread)
+		peers->stack = column->last.stack;
+	else if (!remainder->peer_stack)
+		remainder->peer_stack = peers->stack;
+}
+
+void wall_samples_settle(struct wall_samples *wall_samples, bool all)
+{
+	size_t kept = 0;
+
+	/* The second pass is for those that came before the first of their peers. */
+	for (int pass = 0; pass < 2; pass++)
+		for (size_t i = 0; i < wall_samples->remainders.count; i++)
+			if (wall_samples->remainders.items[i].sample.state == STATE_RUNNING)
+				share_stack(wall_samples, &wall_samples->remainders.items[i]);
+	for (size_t i = 0; i < wall_samples->remainders.count; i++) {
+		struct remainder remainder = wall_samples->remainders.items[i];
+		struct profile_sample last = column_of(wall_samples, &remainder.sample)->last;
+
+		if (last.thread) {
+			last.ns = remainder.sample.ns;
+			enter(wall_samples, last, false);
+		} else if (all || !--remainder.patience) {
+			if (remainder.sample.state == STATE_BLOCKED)
+				remainder.sample.waker =
+					profile_add_waker(wall_samples->profile, WAKER_UNKNOWN);
+			if (remainder.peer_stack)
+				remainder.sample.stack = symbolizer_stack_under(
+					wall_samples->symbolizer, MARKER_UNSAMPLED,
+					remainder.peer_stack);
+			enter(wall_samples, remainder.sample, false);
+		} else {
+			wall_samples->remainders.items[kept++] = remainder;
+		}
+	}
+	wall_samples->remainders.count = kept;
+}

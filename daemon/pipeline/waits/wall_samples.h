@@ -1,0 +1,26 @@
+/* Makes the samples of a wall recording: their state, reason, waker and whole counts. */
+#pragma once
+
+#include "daemon/pipeline/symbols/symbolizer.h"
+#include "daemon/pipeline/raw_sample.h"
+
+struct wall_samples;
+
+/* A timesheet that adds to `profile`. */
+struct wall_samples *wall_samples_new(struct profile *profile, struct symbolizer *symbolizer,
+				      const struct kernel *kernel);
+
+/* Frees a timesheet, or NULL. */
+void wall_samples_free(struct wall_samples *wall_samples);
+
+/* Adds a sample that has its time, thread and stack. A remainder is held back for now. */
+void wall_samples_add(struct wall_samples *wall_samples, const struct raw_sample *raw,
+		      struct profile_sample sample);
+
+/*
+ * Adds each remainder under the thread's last stack in that state that is no long wait's. The
+ * sample with that stack may still be waiting for a binary, so unless `all`, those that have none
+ * yet are kept a little longer. A thread that ran but was never sampled gets a peer's stack, under
+ * MARKER_UNSAMPLED.
+ */
+void wall_samples_settle(struct wall_samples *wall_samples, bool all);

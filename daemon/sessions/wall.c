@@ -1,0 +1,220 @@
+#include "daemon/sessions/wall.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "daemon/ipc/channel.h"
+#include "daemon/base/thread_pool.h"
+#include "lib/base/alloc.h"
+#include "lib/base/io.h"
+
+/* A round copies every sleeper's stack, so where that takes long the rounds are further apart. */
+#define ROUND_INTERVAL_NS (2 * NS_PER_SEC)
+#define ROUND_SPACING 200
+#define RING_PAUSE_US 200
+#define INTERPRETER_TIMEOUT_NS (5 * NS_PER_SEC)
+
+/* A page of control data and one of events. */
+#define DOORBELL_SIZE (2 * (size_t)getpagesize())
+
+struct round {
+	struct job job;
+	const struct kernel *kernel;
+	struct inspection inspection;
+	u64 next_ns;
+};
+
+struct wall {
+	const struct kernel *kernel;
+	int channel;
+	struct thread_pool *inspector;
+	VECTOR(int) hooks;
+	VECTOR(void *) doorbells;
+	struct round *rounds[MAX_WALL_SESSIONS];
+};
+
+struct wall *wall_new(const struct kernel *kernel, int channel)
+{
+	struct wall *wall = xcalloc(1, sizeof(*wall));
+
+	wall->kernel = kernel;
+	wall->channel = channel;
+	wall->inspector = thread_pool_new("thprofd-waits");
+	return wall;
+}
+
+void wall_free(struct wall *wall)
+{
+	if (!wall)
+		return;
+	thread_pool_free(wall->inspector);
+	free(wall->hooks.items);
+	free(wall->doorbells.items);
+	free(wall);
+}
+
+static void close_doorbells(struct wall *wall)
+{
+	while (wall->doorbells.count)
+		munmap(wall->doorbells.items[--wall->doorbells.count], DOORBELL_SIZE);
+}
+
+static void detach(struct wall *wall)
+{
+	while (wall->hooks.count)
+		close(wall->hooks.items[--wall->hooks.count]);
+	close_doorbells(wall);
+}
+
+static int ask_for(const struct wall *wall, enum request_type type, u32 number)
+{
+	struct monitor_request request = { .type = type, .number = number };
+	struct monitor_reply reply;
+	int fd;
+
+	return channel_ask(wall->channel, &request, &reply, &fd) ?: fd < 0 ? -EMFILE : fd;
+}
+
+static int open_doorbells(struct wall *wall)
+{
+	for (int cpu = 0; cpu < wall->kernel->cpus; cpu++) {
+		AUTO_CLOSE int event = ask_for(wall, REQUEST_DOORBELL, cpu);
+
+		if (event == -ENODEV) /* it is offline */
+			continue;
+		if (event < 0)
+			return take_fd(&event);
+
+		/* Mapped read-only, its buffer is overwritten and never fills. */
+		void *buffer = mmap(NULL, DOORBELL_SIZE, PROT_READ, MAP_SHARED, event, 0);
+
+		if (buffer == MAP_FAILED)
+			return -errno;
+		VECTOR_PUSH(&wall->doorbells, buffer);
+	}
+	return 0;
+}
+
+/* A wait that ends on a CPU without a doorbell is marked as truncated. */
+void wall_handle_hotplug(struct wall *wall)
+{
+	close_doorbells(wall);
+	if (wall->hooks.count)
+		open_doorbells(wall);
+}
+
+static int attach(struct wall *wall)
+{
+	int r = open_doorbells(wall);
+
+	if (r < 0)
+		return r;
+	for (u32 number = 0; number < WALL_HOOKS; number++) {
+		int hook = ask_for(wall, REQUEST_WALL_HOOK, number);
+
+		if (hook < 0)
+			return hook;
+		VECTOR_PUSH(&wall->hooks, hook);
+	}
+	return 0;
+}
+
+/* The slot of a session, or for 0 a free one; MAX_WALL_SESSIONS if there is none. */
+static u32 find_slot(const struct wall *wall, u32 session)
+{
+	u32 slot = 0;
+
+	while (slot < MAX_WALL_SESSIONS && wall->kernel->wall_sessions[slot] != session)
+		slot++;
+	return slot;
+}
+
+int wall_join(struct wall *wall, u32 session, struct error *error)
+{
+	u32 slot = find_slot(wall, 0);
+
+	if (wall->kernel->wall_failure.text[0])
+		return error_set(error, -EOPNOTSUPP, "%s", wall->kernel->wall_failure.text);
+	if (slot == MAX_WALL_SESSIONS)
+		return error_set(
+			error, -EBUSY,
+			"thprofd is at its limit of %d wall recordings; wait for one to end",
+			MAX_WALL_SESSIONS);
+
+	int r = wall->hooks.count ? 0 : attach(wall);
+
+	if (r < 0) {
+		detach(wall);
+		return error_set(error, r, "cannot attach to the scheduler's tracepoints: %s",
+				 strerror(-r));
+	}
+	wall->kernel->wall_sessions[slot] = session;
+	wall->kernel->sessions[session % MAX_SESSIONS].wall_slot = slot + 1;
+	return 0;
+}
+
+void wall_leave(struct wall *wall, u32 session)
+{
+	u32 slot = find_slot(wall, session), others = 0;
+
+	if (slot == MAX_WALL_SESSIONS)
+		return;
+	wall->kernel->wall_sessions[slot] = 0;
+	thread_pool_drop(wall->inspector, (struct job *)TAKE_PTR(wall->rounds[slot]));
+	for (slot = 0; slot < MAX_WALL_SESSIONS; slot++)
+		others |= wall->kernel->wall_sessions[slot];
+	if (!others)
+		detach(wall);
+}
+
+/* The iterator writes nothing here. It asks to be run again while the ring buffer is filling up. */
+static void run_round(struct job *job)
+{
+	struct round *round = (struct round *)job;
+	AUTO_CLOSE int iterator = bpf_iter_create(round->kernel->inspector);
+	u64 cost_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	char byte;
+
+	*round->kernel->inspection = round->inspection;
+	round->kernel->inspection->patient_until_ns = now_ns() + INTERPRETER_TIMEOUT_NS;
+	while (read(iterator, &byte, 1) < 0 && errno == EAGAIN && !job_is_dropped(job))
+		usleep(RING_PAUSE_US);
+	cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	round->next_ns = now_ns() + MAX(ROUND_INTERVAL_NS, cost_ns * ROUND_SPACING);
+}
+
+static void free_round(struct job *job)
+{
+	free(job);
+}
+
+bool wall_inspect(struct wall *wall, u32 session, bool is_over)
+{
+	u32 slot = find_slot(wall, session);
+
+	if (slot == MAX_WALL_SESSIONS)
+		return true;
+
+	struct round *round = wall->rounds[slot];
+
+	if (round && !job_is_done(&round->job))
+		return false;
+	if (round && round->inspection.is_last)
+		return true;
+	if (!is_over && now_ns() < (round ? round->next_ns
+					  : wall->kernel->sessions[session % MAX_SESSIONS].from_ns +
+						    ROUND_INTERVAL_NS))
+		return false;
+
+	thread_pool_drop(wall->inspector, (struct job *)round);
+	round = wall->rounds[slot] = xcalloc(1, sizeof(*round));
+	*round = (struct round){
+		.job = { .run = run_round, .dispose = free_round },
+		.kernel = wall->kernel,
+		.inspection = { .session = session, .is_last = is_over },
+	};
+	thread_pool_submit(wall->inspector, &round->job);
+	return false;
+}
