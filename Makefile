@@ -55,6 +55,15 @@ PRODUCT_LIBS = $(CLI_LIBS) $(DAEMON_LIBS) $(LIB_LIBS)
 
 MAKEFLAGS += --no-print-directory
 
+# A recipe starts with $(call step,WORD), which makes the target's folder and prints a short line.
+# "make V=1" prints the commands instead, and "make -s" neither.
+LETTER_FLAGS := $(filter-out -%,$(firstword $(MAKEFLAGS)))
+say = $(if $(filter 1,$(V))$(findstring s,$(LETTER_FLAGS)),:,printf '  %-8s%s\n' $(1) $(2))
+step = @$(call say,$(1),$@) && mkdir -p $(@D)
+ifneq ($(V),1)
+.SILENT:
+endif
+
 .PHONY: all clean
 .DELETE_ON_ERROR:
 .SECONDARY:
@@ -62,7 +71,7 @@ MAKEFLAGS += --no-print-directory
 all: $(BUILD)/thprofctl $(BUILD)/thprofd
 
 $(BUILD)/%.o: %.c debian/changelog
-	@mkdir -p $(@D)
+	$(call step,CC)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MD -MP -c $< -o $@
 
 # Archives, so that a test or a fuzzer links only the objects that it uses.
@@ -70,13 +79,16 @@ $(BUILD)/lib.a: $(call objects,$(LIB_SOURCES))
 $(BUILD)/daemon.a: $(call objects,$(filter-out daemon/main.c,$(DAEMON_SOURCES)))
 $(BUILD)/cli.a: $(call objects,$(filter-out cli/main.c,$(CLI_SOURCES)))
 $(BUILD)/%.a:
-	@mkdir -p $(@D) && rm -f $@
+	$(call step,AR)
+	@rm -f $@
 	$(AR) rcs $@ $^
 
 $(BUILD)/thprofd: $(BUILD)/daemon/main.o $(BUILD)/daemon.a $(BUILD)/lib.a
+	$(call step,LD)
 	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) $^ $(DAEMON_LIBS) $(LIB_LIBS) -o $@
 
 $(BUILD)/thprofctl: $(BUILD)/cli/main.o $(BUILD)/cli.a $(BUILD)/lib.a
+	$(call step,LD)
 	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) $^ $(CLI_LIBS) $(LIB_LIBS) -o $@
 
 clean:

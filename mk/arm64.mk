@@ -44,12 +44,13 @@ $(ARM64_WORKLOADS)/chain-musl: tests/workloads/chain.c
 
 # The linker warns of each object that has no landing pads.
 $(ARM64_VARIANTS): $(wildcard tests/workloads/*.h)
-	@mkdir -p $(@D)
+	$(call step,CC)
 	$(CC) $(WORKLOAD_FLAGS) $(VARIANT) $(filter %.c %.S,$^) -o $@ 2>$@.log || { cat $@.log; exit 1; }
 
 $(ARM64_WORKLOADS)/arm32: tests/workloads/arm/arm32.c
-	@mkdir -p $(@D)
+	$(call step,CC)
 	$(CLANG) --target=armv7a-linux-gnueabi -O2 -static -nostdlib -fuse-ld=lld $< -o $@
 
 $(ARM64_WORKLOADS)/%-go: tests/workloads/runtimes/%.go
+	$(call step,GO)
 	GOARCH=arm64 CGO_ENABLED=0 GOPROXY=off GOCACHE=$(dir $(CONDA))go go build -ldflags='-s -w' -o $@ $<

@@ -6,7 +6,7 @@ SOAK_MINUTES ?= 30
 .PHONY: bench soak
 
 $(BUILD)/tests/bench/baseline.bpf.o: tests/bench/baseline.bpf.c tests/bench/baseline.h
-	@mkdir -p $(@D)
+	$(call step,BPF)
 	$(CLANG) $(BPF_FLAGS) -O2 -g -Wall -Wextra -Werror -c $< -o $@
 
 bench: need-root all workloads $(BUILD)/tests/bin/redis-server $(BUILD)/tests/bench/baseline.bpf.o

@@ -6,13 +6,13 @@ BPF_FLAGS = -target bpf -mcpu=v3 $(MACHINE_FLAG) -std=gnu11 -I. \
 SKELETON := $(BUILD)/generated/thprof.skel.h
 
 $(BUILD)/bpf/thprof.bpf.o: bpf/thprof.bpf.c
-	@mkdir -p $(@D)
+	$(call step,BPF)
 	$(CLANG) $(BPF_FLAGS) -O2 -g -fdebug-compilation-dir=. -Wall -Wextra \
 		$(call werror_for,$(CLANG)) -MD -MP -c $< -o $@
 
 # Linking leaves out the DWARF, and keeps the BTF.
 $(SKELETON): $(BUILD)/bpf/thprof.bpf.o
-	@mkdir -p $(@D)
+	$(call step,GEN)
 	$(BPFTOOL) gen object $(BUILD)/bpf/linked.o $<
 	$(BPFTOOL) gen skeleton $(BUILD)/bpf/linked.o name thprof_bpf > $@
 

@@ -3,7 +3,7 @@
 OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
 ONLY_BUILDING := $(if $(filter-out all clean deb demo install,$(OTHER_GOALS)),,$(OTHER_GOALS))
 PACKAGE_GROUPS := build $(if $(ONLY_BUILDING),,deb lint test) $(filter bench deb,$(OTHER_GOALS))
-DRY_RUN := $(findstring n,$(filter-out -%,$(firstword $(MAKEFLAGS))))
+DRY_RUN := $(findstring n,$(LETTER_FLAGS))
 
 .PHONY: deps install-packages
 

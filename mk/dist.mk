@@ -9,7 +9,7 @@ JOBS = $(or $(patsubst -j%,%,$(filter -j%,$(MAKEFLAGS))),auto)
 .PHONY: dist deb test-package
 
 dist:
-	@mkdir -p $(BUILD)
+	@$(call say,TAR,$(TARBALL)) && mkdir -p $(BUILD)
 	bash mk/make-tarball.sh $(DIST) $(TARBALL)
 
 # From the tarball, so that debhelper leaves nothing in the checkout.

@@ -24,6 +24,7 @@ fuzz:
 # The rest runs in the make that the two targets above start.
 
 $(FUZZ_SOURCES:%.c=$(BUILD)/%): %: %.o $(call objects,$(FUZZ_SUPPORT)) $(PRODUCT_ARCHIVES)
+	$(call step,LD)
 	$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer $(ALL_LDFLAGS) $^ $(PRODUCT_LIBS) -o $@
 
 run-fuzzers: $(FUZZERS:%=run-fuzzer-%)

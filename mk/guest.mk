@@ -17,13 +17,13 @@ $(GUEST_RUNS): test-guest-%: all $(GUEST_PROGRAMS)
 	KERNELS=$* $(TEST_ENV) $(PYTEST) tests/guest $(ARGS)
 
 $(BUILD)/tests/guest/spin: tests/guest/programs/spin.c
-	@mkdir -p $(@D)
+	$(call step,CC)
 	$(CC) $(WARNINGS) -O2 -fomit-frame-pointer $< -o $@
 
 $(BUILD)/tests/guest/moving-huge: tests/workloads/moving.c tests/workloads/workload.h
-	@mkdir -p $(@D)
+	$(call step,CC)
 	$(WORKLOAD_CC) $(WORKLOAD_FLAGS) -DPAGE=2097152 -no-pie $< -o $@
 
 $(BUILD)/tests/guest/slow_filter.o: tests/guest/programs/slow_filter.bpf.c
-	@mkdir -p $(@D)
+	$(call step,BPF)
 	$(CLANG) $(BPF_FLAGS) -O2 -g -Wall -Werror -c $< -o $@

@@ -26,6 +26,7 @@ source_of = $(firstword $(subst :, ,$(1)))
 destination_of = "$(DESTDIR)$(lastword $(subst :, ,$(1)))"
 
 define install_file
+@$(call say,INSTALL,$(call destination_of,$(2)))
 install -D -m $(1) $(call source_of,$(2)) $(call destination_of,$(2))
 
 endef

@@ -39,7 +39,7 @@ lint-man:
 lint-tidy: $(TIDY_STAMPS)
 
 define tidy
-@echo "clang-tidy $<"
+@$(call say,TIDY,$<)
 @mkdir -p $(@D)
 @$(CLANG) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.stamp=.d) $<
 @clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics \

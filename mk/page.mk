@@ -1,13 +1,14 @@
-# The page of "export --html": joined and embedded without Node.js, which only its linters need.
+# The page of "export --html": bundled and embedded without Node.js, which only its linters need.
 
 PAGE := cli/formats/html/page
 PAGE_BYTES := $(BUILD)/generated/html_page.inc
 
-$(BUILD)/generated/page.html: mk/join-page.sh $(wildcard $(addprefix $(PAGE)/*.,html css js))
-	@mkdir -p $(@D)
-	sh mk/join-page.sh $(PAGE) > $@
+$(BUILD)/generated/page.html: mk/inline-page.sh $(wildcard $(addprefix $(PAGE)/*.,html css js))
+	$(call step,BUNDLE)
+	sh mk/inline-page.sh $(PAGE) > $@
 
 $(PAGE_BYTES): $(BUILD)/generated/page.html
+	$(call step,GEN)
 	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' > $@
 
 generated $(BUILD)/cli/formats/html/html.o: $(PAGE_BYTES)

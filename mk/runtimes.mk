@@ -5,6 +5,7 @@ PYTHON_VERSIONS := 3.10 3.11 3.12 3.13
 CONDA_PACKAGES := $(addprefix python-,3.9 $(PYTHON_VERSIONS)) py-spy
 
 $(CONDA)/%/complete:
+	@$(call say,FETCH,$(@D))
 	rm -rf $(@D)
 	flock $(HOME) micromamba create -q -y -p $(@D) --override-channels -c conda-forge \
 		$(subst python-,python=,$*)
@@ -14,6 +15,7 @@ $(CONDA)/%/complete:
 CONDA_PACKAGES += go-1.8 go-1.26
 
 $(CONDA)/go-%/complete:
+	@$(call say,FETCH,$(@D))
 	rm -rf $(@D)
 	flock $(HOME) micromamba create -q -y -p $(@D) --override-channels -c conda-forge --no-deps \
 		$(if $(filter 1.8,$*),go-nocgo,go)=$*

@@ -45,6 +45,7 @@ need-root:
 $(BUILD)/tests/unit/support.a: $(call objects,$(UNIT_SUPPORT))
 
 $(UNIT_TESTS): %: %.o $(BUILD)/tests/unit/support.a $(PRODUCT_ARCHIVES)
+	$(call step,LD)
 	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) $^ $(UNIT_LIBS) $(PRODUCT_LIBS) -o $@
 
 test-unit: $(UNIT_RUNS)

@@ -9,7 +9,7 @@ WORKLOADS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
 $(BUILD)/tests/workloads/frames: tests/workloads/frames_$(MACHINE).S
 
 $(WORKLOADS): $(BUILD)/%: %.c $(wildcard tests/workloads/*.h)
-	@mkdir -p $(@D)
+	$(call step,CC)
 	$(WORKLOAD_CC) $(WORKLOAD_FLAGS) $(filter %.c %.S,$^) -o $@
 
 workloads: $(WORKLOADS)

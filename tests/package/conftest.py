@@ -52,6 +52,6 @@ def clone(tmp_path_factory):
     flags = {"CC": "clang", "CFLAGS": "-O0 -frecord-command-line", "CPPFLAGS": "-DFROM_CPPFLAGS",
              "LDFLAGS": "-Wl,--build-id=0x0123456789abcdef"}
     built = Clone(sources, flags, [])
-    built.commands.extend(built.make("-j16").replace("\\\n", "").splitlines())
+    built.commands.extend(built.make("-j16", "V=1").replace("\\\n", "").splitlines())
     yield built
     shutil.rmtree(sources)

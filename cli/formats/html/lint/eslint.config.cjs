@@ -1,7 +1,6 @@
 const { configs } = require('@eslint/js');
 
 const PARSES_HTML = ['innerHTML', 'outerHTML', 'insertAdjacentHTML', 'setHTMLUnsafe', 'srcdoc'];
-const NOT_JOINED = 'mk/join-page.sh cannot join this.';
 
 module.exports = [{
 	files: ['**/*.js'],
@@ -19,9 +18,5 @@ module.exports = [{
 		'semi': 'error',
 		'no-restricted-properties': ['error', ...PARSES_HTML.map((property) => (
 			{ property, message: 'Names are untrusted: build elements with make().' }))],
-		'no-restricted-syntax': ['error',
-			{ selector: 'ImportNamespaceSpecifier', message: NOT_JOINED },
-			{ selector: 'ExportDefaultDeclaration', message: NOT_JOINED },
-		],
 	},
 }];

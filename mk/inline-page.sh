@@ -1,31 +1,16 @@
 #!/bin/sh
-# Usage: join-page.sh FOLDER
+# Usage: inline-page.sh FOLDER
 # Prints FOLDER/index.html with its style sheets and its modules inside, and a content security
 # policy that allows just those, by their hashes.
-#
-# The modules become one, each after those that it imports. So an import has one line and renames
-# nothing, no imports form a circle, and no two modules declare the same name at their top level.
 set -eu
-export LC_ALL=C
 cd "$1"
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-sheets=$(sed -n 's/^<link rel="stylesheet" href="\(.*\)">$/\1/p' index.html)
-for module in *.js; do
-	sed -n "s|^import .* from '\./\(.*\)';\$|\1 $module|p" "$module"
-done >"$work/imports"
-modules=$(tsort "$work/imports")
-
-# shellcheck disable=SC2086 # lists of plain file names
-{
-	echo && cat $sheets
-} >"$work/style"
-# shellcheck disable=SC2086
-{
-	echo && sed -e '/^import /d' -e 's/^export //' $modules
-} >"$work/script"
+sed -n 's|^<link rel="stylesheet" href="\(.*\)">$|@import "./\1";|p' index.html |
+	esbuild --bundle --log-level=warning --loader=css --outfile="$work/style"
+esbuild --bundle --log-level=warning --format=esm main.js --outfile="$work/script"
 
 hash() {
 	sha256sum <"$1" | cut -c 1-64 | tr a-f A-F | basenc --base16 --decode | base64
