@@ -3,8 +3,8 @@
 #include "cli/view/groups.h"
 #include "cli/view/names.h"
 
-/* `known` has each profile_thread's party plus one, or 0. */
-static u32 party_of(struct wakers *wakers, struct view *view, u32 *known, u32 id)
+/* `known` has each profile_thread's node plus one, or 0. */
+static u32 node_of(struct wakers *wakers, struct view *view, u32 *known, u32 id)
 {
 	const struct profile_thread *thread = profile_thread(view->profile, id);
 	struct view_group group = { .process_label = thread->name };
@@ -17,11 +17,11 @@ static u32 party_of(struct wakers *wakers, struct view *view, u32 *known, u32 id
 	else if (!thread->name)
 		group.process_label = profile_add_string(view->profile, WAKER_NONE);
 
-	u32 at = pool_intern(&wakers->parties, (u32[]){ group.process_label, group.thread_label });
-	struct party *party = pool_at(&wakers->parties, at);
+	u32 at = pool_intern(&wakers->nodes, (u32[]){ group.process_label, group.thread_label });
+	struct waker_node *node = pool_at(&wakers->nodes, at);
 
-	party->thread = group.thread;
-	party->is_thread |= is_thread;
+	node->thread = group.thread;
+	node->is_thread |= is_thread;
 	known[id] = at + 1;
 	return at;
 }
@@ -40,7 +40,7 @@ struct wakers wakers_find(struct view *view)
 	const struct profile *profile = view->profile;
 	AUTO_FREE u32 *known = xcalloc(profile->threads.count, sizeof(u32));
 	struct wakers wakers = {
-		.parties = POOL_KEYED(struct party, thread),
+		.nodes = POOL_KEYED(struct waker_node, thread),
 		.wakeups = POOL_KEYED(struct wakeups, zero),
 	};
 
@@ -50,15 +50,15 @@ struct wakers wakers_find(struct view *view)
 		if (!sample->thread)
 			continue;
 
-		u32 waiter = party_of(&wakers, view, known, sample->thread);
-		struct party *party = pool_at(&wakers.parties, waiter);
+		u32 waiter = node_of(&wakers, view, known, sample->thread);
+		struct waker_node *node = pool_at(&wakers.nodes, waiter);
 
-		party->is_selected = true;
-		split_add(&party->split, sample);
+		node->is_selected = true;
+		split_add(&node->split, sample);
 		if (sample->state != STATE_BLOCKED)
 			continue;
 
-		u32 key[] = { waiter, party_of(&wakers, view, known, sample->waker),
+		u32 key[] = { waiter, node_of(&wakers, view, known, sample->waker),
 			      sample->reason };
 		struct wakeups *wakeups = pool_get(&wakers.wakeups, key);
 
@@ -72,6 +72,6 @@ struct wakers wakers_find(struct view *view)
 
 void wakers_release(struct wakers *wakers)
 {
-	pool_release(&wakers->parties);
+	pool_release(&wakers->nodes);
 	pool_release(&wakers->wakeups);
 }

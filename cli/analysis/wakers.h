@@ -7,7 +7,7 @@
 #define WAKER_NONE "[none]"
 
 /* A group of threads that waited or woke, or one of the wakers that are no threads. */
-struct party {
+struct waker_node {
 	u32 process_label, thread_label; /* as in a view_group */
 	u32 thread;
 	bool is_thread;
@@ -16,13 +16,13 @@ struct party {
 };
 
 struct wakeups {
-	u32 waiter, waker; /* parties */
+	u32 waiter, waker; /* nodes */
 	u32 reason, zero;
 	struct weight blocked;
 };
 
 struct wakers {
-	struct pool parties;
+	struct pool nodes;
 	struct pool wakeups; /* the most blocked time first, so it cannot be searched */
 };
 
@@ -31,13 +31,13 @@ struct wakers wakers_find(struct view *view);
 
 void wakers_release(struct wakers *wakers);
 
-static inline const struct party *wakers_party(const struct wakers *wakers, u32 id)
+static inline const struct waker_node *wakers_node(const struct wakers *wakers, u32 id)
 {
-	return pool_at(&wakers->parties, id);
+	return pool_at(&wakers->nodes, id);
 }
 
-/* What people call a party: its thread or pool, or by process that. Raw text. */
-static inline const char *party_name(const struct view *view, const struct party *party)
+/* What people call a node: its thread or pool, or by process that. Raw text. */
+static inline const char *waker_node_name(const struct view *view, const struct waker_node *node)
 {
-	return profile_string(view->profile, party->thread_label ?: party->process_label);
+	return profile_string(view->profile, node->thread_label ?: node->process_label);
 }

@@ -287,7 +287,7 @@ static int run(int argc, char **argv)
 	};
 	AUTO_VIEW_OPTIONS struct view_options options = { .has_grouping = true,
 							  .grouping = GROUP_POOL,
-							  .merges_namesakes = true,
+							  .merges_same_names = true,
 							  .shares_period = true };
 	struct request request = {};
 	int status;

@@ -1,7 +1,6 @@
 #include <poll.h>
 #include <string.h>
 
-#include "cli/client/connection.h"
 #include "cli/commands/commands.h"
 #include "cli/record/child.h"
 #include "cli/record/data_file.h"
@@ -9,6 +8,7 @@
 #include "cli/record/options.h"
 #include "cli/record/progress.h"
 #include "cli/record/saved_history.h"
+#include "cli/sources/client/connection.h"
 #include "lib/base/io.h"
 
 /* Ctrl-C this often gives up on the daemon's last snapshot. One sender may signal twice. */
@@ -181,7 +181,7 @@ static int follow(struct recording *recording)
 	while ((r = take_chunks(recording)) == 0) {
 		recording->connection.is_in_mid_recording =
 			!recording->stop_sent && now_ns() < end_ns;
-		if (recording->connection.silence.silent_ns > STALE_PROGRESS_NS)
+		if (recording->connection.watchdog.silent_ns > STALE_PROGRESS_NS)
 			progress_clear();
 		if (connection_poll(&recording->connection, sources, ARRAY_SIZE(sources)) < 0)
 			return -1;

@@ -1,6 +1,6 @@
+#include "cli/analysis/thread_stacks.h"
 #include "cli/commands/commands.h"
-#include "cli/stack/glimpse.h"
-#include "cli/stack/places.h"
+#include "cli/sources/client/snapshot.h"
 #include "lib/base/parse.h"
 
 static const char help[] =
@@ -88,7 +88,7 @@ static int show_stacks(const struct request *request)
 {
 	bool has_our_ids = false;
 	CLEANUP(profile_freep)
-	struct profile *profile = glimpse_take(&request->target, request->socket, &has_our_ids);
+	struct profile *profile = snapshot_take(&request->target, request->socket, &has_our_ids);
 
 	if (!profile)
 		return EXIT_FAILURE;
@@ -100,12 +100,12 @@ static int show_stacks(const struct request *request)
 	if (!view)
 		return EXIT_FAILURE;
 
-	place_list places = places_find(view, has_our_ids);
+	thread_stack_list places = thread_stacks_find(view, has_our_ids);
 
 	if (!places.count)
 		return log_error(EXIT_FAILURE, "%s has no thread left: it has exited",
 				 profile_string(view->profile, view->profile->target));
-	places_print(view, &places, request->depth, request->json);
+	thread_stacks_print(view, &places, request->depth, request->json);
 	free(places.items);
 	return EXIT_SUCCESS;
 }

@@ -1,10 +1,10 @@
 #include <string.h>
 
-#include "cli/client/connection.h"
-#include "cli/client/daemon_state.h"
 #include "cli/commands/commands.h"
-#include "cli/history/fetch.h"
-#include "cli/options.h"
+#include "cli/options/options.h"
+#include "cli/sources/client/connection.h"
+#include "cli/sources/client/daemon_state.h"
+#include "cli/sources/history/fetch.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 

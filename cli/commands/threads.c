@@ -40,8 +40,8 @@ enum {
 static const struct column thread_columns[] = {
 	{ .key = "tid", .heading = "TID", .type = COLUMN_COUNT },
 	{ .key = "name", .heading = "NAME" },
-	{ .key = "pid", .heading = "PID", .type = COLUMN_COUNT, .expendable = 6 },
-	{ .key = "process", .heading = "PROCESS", .expendable = 2 },
+	{ .key = "pid", .heading = "PID", .type = COLUMN_COUNT, .drop_order = 6 },
+	{ .key = "process", .heading = "PROCESS", .drop_order = 2 },
 	{ .key = "pool" },
 	{ .key = "pool_imbalance", .type = COLUMN_RATIO },
 	ACTIVITY_COLUMNS,
@@ -58,13 +58,13 @@ static const struct column group_columns[] = {
 	ACTIVITY_COLUMNS,
 	WAIT_COLUMNS,
 	{ .key = "imbalance", .heading = "IMBALANCE", .type = COLUMN_RATIO },
-	{ .key = "busiest_tid", .heading = "BUSIEST", .type = COLUMN_COUNT, .expendable = 2 },
+	{ .key = "busiest_tid", .heading = "BUSIEST", .type = COLUMN_COUNT, .drop_order = 2 },
 	HOTTEST_COLUMNS,
 };
 
 static const struct column pool_columns[] = {
 	{ .heading = "POOL" },
-	{ .heading = "PROCESS", .expendable = 1 },
+	{ .heading = "PROCESS", .drop_order = 1 },
 	{ .heading = "THREADS", .type = COLUMN_COUNT },
 	{ .heading = "SHARE", .type = COLUMN_SHARE },
 	{ .heading = "LEAST CPU", .type = COLUMN_TIME },

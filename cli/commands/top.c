@@ -4,7 +4,7 @@
 #include "cli/top/plain.h"
 #include "cli/top/replay.h"
 #include "cli/top/save.h"
-#include "cli/top/screen/journal.h"
+#include "cli/top/screen/log_buffer.h"
 #include "cli/top/screen/screen.h"
 #include "cli/top/screen/terminal.h"
 #include "lib/base/io.h"
@@ -17,16 +17,16 @@ static int show_on_screen(const struct top_options *options, struct feed *feed,
 {
 	int r = 0;
 
-	if (journal_open() < 0)
+	if (log_buffer_open() < 0)
 		return -1;
-	feed->is_patient = true;
-	journal_lend_streams();
+	feed->reconnects = true;
+	log_buffer_lend_streams();
 	if (!replay->profile)
 		r = feed_start(feed, &options->record);
-	journal_return_streams();
+	log_buffer_return_streams();
 	r = r ?: screen_run(options, feed, replay);
 	feed_abandon(feed);
-	journal_close();
+	log_buffer_close();
 	return r;
 }
 
@@ -46,7 +46,7 @@ static void wait_for_command(struct feed *feed)
 	while (feed_awaits_command(feed)) {
 		struct pollfd sources[] = {
 			{ .fd = feed->child.signals, .events = POLLIN },
-			{ .fd = journal_source(), .events = POLLIN },
+			{ .fd = log_buffer_source(), .events = POLLIN },
 		};
 
 		if (now_ns() > notice_ns) {
@@ -57,9 +57,9 @@ static void wait_for_command(struct feed *feed)
 			break;
 		if (sources[0].revents)
 			child_handle_signal(&feed->child);
-		journal_read();
+		log_buffer_read();
 	}
-	journal_drain();
+	log_buffer_drain();
 }
 
 /* Signals were blocked meanwhile, so only now does a closed pipe end this program, quietly. */

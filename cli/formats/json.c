@@ -1,5 +1,5 @@
-/* The whole profile, a row to a line, as cli/input/json.c reads it back (docs/json.md). */
-#include "cli/formats/json.h"
+/* The whole profile, a row to a line, as cli/sources/input/json.c reads it back (docs/json.md). */
+#include "cli/sources/input/json_schema.h"
 
 #include <string.h>
 

@@ -137,8 +137,8 @@ static bool drop_column(const struct table *table, size_t *widths)
 	u8 highest = 0;
 
 	for (size_t i = 0; i < table->column_count; i++) {
-		if (widths[i] && table->columns[i].expendable > highest) {
-			highest = table->columns[i].expendable;
+		if (widths[i] && table->columns[i].drop_order > highest) {
+			highest = table->columns[i].drop_order;
 			victim = &widths[i];
 		}
 	}

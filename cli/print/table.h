@@ -19,7 +19,7 @@ struct column {
 	const char *key;     /* in JSON, or NULL to leave it out there */
 	const char *heading; /* for people, or NULL likewise */
 	enum column_type type;
-	u8 expendable;	/* on a narrow terminal the highest goes first, and 0 never */
+	u8 drop_order;	/* on a narrow terminal the highest goes first, and 0 never */
 	bool is_change; /* people see its sign */
 };
 

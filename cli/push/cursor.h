@@ -1,7 +1,7 @@
 /* How far push has come, and the file that keeps it. Every function logs its own failure. */
 #pragma once
 
-#include "cli/history/follow.h"
+#include "cli/sources/history/follow.h"
 
 /* All zero is one that has not begun. Its times are as the history's file has them, unshifted. */
 struct push_cursor {

@@ -5,8 +5,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "cli/history/when.h"
 #include "cli/push/pause.h"
+#include "cli/sources/history/when.h"
 #include "lib/base/io.h"
 
 /* A longer Retry-After may be meant for one service, so the others do not wait for it unasked. */
@@ -72,7 +72,7 @@ static void note_accepted(struct delivery *delivery, const struct upload *upload
 	delivery->samples += upload->samples;
 }
 
-static void note_refused(struct delivery *delivery, const char *name, enum verdict verdict)
+static void note_refused(struct delivery *delivery, const char *name, enum outcome outcome)
 {
 	if (delivery->services.count == MAX_SERVICES)
 		pool_release(&delivery->services);
@@ -80,38 +80,38 @@ static void note_refused(struct delivery *delivery, const char *name, enum verdi
 	struct service *service = pool_get(&delivery->services, &(u64){ hash_of(name) });
 
 	service->failures++;
-	if (verdict == VERDICT_TOO_LARGE)
+	if (outcome == OUTCOME_TOO_LARGE)
 		service->large_until_ns = now_ns() + LARGE_FOR_NS;
-	if (verdict == VERDICT_THROTTLED)
+	if (outcome == OUTCOME_THROTTLED)
 		service->throttled_until_ns =
 			now_ns() +
 			pause_after_failures(service->failures, delivery->server.retry_after_ns);
 }
 
-static int pause_because(const struct delivery *delivery, enum verdict verdict)
+static int pause_because(const struct delivery *delivery, enum outcome outcome)
 {
 	return log_error(-EAGAIN, "cannot push to %s: %s%s", delivery->server.base_url,
 			 delivery->server.cause.text,
-			 verdict == VERDICT_OUT_OF_WINDOW ? "; check this machine's clock" : "");
+			 outcome == OUTCOME_OUT_OF_WINDOW ? "; check this machine's clock" : "");
 }
 
 int delivery_pause(const struct delivery *delivery)
 {
-	return pause_because(delivery, VERDICT_REJECTED);
+	return pause_because(delivery, OUTCOME_REJECTED);
 }
 
 /* What also hits an empty profile of this moment is about the tenant, the settings or the clock. */
-static int check_others_may_pass(struct delivery *delivery, const char *host, enum verdict refusal)
+static int check_others_may_pass(struct delivery *delivery, const char *host, enum outcome refusal)
 {
 	u64 wanted_ns = delivery->server.retry_after_ns;
 
 	if (pause_for(wanted_ns <= MAX_SHARED_WAIT_NS ? wanted_ns : 0) < 0)
 		return -EINTR;
 
-	enum verdict verdict = pyroscope_probe(&delivery->server, host);
+	enum outcome outcome = pyroscope_probe(&delivery->server, host);
 
-	return verdict == refusal || verdict == VERDICT_UNAVAILABLE
-		       ? pause_because(delivery, verdict)
+	return outcome == refusal || outcome == OUTCOME_UNAVAILABLE
+		       ? pause_because(delivery, outcome)
 		       : 0;
 }
 
@@ -120,19 +120,19 @@ int delivery_send_group(struct delivery *delivery, const struct upload_group *gr
 	if (pause_for(0) < 0)
 		return -EINTR;
 
-	enum verdict verdict = pyroscope_send(&delivery->server, group->items, group->count);
+	enum outcome outcome = pyroscope_send(&delivery->server, group->items, group->count);
 
-	if (verdict == VERDICT_UNAVAILABLE)
+	if (outcome == OUTCOME_UNAVAILABLE)
 		return delivery_pause(delivery);
-	if (verdict == VERDICT_TOO_LARGE) {
+	if (outcome == OUTCOME_TOO_LARGE) {
 		if (group->count > 1)
 			delivery->max_request_size = group->plain_size * 3 / 4;
 		return 0;
 	}
-	if (verdict == VERDICT_OUT_OF_WINDOW)
+	if (outcome == OUTCOME_OUT_OF_WINDOW)
 		return 0;
-	if (verdict != VERDICT_ACCEPTED)
-		return check_others_may_pass(delivery, group->items->host, verdict);
+	if (outcome != OUTCOME_ACCEPTED)
+		return check_others_may_pass(delivery, group->items->host, outcome);
 	for (size_t i = 0; i < group->count; i++)
 		note_accepted(delivery, &group->items[i]);
 	/* What was too large may have been one profile, not the request. */
@@ -149,12 +149,12 @@ static int confirm_out_of_window(struct delivery *delivery, const char *host)
 	if (pause_for(0) < 0)
 		return -EINTR;
 
-	enum verdict verdict = pyroscope_probe(&delivery->server, host);
+	enum outcome outcome = pyroscope_probe(&delivery->server, host);
 
-	if (verdict != VERDICT_ACCEPTED)
-		return pause_because(delivery, verdict);
+	if (outcome != OUTCOME_ACCEPTED)
+		return pause_because(delivery, outcome);
 	delivery->server.cause = cause;
-	return VERDICT_OUT_OF_WINDOW;
+	return OUTCOME_OUT_OF_WINDOW;
 }
 
 int delivery_send_alone(struct delivery *delivery, const struct upload *upload)
@@ -162,26 +162,26 @@ int delivery_send_alone(struct delivery *delivery, const struct upload *upload)
 	if (pause_for(0) < 0)
 		return -EINTR;
 
-	enum verdict verdict = pyroscope_send(&delivery->server, upload, 1);
+	enum outcome outcome = pyroscope_send(&delivery->server, upload, 1);
 
-	if (verdict == VERDICT_UNAVAILABLE)
+	if (outcome == OUTCOME_UNAVAILABLE)
 		return delivery_pause(delivery);
-	if (verdict == VERDICT_OUT_OF_WINDOW)
+	if (outcome == OUTCOME_OUT_OF_WINDOW)
 		return confirm_out_of_window(delivery, upload->host);
-	if (verdict == VERDICT_ACCEPTED)
+	if (outcome == OUTCOME_ACCEPTED)
 		note_accepted(delivery, upload);
 	else
-		note_refused(delivery, upload->service, verdict);
-	return (int)verdict;
+		note_refused(delivery, upload->service, outcome);
+	return (int)outcome;
 }
 
 void delivery_give_up(struct delivery *delivery, const char *service, u64 samples, u64 from_ns,
-		      enum verdict verdict)
+		      enum outcome outcome)
 {
 	delivery->refused_samples += samples;
 	log_warning("%llu samples of %s from %s were refused, and are left out: %s%s", samples,
 		    service, when_format(from_ns).text, delivery->server.cause.text,
-		    verdict == VERDICT_OUT_OF_WINDOW
+		    outcome == OUTCOME_OUT_OF_WINDOW
 			    ? "; to keep such, raise the server's reject_older_than"
 			    : "");
 }

@@ -37,7 +37,7 @@ enum service_state delivery_state(const struct delivery *delivery, const char *s
 /* Sends a group in one request; 1 if it was accepted, 0 if each profile must be sent alone. */
 int delivery_send_group(struct delivery *delivery, const struct upload_group *group);
 
-/* Sends one profile, and returns the verdict. VERDICT_OUT_OF_WINDOW is final. */
+/* Sends one profile, and returns the outcome. OUTCOME_OUT_OF_WINDOW is final. */
 int delivery_send_alone(struct delivery *delivery, const struct upload *upload);
 
 /* Logs the server's last refusal as the reason to pause, and returns -EAGAIN. */
@@ -45,4 +45,4 @@ int delivery_pause(const struct delivery *delivery);
 
 /* Counts samples as lost for good, with a warning. */
 void delivery_give_up(struct delivery *delivery, const char *service, u64 samples, u64 from_ns,
-		      enum verdict verdict);
+		      enum outcome outcome);

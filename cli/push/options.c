@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "cli/history/when.h"
-#include "cli/options.h"
+#include "cli/options/options.h"
+#include "cli/sources/history/when.h"
 #include "lib/base/io.h"
 #include "lib/base/parse.h"
 #include "lib/base/settings_file.h"

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/options.h"
+#include "cli/options/options.h"
 #include "cli/push/batch.h"
 #include "lib/base/io.h"
 #include "lib/base/text.h"
@@ -103,7 +103,7 @@ static char *error_text(const char *body)
 }
 
 struct answer {
-	enum verdict verdict;
+	enum outcome outcome;
 	bool may_be_about_path;
 };
 
@@ -122,14 +122,14 @@ static struct answer post(struct pyroscope *server, const char *url, const struc
 
 	server->retry_after_ns = 0;
 	if (http_post(server->http, &request, &reply, &server->cause) < 0)
-		return (struct answer){ .verdict = VERDICT_UNAVAILABLE };
+		return (struct answer){ .outcome = OUTCOME_UNAVAILABLE };
 
 	AUTO_FREE char *text = error_text(reply.text);
-	struct answer answer = { verdict_of(&reply, text), verdict_may_be_about_path(&reply) };
-	const char *advice = verdict_advice(&reply, text);
+	struct answer answer = { outcome_of(&reply, text), outcome_may_be_about_path(&reply) };
+	const char *advice = outcome_advice(&reply, text);
 
 	server->retry_after_ns = reply.retry_after_ns;
-	if (!reply.retry_after_ns && answer.verdict == VERDICT_THROTTLED &&
+	if (!reply.retry_after_ns && answer.outcome == OUTCOME_THROTTLED &&
 	    strstr(text, "push rate limit"))
 		server->retry_after_ns = REFILL_NS;
 	credentials_hide(&server->credentials, text);
@@ -215,17 +215,17 @@ static struct upload make_probe(const char *host)
 }
 
 /* Takes /ingest from now on, if it accepts an empty profile. Otherwise leaves the cause. */
-static bool fall_back(struct pyroscope *server, const char *host, enum verdict *verdict)
+static bool fall_back(struct pyroscope *server, const char *host, enum outcome *outcome)
 {
 	CLEANUP(upload_release) struct upload probe = make_probe(host);
 	struct error cause = server->cause;
 	struct answer answer = post_ingest(server, &probe);
 
-	if (answer.verdict != VERDICT_ACCEPTED) {
+	if (answer.outcome != OUTCOME_ACCEPTED) {
 		if (answer.may_be_about_path)
 			server->cause = cause;
 		else
-			*verdict = VERDICT_UNAVAILABLE;
+			*outcome = OUTCOME_UNAVAILABLE;
 		return false;
 	}
 	log_info("using " INGEST_PATH ", since " PUSH_PATH " gave %.8s", cause.text);
@@ -233,21 +233,21 @@ static bool fall_back(struct pyroscope *server, const char *host, enum verdict *
 	return true;
 }
 
-enum verdict pyroscope_send(struct pyroscope *server, const struct upload *uploads, size_t count)
+enum outcome pyroscope_send(struct pyroscope *server, const struct upload *uploads, size_t count)
 {
 	if (server->api != API_INGEST) {
 		struct answer answer = post_push(server, uploads, count);
 
-		if (answer.verdict == VERDICT_ACCEPTED)
+		if (answer.outcome == OUTCOME_ACCEPTED)
 			server->api = API_PUSH;
 		if (server->api == API_PUSH || !answer.may_be_about_path ||
-		    !fall_back(server, uploads->host, &answer.verdict))
-			return answer.verdict;
+		    !fall_back(server, uploads->host, &answer.outcome))
+			return answer.outcome;
 	}
-	return count > 1 ? VERDICT_TOO_LARGE : post_ingest(server, uploads).verdict;
+	return count > 1 ? OUTCOME_TOO_LARGE : post_ingest(server, uploads).outcome;
 }
 
-enum verdict pyroscope_probe(struct pyroscope *server, const char *host)
+enum outcome pyroscope_probe(struct pyroscope *server, const char *host)
 {
 	CLEANUP(upload_release) struct upload probe = make_probe(host);
 

@@ -3,8 +3,8 @@
 
 #include "cli/push/credentials.h"
 #include "cli/push/options.h"
+#include "cli/push/outcome.h"
 #include "cli/push/upload.h"
-#include "cli/push/verdict.h"
 
 /* The most samples that it takes in a profile, by default. */
 #define PYROSCOPE_MAX_SAMPLES 16000
@@ -34,10 +34,10 @@ size_t pyroscope_capacity(const struct pyroscope *server);
  * Sends profiles in one request. A refusal of several says neither which one it is about, nor which
  * of the others were stored. More than the capacity, which this call may find out, are too large.
  */
-enum verdict pyroscope_send(struct pyroscope *server, const struct upload *uploads, size_t count);
+enum outcome pyroscope_send(struct pyroscope *server, const struct upload *uploads, size_t count);
 
 /*
  * Sends an empty profile of this moment. Pyroscope checks its tenant, rate and time, but accepts it
  * without a look at its labels or at the ingesters: that says nothing in favour of other profiles.
  */
-enum verdict pyroscope_probe(struct pyroscope *server, const char *host);
+enum outcome pyroscope_probe(struct pyroscope *server, const char *host);

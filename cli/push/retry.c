@@ -13,9 +13,9 @@ struct pass {
 	unsigned int refusals;
 };
 
-static bool blames_profile(enum verdict verdict)
+static bool blames_profile(enum outcome outcome)
 {
-	return verdict == VERDICT_INVALID || verdict == VERDICT_TOO_LARGE;
+	return outcome == OUTCOME_INVALID || outcome == OUTCOME_TOO_LARGE;
 }
 
 /*
@@ -28,23 +28,23 @@ static bool awaits_last_try(const struct delivery *delivery, const struct spoole
 }
 
 static void note_refusal(const struct delivery *delivery, struct spooled *entry,
-			 enum verdict verdict)
+			 enum outcome outcome)
 {
-	entry->was_invalid = blames_profile(verdict);
+	entry->was_invalid = blames_profile(outcome);
 	entry->accepted_by_then = delivery->profiles;
 	/* Throttling has the whole service wait, and its profiles keep their order. */
-	if (verdict != VERDICT_THROTTLED)
+	if (outcome != OUTCOME_THROTTLED)
 		entry->due_ns = now_ns() + pause_after_failures(++entry->failures, 0);
 }
 
 int retry_later(struct delivery *delivery, struct spool *spool, const struct upload *upload,
-		enum verdict verdict)
+		enum outcome outcome)
 {
 	struct spooled *entry = NULL;
 	int r = spool_add(spool, upload, &entry, &delivery->refused_samples);
 
 	if (r == 0)
-		note_refusal(delivery, entry, verdict);
+		note_refusal(delivery, entry, outcome);
 	return r;
 }
 
@@ -62,19 +62,19 @@ static bool goes_alone(const struct pass *pass, const struct spooled *entry)
 static int send_alone(struct pass *pass, struct spooled *entry, const struct upload *upload)
 {
 	bool is_last_try = awaits_last_try(pass->delivery, entry);
-	int verdict = delivery_send_alone(pass->delivery, upload);
+	int outcome = delivery_send_alone(pass->delivery, upload);
 
-	if (verdict < 0)
-		return verdict;
-	if (verdict == VERDICT_OUT_OF_WINDOW || (is_last_try && blames_profile(verdict))) {
+	if (outcome < 0)
+		return outcome;
+	if (outcome == OUTCOME_OUT_OF_WINDOW || (is_last_try && blames_profile(outcome))) {
 		delivery_give_up(pass->delivery, upload->service, upload->samples, upload->from_ns,
-				 verdict);
-	} else if (verdict != VERDICT_ACCEPTED) {
-		if (verdict == VERDICT_THROTTLED || !entry->failures)
+				 outcome);
+	} else if (outcome != OUTCOME_ACCEPTED) {
+		if (outcome == OUTCOME_THROTTLED || !entry->failures)
 			log_warning("profiles of %s are still refused, and wait in %s: %s",
 				    upload->service, pass->spool->path,
 				    pass->delivery->server.cause.text);
-		note_refusal(pass->delivery, entry, verdict);
+		note_refusal(pass->delivery, entry, outcome);
 		pass->refusals++;
 		return 0;
 	}

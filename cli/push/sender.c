@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "cli/history/when.h"
+#include "cli/sources/history/when.h"
 
 /* A cursor whose time is further ahead than this is from before a step of the clock. */
 #define MAX_NUDGE_NS (60 * NS_PER_SEC)
@@ -66,10 +66,10 @@ static size_t write_upload(const struct sending *sending, size_t first, size_t c
 }
 
 static int spool_refused(const struct sending *sending, const struct upload *upload, size_t rows,
-			 enum verdict verdict)
+			 enum outcome outcome)
 {
 	struct sender *sender = sending->sender;
-	int r = retry_later(&sender->delivery, &sender->spool, upload, verdict);
+	int r = retry_later(&sender->delivery, &sender->spool, upload, outcome);
 
 	if (r < 0)
 		return r;
@@ -90,7 +90,7 @@ static void skip_batch(const struct sending *sending, u64 from_ns)
 
 	delivery_give_up(&sending->sender->delivery, "all services",
 			 batch_samples(sending->batch, first, count), from_ns,
-			 VERDICT_OUT_OF_WINDOW);
+			 OUTCOME_OUT_OF_WINDOW);
 	advance(sending, count);
 }
 
@@ -99,10 +99,10 @@ static int offer_halving(const struct sending *sending, struct upload *upload, s
 	struct sender *sender = sending->sender;
 
 	for (;;) {
-		int verdict = delivery_send_alone(&sender->delivery, upload);
+		int outcome = delivery_send_alone(&sender->delivery, upload);
 
-		if (verdict != VERDICT_TOO_LARGE || *rows <= 1)
-			return verdict;
+		if (outcome != OUTCOME_TOO_LARGE || *rows <= 1)
+			return outcome;
 		if (!sender->has_warned_of_size)
 			log_warning("a profile was too large, and is split: %s; lower --max-size",
 				    sender->delivery.server.cause.text);
@@ -120,21 +120,21 @@ static int send_alone(const struct sending *sending)
 	size_t rows = write_upload(sending, first, batch_run(sending->batch, first), &upload);
 
 	if (delivery_state(&sender->delivery, upload.service) == SERVICE_THROTTLED) {
-		int r = retry_later(&sender->delivery, &sender->spool, &upload, VERDICT_THROTTLED);
+		int r = retry_later(&sender->delivery, &sender->spool, &upload, OUTCOME_THROTTLED);
 
 		if (r == 0)
 			advance(sending, rows);
 		return r;
 	}
 
-	int verdict = offer_halving(sending, &upload, &rows);
+	int outcome = offer_halving(sending, &upload, &rows);
 
-	if (verdict < 0)
-		return verdict;
-	if (verdict != VERDICT_ACCEPTED && verdict != VERDICT_OUT_OF_WINDOW)
-		return spool_refused(sending, &upload, rows, verdict);
+	if (outcome < 0)
+		return outcome;
+	if (outcome != OUTCOME_ACCEPTED && outcome != OUTCOME_OUT_OF_WINDOW)
+		return spool_refused(sending, &upload, rows, outcome);
 	sender->refusals = 0;
-	if (verdict == VERDICT_ACCEPTED)
+	if (outcome == OUTCOME_ACCEPTED)
 		advance(sending, rows);
 	else
 		skip_batch(sending, upload.from_ns);

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
-#include "cli/history/when.h"
+#include "cli/sources/history/when.h"
 #include "lib/base/io.h"
 #include "lib/base/text.h"
 

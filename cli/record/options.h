@@ -1,8 +1,8 @@
 /* The command line of "record". */
 #pragma once
 
-#include "cli/history/fetch.h"
-#include "cli/record/target.h"
+#include "cli/sources/history/fetch.h"
+#include "cli/sources/target/target.h"
 
 #define RECORD_DEFAULT_RATE 199
 

@@ -16,10 +16,10 @@ void put_group_cells(struct table *table, const struct view *view, const struct 
 /* Which function a row is about. People see its label, and JSON has its parts. */
 #define FUNCTION_COLUMNS                                                                           \
 	{ .heading = "FUNCTION" }, { .key = "function" },                                          \
-		{ .key = "module", .heading = "MODULE", .expendable = 2 }, { .key = "kind" },      \
+		{ .key = "module", .heading = "MODULE", .drop_order = 2 }, { .key = "kind" },      \
 		{ .key = "file" }, { .key = "line", .type = COLUMN_COUNT },                        \
 	{                                                                                          \
-		.heading = "SOURCE", .expendable = 1                                               \
+		.heading = "SOURCE", .drop_order = 1                                               \
 	}
 void put_function_cells(struct table *table, const struct view *view, u32 function);
 
@@ -31,7 +31,7 @@ void put_function_cells(struct table *table, const struct view *view, u32 functi
 		{ .key = "total_share", .heading = "TOTAL%", .type = COLUMN_SHARE },               \
 		{ .key = "total_ns", .heading = "TOTAL", .type = COLUMN_TIME },                    \
 	{                                                                                          \
-		.key = "samples", .heading = "SAMPLES", .type = COLUMN_COUNT, .expendable = 3      \
+		.key = "samples", .heading = "SAMPLES", .type = COLUMN_COUNT, .drop_order = 3      \
 	}
 void put_weight_cells(struct table *table, const struct view *view, struct weight self,
 		      struct weight total, struct weight whole);

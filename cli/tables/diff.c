@@ -36,7 +36,7 @@ static const struct column columns[] = {
 	{ .heading = "CHANGE", .type = COLUMN_COUNT, .is_change = true },
 	{ .heading = "BEFORE", .type = COLUMN_COUNT },
 	{ .heading = "AFTER", .type = COLUMN_COUNT },
-	{ .heading = "RATIO", .type = COLUMN_RATIO, .expendable = 1 },
+	{ .heading = "RATIO", .type = COLUMN_RATIO, .drop_order = 1 },
 	{ .heading = "GROUP" },
 	GROUP_COLUMNS,
 	FUNCTION_COLUMNS,

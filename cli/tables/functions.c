@@ -10,7 +10,7 @@
 static const struct column function_columns[] = {
 	GROUP_COLUMNS,
 	WEIGHT_COLUMNS,
-	{ .key = "self_wait_ns", .heading = "SELF WAIT", .type = COLUMN_TIME, .expendable = 1 },
+	{ .key = "self_wait_ns", .heading = "SELF WAIT", .type = COLUMN_TIME, .drop_order = 1 },
 	{ .key = "calls", .heading = "CALLS", .type = COLUMN_COUNT },
 	{ .key = "ns_per_call", .heading = "PER CALL", .type = COLUMN_TIME },
 	FUNCTION_COLUMNS,

@@ -13,7 +13,7 @@ static const struct column columns[] = {
 	{ .heading = "LACKS" },
 	{ .key = "module" },
 	{ .key = "path", .heading = "MODULE" },
-	{ .key = "build_id", .heading = "BUILD ID", .expendable = 1 },
+	{ .key = "build_id", .heading = "BUILD ID", .drop_order = 1 },
 };
 
 /* A graph whose nodes are modules or, with `split`, their named and their unnamed parts. */

@@ -6,10 +6,10 @@
 static const struct column columns[] = {
 	GROUP_COLUMNS,
 	{ .heading = "WAITER" },
-	{ .heading = "PROCESS", .expendable = 2 },
+	{ .heading = "PROCESS", .drop_order = 2 },
 	{ .key = "blocked_ns", .heading = "BLOCKED", .type = COLUMN_TIME },
 	{ .key = "share", .heading = "OF ITS WAITS", .type = COLUMN_SHARE },
-	{ .key = "wait_reason", .heading = "ON", .expendable = 1 },
+	{ .key = "wait_reason", .heading = "ON", .drop_order = 1 },
 	{ .heading = "WOKEN BY" },
 	{ .key = "waker" },
 	{ .key = "waker_pid", .type = COLUMN_COUNT },
@@ -23,16 +23,17 @@ static struct weight blocked(const struct wall_split *split)
 	return split->states[STATE_BLOCKED];
 }
 
-static void put_party_cells(struct table *table, const struct view *view, const struct party *party)
+static void put_node_cells(struct table *table, const struct view *view,
+			   const struct waker_node *node)
 {
-	if (party->is_thread) {
+	if (node->is_thread) {
 		put_group_cells(table, view,
-				&(struct view_group){ .process_label = party->process_label,
-						      .thread_label = party->thread_label,
-						      .thread = party->thread });
+				&(struct view_group){ .process_label = node->process_label,
+						      .thread_label = node->thread_label,
+						      .thread = node->thread });
 		return;
 	}
-	table_text(table, party_name(view, party));
+	table_text(table, waker_node_name(view, node));
 	for (int i = 0; i < 4; i++)
 		table_text(table, NULL);
 }
@@ -40,15 +41,15 @@ static void put_party_cells(struct table *table, const struct view *view, const 
 static void put_pair(struct table *table, const struct view *view, const struct wakers *wakers,
 		     const struct wakeups *pair)
 {
-	const struct party *waiter = wakers_party(wakers, pair->waiter);
-	const struct party *waker = wakers_party(wakers, pair->waker);
+	const struct waker_node *waiter = wakers_node(wakers, pair->waiter);
+	const struct waker_node *waker = wakers_node(wakers, pair->waker);
 	bool is_foreign = waker->thread_label && waker->process_label != waiter->process_label;
 	AUTO_FREE char *name =
-		xasprintf("%s%s%s", party_name(view, waker), is_foreign ? " in " : "",
+		xasprintf("%s%s%s", waker_node_name(view, waker), is_foreign ? " in " : "",
 			  is_foreign ? profile_string(view->profile, waker->process_label) : "");
 
-	put_party_cells(table, view, waiter);
-	table_text(table, party_name(view, waiter));
+	put_node_cells(table, view, waiter);
+	table_text(table, waker_node_name(view, waiter));
 	table_text(table, waiter->thread_label
 				  ? profile_string(view->profile, waiter->process_label)
 				  : NULL);
@@ -56,7 +57,7 @@ static void put_pair(struct table *table, const struct view *view, const struct 
 	table_number(table, view_share(view, pair->blocked, blocked(&waiter->split)));
 	table_text(table, reason_name(pair->reason));
 	table_text(table, name);
-	put_party_cells(table, view, waker);
+	put_node_cells(table, view, waker);
 }
 
 void wakers_print_table(const struct view *view, const struct wakers *wakers, size_t top, bool json)
@@ -70,36 +71,34 @@ void wakers_print_table(const struct view *view, const struct wakers *wakers, si
 		print_line("(%zu more; --top 0 lists all)", wakers->wakeups.count - top);
 }
 
-/* The redder, the more of its time a party ran: the others are likely to wait for that one. */
-static void draw_party(const struct view *view, const struct party *party, u32 id)
+/* The redder, the more of its time a node ran: the others are likely to wait for that one. */
+static void draw_node(const struct view *view, const struct waker_node *node, u32 id)
 {
 	struct weight whole = {};
 
 	printf("\tn%u [label=\"", id);
-	dot_put_line(stdout, party_name(view, party));
-	if (party->thread_label)
-		dot_put_line(stdout, profile_string(view->profile, party->process_label));
-	if (!party->is_selected) {
-		printf("\", fillcolor=\"#eeeeee\"%s];\n",
-		       party->is_thread ? "" : ", shape=ellipse");
+	dot_put_line(stdout, waker_node_name(view, node));
+	if (node->thread_label)
+		dot_put_line(stdout, profile_string(view->profile, node->process_label));
+	if (!node->is_selected) {
+		printf("\", fillcolor=\"#eeeeee\"%s];\n", node->is_thread ? "" : ", shape=ellipse");
 		return;
 	}
 	for (u32 state = 0; state < THREAD_STATES; state++)
-		weight_add(&whole, party->split.states[state]);
+		weight_add(&whole, node->split.states[state]);
 	for (u32 state = 0; state < THREAD_STATES; state++)
-		if (split_shows(view, &party->split, state))
+		if (split_shows(view, &node->split, state))
 			printf("%s %s\\n",
-			       number_percent(view_share(view, party->split.states[state], whole),
-					      1)
+			       number_percent(view_share(view, node->split.states[state], whole), 1)
 				       .text,
 			       state_name(state));
 	printf("\", fillcolor=\"0.05 %.2f 1\"];\n",
-	       0.03 + 0.7 * (1 - view_share(view, blocked(&party->split), whole)));
+	       0.03 + 0.7 * (1 - view_share(view, blocked(&node->split), whole)));
 }
 
 void wakers_print_dot(const struct view *view, const struct wakers *wakers, double min_percent)
 {
-	AUTO_FREE bool *linked = xcalloc(wakers->parties.count, sizeof(bool));
+	AUTO_FREE bool *linked = xcalloc(wakers->nodes.count, sizeof(bool));
 	const struct wakeups *pairs = wakers->wakeups.items;
 
 	dot_begin(stdout, "wakers");
@@ -110,7 +109,7 @@ void wakers_print_dot(const struct view *view, const struct wakers *wakers, doub
 		struct weight weight = pair->blocked;
 
 		if (100 * view_share(view, weight,
-				     blocked(&wakers_party(wakers, pair->waiter)->split)) <
+				     blocked(&wakers_node(wakers, pair->waiter)->split)) <
 		    min_percent)
 			continue;
 		linked[pair->waker] = true;
@@ -118,8 +117,8 @@ void wakers_print_dot(const struct view *view, const struct wakers *wakers, doub
 		       pair->waiter, view_amount(view, weight).text, reason_name(pair->reason),
 		       0.6 + 4 * view_share(view, weight, pairs->blocked));
 	}
-	for (u32 id = 0; id < wakers->parties.count; id++)
-		if (linked[id] || wakers_party(wakers, id)->is_selected)
-			draw_party(view, wakers_party(wakers, id), id);
+	for (u32 id = 0; id < wakers->nodes.count; id++)
+		if (linked[id] || wakers_node(wakers, id)->is_selected)
+			draw_node(view, wakers_node(wakers, id), id);
 	puts("}");
 }

@@ -39,19 +39,19 @@ struct when_text caption_time(u64 time_ns, bool with_date)
 	return when;
 }
 
-char *caption_totals(const struct sheet *sheet)
+char *caption_totals(const struct table_model *model)
 {
-	const struct row *total = &sheet->total;
+	const struct row *total = &model->total;
 	AUTO_FREE char *runqueue =
 		xasprintf(", run queue %s%%", caption_load(total->runqueue).text);
-	AUTO_FREE char *lost = xasprintf(", %.0f lost", sheet->quality.lost);
+	AUTO_FREE char *lost = xasprintf(", %.0f lost", model->quality.lost);
 
-	if (!view_duration(sheet->view))
+	if (!view_duration(model->view))
 		return xstrdup("");
 	return xasprintf("%s: %u of %u thread%s ran, CPU %s%%%s; %.0f samples%s",
-			 caption_length(view_duration(sheet->view)).text, sheet->active_threads,
+			 caption_length(view_duration(model->view)).text, model->active_threads,
 			 total->threads, total->threads == 1 ? "" : "s",
 			 caption_load(total->cpu).text, isnan(total->runqueue) ? "" : runqueue,
-			 sheet->quality.delivered + sheet->quality.lost,
-			 sheet->quality.lost ? lost : "");
+			 model->quality.delivered + model->quality.lost,
+			 model->quality.lost ? lost : "");
 }

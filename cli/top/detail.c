@@ -53,12 +53,12 @@ static void list_functions(struct detail *detail, struct graph *graph, const str
 	}
 }
 
-static struct outline outline_make(const struct sheet *sheet, const struct row *row,
+static struct outline outline_make(const struct table_model *model, const struct row *row,
 				   const char *filter)
 {
 	struct view_group group = { .cells = row->group->cells,
 				    .cell_count = row->group->cell_count };
-	struct view alone = *sheet->view;
+	struct view alone = *model->view;
 	struct tree *tree = tree_new(xstrdup);
 
 	alone.groups.items = &group;
@@ -101,16 +101,16 @@ static enum branch branch_at(const struct detail *detail, const struct view *vie
 	return open ? BRANCH_OPEN : BRANCH_CLOSED;
 }
 
-static void list_tree(struct detail *detail, const struct sheet *sheet, const struct row *row,
+static void list_tree(struct detail *detail, const struct table_model *model, const struct row *row,
 		      const char *filter)
 {
-	CLEANUP(outline_release) struct outline outline = outline_make(sheet, row, filter);
+	CLEANUP(outline_release) struct outline outline = outline_make(model, row, filter);
 	bool descend = true;
 
 	for (u32 id = 0; (id = tree_next(outline.tree, id, descend));) {
 		const struct tree_node *node = tree_node(outline.tree, id);
 		const struct place *place = &outline.places[id];
-		enum branch branch = branch_at(detail, sheet->view, node, place);
+		enum branch branch = branch_at(detail, model->view, node, place);
 		bool shown = place->matches || place->leads_to_match || place->is_under_match;
 
 		descend = shown && branch == BRANCH_OPEN;
@@ -128,7 +128,7 @@ static void list_tree(struct detail *detail, const struct sheet *sheet, const st
 	}
 }
 
-void detail_fill(struct detail *detail, const struct sheet *sheet, const struct row *row,
+void detail_fill(struct detail *detail, const struct table_model *model, const struct row *row,
 		 const char *filter)
 {
 	clear_lines(detail);
@@ -136,9 +136,9 @@ void detail_fill(struct detail *detail, const struct sheet *sheet, const struct 
 	if (!row)
 		return;
 	if (detail->is_tree)
-		list_tree(detail, sheet, row, filter);
+		list_tree(detail, model, row, filter);
 	else
-		list_functions(detail, sheet->graph, row, filter);
+		list_functions(detail, model->graph, row, filter);
 }
 
 void detail_set_open(struct detail *detail, u64 key, bool open)
@@ -148,17 +148,17 @@ void detail_set_open(struct detail *detail, u64 key, bool open)
 	((struct choice *)pool_get(&detail->choices, &key))->open = open;
 }
 
-u64 detail_reveal(struct detail *detail, const struct sheet *sheet, const struct row *row,
+u64 detail_reveal(struct detail *detail, const struct table_model *model, const struct row *row,
 		  const char *label)
 {
-	CLEANUP(outline_release) struct outline outline = outline_make(sheet, row, "");
+	CLEANUP(outline_release) struct outline outline = outline_make(model, row, "");
 	const struct tree *tree = outline.tree;
 	u32 best = 0;
 
 	for (u32 id = 1; id < tree->nodes.count; id++)
 		if (strcmp(tree_name(tree, id), label) == 0 &&
-		    (!best || view_cost(sheet->view, tree_node(tree, id)->total) >
-				      view_cost(sheet->view, tree_node(tree, best)->total)))
+		    (!best || view_cost(model->view, tree_node(tree, id)->total) >
+				      view_cost(model->view, tree_node(tree, best)->total)))
 			best = id;
 	for (u32 id = best; id; id = tree_node(tree, id)->parent)
 		detail_set_open(detail, outline.places[id].key, true);

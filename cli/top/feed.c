@@ -31,7 +31,7 @@ int feed_start(struct feed *feed, const struct record_options *options)
 	if (options->target.ids.count && message_number(reply, "client_pid") != (u64)getpid())
 		log_info("thprofd is in another PID namespace, and takes ids as they are there");
 	feed->state = FEED_RUNNING;
-	feed->heard_ns = now_ns();
+	feed->received_ns = now_ns();
 	return 0;
 }
 
@@ -49,7 +49,7 @@ static void end(struct feed *feed, bool failed)
 /* A new daemon would not know a command's descendants, nor how much of a duration is left. */
 static void lose_daemon(struct feed *feed, const char *how)
 {
-	bool waits = feed->is_patient && !feed->connection.private_daemon && !feed->stop_sent &&
+	bool waits = feed->reconnects && !feed->connection.private_daemon && !feed->stop_sent &&
 		     !feed->options->target.command && !feed->options->duration_ns;
 
 	log_info("thprofd %s; %s", how,
@@ -73,9 +73,9 @@ static void try_again(struct feed *feed)
 		return;
 	}
 	connection_send(&feed->connection, request);
-	intake_resume(&feed->intake);
+	live_buffer_resume(&feed->live);
 	feed->state = FEED_RUNNING;
-	feed->heard_ns = now_ns();
+	feed->received_ns = now_ns();
 }
 
 static void finish(struct feed *feed, const json_t *message)
@@ -98,7 +98,7 @@ static void take_chunk(struct feed *feed, const struct chunk *chunk)
 	struct error error;
 
 	if (chunk->type == CHUNK_DATA) {
-		if (intake_add(&feed->intake, chunk, &error) < 0)
+		if (live_buffer_add(&feed->live, chunk, &error) < 0)
 			end(feed, log_error(true, "cannot read thprofd's samples: %s", error.text));
 		return;
 	}
@@ -123,7 +123,7 @@ static void take_chunks(struct feed *feed)
 
 	while (feed->state == FEED_RUNNING &&
 	       (r = connection_next(&feed->connection, &chunk)) > 0) {
-		feed->heard_ns = now_ns();
+		feed->received_ns = now_ns();
 		take_chunk(feed, &chunk);
 	}
 	if (r < 0)
@@ -136,7 +136,7 @@ static void take_signal(struct feed *feed)
 
 	if (!child_handle_signal(&feed->child))
 		return;
-	if (command && !feed->child.pid && feed->is_patient)
+	if (command && !feed->child.pid && feed->reconnects)
 		log_info("%s has exited with status %d", feed->child.name, feed->child.status);
 	if (feed->state == FEED_RUNNING && !feed->stop_sent)
 		connection_send(&feed->connection, json_pack("{s:s}", "request", "stop"));
@@ -170,7 +170,7 @@ void feed_abandon(struct feed *feed)
 	/* A signal that ended this program has reached the command too. */
 	if (feed->child.pid && !feed->child.interrupts)
 		kill(feed->child.pid, SIGTERM);
-	feed->is_patient = false;
+	feed->reconnects = false;
 	end(feed, feed->failed);
 }
 
@@ -178,5 +178,5 @@ void feed_release(struct feed *feed)
 {
 	connection_close(&feed->connection);
 	child_release(&feed->child);
-	intake_release(&feed->intake);
+	live_buffer_release(&feed->live);
 }

@@ -3,10 +3,10 @@
 
 #include <poll.h>
 
-#include "cli/client/connection.h"
 #include "cli/record/child.h"
 #include "cli/record/options.h"
-#include "cli/top/intake.h"
+#include "cli/sources/client/connection.h"
+#include "cli/top/live_buffer.h"
 
 /* Ctrl-C this often gives up on the daemon and on the command. One sender may signal twice. */
 #define FEED_INTERRUPTS_TO_GIVE_UP 3
@@ -21,13 +21,13 @@ enum feed_state {
 
 struct feed {
 	const struct record_options *options;
-	bool is_patient; /* it waits for a daemon that went away */
+	bool reconnects; /* it waits for a daemon that went away */
 	enum feed_state state;
 	bool failed, stop_sent;
 	struct connection connection;
 	struct child child;
-	struct intake intake;
-	u64 heard_ns, tried_ns;
+	struct live_buffer live;
+	u64 received_ns, tried_ns;
 };
 
 #define FEED_INIT                                                                                  \

@@ -90,7 +90,7 @@ static int apply_option(struct top_options *options, int option, const char *com
 					   optarg);
 		return -1;
 	case OPTION_BY:
-		if (grouping_parse(optarg, &options->sheet.grouping) < 0)
+		if (grouping_parse(optarg, &options->model.grouping) < 0)
 			return usage_error(command,
 					   "--by takes thread, name, pool or process, not \"%s\"",
 					   optarg);
@@ -107,7 +107,7 @@ static int apply_option(struct top_options *options, int option, const char *com
 		snprintf(options->order.filter, FILTER_SIZE, "%s", optarg);
 		return -1;
 	case OPTION_USER_ONLY:
-		options->sheet.user_only = true;
+		options->model.user_only = true;
 		return -1;
 	case OPTION_PLAIN:
 		options->plain = true;
@@ -161,7 +161,7 @@ int top_options_parse(struct top_options *options, int argc, char **argv)
 	int option, status = -1;
 
 	*options = (struct top_options){
-		.sheet.grouping = GROUP_THREAD,
+		.model.grouping = GROUP_THREAD,
 		.order.field = FIELD_CPU,
 		.span_ns = DEFAULT_SPAN_NS,
 		.rows = DEFAULT_ROWS,

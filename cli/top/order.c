@@ -102,14 +102,14 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return compare_field(FIELD_CPU, b, a) ?: compare_field(FIELD_TREND, b, a) ?: COMPARE(a->tid, b->tid) ?: COMPARE(a, b);
 }
 
-void order_rows(const struct order *order, const struct sheet *sheet, row_list *rows)
+void order_rows(const struct order *order, const struct table_model *model, row_list *rows)
 {
-	struct sorting sorting = { order->field, order_falls(order, sheet->view->grouping) };
+	struct sorting sorting = { order->field, order_falls(order, model->view->grouping) };
 
 	rows->count = 0;
-	for (size_t i = 0; i < sheet->row_count; i++)
-		if (order_shows(order, &sheet->rows[i]))
-			VECTOR_PUSH(rows, &sheet->rows[i]);
+	for (size_t i = 0; i < model->row_count; i++)
+		if (order_shows(order, &model->rows[i]))
+			VECTOR_PUSH(rows, &model->rows[i]);
 	if (rows->count)
 		qsort_r(rows->items, rows->count, sizeof(*rows->items), compare_rows, &sorting);
 }

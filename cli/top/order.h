@@ -1,7 +1,7 @@
-/* Which of a sheet's rows are shown, and in what order. */
+/* Which of a table model's rows are shown, and in what order. */
 #pragma once
 
-#include "cli/top/sheet.h"
+#include "cli/top/table_model.h"
 
 #define FILTER_SIZE 128
 
@@ -41,4 +41,4 @@ bool order_falls(const struct order *order, enum grouping grouping);
 bool order_shows(const struct order *order, const struct row *row);
 
 /* Makes `rows` the list of those that are. */
-void order_rows(const struct order *order, const struct sheet *sheet, row_list *rows);
+void order_rows(const struct order *order, const struct table_model *model, row_list *rows);

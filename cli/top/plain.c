@@ -14,14 +14,14 @@ static const struct column columns[] = {
 	{ .heading = "TID", .type = COLUMN_COUNT },
 	{ .heading = "THREADS", .type = COLUMN_COUNT },
 	{ .heading = "NAME" },
-	{ .heading = "PID", .type = COLUMN_COUNT, .expendable = 5 },
-	{ .heading = "PROCESS", .expendable = 1 },
+	{ .heading = "PID", .type = COLUMN_COUNT, .drop_order = 5 },
+	{ .heading = "PROCESS", .drop_order = 1 },
 	{ .heading = "CPU%", .type = COLUMN_SHARE },
 	{ .heading = "RUNQ%", .type = COLUMN_SHARE },
-	{ .heading = "SWITCH/S", .type = COLUMN_COUNT, .expendable = 4 },
-	{ .heading = "SAMPLES", .type = COLUMN_COUNT, .expendable = 3 },
+	{ .heading = "SWITCH/S", .type = COLUMN_COUNT, .drop_order = 4 },
+	{ .heading = "SAMPLES", .type = COLUMN_COUNT, .drop_order = 3 },
 	{ .heading = "BLOCKED", .type = COLUMN_SHARE },
-	{ .heading = "ON", .expendable = 2 },
+	{ .heading = "ON", .drop_order = 2 },
 	{ .heading = "HOTTEST FUNCTION" },
 };
 
@@ -48,19 +48,20 @@ static void put_row(struct table *table, const struct row *row, enum grouping gr
 static int print_span(const struct top_options *options, struct timeline *timeline,
 		      struct time_range span)
 {
-	CLEANUP(sheet_freep) struct sheet *sheet = sheet_new(timeline, span, options->sheet);
+	CLEANUP(table_model_freep)
+	struct table_model *model = table_model_new(timeline, span, options->model);
 	struct table table = TABLE_OF(columns, false);
 	row_list rows = {};
 
-	if (!sheet)
+	if (!model)
 		return -1;
 
-	AUTO_FREE char *totals = caption_totals(sheet);
+	AUTO_FREE char *totals = caption_totals(model);
 
-	order_rows(&options->order, sheet, &rows);
+	order_rows(&options->order, model, &rows);
 	print_title("%s  %s", caption_time(span.until_ns, true).text, totals);
 	for (size_t i = 0; i < MIN(rows.count, options->rows); i++)
-		put_row(&table, rows.items[i], options->sheet.grouping);
+		put_row(&table, rows.items[i], options->model.grouping);
 	table_finish(&table);
 	if (rows.count > options->rows)
 		print_line("and %zu more", rows.count - options->rows);
@@ -97,7 +98,7 @@ static u64 skip_gap(struct timeline *timeline, u64 since_ns, u64 length_ns)
 		next_ns = next_event(timeline->profile, since_ns);
 	if (next_ns == UINT64_MAX && since_ns == timeline->profile->start_ns)
 		return since_ns;
-	return next_ns - since_ns > length_ns ? timeline_beat(timeline, next_ns - 1) : since_ns;
+	return next_ns - since_ns > length_ns ? timeline_boundary(timeline, next_ns - 1) : since_ns;
 }
 
 /* Prints from *since_ns on, which it moves along, and with `is_over` also the last short span. */
@@ -138,7 +139,7 @@ int plain_follow(const struct top_options *options, struct feed *feed)
 
 	for (;;) {
 		feed_work(feed, sources);
-		if (print_spans(options, &feed->intake.timeline, &since_ns,
+		if (print_spans(options, &feed->live.timeline, &since_ns,
 				feed->state == FEED_ENDED) < 0)
 			return -1;
 		if (feed->state == FEED_ENDED)

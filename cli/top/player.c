@@ -7,10 +7,10 @@ struct timeline *player_timeline(struct player *player)
 	return player->held.profile ? &player->held : player->live;
 }
 
-u64 player_beat(struct player *player)
+u64 player_boundary(struct player *player)
 {
-	return timeline_beat(player_timeline(player),
-			     player->held.profile ? player->at_ns : UINT64_MAX);
+	return timeline_boundary(player_timeline(player),
+				 player->held.profile ? player->at_ns : UINT64_MAX);
 }
 
 void player_begin_replay(struct player *player, bool at_end)
@@ -67,11 +67,12 @@ void player_seek(struct player *player, s64 seconds)
 		return;
 
 	const struct timeline *held = &player->held;
-	u64 beat_ns = player_beat(player), distance_ns = (u64)llabs(seconds) * NS_PER_SEC;
-	u64 to_ns = seconds > 0 ? timeline_ahead(held, beat_ns, distance_ns) ?: timeline_end(held)
-				: timeline_span(&(struct timeline){ .profile = held->profile },
-						beat_ns, distance_ns)
-					  .since_ns;
+	u64 boundary_ns = player_boundary(player), distance_ns = (u64)llabs(seconds) * NS_PER_SEC;
+	u64 to_ns = seconds > 0
+			    ? timeline_ahead(held, boundary_ns, distance_ns) ?: timeline_end(held)
+			    : timeline_span(&(struct timeline){ .profile = held->profile },
+					    boundary_ns, distance_ns)
+				      .since_ns;
 
 	player->at_ns = MAX(to_ns, timeline_next(held, 0));
 }

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 
-#include "cli/input/input.h"
+#include "cli/sources/input/input.h"
 #include "cli/view/shrink.h"
 
 struct narrowing {

@@ -9,7 +9,7 @@
 #include "cli/top/caption.h"
 #include "lib/encoding/encoder.h"
 
-#define MAX_NAMESAKES 10000
+#define MAX_NAME_ATTEMPTS 10000
 
 /* A busy thread's last sample may be this old. */
 #define NOTABLE_LACK_NS (250 * NS_PER_MS)
@@ -27,12 +27,12 @@ int save_check_folder(const char *folder)
 static bool is_shown(const void *context, const struct profile_thread *thread)
 {
 	const struct saving *saving = context;
-	const struct member *member = roster_find(&saving->sheet->roster, thread);
+	const struct thread_entry *entry = thread_table_find(&saving->model->thread_table, thread);
 
-	if (!member || member->row == POOL_NONE)
+	if (!entry || entry->row == POOL_NONE)
 		return false;
 
-	const struct row *row = &saving->sheet->rows[member->row];
+	const struct row *row = &saving->model->rows[entry->row];
 
 	return saving->row ? row == saving->row : order_shows(saving->order, row);
 }
@@ -63,26 +63,27 @@ static bool is_unfinished(const struct profile *profile, const struct profile_sa
  */
 static u64 extend_waits(struct profile *profile)
 {
-	CLEANUP(roster_release) struct roster roster = roster_make(profile, UINT64_MAX);
+	CLEANUP(thread_table_release)
+	struct thread_table thread_table = thread_table_make(profile, UINT64_MAX);
 	AUTO_FREE struct profile_sample **lasts =
-		xcalloc(roster.members.count, sizeof(struct profile_sample *));
+		xcalloc(thread_table.entries.count, sizeof(struct profile_sample *));
 	u64 lacking_ns = 0;
 
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		struct profile_sample *sample = &profile->samples.items[i];
 		struct profile_sample **last =
-			sample->thread ? &lasts[roster.by_thread[sample->thread]] : NULL;
+			sample->thread ? &lasts[thread_table.by_thread[sample->thread]] : NULL;
 
 		if (last && (!*last || sample->time_ns >= (*last)->time_ns))
 			*last = sample;
 	}
-	for (u32 id = 0; id < roster.members.count; id++) {
-		const struct member *member = pool_at(&roster.members, id);
+	for (u32 id = 0; id < thread_table.entries.count; id++) {
+		const struct thread_entry *entry = pool_at(&thread_table.entries, id);
 		struct profile_sample *last = lasts[id];
 		u64 seen_ns = last ? last->time_ns : profile->start_ns;
 		u64 rest_ns = profile->end_ns - MIN(seen_ns, profile->end_ns);
 
-		if (!member->thread || member->gone)
+		if (!entry->thread || entry->gone)
 			continue;
 		if (last && is_unfinished(profile, last)) {
 			last->time_ns += rest_ns;
@@ -108,7 +109,7 @@ static int create(struct data_file *file, const struct saving *saving, char **na
 	AUTO_FREE char *stem =
 		xasprintf("%s%sthprof-%s", saving->folder ?: "", saving->folder ? "/" : "", stamp);
 
-	for (int number = 1; number <= MAX_NAMESAKES; number++) {
+	for (int number = 1; number <= MAX_NAME_ATTEMPTS; number++) {
 		free(*name);
 		*name = number > 1 ? xasprintf("%s-%d.data", stem, number)
 				   : xasprintf("%s.data", stem);
@@ -119,7 +120,7 @@ static int create(struct data_file *file, const struct saving *saving, char **na
 			return r;
 	}
 	return log_error(-EEXIST, "cannot save: %d files are called %s*.data already",
-			 MAX_NAMESAKES, stem);
+			 MAX_NAME_ATTEMPTS, stem);
 }
 
 void save_recording(struct timeline *timeline, const struct saving *saving)
@@ -141,7 +142,7 @@ void save_recording(struct timeline *timeline, const struct saving *saving)
 			? xasprintf("; new waits lack up to %s", caption_length(lacking_ns).text)
 			: NULL;
 
-	profile->grouping = saving->sheet->view->grouping;
+	profile->grouping = saving->model->view->grouping;
 	encoder_flush(encoder, true, &bytes);
 	if (create(&file, saving, &name) < 0 ||
 	    data_file_write(&file, bytes.data, bytes.size) < 0 || data_file_finish(&file) < 0)

@@ -6,7 +6,7 @@
 struct saving {
 	const char *folder; /* or NULL */
 	struct time_range range;
-	const struct sheet *sheet;
+	const struct table_model *model;
 	const struct order *order; /* the threads of the rows that it shows */
 	const struct row *row;	   /* or, unless NULL, of this row alone */
 };

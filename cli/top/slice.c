@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "cli/top/roster.h"
+#include "cli/top/thread_table.h"
 #include "lib/profile/access_filter.h"
 
 struct slicer {
@@ -75,22 +75,23 @@ static void copy_accounting(struct slicer *slicer)
 			profile_add_census(slicer->to, from->censuses.items[i]);
 }
 
-static void copy_idlers(struct slicer *slicer)
+static void copy_idle_threads(struct slicer *slicer)
 {
-	CLEANUP(roster_release) struct roster roster = roster_make(slicer->from, slicer->until_ns);
+	CLEANUP(thread_table_release)
+	struct thread_table thread_table = thread_table_make(slicer->from, slicer->until_ns);
 
-	for (u32 id = 0; id < roster.members.count; id++) {
-		const struct member *member = pool_at(&roster.members, id);
+	for (u32 id = 0; id < thread_table.entries.count; id++) {
+		const struct thread_entry *entry = pool_at(&thread_table.entries, id);
 		struct profile_usage idle = { .time_ns = slicer->to->start_ns,
-					      .thread = member->thread };
+					      .thread = entry->thread };
 
-		if (!member->thread || !slicer->kept[member->thread] || member->gone ||
-		    member->seen_ns > slicer->after_ns)
+		if (!entry->thread || !slicer->kept[entry->thread] || entry->gone ||
+		    entry->seen_ns > slicer->after_ns)
 			continue;
-		if (member->accounted)
+		if (entry->accounted)
 			access_filter_add_usage(slicer->access_filter, idle);
-		else if (member->seen_ns + ROSTER_PATIENCE_NS > slicer->to->end_ns)
-			access_filter_add_thread(slicer->access_filter, member->thread);
+		else if (entry->seen_ns + THREAD_TIMEOUT_NS > slicer->to->end_ns)
+			access_filter_add_thread(slicer->access_filter, entry->thread);
 	}
 }
 
@@ -118,7 +119,7 @@ struct profile *profile_slice(const struct profile *profile, const struct slicin
 	slice->start_ns = range.since_ns;
 	slice->end_ns = range.until_ns;
 	slice->merge_samples = slicing->merge;
-	copy_idlers(&slicer);
+	copy_idle_threads(&slicer);
 	copy_samples(&slicer);
 	copy_accounting(&slicer);
 	/* A view moves the samples, after which nothing can be merged into them. */

@@ -1,7 +1,7 @@
 /* Copies a stretch of time out of a profile, with nothing that only the rest of it uses. */
 #pragma once
 
-#include "cli/history/when.h"
+#include "cli/sources/history/when.h"
 #include "lib/profile/profile.h"
 
 struct slicing {

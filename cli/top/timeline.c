@@ -38,7 +38,7 @@ static size_t opening_censuses(const struct profile *profile)
 	return profile->censuses.count && profile->censuses.items[0] < profile->start_ns + SLACK_NS;
 }
 
-u64 timeline_beat(const struct timeline *timeline, u64 time_ns)
+u64 timeline_boundary(const struct timeline *timeline, u64 time_ns)
 {
 	const struct profile *profile = timeline->profile;
 	size_t count = censuses_until(profile, time_ns);
@@ -54,7 +54,7 @@ u64 timeline_beat(const struct timeline *timeline, u64 time_ns)
 
 u64 timeline_end(const struct timeline *timeline)
 {
-	return timeline_beat(timeline, UINT64_MAX);
+	return timeline_boundary(timeline, UINT64_MAX);
 }
 
 u64 timeline_next(const struct timeline *timeline, u64 time_ns)
@@ -63,7 +63,7 @@ u64 timeline_next(const struct timeline *timeline, u64 time_ns)
 	size_t next = MAX(censuses_until(profile, time_ns), opening_censuses(profile));
 
 	if (!profile->censuses.count)
-		return within(profile, timeline_beat(timeline, time_ns) + NS_PER_SEC);
+		return within(profile, timeline_boundary(timeline, time_ns) + NS_PER_SEC);
 	return next < profile->censuses.count ? within(profile, profile->censuses.items[next])
 					      : timeline_end(timeline);
 }
@@ -71,14 +71,14 @@ u64 timeline_next(const struct timeline *timeline, u64 time_ns)
 struct time_range timeline_span(const struct timeline *timeline, u64 until_ns, u64 length_ns)
 {
 	u64 wanted_ns = length_ns && length_ns < until_ns ? until_ns - length_ns : 0;
-	u64 since_ns = timeline_beat(timeline, wanted_ns),
+	u64 since_ns = timeline_boundary(timeline, wanted_ns),
 	    later_ns = timeline_next(timeline, since_ns);
 
 	if (since_ns < wanted_ns && later_ns + SLACK_NS < until_ns &&
 	    later_ns - wanted_ns < wanted_ns - since_ns)
 		since_ns = later_ns;
 	if (until_ns >= timeline->resumed_ns)
-		since_ns = MAX(since_ns, timeline_beat(timeline, timeline->resumed_ns));
+		since_ns = MAX(since_ns, timeline_boundary(timeline, timeline->resumed_ns));
 	return (struct time_range){ MIN(since_ns, until_ns), until_ns };
 }
 

@@ -1,6 +1,6 @@
 /*
- * A profile with its times, and its beats: the moments at which a span may begin or end. They are
- * its censuses, so that the kernel's accounting fits a span exactly, or else whole seconds.
+ * A profile with its times, and its boundaries: the moments at which a span may begin or end. They
+ * are its censuses, so that the kernel's accounting fits a span exactly, or else whole seconds.
  */
 #pragma once
 
@@ -19,19 +19,19 @@ struct timeline {
 /* Frees the profiles, and leaves it none. */
 void timeline_release(struct timeline *timeline);
 
-/* The last beat up to a time, or else the start. */
-u64 timeline_beat(const struct timeline *timeline, u64 time_ns);
+/* The last boundary up to a time, or else the start. */
+u64 timeline_boundary(const struct timeline *timeline, u64 time_ns);
 
-/* The last beat of all. */
+/* The last boundary of all. */
 u64 timeline_end(const struct timeline *timeline);
 
-/* The first beat after a time, or else the last of all. */
+/* The first boundary after a time, or else the last of all. */
 u64 timeline_next(const struct timeline *timeline, u64 time_ns);
 
-/* The span that ends at a beat and is about so long, or with 0 as long as it can be. */
+/* The span that ends at a boundary and is about so long, or with 0 as long as it can be. */
 struct time_range timeline_span(const struct timeline *timeline, u64 until_ns, u64 length_ns);
 
-/* The first beat that lies about `length_ns` or more after another; 0 if there is none. */
+/* The first boundary that lies about `length_ns` or more after another; 0 if there is none. */
 u64 timeline_ahead(const struct timeline *timeline, u64 since_ns, u64 length_ns);
 
 /* A profile with all of a span and the minute before, and not much more; until the next call. */

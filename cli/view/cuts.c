@@ -9,7 +9,7 @@ void cuts_begin(struct cuts *cuts, const struct profile *profile,
 	free(cuts->aliases);
 	free(cuts->seen_in);
 	cuts->aliases =
-		options->merges_namesakes ? aliases_by_label(profile) : function_aliases(profile);
+		options->merges_same_names ? aliases_by_label(profile) : function_aliases(profile);
 	cuts->seen_in = xcalloc(profile->functions.count, sizeof(u32));
 	cuts->walks = 0;
 }

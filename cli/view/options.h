@@ -1,8 +1,8 @@
 /* The VIEW options: where a profile comes from, which part of it counts, and how it is grouped. */
 #pragma once
 
-#include "cli/history/fetch.h"
-#include "cli/options.h"
+#include "cli/options/options.h"
+#include "cli/sources/history/fetch.h"
 #include "lib/profile/profile.h"
 
 enum unit {
@@ -60,7 +60,7 @@ struct view_options {
 	bool count_stacks;    /* see struct profile */
 	enum stack_use stack_use;
 	bool counts_functions;		 /* it tells how many there are */
-	bool merges_namesakes;		 /* functions with one label are one to it */
+	bool merges_same_names;		 /* functions with one label are one to it */
 	size_t max_samples, max_threads; /* that its output can hold, or 0 */
 };
 

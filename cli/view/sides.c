@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/history/when.h"
+#include "cli/sources/history/when.h"
 #include "lib/base/io.h"
 
 #define COMMAND "diff"

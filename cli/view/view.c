@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <math.h>
 
-#include "cli/input/input.h"
-#include "cli/lines/lines.h"
 #include "cli/print/mismatch.h"
 #include "cli/print/number.h"
+#include "cli/sources/input/input.h"
+#include "cli/sources/lines/lines.h"
 #include "cli/view/calls.h"
 #include "cli/view/filter.h"
 #include "cli/view/groups.h"

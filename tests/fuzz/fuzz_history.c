@@ -1,7 +1,7 @@
 /* What people type for the history: a request, a range on two lines, and a segment's name. */
 #include <string.h>
 
-#include "cli/history/when.h"
+#include "cli/sources/history/when.h"
 #include "daemon/history/segment.h"
 #include "daemon/history/selection.h"
 

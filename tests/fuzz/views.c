@@ -5,7 +5,7 @@
 
 #include "cli/analysis/outliers.h"
 #include "cli/formats/formats.h"
-#include "cli/input/input.h"
+#include "cli/sources/input/input.h"
 #include "cli/tables/diff.h"
 #include "cli/tables/report.h"
 #include "cli/tables/wakers.h"

@@ -1,8 +1,8 @@
 /* What "top" holds of a recording that never ends, and how it cuts spans out of that. */
 #include "tests/unit/unit.h"
 
-#include "cli/top/intake.h"
-#include "cli/top/sheet.h"
+#include "cli/top/live_buffer.h"
+#include "cli/top/table_model.h"
 #include "lib/encoding/encoder.h"
 
 #define START_NS (1800000000 * NS_PER_SEC)
@@ -25,7 +25,7 @@ static void begin_segment(struct sender *sender, u64 start_ns)
 	sender->encoder = encoder_new(sender->profile);
 }
 
-static void send_snapshot(struct sender *sender, struct intake *intake, u64 time_ns)
+static void send_snapshot(struct sender *sender, struct live_buffer *live, u64 time_ns)
 {
 	CLEANUP(chunk_reader_release) struct chunk_reader reader = {};
 	struct chunk chunk;
@@ -36,7 +36,7 @@ static void send_snapshot(struct sender *sender, struct intake *intake, u64 time
 	stream_add_header(&reader.input);
 	encoder_flush(sender->encoder, false, &reader.input);
 	while (chunk_reader_next(&reader, &chunk, &error) > 0)
-		assert_int_equal(intake_add(intake, &chunk, &error), 0);
+		assert_int_equal(live_buffer_add(live, &chunk, &error), 0);
 }
 
 static u32 add_thread(struct profile *profile, u32 tid, const char *name)
@@ -68,14 +68,14 @@ static void add_passer_by(struct profile *profile, u32 second, u64 end_ns)
 							    .gone = true });
 }
 
-static size_t memory_of(const struct intake *intake)
+static size_t memory_of(const struct live_buffer *live)
 {
-	return profile_memory(intake->timeline.profile) + profile_memory(intake->inbox);
+	return profile_memory(live->timeline.profile) + profile_memory(live->segment);
 }
 
 TEST(a_day_takes_no_more_memory_than_its_first_hour)
 {
-	CLEANUP(intake_release) struct intake intake = {};
+	CLEANUP(live_buffer_release) struct live_buffer live = {};
 	struct sender sender = {};
 	size_t first_hour = 0;
 
@@ -85,44 +85,44 @@ TEST(a_day_takes_no_more_memory_than_its_first_hour)
 				  &(struct profile_usage){
 					  .time_ns = START_NS,
 					  .thread = add_thread(sender.profile, tid, "sleeper") });
-	send_snapshot(&sender, &intake, START_NS);
+	send_snapshot(&sender, &live, START_NS);
 	for (u32 second = 1; second <= 86400; second++) {
 		u64 time_ns = START_NS + second * NS_PER_SEC;
 
 		if (second % SEGMENT_SECONDS == 0)
 			begin_segment(&sender, sender.profile->end_ns);
 		add_passer_by(sender.profile, second, time_ns);
-		send_snapshot(&sender, &intake, time_ns);
+		send_snapshot(&sender, &live, time_ns);
 		if (second <= 3600)
-			first_hour = MAX(first_hour, memory_of(&intake));
-		assert_in_range(memory_of(&intake), 0, first_hour + first_hour / 10);
+			first_hour = MAX(first_hour, memory_of(&live));
+		assert_in_range(memory_of(&live), 0, first_hour + first_hour / 10);
 	}
 
 	struct time_range span =
-		timeline_span(&intake.timeline, timeline_end(&intake.timeline), MINUTE_NS);
-	CLEANUP(sheet_freep)
-	struct sheet *sheet = sheet_new(&intake.timeline, span,
-					(struct sheet_settings){ .grouping = GROUP_POOL });
+		timeline_span(&live.timeline, timeline_end(&live.timeline), MINUTE_NS);
+	CLEANUP(table_model_freep)
+	struct table_model *model = table_model_new(
+		&live.timeline, span, (struct table_settings){ .grouping = GROUP_POOL });
 
 	assert_int_equal(span.until_ns - span.since_ns, MINUTE_NS);
-	assert_int_equal(sheet->row_count, 2);
-	assert_string_equal(sheet->rows[0].name, "job-*");
-	assert_int_equal(sheet->rows[0].threads, 60);
-	assert_float_equal(sheet->rows[0].cpu, 0.5, 1e-6);
-	assert_float_equal(sheet->rows[0].trend[0], 0.5, 1e-6);
-	assert_int_equal(sheet->rows[1].threads, SLEEPERS);
+	assert_int_equal(model->row_count, 2);
+	assert_string_equal(model->rows[0].name, "job-*");
+	assert_int_equal(model->rows[0].threads, 60);
+	assert_float_equal(model->rows[0].cpu, 0.5, 1e-6);
+	assert_float_equal(model->rows[0].trend[0], 0.5, 1e-6);
+	assert_int_equal(model->rows[1].threads, SLEEPERS);
 	encoder_free(sender.encoder);
 	profile_free(sender.profile);
 }
 
 TEST(a_flood_shortens_what_is_held_and_leaves_the_present_whole)
 {
-	CLEANUP(intake_release) struct intake intake = { .max_memory = MIB };
+	CLEANUP(live_buffer_release) struct live_buffer live = { .max_memory = MIB };
 	struct sender sender = {};
 	const u32 each_second = 2000;
 
 	begin_segment(&sender, START_NS);
-	send_snapshot(&sender, &intake, START_NS);
+	send_snapshot(&sender, &live, START_NS);
 	for (u32 second = 1; second <= 60; second++) {
 		u64 time_ns = START_NS + second * NS_PER_SEC;
 		struct profile_sample sample = { .time_ns = time_ns - NS_PER_MS,
@@ -131,16 +131,17 @@ TEST(a_flood_shortens_what_is_held_and_leaves_the_present_whole)
 
 		for (u32 i = 0; i < each_second; i++)
 			profile_add_sample(sender.profile, &sample);
-		send_snapshot(&sender, &intake, time_ns);
-		assert_in_range(profile_memory(intake.timeline.profile), 0, MIB);
+		send_snapshot(&sender, &live, time_ns);
+		assert_in_range(profile_memory(live.timeline.profile), 0, MIB);
 	}
 
 	struct time_range span =
-		timeline_span(&intake.timeline, timeline_end(&intake.timeline), 3 * NS_PER_SEC);
-	CLEANUP(sheet_freep)
-	struct sheet *sheet = sheet_new(&intake.timeline, span, (struct sheet_settings){});
+		timeline_span(&live.timeline, timeline_end(&live.timeline), 3 * NS_PER_SEC);
+	CLEANUP(table_model_freep)
+	struct table_model *model =
+		table_model_new(&live.timeline, span, (struct table_settings){});
 
-	assert_int_equal(sheet->quality.delivered, 3 * each_second);
+	assert_int_equal(model->quality.delivered, 3 * each_second);
 	encoder_free(sender.encoder);
 	profile_free(sender.profile);
 }

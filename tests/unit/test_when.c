@@ -1,7 +1,7 @@
 /* The expected values are those of "date -d TEXT +%s". */
 #include <errno.h>
 
-#include "cli/history/when.h"
+#include "cli/sources/history/when.h"
 #include "tests/unit/unit.h"
 
 /* 2026-12-25 10:00 in Berlin. */

@@ -22,7 +22,7 @@ static int compare_times(const void *left, const void *right, void *context)
 	return COMPARE(samples[a].time_ns, samples[b].time_ns);
 }
 
-static void deal_samples(struct lanes *lanes, const struct profile *profile)
+static void distribute_samples(struct lanes *lanes, const struct profile *profile)
 {
 	struct profile_sample *samples = profile->samples.items;
 	struct lane *list = lanes->list.items;
@@ -69,7 +69,7 @@ struct lanes lanes_make(const struct view *view)
 
 	list_lanes(&lanes, view);
 	if (lanes.list.count)
-		deal_samples(&lanes, view->profile);
+		distribute_samples(&lanes, view->profile);
 	span_axis(&lanes, view->profile);
 	return lanes;
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/top/caption.h"
-#include "cli/top/screen/journal.h"
+#include "cli/top/screen/log_buffer.h"
 #include "cli/top/screen/pages.h"
 #include "lib/base/io.h"
 
@@ -35,7 +35,7 @@ static struct state state_of(const struct ui *ui)
 		return (struct state){ "REPLAY", STYLE_GOOD };
 	if (ui->feed->state == FEED_ENDED)
 		return (struct state){ "ENDED", ui->feed->failed ? STYLE_BAD : STYLE_NOTABLE };
-	if (now_ns() - ui->feed->heard_ns > SILENCE_NS)
+	if (now_ns() - ui->feed->received_ns > SILENCE_NS)
 		return (struct state){ "NO ANSWER", STYLE_BAD };
 	return (struct state){ "LIVE", STYLE_GOOD };
 }
@@ -43,18 +43,18 @@ static struct state state_of(const struct ui *ui)
 static void draw_title(const struct ui *ui, int y)
 {
 	struct state state = state_of(ui);
-	const struct profile *profile = ui->sheet ? ui->sheet->view->profile : NULL;
+	const struct profile *profile = ui->model ? ui->model->view->profile : NULL;
 	struct when_text when =
 		profile ? caption_time(profile->end_ns, !ui->player.live && COLS >= 60)
 			: (struct when_text){};
-	struct pen pen = pen_on(y), right = pen;
+	struct line_writer writer = writer_on(y), right = writer;
 
-	right.x = MAX(COLS - pen_width(when.text) - pen_width(state.word) - 1, 0);
-	pen.end = right.x - 1;
-	pen_write(&right, state.style, state.word);
-	pen_skip(&right, STYLE_PLAIN, 1);
-	pen_write(&right, STYLE_PLAIN, when.text);
-	pen_write(&pen, STYLE_STRONG, "thprof  ");
+	right.x = MAX(COLS - writer_width(when.text) - writer_width(state.word) - 1, 0);
+	writer.end = right.x - 1;
+	writer_put(&right, state.style, state.word);
+	writer_skip(&right, STYLE_PLAIN, 1);
+	writer_put(&right, STYLE_PLAIN, when.text);
+	writer_put(&writer, STYLE_STRONG, "thprof  ");
 	if (!profile)
 		return;
 
@@ -64,23 +64,23 @@ static void draw_title(const struct ui *ui, int y)
 		profile->period_ns ? NS_PER_SEC / (double)profile->period_ns : 0,
 		profile->wall ? ", wall" : "", ui->settings.user_only ? ", user only" : "");
 
-	pen_write(&pen, STYLE_STRONG, profile_string(profile, profile->target));
-	pen_write(&pen, STYLE_PLAIN, how);
+	writer_put(&writer, STYLE_STRONG, profile_string(profile, profile->target));
+	writer_put(&writer, STYLE_PLAIN, how);
 }
 
 static void draw_totals(const struct ui *ui, int y)
 {
-	AUTO_FREE char *totals = caption_totals(ui->sheet);
-	struct pen pen = pen_on(y);
+	AUTO_FREE char *totals = caption_totals(ui->model);
+	struct line_writer writer = writer_on(y);
 
-	pen_write(&pen, ui->sheet->quality.lost ? STYLE_NOTABLE : STYLE_PLAIN, totals);
+	writer_put(&writer, ui->model->quality.lost ? STYLE_NOTABLE : STYLE_PLAIN, totals);
 }
 
 static void draw_trend(const struct ui *ui, int y)
 {
-	const struct row *total = &ui->sheet->total;
+	const struct row *total = &ui->model->total;
 	int width = COLS >= TREND_STEPS + 20 ? TREND_STEPS : TREND_STEPS / (COLS >= 50 ? 2 : 6);
-	struct pen pen = pen_on(y);
+	struct line_writer writer = writer_on(y);
 	double peak = 0;
 
 	for (int i = 0; i < TREND_STEPS; i++)
@@ -88,9 +88,9 @@ static void draw_trend(const struct ui *ui, int y)
 
 	AUTO_FREE char *scale = xasprintf("] peak %.0f%%", 100 * peak);
 
-	pen_write(&pen, STYLE_FAINT, "CPU [");
-	pen_sparkline(&pen, total->trend, TREND_STEPS, width, peak > 0 ? peak : 1);
-	pen_write(&pen, STYLE_FAINT, scale);
+	writer_put(&writer, STYLE_FAINT, "CPU [");
+	writer_sparkline(&writer, total->trend, TREND_STEPS, width, peak > 0 ? peak : 1);
+	writer_put(&writer, STYLE_FAINT, scale);
 }
 
 /* Where the span lies in all that is held. */
@@ -98,25 +98,25 @@ static void draw_position(const struct ui *ui, int y)
 {
 	u64 start_ns = ui->player.held.profile->start_ns;
 	u64 length_ns = MAX(timeline_end(&ui->player.held) - start_ns, 1);
-	struct time_range span = ui->sheet->span;
+	struct time_range span = ui->model->span;
 	AUTO_FREE char *place =
 		xasprintf("] %s of %s", caption_length(span.until_ns - start_ns).text,
 			  caption_length(length_ns).text);
-	struct pen pen = pen_on(y);
+	struct line_writer writer = writer_on(y);
 
-	pen_write(&pen, STYLE_FAINT, "At  [");
+	writer_put(&writer, STYLE_FAINT, "At  [");
 
-	int width = MIN(COLS - pen.x - pen_width(place), TREND_STEPS);
+	int width = MIN(COLS - writer.x - writer_width(place), TREND_STEPS);
 	double first = floor((double)(span.since_ns - start_ns) / (double)length_ns * width);
 	double last = (double)(span.until_ns - start_ns) / (double)length_ns * width;
 
 	for (int i = 0; i < width; i++) {
 		bool is_in = i >= first && i < last;
 
-		pen_write(&pen, is_in ? STYLE_NOTABLE : STYLE_FAINT,
-			  pen_symbol(is_in ? SYMBOL_PLAYED : SYMBOL_UNPLAYED));
+		writer_put(&writer, is_in ? STYLE_NOTABLE : STYLE_FAINT,
+			   writer_symbol(is_in ? SYMBOL_PLAYED : SYMBOL_UNPLAYED));
 	}
-	pen_write(&pen, STYLE_FAINT, place);
+	writer_put(&writer, STYLE_FAINT, place);
 }
 
 static int draw_header(const struct ui *ui)
@@ -125,7 +125,7 @@ static int draw_header(const struct ui *ui)
 
 	if (LINES >= LINES_FOR_KEYS)
 		draw_title(ui, y++);
-	if (!ui->sheet || ui->page != ui->page_below)
+	if (!ui->model || ui->page != ui->page_below)
 		return y;
 	if (LINES >= LINES_FOR_TOTALS)
 		draw_totals(ui, y++);
@@ -156,14 +156,15 @@ static const struct hint *hints_of(const struct ui *ui)
 	return ui->page == PAGE_ROWS ? rows : text;
 }
 
-static void draw_hints(struct pen *pen, const struct hint *hint)
+static void draw_hints(struct line_writer *writer, const struct hint *hint)
 {
-	for (; hint->key && pen->x + pen_width(hint->key) + pen_width(hint->text) < pen->end;
+	for (; hint->key &&
+	       writer->x + writer_width(hint->key) + writer_width(hint->text) < writer->end;
 	     hint++) {
-		pen_write(pen, STYLE_STRONG, hint->key);
-		pen_skip(pen, STYLE_PLAIN, 1);
-		pen_write(pen, STYLE_PLAIN, hint->text);
-		pen_skip(pen, STYLE_PLAIN, MIN(2, pen->end - pen->x));
+		writer_put(writer, STYLE_STRONG, hint->key);
+		writer_skip(writer, STYLE_PLAIN, 1);
+		writer_put(writer, STYLE_PLAIN, hint->text);
+		writer_skip(writer, STYLE_PLAIN, MIN(2, writer->end - writer->x));
 	}
 }
 
@@ -171,33 +172,33 @@ static void draw_keys(struct ui *ui, int y)
 {
 	static const struct hint typing[] = { { "Enter", "keep" }, { "Esc", "clear" }, {} };
 	const char *text = ui->page == ui->page_below ? ui_filter(ui) : "";
-	bool hides = ui->page == PAGE_ROWS && ui->sheet && (text[0] || ui->order.hide_idle);
-	struct pen pen = pen_on(y);
+	bool hides = ui->page == PAGE_ROWS && ui->model && (text[0] || ui->order.hide_idle);
+	struct line_writer writer = writer_on(y);
 
 	if (ui->is_typing || text[0]) {
-		pen_write(&pen, STYLE_NOTABLE, "Filter: ");
-		pen_write(&pen, STYLE_STRONG, text);
-		pen_skip(&pen, STYLE_SELECTED, ui->is_typing);
-		pen_skip(&pen, STYLE_PLAIN, 2 - ui->is_typing);
+		writer_put(&writer, STYLE_NOTABLE, "Filter: ");
+		writer_put(&writer, STYLE_STRONG, text);
+		writer_skip(&writer, STYLE_SELECTED, ui->is_typing);
+		writer_skip(&writer, STYLE_PLAIN, 2 - ui->is_typing);
 	}
 	if (hides) {
 		AUTO_FREE char *count =
-			xasprintf("%zu of %zu rows%s  ", ui->rows.count, ui->sheet->row_count,
+			xasprintf("%zu of %zu rows%s  ", ui->rows.count, ui->model->row_count,
 				  ui->order.hide_idle ? ", no idle" : "");
 
-		pen_write(&pen, STYLE_NOTABLE, count);
+		writer_put(&writer, STYLE_NOTABLE, count);
 	}
-	draw_hints(&pen, ui->is_typing ? typing : hints_of(ui));
+	draw_hints(&writer, ui->is_typing ? typing : hints_of(ui));
 }
 
 /* A message stays until a key, and a little while in any case. Returns its first line. */
 static int draw_message(const struct ui *ui, int end)
 {
 	u64 time_ns;
-	const char *text = journal_message(&time_ns);
+	const char *text = log_buffer_message(&time_ns);
 
 	if (!text[0] || (ui->key_ns > time_ns && now_ns() - time_ns > MESSAGE_NS) ||
-	    ui->page == PAGE_JOURNAL)
+	    ui->page == PAGE_LOG)
 		return end;
 
 	const char *starts[MAX_MESSAGE_LINES + 1] = { text };
@@ -214,9 +215,9 @@ static int draw_message(const struct ui *ui, int end)
 	for (int i = 0; i < count; i++) {
 		AUTO_FREE char *part =
 			allocated(strndup(starts[i], starts[i + 1] - starts[i] - (i + 1 < count)));
-		struct pen pen = pen_on(end - count + i);
+		struct line_writer writer = writer_on(end - count + i);
 
-		pen_write(&pen, STYLE_NOTABLE, part);
+		writer_put(&writer, STYLE_NOTABLE, part);
 	}
 	return end - count;
 }
@@ -226,7 +227,7 @@ void draw_screen(struct ui *ui)
 	static void (*const pages[PAGES])(struct ui *, int, int) = {
 		[PAGE_ROWS] = draw_rows,
 		[PAGE_DETAIL] = draw_detail,
-		[PAGE_JOURNAL] = draw_journal,
+		[PAGE_LOG] = draw_log,
 		[PAGE_HELP] = draw_help,
 	};
 	int end = LINES;

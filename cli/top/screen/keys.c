@@ -96,7 +96,7 @@ static void change_span(struct ui *ui, bool longer)
 			next_ns = ns;
 	}
 	ui->span_ns = next_ns;
-	ui->needs_sheet = true;
+	ui->needs_model = true;
 }
 
 static bool take_time(struct ui *ui, int key)
@@ -111,7 +111,7 @@ static bool take_time(struct ui *ui, int key)
 	for (size_t i = 0; i < ARRAY_SIZE(seeks); i++) {
 		if (key == seeks[i].key) {
 			player_seek(&ui->player, seeks[i].seconds);
-			return ui->needs_sheet = true;
+			return ui->needs_model = true;
 		}
 	}
 	if (key == ' ' || key == 'p')
@@ -120,29 +120,29 @@ static bool take_time(struct ui *ui, int key)
 		change_span(ui, key != '-');
 	else
 		return false;
-	return ui->needs_sheet = true;
+	return ui->needs_model = true;
 }
 
 static void save(struct ui *ui, bool whole_trend)
 {
 	struct timeline *timeline = player_timeline(&ui->player);
 
-	/* Samples may have come since the sheet was made, and the two are to agree. */
-	ui->needs_sheet = true;
+	/* Samples may have come since the table model was made, and the two are to agree. */
+	ui->needs_model = true;
 	ui_refresh(ui);
 
 	const struct row *row = ui_row(ui);
 
-	if (!row || !view_duration(ui->sheet->view)) {
+	if (!row || !view_duration(ui->model->view)) {
 		log_info("there is nothing to save");
 		return;
 	}
 
-	struct time_range span = ui->sheet->span;
+	struct time_range span = ui->model->span;
 	struct saving saving = {
 		.folder = ui->options->record.output,
 		.range = span,
-		.sheet = ui->sheet,
+		.model = ui->model,
 		.order = &ui->order,
 		.row = ui->page == PAGE_DETAIL ? row : NULL,
 	};
@@ -173,7 +173,7 @@ static void open_row(struct ui *ui)
 
 static void sort_by_neighbour(struct ui *ui, int step)
 {
-	if (!ui->sheet)
+	if (!ui->model)
 		return;
 	do
 		ui->order.field = (ui->order.field + FIELDS + step) % FIELDS;
@@ -191,7 +191,7 @@ static void fold(struct ui *ui)
 	};
 
 	ui->settings.grouping = next[ui->settings.grouping];
-	ui->needs_sheet = true;
+	ui->needs_model = true;
 }
 
 static bool take_on_rows(struct ui *ui, int key)
@@ -216,7 +216,7 @@ static bool take_on_rows(struct ui *ui, int key)
 
 static void find_in_tree(struct ui *ui, const struct line *line)
 {
-	u64 key = detail_reveal(&ui->detail, ui->sheet, ui_row(ui), line->label);
+	u64 key = detail_reveal(&ui->detail, ui->model, ui_row(ui), line->label);
 
 	ui->detail.is_tree = true;
 	ui->detail_filter[0] = '\0';
@@ -297,7 +297,7 @@ static bool take_anywhere(struct ui *ui, int key)
 	else if (key == '?' || key == 'h' || key == KEY_F(1))
 		toggle_page(ui, PAGE_HELP);
 	else if (key == 'o')
-		toggle_page(ui, PAGE_JOURNAL);
+		toggle_page(ui, PAGE_LOG);
 	else if (key == CONTROL('l'))
 		clearok(curscr, true);
 	else
@@ -322,6 +322,6 @@ void take_key(struct ui *ui, int key)
 		save(ui, key == 'S');
 	} else if (key == 'u') {
 		ui->settings.user_only = !ui->settings.user_only;
-		ui->needs_sheet = true;
+		ui->needs_model = true;
 	}
 }

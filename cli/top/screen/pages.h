@@ -1,7 +1,7 @@
 /* The parts of the screen. Each page draws itself on the lines from `y` up to `end`. */
 #pragma once
 
-#include "cli/top/screen/pen.h"
+#include "cli/top/screen/line_writer.h"
 #include "cli/top/screen/ui.h"
 
 /* Draws all of the screen: what stands above and below a page, and the page. */
@@ -9,7 +9,7 @@ void draw_screen(struct ui *ui);
 
 void draw_rows(struct ui *ui, int y, int end);
 void draw_detail(struct ui *ui, int y, int end);
-void draw_journal(struct ui *ui, int y, int end);
+void draw_log(struct ui *ui, int y, int end);
 void draw_help(struct ui *ui, int y, int end);
 
 /* Draws the headings on one line, and a row on the next. */

@@ -28,7 +28,7 @@ struct layout {
 
 bool rows_have(const struct ui *ui, enum field field)
 {
-	const struct profile *profile = ui->sheet->view->profile;
+	const struct profile *profile = ui->model->view->profile;
 
 	if (field == FIELD_PID || field == FIELD_PROCESS)
 		return ui->has_processes &&
@@ -53,7 +53,7 @@ static const char *heading_of(const struct ui *ui, enum field field, int width)
 
 	if (field == FIELD_ID && ui->settings.grouping != GROUP_THREAD)
 		return "THR";
-	if (field == FIELD_TREND && ui->sheet->trend_ns != MINUTE_NS)
+	if (field == FIELD_TREND && ui->model->trend_ns != MINUTE_NS)
 		return "THE SPAN";
 	if (field == FIELD_TREND)
 		return width > LEAST_TREND_WIDTH ? "LAST MINUTE" : "MINUTE";
@@ -128,9 +128,9 @@ static bool is_on_the_right(enum field field)
 
 static void draw_headings(const struct ui *ui, const struct layout *layout, int y, bool marks_order)
 {
-	const char *arrow = pen_symbol(
+	const char *arrow = writer_symbol(
 		order_falls(&ui->order, ui->settings.grouping) ? SYMBOL_FALLS : SYMBOL_RISES);
-	struct pen pen = pen_on(y);
+	struct line_writer writer = writer_on(y);
 
 	for (enum field field = 0; field < FIELDS; field++) {
 		int width =
@@ -144,28 +144,29 @@ static void draw_headings(const struct ui *ui, const struct layout *layout, int 
 		AUTO_FREE char *text =
 			xasprintf("%s%s", heading_of(ui, field, width), is_sorted ? arrow : "");
 
-		(is_on_the_right(field) ? pen_right : pen_left)(&pen, style, text, width);
+		(is_on_the_right(field) ? writer_right : writer_left)(&writer, style, text, width);
 		if (field == FIELD_BLOCKED)
-			pen_left(&pen, STYLE_HEADING, " ON", GAP + REASON_WIDTH);
-		pen_skip(&pen, STYLE_HEADING, GAP);
+			writer_left(&writer, STYLE_HEADING, " ON", GAP + REASON_WIDTH);
+		writer_skip(&writer, STYLE_HEADING, GAP);
 	}
-	pen_skip(&pen, STYLE_HEADING, INT_MAX);
+	writer_skip(&writer, STYLE_HEADING, INT_MAX);
 }
 
-static void draw_load(struct pen *pen, double load, double notable, double bad, int width)
+static void draw_load(struct line_writer *writer, double load, double notable, double bad,
+		      int width)
 {
 	enum style style = load >= bad ? STYLE_BAD : load >= notable ? STYLE_NOTABLE : STYLE_PLAIN;
 
-	pen_right(pen, load > 0 ? style : STYLE_FAINT, caption_load(load).text, width);
+	writer_right(writer, load > 0 ? style : STYLE_FAINT, caption_load(load).text, width);
 }
 
-static void draw_count(struct pen *pen, enum style style, double count, int width)
+static void draw_count(struct line_writer *writer, enum style style, double count, int width)
 {
 	struct number number = isnan(count) ? (struct number){ "-" } : number_plain(round(count));
 
-	if (pen_width(number.text) > width)
+	if (writer_width(number.text) > width)
 		snprintf(number.text, sizeof(number.text), "%.0fk", count / 1000);
-	pen_right(pen, style, number.text, width);
+	writer_right(writer, style, number.text, width);
 }
 
 /* What a sparkline reaches at full height: one CPU, or the peak of a busier group. */
@@ -178,70 +179,71 @@ static double trend_top(const struct row *row)
 	return top;
 }
 
-static void draw_hottest(struct pen *pen, const struct row *row)
+static void draw_hottest(struct line_writer *writer, const struct row *row)
 {
 	char share[16];
 
 	if (row->gone)
-		pen_write(pen, STYLE_FAINT, "(ended) ");
+		writer_put(writer, STYLE_FAINT, "(ended) ");
 	if (!row->hottest)
 		return;
 	snprintf(share, sizeof(share), "%3.0f%% ", 100 * row->hottest_share);
 	if (!row->gone)
-		pen_write(pen, STYLE_FAINT, share);
-	pen_write(pen, style_of_kind(row->hottest_kind), row->hottest);
+		writer_put(writer, STYLE_FAINT, share);
+	writer_put(writer, style_of_kind(row->hottest_kind), row->hottest);
 }
 
-static void draw_cell(struct pen *pen, const struct row *row, enum field field, int width)
+static void draw_cell(struct line_writer *writer, const struct row *row, enum field field,
+		      int width)
 {
 	enum style style = row->idle || row->gone ? STYLE_FAINT : STYLE_PLAIN;
 	double threads = MAX(row->threads, 1);
 
 	switch (field) {
 	case FIELD_ID:
-		draw_count(pen, style, row->threads ? (double)(row->tid ?: row->threads) : NAN,
+		draw_count(writer, style, row->threads ? (double)(row->tid ?: row->threads) : NAN,
 			   width);
 		break;
 	case FIELD_NAME:
-		pen_left(pen, style, row->name, width);
+		writer_left(writer, style, row->name, width);
 		break;
 	case FIELD_PID:
-		draw_count(pen, style, row->pid ? (double)row->pid : NAN, width);
+		draw_count(writer, style, row->pid ? (double)row->pid : NAN, width);
 		break;
 	case FIELD_PROCESS:
-		pen_left(pen, style, row->process, width);
+		writer_left(writer, style, row->process, width);
 		break;
 	case FIELD_CPU:
-		draw_load(pen, row->cpu, BUSY, SATURATED * threads, width);
+		draw_load(writer, row->cpu, BUSY, SATURATED * threads, width);
 		break;
 	case FIELD_RUNQUEUE:
-		draw_load(pen, row->runqueue, DELAYED * threads, STARVED * threads, width);
+		draw_load(writer, row->runqueue, DELAYED * threads, STARVED * threads, width);
 		break;
 	case FIELD_SWITCHES:
-		draw_count(pen, style, row->switches, width);
+		draw_count(writer, style, row->switches, width);
 		break;
 	case FIELD_BLOCKED:
-		draw_load(pen, row->blocked, INFINITY, INFINITY, width - GAP - REASON_WIDTH);
-		pen_skip(pen, style, GAP);
-		pen_left(pen, style, row->reason ?: "", REASON_WIDTH);
+		draw_load(writer, row->blocked, INFINITY, INFINITY, width - GAP - REASON_WIDTH);
+		writer_skip(writer, style, GAP);
+		writer_left(writer, style, row->reason ?: "", REASON_WIDTH);
 		break;
 	case FIELD_TREND:
-		pen_sparkline(pen, row->trend, TREND_STEPS, width, trend_top(row));
+		writer_sparkline(writer, row->trend, TREND_STEPS, width, trend_top(row));
 		break;
 	default:
-		draw_hottest(pen, row);
+		draw_hottest(writer, row);
 	}
 }
 
-static void draw_row(struct pen pen, const struct layout *layout, const struct row *row)
+static void draw_row(struct line_writer writer, const struct layout *layout, const struct row *row)
 {
 	for (enum field field = 0; field < FIELDS; field++) {
 		if (!layout->widths[field])
 			continue;
-		draw_cell(&pen, row, field, layout->widths[field]);
-		pen_skip(&pen, STYLE_PLAIN, GAP);
+		draw_cell(&writer, row, field, layout->widths[field]);
+		writer_skip(&writer, STYLE_PLAIN, GAP);
 	}
-	pen_skip(&pen, STYLE_PLAIN, INT_MAX);
+	writer_skip(&writer, STYLE_PLAIN, INT_MAX);
 }
 
 void draw_lone_row(const struct ui *ui, const struct row *row, int y)
@@ -249,15 +251,15 @@ void draw_lone_row(const struct ui *ui, const struct row *row, int y)
 	struct layout layout = lay_out(ui);
 
 	draw_headings(ui, &layout, y, false);
-	draw_row(pen_on(y + 1), &layout, row);
+	draw_row(writer_on(y + 1), &layout, row);
 }
 
 static const char *why_no_rows(const struct ui *ui)
 {
-	if (!ui->sheet || !view_duration(ui->sheet->view))
+	if (!ui->model || !view_duration(ui->model->view))
 		return ui->feed->state == FEED_RUNNING ? "Waiting for the first samples."
 						       : "Nothing to show.";
-	if (ui->sheet->row_count)
+	if (ui->model->row_count)
 		return ui->order.filter[0] ? "No row matches the filter; Esc clears it."
 					   : "All are idle; i shows them.";
 	return ui->player.held.profile ? "No thread was seen at this time."
@@ -266,18 +268,18 @@ static const char *why_no_rows(const struct ui *ui)
 
 void draw_rows(struct ui *ui, int y, int end)
 {
-	struct layout layout = ui->sheet ? lay_out(ui) : (struct layout){};
+	struct layout layout = ui->model ? lay_out(ui) : (struct layout){};
 	struct pane *pane = &ui->panes[PAGE_ROWS];
 
-	if (ui->sheet && end - y > 1)
+	if (ui->model && end - y > 1)
 		draw_headings(ui, &layout, y++, true);
 	pane_fit(pane, end - y);
 	if (!pane->count && y < end)
-		pen_write((struct pen[]){ pen_on(y) }, STYLE_FAINT, why_no_rows(ui));
+		writer_put((struct line_writer[]){ writer_on(y) }, STYLE_FAINT, why_no_rows(ui));
 	for (size_t i = pane->top; i < pane->count && y < end; i++) {
-		struct pen pen = pen_on(y++);
+		struct line_writer writer = writer_on(y++);
 
-		pen.is_selected = i == pane->at;
-		draw_row(pen, &layout, ui->rows.items[i]);
+		writer.is_selected = i == pane->at;
+		draw_row(writer, &layout, ui->rows.items[i]);
 	}
 }

@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <string.h>
 
-#include "cli/top/screen/journal.h"
 #include "cli/top/screen/keys.h"
+#include "cli/top/screen/log_buffer.h"
 #include "cli/top/screen/pages.h"
 #include "cli/top/screen/terminal.h"
 #include "lib/base/io.h"
 
-/* The clock, the journal and the messages are drawn this often. */
+/* The clock, the log buffer and the messages are drawn this often. */
 #define TICK_MS 250
 
 /* However fast keys come, the samples are read between so many. */
@@ -18,14 +18,14 @@
 enum {
 	SOURCE_FEED = 0,
 	SOURCE_TERMINAL = SOURCE_FEED + FEED_SOURCES,
-	SOURCE_JOURNAL = SOURCE_TERMINAL + TERMINAL_SOURCES,
+	SOURCE_LOG = SOURCE_TERMINAL + TERMINAL_SOURCES,
 	SOURCES,
 };
 
-static void rescue_terminal(void)
+static void restore_terminal(void)
 {
 	terminal_close();
-	journal_close();
+	log_buffer_close();
 }
 
 static int take_keys(struct ui *ui)
@@ -49,11 +49,11 @@ static int follow(struct ui *ui, struct feed *feed)
 		enum feed_state state = feed->state;
 
 		feed_work(feed, sources + SOURCE_FEED);
-		if (sources[SOURCE_JOURNAL].revents)
-			journal_read();
+		if (sources[SOURCE_LOG].revents)
+			log_buffer_read();
 		player_tick(&ui->player);
-		/* The last snapshot may add samples to a beat that is shown already. */
-		ui->needs_sheet |= feed->state != state;
+		/* The last snapshot may add samples to a boundary that is shown already. */
+		ui->needs_model |= feed->state != state;
 
 		bool has_changed = terminal_is_ours() && ui_refresh(ui);
 		int keys = take_keys(ui);
@@ -68,8 +68,8 @@ static int follow(struct ui *ui, struct feed *feed)
 		}
 		feed_sources(feed, sources + SOURCE_FEED);
 		terminal_sources(sources + SOURCE_TERMINAL);
-		sources[SOURCE_JOURNAL] =
-			(struct pollfd){ .fd = journal_source(), .events = POLLIN };
+		sources[SOURCE_LOG] =
+			(struct pollfd){ .fd = log_buffer_source(), .events = POLLIN };
 		if (TEMP_FAILURE_RETRY(poll(sources, SOURCES, keys == KEYS_AT_ONCE ? 0 : TICK_MS)) <
 		    0)
 			return log_error(-1, "cannot wait for a key: %s", strerror(errno));
@@ -83,9 +83,9 @@ int screen_run(const struct top_options *options, struct feed *feed, struct time
 	struct ui ui = {
 		.options = options,
 		.feed = feed,
-		.player = { .live = replay->profile ? NULL : &feed->intake.timeline,
+		.player = { .live = replay->profile ? NULL : &feed->live.timeline,
 			    .held = *replay },
-		.settings = options->sheet,
+		.settings = options->model,
 		.order = options->order,
 		.span_ns = options->span_ns,
 	};
@@ -93,7 +93,7 @@ int screen_run(const struct top_options *options, struct feed *feed, struct time
 	*replay = (struct timeline){};
 	if (ui.player.held.profile)
 		player_begin_replay(&ui.player, !options->span_ns);
-	at_quick_exit(rescue_terminal);
+	at_quick_exit(restore_terminal);
 
 	int r = terminal_open() < 0 ? -1 : follow(&ui, feed);
 

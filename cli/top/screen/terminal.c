@@ -9,7 +9,7 @@
 #include <sys/signalfd.h>
 #include <termios.h>
 
-#include "cli/top/screen/pen.h"
+#include "cli/top/screen/line_writer.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
 
@@ -25,8 +25,8 @@ static volatile sig_atomic_t is_taken;
 
 /* For a fatal signal, whose handler cannot call curses. */
 static struct termios original_modes;
-static char parting[256];
-static size_t parting_size;
+static char reset_sequence[256];
+static size_t reset_size;
 static struct sigaction original_actions[NSIG];
 
 static int open_keyboard(void)
@@ -60,10 +60,10 @@ bool terminal_is_fit(void)
 	return can_move && keys >= 0;
 }
 
-static int add_to_parting(int byte)
+static int add_to_reset(int byte)
 {
-	if (parting_size < sizeof(parting))
-		parting[parting_size++] = (char)byte;
+	if (reset_size < sizeof(reset_sequence))
+		reset_sequence[reset_size++] = (char)byte;
 	return byte;
 }
 
@@ -72,7 +72,7 @@ static void on_fatal_signal(int number)
 	if (is_taken) {
 		is_taken = false;
 		tcsetattr(STDOUT_FILENO, TCSANOW, &original_modes);
-		write_all(STDOUT_FILENO, parting, parting_size);
+		write_all(STDOUT_FILENO, reset_sequence, reset_size);
 	}
 	sigaction(number, &original_actions[number], NULL);
 	raise(number);
@@ -92,11 +92,11 @@ static bool is_fatal(int number)
 /* The signals that end this program in good order are blocked, and never get here. */
 static void guard_against_death(void)
 {
-	static const char *const undoing[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
+	static const char *const resets[] = { "sgr0", "cnorm", "rmkx", "rmcup" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(undoing); i++)
-		if (capability(undoing[i]))
-			tputs(capability(undoing[i]), 1, add_to_parting);
+	for (size_t i = 0; i < ARRAY_SIZE(resets); i++)
+		if (capability(resets[i]))
+			tputs(capability(resets[i]), 1, add_to_reset);
 	for (int number = 1; number < NSIG; number++)
 		if (is_fatal(number) && sigaction(number, NULL, &original_actions[number]) == 0 &&
 		    original_actions[number].sa_handler != SIG_IGN)
@@ -150,7 +150,7 @@ int terminal_open(void)
 	nodelay(stdscr, true);
 	typeahead(-1);
 	set_escdelay(ESCAPE_DELAY_MS);
-	pen_prepare();
+	writer_prepare();
 	return 0;
 }
 

@@ -1,5 +1,5 @@
-/* The pages that have no selection, and only scroll: the keys and the journal. */
-#include "cli/top/screen/journal.h"
+/* The pages that have no selection, and only scroll: the keys and the log buffer. */
+#include "cli/top/screen/log_buffer.h"
 #include "cli/top/screen/pages.h"
 
 #define KEY_WIDTH 18
@@ -44,7 +44,7 @@ static int draw_heading(const char *text, int y, int end)
 {
 	if (end - y < 2)
 		return y;
-	pen_left((struct pen[]){ pen_on(y) }, STYLE_HEADING, text, COLS);
+	writer_left((struct line_writer[]){ writer_on(y) }, STYLE_HEADING, text, COLS);
 	return y + 1;
 }
 
@@ -53,24 +53,24 @@ void draw_help(struct ui *ui, int y, int end)
 	y = draw_heading("KEYS", y, end);
 	for (size_t i = first_line(&ui->panes[PAGE_HELP], ARRAY_SIZE(help), end - y);
 	     i < ARRAY_SIZE(help) && y < end; i++) {
-		struct pen pen = pen_on(y++);
+		struct line_writer writer = writer_on(y++);
 
-		pen_left(&pen, STYLE_STRONG, help[i].keys, KEY_WIDTH);
-		pen_write(&pen, STYLE_PLAIN, help[i].text);
+		writer_left(&writer, STYLE_STRONG, help[i].keys, KEY_WIDTH);
+		writer_put(&writer, STYLE_PLAIN, help[i].text);
 	}
 }
 
-void draw_journal(struct ui *ui, int y, int end)
+void draw_log(struct ui *ui, int y, int end)
 {
-	struct pane *pane = &ui->panes[PAGE_JOURNAL];
-	size_t kept = MIN(journal_count(), JOURNAL_LINES);
+	struct pane *pane = &ui->panes[PAGE_LOG];
+	size_t kept = MIN(log_buffer_count(), LOG_BUFFER_LINES);
 
 	y = draw_heading("MESSAGES AND OUTPUT", y, end);
 	if (!pane->follows)
 		pane->at = SIZE_MAX;
 	if (!kept && y < end)
-		pen_write((struct pen[]){ pen_on(y) }, STYLE_FAINT, "None so far.");
+		writer_put((struct line_writer[]){ writer_on(y) }, STYLE_FAINT, "None so far.");
 	for (size_t i = first_line(pane, kept, end - y); i < kept && y < end; i++)
-		pen_write((struct pen[]){ pen_on(y++) }, STYLE_PLAIN,
-			  journal_line(journal_count() - kept + i));
+		writer_put((struct line_writer[]){ writer_on(y++) }, STYLE_PLAIN,
+			   log_buffer_line(log_buffer_count() - kept + i));
 }

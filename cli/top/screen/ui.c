@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/top/screen/pen.h"
+#include "cli/top/screen/line_writer.h"
 
 static u64 key_at(const struct ui *ui, enum page page, size_t at)
 {
@@ -25,10 +25,11 @@ static void measure_names(struct ui *ui)
 {
 	u32 highest_id = 0;
 
-	ui->has_processes |= ui->sheet->has_processes;
-	for (size_t i = 0; i < ui->sheet->row_count; i++) {
-		const struct row *row = &ui->sheet->rows[i];
-		int name_width = pen_width(row->name), process_width = pen_width(row->process);
+	ui->has_processes |= ui->model->has_processes;
+	for (size_t i = 0; i < ui->model->row_count; i++) {
+		const struct row *row = &ui->model->rows[i];
+		int name_width = writer_width(row->name),
+		    process_width = writer_width(row->process);
 
 		ui->name_width = MAX(ui->name_width, name_width);
 		ui->process_width = MAX(ui->process_width, process_width);
@@ -37,17 +38,17 @@ static void measure_names(struct ui *ui)
 	ui->id_width = MAX(ui->id_width, (int)strlen(number_plain(highest_id).text));
 }
 
-static void renew_sheet(struct ui *ui, struct timeline *timeline, u64 beat_ns)
+static void renew_model(struct ui *ui, struct timeline *timeline, u64 boundary_ns)
 {
-	struct sheet *sheet =
-		sheet_new(timeline, timeline_span(timeline, beat_ns, ui->span_ns), ui->settings);
+	struct table_model *model = table_model_new(
+		timeline, timeline_span(timeline, boundary_ns, ui->span_ns), ui->settings);
 
-	ui->needs_sheet = false;
+	ui->needs_model = false;
 	ui->needs_lists = true;
-	sheet_free(ui->sheet);
-	ui->sheet = sheet;
-	ui->tried_ns = beat_ns;
-	if (sheet)
+	table_model_free(ui->model);
+	ui->model = model;
+	ui->tried_ns = boundary_ns;
+	if (model)
 		measure_names(ui);
 }
 
@@ -55,16 +56,16 @@ bool ui_refresh(struct ui *ui)
 {
 	struct timeline *timeline = player_timeline(&ui->player);
 
-	if (timeline->profile && (ui->needs_sheet || ui->tried_ns != player_beat(&ui->player)))
-		renew_sheet(ui, timeline, player_beat(&ui->player));
+	if (timeline->profile && (ui->needs_model || ui->tried_ns != player_boundary(&ui->player)))
+		renew_model(ui, timeline, player_boundary(&ui->player));
 	if (!ui->needs_lists)
 		return false;
 	ui->needs_lists = false;
 	ui->rows.count = 0;
-	if (ui->sheet)
-		order_rows(&ui->order, ui->sheet, &ui->rows);
+	if (ui->model)
+		order_rows(&ui->order, ui->model, &ui->rows);
 	find_selection(ui, PAGE_ROWS, ui->rows.count);
-	detail_fill(&ui->detail, ui->sheet, ui->page_below == PAGE_DETAIL ? ui_row(ui) : NULL,
+	detail_fill(&ui->detail, ui->model, ui->page_below == PAGE_DETAIL ? ui_row(ui) : NULL,
 		    ui->detail_filter);
 	find_selection(ui, PAGE_DETAIL, ui->detail.lines.count);
 	return true;
@@ -73,7 +74,7 @@ bool ui_refresh(struct ui *ui)
 const struct row *ui_row(const struct ui *ui)
 {
 	if (ui->page_below == PAGE_DETAIL)
-		return ui->sheet ? sheet_find(ui->sheet, ui->open_key) : NULL;
+		return ui->model ? table_model_find(ui->model, ui->open_key) : NULL;
 	return ui->rows.count ? ui->rows.items[ui->panes[PAGE_ROWS].at] : NULL;
 }
 
@@ -116,7 +117,7 @@ void pane_fit(struct pane *pane, int height)
 void ui_release(struct ui *ui)
 {
 	player_release(&ui->player);
-	sheet_free(ui->sheet);
+	table_model_free(ui->model);
 	free(ui->rows.items);
 	free(ui->open_title);
 	detail_release(&ui->detail);

@@ -9,7 +9,7 @@
 enum page {
 	PAGE_ROWS,
 	PAGE_DETAIL,
-	PAGE_JOURNAL,
+	PAGE_LOG,
 	PAGE_HELP,
 	PAGES,
 };
@@ -26,12 +26,12 @@ struct ui {
 	const struct top_options *options;
 	const struct feed *feed;
 	struct player player;
-	struct sheet_settings settings;
+	struct table_settings settings;
 	struct order order;
 	u64 span_ns;
 
-	struct sheet *sheet; /* NULL until there is something to show */
-	u64 tried_ns;	     /* the beat that it is of */
+	struct table_model *model; /* NULL until there is something to show */
+	u64 tried_ns;		   /* the boundary that it is of */
 	row_list rows;
 	int name_width, process_width, id_width; /* the widest so far */
 	bool has_processes;			 /* there has been more than one */
@@ -45,10 +45,11 @@ struct ui {
 	struct pane panes[PAGES];
 	bool is_typing;
 	u64 key_ns; /* when the last key came */
-	bool needs_sheet, needs_lists, quits;
+	bool needs_model, needs_lists, quits;
 };
 
-/* Brings the sheet and the lists up to date with the player and the settings; true if it had to. */
+/* Brings the table model and the lists up to date with the player and the settings; true if it had
+ * to. */
 bool ui_refresh(struct ui *ui);
 
 /* The row that is selected, or on the detail's page the one that is open; NULL if there is none. */

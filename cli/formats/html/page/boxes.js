@@ -1,4 +1,4 @@
-// A tally as the boxes of a flame graph, in either direction. A box's children are only worked
+// Totals as the boxes of a flame graph, in either direction. A box's children are only worked
 // out when it is wide enough to be drawn.
 
 /** @implements {Box} */
@@ -8,7 +8,7 @@ class CalleeBox {
 
 	/**
 	 * @param {CallTree} tree
-	 * @param {Tally} sums
+	 * @param {Totals} sums
 	 * @param {number} node
 	 */
 	constructor(tree, sums, node) {
@@ -39,7 +39,7 @@ class CalleeBox {
  * box, and moves on to a child's when that box is opened.
  * @typedef {object} Climb
  * @property {CallTree} tree
- * @property {Tally} sums
+ * @property {Totals} sums
  * @property {Uint32Array} next the next stack in the same list, or 0
  * @property {Uint32Array} reached the node whose frame decides on the child, or 0 at the top
  */
@@ -96,7 +96,7 @@ class CallerBox {
 /**
  * An inverted graph starts from the functions that have the own time, as the table shows it.
  * @param {CallTree} tree
- * @param {Tally} sums
+ * @param {Totals} sums
  * @param {boolean} inverted
  * @returns {Box}
  */

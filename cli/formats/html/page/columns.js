@@ -39,7 +39,7 @@ function callColumns({ calls }, { threads, range, bands }) {
 }
 
 /**
- * @param {Tally} sums
+ * @param {Totals} sums
  * @param {'self' | 'total'} measure
  */
 function costsBy(sums, measure) {
@@ -58,7 +58,7 @@ const MEASURES = /** @type {const} */ ([
  */
 function comparingColumns(sides) {
 	return MEASURES.flatMap(({ key, heading, meaning }) => {
-		const [a, b] = sides.map(({ tally: sums, root }, side) => ({
+		const [a, b] = sides.map(({ totals: sums, root }, side) => ({
 			key: `${key}-${'ab'[side]}`,
 			heading: `${heading} ${'AB'[side]}`,
 			meaning: `${meaning}, on side ${'AB'[side]}`,
@@ -87,7 +87,7 @@ export function listColumns(tables, { state, sides }) {
 	const columns = sides.length > 1 ? comparingColumns(sides) : [
 		...MEASURES.map((measure) => ({
 			...measure,
-			value: (/** @type {number} */ code) => costsBy(sides[0].tally, measure.key)[code],
+			value: (/** @type {number} */ code) => costsBy(sides[0].totals, measure.key)[code],
 			text: (/** @type {number} */ cost) => formatCost(tables, cost),
 			whole: sides[0].root.cost,
 		})),

@@ -29,7 +29,7 @@ export class Legend {
 	/** @param {Scene} scene */
 	draw({ state, sides }) {
 		this.items.forEach(({ button, figure }, id) => {
-			const cost = sides[0].tally.bandCost[id];
+			const cost = sides[0].totals.bandCost[id];
 
 			button.setAttribute('aria-pressed', String(state.bands.includes(id)));
 			figure.replaceChildren(makeFigure(cost, formatCost(this.tables, cost)));

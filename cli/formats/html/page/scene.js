@@ -3,21 +3,21 @@ import { rootBox } from './boxes.js';
 import { memoize } from './memo.js';
 import { Palette, isDark } from './palette.js';
 import { findMatch } from './search.js';
-import { tally } from './tally.js';
+import { sumSamples } from './totals.js';
 
 /**
  * @param {Profile} profile
  * @returns {(threads: number[], state: State) => Side}
  */
 function sideMaker(profile) {
-	const tallyOf = memoize(tally);
+	const totalsOf = memoize(sumSamples);
 	const sideOf = memoize(
-		/** @type {(threads: number[], sums: Tally, inverted: boolean) => Side} */
+		/** @type {(threads: number[], sums: Totals, inverted: boolean) => Side} */
 		(threads, sums, inverted) => (
-			{ threads, tally: sums, root: rootBox(profile.tree, sums, inverted) }));
+			{ threads, totals: sums, root: rootBox(profile.tree, sums, inverted) }));
 
 	return (threads, { range, bands, inverted }) =>
-		sideOf(threads, tallyOf(profile, threads, range, bands), inverted);
+		sideOf(threads, totalsOf(profile, threads, range, bands), inverted);
 }
 
 /**

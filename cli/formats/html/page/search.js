@@ -60,7 +60,7 @@ export function findMatch({ functions, frames }, search) {
 /**
  * A sample counts once, however many of its frames match.
  * @param {CallTree} tree
- * @param {Tally} sums
+ * @param {Totals} sums
  * @param {Match} match
  */
 export function matchedCost({ parent, frame }, { selfCost }, match) {

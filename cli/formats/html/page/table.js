@@ -86,7 +86,7 @@ export class FunctionTable {
 		const narrowed = match?.exact ? null : match;
 
 		this.#match = match;
-		if (this.#isStale(sides[0].tally, sides[1]?.tally, state.sort, narrowed))
+		if (this.#isStale(sides[0].totals, sides[1]?.totals, state.sort, narrowed))
 			this.#fill(scene, narrowed);
 		this.#markRows();
 	}
@@ -99,7 +99,7 @@ export class FunctionTable {
 		const { functions } = this.tables;
 		const { columns, sorted } = listColumns(this.tables, scene);
 		const sizes = Float64Array.from(functions, (_, code) => Math.abs(sorted.value(code)) || 0);
-		const totals = scene.sides[0].tally.codeTotal;
+		const totals = scene.sides[0].totals.codeTotal;
 
 		this.#columns = columns;
 		this.#order = [...functions.keys()]

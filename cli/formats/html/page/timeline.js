@@ -9,7 +9,7 @@ import { describeMoment } from './moment.js';
 import { RowElement, rowTitle } from './row.js';
 import { listRows } from './rows.js';
 import { Ruler } from './ruler.js';
-import { tallyThreads } from './tally.js';
+import { sumThreads } from './totals.js';
 import { hideTooltip, showTooltip } from './tooltip.js';
 
 /** As in timeline.css. */
@@ -23,7 +23,7 @@ export class Timeline {
 	#list = byId('lanes');
 	#filter = inputById('filter');
 	#rowsOf = memoize(listRows);
-	#costsOf = memoize(tallyThreads);
+	#costsOf = memoize(sumThreads);
 	#isStale = watcher();
 	/** @type {import('./rows.js').Row[]} */
 	#rows = [];

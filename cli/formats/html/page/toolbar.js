@@ -87,7 +87,7 @@ export class Toolbar {
 		byId('matched').title = match?.error || 'The share that has a match in its stack';
 		if (!match || match.error)
 			return match ? ['not a regular expression'] : [];
-		return [...sides.flatMap(({ tally: sums, root }, side) => {
+		return [...sides.flatMap(({ totals: sums, root }, side) => {
 			const cost = matchedCost(this.profile.tree, sums, match);
 
 			return [sides.length > 1 ? ['A ', ', B '][side] : '',

@@ -154,7 +154,7 @@ interface State {
 }
 
 /** The sums of some threads' samples. */
-interface Tally {
+interface Totals {
 	/** By node: the samples that end there, and those in or under it. */
 	selfCost: Float64Array;
 	selfCount: Float64Array;
@@ -189,7 +189,7 @@ interface Box {
 /** The selection, or one side of a comparison. */
 interface Side {
 	threads: number[];
-	tally: Tally;
+	totals: Totals;
 	root: Box;
 }
 

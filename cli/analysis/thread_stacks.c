@@ -1,0 +1,132 @@
+#include "cli/analysis/thread_stacks.h"
+
+#include <errno.h>
+
+#include "cli/view/waits.h"
+
+static u32 frames_of(const struct profile *profile, const struct profile_sample *sample)
+{
+	return stack_state(profile, sample->stack) == STATE_RUNNING
+		       ? sample->stack
+		       : profile_stack(profile, sample->stack)->parent;
+}
+
+/* Not only a marker, such as that of lost samples. */
+static bool shows_code(const struct profile *profile, const struct profile_sample *sample)
+{
+	u32 stack = frames_of(profile, sample);
+
+	return stack &&
+	       profile_function(profile, stack_function(profile, stack))->kind != FUNCTION_MARKER;
+}
+
+static bool is_better(const struct profile *profile, const struct profile_sample *sample,
+		      const struct profile_sample *best)
+{
+	if (!best)
+		return true;
+	if (shows_code(profile, sample) != shows_code(profile, best))
+		return shows_code(profile, sample);
+	return sample->time_ns >= best->time_ns;
+}
+
+/* Addresses are not shown, so they must not tell two stacks apart. */
+static u32 *find_text_ids(const struct profile *profile)
+{
+	AUTO_POOL struct pool known = POOL_OF(u32[3]);
+	u32 *text_ids = xcalloc(profile->stacks.count, sizeof(u32));
+
+	for (u32 id = 1; id < profile->stacks.count; id++) {
+		const struct profile_stack *stack = profile_stack(profile, id);
+		const struct profile_frame *frame = profile_frame(profile, stack->frame);
+
+		text_ids[id] = 1 + pool_intern(&known, (u32[]){ text_ids[stack->parent],
+								frame->function, frame->line });
+	}
+	return text_ids;
+}
+
+/* A /proc that hides the whole process says nothing of its threads. */
+static bool has_exited(const struct profile_thread *thread)
+{
+	AUTO_FREE char *process = xasprintf("/proc/%u/task", thread->pid);
+	AUTO_FREE char *task = xasprintf("%s/%u", process, thread->tid);
+
+	return access(task, F_OK) < 0 && errno == ENOENT && access(process, F_OK) == 0;
+}
+
+static int compare_spots(const struct thread_stack *a, const struct thread_stack *b)
+{
+	if (a->pid != b->pid || a->state != b->state)
+		return COMPARE(a->pid, b->pid) ?: COMPARE(a->state, b->state);
+	return COMPARE(a->reason, b->reason) ?: COMPARE(a->text_id, b->text_id);
+}
+
+static int compare_to_gather(const void *left, const void *right)
+{
+	const struct thread_stack *a = left, *b = right;
+
+	return compare_spots(a, b) ?: COMPARE(a->tid, b->tid);
+}
+
+static int compare_to_show(const void *left, const void *right)
+{
+	const struct thread_stack *a = left, *b = right;
+
+	if (a->pid != b->pid || a->group_size != b->group_size)
+		return COMPARE(a->pid, b->pid) ?: COMPARE(a->group_size, b->group_size);
+	return COMPARE(a->first_tid, b->first_tid) ?: compare_to_gather(a, b);
+}
+
+static void arrange(thread_stack_list *list)
+{
+	struct thread_stack *all = list->items;
+
+	VECTOR_SORT(list, compare_to_gather);
+	for (size_t start = 0, end = 0; start < list->count; start = end) {
+		while (end < list->count && !compare_spots(&all[start], &all[end]))
+			end++;
+		for (size_t i = start; i < end; i++) {
+			all[i].group_size = end - start;
+			all[i].first_tid = all[start].tid;
+		}
+	}
+	VECTOR_SORT(list, compare_to_show);
+}
+
+thread_stack_list thread_stacks_find(const struct view *view, bool check_alive)
+{
+	const struct profile *profile = view->profile;
+	AUTO_FREE struct {
+		const struct profile_sample *sample;
+	} *best = xcalloc(profile->threads.count, sizeof(*best));
+	AUTO_FREE u32 *text_ids = find_text_ids(profile);
+	thread_stack_list list = {};
+
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+		u32 thread = view->threads[sample->thread].latest;
+
+		if (is_better(profile, sample, best[thread].sample))
+			best[thread].sample = sample;
+	}
+	for (u32 id = 1; id < profile->threads.count; id++) {
+		const struct profile_thread *thread = profile_thread(profile, id);
+		const struct profile_sample *sample = best[id].sample;
+
+		if (!sample || (check_alive && has_exited(thread)))
+			continue;
+
+		u32 stack = frames_of(profile, sample);
+
+		VECTOR_PUSH(&list, (struct thread_stack){ .pid = thread->pid,
+							  .state = sample->state,
+							  .reason = sample->reason,
+							  .text_id = text_ids[stack],
+							  .tid = thread->tid,
+							  .thread = id,
+							  .stack = stack });
+	}
+	arrange(&list);
+	return list;
+}

@@ -1,0 +1,165 @@
+#include "cli/sources/history/fetch.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "cli/options/options.h"
+#include "cli/sources/client/connection.h"
+#include "cli/sources/history/when.h"
+#include "cli/sources/target/cgroup.h"
+#include "cli/sources/target/unit.h"
+#include "lib/base/io.h"
+#include "lib/encoding/decoder.h"
+
+char *history_describe_held(const json_t *message)
+{
+	if (!message_number(message, "from_ns"))
+		return xstrdup("nothing");
+	return xasprintf("%s to %s", when_format(message_number(message, "from_ns")).text,
+			 when_format(message_number(message, "until_ns")).text);
+}
+
+/* For a message about wrong usage, so a daemon that is not there is no failure. */
+static char *ask_what_is_held(const char *socket)
+{
+	CLEANUP(connection_close) struct connection connection = CONNECTION_INIT;
+
+	if (!connection_try(&connection, socket))
+		return xstrdup("");
+
+	AUTO_JSON json_t *status =
+		connection_ask(&connection, json_pack("{s:s}", "request", "status"));
+	AUTO_FREE char *held = history_describe_held(json_object_get(status, "history"));
+
+	return status ? xasprintf("; the history holds %s", held) : xstrdup("");
+}
+
+int history_check(const struct history_options *options, const char *command)
+{
+	struct time_range range;
+	struct error error;
+
+	if (!options->since)
+		return options->until ? usage_error(command, "--until needs --since") : 0;
+
+	int r = when_parse_range(options->since, options->until, clock_ns(CLOCK_REALTIME), &range,
+				 &error);
+	AUTO_FREE char *held = r == -EDOM ? ask_what_is_held(options->socket) : NULL;
+
+	if (r < 0 && options->role)
+		return usage_error(command, "for %s, %s%s", options->role, error.text, held ?: "");
+	return r < 0 ? usage_error(command, "%s%s", error.text, held ?: "") : 0;
+}
+
+static json_t *list_of(const u32 *ids, size_t count)
+{
+	json_t *list = count ? json_array() : NULL;
+
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(list, json_integer(ids[i]));
+	return list;
+}
+
+static json_t *make_request(const struct history_options *options, const struct unit *unit,
+			    struct time_range range)
+{
+	const char *filter = options->name ?: unit->name ?: options->cgroup;
+	AUTO_FREE char *description =
+		xasprintf("history%s%.200s", filter ? " of " : "", filter ?: "");
+
+	return json_pack(
+		"{s:s, s:I, s:I, s:o*, s:o*, s:o, s:o, s:o, s:b, s:o, s:s}", "request", "history",
+		"since_ns", (json_int_t)range.since_ns, "until_ns",
+		(json_int_t)MAX(range.until_ns, 1), "pids",
+		list_of(options->pids, options->pid_count), "tids",
+		list_of(options->tids, options->tid_count), "name",
+		message_text(options->name ?: ""), "cgroup",
+		message_text(options->cgroup ? cgroup_within_hierarchy(options->cgroup) : ""),
+		"unit", message_text(unit->name ?: ""), "system_only", unit->system_only,
+		"description", message_text(description), "grouping",
+		options->per_thread ? "thread" : "process");
+}
+
+/* Returns 1 after the last message, 0 to go on, or a negative errno. */
+static int take_message(const struct chunk *chunk)
+{
+	AUTO_JSON json_t *message = message_parse(chunk);
+	const char *reply = message_string(message, "reply");
+
+	if (strcmp(reply, "error") == 0)
+		return log_error(-EIO, "%s", message_string(message, "message"));
+	if (strcmp(reply, "damaged") == 0) {
+		AUTO_FREE char *span = history_describe_held(message);
+
+		log_warning("samples from %s may be missing: the history's file %s is damaged: %s",
+			    span, message_string(message, "segment"),
+			    message_string(message, "cause"));
+	}
+	if (message_number(message, "damaged_segments") > 1)
+		log_warning("%llu of the history's files are damaged in this range",
+			    message_number(message, "damaged_segments"));
+	return strcmp(reply, "finished") == 0;
+}
+
+static int receive(struct connection *connection, struct profile *profile,
+		   int (*keep)(void *context, const struct chunk *chunk), void *context)
+{
+	CLEANUP(decoder_freep) struct decoder *decoder = decoder_new(profile);
+	struct chunk chunk;
+	struct error error;
+	int r;
+
+	while ((r = connection_await(connection, &chunk)) > 0) {
+		if (chunk.type != CHUNK_DATA)
+			r = take_message(&chunk);
+		else if ((r = decoder_add(decoder, &chunk, &error)) < 0)
+			log_info("cannot take in the history: %s; ask for a shorter range",
+				 error.text);
+		else if (keep)
+			r = keep(context, &chunk);
+		if (r)
+			break;
+	}
+	return MIN(r, 0);
+}
+
+int history_fetch(const struct history_options *options, struct profile *profile,
+		  int (*keep)(void *context, const struct chunk *chunk), void *context)
+{
+	CLEANUP(connection_close) struct connection connection = CONNECTION_INIT;
+	struct time_range range;
+	struct error error;
+	int r = when_parse_range(options->since, options->until, clock_ns(CLOCK_REALTIME), &range,
+				 &error);
+
+	if (r < 0)
+		return log_error(r, "%s", error.text);
+
+	CLEANUP(unit_release) struct unit unit = {};
+
+	if (options->unit || options->cgroup)
+		cgroup_warn_of_version_1();
+	if (options->unit && unit_resolve(options->unit, &unit) < 0)
+		return -EINVAL;
+	if (connection_open(&connection, options->socket, false) < 0)
+		return -ECONNREFUSED;
+
+	AUTO_JSON json_t *reply = connection_ask(&connection, make_request(options, &unit, range));
+	AUTO_FREE char *held = history_describe_held(reply);
+	AUTO_FREE char *asked = xasprintf("from %s to %s", when_format(range.since_ns).text,
+					  when_format(range.until_ns).text);
+
+	if (!reply)
+		return -EIO;
+	if (message_string(reply, "paused")[0])
+		log_warning("the history is paused, and lacks the latest samples: %s",
+			    message_string(reply, "paused"));
+	if (MAX(range.since_ns, message_number(reply, "from_ns")) >=
+	    MIN(range.until_ns, message_number(reply, "until_ns")))
+		return log_error(-ENODATA, "the range %s is %s; the history holds %s", asked,
+				 range.since_ns < range.until_ns ? "not held" : "empty", held);
+	r = receive(&connection, profile, keep, context);
+	if (r == 0 && !profile->samples.count)
+		log_info("no samples match %s; the history holds %s", asked, held);
+	return r;
+}

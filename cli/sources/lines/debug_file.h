@@ -1,0 +1,21 @@
+/* Finds the DWARF of a module. A file counts only if its build id is the recorded one. */
+#pragma once
+
+#include "cli/sources/lines/debug_elf.h"
+#include "lib/profile/profile.h"
+
+struct debug_file {
+	struct debug_elf *own;
+	struct debug_elf *shared; /* what dwz has moved out of it, or NULL */
+};
+
+/*
+ * Tries the module's own file, /usr/lib/debug/.build-id, the file's debug link, and the servers in
+ * DEBUGINFOD_URLS. Returns NULL, with the reason, if none has it.
+ */
+struct debug_file *dwarf_file_find(const struct profile *profile,
+				   const struct profile_module *module, struct error *error);
+
+/* Closes a file, or NULL. */
+void debug_file_free(struct debug_file *file);
+DEFINE_CLEANUP(struct debug_file, debug_file_free)

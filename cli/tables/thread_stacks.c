@@ -1,0 +1,145 @@
+#include <string.h>
+
+#include "cli/analysis/thread_stacks.h"
+#include "cli/print/json.h"
+#include "cli/print/label.h"
+#include "cli/print/table.h"
+#include "cli/view/names.h"
+#include "cli/view/waits.h"
+#include "lib/base/buffer.h"
+
+static const char *thread_name(const struct view *view, const struct thread_stack *place)
+{
+	return profile_string(view->profile, profile_thread(view->profile, place->thread)->name);
+}
+
+static const char *process_name(const struct view *view, const struct thread_stack *place)
+{
+	return profile_string(view->profile, profile_thread(view->profile, place->thread)->process);
+}
+
+/* Neighbours of one name share it: "worker (815, 816), logger (817)". */
+static char *list_threads(const struct view *view, const struct thread_stack *place)
+{
+	struct buffer list = {};
+
+	for (u32 i = 0; i < place->group_size; i++) {
+		const char *name = thread_name(view, place + i);
+		AUTO_FREE char *item = i && name == thread_name(view, place + i - 1)
+					       ? xasprintf(", %u", place[i].tid)
+					       : xasprintf("%s%s (%u", i ? "), " : "",
+							   name_or_unnamed(name), place[i].tid);
+
+		buffer_add(&list, item, strlen(item));
+	}
+	buffer_add(&list, ")", sizeof(")"));
+	return (char *)list.data;
+}
+
+static void print_text(const struct view *view, const struct thread_stack *place, size_t depth)
+{
+	const struct profile *profile = view->profile;
+	AUTO_FREE char *threads = list_threads(view, place);
+	bool has_reason = place->state == STATE_BLOCKED && place->reason != WAIT_OTHER;
+	u32 id = place->stack;
+
+	putchar('\n');
+	print_title("%u thread%s %s%s%s%s: %s", place->group_size,
+		    place->group_size == 1 ? "" : "s", state_name(place->state),
+		    has_reason ? " (" : "", has_reason ? reason_name(place->reason) : "",
+		    has_reason ? ")" : "", threads);
+	if (!id)
+		puts("  " MARKER_NO_FRAMES);
+	for (size_t i = 0; id && i < depth; i++, id = profile_stack(profile, id)->parent) {
+		u32 function = stack_function(profile, id);
+		AUTO_FREE char *label = frame_label(view, profile_stack(profile, id)->frame);
+		const char *module = profile_function(profile, function)->kind == FUNCTION_KERNEL
+					     ? ""
+					     : module_name(profile, function);
+		AUTO_FREE char *raw = xasprintf("%s%s%s", label, *module ? "  in " : "", module);
+		AUTO_FREE char *text = label_printable(raw);
+
+		printf("  #%-3zu %s\n", i, text);
+	}
+	if (id)
+		printf("  ... %u frame%s skipped\n", profile_stack(profile, id)->depth,
+		       profile_stack(profile, id)->depth == 1 ? "" : "s");
+}
+
+static void put_member(const char *key, const char *text)
+{
+	fputs(", ", stdout);
+	if (*text)
+		json_put_text(stdout, key, text);
+	else
+		printf("\"%s\": null", key);
+}
+
+static void put_json_frame(const struct profile *profile, u32 stack)
+{
+	const struct profile_frame *frame =
+		profile_frame(profile, profile_stack(profile, stack)->frame);
+	const struct profile_function *function = profile_function(profile, frame->function);
+
+	fputs("\n  {", stdout);
+	json_put_text(stdout, "function", profile_string(profile, function->name));
+	put_member("module", module_name(profile, frame->function));
+	put_member("kind", kind_name(function->kind));
+	put_member("file", profile_string(profile, function->file));
+	printf(", \"line\": %s}", frame->line ? number_plain(frame->line).text : "null");
+}
+
+static void print_json(const struct view *view, const struct thread_stack *place, size_t depth)
+{
+	u32 id = place->stack;
+
+	printf("{\"pid\": %u", place->pid);
+	put_member("process", process_name(view, place));
+	put_member("state", state_name(place->state));
+	put_member("wait_reason", place->state == STATE_BLOCKED ? reason_name(place->reason) : "");
+	fputs(", \"threads\": [", stdout);
+	for (u32 i = 0; i < place->group_size; i++) {
+		printf("%s{\"tid\": %u, ", i ? ", " : "", place[i].tid);
+		json_put_text(stdout, "name", thread_name(view, place + i));
+		putchar('}');
+	}
+	fputs("], \"frames\": [", stdout);
+	for (size_t i = 0; id && i < depth; i++, id = profile_stack(view->profile, id)->parent) {
+		if (i)
+			putchar(',');
+		put_json_frame(view->profile, id);
+	}
+	printf("], \"skipped_frames\": %u}", profile_stack(view->profile, id)->depth);
+}
+
+static void print_process(const struct view *view, const thread_stack_list *places, size_t first)
+{
+	const struct thread_stack *place = &places->items[first];
+	size_t end = first;
+
+	while (end < places->count && places->items[end].pid == place->pid)
+		end++;
+	if (first)
+		putchar('\n');
+	print_line("Process %s (%u), threads: %zu", process_name(view, place), place->pid,
+		   end - first);
+}
+
+void thread_stacks_print(const struct view *view, const thread_stack_list *places, size_t depth,
+			 bool json)
+{
+	for (size_t i = 0; i < places->count; i += places->items[i].group_size) {
+		const struct thread_stack *place = &places->items[i];
+
+		if (json) {
+			puts(i ? "," : "[");
+			print_json(view, place, depth);
+			continue;
+		}
+		if (!i || place->pid != place[-1].pid)
+			print_process(view, places, i);
+		print_text(view, place, depth);
+	}
+	if (json)
+		puts(places->count ? "\n]" : "[]");
+}
