@@ -1,6 +1,12 @@
 #include "daemon/check/check.h"
 #include "daemon/monitor/monitor.h"
+#include "daemon/worker/worker.h"
 #include "lib/base/standard_streams.h"
+
+static int run_daemon(const struct config *config)
+{
+	return monitor_run(config, worker_run);
+}
 
 int main(int argc, char **argv)
 {
@@ -13,5 +19,5 @@ int main(int argc, char **argv)
 
 	if (status >= 0)
 		return status;
-	return config.checks ? check_run(&config) : monitor_run(&config);
+	return config.checks ? check_run(&config, run_daemon) : run_daemon(&config);
 }

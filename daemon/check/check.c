@@ -9,7 +9,6 @@
 #include <sys/wait.h>
 
 #include "daemon/check/trial.h"
-#include "daemon/monitor/monitor.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/protocol/message.h"
@@ -18,6 +17,7 @@
 
 /* A daemon with the settings of the real one, but no history, and a socket in a private folder. */
 struct own_daemon {
+	int (*run)(const struct config *config);
 	char *folder;
 	struct sockaddr_un address;
 	pid_t pid; /* 0 once it has ended */
@@ -69,7 +69,7 @@ static int own_daemon_start(struct own_daemon *daemon, const struct config *conf
 	dup2(daemon->log, STDERR_FILENO);
 	/* As an ExecStartPre= of the service, it must not speak for the real daemon. */
 	unsetenv("NOTIFY_SOCKET");
-	exit(monitor_run(&own));
+	exit(daemon->run(&own));
 }
 
 /* A connection, or -1 if it has ended. */
@@ -156,9 +156,9 @@ static bool try_feature(struct own_daemon *daemon, const struct feature *feature
 	return r == 0;
 }
 
-int check_run(const struct config *config)
+int check_run(const struct config *config, int (*run_daemon)(const struct config *config))
 {
-	CLEANUP(own_daemon_release) struct own_daemon daemon = { .log = -1 };
+	CLEANUP(own_daemon_release) struct own_daemon daemon = { .run = run_daemon, .log = -1 };
 	struct sigaction stop = { .sa_handler = on_signal };
 	AUTO_BUFFER struct buffer log = {};
 	bool all_work = true;

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "daemon/server/limits.h"
+#include "daemon/base/access.h"
 
 /* Well above what the daemon writes into one. */
 #define MAX_FILE_SIZE (64 * MIB)

@@ -3,8 +3,8 @@
 
 #include <limits.h>
 
-#include "daemon/history/segment.h"
 #include "daemon/history/selection.h"
+#include "daemon/ipc/segment.h"
 
 /* Starts with only its selection, whose range must lie within what is held. */
 struct slice {

@@ -1,8 +1,8 @@
 /* The segments on disk, bounded by size and age. All but store_status() is for one thread. */
 #pragma once
 
-#include "daemon/history/segment.h"
-#include "daemon/worker/worker.h"
+#include "daemon/ipc/segment.h"
+#include "daemon/ipc/worker_setup.h"
 #include "lib/base/buffer.h"
 
 /* A snapshot on its way to the disk. */

@@ -5,7 +5,7 @@
 #include <limits.h>
 
 #include "bpf/shared/events.h"
-#include "daemon/history/segment.h"
+#include "daemon/ipc/segment.h"
 #include "lib/base/log.h"
 
 /* The threads that open binaries, and likewise those that read them. Few are at work at once. */

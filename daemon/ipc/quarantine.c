@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "daemon/monitor/open_files.h"
+#include "daemon/ipc/file_path.h"
 
 #define MAX_SUSPECTS 1024
 #define STRIKES_TO_BAR 2

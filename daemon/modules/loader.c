@@ -6,9 +6,9 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "daemon/ipc/file_path.h"
 #include "daemon/modules/crew.h"
 #include "daemon/modules/debug_lookup.h"
-#include "daemon/monitor/open_files.h"
 #include "lib/base/budget.h"
 #include "lib/profile/profile.h"
 

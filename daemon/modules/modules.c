@@ -3,7 +3,7 @@
 #include <bpf/bpf.h>
 #include <string.h>
 
-#include "daemon/monitor/open_files.h"
+#include "daemon/ipc/file_path.h"
 #include "lib/base/io.h"
 
 #define BUCKETS 4096
@@ -31,7 +31,7 @@
 #define GRACE_NS (2 * NS_PER_SEC)
 
 struct modules {
-	const struct kernel *kernel;
+	const struct module_handles *bpf;
 	struct arenas *arenas;
 	struct loader *loader;
 	struct runtimes *runtimes;
@@ -68,16 +68,16 @@ static bool is_current(const struct modules *modules, const struct module *modul
 {
 	struct file_state state;
 
-	return bpf_map_lookup_elem(modules->kernel->files, &module->file->key, &state) == 0 &&
+	return bpf_map_lookup_elem(modules->bpf->files, &module->file->key, &state) == 0 &&
 	       state.id == module->id;
 }
 
 static void retire(struct modules *modules, struct module *module, u64 now)
 {
 	if (is_current(modules, module)) {
-		bpf_map_delete_elem(modules->kernel->files, &module->file->key);
-		*modules->kernel->files_full = false;
-		++*modules->kernel->files_changed;
+		bpf_map_delete_elem(modules->bpf->files, &module->file->key);
+		*modules->bpf->files_full = false;
+		++*modules->bpf->files_changed;
 	}
 	module->retired_ns = now;
 }
@@ -91,8 +91,8 @@ static void become_ready(struct modules *modules, struct module *module)
 
 	module->state = MODULE_READY;
 	if (!module->retired_ns && is_current(modules, module)) {
-		bpf_map_update_elem(modules->kernel->files, &module->file->key, &state, BPF_EXIST);
-		++*modules->kernel->files_changed;
+		bpf_map_update_elem(modules->bpf->files, &module->file->key, &state, BPF_EXIST);
+		++*modules->bpf->files_changed;
 	}
 	if (modules->ready)
 		modules->ready(modules->ready_context, module->id);
@@ -384,25 +384,24 @@ void modules_on_ready(struct modules *modules, void (*ready)(void *context, u32 
 	modules->ready_context = context;
 }
 
-struct modules *modules_new(sd_event *loop, const struct kernel *kernel, const int *channels,
+struct modules *modules_new(sd_event *loop, const struct module_handles *bpf, const int *channels,
 			    struct quarantine *quarantine, const struct config *config)
 {
 	struct modules *modules = xcalloc(1, sizeof(*modules));
 	struct file_event vdso = { .id = FILE_ID_VDSO };
 
-	modules->kernel = kernel;
+	modules->bpf = bpf;
 	modules->quota.bytes_per_user = config->user_memory;
 	modules->quota.bytes_for_all = config->memory / 2;
 	modules->arenas = arenas_new();
-	modules->runtimes = runtimes_new(loop, kernel->blob_map, channels[CHANNEL_PERF_MAPS]);
+	modules->runtimes = runtimes_new(loop, bpf->blob_map, channels[CHANNEL_PERF_MAPS]);
 	modules->loader = loader_new(loop, modules->arenas, &modules->quota, channels, quarantine,
 				     &(struct loader_client){ on_opened, on_read, modules });
 	if (!modules->loader) {
 		modules_free(modules);
 		return NULL;
 	}
-	bpf_map_update_elem(kernel->files, &vdso.key, &(struct file_state){ .id = vdso.id },
-			    BPF_ANY);
+	bpf_map_update_elem(bpf->files, &vdso.key, &(struct file_state){ .id = vdso.id }, BPF_ANY);
 	start_loading(modules, add_module(modules, &vdso, "[vdso]"));
 	return modules;
 }

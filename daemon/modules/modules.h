@@ -6,10 +6,11 @@
 
 #include <sys/queue.h>
 
-#include "daemon/modules/loader.h"
-#include "daemon/monitor/kernel.h"
-#include "daemon/runtimes/runtimes.h"
+#include "daemon/base/config.h"
 #include "daemon/base/loop.h"
+#include "daemon/ipc/bpf_handles.h"
+#include "daemon/modules/loader.h"
+#include "daemon/runtimes/runtimes.h"
 
 enum module_state {
 	MODULE_CLOSED,
@@ -48,7 +49,7 @@ struct modules_statistics {
 struct modules;
 
 /* An empty registry that knows the vDSO; NULL, with the cause logged, if it cannot start. */
-struct modules *modules_new(sd_event *loop, const struct kernel *kernel, const int *channels,
+struct modules *modules_new(sd_event *loop, const struct module_handles *bpf, const int *channels,
 			    struct quarantine *quarantine, const struct config *config);
 
 /* Frees a registry, or NULL. */

@@ -9,8 +9,8 @@
 #include <sys/random.h>
 #include <thprof.skel.h>
 
-#include "daemon/elf/arch/arch.h"
 #include "daemon/monitor/hooks.h"
+#include "daemon/monitor/pointer_auth.h"
 #include "daemon/monitor/preflight.h"
 #include "lib/base/alloc.h"
 #include "lib/base/io.h"
@@ -96,19 +96,11 @@ static void take_handles(struct kernel *kernel)
 {
 	struct thprof_bpf *object = kernel->object;
 
-	kernel->ring = bpf_map__fd(object->maps.ring);
-	kernel->files = bpf_map__fd(object->maps.files);
 	kernel->arenas = bpf_map__fd(object->maps.arenas);
-	kernel->targets = bpf_map__fd(object->maps.targets);
 	kernel->ancestors = bpf_map__fd(object->maps.ancestors);
 	kernel->sampler = bpf_program__fd(object->progs.on_cpu_clock);
-	kernel->name_program = bpf_program__fd(object->progs.query_kernel_name);
 	kernel->key_program = bpf_program__fd(object->progs.query_file_key);
-	kernel->census = bpf_link__fd(object->links.census);
-	kernel->inspector = object->links.inspect ? bpf_link__fd(object->links.inspect) : -1;
 	kernel->doorbells = bpf_map__fd(object->maps.doorbells);
-	kernel->call_counts = bpf_map__fd(object->maps.call_counts);
-	kernel->renamed_call_counts = bpf_map__fd(object->maps.renamed_call_counts);
 	kernel->multiple_call_counter = bpf_program__fd(object->progs.on_call_multiple);
 	kernel->call_counter = bpf_program__fd(object->progs.on_call);
 	for (int i = 0; i < WALL_HOOKS; i++) {
@@ -118,35 +110,32 @@ static void take_handles(struct kernel *kernel)
 		if (text_starts_with(section, "raw_tp/"))
 			kernel->wall_hooks[i].tracepoint = text_basename(section);
 	}
-	kernel->wall_sessions = object->bss->wall_sessions;
-	kernel->inspection = &object->bss->inspection;
-	kernel->sessions = object->bss->sessions;
-	kernel->session_slots_used = &object->bss->session_slots_used;
-	kernel->census_session = &object->bss->census_session;
-	kernel->files_full = &object->bss->files_full;
-	kernel->files_changed = &object->bss->files_changed;
-	kernel->blob_map = object->bss->blob_map;
-	kernel->stack_map = object->bss->stack_map;
-	kernel->cgroup_map = object->bss->cgroup_map;
-	kernel->name_query = &object->bss->kernel_name_query;
 	kernel->key_query = &object->data_private->file_key_query;
 }
 
-/*
- * A descriptor of any other map would let the worker plant a kernel pointer for BPF to follow, and
- * so would that of a tracepoint's program, which can be run by hand with any arguments.
- */
-void kernel_list_worker_fds(const struct kernel *kernel, fd_list *fds)
+static struct bpf_handles worker_handles(const struct kernel *kernel)
 {
-	const int shared[] = {
-		kernel->ring,	      kernel->files,
-		kernel->targets,      kernel->call_counts,
-		kernel->name_program, kernel->census,
-		kernel->inspector,    kernel->renamed_call_counts,
-	};
+	const struct thprof_bpf *object = kernel->object;
+	struct thprof_bpf__bss *bss = object->bss;
+	struct thread_scan_handles scan = { bpf_link__fd(object->links.census),
+					    &bss->census_session };
 
-	for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
-		VECTOR_PUSH(fds, shared[i]);
+	return (struct bpf_handles){
+		.cpus = kernel->cpus,
+		.ring = { bpf_map__fd(object->maps.ring), kernel->ring_size, bss->stack_map },
+		.modules = { bpf_map__fd(object->maps.files), &bss->files_full, &bss->files_changed,
+			     bss->blob_map },
+		.kallsyms = { bpf_program__fd(object->progs.query_kernel_name),
+			      &bss->kernel_name_query },
+		.scan = scan,
+		.sessions = { bss->sessions, &bss->session_slots_used, bss->cgroup_map },
+		.targets = { bpf_map__fd(object->maps.targets), bss->sessions, scan },
+		.wall = { object->links.inspect ? bpf_link__fd(object->links.inspect) : -1,
+			  &bss->inspection, bss->wall_sessions, bss->sessions,
+			  kernel->wall_failure },
+		.calls = { bpf_map__fd(object->maps.call_counts),
+			   bpf_map__fd(object->maps.renamed_call_counts), bss->sessions, scan },
+	};
 }
 
 static int hide_private_variables(const struct thprof_bpf *object)
@@ -154,13 +143,6 @@ static int hide_private_variables(const struct thprof_bpf *object)
 	size_t size = bpf_map__value_size(object->maps.data_private);
 
 	return madvise(object->data_private, size, MADV_DONTFORK) < 0 ? -errno : 0;
-}
-
-int kernel_run(int program)
-{
-	LIBBPF_OPTS(bpf_test_run_opts, run);
-
-	return bpf_prog_test_run_opts(program, &run) ?: (int)run.retval;
 }
 
 int kernel_file_key(const struct kernel *kernel, int fd, struct file_key *key)
@@ -173,7 +155,7 @@ int kernel_file_key(const struct kernel *kernel, int fd, struct file_key *key)
 	pthread_mutex_lock(&query_lock);
 	kernel->key_query->address = (uintptr_t)page;
 
-	int r = kernel_run(kernel->key_program);
+	int r = run_bpf_program(kernel->key_program);
 
 	*key = kernel->key_query->key;
 	pthread_mutex_unlock(&query_lock);
@@ -222,7 +204,7 @@ static int load(struct kernel *kernel, const struct config *config)
 
 	r = r ?: thprof_bpf__load(kernel->object);
 	r = r ?: hide_private_variables(kernel->object);
-	r = r ?: kernel_run(bpf_program__fd(kernel->object->progs.introduce));
+	r = r ?: run_bpf_program(bpf_program__fd(kernel->object->progs.introduce));
 	return r ?: thprof_bpf__attach(kernel->object);
 }
 
@@ -247,6 +229,7 @@ struct kernel *kernel_load(const struct config *config)
 	if (kernel->wall_failure.text[0])
 		log_warning("%s", kernel->wall_failure.text);
 	take_handles(kernel);
+	kernel->worker = worker_handles(kernel);
 	if (!reads_mappings_right(kernel)) {
 		log_info(
 			"cannot read this kernel's memory mappings; a newer thprof may know its layout");

@@ -12,7 +12,6 @@
 #include "daemon/monitor/preflight.h"
 #include "daemon/monitor/requests.h"
 #include "daemon/monitor/state.h"
-#include "daemon/worker/worker.h"
 #include "lib/base/io.h"
 #include "lib/protocol/message.h"
 
@@ -24,6 +23,7 @@
 
 struct monitor {
 	struct worker_setup setup;
+	int (*worker_main)(const struct worker_setup *setup);
 	struct state state;
 	struct stat socket_file;
 	bool stopping;
@@ -53,7 +53,7 @@ static sigset_t handled_signals(void)
 	return signals;
 }
 
-static pid_t start_worker(struct monitor *monitor)
+static pid_t start_worker(struct monitor *monitor, const struct kernel *kernel)
 {
 	struct worker_setup *setup = &monitor->setup;
 	int own_ends[CHANNEL_COUNT];
@@ -79,12 +79,11 @@ static pid_t start_worker(struct monitor *monitor)
 	for (int i = 0; i < CHANNEL_COUNT; i++)
 		close(worker ? setup->channels[i] : own_ends[i]);
 	if (!worker)
-		exit(worker_run(setup));
+		exit(monitor->worker_main(setup));
 	for (int i = 0; r == 0 && i < CHANNEL_COUNT; i++) {
 		bool has_state = i == CHANNEL_HISTORY && monitor->state.path;
 
-		r = requests_serve(&(struct request_source){ own_ends[i], setup->config,
-							     setup->kernel,
+		r = requests_serve(&(struct request_source){ own_ends[i], setup->config, kernel,
 							     has_state ? &monitor->state : NULL });
 	}
 	return r ?: worker;
@@ -121,9 +120,9 @@ static bool run_worker(struct monitor *monitor)
 
 	if (!kernel)
 		return false;
-	monitor->setup.kernel = kernel;
+	monitor->setup.bpf = &kernel->worker;
 
-	pid_t worker = start_worker(monitor);
+	pid_t worker = start_worker(monitor, kernel);
 
 	if (worker < 0)
 		return log_error(false, "cannot start the worker: %s", strerror(-worker));
@@ -186,10 +185,11 @@ static bool is_made_by_systemd(const char *directory)
 	return made && strcmp(made, directory) == 0;
 }
 
-int monitor_run(const struct config *config)
+int monitor_run(const struct config *config, int (*worker_main)(const struct worker_setup *setup))
 {
 	const struct group *group = getgrnam(ACCESS_GROUP);
-	CLEANUP(monitor_release) struct monitor monitor = { .state = STATE_INIT };
+	CLEANUP(monitor_release)
+	struct monitor monitor = { .worker_main = worker_main, .state = STATE_INIT };
 	sigset_t signals = handled_signals();
 
 	monitor.setup = (struct worker_setup){

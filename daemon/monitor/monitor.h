@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "daemon/base/config.h"
+#include "daemon/ipc/worker_setup.h"
 
-/* Runs the daemon until it is told to stop; returns the exit status. */
-int monitor_run(const struct config *config);
+/* Runs the daemon until it is told to stop, and `worker_main` in a child; returns the exit status.
+ */
+int monitor_run(const struct config *config, int (*worker_main)(const struct worker_setup *setup));

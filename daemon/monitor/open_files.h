@@ -19,6 +19,3 @@ int open_maps(u32 tid);
 
 /* A file that a thread has mapped, or is about to; the same results. */
 int open_program(const struct program_request *request, struct monitor_reply *reply);
-
-/* Puts together the first `size` bytes of an event's path parts. */
-void file_event_path(const struct file_event *event, size_t size, char path[PATH_MAX]);

@@ -27,15 +27,15 @@ static int threads_serving;
 /* The kernel holds its ceiling against a frequency, and silently throttles a period. */
 static int check_rate(u64 rate, struct error *error)
 {
-	u64 memory_limit;
+	u64 max_rate;
 
 	if (read_number_file("/proc/sys/kernel/perf_event_max_sample_rate", 1, UINT64_MAX,
-			     &memory_limit) == 0 &&
-	    rate > memory_limit)
+			     &max_rate) == 0 &&
+	    rate > max_rate)
 		return error_set(
 			error, -ERANGE,
 			"a rate of %llu Hz is above the kernel's ceiling of %llu Hz; lower -F, or raise kernel.perf_event_max_sample_rate",
-			rate, memory_limit);
+			rate, max_rate);
 	if (rate > MAX_RATE || !rate)
 		return error_set(
 			error, -ERANGE,

@@ -15,8 +15,8 @@
 /* Users whose ids are this far apart have one share between them. */
 #define SHARES 251
 
-struct waiter {
-	TAILQ_ENTRY(waiter) link;
+struct entry {
+	TAILQ_ENTRY(entry) link;
 	struct raw_sample sample;
 	struct stack_copy *copy;
 	u32 awaited; /* a module's id, or AWAITS_RUNTIME */
@@ -25,39 +25,39 @@ struct waiter {
 
 struct pending_samples {
 	struct modules *modules;
-	struct sessions *sessions;
-	TAILQ_HEAD(, waiter) waiters;
+	const struct sample_sink *sink;
+	TAILQ_HEAD(, entry) entries;
 	size_t bytes, bytes_by_owner[SHARES];
 };
 
 struct attempt {
 	struct pending_samples *pending;
-	struct waiter *waiter;
+	struct entry *entry;
 	const struct mapping *blocked_in;
 };
 
-static size_t *share_of(struct pending_samples *pending, const struct waiter *waiter)
+static size_t *share_of(struct pending_samples *pending, const struct entry *entry)
 {
-	return &pending->bytes_by_owner[waiter->sample.event.task.owner % SHARES];
+	return &pending->bytes_by_owner[entry->sample.event.task.owner % SHARES];
 }
 
 /* What to hold against the limits. One ordinary user gets half of each. */
-static size_t fullness(struct pending_samples *pending, const struct waiter *waiter)
+static size_t fullness(struct pending_samples *pending, const struct entry *entry)
 {
 	return MAX(pending->bytes,
-		   waiter->sample.event.task.owner ? 2 * *share_of(pending, waiter) : 0);
+		   entry->sample.event.task.owner ? 2 * *share_of(pending, entry) : 0);
 }
 
 static bool is_ready(struct attempt *attempt, struct module *module, const struct mapping *mapping)
 {
 	if (!module)
 		return true;
-	module->last_used_ns = MAX(module->last_used_ns, attempt->waiter->sample.event.time_ns);
+	module->last_used_ns = MAX(module->last_used_ns, attempt->entry->sample.event.time_ns);
 	if (module->state == MODULE_READY)
 		return true;
-	modules_want(attempt->pending->modules, module, &attempt->waiter->sample.event.task,
+	modules_want(attempt->pending->modules, module, &attempt->entry->sample.event.task,
 		     mapping);
-	attempt->waiter->awaited = module->id;
+	attempt->entry->awaited = module->id;
 	return false;
 }
 
@@ -65,9 +65,9 @@ static bool is_ready(struct attempt *attempt, struct module *module, const struc
  * A process that goes through hundreds of libraries would have them all listed for each. So every
  * list has some of the small ones read before they are needed, and the cost stays in proportion.
  */
-static void read_ahead(struct modules *modules, const struct waiter *waiter)
+static void read_ahead(struct modules *modules, const struct entry *entry)
 {
-	const struct stack_copy *copy = waiter->copy;
+	const struct stack_copy *copy = entry->copy;
 	size_t left = copy->mappings.count / MAPPINGS_PER_READ_AHEAD;
 
 	for (size_t i = 0; left && i < copy->mappings.count; i++) {
@@ -76,7 +76,7 @@ static void read_ahead(struct modules *modules, const struct waiter *waiter)
 
 		if (!module || !module_is_unread_below(module, SMALL_FILE_SIZE))
 			continue;
-		modules_want(modules, module, &waiter->sample.event.task, mapping);
+		modules_want(modules, module, &entry->sample.event.task, mapping);
 		left--;
 	}
 }
@@ -106,118 +106,119 @@ static struct raw_stack *duplicate(const struct raw_stack *from, size_t capacity
 }
 
 /* Charges for what a sample holds now. A stack that several share is charged to the first. */
-static void charge(struct pending_samples *pending, struct waiter *waiter)
+static void charge(struct pending_samples *pending, struct entry *entry)
 {
-	struct raw_stack *user = waiter->sample.user;
-	size_t bytes = sizeof(*waiter) + (waiter->copy ? stack_copy_bytes(waiter->copy) : 0);
+	struct raw_stack *user = entry->sample.user;
+	size_t bytes = sizeof(*entry) + (entry->copy ? stack_copy_bytes(entry->copy) : 0);
 
-	if (user && !user->key && !waiter->copy) {
-		waiter->sample.user = duplicate(user, user->count);
+	if (user && !user->key && !entry->copy) {
+		entry->sample.user = duplicate(user, user->count);
 		raw_stack_unref(user);
-		user = waiter->sample.user;
+		user = entry->sample.user;
 	}
 	if (user && user->references <= 2)
 		bytes += sizeof(*user) +
-			 ((waiter->copy ? WALK_MAX_FRAMES : user->count) + user->runtime.words) *
+			 ((entry->copy ? WALK_MAX_FRAMES : user->count) + user->runtime.words) *
 				 sizeof(u64);
-	pending->bytes += bytes - waiter->bytes;
-	*share_of(pending, waiter) += bytes - waiter->bytes;
-	waiter->bytes = bytes;
+	pending->bytes += bytes - entry->bytes;
+	*share_of(pending, entry) += bytes - entry->bytes;
+	entry->bytes = bytes;
 }
 
 /* Takes a sample as far as it can go; true if it can be named. */
-static bool advance(struct pending_samples *pending, struct waiter *waiter)
+static bool advance(struct pending_samples *pending, struct entry *entry)
 {
-	struct attempt attempt = { pending, waiter, NULL };
-	struct raw_stack *user = waiter->sample.user;
+	struct attempt attempt = { pending, entry, NULL };
+	struct raw_stack *user = entry->sample.user;
 
-	if (waiter->copy) {
-		copy_walk(waiter->copy, user, find_table, &attempt);
+	if (entry->copy) {
+		copy_walk(entry->copy, user, find_table, &attempt);
 		if (user->end == WALK_NEEDS_TABLE &&
-		    fullness(pending, waiter) < MAX_BYTES_WITH_COPIES)
+		    fullness(pending, entry) < MAX_BYTES_WITH_COPIES)
 			return false;
 		if (user->end == WALK_NEEDS_TABLE && user->count < WALK_MAX_FRAMES)
 			user->frames[user->count++] = attempt.blocked_in->first_frame +
-						      unwind_address(&waiter->copy->state) -
+						      unwind_address(&entry->copy->state) -
 						      attempt.blocked_in->start;
 		if (user->end == WALK_NEEDS_TABLE)
 			user->end = WALK_NO_ROOM_FOR_COPY;
-		stack_copy_free(TAKE_PTR(waiter->copy));
+		stack_copy_free(TAKE_PTR(entry->copy));
 	}
 	for (size_t i = 0; user && i < user->count; i++)
 		if (!is_ready(&attempt, modules_find(pending->modules, frame_file(user->frames[i])),
 			      NULL))
 			return false;
-	waiter->awaited = AWAITS_RUNTIME;
+	entry->awaited = AWAITS_RUNTIME;
 	return runtimes_are_ready(modules_runtimes(pending->modules), user,
-				  waiter->sample.event.time_ns);
+				  entry->sample.event.time_ns);
 }
 
-static void release(struct waiter *waiter)
+static void release(struct entry *entry)
 {
-	raw_stack_unref(waiter->sample.user);
-	raw_stack_unref(waiter->sample.kernel);
-	raw_stack_unref(waiter->sample.waker);
-	stack_copy_free(waiter->copy);
+	raw_stack_unref(entry->sample.user);
+	raw_stack_unref(entry->sample.kernel);
+	raw_stack_unref(entry->sample.waker);
+	stack_copy_free(entry->copy);
 }
 
-static void dismiss(struct pending_samples *pending, struct waiter *waiter)
+static void remove_entry(struct pending_samples *pending, struct entry *entry)
 {
-	TAILQ_REMOVE(&pending->waiters, waiter, link);
-	pending->bytes -= waiter->bytes;
-	*share_of(pending, waiter) -= waiter->bytes;
-	release(waiter);
-	free(waiter);
+	TAILQ_REMOVE(&pending->entries, entry, link);
+	pending->bytes -= entry->bytes;
+	*share_of(pending, entry) -= entry->bytes;
+	release(entry);
+	free(entry);
 }
 
 void pending_samples_admit(struct pending_samples *pending, const struct raw_sample *sample,
 			   struct stack_copy *copy)
 {
-	struct session *session = sessions_find(pending->sessions, sample->event.session);
-	struct waiter waiter = { .sample = *sample, .copy = copy };
+	struct entry entry = { .sample = *sample, .copy = copy };
 
-	waiter.sample.user =
+	entry.sample.user =
 		copy ? duplicate(sample->user, WALK_MAX_FRAMES) : raw_stack_ref(sample->user);
-	raw_stack_ref(waiter.sample.kernel);
-	raw_stack_ref(waiter.sample.waker);
+	raw_stack_ref(entry.sample.kernel);
+	raw_stack_ref(entry.sample.waker);
 
-	if (advance(pending, &waiter)) {
-		session_deliver(session, &waiter.sample);
-	} else if (fullness(pending, &waiter) > MAX_BYTES) {
-		session_lose(session, &sample->event, LOSS_BACKLOG);
+	if (advance(pending, &entry)) {
+		pending->sink->add(pending->sink->context, &entry.sample);
+	} else if (fullness(pending, &entry) > MAX_BYTES) {
+		pending->sink->lose(pending->sink->context, &sample->event, LOSS_BACKLOG);
 	} else {
-		struct waiter *kept = memcpy(xcalloc(1, sizeof(waiter)), &waiter, sizeof(waiter));
+		struct entry *kept = memcpy(xcalloc(1, sizeof(entry)), &entry, sizeof(entry));
 
 		if (kept->copy)
 			read_ahead(pending->modules, kept);
-		TAILQ_INSERT_TAIL(&pending->waiters, kept, link);
+		TAILQ_INSERT_TAIL(&pending->entries, kept, link);
 		charge(pending, kept);
 		return;
 	}
-	release(&waiter);
+	release(&entry);
+}
+
+static bool is_wanted(const struct pending_samples *pending, const struct entry *entry)
+{
+	return pending->sink->has_session(pending->sink->context, entry->sample.event.session);
 }
 
 static void on_module_ready(void *context, u32 id)
 {
 	struct pending_samples *pending = context;
 
-	for (struct waiter *waiter = TAILQ_FIRST(&pending->waiters), *next; waiter; waiter = next) {
-		struct session *session =
-			sessions_find(pending->sessions, waiter->sample.event.session);
-
-		next = TAILQ_NEXT(waiter, link);
-		if (!session || waiter->awaited != id)
+	for (struct entry *entry = TAILQ_FIRST(&pending->entries), *next; entry; entry = next) {
+		next = TAILQ_NEXT(entry, link);
+		if (entry->awaited != id || !is_wanted(pending, entry))
 			continue;
 
-		bool had_copy = waiter->copy;
+		bool had_copy = entry->copy;
 
-		if (!advance(pending, waiter)) {
+		if (!advance(pending, entry)) {
 			if (had_copy)
-				charge(pending, waiter);
+				charge(pending, entry);
 			continue;
 		}
-		session_deliver(session, &waiter->sample);
-		dismiss(pending, waiter);
+		pending->sink->add(pending->sink->context, &entry->sample);
+		remove_entry(pending, entry);
 	}
 }
 
@@ -236,26 +237,26 @@ static void mark_in_use(const struct pending_samples *pending, u64 frame, u64 no
 
 void pending_samples_sweep(struct pending_samples *pending, u64 now)
 {
-	for (struct waiter *waiter = TAILQ_FIRST(&pending->waiters), *next; waiter; waiter = next) {
-		next = TAILQ_NEXT(waiter, link);
-		if (!sessions_find(pending->sessions, waiter->sample.event.session)) {
-			dismiss(pending, waiter);
+	for (struct entry *entry = TAILQ_FIRST(&pending->entries), *next; entry; entry = next) {
+		next = TAILQ_NEXT(entry, link);
+		if (!is_wanted(pending, entry)) {
+			remove_entry(pending, entry);
 			continue;
 		}
-		for (size_t i = 0; i < waiter->sample.user->count; i++)
-			mark_in_use(pending, waiter->sample.user->frames[i], now);
-		for (size_t i = 0; waiter->copy && i < waiter->copy->mappings.count; i++)
-			mark_in_use(pending, waiter->copy->mappings.items[i].first_frame, now);
+		for (size_t i = 0; i < entry->sample.user->count; i++)
+			mark_in_use(pending, entry->sample.user->frames[i], now);
+		for (size_t i = 0; entry->copy && i < entry->copy->mappings.count; i++)
+			mark_in_use(pending, entry->copy->mappings.items[i].first_frame, now);
 	}
 }
 
-struct pending_samples *pending_samples_new(struct modules *modules, struct sessions *sessions)
+struct pending_samples *pending_samples_new(struct modules *modules, const struct sample_sink *sink)
 {
 	struct pending_samples *pending = xcalloc(1, sizeof(*pending));
 
 	pending->modules = modules;
-	pending->sessions = sessions;
-	TAILQ_INIT(&pending->waiters);
+	pending->sink = sink;
+	TAILQ_INIT(&pending->entries);
 	modules_on_ready(modules, on_module_ready, pending);
 	perf_maps_on_read(modules_runtimes(modules)->perf_maps, on_perf_map_read, pending);
 	return pending;
@@ -267,9 +268,9 @@ void pending_samples_free(struct pending_samples *pending)
 		return;
 	modules_on_ready(pending->modules, NULL, NULL);
 	perf_maps_on_read(modules_runtimes(pending->modules)->perf_maps, NULL, NULL);
-	for (struct waiter *waiter = TAILQ_FIRST(&pending->waiters), *next; waiter; waiter = next) {
-		next = TAILQ_NEXT(waiter, link);
-		dismiss(pending, waiter);
+	for (struct entry *entry = TAILQ_FIRST(&pending->entries), *next; entry; entry = next) {
+		next = TAILQ_NEXT(entry, link);
+		remove_entry(pending, entry);
 	}
 	free(pending);
 }

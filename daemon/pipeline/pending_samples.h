@@ -1,13 +1,15 @@
 /* Hands samples to their sessions, holding back those whose binaries are still being read. */
 #pragma once
 
-#include "daemon/sessions/sessions.h"
+#include "daemon/modules/modules.h"
 #include "daemon/pipeline/copy_walk.h"
+#include "daemon/pipeline/sample_sink.h"
 
 struct pending_samples;
 
 /* An empty room. */
-struct pending_samples *pending_samples_new(struct modules *modules, struct sessions *sessions);
+struct pending_samples *pending_samples_new(struct modules *modules,
+					    const struct sample_sink *sink);
 
 /* Frees a room and the samples in it, or NULL. */
 void pending_samples_free(struct pending_samples *pending);

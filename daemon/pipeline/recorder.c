@@ -13,7 +13,7 @@
 #define MAX_SEGMENT_MEMORY (128 * MIB)
 
 struct recorder {
-	const struct kernel *kernel;
+	const struct kallsyms_handles *kallsyms;
 	const struct modules *modules;
 	u64 to_epoch_ns; /* fixed, so that a step of the clock misorders nothing */
 	struct profile *profile;
@@ -48,8 +48,9 @@ static void start_segment(struct recorder *recorder, const struct recording_info
 {
 	struct profile *profile = recorder->profile = new_profile(recorder, info);
 
-	recorder->symbolizer = symbolizer_new(profile, recorder->kernel, recorder->modules);
-	recorder->wall_samples = wall_samples_new(profile, recorder->symbolizer, recorder->kernel);
+	recorder->symbolizer = symbolizer_new(profile, recorder->kallsyms, recorder->modules);
+	recorder->wall_samples =
+		wall_samples_new(profile, recorder->symbolizer, recorder->kallsyms);
 	symbolizer_keep_origins(recorder->symbolizer, recorder->origins);
 	if (recorder->viewer) {
 		recorder->shown = new_profile(recorder, info);
@@ -86,12 +87,13 @@ void recorder_renew(struct recorder *recorder, u64 to_epoch_ns)
 	renew_segment(recorder);
 }
 
-struct recorder *recorder_new(const struct recording_info *info, const struct kernel *kernel,
+struct recorder *recorder_new(const struct recording_info *info,
+			      const struct kallsyms_handles *kallsyms,
 			      const struct modules *modules)
 {
 	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 
-	recorder->kernel = kernel;
+	recorder->kallsyms = kallsyms;
 	recorder->modules = modules;
 	recorder->viewer = info->viewer;
 	recorder->origins = info->origins;

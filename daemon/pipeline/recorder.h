@@ -1,9 +1,9 @@
 /* Gathers a session's samples in a profile, and encodes them as snapshots, in bounded memory. */
 #pragma once
 
-#include "daemon/pipeline/symbols/symbolizer.h"
 #include "daemon/pipeline/raw_sample.h"
 #include "daemon/pipeline/sample_counters.h"
+#include "daemon/pipeline/symbols/symbolizer.h"
 #include "lib/encoding/encoder.h"
 
 struct recording_info {
@@ -19,7 +19,8 @@ struct recording_info {
 struct recorder;
 
 /* An empty recording. */
-struct recorder *recorder_new(const struct recording_info *info, const struct kernel *kernel,
+struct recorder *recorder_new(const struct recording_info *info,
+			      const struct kallsyms_handles *kallsyms,
 			      const struct modules *modules);
 
 /* Frees a recorder, or NULL. */

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "daemon/pipeline/copies.h"
-#include "daemon/pipeline/stack_store.h"
 #include "daemon/pipeline/pending_samples.h"
+#include "daemon/pipeline/stack_store.h"
 #include "lib/base/io.h"
 
 #define SWEEP_INTERVAL_NS (2 * NS_PER_SEC)
@@ -16,7 +16,7 @@
 
 struct ring_reader {
 	struct modules *modules;
-	struct sessions *sessions;
+	const struct sample_sink *sink;
 	struct ring_buffer *ring;
 	sd_event_source *reader, *next_turn, *sweeper;
 	struct stack_store *stacks;
@@ -28,7 +28,8 @@ struct ring_reader {
 static void handle_sample(struct ring_reader *ring_reader, const struct sample_event *event,
 			  size_t size, struct stack_copy *copy)
 {
-	struct session *session = sessions_find(ring_reader->sessions, event->session);
+	const struct sample_sink *sink = ring_reader->sink;
+	bool is_wanted = sink->has_session(sink->context, event->session);
 	struct raw_sample sample = {};
 
 	memcpy(&sample.event, event, MIN(size, sizeof(*event)));
@@ -47,11 +48,11 @@ static void handle_sample(struct ring_reader *ring_reader, const struct sample_e
 	bool complete =
 		!event->user_stack == !sample.user && !event->kernel_stack == !sample.kernel;
 
-	if (!session || !complete) {
+	if (!is_wanted || !complete) {
 		stack_copy_free(copy);
-		if (session)
-			session_lose(session, &sample.event, LOSS_STACK_MAP);
-	} else if (copy || !session_deliver_known(session, &sample)) {
+		if (is_wanted)
+			sink->lose(sink->context, &sample.event, LOSS_STACK_MAP);
+	} else if (copy || !sink->add_known(sink->context, &sample)) {
 		pending_samples_admit(ring_reader->pending, &sample, copy);
 	}
 }
@@ -80,23 +81,12 @@ static void handle_event(struct ring_reader *ring_reader, const void *event, siz
 		handle_sample(ring_reader, &copied->sample, sizeof(copied->sample),
 			      copies_finish(&ring_reader->copies, copied));
 		break;
-	case EVENT_THREAD_EXIT:
-	case EVENT_THREAD_FREED:
-	case EVENT_THREAD_EXEC:
-	case EVENT_THREAD_USAGE:
-		sessions_handle_thread(ring_reader->sessions, event);
-		break;
 	case EVENT_BLOB:
 	case EVENT_JIT:
 		runtimes_handle(modules_runtimes(ring_reader->modules), event, size);
 		break;
-	case EVENT_CGROUP:
-		sessions_handle_cgroup(ring_reader->sessions, event);
-		break;
-	case EVENT_HOTPLUG:
-		sessions_handle_hotplug(ring_reader->sessions);
-		break;
 	default:
+		ring_reader->sink->handle_event(ring_reader->sink->context, event);
 		break;
 	}
 }
@@ -109,10 +99,8 @@ static int on_event(void *context, void *event, size_t size)
 	return --ring_reader->events_left > 0 ? 0 : -EAGAIN;
 }
 
-static bool drain(void *context)
+bool ring_reader_drain(struct ring_reader *ring_reader)
 {
-	struct ring_reader *ring_reader = context;
-
 	ring_reader->events_left = EVENTS_PER_TURN;
 	if (ring_buffer__consume(ring_reader->ring) == -EAGAIN)
 		timer_set(ring_reader->next_turn, 0);
@@ -124,13 +112,13 @@ static bool drain(void *context)
 static int on_readable(UNUSED sd_event_source *source, UNUSED int fd, UNUSED u32 events,
 		       void *context)
 {
-	drain(context);
+	ring_reader_drain(context);
 	return 0;
 }
 
 static int on_next_turn(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
 {
-	drain(context);
+	ring_reader_drain(context);
 	return 0;
 }
 
@@ -140,7 +128,7 @@ static int on_sweep(UNUSED sd_event_source *source, UNUSED uint64_t time, void *
 	u64 now = now_ns();
 
 	/* What is still in the ring may refer to what looks unused. */
-	if (!drain(ring_reader))
+	if (!ring_reader_drain(ring_reader))
 		return 0;
 	pending_samples_sweep(ring_reader->pending, now);
 
@@ -151,27 +139,26 @@ static int on_sweep(UNUSED sd_event_source *source, UNUSED uint64_t time, void *
 	return 0;
 }
 
-struct ring_reader *ring_reader_new(sd_event *loop, const struct kernel *kernel,
-				    struct modules *modules, struct sessions *sessions)
+struct ring_reader *ring_reader_new(sd_event *loop, const struct ring_handles *bpf,
+				    struct modules *modules, const struct sample_sink *sink)
 {
 	struct ring_reader *ring_reader = xcalloc(1, sizeof(*ring_reader));
 
-	ring_reader->ring = ring_buffer__new(kernel->ring, on_event, ring_reader, NULL);
+	ring_reader->ring = ring_buffer__new(bpf->map, on_event, ring_reader, NULL);
 	if (!ring_reader->ring) {
 		log_info("cannot map the ring buffer: %s", strerror(errno));
 		free(ring_reader);
 		return NULL;
 	}
 	ring_reader->modules = modules;
-	ring_reader->sessions = sessions;
-	ring_reader->stacks = stack_store_new(kernel->stack_map);
-	ring_reader->pending = pending_samples_new(modules, sessions);
+	ring_reader->sink = sink;
+	ring_reader->stacks = stack_store_new(bpf->stack_map);
+	ring_reader->pending = pending_samples_new(modules, sink);
 	ring_reader->next_turn = timer_new(loop, on_next_turn, ring_reader);
 	ring_reader->sweeper = timer_new(loop, on_sweep, ring_reader);
-	ring_reader->reader = reader_new(loop, kernel->ring, on_readable, ring_reader);
+	ring_reader->reader = reader_new(loop, bpf->map, on_readable, ring_reader);
 	/* Only on BPF's wake-ups: with events always arriving, the level would never fall. */
 	sd_event_source_set_io_events(ring_reader->reader, EPOLLIN | EPOLLET);
-	sessions_on_snapshot(sessions, drain, ring_reader);
 	return ring_reader;
 }
 
@@ -179,7 +166,6 @@ void ring_reader_free(struct ring_reader *ring_reader)
 {
 	if (!ring_reader)
 		return;
-	sessions_on_snapshot(ring_reader->sessions, NULL, NULL);
 	sd_event_source_disable_unref(ring_reader->reader);
 	sd_event_source_disable_unref(ring_reader->next_turn);
 	sd_event_source_disable_unref(ring_reader->sweeper);

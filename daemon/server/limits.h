@@ -1,6 +1,7 @@
 /* What an ordinary user may ask for, and how much of the daemon all of them may take up. */
 #pragma once
 
+#include "daemon/base/access.h"
 #include "daemon/sessions/sessions.h"
 
 #define MAX_USER_RATE 2000
@@ -24,8 +25,3 @@ int limits_check(enum resource resource, struct occupancy taken, bool privileged
 
 /* Whether an ordinary user may make this recording; the same results. */
 int limits_check_request(const struct session_request *request, struct error *error);
-
-/* How to get what only the privileged have, for the end of a message. */
-#define BECOME_PRIVILEGED                                                                          \
-	"use sudo, or join the group " ACCESS_GROUP " with \"sudo usermod -aG " ACCESS_GROUP       \
-	" $USER\" and log in again"

@@ -38,8 +38,8 @@ static bool is_short(const struct memory_limit *memory_limit)
 {
 	const struct worker_setup *setup = memory_limit->service->setup;
 	u64 used = anonymous_bytes(memory_limit) +
-		   modules_arena_bytes(memory_limit->service->modules) + setup->kernel->ring_size +
-		   UNSEEN_BYTES + setup->kernel->cpus * UNSEEN_BYTES_PER_CPU;
+		   modules_arena_bytes(memory_limit->service->modules) + setup->bpf->ring.size +
+		   UNSEEN_BYTES + setup->bpf->cpus * UNSEEN_BYTES_PER_CPU;
 
 	return used > setup->config->memory - setup->config->memory / SPARE_PARTS;
 }

@@ -1,6 +1,6 @@
 /* A session's part in the kernel's accounting: thread scans, and the reports of single threads. */
-#include "daemon/sessions/thread_scan.h"
 #include "daemon/sessions/internal.h"
+#include "daemon/sessions/thread_scan.h"
 #include "lib/base/io.h"
 
 /* A thread scan visits every thread of the machine, so where that takes long it is taken less
@@ -48,8 +48,7 @@ void sessions_handle_thread(struct sessions *sessions, const struct thread_event
 static void count_steal(struct session *session)
 {
 	const struct sessions *sessions = session->sessions;
-	struct steal steal =
-		steal_read(&session->steal, sessions->cpu_times, sessions->kernel->cpus);
+	struct steal steal = steal_read(&session->steal, sessions->cpu_times, sessions->bpf->cpus);
 
 	recorder_count(session->recorder, COUNTER_BUSY, steal.busy_ns);
 	recorder_count(session->recorder, COUNTER_STEAL, steal.steal_ns);
@@ -90,7 +89,7 @@ void accounting_scan(struct session *session)
 	u64 cost_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID), time_ns = session_reached_ns(session);
 	u64 spacing = session->is_watched ? WATCHED_SCAN_SPACING : SCAN_SPACING;
 
-	if (thread_scan_run(&scan, session->sessions->kernel, session->id) < 0)
+	if (thread_scan_run(&scan, &session->sessions->bpf->scan, session->id) < 0)
 		return;
 	if (!session->scan_ns)
 		recorder_count(session->recorder, COUNTER_USAGE_LAG,
@@ -106,13 +105,13 @@ void accounting_final_scan(struct session *session)
 	struct sessions *sessions = session->sessions;
 	CLEANUP(thread_scan_release) struct thread_scan scan;
 
-	if (thread_scan_run(&scan, sessions->kernel, session->id) < 0)
+	if (thread_scan_run(&scan, &sessions->bpf->scan, session->id) < 0)
 		return;
 	recorder_count(session->recorder, COUNTER_USAGE_LAG,
 		       MIN(now_ns() - session->state->until_ns,
 			   PERIODS_TO_A_SAMPLE * session->state->period_ns));
 	for (int turn = 0; turn < MAX_TURNS_TO_DRAIN; turn++)
-		if (sessions->drain(sessions->drain_context))
+		if (ring_reader_drain(sessions->ring_reader))
 			break;
 	add_scan(session, &scan, session->state->until_ns);
 }

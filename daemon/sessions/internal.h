@@ -2,14 +2,14 @@
 #pragma once
 
 #include "daemon/sessions/clocks.h"
-#include "daemon/sessions/thread_usage.h"
 #include "daemon/sessions/sessions.h"
 #include "daemon/sessions/steal.h"
+#include "daemon/sessions/thread_usage.h"
 #include "daemon/sessions/wall.h"
 
 struct sessions {
 	sd_event *loop;
-	const struct kernel *kernel;
+	const struct bpf_handles *bpf;
 	const struct modules *modules;
 	int channel;
 	int cpu_times; /* /proc/stat */
@@ -20,8 +20,8 @@ struct sessions {
 	struct thread_pool *probe_pool;
 	int probe_channel;
 	char host[HOST_NAME_MAX + 1];
-	bool (*drain)(void *context);
-	void *drain_context;
+	struct sample_sink sample_sink;
+	struct ring_reader *ring_reader;
 	u32 last_id;
 	struct session *slots[MAX_SESSIONS];
 	struct sample_counters past;
@@ -74,3 +74,15 @@ void accounting_final_scan(struct session *session);
 
 /* Adds the usage that is new to the recording. */
 void accounting_record_usage(struct session *session);
+
+/* Takes in the event of a thread that has exited or been freed. */
+void sessions_handle_thread(struct sessions *sessions, const struct thread_event *event);
+
+/* Takes a sample whose modules are ready. */
+void session_deliver(struct session *session, const struct raw_sample *sample);
+
+/* Takes a sample if it needs no look at its modules. */
+bool session_deliver_known(struct session *session, const struct raw_sample *sample);
+
+/* Counts a sample as lost. */
+void session_lose(struct session *session, const struct sample_event *event, enum loss loss);

@@ -92,7 +92,7 @@ void session_snapshot(struct session *session, bool last)
 
 struct sample_counters session_catch_up(struct session *session)
 {
-	session->sessions->drain(session->sessions->drain_context);
+	ring_reader_drain(session->sessions->ring_reader);
 	count_ring_losses(session);
 	if (session->clocks.idle_work == IDLE_SHARED && session->state->throttled_idle) {
 		session->clocks.idle_work = IDLE_APART;
@@ -266,7 +266,7 @@ static void prepare(struct session *session, const struct session_request *reque
 		.origins = request->is_history || request->target.viewer ? sessions->cgroups : NULL,
 	};
 
-	session->recorder = recorder_new(&info, sessions->kernel, sessions->modules);
+	session->recorder = recorder_new(&info, &sessions->bpf->kallsyms, sessions->modules);
 	session->duration_ns = request->duration_ns;
 	session->is_watched = request->watched && !request->target.viewer;
 	session->state->period_ns = info.period_ns;
@@ -286,18 +286,18 @@ static int attach(struct session *session, const struct session_request *request
 		  struct error *error)
 {
 	struct sessions *sessions = session->sessions;
-	const struct kernel *kernel = sessions->kernel;
-	int r = target_install(&request->target, kernel, session->id, error);
+	int r = target_install(&request->target, &sessions->bpf->targets, session->id, error);
 
 	session->clocks = (struct clocks){ .session = session->id, .rate = request->rate };
 	if (sessions->sees_idle_task && target_may_want_idle(&request->target))
 		session->clocks.idle_work = request->is_history ? IDLE_SHARED : IDLE_APART;
-	r = r ?: clocks_start(&session->clocks, sessions->channel, kernel->cpus, error);
+	r = r ?: clocks_start(&session->clocks, sessions->channel, sessions->bpf->cpus, error);
 	if (r == 0 && request->count.globs.count) {
 		/* For the counter's thread scan. With an empty window, nothing is sampled. */
 		session->state->id = session->id;
-		session->counter = counter_start(&request->count, kernel, session->id,
-						 sessions->probe_pool, sessions->probe_channel);
+		session->counter =
+			counter_start(&request->count, &sessions->bpf->calls, session->id,
+				      sessions->probe_pool, sessions->probe_channel);
 		session->state->id = 0;
 		session->state->counts_calls = true;
 	}
@@ -307,7 +307,6 @@ static int attach(struct session *session, const struct session_request *request
 struct session *session_start(struct sessions *sessions, const struct session_request *request,
 			      const struct session_sink *sink, struct error *error)
 {
-	const struct kernel *kernel = sessions->kernel;
 	u32 id = sessions_choose_id(sessions);
 
 	if (!id) {
@@ -322,7 +321,8 @@ struct session *session_start(struct sessions *sessions, const struct session_re
 	session->id = id;
 	session->description = xstrdup(request->description);
 	session->sink = *sink;
-	session->state = memset(&kernel->sessions[id % MAX_SESSIONS], 0, sizeof(*session->state));
+	session->state = memset(&sessions->bpf->sessions.states[id % MAX_SESSIONS], 0,
+				sizeof(*session->state));
 	session->state->is_history = request->is_history;
 	sessions_set_slot(sessions, id, session);
 	if (attach(session, request, error) < 0) {
@@ -348,7 +348,7 @@ void session_free(struct session *session)
 	clocks_stop(&session->clocks);
 	wall_leave(sessions->wall, session->id);
 	counter_free(session->counter);
-	target_remove(sessions->kernel, session->id);
+	target_remove(&sessions->bpf->targets, session->id);
 	if (session->recorder) {
 		write_off_the_rest(session);
 

@@ -1,8 +1,9 @@
 /* The recordings under way. Each has its own clock events and filter, so none disturbs another. */
 #pragma once
 
-#include "daemon/sessions/calls/counter.h"
 #include "daemon/pipeline/recorder.h"
+#include "daemon/pipeline/ring_reader.h"
+#include "daemon/sessions/calls/counter.h"
 #include "daemon/sessions/target.h"
 
 enum stop_reason {
@@ -50,14 +51,17 @@ struct sessions;
 struct session;
 
 /* No sessions yet. */
-struct sessions *sessions_new(sd_event *loop, const struct kernel *kernel,
+struct sessions *sessions_new(sd_event *loop, const struct bpf_handles *bpf,
 			      const struct modules *modules, const int *channels);
 
 /* Frees the registry, whose sessions must have been freed; or NULL. */
 void sessions_free(struct sessions *sessions);
 
-/* Sets what to call before each snapshot, to bring in events; it says whether that was all. */
-void sessions_on_snapshot(struct sessions *sessions, bool (*drain)(void *context), void *context);
+/* What passes the pipeline's samples and events on to the sessions. */
+const struct sample_sink *sessions_sample_sink(const struct sessions *sessions);
+
+/* Sets the ring reader to drain before each snapshot. Call it before any session starts. */
+void sessions_set_ring_reader(struct sessions *sessions, struct ring_reader *ring_reader);
 
 /* The session with an id, or NULL. */
 struct session *sessions_find(const struct sessions *sessions, u32 id);
@@ -67,15 +71,6 @@ const struct session *sessions_at(const struct sessions *sessions, u32 slot);
 
 /* What became of the samples of the sessions that are over. */
 struct sample_counters sessions_past_counters(const struct sessions *sessions);
-
-/* Takes in the event of a thread that has exited or been freed. */
-void sessions_handle_thread(struct sessions *sessions, const struct thread_event *event);
-
-/* Takes in a cgroup that BPF has announced. */
-void sessions_handle_cgroup(struct sessions *sessions, const struct cgroup_event *event);
-
-/* Takes note that a CPU is coming or going. */
-void sessions_handle_hotplug(struct sessions *sessions);
 
 /* Starts sampling; NULL, and why for the user, if it cannot. */
 struct session *session_start(struct sessions *sessions, const struct session_request *request,
@@ -98,12 +93,3 @@ void session_free(struct session *session);
 
 /* The state of a session. */
 struct session_summary session_summary(const struct session *session);
-
-/* Takes a sample whose modules are ready. */
-void session_deliver(struct session *session, const struct raw_sample *sample);
-
-/* Takes a sample if it needs no look at its modules. */
-bool session_deliver_known(struct session *session, const struct raw_sample *sample);
-
-/* Counts a sample as lost. */
-void session_lose(struct session *session, const struct sample_event *event, enum loss loss);

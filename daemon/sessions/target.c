@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "daemon/sessions/thread_scan.h"
 #include "daemon/sessions/name_pattern.h"
+#include "daemon/sessions/thread_scan.h"
 #include "lib/base/pool.h"
 #include "lib/protocol/message.h"
 #include "lib/protocol/unit.h"
@@ -57,7 +57,7 @@ static int check_found(const struct wanted *wanted, const struct target *target,
 }
 
 /* The filter takes global ids with start times, so a reused id never matches. */
-static int install_ids(const struct target *target, const struct kernel *kernel, u32 session,
+static int install_ids(const struct target *target, const struct target_handles *bpf, u32 session,
 		       struct error *error)
 {
 	AUTO_POOL struct pool wanted = { .key_size = sizeof(u32),
@@ -66,7 +66,7 @@ static int install_ids(const struct target *target, const struct kernel *kernel,
 	u32 role = target->kind != TARGET_DESCENDANTS ? ROLE_MEMBER
 		   : target->is_launched	      ? ROLE_LAUNCHED
 						      : ROLE_LAUNCHER;
-	int r = thread_scan_run(&scan, kernel, 0);
+	int r = thread_scan_run(&scan, &bpf->scan, 0);
 
 	if (r < 0)
 		return error_set(error, r, "cannot list the threads: %s", strerror(-r));
@@ -94,7 +94,7 @@ static int install_ids(const struct target *target, const struct kernel *kernel,
 		struct target_key key = { session, one->thread->global_tid,
 					  one->thread->task.start_ns };
 
-		r = bpf_map_update_elem(kernel->targets, &key, &role, BPF_ANY);
+		r = bpf_map_update_elem(bpf->map, &key, &role, BPF_ANY);
 		if (r < 0)
 			return error_set(error, r, "cannot add %u to the kernel's filter: %s",
 					 one->id, strerror(-r));
@@ -120,10 +120,10 @@ static int install_unit(const struct target *target, struct unit_pattern *patter
 	return 0;
 }
 
-int target_install(const struct target *target, const struct kernel *kernel, u32 session,
+int target_install(const struct target *target, const struct target_handles *bpf, u32 session,
 		   struct error *error)
 {
-	struct session_state *state = &kernel->sessions[session % MAX_SESSIONS];
+	struct session_state *state = &bpf->sessions[session % MAX_SESSIONS];
 
 	state->kind = target->kind;
 	state->viewer = target->viewer;
@@ -134,20 +134,20 @@ int target_install(const struct target *target, const struct kernel *kernel, u32
 		return error_set(error, -EINVAL,
 				 "no name can match \"%s\": the kernel keeps only %d bytes of one",
 				 target->glob, TASK_NAME_SIZE - 1);
-	return target->ids.count ? install_ids(target, kernel, session, error) : 0;
+	return target->ids.count ? install_ids(target, bpf, session, error) : 0;
 }
 
-void target_remove(const struct kernel *kernel, u32 session)
+void target_remove(const struct target_handles *bpf, u32 session)
 {
 	VECTOR(struct target_key) keys = {};
 	struct target_key key;
 
 	/* When BPF deletes the key in hand, the listing starts over. */
-	for (const void *previous = NULL;
-	     bpf_map_get_next_key(kernel->targets, previous, &key) == 0; previous = &key)
+	for (const void *previous = NULL; bpf_map_get_next_key(bpf->map, previous, &key) == 0;
+	     previous = &key)
 		if (key.session == session)
 			VECTOR_PUSH(&keys, key);
 	for (size_t i = 0; i < keys.count; i++)
-		bpf_map_delete_elem(kernel->targets, &keys.items[i]);
+		bpf_map_delete_elem(bpf->map, &keys.items[i]);
 	free(keys.items);
 }

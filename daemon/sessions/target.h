@@ -1,7 +1,7 @@
 /* What a session samples, and how BPF is told. */
 #pragma once
 
-#include "daemon/monitor/kernel.h"
+#include "daemon/ipc/bpf_handles.h"
 #include "lib/base/alloc.h"
 #include "lib/base/log.h"
 
@@ -16,8 +16,8 @@ struct target {
 };
 
 /* Sets up the kernel's filter for a session; 0, or a negative errno and why for the user. */
-int target_install(const struct target *target, const struct kernel *kernel, u32 session,
+int target_install(const struct target *target, const struct target_handles *bpf, u32 session,
 		   struct error *error);
 
 /* Removes a session's entries from the kernel's filter. */
-void target_remove(const struct kernel *kernel, u32 session);
+void target_remove(const struct target_handles *bpf, u32 session);

@@ -5,14 +5,14 @@
 
 #define READ_SIZE (32 * KIB)
 
-int thread_scan_run(struct thread_scan *scan, const struct kernel *kernel, u32 session)
+int thread_scan_run(struct thread_scan *scan, const struct thread_scan_handles *bpf, u32 session)
 {
-	AUTO_CLOSE int iterator = bpf_iter_create(kernel->census);
+	AUTO_CLOSE int iterator = bpf_iter_create(bpf->iterator);
 
 	*scan = (struct thread_scan){};
 	if (iterator < 0)
 		return take_fd(&iterator);
-	*kernel->census_session = session;
+	*bpf->session = session;
 	for (;;) {
 		ssize_t got = read(iterator, buffer_reserve(&scan->bytes, READ_SIZE), READ_SIZE);
 

@@ -1,7 +1,7 @@
 /* Lists the living threads, with the kernel's accounting of each. */
 #pragma once
 
-#include "daemon/monitor/kernel.h"
+#include "daemon/ipc/bpf_handles.h"
 #include "lib/base/buffer.h"
 
 struct thread_scan {
@@ -11,7 +11,7 @@ struct thread_scan {
 };
 
 /* Lists the threads that a session wants, or for 0 all that are visible; 0 or a negative errno. */
-int thread_scan_run(struct thread_scan *scan, const struct kernel *kernel, u32 session);
+int thread_scan_run(struct thread_scan *scan, const struct thread_scan_handles *bpf, u32 session);
 
 /* Frees the list. */
 void thread_scan_release(struct thread_scan *scan);

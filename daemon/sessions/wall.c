@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "daemon/ipc/channel.h"
 #include "daemon/base/thread_pool.h"
+#include "daemon/ipc/channel.h"
 #include "lib/base/alloc.h"
 #include "lib/base/io.h"
 
@@ -21,25 +21,26 @@
 
 struct round {
 	struct job job;
-	const struct kernel *kernel;
+	const struct wall_handles *bpf;
 	struct inspection inspection;
 	u64 next_ns;
 };
 
 struct wall {
-	const struct kernel *kernel;
-	int channel;
+	const struct wall_handles *bpf;
+	int cpus, channel;
 	struct thread_pool *inspector;
 	VECTOR(int) hooks;
 	VECTOR(void *) doorbells;
 	struct round *rounds[MAX_WALL_SESSIONS];
 };
 
-struct wall *wall_new(const struct kernel *kernel, int channel)
+struct wall *wall_new(const struct wall_handles *bpf, int cpus, int channel)
 {
 	struct wall *wall = xcalloc(1, sizeof(*wall));
 
-	wall->kernel = kernel;
+	wall->bpf = bpf;
+	wall->cpus = cpus;
 	wall->channel = channel;
 	wall->inspector = thread_pool_new("thprofd-waits");
 	return wall;
@@ -79,7 +80,7 @@ static int ask_for(const struct wall *wall, enum request_type type, u32 number)
 
 static int open_doorbells(struct wall *wall)
 {
-	for (int cpu = 0; cpu < wall->kernel->cpus; cpu++) {
+	for (int cpu = 0; cpu < wall->cpus; cpu++) {
 		AUTO_CLOSE int event = ask_for(wall, REQUEST_DOORBELL, cpu);
 
 		if (event == -ENODEV) /* it is offline */
@@ -126,7 +127,7 @@ static u32 find_slot(const struct wall *wall, u32 session)
 {
 	u32 slot = 0;
 
-	while (slot < MAX_WALL_SESSIONS && wall->kernel->wall_sessions[slot] != session)
+	while (slot < MAX_WALL_SESSIONS && wall->bpf->wall_sessions[slot] != session)
 		slot++;
 	return slot;
 }
@@ -135,8 +136,8 @@ int wall_join(struct wall *wall, u32 session, struct error *error)
 {
 	u32 slot = find_slot(wall, 0);
 
-	if (wall->kernel->wall_failure.text[0])
-		return error_set(error, -EOPNOTSUPP, "%s", wall->kernel->wall_failure.text);
+	if (wall->bpf->failure.text[0])
+		return error_set(error, -EOPNOTSUPP, "%s", wall->bpf->failure.text);
 	if (slot == MAX_WALL_SESSIONS)
 		return error_set(
 			error, -EBUSY,
@@ -150,8 +151,8 @@ int wall_join(struct wall *wall, u32 session, struct error *error)
 		return error_set(error, r, "cannot attach to the scheduler's tracepoints: %s",
 				 strerror(-r));
 	}
-	wall->kernel->wall_sessions[slot] = session;
-	wall->kernel->sessions[session % MAX_SESSIONS].wall_slot = slot + 1;
+	wall->bpf->wall_sessions[slot] = session;
+	wall->bpf->sessions[session % MAX_SESSIONS].wall_slot = slot + 1;
 	return 0;
 }
 
@@ -161,10 +162,10 @@ void wall_leave(struct wall *wall, u32 session)
 
 	if (slot == MAX_WALL_SESSIONS)
 		return;
-	wall->kernel->wall_sessions[slot] = 0;
+	wall->bpf->wall_sessions[slot] = 0;
 	thread_pool_drop(wall->inspector, (struct job *)TAKE_PTR(wall->rounds[slot]));
 	for (slot = 0; slot < MAX_WALL_SESSIONS; slot++)
-		others |= wall->kernel->wall_sessions[slot];
+		others |= wall->bpf->wall_sessions[slot];
 	if (!others)
 		detach(wall);
 }
@@ -173,12 +174,12 @@ void wall_leave(struct wall *wall, u32 session)
 static void run_round(struct job *job)
 {
 	struct round *round = (struct round *)job;
-	AUTO_CLOSE int iterator = bpf_iter_create(round->kernel->inspector);
+	AUTO_CLOSE int iterator = bpf_iter_create(round->bpf->inspector);
 	u64 cost_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	char byte;
 
-	*round->kernel->inspection = round->inspection;
-	round->kernel->inspection->patient_until_ns = now_ns() + INTERPRETER_TIMEOUT_NS;
+	*round->bpf->inspection = round->inspection;
+	round->bpf->inspection->patient_until_ns = now_ns() + INTERPRETER_TIMEOUT_NS;
 	while (read(iterator, &byte, 1) < 0 && errno == EAGAIN && !job_is_dropped(job))
 		usleep(RING_PAUSE_US);
 	cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -204,7 +205,7 @@ bool wall_inspect(struct wall *wall, u32 session, bool is_over)
 	if (round && round->inspection.is_last)
 		return true;
 	if (!is_over && now_ns() < (round ? round->next_ns
-					  : wall->kernel->sessions[session % MAX_SESSIONS].from_ns +
+					  : wall->bpf->sessions[session % MAX_SESSIONS].from_ns +
 						    ROUND_INTERVAL_NS))
 		return false;
 
@@ -212,7 +213,7 @@ bool wall_inspect(struct wall *wall, u32 session, bool is_over)
 	round = wall->rounds[slot] = xcalloc(1, sizeof(*round));
 	*round = (struct round){
 		.job = { .run = run_round, .dispose = free_round },
-		.kernel = wall->kernel,
+		.bpf = wall->bpf,
 		.inspection = { .session = session, .is_last = is_over },
 	};
 	thread_pool_submit(wall->inspector, &round->job);

@@ -1,13 +1,13 @@
 /* What wall recordings share: the hooks on the scheduler, which are there only while one runs. */
 #pragma once
 
-#include "daemon/monitor/kernel.h"
+#include "daemon/ipc/bpf_handles.h"
 #include "lib/base/log.h"
 
 struct wall;
 
 /* Nothing attached yet. `channel` is the event loop's. */
-struct wall *wall_new(const struct kernel *kernel, int channel);
+struct wall *wall_new(const struct wall_handles *bpf, int cpus, int channel);
 
 /* Frees it, or NULL, once all sessions have left. */
 void wall_free(struct wall *wall);

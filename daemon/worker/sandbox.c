@@ -9,7 +9,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include "daemon/worker/worker.h"
+#include "daemon/ipc/worker_setup.h"
 
 static const int plain_calls[] = {
 	SCMP_SYS(accept4),

@@ -64,7 +64,7 @@ static int close_monitors_fds(const struct worker_setup *setup)
 {
 	fd_list kept = {};
 
-	kernel_list_worker_fds(setup->kernel, &kept);
+	bpf_handles_list_fds(setup->bpf, &kept);
 	for (int i = 0; i < CHANNEL_COUNT; i++)
 		VECTOR_PUSH(&kept, setup->channels[i]);
 	VECTOR_PUSH(&kept, setup->listener);
@@ -93,16 +93,16 @@ static int start(struct worker *worker, const struct worker_setup *setup)
 	if (r < 0)
 		return log_error(r, "cannot make an event loop: %s", strerror(-r));
 
-	worker->modules = modules_new(worker->loop, setup->kernel, setup->channels,
+	worker->modules = modules_new(worker->loop, &setup->bpf->modules, setup->channels,
 				      setup->quarantine, setup->config);
 	if (!worker->modules)
 		return -ENOMEM;
-	worker->sessions =
-		sessions_new(worker->loop, setup->kernel, worker->modules, setup->channels);
-	worker->ring_reader =
-		ring_reader_new(worker->loop, setup->kernel, worker->modules, worker->sessions);
+	worker->sessions = sessions_new(worker->loop, setup->bpf, worker->modules, setup->channels);
+	worker->ring_reader = ring_reader_new(worker->loop, &setup->bpf->ring, worker->modules,
+					      sessions_sample_sink(worker->sessions));
 	if (!worker->ring_reader)
 		return -ENOMEM;
+	sessions_set_ring_reader(worker->sessions, worker->ring_reader);
 	if (setup->config->state_directory[0]) {
 		worker->history = history_new(worker->loop, setup, worker->sessions);
 		if (!worker->history)

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "cli/sources/history/when.h"
-#include "daemon/history/segment.h"
 #include "daemon/history/selection.h"
+#include "daemon/ipc/segment.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

@@ -15,7 +15,7 @@
 #include <sys/mman.h>
 #include <sys/pidfd.h>
 
-#include "daemon/monitor/kernel.h"
+#include "daemon/ipc/bpf_handles.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
 
@@ -180,7 +180,7 @@ static bool send_stream(const struct stream *stream, const struct flood_bpf *obj
 			make_sample(stream, sent + i, &batch->samples[i]);
 		if (now_ns() < due_ns)
 			clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
-		if (kernel_run(bpf_program__fd(object->progs.send_batch)) < 0)
+		if (run_bpf_program(bpf_program__fd(object->progs.send_batch)) < 0)
 			return false;
 	}
 	printf("%llu\n", stream->samples * NS_PER_SEC / (now_ns() - start_ns));

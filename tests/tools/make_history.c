@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <math.h>
 
-#include "daemon/history/segment.h"
+#include "daemon/ipc/segment.h"
 #include "daemon/monitor/state.h"
 #include "lib/base/io.h"
 #include "lib/base/parse.h"

@@ -1,4 +1,4 @@
-#include "daemon/history/segment.h"
+#include "daemon/ipc/segment.h"
 #include "tests/unit/unit.h"
 
 #define S(seconds) ((seconds)*NS_PER_SEC)

@@ -99,8 +99,3 @@ void arch_go_add_edges(const u8 *code, size_t size, u64 offset, u32 frame_size,
 #else
 #define arch_go_add_edges(...) ((void)0)
 #endif
-
-#ifdef ARCH_SIGNS_RETURNS
-/* The bits of a return address that may hold its signature on this machine. */
-u64 arch_signature_bits(void);
-#endif

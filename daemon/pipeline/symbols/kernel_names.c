@@ -16,12 +16,12 @@ static bool is_bpf_program(const char *name)
 }
 
 /* The kernel writes "function", "function [module]", or the address if it has no symbol. */
-struct kernel_name kernel_name_of(const struct kernel *kernel, u64 address)
+struct kernel_name kernel_name_of(const struct kallsyms_handles *kallsyms, u64 address)
 {
-	char *text = kernel->name_query->name;
+	char *text = kallsyms->query->name;
 
-	kernel->name_query->address = address;
-	if (kernel_run(kernel->name_program) <= 0 || text_starts_with(text, "0x"))
+	kallsyms->query->address = address;
+	if (run_bpf_program(kallsyms->program) <= 0 || text_starts_with(text, "0x"))
 		return (struct kernel_name){ .module = "[kernel]" };
 	text[KERNEL_NAME_SIZE - 1] = '\0';
 

@@ -1,7 +1,7 @@
 /* Names kernel addresses, by asking the kernel. */
 #pragma once
 
-#include "daemon/monitor/kernel.h"
+#include "daemon/ipc/bpf_handles.h"
 
 struct kernel_name {
 	const char *function; /* NULL if the kernel has none; valid until the next call */
@@ -10,4 +10,4 @@ struct kernel_name {
 };
 
 /* The name of the code that is at an address now. */
-struct kernel_name kernel_name_of(const struct kernel *kernel, u64 address);
+struct kernel_name kernel_name_of(const struct kallsyms_handles *kallsyms, u64 address);

@@ -20,7 +20,7 @@ struct by_task {
 
 struct symbolizer {
 	struct profile *profile;
-	const struct kernel *kernel;
+	const struct kallsyms_handles *kallsyms;
 	const struct modules *modules;
 	const struct cgroups *origins;
 	struct pool threads;
@@ -30,13 +30,13 @@ struct symbolizer {
 	VECTOR(u32) path; /* the frames of the stack that is being named, outermost first */
 };
 
-struct symbolizer *symbolizer_new(struct profile *profile, const struct kernel *kernel,
+struct symbolizer *symbolizer_new(struct profile *profile, const struct kallsyms_handles *kallsyms,
 				  const struct modules *modules)
 {
 	struct symbolizer *symbolizer = xcalloc(1, sizeof(*symbolizer));
 
 	symbolizer->profile = profile;
-	symbolizer->kernel = kernel;
+	symbolizer->kallsyms = kallsyms;
 	symbolizer->modules = modules;
 	symbolizer->threads = POOL_KEYED(struct by_task, id);
 	stack_index_init(&symbolizer->index, profile);
@@ -299,7 +299,7 @@ static u32 kernel_frame(struct symbolizer *symbolizer, u64 address, bool *perman
 		return id;
 	}
 
-	struct kernel_name name = kernel_name_of(symbolizer->kernel, address);
+	struct kernel_name name = kernel_name_of(symbolizer->kallsyms, address);
 	AUTO_FREE char *function = demangle(name.function ?: UNKNOWN_NAME);
 	struct profile_frame frame = {
 		.function = add_function(symbolizer->profile,

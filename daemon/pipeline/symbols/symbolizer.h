@@ -1,15 +1,15 @@
 /* Turns raw stacks and task ids into those of one profile, and remembers the results. */
 #pragma once
 
+#include "daemon/base/raw_stack.h"
 #include "daemon/modules/modules.h"
 #include "daemon/pipeline/symbols/cgroups.h"
-#include "daemon/base/raw_stack.h"
 #include "lib/profile/profile.h"
 
 struct symbolizer;
 
 /* A symbolizer that adds to `profile`, whose stacks nothing else may add to. */
-struct symbolizer *symbolizer_new(struct profile *profile, const struct kernel *kernel,
+struct symbolizer *symbolizer_new(struct profile *profile, const struct kallsyms_handles *kallsyms,
 				  const struct modules *modules);
 
 /* Frees a symbolizer, or NULL. */

@@ -21,10 +21,11 @@ static bool has_part(const char *name, const char *parts)
 	return false;
 }
 
-enum waker_kind waker_kind_of(const struct kernel *kernel, const struct raw_stack *stack)
+enum waker_kind waker_kind_of(const struct kallsyms_handles *kallsyms,
+			      const struct raw_stack *stack)
 {
 	for (size_t i = 0; i < stack->count; i++) {
-		const char *name = kernel_name_of(kernel, stack->frames[i] - 1).function;
+		const char *name = kernel_name_of(kallsyms, stack->frames[i] - 1).function;
 
 		if (name && has_part(name, TIMER_PARTS))
 			return WAKER_IS_TIMER;

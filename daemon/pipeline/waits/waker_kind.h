@@ -1,8 +1,8 @@
 /* What a kernel stack says of the wake-up that ends a wait. */
 #pragma once
 
-#include "daemon/monitor/kernel.h"
 #include "daemon/base/raw_stack.h"
+#include "daemon/ipc/bpf_handles.h"
 
 enum waker_kind {
 	WAKER_IS_TASK,
@@ -11,4 +11,5 @@ enum waker_kind {
 };
 
 /* Whether the task with this stack woke another, or an interrupt that found it running. */
-enum waker_kind waker_kind_of(const struct kernel *kernel, const struct raw_stack *stack);
+enum waker_kind waker_kind_of(const struct kallsyms_handles *kallsyms,
+			      const struct raw_stack *stack);

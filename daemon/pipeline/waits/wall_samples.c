@@ -48,19 +48,19 @@ struct peers {
 struct wall_samples {
 	struct profile *profile;
 	struct symbolizer *symbolizer;
-	const struct kernel *kernel;
+	const struct kallsyms_handles *kallsyms;
 	struct pool columns, contexts, waker_kinds, peers;
 	VECTOR(struct remainder) remainders;
 };
 
 struct wall_samples *wall_samples_new(struct profile *profile, struct symbolizer *symbolizer,
-				      const struct kernel *kernel)
+				      const struct kallsyms_handles *kallsyms)
 {
 	struct wall_samples *wall_samples = xcalloc(1, sizeof(*wall_samples));
 
 	wall_samples->profile = profile;
 	wall_samples->symbolizer = symbolizer;
-	wall_samples->kernel = kernel;
+	wall_samples->kallsyms = kallsyms;
 	wall_samples->columns = POOL_KEYED(struct column, ns);
 	wall_samples->contexts = POOL_KEYED(struct known_context, context);
 	wall_samples->waker_kinds = POOL_KEYED(struct verdict, value);
@@ -156,7 +156,7 @@ static u32 waker_of(struct wall_samples *wall_samples, const struct raw_sample *
 	const struct task_id *task = &raw->event.wall.waker;
 
 	if (!verdict->value)
-		verdict->value = (int)waker_kind_of(wall_samples->kernel, raw->waker) + 1;
+		verdict->value = (int)waker_kind_of(wall_samples->kallsyms, raw->waker) + 1;
 
 	enum waker_kind kind = verdict->value - 1;
 

@@ -1,14 +1,14 @@
 /* Makes the samples of a wall recording: their state, reason, waker and whole counts. */
 #pragma once
 
-#include "daemon/pipeline/symbols/symbolizer.h"
 #include "daemon/pipeline/raw_sample.h"
+#include "daemon/pipeline/symbols/symbolizer.h"
 
 struct wall_samples;
 
 /* A timesheet that adds to `profile`. */
 struct wall_samples *wall_samples_new(struct profile *profile, struct symbolizer *symbolizer,
-				      const struct kernel *kernel);
+				      const struct kallsyms_handles *kallsyms);
 
 /* Frees a timesheet, or NULL. */
 void wall_samples_free(struct wall_samples *wall_samples);

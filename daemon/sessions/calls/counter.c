@@ -241,11 +241,11 @@ static void add_anchor(struct counter *counter, u32 pid, u32 tid)
 }
 
 /* The main thread of each process, as the one most likely to last; or else any that lives. */
-static void choose_anchors(struct counter *counter, const struct kernel *kernel)
+static void choose_anchors(struct counter *counter, const struct call_handles *bpf)
 {
 	CLEANUP(thread_scan_release) struct thread_scan scan;
 
-	thread_scan_run(&scan, kernel, counter->session);
+	thread_scan_run(&scan, &bpf->scan, counter->session);
 	for (int any = false; any <= true; any++)
 		for (const struct thread_event *thread = scan.threads;
 		     thread && thread < scan.threads + scan.count; thread++)
@@ -254,17 +254,17 @@ static void choose_anchors(struct counter *counter, const struct kernel *kernel)
 				add_anchor(counter, thread->task.pid, thread->task.tid);
 }
 
-struct counter *counter_start(const struct count_request *request, const struct kernel *kernel,
+struct counter *counter_start(const struct count_request *request, const struct call_handles *bpf,
 			      u32 session, struct thread_pool *thread_pool, int channel)
 {
 	struct counter *counter = xcalloc(1, sizeof(*counter));
 
 	counter->job = (struct job){ .run = attach, .dispose = dispose };
 	counter->thread_pool = thread_pool;
-	counter->counts = kernel->call_counts;
-	counter->renamed_counts = kernel->renamed_call_counts;
+	counter->counts = bpf->counts;
+	counter->renamed_counts = bpf->renamed_counts;
 	counter->session = session;
-	counter->state = &kernel->sessions[session % MAX_SESSIONS];
+	counter->state = &bpf->sessions[session % MAX_SESSIONS];
 	counter->processes = POOL_KEYED(struct process, anchor);
 	counter->reported = POOL_KEYED(struct reported, count);
 	counter->exited = POOL_OF(u64[2]);
@@ -277,7 +277,7 @@ struct counter *counter_start(const struct count_request *request, const struct 
 	if (request->command)
 		add_anchor(counter, request->command, request->command);
 	else
-		choose_anchors(counter, kernel);
+		choose_anchors(counter, bpf);
 	thread_pool_submit(thread_pool, &counter->job);
 	return counter;
 }

@@ -1,8 +1,8 @@
 /* Counts the calls of a session's processes, by uprobes. */
 #pragma once
 
-#include "daemon/pipeline/recorder.h"
 #include "daemon/base/thread_pool.h"
+#include "daemon/pipeline/recorder.h"
 
 typedef VECTOR(const char *) text_list;
 
@@ -17,7 +17,7 @@ struct count_request {
 struct counter;
 
 /* Has the probes found and attached in the pool's thread, which alone uses `channel`. */
-struct counter *counter_start(const struct count_request *request, const struct kernel *kernel,
+struct counter *counter_start(const struct count_request *request, const struct call_handles *bpf,
 			      u32 session, struct thread_pool *thread_pool, int channel);
 
 /* Has the probes removed, or does nothing for NULL. */

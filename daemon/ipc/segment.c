@@ -1,4 +1,4 @@
-#include "daemon/history/segment.h"
+#include "daemon/ipc/segment.h"
 
 #include <string.h>
 
