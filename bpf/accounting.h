@@ -1,33 +1,12 @@
 /* Reads the kernel's accounting of a thread. */
 #pragma once
 
+#include "bpf/run_queue.h"
 #include "bpf/tasks.h"
 
 /* Longer than any tick. */
 #define STALE_NS 20000000
 #define MOST_STALE_NS 2000000000
-
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-struct rq___clocks {
-	__u64 clock, clock_task;
-};
-
-struct cfs_rq___clocks {
-	struct rq___clocks *rq;
-};
-
-struct sched_entity___clocks {
-	__u64 exec_start;
-	struct cfs_rq___clocks *cfs_rq;
-};
-
-#pragma clang attribute pop
-
-INLINE struct sched_entity___clocks *entity_of(struct task_struct *task)
-{
-	return (void *)task + bpf_core_field_offset(struct task_struct, se);
-}
 
 /* From the clock of bpf_ktime_get_ns() to the run queues'; 0 until a census has set it. */
 __u64 rq_clock_offset;
@@ -35,7 +14,7 @@ __u64 rq_clock_offset;
 /* For a caller that has just been woken, so that its own run queue's clock is up to date. */
 INLINE void compare_clocks(void)
 {
-	struct sched_entity___clocks *own = entity_of(bpf_get_current_task_btf());
+	struct sched_entity___queued *own = entity_of(bpf_get_current_task_btf());
 
 	if (bpf_core_field_exists(own->cfs_rq))
 		rq_clock_offset = BPF_CORE_READ(own, cfs_rq, rq, clock) - bpf_ktime_get_ns();
@@ -47,13 +26,13 @@ INLINE void compare_clocks(void)
  */
 INLINE __u64 unaccounted_ns(struct task_struct *task)
 {
-	struct sched_entity___clocks *entity = entity_of(task);
+	struct sched_entity___queued *entity = entity_of(task);
 
 	if (!bpf_core_field_exists(entity->cfs_rq) || !rq_clock_offset ||
 	    !BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))
 		return 0;
 
-	struct rq___clocks *rq = BPF_CORE_READ(entity, cfs_rq, rq);
+	struct rq *rq = BPF_CORE_READ(entity, cfs_rq, rq);
 	__s64 ns = (__s64)(bpf_ktime_get_ns() + rq_clock_offset - BPF_CORE_READ(rq, clock) +
 			   BPF_CORE_READ(rq, clock_task) - BPF_CORE_READ(entity, exec_start));
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/accounting.h"
-#include "bpf/wall_clocks.h"
+#include "bpf/wall/clocks.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -248,10 +248,10 @@ int census(struct bpf_iter__task *iterator)
 	account_task(task, &event);
 	event.cpu_ns += unaccounted_ns(task);
 	if (session && session->wall_slot && !(task->flags & PF_EXITING))
-		enrol(task, session, state_of(task),
-		      session->census_taken || task->start_time > session->from_ns
-			      ? bpf_ktime_get_ns()
-			      : session->from_ns);
+		start_tracking(task, session, state_of(task),
+			       session->census_taken || task->start_time > session->from_ns
+				       ? bpf_ktime_get_ns()
+				       : session->from_ns);
 	bpf_seq_write(iterator->meta->seq, &event, sizeof(event));
 	return 0;
 }

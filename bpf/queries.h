@@ -1,7 +1,7 @@
 /* Programs that the daemon runs by hand, to ask the kernel something. */
 #pragma once
 
-#include "bpf/files.h"
+#include "bpf/unwind/files.h"
 
 /* Takes the caller's PID namespace for the one to be sampled. */
 SEC("raw_tp")
@@ -15,19 +15,19 @@ int introduce(void *arguments __attribute__((unused)))
 	return 0;
 }
 
+/* The monitor runs one query at a time. */
+static struct vma_search query_search PRIVATE;
+
 /* The key of the file that the caller has mapped at an address; returns whether there is one. */
 SEC("raw_tp")
 int query_file_key(void *arguments __attribute__((unused)))
 {
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
-	struct unwinder *unwinder = own_unwinder(CONTEXT_QUERY);
 
-	if (!unwinder)
+	begin_vma_search(&query_search, (__u64)BPF_CORE_READ(task, mm));
+	if (!find_mapped(&query_search, file_key_query.address) || !query_search.file)
 		return false;
-	begin_vma_search(&unwinder->search, (__u64)BPF_CORE_READ(task, mm));
-	if (!find_mapped(&unwinder->search, file_key_query.address) || !unwinder->search.file)
-		return false;
-	read_file_key((struct file *)unwinder->search.file, &file_key_query.key);
+	read_file_key((struct file *)query_search.file, &file_key_query.key);
 	return true;
 }
 

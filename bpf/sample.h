@@ -1,10 +1,13 @@
-/* The program on the CPU-clock events. Each recording has its own, with its id in their cookie. */
+/*
+ * The program on the CPU-clock events, where a sample begins; user_stack.h has the next steps. Each
+ * recording has its own events, with its id in their cookie.
+ */
 #pragma once
 
 #include "bpf/accounting.h"
 #include "bpf/cgroups.h"
-#include "bpf/copy.h"
-#include "bpf/wall_repair.h"
+#include "bpf/user_stack.h"
+#include "bpf/wall/repair.h"
 
 #define MAX_INTERRUPTS (~0ULL)
 
@@ -36,6 +39,40 @@ INLINE bool is_truly_idle(struct task_struct *task, __u64 sp)
 	return !task->pid && sp >= (__u64)task->stack && sp <= (__u64)bpf_task_pt_regs(task);
 }
 
+/*
+ * Fills in all but the stacks; false if the session does not want the sample. It is a function of
+ * its own so that its variables take none of the BPF stack during the walk.
+ */
+GLOBAL int describe_clock_sample(struct sample_event *sample, __u32 session_id)
+{
+	struct session_state *session = find_session(session_id);
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!sample || !session || !identify_task(task, &sample->task))
+		return false;
+	if (!session_wants(session, task, &sample->task)) {
+		struct thread_clock *clock = session->wall_slot ? clock_of(task, session) : NULL;
+
+		if (clock)
+			drop_time_away(clock, session);
+		return false;
+	}
+	sample->time_ns = bpf_ktime_get_ns();
+	if (sample->time_ns >= session->until_ns && session->from_ns)
+		report_usage_once(session->id, &sample->task);
+	if (sample->time_ns < session->from_ns || sample->time_ns >= session->until_ns)
+		return false;
+	sample->type = EVENT_SAMPLE;
+	sample->session = session->id;
+	name_task(task, &sample->task);
+	if (session->is_history)
+		sample->task.cgroup = announced_cgroup(task);
+	sample->wall.weight_ns = session->wall_slot ? take_running_time(task, session, sample) : 0;
+	sample->wall.state = SAMPLE_RUNNING;
+	sample->wall.kind = WALL_SAMPLED;
+	return true;
+}
+
 INLINE bool take_sample(struct saved_registers *interrupted, struct unwinder *unwinder,
 			struct task_struct *task)
 {
@@ -59,7 +96,7 @@ int on_cpu_clock(struct saved_registers *interrupted)
 	__u64 cookie = bpf_get_attach_cookie(interrupted);
 	struct session_state *session = find_session(cookie);
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct unwinder *unwinder = own_unwinder(CONTEXT_SAMPLE);
+	struct unwinder *unwinder = own_unwinder();
 
 	if (!session || !unwinder || (cookie >> 32 == SCOPE_IDLE && task->pid))
 		return 0;
@@ -70,28 +107,8 @@ int on_cpu_clock(struct saved_registers *interrupted)
 
 	struct sample_event *sample = &unwinder->event.sample;
 
-	if (!identify_task(task, &sample->task))
+	if (!describe_clock_sample(sample, session->id))
 		return 0;
-	if (!session_wants(session, task, &sample->task)) {
-		struct wall_track *track = session->wall_slot ? track_of(task, session) : NULL;
-
-		if (track)
-			drop_time_away(track, session);
-		return 0;
-	}
-	sample->time_ns = bpf_ktime_get_ns();
-	if (sample->time_ns >= session->until_ns && session->from_ns)
-		report_usage_once(session->id, &sample->task);
-	if (sample->time_ns < session->from_ns || sample->time_ns >= session->until_ns)
-		return 0;
-	sample->type = EVENT_SAMPLE;
-	sample->session = session->id;
-	name_task(task, &sample->task);
-	if (session->is_history)
-		sample->task.cgroup = announced_cgroup(task);
-	sample->wall.weight_ns = session->wall_slot ? take_running_time(task, session, sample) : 0;
-	sample->wall.state = SAMPLE_RUNNING;
-	sample->wall.kind = WALL_SAMPLED;
 	count_sample(sample, take_sample(interrupted, unwinder, task));
 	return 0;
 }

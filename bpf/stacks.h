@@ -1,7 +1,7 @@
 /* The stack map: a stack's frames go to the daemon once, and after that only its key. */
 #pragma once
 
-#include "bpf/state.h"
+#include "bpf/ring.h"
 
 INLINE __u64 hash_more(__u64 hash, __u64 word)
 {
@@ -73,4 +73,18 @@ GLOBAL int adopt_kernel_frames(struct stack_event *stack, long size)
 		key = hash_more(key, stack->frames[i]);
 	stack->key = key;
 	return stack->count;
+}
+
+/* Publishes the kernel stack of a task that is not running; false if the ring is full. */
+INLINE bool take_task_kernel_stack(struct stack_event *stack, struct task_struct *task, __u64 *key)
+{
+	*key = 0;
+	if (!adopt_kernel_frames(stack,
+				 bpf_get_task_stack(task, stack->frames, kernel_frames_size(), 0)))
+		return true;
+
+	bool published = publish_stack(stack);
+
+	*key = stack->key;
+	return published;
 }

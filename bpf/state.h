@@ -1,9 +1,8 @@
-/* The maps, the settings and the working memory of the programs. */
+/* The settings, variables and maps that all programs share. */
 #pragma once
 
 #include "bpf/arch/arch.h"
 #include "bpf/kernel.h"
-#include "bpf/runtimes/state.h"
 #include "bpf/shared/events.h"
 
 /* Set between open and load. */
@@ -31,6 +30,7 @@ __u32 wall_sessions[MAX_WALL_SESSIONS];
 struct inspection inspection;
 
 __u64 stack_map[STACK_SLOTS];
+__u64 blob_map[BLOB_SLOTS];
 __u64 cgroup_map[CGROUP_SLOTS];
 
 __u32 files_seen;
@@ -75,138 +75,3 @@ struct {
 	__type(key, struct target_key);
 	__type(value, __u32);
 } targets SEC(".maps");
-
-#define MAPLE_NODE_WORDS 32
-#define MAX_VMA_SIZE 256
-
-/* The result of a search in an address space, and the tree node that it ended in. */
-struct vma_search {
-	__u64 mm;
-	__u64 node[MAPLE_NODE_WORDS];
-	__u64 node_first, node_last;
-	__u64 first, last; /* the mapping, or the gap, around the address */
-	__u64 flags, page_offset, file;
-	__u8 vma[MAX_VMA_SIZE];
-};
-
-struct code {
-	struct mapping mapping;
-	struct file_state file;
-	__u64 inode, ctime_ns; /* both 0 without a file */
-};
-
-#define WINDOW_SIZE 1024
-
-/* A piece of the user's stack. */
-struct stack_window {
-	__u64 start;
-	__u64 reach; /* the words that it holds begin less than this far from its start */
-	__u8 bytes[WINDOW_SIZE];
-};
-
-struct path_walk {
-	__u64 dentry, mount, root_dentry, root_mount;
-};
-
-struct stack_copy {
-	struct copy_id id;
-	__u64 address, end;
-	__u32 pages;
-};
-
-/* All of one walk: too much for BPF's 512 bytes of stack. What every walk touches comes first. */
-struct unwinder {
-	struct unwind_state state;
-	__u64 task;
-	struct saved_registers saved;
-	struct mapping mapping; /* that the walk is in */
-	__u32 entry;		/* its number in the space */
-	__u32 entered;		/* a bit for each of those that this walk has been in */
-	__u32 only_frame;	/* why the walk is to end after one frame, or 0 */
-	struct stack_window window;
-	struct copy_sample_event event;
-	struct vma_search search;
-	struct runtime_walk runtime;
-	struct code found;
-	struct path_walk path;
-	struct stack_copy copy;
-	struct file_event file;
-	struct stack_event stack;
-};
-
-/* Programs that can interrupt each other on a CPU each have an unwinder of their own. */
-enum context {
-	CONTEXT_SAMPLE, /* all that run with interrupts off */
-	CONTEXT_QUERY,
-	PER_CPU_CONTEXTS,
-	CONTEXT_INSPECT = PER_CPU_CONTEXTS,
-	CONTEXTS,
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, PER_CPU_CONTEXTS);
-	__type(key, __u32);
-	__type(value, struct unwinder);
-} unwinders SEC(".maps");
-
-INLINE struct unwinder *own_unwinder(__u32 context)
-{
-	return bpf_map_lookup_elem(&unwinders, &context);
-}
-
-/* A wake-up is an interrupt. Once the daemon is behind, one for this many bytes is enough. */
-#define WAKE_UP_STEP 32768
-
-INLINE bool is_time_to_wake(__u64 size)
-{
-	/* Rounded, as the ring does. A plain sum would make 6.12 forget the bounds of `size`. */
-	__u64 added = (size + BPF_RINGBUF_HDR_SZ + 7) & ~7ULL;
-	__u64 unread = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) + added;
-
-	return unread > ring_size / 4 && unread % WAKE_UP_STEP < added;
-}
-
-/* Sends an event. The daemon reads on a timer, and is woken only if `urgent` or falling behind. */
-INLINE bool send_event(void *event, __u64 size, bool urgent)
-{
-	bool wake = urgent || is_time_to_wake(size);
-
-	return bpf_ringbuf_output(&ring, event, size,
-				  wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP) == 0;
-}
-
-INLINE bool send_sample(struct sample_event *sample)
-{
-	if (sample->wall.weight_ns)
-		return send_event(sample, sizeof(*sample), false);
-	return send_event(sample, offsetof(struct sample_event, wall), false);
-}
-
-/* Counts a sample as taken and, unless it was sent, as lost. */
-INLINE void count_sample(const struct sample_event *sample, bool sent)
-{
-	struct session_state *session = &sessions[sample->session % MAX_SESSIONS];
-	__u32 state = sample->wall.state % (SAMPLE_UNKNOWN + 1);
-
-	if (sample->wall.weight_ns)
-		__sync_fetch_and_add(&session->taken_ns[state], sample->wall.weight_ns);
-	__sync_fetch_and_add(&session->taken, 1);
-	if (sent)
-		return;
-	__sync_fetch_and_add(&session->ring_full_ns[state], sample->wall.weight_ns);
-	__sync_fetch_and_add(&session->ring_full, 1);
-}
-
-/* Defines a bpf_loop() callback that calls `step` with the unwinder until it returns non-zero. */
-#define DEFINE_LOOP(step)                                                                          \
-	static long step##_loop(__u32 index __attribute__((unused)), struct unwinder **unwinder)   \
-	{                                                                                          \
-		return stop_loop_if(step(*unwinder));                                              \
-	}
-
-#define LOOP(step, times, unwinder)                                                                \
-	({                                                                                         \
-		struct unwinder *context_ = (unwinder);                                            \
-		bpf_loop(times, step##_loop, &context_, 0);                                        \
-	})

@@ -3,7 +3,7 @@
 
 #include "bpf/owner.h"
 #include "bpf/shared/name_pattern.h"
-#include "bpf/state.h"
+#include "bpf/ring.h"
 #include "bpf/units.h"
 
 /* A copy of the kernel's struct upid. */

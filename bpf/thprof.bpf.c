@@ -1,11 +1,11 @@
 /* thprof's BPF object: one translation unit, since its programs share their maps. */
 #include "bpf/calls.h"
 #include "bpf/hotplug.h"
-#include "bpf/inspect.h"
+#include "bpf/wall/inspect.h"
 #include "bpf/lifecycle.h"
 #include "bpf/queries.h"
 #include "bpf/sample.h"
-#include "bpf/wall.h"
+#include "bpf/wall/scheduler.h"
 
 /* The kernel lends the helpers that read memory only to programs that say this. */
 char LICENSE[] SEC("license") = "GPL";

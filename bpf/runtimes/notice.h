@@ -1,7 +1,7 @@
 /* What a native walk notes on its way, for the runtimes to go on from. */
 #pragma once
 
-#include "bpf/state.h"
+#include "bpf/unwind/unwinder.h"
 
 INLINE void forget_runtimes(struct runtime_walk *walk)
 {

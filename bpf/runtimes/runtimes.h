@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bpf/runtimes/forks.h"
-#include "bpf/runtimes/hotspot.h"
-#include "bpf/runtimes/python.h"
+#include "bpf/runtimes/hotspot/hotspot.h"
+#include "bpf/runtimes/python/python.h"
 
 #define JIT_SLOTS 256
 

@@ -54,5 +54,3 @@ struct runtime_walk {
 	__u8 before_blob[BLOB_MAX_HEADER];
 	struct blob_event blob;
 };
-
-__u64 blob_map[BLOB_SLOTS];

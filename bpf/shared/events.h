@@ -98,7 +98,7 @@ enum sample_state {
 enum wall_kind {
 	WALL_SAMPLED,
 	/* These have no stacks: */
-	WALL_REMAINDER, /* time that was still owed when the thread was left */
+	WALL_REMAINDER, /* time that was still pending when the thread was left */
 	WALL_MISSED,	/* a wait that only the kernel's counters tell of */
 };
 
@@ -175,7 +175,7 @@ struct file_event {
 /* The events of one stack copy come in order, but among those of other CPUs. */
 struct copy_id {
 	__u32 type;
-	__u32 source; /* the CPU and the context that it came from */
+	__u32 source; /* its CPU's number + 1, or 0 for the iterator */
 	__u64 serial;
 };
 

@@ -47,7 +47,7 @@ def test_clocks_are_repaired_after_missed_events(start_daemon, processes):
     daemon = start_daemon()
     process = processes.start_ready(WAITS, "steps")
     recording = daemon.start_recording("--wall", "--pid", process.pid)
-    clocks, task = Map(daemon, "wall_tracks"), os.pidfd_open(process.pid)
+    clocks, task = Map(daemon, "thread_clocks"), os.pidfd_open(process.pid)
     napped = 0
     with stopped(daemon.status()["worker_pid"]):
         for ends_running in True, False, True, False:

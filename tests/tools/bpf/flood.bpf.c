@@ -40,11 +40,7 @@ INLINE bool send_made(struct unwinder *unwinder, const struct made_sample *made)
 static long send_made_loop(__u32 index, struct batch **batch)
 {
 	const struct made_sample *made = &(*batch)->samples[index % BATCH_SAMPLES];
-	struct unwinder *unwinder = own_unwinder(CONTEXT_QUERY);
-
-	if (!unwinder)
-		return 1;
-
+	struct unwinder *unwinder = unwinder_scratch(true);
 	struct sample_event *sample = &unwinder->event.sample;
 
 	sample->type = EVENT_SAMPLE;

@@ -1,7 +1,7 @@
 /* A thread that is passing a uprobe is not quite where its registers say. */
 #pragma once
 
-#include "bpf/vma.h"
+#include "bpf/unwind/unwinder.h"
 
 #define OUT_OF_LINE_SLOT_SIZE 128
 #define FUNCTION_ALIGNMENT 16

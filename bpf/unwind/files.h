@@ -4,10 +4,22 @@
 #include "bpf/runtimes/notice.h"
 #include "bpf/shared/moved_text.h"
 #include "bpf/tasks.h"
-#include "bpf/vma.h"
+#include "bpf/unwind/unwinder.h"
 
 #define MAX_PATH_STEPS 128
 #define FILE_ANNOUNCED WALK_ENDS
+
+struct path_walk {
+	__u64 dentry, mount, root_dentry, root_mount;
+};
+
+/* Scratch for telling the daemon of a new file. */
+struct announcement {
+	struct path_walk path;
+	struct file_event event;
+};
+
+DEFINE_SCRATCH(announcement_scratch, struct announcement)
 
 /* Since 6.13 the top bit of the nanoseconds is a flag. */
 #define NANOSECOND_MASK 0x3fffffff
@@ -46,13 +58,13 @@ INLINE __u64 mount_of(struct vfsmount *vfsmount)
 }
 
 /* Adds a part to the path, or crosses into the mount above. */
-GLOBAL int path_step(struct unwinder *unwinder)
+GLOBAL int path_step(struct announcement *announcement)
 {
-	if (!unwinder)
+	if (!announcement)
 		return 1;
 
-	struct path_walk *walk = &unwinder->path;
-	struct file_event *event = &unwinder->file;
+	struct path_walk *walk = &announcement->path;
+	struct file_event *event = &announcement->event;
 	struct dentry *dentry = (struct dentry *)walk->dentry;
 	struct mount *mount = (struct mount *)walk->mount;
 	__u64 size = event->path_size;
@@ -76,7 +88,11 @@ GLOBAL int path_step(struct unwinder *unwinder)
 	walk->dentry = (__u64)BPF_CORE_READ(dentry, d_parent);
 	return walk->dentry == (__u64)dentry;
 }
-DEFINE_LOOP(path_step)
+
+static long path_step_loop(__u32 index __attribute__((unused)), struct announcement **announcement)
+{
+	return stop_loop_if(path_step(*announcement));
+}
 
 INLINE void begin_path(struct path_walk *walk, struct file *file)
 {
@@ -100,11 +116,14 @@ INLINE void begin_path(struct path_walk *walk, struct file *file)
 }
 
 /* Enters a file that has been announced in the map. */
-GLOBAL int add_file(const struct file_event *event)
+GLOBAL int add_file(bool is_preemptible)
 {
-	if (!event)
+	const struct announcement *announcement = announcement_scratch(is_preemptible);
+
+	if (!announcement)
 		return 0;
 
+	const struct file_event *event = &announcement->event;
 	struct file_key key = event->key;
 	struct file_state state = { .id = event->id, .is_awaited = event->is_awaited };
 
@@ -116,11 +135,13 @@ GLOBAL int add_file(const struct file_event *event)
 /* Gives an id to the file that the search found, and tells the daemon; false if it cannot. */
 INLINE bool announce_file(struct unwinder *unwinder, const struct file_key *key)
 {
-	if (files_full)
+	struct announcement *announcement = announcement_scratch(unwinder->is_preemptible);
+
+	if (!announcement || files_full)
 		return false;
 
 	struct task_struct *task = (struct task_struct *)unwinder->task;
-	struct file_event *event = &unwinder->file;
+	struct file_event *event = &announcement->event;
 	struct pid *parent = BPF_CORE_READ(task, group_leader, real_parent, thread_pid);
 	__u32 serial = __sync_fetch_and_add(&files_seen, 1);
 
@@ -135,10 +156,13 @@ INLINE bool announce_file(struct unwinder *unwinder, const struct file_key *key)
 	event->uid = BPF_CORE_READ(task, real_cred, uid.val);
 	event->path_size = event->rooted_size = 0;
 
-	begin_path(&unwinder->path, (struct file *)unwinder->search.file);
-	unwinder->path.root_dentry = (__u64)BPF_CORE_READ(task, fs, root.dentry);
-	unwinder->path.root_mount = mount_of(BPF_CORE_READ(task, fs, root.mnt));
-	LOOP(path_step, MAX_PATH_STEPS, unwinder);
+	begin_path(&announcement->path, (struct file *)unwinder->search.file);
+	announcement->path.root_dentry = (__u64)BPF_CORE_READ(task, fs, root.dentry);
+	announcement->path.root_mount = mount_of(BPF_CORE_READ(task, fs, root.mnt));
+
+	struct announcement *context = announcement;
+
+	bpf_loop(MAX_PATH_STEPS, path_step_loop, &context, 0);
 	event->is_awaited = is_named_like_interpreter(event->path);
 
 	__u64 size = offsetof(struct file_event, path) + (__u64)event->path_size;

@@ -1,7 +1,7 @@
 /* Reads CPython's strings, code objects and the name of a threading.Thread. */
 #pragma once
 
-#include "bpf/runtimes/python_qualnames.h"
+#include "bpf/runtimes/python/qualnames.h"
 
 /* The bits of a string's state. */
 #define STRING_WIDTH(state) ((state) >> 2 & 7)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/runtimes/words.h"
+#include "bpf/runtimes/reader.h"
 
 INLINE void hotspot_read_flags(READER)
 {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/runtimes/words.h"
+#include "bpf/runtimes/reader.h"
 
 #define PYTHON_STRING_HASH 24
 #define PYTHON_TUPLE_ITEMS 24

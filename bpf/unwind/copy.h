@@ -1,22 +1,20 @@
 /* Sends what the daemon needs to finish a walk: executable mappings and pages of the stack. */
 #pragma once
 
-#include "bpf/runtimes/runtimes.h"
-#include "bpf/uprobes.h"
-#include "bpf/walk.h"
+#include "bpf/unwind/walk.h"
 
 /*
  * Mappings and gaps looked at from each end of the address space. A process with more has mostly
  * thread stacks in the middle, and its program and libraries on either side of them.
  */
 #define COPY_MAPPING_STEPS 1024
-#define PATIENT_MAPPING_STEPS (1 << 18) /* for a program that can be preempted */
+#define PREEMPTIBLE_MAPPING_STEPS (1 << 18) /* for a program that can be preempted */
 
 /* Pages looked at. One that was never touched, within a large frame, is neither read nor counted.
  */
 #define COPY_PAGE_STEPS 2048
 
-#define FRUGAL_COPY_SIZE 8192
+#define SHORT_COPY_SIZE 8192
 
 /* The kernel's signal frame, with the widest vector registers, is smaller than this. */
 #define MAX_SIGNAL_FRAME 16384
@@ -45,18 +43,18 @@ GLOBAL int copy_mapping_at(struct unwinder *unwinder, __u64 address)
 }
 
 /* These two narrow the range from copy.address to copy.end, both included. */
-GLOBAL int copy_lowest_mapping(struct unwinder *unwinder)
+INLINE bool copy_lowest_mapping(struct unwinder *unwinder)
 {
-	if (!unwinder || copy_mapping_at(unwinder, unwinder->copy.address) == VMA_FAILED)
+	if (copy_mapping_at(unwinder, unwinder->copy.address) == VMA_FAILED)
 		return 1;
 	unwinder->copy.address = unwinder->search.last + 1;
 	return unwinder->search.last >= unwinder->copy.end;
 }
 DEFINE_LOOP(copy_lowest_mapping)
 
-GLOBAL int copy_highest_mapping(struct unwinder *unwinder)
+INLINE bool copy_highest_mapping(struct unwinder *unwinder)
 {
-	if (!unwinder || copy_mapping_at(unwinder, unwinder->copy.end) == VMA_FAILED)
+	if (copy_mapping_at(unwinder, unwinder->copy.end) == VMA_FAILED)
 		return 1;
 	unwinder->copy.end = unwinder->search.first - 1;
 	return unwinder->search.first <= unwinder->copy.address;
@@ -64,30 +62,24 @@ GLOBAL int copy_highest_mapping(struct unwinder *unwinder)
 DEFINE_LOOP(copy_highest_mapping)
 
 /* Starts a copy, with the mappings. */
-GLOBAL int begin_copy(struct unwinder *unwinder, __u32 context)
+INLINE void begin_copy(struct unwinder *unwinder, bool is_preemptible)
 {
-	if (!unwinder)
-		return 0;
-
 	struct stack_copy *copy = &unwinder->copy;
 
-	copy->id.source = context == CONTEXT_INSPECT
-				  ? context
-				  : bpf_get_smp_processor_id() * CONTEXTS + context;
+	copy->id.source = is_preemptible ? 0 : 1 + bpf_get_smp_processor_id();
 	copy->id.serial++;
 	find_thread_stacks(unwinder);
 	copy->pages = 0;
 	copy->address = 0;
 	copy->end = ~0ULL;
 	if (unwinder->event.same_mappings)
-		return 0;
-	LOOP(copy_lowest_mapping,
-	     context == CONTEXT_INSPECT ? PATIENT_MAPPING_STEPS : COPY_MAPPING_STEPS, unwinder);
+		return;
+	LOOP(copy_lowest_mapping, is_preemptible ? PREEMPTIBLE_MAPPING_STEPS : COPY_MAPPING_STEPS,
+	     unwinder);
 	if (unwinder->search.last != copy->end) {
 		LOOP(copy_highest_mapping, COPY_MAPPING_STEPS, unwinder);
 		copy_mapping_at(unwinder, unwind_address(&unwinder->state));
 	}
-	return 0;
 }
 
 /*
@@ -113,9 +105,9 @@ GLOBAL int choose_stack_range(struct unwinder *unwinder, __u64 sp)
 		copy->end = arguments + sizeof(__u64);
 	else if (sp <= thread && thread < copy->end && BPF_CORE_READ(task, clear_child_tid))
 		copy->end = thread;
-	else if (copy->end > sp + FRUGAL_COPY_SIZE &&
+	else if (copy->end > sp + SHORT_COPY_SIZE &&
 		 bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > ring_size / 16)
-		copy->end = sp + FRUGAL_COPY_SIZE;
+		copy->end = sp + SHORT_COPY_SIZE;
 	return 0;
 }
 
@@ -231,49 +223,4 @@ INLINE bool finish_copy(struct unwinder *unwinder)
 	event->copy.type = EVENT_COPY_SAMPLE;
 	event->state = unwinder->state;
 	return send_event(event, sizeof(*event), true);
-}
-
-INLINE bool begin_own_walk(struct unwinder *unwinder, struct task_struct *task)
-{
-	if (!begin_walk(unwinder, task))
-		return false;
-	if (task->utask)
-		undo_uprobe(unwinder);
-	return true;
-}
-
-/* Sends the unwinder's sample with the current task's user stack; false if the ring is full. */
-INLINE bool send_with_own_stack(struct unwinder *unwinder, struct task_struct *task)
-{
-	struct sample_event *sample = &unwinder->event.sample;
-	struct space *space = own_space(task);
-
-	if (!space || !begin_own_walk(unwinder, task))
-		return send_sample(sample);
-	forget_runtimes(&unwinder->runtime);
-	walk_stack(unwinder, space);
-	if (unwinder->stack.end == WALK_NEEDS_TABLE && !room_for_copy()) {
-		add_frame(unwinder, current_frame(unwinder));
-		unwinder->stack.end = WALK_NO_ROOM_FOR_COPY;
-	}
-	/* Only the runtime's file tells whether the steps through generated code were right. */
-	if (unwinder->stack.end == WALK_NEEDS_TABLE && unwinder->runtime.saw_jit &&
-	    unwinder->runtime.saw_unread_interpreter && begin_own_walk(unwinder, task))
-		unwinder->stack.end = WALK_NEEDS_TABLE;
-	/* The mappings come first: an interpreter may be among those that the walk did not reach.
-	 */
-	if (unwinder->stack.end == WALK_NEEDS_TABLE)
-		begin_copy(unwinder, CONTEXT_SAMPLE);
-	walk_own_runtimes(unwinder);
-	if (!publish_stack(&unwinder->stack))
-		return false;
-	sample->user_stack = unwinder->stack.key;
-	if (unwinder->stack.end != WALK_NEEDS_TABLE)
-		return send_sample(sample);
-
-	/* Registers saved by the frames already walked lie below the copy. */
-	for (int reg = 0; reg < GPR_COUNT; reg++)
-		unwind_load(unwinder, reg);
-	copy_own_stack(unwinder);
-	return finish_copy(unwinder);
 }

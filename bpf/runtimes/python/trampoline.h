@@ -5,7 +5,7 @@
 #pragma once
 
 #include "bpf/shared/python.h"
-#include "bpf/state.h"
+#include "bpf/unwind/unwinder.h"
 
 #ifdef __TARGET_ARCH_x86
 

@@ -1,90 +1,11 @@
 /* Walks the user stack of the current task, on live memory. */
 #pragma once
 
-#include "bpf/runtimes/inherited_record.h"
-#include "bpf/runtimes/python_trampoline.h"
-#include "bpf/spaces.h"
-
-#define UNWIND_FUNCTION GLOBAL
-
-/* Reads the stack from an address up, though not into the next page, which may not be there. */
-INLINE bool move_window(struct stack_window *window, __u64 address)
-{
-	__u64 size = COPY_PAGE_SIZE - address % COPY_PAGE_SIZE;
-
-	if (size < sizeof(__u64))
-		size = sizeof(__u64);
-	OPAQUE(size);
-	if (size > sizeof(window->bytes))
-		size = sizeof(window->bytes);
-	window->start = address;
-	window->reach = size - (sizeof(__u64) - 1);
-	if (bpf_probe_read_user(window->bytes, size, (void *)address))
-		window->reach = 0;
-	return window->reach;
-}
-
-/* One read of the user's memory costs as much as several steps, so it serves several frames. */
-INLINE bool unwind_read(struct unwinder *unwinder, __u64 address, __u64 *word)
-{
-	struct stack_window *window = &unwinder->window;
-
-	if (address - window->start >= window->reach && !move_window(window, address))
-		return false;
-
-	__u64 offset = address - window->start;
-
-	OPAQUE(offset);
-	if (offset > sizeof(window->bytes) - sizeof(*word))
-		return false;
-	*word = *(__u64 *)(window->bytes + offset);
-	return true;
-}
-
-INLINE const union unwind_cell *unwind_cell(const void *arena, __u32 number)
-{
-	return bpf_map_lookup_elem((void *)arena, &number);
-}
-
-#include "bpf/shared/short_rule.h"
-
-#define RULE_CACHE_BITS 12
-
-/*
- * The short rules of recent frames, which spare a search in the table. A file's id is never given
- * to other code, so no entry goes stale. All CPUs write here, and `check` shows a torn entry.
- */
-static struct cached_rule {
-	__u64 check, rule;
-} rule_cache[1 << RULE_CACHE_BITS];
-
-INLINE struct cached_rule *cache_entry(__u64 frame)
-{
-	return &rule_cache[hash_more(0, frame) >> (64 - RULE_CACHE_BITS)];
-}
-
-INLINE __u64 cache_check(__u64 frame, __u64 rule)
-{
-	return frame ^ hash_more(hash_seed, rule);
-}
-
-GLOBAL int cache_rule(__u64 frame, const struct unwind_rule *rule)
-{
-	__u64 shortened = shorten_rule(rule);
-
-	if (shortened != SHORT_NONE)
-		*cache_entry(frame) =
-			(struct cached_rule){ cache_check(frame, shortened), shortened };
-	return 0;
-}
-
-INLINE __u64 cached_rule(__u64 frame)
-{
-	volatile struct cached_rule *entry = cache_entry(frame);
-	__u64 rule = entry->rule;
-
-	return entry->check == cache_check(frame, rule) ? rule : SHORT_NONE;
-}
+#include "bpf/unwind/inherited_record.h"
+#include "bpf/runtimes/python/trampoline.h"
+#include "bpf/unwind/rule_cache.h"
+#include "bpf/unwind/uprobes.h"
+#include "bpf/unwind/vma_cache.h"
 
 INLINE bool add_frame(struct unwinder *unwinder, __u64 frame)
 {
@@ -128,9 +49,9 @@ GLOBAL int step_by_table(struct unwinder *unwinder, const struct file_state *fil
 	return unwind_step(unwinder, rule);
 }
 
-INLINE int walk_one_frame(struct unwinder *unwinder, struct space *space)
+INLINE int walk_one_frame(struct unwinder *unwinder, struct vma_cache *cache)
 {
-	int end = enter_mapping(unwinder, space, unwind_address(&unwinder->state));
+	int end = enter_mapping(unwinder, cache, unwind_address(&unwinder->state));
 
 	if (end)
 		return end;
@@ -140,7 +61,7 @@ INLINE int walk_one_frame(struct unwinder *unwinder, struct space *space)
 	__u64 frame = current_frame(unwinder), rule = cached_rule(frame);
 
 	if (!short_rule_serves(&unwinder->state, rule) || unwinder->only_frame)
-		return step_by_table(unwinder, &entered_file(unwinder, space)->state);
+		return step_by_table(unwinder, &entered_file(unwinder, cache)->state);
 	return add_frame(unwinder, frame) ? short_step(unwinder, rule) : WALK_TOO_DEEP;
 }
 
@@ -175,21 +96,21 @@ GLOBAL int find_thread_stacks(struct unwinder *unwinder)
 
 struct walk {
 	struct unwinder *unwinder;
-	struct space *space;
+	struct vma_cache *cache;
 };
 
 static long walk_loop(__u32 index __attribute__((unused)), struct walk *walk)
 {
 	struct unwinder *unwinder = walk->unwinder;
 
-	unwinder->stack.end = walk_one_frame(unwinder, walk->space);
+	unwinder->stack.end = walk_one_frame(unwinder, walk->cache);
 	return unwinder->stack.end != WALK_GOES_ON;
 }
 
 /* Fills in the unwinder's stack, with the reason why it ends. */
-INLINE void walk_stack(struct unwinder *unwinder, struct space *space)
+INLINE void walk_stack(struct unwinder *unwinder, struct vma_cache *cache)
 {
-	struct walk walk = { unwinder, space };
+	struct walk walk = { unwinder, cache };
 
 	unwinder->mapping.end = 0;
 	unwinder->entered = 0;
@@ -230,5 +151,15 @@ INLINE bool begin_walk(struct unwinder *unwinder, struct task_struct *task)
 	begin_vma_search(&unwinder->search, (__u64)task->mm);
 	unwinder->window.reach = 0;
 	begin_stack(&unwinder->stack, false);
+	return true;
+}
+
+/* The same for the current task. */
+INLINE bool begin_own_walk(struct unwinder *unwinder, struct task_struct *task)
+{
+	if (!begin_walk(unwinder, task))
+		return false;
+	if (task->utask)
+		undo_uprobe(unwinder);
 	return true;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/files.h"
+#include "bpf/unwind/files.h"
 
 #define VM_READ 0x1
 #define TMPFS_MAGIC 0x01021994
@@ -211,7 +211,7 @@ INLINE int identify_code(struct unwinder *unwinder)
 	int end = describe_code(unwinder, origin == ORIGIN_GENERATED, true);
 
 	if (end == FILE_ANNOUNCED) {
-		add_file(&unwinder->file);
+		add_file(unwinder->is_preemptible);
 		end = describe_code(unwinder, false, false);
 	}
 	if (origin != ORIGIN_MOVED)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/state.h"
+#include "bpf/unwind/unwinder.h"
 
 #ifdef __TARGET_ARCH_x86
 

@@ -1,7 +1,7 @@
 /* Walks the frames of a CPython thread. It is stopped or interrupted, so they stand still. */
 #pragma once
 
-#include "bpf/runtimes/python_threads.h"
+#include "bpf/runtimes/python/threads.h"
 #include "bpf/shared/python_layouts.h"
 
 #define PYTHON_MAX_INTERPRETERS 1024

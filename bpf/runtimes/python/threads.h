@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "bpf/runtimes/python_objects.h"
-#include "bpf/vma.h"
+#include "bpf/runtimes/python/objects.h"
+#include "bpf/unwind/vma.h"
 
 #define PYTHON_MAX_THREADS 8192
 #define PYTHON_MAX_STEPS 16384

@@ -19,6 +19,19 @@
 #define MAPLE_PIVOTS 15
 #define MAPLE_ARANGE_PIVOTS 9
 
+#define MAPLE_NODE_WORDS 32
+#define MAX_VMA_SIZE 256
+
+/* The result of a search in an address space, and the tree node that it ended in. */
+struct vma_search {
+	__u64 mm;
+	__u64 node[MAPLE_NODE_WORDS];
+	__u64 node_first, node_last;
+	__u64 first, last; /* the mapping, or the gap, around the address */
+	__u64 flags, page_offset, file;
+	__u8 vma[MAX_VMA_SIZE];
+};
+
 enum vma_result {
 	VMA_FAILED,
 	VMA_GAP,

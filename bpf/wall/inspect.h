@@ -4,9 +4,10 @@
  */
 #pragma once
 
-#include "bpf/copy.h"
-#include "bpf/wait_site.h"
-#include "bpf/wall_repair.h"
+#include "bpf/runtimes/runtimes.h"
+#include "bpf/unwind/copy.h"
+#include "bpf/wall/wait_site.h"
+#include "bpf/wall/repair.h"
 
 /* Until a recording's end, younger waits are left to end by themselves. */
 #define OLD_WAIT_NS 1000000000ULL
@@ -17,7 +18,7 @@
 #define ITERATOR_RETRY 1
 
 /* Only one iterator runs at a time, but it may be preempted, so it has all this to itself. */
-static struct unwinder inspector PRIVATE;
+#define inspector (*unwinder_scratch(true))
 static struct copy_page_event inspected_page PRIVATE;
 
 static long copy_foreign_page_loop(__u32 index __attribute__((unused)), struct task_struct **task)
@@ -48,8 +49,9 @@ INLINE bool copy_foreign_stacks(struct task_struct *task)
 {
 	struct sample_event *sample = &inspector.event.sample;
 
+	inspector.is_preemptible = true;
 	sample->user_stack = 0;
-	if (!take_task_kernel_stack(&inspector, task, &sample->kernel_stack))
+	if (!take_task_kernel_stack(&inspector.stack, task, &sample->kernel_stack))
 		return false;
 	if (!begin_walk(&inspector, task))
 		return true;
@@ -61,7 +63,7 @@ INLINE bool copy_foreign_stacks(struct task_struct *task)
 		inspection.last_mm = inspector.search.mm;
 		if (!inspector.event.same_mappings)
 			forget_runtimes(&inspector.runtime);
-		begin_copy(&inspector, CONTEXT_INSPECT);
+		begin_copy(&inspector, true);
 		if (awaits_interpreter())
 			return false;
 		walk_runtimes(&inspector, task, true);
@@ -76,54 +78,56 @@ INLINE bool copy_foreign_stacks(struct task_struct *task)
 	return true;
 }
 
-/* Takes the time of a wait from the track, unless the thread has moved on and sends it itself. */
-INLINE bool claim_wait(struct task_struct *task, struct wall_tracks *tracks,
-		       struct wall_track *track, const struct session_state *session, __u64 lap,
-		       bool has_ended)
+/* Takes the time of a wait from the clock, unless the thread has moved on and sends it itself. */
+INLINE bool take_wait_time(struct task_struct *task, struct thread_clocks *clocks,
+			   struct thread_clock *clock, const struct session_state *session,
+			   __u64 interval, bool has_ended)
 {
 	struct sample_event *sample = &inspector.event.sample;
 	__u64 now = bpf_ktime_get_ns();
 
 	sample->wall = (struct wall_part){ .state = SAMPLE_BLOCKED, .end = WAIT_GOES_ON };
-	read_wait_site(&sample->wall.site, task, has_ended ? tracks->sleep_state : task->__state);
+	read_wait_site(&sample->wall.site, task, has_ended ? clocks->sleep_state : task->__state);
 	if (has_ended) {
-		sample->time_ns = track->woken_ns;
-		sample->wall.end = end_of_wait(track);
-		sample->wall.waker = tracks->waker;
-		sample->wall.waker_stack = tracks->waker_stack;
-		sample->wall.weight_ns = __sync_lock_test_and_set(&track->blocked_ns, 0);
+		sample->time_ns = clock->woken_ns;
+		sample->wall.end = end_of_wait(clock);
+		sample->wall.waker = clocks->waker;
+		sample->wall.waker_stack = clocks->waker_stack;
+		sample->wall.weight_ns = __sync_lock_test_and_set(&clock->blocked_ns, 0);
 		return sample->wall.weight_ns;
 	}
 	/* The thread is just coming to its CPU. */
-	if (LAP_STATE(lap) == SAMPLE_RUNNING)
+	if (INTERVAL_STATE(interval) == SAMPLE_RUNNING)
 		return false;
-	track->is_cut = true;
-	if (__sync_val_compare_and_swap(&track->lap, lap,
-					LAP(clip(session, now), LAP_STATE(lap))) != lap)
+	clock->is_cut = true;
+	if (__sync_val_compare_and_swap(&clock->interval, interval,
+					INTERVAL(clip(session, now), INTERVAL_STATE(interval))) !=
+	    interval)
 		return false;
 	sample->time_ns = clip(session, now);
-	sample->wall.state = LAP_STATE(lap);
-	sample->wall.weight_ns = lap_length(lap, session, now);
+	sample->wall.state = INTERVAL_STATE(interval);
+	sample->wall.weight_ns = interval_length(interval, session, now);
 	return sample->wall.weight_ns;
 }
 
 /* Samples the wait that a task is in or, if it `has_ended`, the blocked one before. */
-INLINE void inspect_wait(struct task_struct *task, struct wall_tracks *tracks,
-			 struct wall_track *track, const struct session_state *session,
+INLINE void inspect_wait(struct task_struct *task, struct thread_clocks *clocks,
+			 struct thread_clock *clock, const struct session_state *session,
 			 bool has_ended)
 {
 	struct sample_event *sample = &inspector.event.sample;
-	__u64 lap = track->lap, length = lap_length(lap, session, bpf_ktime_get_ns());
+	__u64 interval = clock->interval,
+	      length = interval_length(interval, session, bpf_ktime_get_ns());
 
 	if (is_on_cpu(task) ||
-	    (has_ended ? !track->blocked_ns : length <= (inspection.is_last ? 0 : OLD_WAIT_NS)))
+	    (has_ended ? !clock->blocked_ns : length <= (inspection.is_last ? 0 : OLD_WAIT_NS)))
 		return;
 
 	bool copied = copy_foreign_stacks(task);
 
 	inspection.is_put_off |= !copied && awaits_interpreter();
 	if (inspection.is_put_off || is_on_cpu(task) ||
-	    !claim_wait(task, tracks, track, session, lap, has_ended)) {
+	    !take_wait_time(task, clocks, clock, session, interval, has_ended)) {
 		inspection.last_mm = 0;
 		return;
 	}
@@ -148,13 +152,13 @@ int inspect(struct bpf_iter__task *iterator)
 	if (!task || !session)
 		return 0;
 
-	struct wall_tracks *tracks = bpf_task_storage_get(&wall_tracks, task, NULL, 0);
-	struct wall_track *track = track_of(task, session);
+	struct thread_clocks *clocks = bpf_task_storage_get(&thread_clocks, task, NULL, 0);
+	struct thread_clock *clock = clock_of(task, session);
 
-	if (!tracks || !track || !identify_task(task, &sample->task))
+	if (!clocks || !clock || !identify_task(task, &sample->task))
 		return 0;
 	if (!session_wants(session, task, &sample->task)) {
-		drop_time_away(track, session);
+		drop_time_away(clock, session);
 		return 0;
 	}
 	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > ring_size / 4)
@@ -164,24 +168,25 @@ int inspect(struct bpf_iter__task *iterator)
 	 * clocks. */
 	__u64 now = bpf_ktime_get_ns();
 
-	if (excess(now, LAP_START(track->lap)) > SETTLED_NS &&
+	if (saturating_sub(now, INTERVAL_START(clock->interval)) > SETTLED_NS &&
 	    (inspection.is_last || !is_on_cpu(task)))
-		repair_clock(tracks, track, task, state_of(task), switches_of(task), now, sample);
+		repair_clock(clocks, clock, task, state_of(task), switches_of(task), now, sample);
 	name_task(task, &sample->task);
 	inspection.is_put_off = false;
-	inspect_wait(task, tracks, track, session, true);
-	inspect_wait(task, tracks, track, session, false);
+	inspect_wait(task, clocks, clock, session, true);
+	inspect_wait(task, clocks, clock, session, false);
 	if (inspection.is_put_off)
 		return ITERATOR_RETRY;
 	if (!inspection.is_last)
 		return 0;
 
-	__u64 lap = track->lap, end = LAP(clip(session, ~0ULL), LAP_STATE(lap));
+	__u64 interval = clock->interval,
+	      end = INTERVAL(clip(session, ~0ULL), INTERVAL_STATE(interval));
 
-	if (LAP_STATE(lap) == SAMPLE_RUNNING &&
-	    __sync_val_compare_and_swap(&track->lap, lap, end) == lap)
-		__sync_fetch_and_add(&track->owed_ns[SAMPLE_RUNNING],
-				     lap_length(lap, session, end));
-	send_remainders(track, sample);
+	if (INTERVAL_STATE(interval) == SAMPLE_RUNNING &&
+	    __sync_val_compare_and_swap(&clock->interval, interval, end) == interval)
+		__sync_fetch_and_add(&clock->pending_ns[SAMPLE_RUNNING],
+				     interval_length(interval, session, end));
+	send_remainders(clock, sample);
 	return 0;
 }

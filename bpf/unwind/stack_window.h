@@ -1,0 +1,38 @@
+/* Reads the current task's user stack through a buffer, a kilobyte at a time. */
+#pragma once
+
+#include "bpf/unwind/unwinder.h"
+
+/* Reads the stack from an address up, though not into the next page, which may not be there. */
+INLINE bool move_window(struct stack_window *window, __u64 address)
+{
+	__u64 size = COPY_PAGE_SIZE - address % COPY_PAGE_SIZE;
+
+	if (size < sizeof(__u64))
+		size = sizeof(__u64);
+	OPAQUE(size);
+	if (size > sizeof(window->bytes))
+		size = sizeof(window->bytes);
+	window->start = address;
+	window->reach = size - (sizeof(__u64) - 1);
+	if (bpf_probe_read_user(window->bytes, size, (void *)address))
+		window->reach = 0;
+	return window->reach;
+}
+
+/* One read of the user's memory costs as much as several steps, so it serves several frames. */
+INLINE bool unwind_read(struct unwinder *unwinder, __u64 address, __u64 *word)
+{
+	struct stack_window *window = &unwinder->window;
+
+	if (address - window->start >= window->reach && !move_window(window, address))
+		return false;
+
+	__u64 offset = address - window->start;
+
+	OPAQUE(offset);
+	if (offset > sizeof(window->bytes) - sizeof(*word))
+		return false;
+	*word = *(__u64 *)(window->bytes + offset);
+	return true;
+}

@@ -1,0 +1,13 @@
+/* Compiles the unwind step that the daemon also uses, here for live memory. */
+#pragma once
+
+#include "bpf/unwind/stack_window.h"
+
+#define UNWIND_FUNCTION GLOBAL
+
+INLINE const union unwind_cell *unwind_cell(const void *arena, __u32 number)
+{
+	return bpf_map_lookup_elem((void *)arena, &number);
+}
+
+#include "bpf/shared/short_rule.h"

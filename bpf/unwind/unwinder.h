@@ -1,0 +1,68 @@
+/* The state of one stack walk, from its first frame until its sample is sent. */
+#pragma once
+
+#include "bpf/runtimes/state.h"
+#include "bpf/scratch.h"
+#include "bpf/unwind/vma.h"
+
+/* An executable mapping, with what is known of its file. */
+struct code {
+	struct mapping mapping;
+	struct file_state file;
+	__u64 inode, ctime_ns; /* both 0 without a file */
+};
+
+#define WINDOW_SIZE 1024
+
+/* A piece of the user's stack. */
+struct stack_window {
+	__u64 start;
+	__u64 reach; /* the words that it holds begin less than this far from its start */
+	__u8 bytes[WINDOW_SIZE];
+};
+
+struct stack_copy {
+	struct copy_id id;
+	__u64 address, end;
+	__u32 pages;
+};
+
+/* The members that every walk touches come first. */
+struct unwinder {
+	struct unwind_state state;
+	__u64 task;
+	struct saved_registers saved;
+	struct mapping mapping; /* that the walk is in */
+	__u32 entry;		/* its number in the VMA cache */
+	__u32 entered;		/* a bit for each entry that this walk has been in */
+	__u32 only_frame;	/* why the walk is to end after one frame, or 0 */
+	__u32 is_preemptible;	/* selects the other scratch values that go with this one */
+	struct stack_window window;
+	struct copy_sample_event event;
+	struct vma_search search;
+	struct runtime_walk runtime;
+	struct code found;
+	struct stack_copy copy;
+	struct stack_event stack;
+};
+
+DEFINE_SCRATCH(unwinder_scratch, struct unwinder)
+
+/* The unwinder of a program that runs with interrupts off, or NULL. */
+INLINE struct unwinder *own_unwinder(void)
+{
+	return unwinder_scratch(false);
+}
+
+/* Defines a bpf_loop() callback that calls `step` with the unwinder until it returns non-zero. */
+#define DEFINE_LOOP(step)                                                                          \
+	static long step##_loop(__u32 index __attribute__((unused)), struct unwinder **unwinder)   \
+	{                                                                                          \
+		return stop_loop_if(step(*unwinder));                                              \
+	}
+
+#define LOOP(step, times, unwinder)                                                                \
+	({                                                                                         \
+		struct unwinder *context_ = (unwinder);                                            \
+		bpf_loop(times, step##_loop, &context_, 0);                                        \
+	})
