@@ -14,7 +14,7 @@ struct signal_struct___exec {
 
 INLINE bool keeps_accounts(const struct session_state *session)
 {
-	return session->id && !session->is_history;
+	return session->id && session->wants_thread_events;
 }
 
 struct fork_context {

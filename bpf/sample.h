@@ -65,7 +65,7 @@ GLOBAL int describe_clock_sample(struct sample_event *sample, __u32 session_id)
 	sample->type = EVENT_SAMPLE;
 	sample->session = session->id;
 	name_task(task, &sample->task);
-	if (session->is_history)
+	if (session->wants_cgroups)
 		sample->task.cgroup = announced_cgroup(task);
 	sample->wall.weight_ns = session->wall_slot ? take_running_time(task, session, sample) : 0;
 	sample->wall.state = SAMPLE_RUNNING;

@@ -298,7 +298,7 @@ struct session_state {
 	__u32 counts_calls;
 	__u32 census_taken; /* threads that a later census finds are not wanted from the start */
 	__u32 viewer;	    /* it wants only the tasks with this owner, unless that is 0 */
-	__u32 is_history;   /* it wants cgroups, and no accounting */
+	__u32 wants_cgroups, wants_thread_events;
 	struct name_pattern pattern;
 	struct unit_pattern unit;
 	__u64 taken, ring_full, untracked_processes, uncounted_calls;

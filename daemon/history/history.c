@@ -22,30 +22,33 @@
 #define RESCAN_NS (250 * NS_PER_MS)
 #define RESCAN_POLL_US 1000
 
-struct delivery {
+/* On a busy nohz_full CPU the kernel throttles every few hundred samples, for one tick. */
+#define SAMPLES_PER_HARMLESS_THROTTLE 50
+
+struct write_job {
 	struct job job;
 	struct history *history;
 	struct batch batch;
 };
 
-static void deliver(struct job *job)
+static void write_batch(struct job *job)
 {
-	AUTO_FREE struct delivery *delivery = (struct delivery *)job;
-	struct history *history = delivery->history;
+	AUTO_FREE struct write_job *pending = (struct write_job *)job;
+	struct history *history = pending->history;
 
-	store_write(history->store, &delivery->batch);
-	__atomic_sub_fetch(&history->queued_bytes, delivery->batch.chunks.size, __ATOMIC_RELAXED);
-	buffer_release(&delivery->batch.chunks);
+	store_write(history->store, &pending->batch);
+	__atomic_sub_fetch(&history->queued_bytes, pending->batch.chunks.size, __ATOMIC_RELAXED);
+	buffer_release(&pending->batch.chunks);
 }
 
 /* Nobody waits for a write, so it is done as the disposal of a job that is given up. */
 static void submit(struct history *history, struct batch batch)
 {
-	struct delivery *delivery = xcalloc(1, sizeof(*delivery));
+	struct write_job *pending = xcalloc(1, sizeof(*pending));
 
-	*delivery = (struct delivery){ { .dispose = deliver }, history, batch };
+	*pending = (struct write_job){ { .dispose = write_batch }, history, batch };
 	__atomic_add_fetch(&history->queued_bytes, batch.chunks.size, __ATOMIC_RELAXED);
-	thread_pool_drop(history->thread_pool, &delivery->job);
+	thread_pool_drop(history->thread_pool, &pending->job);
 }
 
 static void begin_segment(struct history *history)
@@ -56,7 +59,8 @@ static void begin_segment(struct history *history)
 	history->segment.number = number;
 	history->segment_began_ns = now_ns();
 	history->segment_bytes = 0;
-	session_renew(history->session, history->segment.start_ns - history->segment_began_ns);
+	recorder_renew(history->session->recorder,
+		       history->segment.start_ns - history->segment_began_ns);
 }
 
 static bool differ(u64 a_ns, u64 b_ns)
@@ -78,6 +82,15 @@ static bool is_segment_over(const struct history *history)
 	       differ(now.uptime_ns - history->segment.uptime_ns, lasted_ns);
 }
 
+/* The history has no CPU time to be checked against, so it notes only what may matter. */
+static void count_throttling(struct session *session)
+{
+	struct throttling throttling = session_take_throttling(session);
+
+	if (throttling.times > throttling.samples / SAMPLES_PER_HARMLESS_THROTTLE)
+		recorder_count(session->recorder, COUNTER_THROTTLED, throttling.times);
+}
+
 static void take_snapshot(struct history *history, bool sync, bool last)
 {
 	bool is_broken = store_status(history->store).broken_segment == history->segment.number;
@@ -94,10 +107,10 @@ static void take_snapshot(struct history *history, bool sync, bool last)
 			history->samples_passed;
 	history->samples_passed += batch.samples;
 	/* An idle machine leaves its disk alone, once the segment is there. */
-	if (batch.samples || !history->segment_bytes)
-		session_snapshot(history->session, batch.ends_segment);
-	batch.chunks = history->out;
-	history->out = (struct buffer){};
+	if (batch.samples || !history->segment_bytes) {
+		count_throttling(history->session);
+		session_snapshot(history->session, batch.ends_segment, &batch.chunks);
+	}
 	history->segment_bytes += batch.chunks.size;
 	if (is_stuck) {
 		history->skipped_samples += batch.samples;
@@ -133,12 +146,12 @@ static int on_state_change(UNUSED sd_event_source *source, int fd, UNUSED u32 ev
 		return 0;
 	__atomic_store_n(&history->change_ns, now_ns(), __ATOMIC_RELAXED);
 	thread_pool_submit(history->thread_pool, &history->rescan);
-	timer_set(history->resumption, history->change_ns + RESCAN_NS);
+	timer_set(history->after_rescan, history->change_ns + RESCAN_NS);
 	return 0;
 }
 
 /* Samples are lost for as long as they go into a segment whose file is gone. */
-static int on_resumption(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
+static int on_rescanned(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
 {
 	struct history *history = context;
 
@@ -168,13 +181,7 @@ static bool needs_restart(const struct history *history)
 	if (!history->setup->systemd_made_state || !(store.removed_segments || store.lost_mount) ||
 	    (store.error != EROFS && store.error != EACCES && store.error != ENOENT))
 		return false;
-	for (u32 slot = 0; slot < MAX_SESSIONS; slot++) {
-		const struct session *session = sessions_at(history->sessions, slot);
-
-		if (session && session != history->session)
-			return false;
-	}
-	return true;
+	return sessions_count(history->sessions) == (history->session ? 1 : 0);
 }
 
 static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *context)
@@ -220,10 +227,12 @@ struct history *history_new(sd_event *loop, const struct worker_setup *setup,
 {
 	CLEANUP(history_freep) struct history *history = xcalloc(1, sizeof(*history));
 	const segment_list *found = &setup->segments;
-	struct session_request request = {
+	struct session_options options = {
+		.target = &(struct target){ .kind = TARGET_ALL },
 		.description = "history",
 		.rate = setup->config->history_rate,
-		.is_history = true,
+		.wants_cgroups = true,
+		.idle_work = IDLE_SHARED,
 	};
 	struct error error;
 
@@ -236,19 +245,19 @@ struct history *history_new(sd_event *loop, const struct worker_setup *setup,
 	history->timer = timer_new(loop, on_timer, history);
 	timer_set(history->timer, 0);
 	history->rescan.run = rescan;
-	history->resumption = timer_new(loop, on_resumption, history);
+	history->after_rescan = timer_new(loop, on_rescanned, history);
 	if (setup->state_changes >= 0)
 		history->state_watch =
 			reader_new(loop, setup->state_changes, on_state_change, history);
-	if (!request.rate)
+	if (!options.rate)
 		return TAKE_PTR(history);
-	history->session = session_start(sessions, &request,
-					 &(struct session_sink){ .out = &history->out }, &error);
+	history->session = session_new(sessions, &options, &(struct session_owner){}, &error);
 	if (!history->session) {
 		log_info("cannot start the history, whose rate is set by --history-rate: %s",
 			 error.text);
 		return NULL;
 	}
+	session_open_window(history->session, 0);
 	watch_clock(history);
 	begin_segment(history);
 	return TAKE_PTR(history);
@@ -266,6 +275,6 @@ void history_free(struct history *history)
 	sd_event_source_disable_unref(history->timer);
 	sd_event_source_disable_unref(history->clock_watch);
 	sd_event_source_disable_unref(history->state_watch);
-	sd_event_source_disable_unref(history->resumption);
+	sd_event_source_disable_unref(history->after_rescan);
 	free(history);
 }

@@ -1,8 +1,8 @@
-/* The session that always runs, and its store, which has a thread to itself. */
+/* The history: a session of the whole machine, whose snapshots a thread writes to the store. */
 #pragma once
 
 #include "daemon/history/store.h"
-#include "daemon/sessions/sessions.h"
+#include "daemon/sessions/session.h"
 #include "daemon/base/thread_pool.h"
 
 /* The members are for queries to read. */
@@ -14,11 +14,10 @@ struct history {
 	struct thread_pool *thread_pool; /* whatever touches the disk, in order */
 	struct session *session;	 /* NULL at the rate 0 */
 
-	sd_event_source *timer, *clock_watch, *state_watch, *resumption;
+	sd_event_source *timer, *clock_watch, *state_watch, *after_rescan;
 	struct job rescan;
 	u64 change_ns,
 		rescanned_change_ns; /* of the state directory: the latest, and as last seen */
-	struct buffer out;
 	struct segment_id segment;
 	u64 segment_began_ns, segment_bytes; /* on the clock of now_ns() */
 	u64 samples_passed;

@@ -22,7 +22,7 @@
 struct query {
 	struct job job;
 	struct history *history;
-	struct session_sink sink;
+	struct snapshot_sink sink;
 	sd_event_source *timer, *reader;
 	u64 started_ns;
 	bool is_waiting; /* for the client to read */
@@ -139,7 +139,7 @@ static void dispose(struct job *job)
 	free(query);
 }
 
-void query_go_on(struct query *query)
+void query_resume(struct query *query)
 {
 	if (!query->is_waiting || query->sink.out->size > MAX_BACKLOG)
 		return;
@@ -162,7 +162,7 @@ static int on_stepped(UNUSED sd_event_source *source, int fd, UNUSED u32 events,
 	}
 	query->sink.send(query->sink.context);
 	query->is_waiting = true;
-	query_go_on(query);
+	query_resume(query);
 	return 0;
 }
 
@@ -173,7 +173,7 @@ static bool has_settled(const struct query *query)
 	if (!session || now_ns() > query->started_ns + SETTLE_NS)
 		return true;
 
-	u64 taken = session_summary(session).taken;
+	u64 taken = session_totals(session).taken;
 	struct sample_counters counters = session_catch_up(session);
 
 	return sample_counters_delivered(&counters) + sample_counters_lost(&counters) >= taken;
@@ -201,7 +201,7 @@ static int parse(struct query *query, const json_t *request, u32 viewer, struct 
 }
 
 struct query *query_start(struct history *history, const json_t *request, u32 viewer,
-			  const struct session_sink *sink, struct error *error)
+			  const struct snapshot_sink *sink, struct error *error)
 {
 	struct query *query = xcalloc(1, sizeof(*query));
 	u64 rate = history->setup->config->history_rate;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "daemon/history/history.h"
+#include "daemon/sessions/snapshot_sink.h"
 #include "lib/protocol/message.h"
 
 struct query;
@@ -14,10 +15,10 @@ struct query;
  * cannot. The last message is in the sink's `out` when its `finish` is called.
  */
 struct query *query_start(struct history *history, const json_t *request, u32 viewer,
-			  const struct session_sink *sink, struct error *error);
+			  const struct snapshot_sink *sink, struct error *error);
 
 /* Call when the sink's `out` has shrunk. */
-void query_go_on(struct query *query);
+void query_resume(struct query *query);
 
 /* Ends a query at once, or does nothing for NULL. */
 void query_free(struct query *query);

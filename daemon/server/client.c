@@ -13,7 +13,7 @@
 
 /* For the request to arrive, and for a short answer to be read. */
 #define REQUEST_TIMEOUT_NS (10 * NS_PER_SEC)
-#define FAREWELL_TIMEOUT_NS (60 * NS_PER_SEC)
+#define REPLY_TIMEOUT_NS (60 * NS_PER_SEC)
 
 /* A client that is done, and has less than this left to read, is not worth dropping. */
 #define SMALL_BACKLOG (256 * KIB)
@@ -26,7 +26,7 @@ struct client {
 	sd_event_source *io, *timeout;
 	struct chunk_reader in;
 	struct buffer out;
-	struct session *session;
+	struct recording *recording;
 	struct query *query;
 	bool has_recorded; /* what it has yet to read still counts as a recording */
 	bool input_ended;
@@ -39,7 +39,7 @@ static void client_free(struct client *client)
 	bool has_recorded = client->has_recorded;
 
 	LIST_REMOVE(client, link);
-	session_free(client->session);
+	recording_free(client->recording);
 	query_free(client->query);
 	sd_event_source_disable_unref(client->io);
 	sd_event_source_disable_unref(client->timeout);
@@ -67,15 +67,15 @@ static void update_interest(void *context)
 /* The rest of a recording or a query waits for as long as its client is suspended. */
 static void finish_client(struct client *client)
 {
-	if (!client->session && !client->query && !client->done)
-		timer_set(client->timeout, now_ns() + FAREWELL_TIMEOUT_NS);
+	if (!client->recording && !client->query && !client->done)
+		timer_set(client->timeout, now_ns() + REPLY_TIMEOUT_NS);
 	query_free(TAKE_PTR(client->query));
-	session_free(TAKE_PTR(client->session));
+	recording_free(TAKE_PTR(client->recording));
 	client->done = true;
 	update_interest(client);
 }
 
-static void say_last(struct client *client, json_t *message)
+static void send_last(struct client *client, json_t *message)
 {
 	message_add(&client->out, message);
 	finish_client(client);
@@ -88,7 +88,7 @@ static json_t *refusal(const char *text)
 
 static void refuse(struct client *client, const char *text)
 {
-	say_last(client, refusal(text));
+	send_last(client, refusal(text));
 }
 
 static bool holds(const struct client *client, enum resource resource)
@@ -97,7 +97,7 @@ static bool holds(const struct client *client, enum resource resource)
 	case RESOURCE_RECORDINGS:
 		return client->has_recorded;
 	case RESOURCE_WALL_RECORDINGS:
-		return client->session && session_summary(client->session).wall;
+		return client->recording && recording_summary(client->recording).wall;
 	case RESOURCE_QUERIES:
 		return client->query;
 	default:
@@ -121,7 +121,7 @@ static int check_room(const struct service *service, const struct peer *peer,
 	return limits_check(resource, taken, peer->privileged, error);
 }
 
-static int check_recording(const struct client *client, struct session_request *request,
+static int check_recording(const struct client *client, struct recording_request *request,
 			   struct error *error)
 {
 	request->target.viewer = peer_viewer(&client->peer);
@@ -144,24 +144,25 @@ static void on_finished(void *context, enum stop_reason reason)
 		[STOP_SHUTDOWN] = "shutdown",
 	};
 	struct client *client = context;
-	struct session_summary summary = session_summary(client->session);
+	struct recording_summary summary = recording_summary(client->recording);
 
-	say_last(client,
-		 json_pack("{s:s, s:s, s:I}", "reply", "finished", "reason", reasons[reason],
-			   "untracked_processes", (json_int_t)summary.untracked_processes));
+	send_last(client,
+		  json_pack("{s:s, s:s, s:I}", "reply", "finished", "reason", reasons[reason],
+			    "untracked_processes", (json_int_t)summary.untracked_processes));
 }
 
 static void start_recording(struct client *client, const json_t *message)
 {
-	struct session_sink sink = { &client->out, update_interest, on_finished, client };
-	struct session_request request;
+	struct snapshot_sink sink = { &client->out, update_interest, on_finished, client };
+	struct recording_request request;
 	struct error error;
 
 	if (record_request_parse(message, client->peer.pid, &request, &error) == 0 &&
 	    check_recording(client, &request, &error) == 0)
-		client->session = session_start(client->service->sessions, &request, &sink, &error);
+		client->recording =
+			recording_start(client->service->recordings, &request, &sink, &error);
 	record_request_release(&request);
-	if (!client->session) {
+	if (!client->recording) {
 		refuse(client, error.text);
 		return;
 	}
@@ -169,7 +170,7 @@ static void start_recording(struct client *client, const json_t *message)
 	sd_event_source_set_enabled(client->timeout, SD_EVENT_OFF);
 	message_add(&client->out,
 		    json_pack("{s:s, s:I, s:i}", "reply", "started", "threads",
-			      (json_int_t)session_summary(client->session).living_threads,
+			      (json_int_t)recording_summary(client->recording).living_threads,
 			      "client_pid", client->peer.pid));
 }
 
@@ -180,7 +181,7 @@ static void on_answered(void *context, UNUSED enum stop_reason reason)
 
 static void start_query(struct client *client, const json_t *message)
 {
-	struct session_sink sink = { &client->out, update_interest, on_answered, client };
+	struct snapshot_sink sink = { &client->out, update_interest, on_answered, client };
 	struct error error = { "thprofd keeps no history; start it with a --history-rate above 0" };
 	struct service *service = client->service;
 
@@ -198,14 +199,14 @@ static void handle_message(struct client *client, const struct chunk *chunk)
 	AUTO_JSON json_t *message = message_parse(chunk);
 	const char *request = message_string(message, "request");
 
-	if (client->session && strcmp(request, "stop") == 0)
-		session_stop(client->session, STOP_REQUESTED);
-	else if (client->session)
+	if (client->recording && strcmp(request, "stop") == 0)
+		recording_stop(client->recording, STOP_REQUESTED);
+	else if (client->recording)
 		refuse(client, "a recording takes no request but \"stop\"");
 	else if (client->query)
 		refuse(client, "a query of the history takes no further request");
 	else if (strcmp(request, "status") == 0)
-		say_last(client, status_describe(client->service, peer_viewer(&client->peer)));
+		send_last(client, status_describe(client->service, peer_viewer(&client->peer)));
 	else if (strcmp(request, "history") == 0 || strcmp(request, "segment") == 0)
 		start_query(client, message);
 	else if (strcmp(request, "record") == 0)
@@ -234,7 +235,7 @@ static bool receive(struct client *client)
 
 		refuse(client, text);
 	}
-	return !client->input_ended || client->session || client->query || client->done;
+	return !client->input_ended || client->recording || client->query || client->done;
 }
 
 /* Returns false if the connection is broken or has served its purpose. */
@@ -248,7 +249,7 @@ static bool transmit(struct client *client)
 	if (!client->out.size)
 		buffer_release(&client->out);
 	if (client->query)
-		query_go_on(client->query);
+		query_resume(client->query);
 	return client->out.size || !client->done;
 }
 
@@ -318,8 +319,8 @@ void clients_shut_down(struct service *service)
 	struct client *client;
 
 	LIST_FOREACH (client, &service->clients, link) {
-		if (client->session)
-			session_stop(client->session, STOP_SHUTDOWN);
+		if (client->recording)
+			recording_stop(client->recording, STOP_SHUTDOWN);
 		else if (!client->done)
 			refuse(client, "thprofd is shutting down");
 	}
@@ -338,7 +339,7 @@ bool clients_shed_one(struct service *service, const char *reason)
 	struct client *client, *chosen = NULL;
 
 	LIST_FOREACH (client, &service->clients, link)
-		if ((client->session || client->query || client->out.size > SMALL_BACKLOG) &&
+		if ((client->recording || client->query || client->out.size > SMALL_BACKLOG) &&
 		    (!chosen || goes_before(client, chosen)))
 			chosen = client;
 	if (chosen && chosen->done)

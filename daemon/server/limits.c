@@ -39,7 +39,7 @@ int limits_check(enum resource resource, struct occupancy taken, bool privileged
 	return 0;
 }
 
-int limits_check_request(const struct session_request *request, struct error *error)
+int limits_check_request(const struct recording_request *request, struct error *error)
 {
 	if (request->target.kind == TARGET_ALL || request->count.globs.count)
 		return error_set(

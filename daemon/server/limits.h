@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/base/access.h"
-#include "daemon/sessions/sessions.h"
+#include "daemon/sessions/recording.h"
 
 #define MAX_USER_RATE 2000
 
@@ -24,4 +24,4 @@ int limits_check(enum resource resource, struct occupancy taken, bool privileged
 		 struct error *error);
 
 /* Whether an ordinary user may make this recording; the same results. */
-int limits_check_request(const struct session_request *request, struct error *error);
+int limits_check_request(const struct recording_request *request, struct error *error);

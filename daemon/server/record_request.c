@@ -80,7 +80,7 @@ static bool parse_texts(const json_t *list, size_t limit, text_list *texts)
 }
 
 /* A command is forked first and held before its exec, so that it meets its probes in place. */
-static int parse_count(const json_t *object, pid_t client, struct session_request *request,
+static int parse_count(const json_t *object, pid_t client, struct recording_request *request,
 		       struct error *error)
 {
 	struct count_request *count = &request->count;
@@ -103,17 +103,17 @@ static int parse_count(const json_t *object, pid_t client, struct session_reques
 	return 0;
 }
 
-void record_request_release(struct session_request *request)
+void record_request_release(struct recording_request *request)
 {
 	free(request->target.ids.items);
 	free(request->count.globs.items);
 	free(request->count.files.items);
 }
 
-int record_request_parse(const json_t *message, pid_t client, struct session_request *request,
+int record_request_parse(const json_t *message, pid_t client, struct recording_request *request,
 			 struct error *error)
 {
-	*request = (struct session_request){
+	*request = (struct recording_request){
 		.description = message_string(message, "description"),
 		.rate = message_number(message, "rate"),
 		.wall = json_is_true(json_object_get(message, "wall")),

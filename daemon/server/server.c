@@ -59,7 +59,7 @@ static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *
 }
 
 struct server *server_new(sd_event *loop, const struct worker_setup *setup,
-			  struct sessions *sessions, const struct modules *modules,
+			  const struct sessions *sessions, struct recordings *recordings,
 			  struct history *history)
 {
 	struct server *server = xcalloc(1, sizeof(*server));
@@ -69,7 +69,8 @@ struct server *server_new(sd_event *loop, const struct worker_setup *setup,
 		.loop = loop,
 		.setup = setup,
 		.sessions = sessions,
-		.modules = modules,
+		.recordings = recordings,
+		.modules = sessions->modules,
 		.history = history,
 		.own_user = geteuid(),
 		.started_ns = now_ns(),

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "daemon/history/history.h"
+#include "daemon/sessions/recording.h"
 
 struct server;
 
 /* Serves the setup's listener, or its one connection. */
 struct server *server_new(sd_event *loop, const struct worker_setup *setup,
-			  struct sessions *sessions, const struct modules *modules,
+			  const struct sessions *sessions, struct recordings *recordings,
 			  struct history *history);
 
 /* Frees a server and its clients, or NULL. */

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "daemon/history/history.h"
+#include "daemon/sessions/recording.h"
 
 struct service {
 	sd_event *loop;
 	const struct worker_setup *setup;
-	struct sessions *sessions;
+	const struct sessions *sessions;
+	struct recordings *recordings;
 	const struct modules *modules;
 	struct history *history; /* or NULL */
 	uid_t own_user;

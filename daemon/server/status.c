@@ -30,30 +30,43 @@ static json_t *describe_samples(u64 taken, const struct sample_counters *counter
 	return samples;
 }
 
-static void describe_sessions(const struct sessions *sessions, u32 viewer, json_t *status)
+static json_t *describe_recordings(const struct recordings *recordings, u32 viewer)
 {
-	struct sample_counters total = sessions_past_counters(sessions);
-	u64 taken = sample_counters_delivered(&total) + sample_counters_lost(&total);
-	json_t *recordings = json_array();
+	json_t *list = json_array();
 
 	for (u32 slot = 0; slot < MAX_SESSIONS; slot++) {
-		if (!sessions_at(sessions, slot))
+		if (!recordings_at(recordings, slot))
 			continue;
 
-		struct session_summary summary = session_summary(sessions_at(sessions, slot));
+		struct recording_summary summary =
+			recording_summary(recordings_at(recordings, slot));
 
-		sample_counters_add(&total, &summary.counters);
-		taken += summary.taken;
-		if (summary.is_history || (viewer && summary.viewer != viewer))
+		if (viewer && summary.viewer != viewer)
 			continue;
-		json_array_append_new(
-			recordings,
-			json_pack("{s:o, s:I, s:o}", "target", message_text(summary.description),
-				  "rate", (json_int_t)summary.rate, "samples",
-				  describe_samples(summary.taken, &summary.counters)));
+		json_array_append_new(list, json_pack("{s:o, s:I, s:o}", "target",
+						      message_text(summary.description), "rate",
+						      (json_int_t)summary.rate, "samples",
+						      describe_samples(summary.samples.taken,
+								       &summary.samples.counters)));
 	}
-	json_object_set_new(status, "recordings", recordings);
-	json_object_set_new(status, "samples", describe_samples(taken, &total));
+	return list;
+}
+
+static json_t *describe_all_samples(const struct sessions *sessions)
+{
+	struct sample_counters counters = sessions->past;
+	u64 taken = sample_counters_delivered(&counters) + sample_counters_lost(&counters);
+
+	for (u32 slot = 0; slot < MAX_SESSIONS; slot++) {
+		if (!sessions->slots[slot])
+			continue;
+
+		struct session_totals totals = session_totals(sessions->slots[slot]);
+
+		sample_counters_add(&counters, &totals.counters);
+		taken += totals.taken;
+	}
+	return describe_samples(taken, &counters);
 }
 
 static void list_if_lacking(const struct module *module, void *list)
@@ -123,7 +136,8 @@ json_t *status_describe(const struct service *service, u32 viewer)
 	set_number(status, "uptime_ns", now_ns() - service->started_ns);
 	set_number(status, "worker_restarts", setup->restarts);
 	json_object_set_new(status, "history", describe_history(service->history));
-	describe_sessions(service->sessions, viewer, status);
+	json_object_set_new(status, "recordings", describe_recordings(service->recordings, viewer));
+	json_object_set_new(status, "samples", describe_all_samples(service->sessions));
 	json_object_set_new(status, "modules", describe_modules(service->modules, viewer));
 	return status;
 }

@@ -1,8 +1,9 @@
-/* The registry of sessions, and what they share. */
+#include "daemon/sessions/sessions.h"
+
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "daemon/sessions/internal.h"
+#include "daemon/sessions/session.h"
 #include "lib/base/io.h"
 
 /* A CPU comes or goes in hundreds of steps. */
@@ -18,9 +19,9 @@ static void schedule_hotplug(struct sessions *sessions)
 void sessions_restart_clocks(struct sessions *sessions, struct session *session)
 {
 	struct error error;
-	int r = session->stopped_ns ? 0
-				    : clocks_start(&session->clocks, sessions->channel,
-						   sessions->bpf->cpus, &error);
+	int r = session->is_closed ? 0
+				   : clocks_start(&session->clocks, sessions->channel,
+						  sessions->bpf->cpus, &error);
 
 	if (r == -ETIMEDOUT) /* the monitor is stopped */
 		schedule_hotplug(sessions);
@@ -40,24 +41,48 @@ static int on_hotplug(UNUSED sd_event_source *source, UNUSED uint64_t time, void
 	return 0;
 }
 
+static struct session *find_session(const struct sessions *sessions, u32 id)
+{
+	struct session *session = sessions->slots[id % MAX_SESSIONS];
+
+	return session && session->id == id ? session : NULL;
+}
+
 static bool has_session(void *sessions, u32 id)
 {
-	return sessions_find(sessions, id);
+	return find_session(sessions, id);
 }
 
 static bool add_known_sample(void *sessions, const struct raw_sample *sample)
 {
-	return session_deliver_known(sessions_find(sessions, sample->event.session), sample);
+	return session_add_known(find_session(sessions, sample->event.session), sample);
 }
 
 static void add_sample(void *sessions, const struct raw_sample *sample)
 {
-	session_deliver(sessions_find(sessions, sample->event.session), sample);
+	session_add(find_session(sessions, sample->event.session), sample);
 }
 
 static void lose_sample(void *sessions, const struct sample_event *event, enum loss loss)
 {
-	session_lose(sessions_find(sessions, event->session), event, loss);
+	session_lose(find_session(sessions, event->session), event, loss);
+}
+
+static void tell_owner(const struct session *session, const struct thread_event *event)
+{
+	if (session && session_has_opened(session) && session->owner.on_thread_event)
+		session->owner.on_thread_event(session->owner.context, event);
+}
+
+/* When a thread is freed, BPF no longer knows which sessions had it. */
+static void route_thread_event(const struct sessions *sessions, const struct thread_event *event)
+{
+	if (event->type != EVENT_THREAD_FREED) {
+		tell_owner(find_session(sessions, event->session), event);
+		return;
+	}
+	for (u32 slot = 0; slot < MAX_SESSIONS; slot++)
+		tell_owner(sessions->slots[slot], event);
 }
 
 static void handle_event(void *context, const void *event)
@@ -69,7 +94,7 @@ static void handle_event(void *context, const void *event)
 	case EVENT_THREAD_FREED:
 	case EVENT_THREAD_EXEC:
 	case EVENT_THREAD_USAGE:
-		sessions_handle_thread(sessions, event);
+		route_thread_event(sessions, event);
 		break;
 	case EVENT_CGROUP:
 		cgroups_add(sessions->cgroups, event);
@@ -82,25 +107,14 @@ static void handle_event(void *context, const void *event)
 	}
 }
 
-const struct sample_sink *sessions_sample_sink(const struct sessions *sessions)
-{
-	return &sessions->sample_sink;
-}
-
-void sessions_set_ring_reader(struct sessions *sessions, struct ring_reader *ring_reader)
-{
-	sessions->ring_reader = ring_reader;
-}
-
 struct sessions *sessions_new(sd_event *loop, const struct bpf_handles *bpf,
-			      const struct modules *modules, const int *channels)
+			      struct modules *modules, int channel)
 {
 	struct sessions *sessions = xcalloc(1, sizeof(*sessions));
 	struct stat pids;
 
 	sessions->sees_idle_task =
 		stat("/proc/self/ns/pid", &pids) < 0 || pids.st_ino == INITIAL_PID_NAMESPACE;
-	sessions->cpu_times = steal_open();
 	sessions->loop = loop;
 	sessions->sample_sink = (struct sample_sink){
 		.context = sessions,
@@ -112,43 +126,36 @@ struct sessions *sessions_new(sd_event *loop, const struct bpf_handles *bpf,
 	};
 	sessions->bpf = bpf;
 	sessions->modules = modules;
-	sessions->channel = channels[CHANNEL_CLOCKS];
-	sessions->probe_channel = channels[CHANNEL_CALLS];
-	sessions->probe_pool = thread_pool_new("thprofd-probes");
+	sessions->channel = channel;
 	sessions->wall = wall_new(&bpf->wall, bpf->cpus, sessions->channel);
 	sessions->cgroups = cgroups_new(bpf->sessions.cgroup_map);
 	sessions->hotplug_timer = timer_new(loop, on_hotplug, sessions);
 	gethostname(sessions->host, sizeof(sessions->host) - 1);
-	return sessions;
+	sessions->ring_reader = ring_reader_new(loop, &bpf->ring, modules, &sessions->sample_sink);
+	if (sessions->ring_reader)
+		return sessions;
+	sessions_free(sessions);
+	return NULL;
 }
 
 void sessions_free(struct sessions *sessions)
 {
 	if (!sessions)
 		return;
-	closep(&sessions->cpu_times);
+	ring_reader_free(sessions->ring_reader);
 	wall_free(sessions->wall);
 	cgroups_free(sessions->cgroups);
 	sd_event_source_disable_unref(sessions->hotplug_timer);
-	thread_pool_free(sessions->probe_pool);
 	free(sessions);
 }
 
-struct session *sessions_find(const struct sessions *sessions, u32 id)
+u32 sessions_count(const struct sessions *sessions)
 {
-	struct session *session = sessions->slots[id % MAX_SESSIONS];
+	u32 count = 0;
 
-	return session && session->id == id ? session : NULL;
-}
-
-const struct session *sessions_at(const struct sessions *sessions, u32 slot)
-{
-	return sessions->slots[slot];
-}
-
-struct sample_counters sessions_past_counters(const struct sessions *sessions)
-{
-	return sessions->past;
+	for (u32 slot = 0; slot < MAX_SESSIONS; slot++)
+		count += sessions->slots[slot] != NULL;
+	return count;
 }
 
 void sessions_set_slot(struct sessions *sessions, u32 id, struct session *session)

@@ -1,95 +1,47 @@
-/* The recordings under way. Each has its own clock events and filter, so none disturbs another. */
+/* The table of sessions, which routes the pipeline's samples to them, and what they share. */
 #pragma once
 
-#include "daemon/pipeline/recorder.h"
 #include "daemon/pipeline/ring_reader.h"
-#include "daemon/sessions/calls/counter.h"
-#include "daemon/sessions/target.h"
+#include "daemon/pipeline/symbols/cgroups.h"
+#include "daemon/sessions/wall.h"
 
-enum stop_reason {
-	STOP_DURATION,
-	STOP_REQUESTED,
-	STOP_TARGETS_GONE,
-	STOP_SHUTDOWN,
-};
-
-struct session_request {
-	struct target target;
-	const char *description;
-	u64 rate;
-	u64 duration_ns; /* 0 for no limit */
-	enum grouping grouping;
-	bool wall;
-	bool watched;	 /* by someone who waits for each thread scan */
-	bool is_history; /* its caller takes the snapshots, and it has no accounting */
-	struct count_request count;
-};
-
-/* Where a session's snapshots go. */
-struct session_sink {
-	struct buffer *out;
-	/* Called when `out` has grown. It must not free the session. */
-	void (*send)(void *context);
-	/* Called after the last snapshot, in place of `send`. It must free the session. */
-	void (*finish)(void *context, enum stop_reason reason);
-	void *context;
-};
-
-struct session_summary {
-	u32 id;
-	u32 viewer;
-	bool wall, is_history;
-	const char *description;
-	u64 rate;
-	u64 taken; /* by BPF's count, which includes those that are still on their way */
-	u64 untracked_processes;
-	size_t living_threads;
-	struct sample_counters counters;
-};
-
-struct sessions;
 struct session;
 
-/* No sessions yet. */
-struct sessions *sessions_new(sd_event *loop, const struct bpf_handles *bpf,
-			      const struct modules *modules, const int *channels);
+/* The members are for the sessions and their owners to read. */
+struct sessions {
+	sd_event *loop;
+	const struct bpf_handles *bpf;
+	const struct modules *modules;
+	int channel; /* the event loop's, to the monitor */
+	bool sees_idle_task;
+	char host[HOST_NAME_MAX + 1];
+	struct wall *wall;
+	struct cgroups *cgroups;
+	struct ring_reader *ring_reader;
+	struct session *slots[MAX_SESSIONS]; /* by id % MAX_SESSIONS, as in BPF */
+	struct sample_counters past;	     /* of the sessions that are over */
 
-/* Frees the registry, whose sessions must have been freed; or NULL. */
+	sd_event_source *hotplug_timer;
+	struct sample_sink sample_sink;
+	u32 last_id;
+};
+
+/* Starts reading the ring buffer, with no session yet; NULL, with the cause logged, if it cannot.
+ */
+struct sessions *sessions_new(sd_event *loop, const struct bpf_handles *bpf,
+			      struct modules *modules, int channel);
+
+/* Frees the table, whose sessions must have been freed; or NULL. */
 void sessions_free(struct sessions *sessions);
 
-/* What passes the pipeline's samples and events on to the sessions. */
-const struct sample_sink *sessions_sample_sink(const struct sessions *sessions);
+/* How many sessions there are. */
+u32 sessions_count(const struct sessions *sessions);
 
-/* Sets the ring reader to drain before each snapshot. Call it before any session starts. */
-void sessions_set_ring_reader(struct sessions *sessions, struct ring_reader *ring_reader);
+/* An id that is new, for the lowest free slot; or 0. */
+u32 sessions_choose_id(struct sessions *sessions);
 
-/* The session with an id, or NULL. */
-struct session *sessions_find(const struct sessions *sessions, u32 id);
+/* Puts a session, or NULL, in the slot of an id. */
+void sessions_set_slot(struct sessions *sessions, u32 id, struct session *session);
 
-/* The session in one of MAX_SESSIONS slots, or NULL. */
-const struct session *sessions_at(const struct sessions *sessions, u32 slot);
-
-/* What became of the samples of the sessions that are over. */
-struct sample_counters sessions_past_counters(const struct sessions *sessions);
-
-/* Starts sampling; NULL, and why for the user, if it cannot. */
-struct session *session_start(struct sessions *sessions, const struct session_request *request,
-			      const struct session_sink *sink, struct error *error);
-
-/* Stops sampling. The sink's `finish` follows once the last samples are named. */
-void session_stop(struct session *session, enum stop_reason reason);
-
-/* Brings in the events so far, and returns what has become of the session's samples. */
-struct sample_counters session_catch_up(struct session *session);
-
-/* Appends a snapshot to the sink's `out`. */
-void session_snapshot(struct session *session, bool last);
-
-/* Like recorder_renew(). */
-void session_renew(struct session *session, u64 to_epoch_ns);
-
-/* Ends a session at once, or does nothing for NULL. */
-void session_free(struct session *session);
-
-/* The state of a session. */
-struct session_summary session_summary(const struct session *session);
+/* Opens a session's clock events anew, unless its window has closed. */
+void sessions_restart_clocks(struct sessions *sessions, struct session *session);

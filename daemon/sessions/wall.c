@@ -10,16 +10,16 @@
 #include "lib/base/alloc.h"
 #include "lib/base/io.h"
 
-/* A round copies every sleeper's stack, so where that takes long the rounds are further apart. */
-#define ROUND_INTERVAL_NS (2 * NS_PER_SEC)
-#define ROUND_SPACING 200
+/* A sweep copies every sleeper's stack, so where that takes long the sweeps are further apart. */
+#define SWEEP_INTERVAL_NS (2 * NS_PER_SEC)
+#define SWEEP_SPACING 200
 #define RING_PAUSE_US 200
 #define INTERPRETER_TIMEOUT_NS (5 * NS_PER_SEC)
 
 /* A page of control data and one of events. */
-#define DOORBELL_SIZE (2 * (size_t)getpagesize())
+#define SELF_IPI_BUFFER_SIZE (2 * (size_t)getpagesize())
 
-struct round {
+struct sweep {
 	struct job job;
 	const struct wall_handles *bpf;
 	struct inspection inspection;
@@ -29,10 +29,10 @@ struct round {
 struct wall {
 	const struct wall_handles *bpf;
 	int cpus, channel;
-	struct thread_pool *inspector;
+	struct thread_pool *thread_pool;
 	VECTOR(int) hooks;
-	VECTOR(void *) doorbells;
-	struct round *rounds[MAX_WALL_SESSIONS];
+	VECTOR(void *) self_ipis;
+	struct sweep *sweeps[MAX_WALL_SESSIONS];
 };
 
 struct wall *wall_new(const struct wall_handles *bpf, int cpus, int channel)
@@ -42,7 +42,7 @@ struct wall *wall_new(const struct wall_handles *bpf, int cpus, int channel)
 	wall->bpf = bpf;
 	wall->cpus = cpus;
 	wall->channel = channel;
-	wall->inspector = thread_pool_new("thprofd-waits");
+	wall->thread_pool = thread_pool_new("thprofd-waits");
 	return wall;
 }
 
@@ -50,23 +50,23 @@ void wall_free(struct wall *wall)
 {
 	if (!wall)
 		return;
-	thread_pool_free(wall->inspector);
+	thread_pool_free(wall->thread_pool);
 	free(wall->hooks.items);
-	free(wall->doorbells.items);
+	free(wall->self_ipis.items);
 	free(wall);
 }
 
-static void close_doorbells(struct wall *wall)
+static void close_self_ipis(struct wall *wall)
 {
-	while (wall->doorbells.count)
-		munmap(wall->doorbells.items[--wall->doorbells.count], DOORBELL_SIZE);
+	while (wall->self_ipis.count)
+		munmap(wall->self_ipis.items[--wall->self_ipis.count], SELF_IPI_BUFFER_SIZE);
 }
 
 static void detach(struct wall *wall)
 {
 	while (wall->hooks.count)
 		close(wall->hooks.items[--wall->hooks.count]);
-	close_doorbells(wall);
+	close_self_ipis(wall);
 }
 
 static int ask_for(const struct wall *wall, enum request_type type, u32 number)
@@ -78,7 +78,7 @@ static int ask_for(const struct wall *wall, enum request_type type, u32 number)
 	return channel_ask(wall->channel, &request, &reply, &fd) ?: fd < 0 ? -EMFILE : fd;
 }
 
-static int open_doorbells(struct wall *wall)
+static int open_self_ipis(struct wall *wall)
 {
 	for (int cpu = 0; cpu < wall->cpus; cpu++) {
 		AUTO_CLOSE int event = ask_for(wall, REQUEST_DOORBELL, cpu);
@@ -89,26 +89,26 @@ static int open_doorbells(struct wall *wall)
 			return take_fd(&event);
 
 		/* Mapped read-only, its buffer is overwritten and never fills. */
-		void *buffer = mmap(NULL, DOORBELL_SIZE, PROT_READ, MAP_SHARED, event, 0);
+		void *buffer = mmap(NULL, SELF_IPI_BUFFER_SIZE, PROT_READ, MAP_SHARED, event, 0);
 
 		if (buffer == MAP_FAILED)
 			return -errno;
-		VECTOR_PUSH(&wall->doorbells, buffer);
+		VECTOR_PUSH(&wall->self_ipis, buffer);
 	}
 	return 0;
 }
 
-/* A wait that ends on a CPU without a doorbell is marked as truncated. */
+/* A wait that ends on a CPU without a self-IPI event is marked as truncated. */
 void wall_handle_hotplug(struct wall *wall)
 {
-	close_doorbells(wall);
+	close_self_ipis(wall);
 	if (wall->hooks.count)
-		open_doorbells(wall);
+		open_self_ipis(wall);
 }
 
 static int attach(struct wall *wall)
 {
-	int r = open_doorbells(wall);
+	int r = open_self_ipis(wall);
 
 	if (r < 0)
 		return r;
@@ -163,7 +163,7 @@ void wall_leave(struct wall *wall, u32 session)
 	if (slot == MAX_WALL_SESSIONS)
 		return;
 	wall->bpf->wall_sessions[slot] = 0;
-	thread_pool_drop(wall->inspector, (struct job *)TAKE_PTR(wall->rounds[slot]));
+	thread_pool_drop(wall->thread_pool, (struct job *)TAKE_PTR(wall->sweeps[slot]));
 	for (slot = 0; slot < MAX_WALL_SESSIONS; slot++)
 		others |= wall->bpf->wall_sessions[slot];
 	if (!others)
@@ -171,51 +171,51 @@ void wall_leave(struct wall *wall, u32 session)
 }
 
 /* The iterator writes nothing here. It asks to be run again while the ring buffer is filling up. */
-static void run_round(struct job *job)
+static void run_sweep(struct job *job)
 {
-	struct round *round = (struct round *)job;
-	AUTO_CLOSE int iterator = bpf_iter_create(round->bpf->inspector);
+	struct sweep *sweep = (struct sweep *)job;
+	AUTO_CLOSE int iterator = bpf_iter_create(sweep->bpf->inspector);
 	u64 cost_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	char byte;
 
-	*round->bpf->inspection = round->inspection;
-	round->bpf->inspection->patient_until_ns = now_ns() + INTERPRETER_TIMEOUT_NS;
+	*sweep->bpf->inspection = sweep->inspection;
+	sweep->bpf->inspection->patient_until_ns = now_ns() + INTERPRETER_TIMEOUT_NS;
 	while (read(iterator, &byte, 1) < 0 && errno == EAGAIN && !job_is_dropped(job))
 		usleep(RING_PAUSE_US);
 	cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	round->next_ns = now_ns() + MAX(ROUND_INTERVAL_NS, cost_ns * ROUND_SPACING);
+	sweep->next_ns = now_ns() + MAX(SWEEP_INTERVAL_NS, cost_ns * SWEEP_SPACING);
 }
 
-static void free_round(struct job *job)
+static void free_sweep(struct job *job)
 {
 	free(job);
 }
 
-bool wall_inspect(struct wall *wall, u32 session, bool is_over)
+bool wall_sweep(struct wall *wall, u32 session, bool is_over)
 {
 	u32 slot = find_slot(wall, session);
 
 	if (slot == MAX_WALL_SESSIONS)
 		return true;
 
-	struct round *round = wall->rounds[slot];
+	struct sweep *sweep = wall->sweeps[slot];
 
-	if (round && !job_is_done(&round->job))
+	if (sweep && !job_is_done(&sweep->job))
 		return false;
-	if (round && round->inspection.is_last)
+	if (sweep && sweep->inspection.is_last)
 		return true;
-	if (!is_over && now_ns() < (round ? round->next_ns
+	if (!is_over && now_ns() < (sweep ? sweep->next_ns
 					  : wall->bpf->sessions[session % MAX_SESSIONS].from_ns +
-						    ROUND_INTERVAL_NS))
+						    SWEEP_INTERVAL_NS))
 		return false;
 
-	thread_pool_drop(wall->inspector, (struct job *)round);
-	round = wall->rounds[slot] = xcalloc(1, sizeof(*round));
-	*round = (struct round){
-		.job = { .run = run_round, .dispose = free_round },
+	thread_pool_drop(wall->thread_pool, (struct job *)sweep);
+	sweep = wall->sweeps[slot] = xcalloc(1, sizeof(*sweep));
+	*sweep = (struct sweep){
+		.job = { .run = run_sweep, .dispose = free_sweep },
 		.bpf = wall->bpf,
 		.inspection = { .session = session, .is_last = is_over },
 	};
-	thread_pool_submit(wall->inspector, &round->job);
+	thread_pool_submit(wall->thread_pool, &sweep->job);
 	return false;
 }

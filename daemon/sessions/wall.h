@@ -22,7 +22,7 @@ void wall_handle_hotplug(struct wall *wall);
 void wall_leave(struct wall *wall, u32 session);
 
 /*
- * Has the waits of a session that have not ended sampled: the old ones now and then, and all of
- * them once it `is_over`. Call it again and again; it returns true when that last round is done.
+ * Sweeps a session's sleeping threads, to sample the waits that have not ended: the old ones every
+ * few seconds, and all once it `is_over`. Poll it; it returns true when that last sweep is done.
  */
-bool wall_inspect(struct wall *wall, u32 session, bool is_over);
+bool wall_sweep(struct wall *wall, u32 session, bool is_over);

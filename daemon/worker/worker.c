@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-#include "daemon/pipeline/ring_reader.h"
 #include "daemon/server/server.h"
 #include "daemon/worker/sandbox.h"
 #include "lib/base/io.h"
@@ -15,7 +14,7 @@ struct worker {
 	sd_event *loop;
 	struct modules *modules;
 	struct sessions *sessions;
-	struct ring_reader *ring_reader;
+	struct recordings *recordings;
 	struct history *history;
 	struct server *server;
 };
@@ -26,7 +25,7 @@ static void worker_release(struct worker *worker)
 	history_free(worker->history);
 	sd_event_source_disable_unref(worker->heartbeat);
 	sd_event_source_disable_unref(worker->late_replies);
-	ring_reader_free(worker->ring_reader);
+	recordings_free(worker->recordings);
 	sessions_free(worker->sessions);
 	modules_free(worker->modules);
 	sd_event_unref(worker->loop);
@@ -97,19 +96,18 @@ static int start(struct worker *worker, const struct worker_setup *setup)
 				      setup->quarantine, setup->config);
 	if (!worker->modules)
 		return -ENOMEM;
-	worker->sessions = sessions_new(worker->loop, setup->bpf, worker->modules, setup->channels);
-	worker->ring_reader = ring_reader_new(worker->loop, &setup->bpf->ring, worker->modules,
-					      sessions_sample_sink(worker->sessions));
-	if (!worker->ring_reader)
+	worker->sessions = sessions_new(worker->loop, setup->bpf, worker->modules,
+					setup->channels[CHANNEL_CLOCKS]);
+	if (!worker->sessions)
 		return -ENOMEM;
-	sessions_set_ring_reader(worker->sessions, worker->ring_reader);
+	worker->recordings = recordings_new(worker->sessions, setup->channels[CHANNEL_CALLS]);
 	if (setup->config->state_directory[0]) {
 		worker->history = history_new(worker->loop, setup, worker->sessions);
 		if (!worker->history)
 			return -EINVAL;
 	}
-	worker->server =
-		server_new(worker->loop, setup, worker->sessions, worker->modules, worker->history);
+	worker->server = server_new(worker->loop, setup, worker->sessions, worker->recordings,
+				    worker->history);
 	worker->heartbeat = timer_new(worker->loop, on_heartbeat, worker);
 	timer_set(worker->heartbeat, 0);
 	/* The loop itself asks on this channel, and must outlast a monitor that is stopped. */

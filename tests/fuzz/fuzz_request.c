@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	AUTO_JSON json_t *message = message_parse(
 		&(struct chunk){ .type = CHUNK_MESSAGE, .payload = data, .size = size });
-	struct session_request request;
+	struct recording_request request;
 	struct name_pattern pattern;
 	struct error error;
 
