@@ -9,7 +9,7 @@
 #include "lib/base/log.h"
 
 /* The threads that open binaries, and likewise those that read them. Few are at work at once. */
-#define CREW_SIZE 12
+#define LOADER_THREADS 12
 
 enum channel_use {
 	CHANNEL_CLOCKS,
@@ -17,8 +17,8 @@ enum channel_use {
 	CHANNEL_PERF_MAPS,
 	CHANNEL_HISTORY,
 	CHANNEL_OPENERS,
-	CHANNEL_READERS = CHANNEL_OPENERS + CREW_SIZE,
-	CHANNEL_COUNT = CHANNEL_READERS + CREW_SIZE,
+	CHANNEL_READERS = CHANNEL_OPENERS + LOADER_THREADS,
+	CHANNEL_COUNT = CHANNEL_READERS + LOADER_THREADS,
 };
 
 enum request_type {

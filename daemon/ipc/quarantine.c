@@ -18,7 +18,7 @@ struct quarantine {
 	struct {
 		u32 is_reading;
 		struct file_event file;
-	} threads[CREW_SIZE];
+	} threads[LOADER_THREADS];
 	u32 count;
 	struct suspect suspects[MAX_SUSPECTS];
 };
@@ -76,9 +76,9 @@ bool quarantine_blame(struct quarantine *quarantine, bool crashed)
 {
 	int reading = 0;
 
-	for (int i = 0; i < CREW_SIZE; i++)
+	for (int i = 0; i < LOADER_THREADS; i++)
 		reading += quarantine->threads[i].is_reading != 0;
-	for (int i = 0; i < CREW_SIZE; i++) {
+	for (int i = 0; i < LOADER_THREADS; i++) {
 		if (quarantine->threads[i].is_reading)
 			strike(quarantine, &quarantine->threads[i].file,
 			       crashed && reading == 1 ? STRIKES_TO_BAR : 1);

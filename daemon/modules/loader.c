@@ -7,13 +7,16 @@
 #include <sys/stat.h>
 
 #include "daemon/ipc/file_path.h"
-#include "daemon/modules/crew.h"
+#include "daemon/base/thread_pool.h"
 #include "daemon/modules/debug_lookup.h"
+#include "daemon/modules/fair_share.h"
 #include "lib/base/budget.h"
 #include "lib/profile/profile.h"
 
 /* By its size on disk, so that holes and compression gain a file nothing. */
 #define ALLOWANCE_PER_BYTE 2
+
+#define STOP_TIMEOUT_SECONDS 5
 
 /* Files must be opened while their processes live, so the openers never wait for a read. */
 struct loader {
@@ -21,12 +24,13 @@ struct loader {
 	struct arenas *arenas;
 	struct quota *quota;
 	struct loader_client client;
-	struct crew *openers, *readers;
+	const int *channels;
+	struct thread_pool *openers, *readers;
 	bool stopping, is_trimming, trims_again;
 };
 
-struct job {
-	struct chore chore;
+struct file_job {
+	struct job base;
 	struct loader *loader;
 	struct file_event file;
 	bool is_given_up; /* the client has been told that it failed */
@@ -40,22 +44,22 @@ struct job {
 	enum shortage shortage;
 };
 
-static struct job *new_job(struct loader *loader, const struct file_event *file, struct chore chore)
+static struct file_job *new_job(struct loader *loader, const struct file_event *file,
+				struct job base)
 {
-	struct job *job = xcalloc(1, sizeof(*job));
+	struct file_job *job = xcalloc(1, sizeof(*job));
 
-	*job = (struct job){ .chore = chore, .loader = loader, .file = *file, .opened.fd = -1 };
-	job->chore.user = file->uid;
-	job->chore.device = file->key.device;
+	*job = (struct file_job){ .base = base, .loader = loader, .file = *file, .opened.fd = -1 };
+	job->base.group = fair_share_group(file->uid, file->key.device);
 	return job;
 }
 
-static bool is_awaited(const struct job *job)
+static bool is_awaited(const struct file_job *job)
 {
 	return !job->is_given_up && !job->loader->stopping;
 }
 
-static void give_up(struct job *job)
+static void give_up(struct file_job *job)
 {
 	char path[PATH_MAX];
 
@@ -65,14 +69,14 @@ static void give_up(struct job *job)
 		    job->file.uid);
 }
 
-static void run_close(struct chore *chore, UNUSED int thread, UNUSED int channel)
+static void run_close(struct job *base)
 {
-	closep(&((struct job *)chore)->opened.fd);
+	closep(&((struct file_job *)base)->opened.fd);
 }
 
-static void finish_close(struct chore *chore, UNUSED bool has_run)
+static void finish_close(struct job *base, UNUSED bool has_run)
 {
-	AUTO_FREE struct job *job = (struct job *)chore;
+	AUTO_FREE struct file_job *job = (struct file_job *)base;
 
 	closep(&job->opened.fd);
 }
@@ -84,18 +88,19 @@ void loader_close(struct loader *loader, const struct file_event *file, int fd)
 		return;
 	}
 
-	struct job *job =
-		new_job(loader, file, (struct chore){ .run = run_close, .finish = finish_close });
+	struct file_job *job =
+		new_job(loader, file, (struct job){ .run = run_close, .finish = finish_close });
 
 	job->opened.fd = fd;
-	crew_submit(loader->openers, &job->chore, false);
+	thread_pool_submit(loader->openers, &job->base);
 }
 
-static void run_open(struct chore *chore, UNUSED int thread, int channel)
+static void run_open(struct job *base)
 {
-	struct job *job = (struct job *)chore;
+	struct file_job *job = (struct file_job *)base;
 	struct monitor_request request = { .type = REQUEST_FILE, .file = job->file };
 	struct monitor_reply reply;
+	int channel = job->loader->channels[CHANNEL_OPENERS + base->thread];
 	int r = channel_ask_for_foreign(channel, &request, &reply, &job->opened.fd);
 
 	job->opened.is_no_binary = r == -ENOEXEC;
@@ -103,9 +108,9 @@ static void run_open(struct chore *chore, UNUSED int thread, int channel)
 		job->opened.facts = reply.file;
 }
 
-static void finish_open(struct chore *chore, UNUSED bool has_run)
+static void finish_open(struct job *base, UNUSED bool has_run)
 {
-	AUTO_FREE struct job *job = (struct job *)chore;
+	AUTO_FREE struct file_job *job = (struct file_job *)base;
 	const struct loader_client *client = &job->loader->client;
 
 	if (is_awaited(job))
@@ -114,9 +119,9 @@ static void finish_open(struct chore *chore, UNUSED bool has_run)
 		loader_close(job->loader, &job->file, job->opened.fd);
 }
 
-static void on_open_hangs(struct chore *chore)
+static void on_open_hangs(struct job *base)
 {
-	struct job *job = (struct job *)chore;
+	struct file_job *job = (struct file_job *)base;
 	const struct loader_client *client = &job->loader->client;
 
 	give_up(job);
@@ -125,9 +130,13 @@ static void on_open_hangs(struct chore *chore)
 
 void loader_open(struct loader *loader, const struct file_event *file, bool is_urgent)
 {
-	struct chore chore = { .run = run_open, .finish = finish_open, .hangs = on_open_hangs };
+	struct job base = { .run = run_open, .finish = finish_open, .hangs = on_open_hangs };
+	struct file_job *job = new_job(loader, file, base);
 
-	crew_submit(loader->openers, &new_job(loader, file, chore)->chore, is_urgent);
+	if (is_urgent)
+		thread_pool_submit_first(loader->openers, &job->base);
+	else
+		thread_pool_submit(loader->openers, &job->base);
 }
 
 static bool is_unchanged(const struct opened_file *opened)
@@ -156,14 +165,14 @@ static u64 allowance_of(int fd)
 
 static int open_debug_file_of(void *context, const char *path, bool own_root)
 {
-	struct job *job = context;
+	struct file_job *job = context;
 	int fd = debug_lookup_open(&job->lookup, path, own_root);
 
 	job->allowance = MAX(job->allowance, allowance_of(fd));
 	return fd;
 }
 
-static void parse(struct job *job, int thread, int channel)
+static void parse(struct file_job *job, int thread, int channel)
 {
 	const struct file_facts *facts = &job->opened.facts;
 	bool is_safe = quarantine_enter(job->loader->quarantine, thread, &job->file);
@@ -194,7 +203,7 @@ static void parse(struct job *job, int thread, int channel)
 
 static bool extend_budget(struct budget *budget, size_t bytes)
 {
-	struct job *job = (void *)((char *)budget - offsetof(struct job, budget));
+	struct file_job *job = (void *)((char *)budget - offsetof(struct file_job, budget));
 	struct quota *quota = job->loader->quota;
 	u64 loan = MIN(bytes, job->allowance - job->borrowed);
 
@@ -214,15 +223,16 @@ static bool extend_budget(struct budget *budget, size_t bytes)
 	return has_room;
 }
 
-static void run_read(struct chore *chore, int thread, int channel)
+static void run_read(struct job *base)
 {
-	struct job *job = (struct job *)chore;
+	struct file_job *job = (struct file_job *)base;
+	int channel = job->loader->channels[CHANNEL_READERS + base->thread];
 
 	give_up_priority();
 	job->allowance = allowance_of(job->opened.fd);
 	job->budget.extend = extend_budget;
 	budget_set(&job->budget);
-	parse(job, thread, channel);
+	parse(job, base->thread, channel);
 	budget_set(NULL);
 	closep(&job->opened.fd);
 	if (arenas_store(job->loader->arenas, channel, &job->binary->unwind, &job->table) < 0)
@@ -230,9 +240,9 @@ static void run_read(struct chore *chore, int thread, int channel)
 	table_builder_release(&job->binary->unwind);
 }
 
-static void finish_read(struct chore *chore, UNUSED bool has_run)
+static void finish_read(struct job *base, UNUSED bool has_run)
 {
-	AUTO_FREE struct job *job = (struct job *)chore;
+	AUTO_FREE struct file_job *job = (struct file_job *)base;
 	struct loader *loader = job->loader;
 
 	loader_close(loader, &job->file, job->opened.fd);
@@ -250,9 +260,9 @@ static void finish_read(struct chore *chore, UNUSED bool has_run)
 	loader_trim(loader);
 }
 
-static void on_read_hangs(struct chore *chore)
+static void on_read_hangs(struct job *base)
 {
-	struct job *job = (struct job *)chore;
+	struct file_job *job = (struct file_job *)base;
 	const struct loader_client *client = &job->loader->client;
 
 	give_up(job);
@@ -262,24 +272,26 @@ static void on_read_hangs(struct chore *chore)
 void loader_read(struct loader *loader, const struct file_event *file, struct opened_file opened,
 		 u32 payer)
 {
-	struct chore chore = { .run = run_read, .finish = finish_read, .hangs = on_read_hangs };
-	struct job *job = new_job(loader, file, chore);
+	struct job base = { .run = run_read, .finish = finish_read, .hangs = on_read_hangs };
+	struct file_job *job = new_job(loader, file, base);
 
 	job->opened = opened;
 	job->payer = payer;
-	crew_submit(loader->readers, &job->chore, false);
+	thread_pool_submit(loader->readers, &job->base);
 }
 
-static void run_trim(struct chore *chore, UNUSED int thread, int channel)
+static void run_trim(struct job *base)
 {
+	const struct loader *loader = ((struct file_job *)base)->loader;
+
 	give_up_priority();
-	arenas_trim(((struct job *)chore)->loader->arenas, channel);
+	arenas_trim(loader->arenas, loader->channels[CHANNEL_READERS + base->thread]);
 	malloc_trim(0);
 }
 
-static void finish_trim(struct chore *chore, UNUSED bool has_run)
+static void finish_trim(struct job *base, UNUSED bool has_run)
 {
-	AUTO_FREE struct job *job = (struct job *)chore;
+	AUTO_FREE struct file_job *job = (struct file_job *)base;
 
 	job->loader->is_trimming = false;
 	if (job->loader->trims_again)
@@ -288,19 +300,31 @@ static void finish_trim(struct chore *chore, UNUSED bool has_run)
 
 void loader_trim(struct loader *loader)
 {
-	struct chore chore = { .run = run_trim, .finish = finish_trim };
+	struct job base = { .run = run_trim, .finish = finish_trim };
 
 	loader->trims_again = loader->is_trimming;
-	if (loader->stopping || loader->is_trimming || crew_has_backlog(loader->readers))
+	if (loader->stopping || loader->is_trimming || thread_pool_has_backlog(loader->readers))
 		return;
 	loader->is_trimming = true;
-	crew_submit(loader->readers, &new_job(loader, &(struct file_event){}, chore)->chore, false);
+	thread_pool_submit(loader->readers, &new_job(loader, &(struct file_event){}, base)->base);
 }
 
 void loader_check(struct loader *loader)
 {
-	crew_check(loader->openers);
-	crew_check(loader->readers);
+	thread_pool_check(loader->openers);
+	thread_pool_check(loader->readers);
+}
+
+static struct thread_pool *start_pool(sd_event *loop, const char *name)
+{
+	_Static_assert(LOADER_THREADS <= MAX_POOL_THREADS, "a pool has room for them");
+	return thread_pool_start(&(struct thread_pool_options){
+		.name = name,
+		.threads = LOADER_THREADS,
+		.loop = loop,
+		.admits = fair_share_admits,
+		.stop_timeout_seconds = STOP_TIMEOUT_SECONDS,
+	});
 }
 
 struct loader *loader_new(sd_event *loop, struct arenas *arenas, struct quota *quota,
@@ -309,12 +333,14 @@ struct loader *loader_new(sd_event *loop, struct arenas *arenas, struct quota *q
 {
 	struct loader *loader = xcalloc(1, sizeof(*loader));
 
-	*loader = (struct loader){
-		.quarantine = quarantine, .arenas = arenas, .quota = quota, .client = *client
-	};
-	loader->openers = crew_new(loop, "thprofd-opener", channels + CHANNEL_OPENERS);
+	*loader = (struct loader){ .quarantine = quarantine,
+				   .arenas = arenas,
+				   .quota = quota,
+				   .client = *client,
+				   .channels = channels };
+	loader->openers = start_pool(loop, "thprofd-opener");
 	if (loader->openers)
-		loader->readers = crew_new(loop, "thprofd-loader", channels + CHANNEL_READERS);
+		loader->readers = start_pool(loop, "thprofd-loader");
 	if (loader->readers)
 		return loader;
 	loader_free(loader);
@@ -326,7 +352,7 @@ void loader_free(struct loader *loader)
 	if (!loader)
 		return;
 	loader->stopping = true;
-	crew_free(loader->readers);
-	crew_free(loader->openers);
+	thread_pool_free(loader->readers);
+	thread_pool_free(loader->openers);
 	free(loader);
 }
