@@ -5,11 +5,8 @@
 #include "lib/base/log.h"
 #include "lib/base/standard_streams.h"
 
-static const struct command *const commands[] = {
-	&command_record,   &command_top,    &command_threads, &command_report,
-	&command_outliers, &command_wakers, &command_stack,   &command_diff,
-	&command_export,   &command_status, &command_push,    NULL,
-};
+#define LIST_COMMAND(name) &command_##name,
+static const struct command *const commands[] = { COMMANDS(LIST_COMMAND) NULL };
 
 static void print_help(FILE *out)
 {
@@ -17,7 +14,7 @@ static void print_help(FILE *out)
 	      "Show what each thread is doing, and why.\n\nCommands:\n",
 	      out);
 	for (size_t i = 0; commands[i]; i++)
-		fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+		fprintf(out, "  %-10s %s\n", commands[i]->line->name, commands[i]->line->summary);
 	fputs("\n\"thprofctl COMMAND --help\" lists a command's options; --version prints the version.\n"
 	      "\nExamples:\n"
 	      "  thprofctl record --pid 1234 --per-thread\n"
@@ -59,9 +56,15 @@ int main(int argc, char **argv)
 		puts("thprofctl " THPROF_VERSION);
 		return finish(EXIT_SUCCESS);
 	}
-	for (size_t i = 0; commands[i]; i++)
-		if (strcmp(argv[1], commands[i]->name) == 0)
+	for (size_t i = 0; commands[i]; i++) {
+		if (strcmp(argv[1], commands[i]->line->name) == 0)
 			return finish(commands[i]->run(argc - 1, argv + 1));
+		if (argc == 3 && strcmp(argv[1], "--completions") == 0 &&
+		    strcmp(argv[2], commands[i]->line->name) == 0) {
+			options_print_completions(commands[i]->line);
+			return finish(EXIT_SUCCESS);
+		}
+	}
 	return log_error(EXIT_USAGE, "unknown command \"%s\"; \"thprofctl --help\" lists them",
 			 argv[1]);
 }

@@ -1,4 +1,6 @@
-# Completion of thprofctl for bash. The options come from the command's --help.
+# Completion of thprofctl for bash. "thprofctl --completions COMMAND" prints a line for each option:
+#   name;letter;placeholder;kind of value;choices;* if it repeats;exclusive group;help
+# A line without a name stands for the operands.
 
 # Adds each line of stdin that begins with the word being completed.
 _thprofctl_offer()
@@ -21,56 +23,59 @@ _thprofctl_files()
 	_thprofctl_offer < <(compgen "${1:--f}" -- "$current")
 }
 
-# A live id for record, stack and top, and otherwise one from the profile that is being viewed.
-_thprofctl_ids()
-{
-	local ids
-
-	prefix=${current%"${current##*,}"}
-	current=${current##*,}
-	if [[ $command == record || $command == stack || $command == top ]]; then
-		ids=(/proc/[0-9]*)
-		[[ $1 == tid ]] && ids=(/proc/[0-9]*/task/[0-9]*)
-		_thprofctl_words "${ids[@]##*/}"
-	elif [[ -f $input ]]; then
-		_thprofctl_offer < <("$program" threads --json -i "$input" 2>/dev/null |
-			sed -n "s/.*[{ ]\"$1\": \([1-9][0-9]*\),.*/\1/p" | sort -u)
-	fi
-}
-
-# Fails if the option takes no value.
+# Takes a row's placeholder, kind and choices.
 _thprofctl_value()
 {
-	case $1 in
-	-i | --input | -o | --output | --socket) _thprofctl_files ;;
-	--credentials | --ca-file | --config) _thprofctl_files ;;
-	--cgroup | --state-dir) _thprofctl_files -d ;;
-	--pid | --tid) _thprofctl_ids "${1#--}" ;;
-	--by) _thprofctl_words thread name pool process ;;
-	--since | --until | --before-since | --before-until) _thprofctl_words 1m 10m 1h today yesterday ;;
-	--api) _thprofctl_words auto push ingest ;;
-	--unit) _thprofctl_words samples ns ;;
-	--state) _thprofctl_words running runnable blocked unknown ;;
-	--sort)
-		if [[ $command == top ]]; then
-			_thprofctl_words cpu runqueue switches blocked minute function name process tid pid
-			return 0
-		fi
-		_thprofctl_words self total
-		[[ $command == report ]] && _thprofctl_words calls
+	local words
+
+	if [[ $1 == *,* ]]; then
+		prefix=${current%"${current##*,}"}
+		current=${current##*,}
+	fi
+	case $2 in
+	file) _thprofctl_files ;;
+	directory) _thprofctl_files -d ;;
+	time) _thprofctl_words 1m 10m 1h today yesterday ;;
+	pid | tid)
+		words=(/proc/[0-9]*)
+		[[ $2 == tid ]] && words=(/proc/[0-9]*/task/[0-9]*)
+		_thprofctl_words "${words[@]##*/}"
 		;;
-	--scale) _thprofctl_words duration total none ;;
-	--unit-name)
+	recorded-*)
+		[[ -f $input ]] || return
+		_thprofctl_offer < <("$program" threads --json -i "$input" 2>/dev/null |
+			sed -n "s/.*[{ ]\"${2#*-}\": \([1-9][0-9]*\),.*/\1/p" | sort -u)
+		;;
+	unit)
 		_thprofctl_offer < <(systemctl list-units --type=service --plain --no-legend \
 			2>/dev/null | cut -d' ' -f1)
 		;;
 	*)
-		"$program" "$command" --help 2>/dev/null |
-			grep -qE -- "^ +(-., )?$1(, --[a-z-]+)? [A-Z]"
-		return
+		read -ra words <<<"$3"
+		((${#words[@]})) && _thprofctl_words "${words[@]}"
 		;;
 	esac
-	return 0
+}
+
+_thprofctl_arguments()
+{
+	local name letter placeholder kind choices operands='' names=()
+
+	while IFS=';' read -r name letter placeholder kind choices _; do
+		if [[ -z $name ]]; then
+			operands=$kind
+		elif [[ $placeholder && ($previous == "--$name" || ($letter && $previous == "-$letter")) ]]; then
+			_thprofctl_value "$placeholder" "$kind" "$choices"
+			return
+		else
+			names+=("--$name")
+		fi
+	done < <("$program" --completions "$command" 2>/dev/null)
+	if [[ $operands == file && $current != -* ]]; then
+		_thprofctl_files
+	elif ((${#names[@]})); then
+		_thprofctl_words "${names[@]}"
+	fi
 }
 
 _thprofctl()
@@ -101,18 +106,15 @@ _thprofctl()
 		esac
 	done
 
-	if [[ $previous == -* ]] && _thprofctl_value "$previous"; then
-		:
-	elif [[ -z $command && $current == -* ]]; then
+	if [[ $command ]]; then
+		_thprofctl_arguments
+	elif [[ $previous == --socket ]]; then
+		_thprofctl_files
+	elif [[ $current == -* ]]; then
 		_thprofctl_words --help --version --socket
-	elif [[ -z $command ]]; then
+	else
 		_thprofctl_offer < <("$program" --help |
 			sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p')
-	elif [[ $command == diff && $current != -* ]]; then
-		_thprofctl_files
-	else
-		_thprofctl_offer < <(echo --help; "$program" "$command" --help 2>/dev/null |
-			sed -nE 's/^ {2,6}(-., )?(--[a-z][a-z-]*).*/\2/p')
 	fi
 	return 0
 }

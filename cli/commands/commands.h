@@ -1,21 +1,29 @@
 /* The subcommands of thprofctl, a file each. */
 #pragma once
 
+#include "lib/options/options.h"
+
 struct command {
-	const char *name;
-	const char *summary;
+	const struct command_line *line;
 	/* Gets the command's name as argv[0], and returns the exit status. */
 	int (*run)(int argc, char **argv);
 };
 
-extern const struct command command_record;
-extern const struct command command_threads;
-extern const struct command command_report;
-extern const struct command command_outliers;
-extern const struct command command_wakers;
-extern const struct command command_stack;
-extern const struct command command_top;
-extern const struct command command_diff;
-extern const struct command command_export;
-extern const struct command command_status;
-extern const struct command command_push;
+/* In the order of --help. The row for NAME is command_NAME, in NAME.c. */
+/* clang-format off */
+#define COMMANDS(ROW) \
+	ROW(record) \
+	ROW(top) \
+	ROW(threads) \
+	ROW(report) \
+	ROW(outliers) \
+	ROW(wakers) \
+	ROW(stack) \
+	ROW(diff) \
+	ROW(export) \
+	ROW(status) \
+	ROW(push)
+/* clang-format on */
+
+#define DECLARE_COMMAND(name) extern const struct command command_##name;
+COMMANDS(DECLARE_COMMAND)

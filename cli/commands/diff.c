@@ -14,80 +14,72 @@
 
 #define DEFAULT_TOP 20
 
+enum form {
+	FORM_TABLE,
+	FORM_JSON,
+	/* These write stacks. */
+	FORM_FOLDED,
+	FORM_SVG,
+};
+
 enum {
-	OPTION_SORT = VIEW_OPTION_END,
-	OPTION_SCALE,
-	OPTION_BEFORE_SINCE,
-	OPTION_BEFORE_UNTIL,
-	/* These choose the form. */
-	OPTION_JSON,
-	OPTION_FOLDED,
-	OPTION_SVG,
+	SORT_SELF,
+	SORT_TOTAL,
 };
 
 struct request {
+	struct view_options view;
 	struct diff diff;
-	int form; /* the option that chose it, or 0 */
+	enum form form;
 	enum scaling scaling;
-	bool has_sort;
+	int sort;
 	const char *output;
 	struct sides sides;
 };
 
-static void print_usage(void)
-{
-	puts("Usage: thprofctl diff [OPTION]... BEFORE AFTER\n"
-	     "Compare two profiles, with their threads matched by pool. A range of the history\n"
-	     "may stand for either file: --since is for AFTER. With nothing else, BEFORE is\n"
-	     "then as long a range that ends where AFTER begins.\n\nOptions:\n"
-	     "      --before-since WHEN  take BEFORE from the history, from this time\n"
-	     "      --before-until WHEN  and up to this time (default: --since, or now)\n"
-	     "      --scale HOW       scale BEFORE to AFTER's duration, to its total, or none\n"
-	     "                        (default: none for two runs of a command, or duration)\n"
-	     "  -n, --top N           the first N rows; 0 for all (default: 20, in JSON all)\n"
-	     "      --sort KEY        by the change in self (the default) or total time\n"
-	     "      --json            write the table as JSON\n"
-	     "      --folded          write folded lines with two counts\n"
-	     "      --svg             draw a differential flame graph\n"
-	     "  -o, --output FILE     for --folded and --svg: write there, not to stdout");
-}
+#define FORM(kind) INTO(struct request, form, option_constant), .constant = (kind), .one_of = "form"
 
-static int take_scaling(const char *value, enum scaling *scaling)
-{
-	for (*scaling = SCALE_DURATION; *scaling <= SCALE_NONE; ++*scaling)
-		if (strcmp(value, scaling_name(*scaling)) == 0)
-			return 0;
-	return usage_error("diff", "--scale takes duration, total or none, not \"%s\"", value);
-}
+static const struct option_spec command_options[] = {
+	{ "before-since", "WHEN", "take BEFORE from the history, from this time",
+	  INTO(struct request, sides.before_since, option_text), .complete = COMPLETE_TIME },
+	{ "before-until", "WHEN", "and up to this time (default: --since, or now)",
+	  INTO(struct request, sides.before_until, option_text), .complete = COMPLETE_TIME },
+	{ "scale", "HOW",
+	  "scale BEFORE to AFTER's duration, to its total, or none (default: none for two runs of a command, or duration)",
+	  INTO(struct request, scaling, option_choice), CHOICES("duration", "total", "none"),
+	  .constant = SCALE_DURATION },
+	TOP_OPTION(struct request, diff.top,
+		   "the first N rows; 0 for all (default: 20, in JSON all)"),
+	{ "sort", "KEY", "by the change in self (the default) or total time",
+	  INTO(struct request, sort, option_choice), CHOICES("self", "total") },
+	{ "json", NULL, "write the table as JSON", FORM(FORM_JSON) },
+	{ "folded", NULL, "write folded lines with two counts", FORM(FORM_FOLDED) },
+	{ "svg", NULL, "draw a differential flame graph", FORM(FORM_SVG) },
+	{ "output", "FILE", "for --folded and --svg: write there, not to stdout",
+	  INTO(struct request, output, option_text), .letter = 'o', .complete = COMPLETE_FILE },
+	{},
+};
 
-static int take_option(void *context, int option, const char *value)
-{
-	struct request *request = context;
-
-	switch (option) {
-	case 'n':
-		return take_top("diff", value, &request->diff.top);
-	case 'o':
-		request->output = value;
-		return 0;
-	case OPTION_SORT:
-		request->has_sort = true;
-		return take_sort("diff", value, &request->diff.by_total);
-	case OPTION_BEFORE_SINCE:
-		request->sides.before_since = value;
-		return 0;
-	case OPTION_BEFORE_UNTIL:
-		request->sides.before_until = value;
-		return 0;
-	case OPTION_SCALE:
-		return take_scaling(value, &request->scaling);
-	default:
-		if (request->form && request->form != option)
-			return usage_error("diff", "choose one of --json, --folded and --svg");
-		request->form = option;
-		return 0;
-	}
-}
+static const struct command_line command_line = {
+	.name = "diff",
+	.summary = "compare two profiles",
+	.synopsis = "[OPTION]... BEFORE AFTER",
+	.about =
+		"Compare two profiles, with their threads matched by pool. A range of the history\n"
+		"may stand for either file: --since is for AFTER. With nothing else, BEFORE is\n"
+		"then as long a range that ends where AFTER begins.\n",
+	SECTIONS({ "Options", command_options, 0 },
+		 { "View", view_shared_options, offsetof(struct request, view) },
+		 /* To refuse it in better words. */
+		 { NULL, view_input_options, offsetof(struct request, view) }),
+	.operands = OPERANDS_FILES,
+	.examples = "  thprofctl diff thprof.data.old thprof.data\n"
+		    "  thprofctl diff --svg -o change.svg before.data after.data\n"
+		    "  thprofctl diff --scale total old.folded new.folded\n"
+		    "  thprofctl diff --since 03:10 --until 03:15    # against 03:05 to 03:10\n"
+		    "  thprofctl diff --unit-name nginx --since 10m good.data\n",
+	.released = VIEW_RELEASED "top output sort scale before-since before-until json folded svg",
+};
 
 /* See target_describe(). */
 static bool is_run_of_command(const struct view *view)
@@ -164,7 +156,7 @@ static void round_scaled(double *figures, u32 count)
 static int write_stacks(const struct request *request)
 {
 	const struct diff *diff = &request->diff;
-	bool folded = request->form == OPTION_FOLDED, whole = !diff->after->divisor;
+	bool folded = request->form == FORM_FOLDED, whole = !diff->after->divisor;
 	CLEANUP(tree_freep) struct tree *tree = tree_new(folded ? folded_spell : label_printable);
 	AUTO_OUTPUT struct output output = {};
 
@@ -231,7 +223,7 @@ static int compare(struct request *request, const struct view_options *options)
 	if (diff->merges_groups)
 		log_warning(
 			"only one input has threads, so %s",
-			request->form > OPTION_JSON
+			request->form > FORM_JSON
 				? "stacks match only if the other's begin with the same labels; --by chooses those"
 				: "all are compared as one; \"export --json\" keeps them");
 	if (before->timed != after->timed)
@@ -250,66 +242,46 @@ static int compare(struct request *request, const struct view_options *options)
 	} else if (choose_scale(diff, request->scaling) < 0) {
 		return EXIT_FAILURE;
 	}
-	if (request->form > OPTION_JSON)
+	if (request->form > FORM_JSON)
 		return write_stacks(request) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
-	diff->json = request->form == OPTION_JSON;
+	diff->json = request->form == FORM_JSON;
 	diff->top = diff->top ?: (diff->json ? SIZE_MAX : DEFAULT_TOP);
 	diff_print_table(diff);
 	return EXIT_SUCCESS;
 }
 
+static void request_release(struct request *request)
+{
+	view_options_release(&request->view);
+}
+
 static int run(int argc, char **argv)
 {
-	static const struct option own[] = {
-		{ "top", required_argument, NULL, 'n' },
-		{ "output", required_argument, NULL, 'o' },
-		{ "sort", required_argument, NULL, OPTION_SORT },
-		{ "scale", required_argument, NULL, OPTION_SCALE },
-		{ "before-since", required_argument, NULL, OPTION_BEFORE_SINCE },
-		{ "before-until", required_argument, NULL, OPTION_BEFORE_UNTIL },
-		{ "json", no_argument, NULL, OPTION_JSON },
-		{ "folded", no_argument, NULL, OPTION_FOLDED },
-		{ "svg", no_argument, NULL, OPTION_SVG },
-		{},
+	CLEANUP(request_release)
+	struct request request = {
+		.view = { .has_grouping = true,
+			  .grouping = GROUP_POOL,
+			  .merges_same_names = true,
+			  .shares_period = true },
+		.sort = NOT_GIVEN,
 	};
-	static const struct view_command command = {
-		.short_options = "n:o:",
-		.options = own,
-		.take = take_option,
-		.print_usage = print_usage,
-		.examples =
-			"  thprofctl diff thprof.data.old thprof.data\n"
-			"  thprofctl diff --svg -o change.svg before.data after.data\n"
-			"  thprofctl diff --scale total old.folded new.folded\n"
-			"  thprofctl diff --since 03:10 --until 03:15    # against 03:05 to 03:10\n"
-			"  thprofctl diff --unit-name nginx --since 10m good.data\n",
-		.takes_files = true,
-	};
-	AUTO_VIEW_OPTIONS struct view_options options = { .has_grouping = true,
-							  .grouping = GROUP_POOL,
-							  .merges_same_names = true,
-							  .shares_period = true };
-	struct request request = {};
-	int status;
+	int status = options_parse(&command_line, &request, argc, argv);
 
-	if (!view_parse_arguments(&command, &request, argc, argv, &options, &status))
+	if (status != OPTIONS_OK)
 		return status;
-	options.stack_use = request.form > OPTION_JSON ? USES_TREE : USES_TOTALS;
-	if (sides_choose(&request.sides, &options, argv + optind, argc - optind))
+	request.diff.by_total = request.sort == SORT_TOTAL;
+	request.view.stack_use = request.form > FORM_JSON ? USES_TREE : USES_TOTALS;
+	if (sides_choose(&request.sides, &request.view, argv + optind, argc - optind))
 		return EXIT_USAGE;
-	if (options.grouping == GROUP_THREAD && optind < argc)
+	if (request.view.grouping == GROUP_THREAD && optind < argc)
 		return usage_error(
 			"diff",
 			"thread ids differ between runs, so use --by name, pool or process");
-	if (request.form > OPTION_JSON && (request.diff.top || request.has_sort))
+	if (request.form > FORM_JSON && (request.diff.top || request.sort != NOT_GIVEN))
 		return usage_error("diff", "--top and --sort apply only to the table");
-	if (request.form <= OPTION_JSON && request.output)
+	if (request.form <= FORM_JSON && request.output)
 		return usage_error("diff", "-o applies only to --folded and --svg");
-	return compare(&request, &options);
+	return compare(&request, &request.view);
 }
 
-const struct command command_diff = {
-	.name = "diff",
-	.summary = "compare two profiles",
-	.run = run,
-};
+const struct command command_diff = { &command_line, run };

@@ -1,4 +1,3 @@
-#include <string.h>
 #include <sys/stat.h>
 
 #include "cli/commands/commands.h"
@@ -8,75 +7,42 @@
 
 #define DEFAULT_MIN_PERCENT 0.5
 
-enum {
-	OPTION_UNIT = VIEW_OPTION_END,
-	OPTION_MIN_PERCENT,
-	OPTION_FORMAT, /* and one more for each further format */
-};
-
 struct request {
 	struct view_options view;
 	const struct format *format;
 	const char *output;
-	bool has_unit, has_min_percent;
+	int unit; /* enum unit */
 	double min_percent;
 };
 
-static void print_usage(void)
-{
-	puts("Usage: thprofctl export FORMAT [OPTION]...\n"
-	     "Write a profile for another tool.\n\nFormats:");
-	for (size_t i = 0; formats[i]; i++)
-		printf("      --%-15s %s\n", formats[i]->name, formats[i]->summary);
-	puts("\nOptions:\n"
-	     "  -o, --output FILE     write there, not to stdout; DIR/ takes a file for each\n"
-	     "                        group with --pstats, --callgrind or --dot\n"
-	     "      --unit UNIT       count in samples (the default) or ns\n"
-	     "      --min-percent P   for --dot: leave out functions below P% (default: 0.5)");
-}
+static const struct option_spec command_options[] = {
+	{ "output", "FILE",
+	  "write there, not to stdout; DIR/ takes a file for each group with --pstats, --callgrind or --dot",
+	  INTO(struct request, output, option_text), .letter = 'o', .complete = COMPLETE_FILE },
+	{ "unit", "UNIT", "count in samples (the default) or ns",
+	  INTO(struct request, unit, option_choice),
+	  CHOICES([UNIT_SAMPLES] = "samples", [UNIT_NS] = "ns") },
+	MIN_PERCENT_OPTION(struct request, min_percent,
+			   "for --dot: leave out functions below P% (default: 0.5)"),
+	{},
+};
 
-static int take_option(void *context, int option, const char *value)
-{
-	struct request *request = context;
-
-	switch (option) {
-	case 'o':
-		request->output = value;
-		return 0;
-	case OPTION_UNIT:
-		if (strcmp(value, "ns") != 0 && strcmp(value, "samples") != 0)
-			return usage_error("export", "--unit takes samples or ns, not \"%s\"",
-					   value);
-		request->has_unit = true;
-		request->view.unit = strcmp(value, "ns") == 0 ? UNIT_NS : UNIT_SAMPLES;
-		return 0;
-	case OPTION_MIN_PERCENT:
-		request->has_min_percent = true;
-		return take_percent("export", value, &request->min_percent);
-	default:
-		if (request->format && request->format != formats[option - OPTION_FORMAT])
-			return usage_error("export", "--%s and --%s are two formats: choose one",
-					   request->format->name,
-					   formats[option - OPTION_FORMAT]->name);
-		request->format = formats[option - OPTION_FORMAT];
-		return 0;
-	}
-}
-
-static struct option *list_options(void)
-{
-	VECTOR(struct option) list = {};
-
-	VECTOR_PUSH(&list, (struct option){ "output", required_argument, NULL, 'o' });
-	VECTOR_PUSH(&list, (struct option){ "unit", required_argument, NULL, OPTION_UNIT });
-	VECTOR_PUSH(&list,
-		    (struct option){ "min-percent", required_argument, NULL, OPTION_MIN_PERCENT });
-	for (int i = 0; formats[i]; i++)
-		VECTOR_PUSH(&list, (struct option){ formats[i]->name, no_argument, NULL,
-						    OPTION_FORMAT + i });
-	VECTOR_PUSH(&list, (struct option){});
-	return list.items;
-}
+static const struct command_line command_line = {
+	.name = "export",
+	.summary = "write a profile as folded stacks, a flame graph, pprof and more",
+	.synopsis = "FORMAT [OPTION]...",
+	.about = "Write a profile for another tool.\n",
+	SECTIONS({ "Formats", format_options, offsetof(struct request, format) },
+		 { "Options", command_options, 0 }, VIEW_SECTIONS(struct request, view)),
+	.operand_hint = VIEW_OPERAND_HINT,
+	.examples = "  thprofctl export --folded --per-thread > out.folded\n"
+		    "  thprofctl export --html -o profile.html\n"
+		    "  thprofctl export --svg --thread 'io_*' -o io.svg\n"
+		    "  thprofctl export --pstats --per-thread -o stats/\n"
+		    "  thprofctl export --pprof -i other.folded -o cpu.pb.gz\n",
+	.released = VIEW_RELEASED "output unit min-percent "
+				  "folded svg html tsv json pstats dot pprof speedscope callgrind",
+};
 
 /* Refuses the options that the format would ignore, and asks the view for what it needs. */
 static int fit_to_format(struct request *request)
@@ -85,16 +51,20 @@ static int fit_to_format(struct request *request)
 	struct view_options *view = &request->view;
 	const char *ignored = NULL;
 
-	if (request->has_unit && !(flags & FORMAT_UNIT))
+	if (request->unit != NOT_GIVEN && !(flags & FORMAT_UNIT))
 		ignored = "--unit";
 	else if ((view->normalize || view->normalize_function) && !(flags & FORMAT_NORMALIZE))
 		ignored = "--normalize";
-	else if (request->has_min_percent && !(flags & FORMAT_PRUNE))
+	else if (request->min_percent != NOT_GIVEN && !(flags & FORMAT_PRUNE))
 		ignored = "--min-percent";
 	if (ignored)
 		return usage_error("export", "%s does not apply to --%s", ignored,
 				   request->format->name);
 
+	if (request->unit != NOT_GIVEN)
+		view->unit = request->unit;
+	if (request->min_percent == NOT_GIVEN)
+		request->min_percent = DEFAULT_MIN_PERCENT;
 	if ((flags & FORMAT_PER_THREAD) && !view->has_grouping) {
 		view->has_grouping = true;
 		view->grouping = GROUP_THREAD;
@@ -141,35 +111,25 @@ static int export(const struct request *request)
 									: EXIT_SUCCESS;
 }
 
-static int run(int argc, char **argv)
+static void request_release(struct request *request)
 {
-	AUTO_FREE struct option *options = list_options();
-	const struct view_command command = {
-		.short_options = "o:",
-		.options = options,
-		.take = take_option,
-		.print_usage = print_usage,
-		.examples = "  thprofctl export --folded --per-thread > out.folded\n"
-			    "  thprofctl export --html -o profile.html\n"
-			    "  thprofctl export --svg --thread 'io_*' -o io.svg\n"
-			    "  thprofctl export --pstats --per-thread -o stats/\n"
-			    "  thprofctl export --pprof -i other.folded -o cpu.pb.gz\n",
-	};
-	struct request request = { .min_percent = DEFAULT_MIN_PERCENT };
-	int status;
-
-	if (view_parse_arguments(&command, &request, argc, argv, &request.view, &status)) {
-		if (request.format)
-			status = fit_to_format(&request) ?: export(&request);
-		else
-			status = usage_error("export", "name a format, such as --folded");
-	}
-	view_options_release(&request.view);
-	return status;
+	view_options_release(&request->view);
 }
 
-const struct command command_export = {
-	.name = "export",
-	.summary = "write a profile as folded stacks, a flame graph, pprof and more",
-	.run = run,
-};
+static int run(int argc, char **argv)
+{
+	CLEANUP(request_release)
+	struct request request = {
+		.unit = NOT_GIVEN,
+		.min_percent = NOT_GIVEN,
+	};
+	int status = view_parse_arguments(&command_line, &request, &request.view, argc, argv);
+
+	if (status != OPTIONS_OK)
+		return status;
+	if (!request.format)
+		return usage_error("export", "name a format, such as --folded");
+	return fit_to_format(&request) ?: export(&request);
+}
+
+const struct command command_export = { &command_line, run };

@@ -6,11 +6,8 @@
 
 #define DEFAULT_TOP 20
 
-enum {
-	OPTION_JSON = VIEW_OPTION_END,
-};
-
 struct request {
+	struct view_options view;
 	bool json;
 	size_t top;
 };
@@ -78,62 +75,55 @@ static void print_outliers(const struct view *view, const struct request *reques
 	free(outliers.findings.items);
 }
 
-static void print_usage(void)
-{
-	puts("Usage: thprofctl outliers [OPTION]...\n"
-	     "List the functions that take a significantly greater share of one thread than\n"
-	     "of its peers: the threads with the same start routine, or all that --thread or\n"
-	     "--tid selects. Of a wall recording, only the running time is compared.\n\nOptions:\n"
-	     "  -n, --top N           the first N; 0 for all (default: 20, in JSON all)\n"
-	     "      --json            write JSON");
-}
+static const struct option_spec command_options[] = {
+	TOP_OPTION(struct request, top, "the first N; 0 for all (default: 20, in JSON all)"),
+	JSON_OPTION(struct request, json),
+	{},
+};
 
-static int take_option(void *context, int option, const char *value)
-{
-	struct request *request = context;
+static const struct command_line command_line = {
+	.name = "outliers",
+	.summary = "find what one thread does that its peers do not",
+	.synopsis = "[OPTION]...",
+	.about = "List the functions that take a significantly greater share of one thread than\n"
+		 "of its peers: the threads with the same start routine, or all that --thread or\n"
+		 "--tid selects. Of a wall recording, only the running time is compared.\n",
+	SECTIONS({ "Options", command_options, 0 }, VIEW_SECTIONS(struct request, view)),
+	.operand_hint = VIEW_OPERAND_HINT,
+	.examples = "  thprofctl outliers\n"
+		    "  thprofctl outliers --thread 'worker-*' --json\n",
+	.released = VIEW_RELEASED "top json",
+};
 
-	if (option == 'n')
-		return take_top("outliers", value, &request->top);
-	request->json = true;
-	return 0;
+static void request_release(struct request *request)
+{
+	view_options_release(&request->view);
 }
 
 static int run(int argc, char **argv)
 {
-	static const struct option own[] = {
-		{ "top", required_argument, NULL, 'n' },
-		{ "json", no_argument, NULL, OPTION_JSON },
-		{},
+	CLEANUP(request_release)
+	struct request request = {
+		.view = { .grouping = GROUP_THREAD, .count_stacks = true },
 	};
-	static const struct view_command command = {
-		.short_options = "n:",
-		.options = own,
-		.take = take_option,
-		.print_usage = print_usage,
-		.examples = "  thprofctl outliers\n"
-			    "  thprofctl outliers --thread 'worker-*' --json\n",
-	};
-	AUTO_VIEW_OPTIONS struct view_options options = { .grouping = GROUP_THREAD,
-							  .count_stacks = true };
-	struct request request = {};
-	int status;
+	int status = view_parse_arguments(&command_line, &request, &request.view, argc, argv);
 
-	if (!view_parse_arguments(&command, &request, argc, argv, &options, &status))
+	if (status != OPTIONS_OK)
 		return status;
-	if (options.grouping != GROUP_THREAD)
+	if (request.view.grouping != GROUP_THREAD)
 		return usage_error(
 			"outliers",
 			"single threads are compared, so --by %s does not apply; --thread selects the peers",
-			grouping_name(options.grouping));
+			grouping_name(request.view.grouping));
 	/* One long wait is one observation, but would pass for thousands. */
-	if (options.states & ~(1U << STATE_RUNNING))
+	if (request.view.states & ~(1U << STATE_RUNNING))
 		return usage_error(
 			"outliers",
 			"only running time can be tested, since waits are not independent samples; \"thprofctl threads\" compares the waits");
-	options.states = 1U << STATE_RUNNING;
-	options.has_grouping = true;
+	request.view.states = 1U << STATE_RUNNING;
+	request.view.has_grouping = true;
 
-	CLEANUP(view_freep) struct view *view = view_open(&options);
+	CLEANUP(view_freep) struct view *view = view_open(&request.view);
 
 	if (!view)
 		return EXIT_FAILURE;
@@ -141,8 +131,4 @@ static int run(int argc, char **argv)
 	return EXIT_SUCCESS;
 }
 
-const struct command command_outliers = {
-	.name = "outliers",
-	.summary = "find what one thread does that its peers do not",
-	.run = run,
-};
+const struct command command_outliers = { &command_line, run };

@@ -69,7 +69,7 @@ static int run(int argc, char **argv)
 	struct sender sender = { .file.directory = -1, .spool = SPOOL_INIT };
 	int status = push_options_parse(&options, argc, argv);
 
-	if (status >= 0)
+	if (status != OPTIONS_OK)
 		return status;
 	pause_hold_signals();
 	status = push(&sender, &options);
@@ -79,8 +79,4 @@ static int run(int argc, char **argv)
 	return status;
 }
 
-const struct command command_push = {
-	.name = "push",
-	.summary = "send the history to Grafana Pyroscope",
-	.run = run,
-};
+const struct command command_push = { &push_command_line, run };

@@ -228,7 +228,7 @@ static int run(int argc, char **argv)
 	};
 	int status = record_options_parse(&recording.options, argc, argv);
 
-	if (status >= 0)
+	if (status != OPTIONS_OK)
 		return status;
 	if (recording.options.history.since)
 		return save_history(&recording.options);
@@ -250,8 +250,4 @@ static int run(int argc, char **argv)
 	return recording.child.pid ? EXIT_FAILURE : recording.child.status;
 }
 
-const struct command command_record = {
-	.name = "record",
-	.summary = "sample processes, threads, a service or a command",
-	.run = run,
-};
+const struct command command_record = { &record_command_line, run };

@@ -1,47 +1,7 @@
 #include "cli/analysis/thread_stacks.h"
 #include "cli/commands/commands.h"
+#include "cli/sources/client/connection.h"
 #include "cli/sources/client/snapshot.h"
-#include "lib/base/parse.h"
-
-static const char help[] =
-	"Usage: thprofctl stack --pid P[,P] [OPTION]...\n"
-	"Show the state and the stack of every thread, running or asleep, without stopping\n"
-	"any. Threads in the same place are shown once, and the rarest place comes first.\n"
-	"\n"
-	"Options:\n"
-	"  --pid P[,P]           these processes, with all their threads\n"
-	"  --tid T[,T]           only these threads, instead\n"
-	"  --depth N             the innermost N frames, and how many were skipped\n"
-	"  --user-only           leave out kernel frames\n"
-	"  --lines               add source lines and inlined functions from debug files\n"
-	"  --json                write JSON\n"
-	"  --socket PATH         the daemon's socket (or THPROF_SOCKET)\n"
-	"\n"
-	"With no daemon running, root gets a private one.\n"
-	"\n"
-	"Examples:\n"
-	"  thprofctl stack --pid 1234\n"
-	"  thprofctl stack --pid 1234 --user-only --lines --depth 5\n";
-
-enum {
-	OPTION_DEPTH = TARGET_OPTIONS_END,
-	OPTION_USER_ONLY,
-	OPTION_LINES,
-	OPTION_JSON,
-	OPTION_SOCKET,
-};
-
-static const struct option options[] = {
-	{ "pid", required_argument, NULL, TARGET_OPTION_PID },
-	{ "tid", required_argument, NULL, TARGET_OPTION_TID },
-	{ "depth", required_argument, NULL, OPTION_DEPTH },
-	{ "user-only", no_argument, NULL, OPTION_USER_ONLY },
-	{ "lines", no_argument, NULL, OPTION_LINES },
-	{ "json", no_argument, NULL, OPTION_JSON },
-	{ "socket", required_argument, NULL, OPTION_SOCKET },
-	{ "help", no_argument, NULL, 'h' },
-	{},
-};
 
 struct request {
 	struct target_options target;
@@ -51,38 +11,34 @@ struct request {
 	bool json;
 };
 
-/* Returns -1 to go on, or else the exit status. */
-static int take_option(struct request *request, int option)
-{
-	switch (option) {
-	case OPTION_DEPTH:
-		if (parse_number(optarg, 1, UINT32_MAX, &request->depth) < 0)
-			return usage_error("stack",
-					   "--depth takes a positive number of frames, not \"%s\"",
-					   optarg);
-		return -1;
-	case OPTION_USER_ONLY:
-		request->view.user_only = true;
-		return -1;
-	case OPTION_LINES:
-		request->view.lines = true;
-		return -1;
-	case OPTION_JSON:
-		request->json = true;
-		return -1;
-	case OPTION_SOCKET:
-		request->socket = optarg;
-		return -1;
-	case 'h':
-		fputs(help, stdout);
-		return EXIT_SUCCESS;
-	case TARGET_OPTION_PID:
-	case TARGET_OPTION_TID:
-		return target_apply_option(&request->target, option, "stack");
-	default:
-		return EXIT_USAGE;
-	}
-}
+static const struct option_spec command_options[] = {
+	{ "depth", "N", "the innermost N frames, and how many were skipped",
+	  INTO(struct request, depth, option_number), .min = 1, .max = UINT32_MAX,
+	  .takes = "a positive number of frames" },
+	{ "user-only", NULL, "leave out kernel frames",
+	  INTO(struct request, view.user_only, option_flag) },
+	{ "lines", NULL, "add source lines and inlined functions from debug files",
+	  INTO(struct request, view.lines, option_flag) },
+	JSON_OPTION(struct request, json),
+	SOCKET_OPTION(struct request, socket),
+	{},
+};
+
+static const struct command_line command_line = {
+	.name = "stack",
+	.summary = "show where every thread of a process is now, running or asleep",
+	.synopsis = "--pid P[,P] [OPTION]...",
+	.about =
+		"Show the state and the stack of every thread, running or asleep, without stopping\n"
+		"any. Threads in the same place are shown once, and the rarest place comes first.\n",
+	SECTIONS({ "Target, one of", target_options_by_id, offsetof(struct request, target) },
+		 { "Options", command_options, 0 }),
+	.operand_hint = "a process goes after --pid",
+	.notes = "With no daemon running, root gets a private one.\n",
+	.examples = "  thprofctl stack --pid 1234\n"
+		    "  thprofctl stack --pid 1234 --user-only --lines --depth 5\n",
+	.released = "pid tid depth user-only lines json socket help",
+};
 
 static int show_stacks(const struct request *request)
 {
@@ -114,23 +70,14 @@ static int run(int argc, char **argv)
 {
 	/* However short a thread's last wait was, it is where the thread is. */
 	struct request request = { .view.keep_empty = true, .depth = SIZE_MAX };
-	int option, status = -1;
+	int status = options_parse(&command_line, &request, argc, argv);
 
-	while (status < 0 && (option = next_option(argc, argv, "h", options)) != -1)
-		status = take_option(&request, option);
-	if (status < 0 && optind < argc)
-		status = usage_error("stack", "unexpected \"%s\": a process goes after --pid",
-				     argv[optind]);
-	if (status < 0 && !request.target.option)
+	if (status == OPTIONS_OK && !request.target.option)
 		status = usage_error("stack", "say whose stacks to show: --pid or --tid");
-	if (status < 0)
+	if (status == OPTIONS_OK)
 		status = show_stacks(&request);
 	target_options_release(&request.target);
 	return status;
 }
 
-const struct command command_stack = {
-	.name = "stack",
-	.summary = "show where every thread of a process is now, running or asleep",
-	.run = run,
-};
+const struct command command_stack = { &command_line, run };

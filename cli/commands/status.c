@@ -1,37 +1,34 @@
 #include <string.h>
 
 #include "cli/commands/commands.h"
-#include "cli/options/options.h"
 #include "cli/sources/client/connection.h"
 #include "cli/sources/client/daemon_state.h"
 #include "cli/sources/history/fetch.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
-static const char help[] =
-	"Usage: thprofctl status [OPTION]...\n"
-	"Show what thprofd is doing. The exit status is 0 only if a daemon answers.\n"
-	"\n"
-	"  --modules       list the binaries that lack symbols or unwind data\n"
-	"  --json          all of it, for scripts\n"
-	"  --socket PATH   the daemon's socket (or THPROF_SOCKET)\n"
-	"\n"
-	"Examples:\n"
-	"  thprofctl status\n"
-	"  thprofctl status --json | jq .samples.lost\n";
-
-enum {
-	OPTION_JSON = 256,
-	OPTION_MODULES,
-	OPTION_SOCKET
+struct request {
+	const char *socket;
+	bool json, modules;
 };
 
-static const struct option options[] = {
-	{ "json", no_argument, NULL, OPTION_JSON },
-	{ "modules", no_argument, NULL, OPTION_MODULES },
-	{ "socket", required_argument, NULL, OPTION_SOCKET },
-	{ "help", no_argument, NULL, 'h' },
+static const struct option_spec command_options[] = {
+	{ "modules", NULL, "list the binaries that lack symbols or unwind data",
+	  INTO(struct request, modules, option_flag) },
+	{ "json", NULL, "all of it, for scripts", INTO(struct request, json, option_flag) },
+	SOCKET_OPTION(struct request, socket),
 	{},
+};
+
+static const struct command_line command_line = {
+	.name = "status",
+	.summary = "show what the daemon is doing",
+	.synopsis = "[OPTION]...",
+	.about = "Show what thprofd is doing. The exit status is 0 only if a daemon answers.\n",
+	SECTIONS({ "Options", command_options, 0 }),
+	.examples = "  thprofctl status\n"
+		    "  thprofctl status --json | jq .samples.lost\n",
+	.released = "json modules socket help",
 };
 
 static void print_text(const char *text)
@@ -164,21 +161,12 @@ static void print_status(const json_t *status, const char *path, bool list_modul
 static int run(int argc, char **argv)
 {
 	CLEANUP(connection_close) struct connection connection = CONNECTION_INIT;
-	bool as_json = false, list_modules = false;
-	const char *socket = NULL;
+	struct request request = {};
+	int exit_status = options_parse(&command_line, &request, argc, argv);
 
-	for (int option; (option = next_option(argc, argv, "h", options)) != -1;) {
-		if (option == '?')
-			return EXIT_USAGE;
-		if (option == 'h')
-			return fputs(help, stdout) < 0;
-		as_json |= option == OPTION_JSON;
-		list_modules |= option == OPTION_MODULES;
-		socket = option == OPTION_SOCKET ? optarg : socket;
-	}
-	if (optind < argc)
-		return usage_error(argv[0], "unexpected \"%s\"", argv[optind]);
-	if (connection_open(&connection, socket, false) < 0)
+	if (exit_status != OPTIONS_OK)
+		return exit_status;
+	if (connection_open(&connection, request.socket, false) < 0)
 		return EXIT_FAILURE;
 
 	AUTO_JSON json_t *status =
@@ -194,17 +182,13 @@ static int run(int argc, char **argv)
 			"thprofd's monitor is stopped, so no recording can start and no history is written; continue it with \"kill -CONT %d\"",
 			monitor);
 	json_object_del(status, "reply");
-	if (as_json) {
+	if (request.json) {
 		json_dumpf(status, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
 		putchar('\n');
 	} else {
-		print_status(status, connection.path, list_modules);
+		print_status(status, connection.path, request.modules);
 	}
 	return EXIT_SUCCESS;
 }
 
-const struct command command_status = {
-	.name = "status",
-	.summary = "show what the daemon is doing",
-	.run = run,
-};
+const struct command command_status = { &command_line, run };

@@ -6,8 +6,9 @@
 #include "cli/view/names.h"
 #include "cli/view/waits.h"
 
-enum {
-	OPTION_JSON = VIEW_OPTION_END,
+struct request {
+	struct view_options view;
+	bool json;
 };
 
 #define ACTIVITY_COLUMNS                                                                           \
@@ -239,58 +240,56 @@ static void print_threads(struct view *view, struct graph *graph, bool json)
 	table_finish(&pools);
 }
 
-static void print_usage(void)
-{
-	puts("Usage: thprofctl threads [OPTION]...\n"
-	     "List each thread with its samples, the kernel's account of its time, and its\n"
-	     "hottest function; then the pools. With --by, a row is a group of threads.\n"
-	     "A wall recording adds the time running, runnable and blocked, and what a thread\n"
-	     "mostly waits for.\n\nOptions:\n"
-	     "      --json            write JSON");
-}
+static const struct option_spec command_options[] = {
+	JSON_OPTION(struct request, json),
+	{},
+};
 
-static int take_option(void *json, UNUSED int option, UNUSED const char *value)
+static const struct command_line command_line = {
+	.name = "threads",
+	.summary = "list each thread with its CPU time, waits and hottest function",
+	.synopsis = "[OPTION]...",
+	.about = "List each thread with its samples, the kernel's account of its time, and its\n"
+		 "hottest function; then the pools. With --by, a row is a group of threads.\n"
+		 "A wall recording adds the time running, runnable and blocked, and what a thread\n"
+		 "mostly waits for.\n",
+	SECTIONS({ "Options", command_options, 0 }, VIEW_SECTIONS(struct request, view)),
+	.operand_hint = VIEW_OPERAND_HINT,
+	.examples = "  thprofctl threads\n"
+		    "  thprofctl threads --by pool\n"
+		    "  thprofctl threads --focus 'malloc*' --json\n",
+	.released = VIEW_RELEASED "json",
+};
+
+static void request_release(struct request *request)
 {
-	*(bool *)json = true;
-	return 0;
+	view_options_release(&request->view);
 }
 
 static int run(int argc, char **argv)
 {
-	static const struct option own[] = { { "json", no_argument, NULL, OPTION_JSON }, {} };
-	static const struct view_command command = {
-		.options = own,
-		.take = take_option,
-		.print_usage = print_usage,
-		.examples = "  thprofctl threads\n"
-			    "  thprofctl threads --by pool\n"
-			    "  thprofctl threads --focus 'malloc*' --json\n",
-	};
 	/* A worker is born with its parent's name, which must not put it in the parent's pool. */
-	AUTO_VIEW_OPTIONS struct view_options options = { .naming = NAMING_LAST,
-							  .stack_use = USES_OUTLINES };
-	bool json = false;
-	int status;
+	CLEANUP(request_release)
+	struct request request = {
+		.view = { .naming = NAMING_LAST, .stack_use = USES_OUTLINES },
+	};
+	int status = view_parse_arguments(&command_line, &request, &request.view, argc, argv);
 
-	if (!view_parse_arguments(&command, &json, argc, argv, &options, &status))
+	if (status != OPTIONS_OK)
 		return status;
 
-	CLEANUP(view_freep) struct view *view = view_open(&options);
+	CLEANUP(view_freep) struct view *view = view_open(&request.view);
 
 	if (!view)
 		return EXIT_FAILURE;
 
 	CLEANUP(graph_freep) struct graph *graph = graph_for_table(view, NULL);
 
-	if (options.has_grouping && options.grouping != GROUP_THREAD)
-		print_groups(view, graph, json);
+	if (request.view.has_grouping && request.view.grouping != GROUP_THREAD)
+		print_groups(view, graph, request.json);
 	else
-		print_threads(view, graph, json);
+		print_threads(view, graph, request.json);
 	return EXIT_SUCCESS;
 }
 
-const struct command command_threads = {
-	.name = "threads",
-	.summary = "list each thread with its CPU time, waits and hottest function",
-	.run = run,
-};
+const struct command command_threads = { &command_line, run };

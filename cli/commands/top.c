@@ -79,7 +79,7 @@ static int run(int argc, char **argv)
 	CLEANUP(feed_release) struct feed feed = FEED_INIT;
 	int status = top_options_parse(&options, argc, argv);
 
-	if (status >= 0)
+	if (status != OPTIONS_OK)
 		return status;
 	if ((options.record.output && save_check_folder(options.record.output) < 0) ||
 	    (top_replays(&options) && replay_load(&options, &replay) < 0))
@@ -100,8 +100,4 @@ static int run(int argc, char **argv)
 	return r < 0 || feed.failed || feed.child.pid ? EXIT_FAILURE : feed.child.status;
 }
 
-const struct command command_top = {
-	.name = "top",
-	.summary = "watch the threads live, or replay a recording",
-	.run = run,
-};
+const struct command command_top = { &top_command_line, run };

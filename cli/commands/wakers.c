@@ -6,52 +6,43 @@
 #define DEFAULT_TOP 40
 #define DEFAULT_MIN_PERCENT 2
 
-enum {
-	OPTION_MIN_PERCENT = VIEW_OPTION_END,
-	/* These choose the form. */
-	OPTION_JSON,
-	OPTION_DOT,
-};
-
 struct request {
-	int form; /* the option that chose it, or 0 */
+	struct view_options view;
+	bool json, dot;
 	size_t top;
-	bool has_min_percent;
 	double min_percent;
 };
 
-static void print_usage(void)
-{
-	puts("Usage: thprofctl wakers [OPTION]...\n"
-	     "List how long each thread of a wall recording was blocked until another woke it,\n"
-	     "with a row for each reason. The filters select those who waited.\n\nOptions:\n"
-	     "  -n, --top N           the first N rows; 0 for all (default: 40, in JSON all)\n"
-	     "      --json            write JSON\n"
-	     "      --dot             draw a graph for Graphviz instead\n"
-	     "      --min-percent P   for --dot: leave out arrows with less of the waiter's\n"
-	     "                        blocked time (default: 2)");
-}
+static const struct option_spec command_options[] = {
+	TOP_OPTION(struct request, top, "the first N rows; 0 for all (default: 40, in JSON all)"),
+	{ "json", NULL, "write JSON", INTO(struct request, json, option_flag), .one_of = "form" },
+	{ "dot", NULL, "draw a graph for Graphviz instead", INTO(struct request, dot, option_flag),
+	  .one_of = "form" },
+	MIN_PERCENT_OPTION(
+		struct request, min_percent,
+		"for --dot: leave out arrows with less of the waiter's blocked time (default: 2)"),
+	{},
+};
 
-static int take_option(void *context, int option, const char *value)
-{
-	struct request *request = context;
+static const struct command_line command_line = {
+	.name = "wakers",
+	.summary = "show who woke whom, and how long they had been blocked",
+	.synopsis = "[OPTION]...",
+	.about =
+		"List how long each thread of a wall recording was blocked until another woke it,\n"
+		"with a row for each reason. The filters select those who waited.\n",
+	SECTIONS({ "Options", command_options, 0 }, VIEW_SECTIONS(struct request, view)),
+	.operand_hint = VIEW_OPERAND_HINT,
+	.examples = "  thprofctl record --wall --pid 1234 && thprofctl wakers\n"
+		    "  thprofctl wakers --focus 'pthread_mutex_lock*'\n"
+		    "  thprofctl wakers --by pool --dot | dot -Tsvg > wakers.svg\n",
+	.released = VIEW_RELEASED "top json dot min-percent",
+};
 
-	if (option == 'n')
-		return take_top("wakers", value, &request->top);
-	if (option == OPTION_MIN_PERCENT) {
-		request->has_min_percent = true;
-		return take_percent("wakers", value, &request->min_percent);
-	}
-	if (request->form && request->form != option)
-		return usage_error("wakers", "choose one of --json and --dot");
-	request->form = option;
-	return 0;
-}
-
-static int print_wakers(const struct request *request, const struct view_options *options)
+static int print_wakers(const struct request *request)
 {
-	CLEANUP(view_freep) struct view *view = view_open(options);
-	bool json = request->form == OPTION_JSON;
+	CLEANUP(view_freep) struct view *view = view_open(&request->view);
+	bool json = request->json;
 
 	if (!view)
 		return EXIT_FAILURE;
@@ -64,7 +55,7 @@ static int print_wakers(const struct request *request, const struct view_options
 
 	if (!wakers.wakeups.count)
 		log_info("no blocked time to show");
-	if (request->form == OPTION_DOT)
+	if (request->dot)
 		wakers_print_dot(view, &wakers, request->min_percent);
 	else
 		wakers_print_table(view, &wakers, request->top ?: (json ? SIZE_MAX : DEFAULT_TOP),
@@ -72,44 +63,32 @@ static int print_wakers(const struct request *request, const struct view_options
 	return EXIT_SUCCESS;
 }
 
-static int run(int argc, char **argv)
+static void request_release(struct request *request)
 {
-	static const struct option own[] = {
-		{ "dot", no_argument, NULL, OPTION_DOT },
-		{ "json", no_argument, NULL, OPTION_JSON },
-		{ "min-percent", required_argument, NULL, OPTION_MIN_PERCENT },
-		{ "top", required_argument, NULL, 'n' },
-		{},
-	};
-	static const struct view_command command = {
-		.short_options = "n:",
-		.options = own,
-		.take = take_option,
-		.print_usage = print_usage,
-		.examples = "  thprofctl record --wall --pid 1234 && thprofctl wakers\n"
-			    "  thprofctl wakers --focus 'pthread_mutex_lock*'\n"
-			    "  thprofctl wakers --by pool --dot | dot -Tsvg > wakers.svg\n",
-	};
-	AUTO_VIEW_OPTIONS struct view_options options = {
-		.stack_use = USES_OUTLINES,
-		.has_grouping = true,
-		.grouping = GROUP_THREAD,
-		.naming = NAMING_LAST,
-	};
-	struct request request = { .min_percent = DEFAULT_MIN_PERCENT };
-	int status;
-
-	if (!view_parse_arguments(&command, &request, argc, argv, &options, &status))
-		return status;
-	if (request.form == OPTION_DOT && request.top)
-		return usage_error("wakers", "--top does not apply to --dot; use --min-percent");
-	if (request.form != OPTION_DOT && request.has_min_percent)
-		return usage_error("wakers", "--min-percent applies only to --dot");
-	return print_wakers(&request, &options);
+	view_options_release(&request->view);
 }
 
-const struct command command_wakers = {
-	.name = "wakers",
-	.summary = "show who woke whom, and how long they had been blocked",
-	.run = run,
-};
+static int run(int argc, char **argv)
+{
+	CLEANUP(request_release)
+	struct request request = {
+		.view = { .stack_use = USES_OUTLINES,
+			  .has_grouping = true,
+			  .grouping = GROUP_THREAD,
+			  .naming = NAMING_LAST },
+		.min_percent = NOT_GIVEN,
+	};
+	int status = view_parse_arguments(&command_line, &request, &request.view, argc, argv);
+
+	if (status != OPTIONS_OK)
+		return status;
+	if (request.dot && request.top)
+		return usage_error("wakers", "--top does not apply to --dot; use --min-percent");
+	if (!request.dot && request.min_percent != NOT_GIVEN)
+		return usage_error("wakers", "--min-percent applies only to --dot");
+	if (request.min_percent == NOT_GIVEN)
+		request.min_percent = DEFAULT_MIN_PERCENT;
+	return print_wakers(&request);
+}
+
+const struct command command_wakers = { &command_line, run };

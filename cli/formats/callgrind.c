@@ -209,7 +209,6 @@ static void write_callgrind(struct export_job *job)
 
 const struct format format_callgrind = {
 	.name = "callgrind",
-	.summary = "for KCachegrind and callgrind_annotate",
 	.extension = "callgrind",
 	.flags = FORMAT_WHOLE_COUNTS | FORMAT_CALLS,
 	.write = write_callgrind,

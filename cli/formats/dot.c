@@ -137,7 +137,6 @@ static void write_dot(struct export_job *job)
 
 const struct format format_dot = {
 	.name = "dot",
-	.summary = "a call graph for each group, for Graphviz",
 	.extension = "dot",
 	.flags = FORMAT_NORMALIZE | FORMAT_PRUNE,
 	.write = write_dot,

@@ -165,7 +165,6 @@ static void write_folded(struct export_job *job)
 
 const struct format format_folded = {
 	.name = "folded",
-	.summary = "a line per stack, for flamegraph.pl and its kin",
 	.flags = FORMAT_UNIT | FORMAT_NORMALIZE | FORMAT_EVERY_NAME | FORMAT_TREE,
 	.write = write_folded,
 };

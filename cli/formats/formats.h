@@ -32,8 +32,7 @@ struct export_job {
 };
 
 struct format {
-	const char *name; /* its option, without the dashes */
-	const char *summary;
+	const char *name;      /* its option, without the dashes */
 	const char *extension; /* only if it can write a file for each group into a folder */
 	unsigned int flags;
 	size_t max_samples, max_threads; /* that it can hold, or 0; more are added up */
@@ -54,16 +53,26 @@ int export_run(const struct format *format, struct export_job *job, const char *
 /* Sets the job's stream and groups for the next file; false if there is none. */
 bool export_next_file(struct export_job *job);
 
+/* The row for NAME is format_NAME, in NAME.c, and its line in --help. */
+/* clang-format off */
+#define FORMATS(ROW) \
+	ROW(folded, "a line per stack, for flamegraph.pl and its kin") \
+	ROW(svg, "a flame graph") \
+	ROW(html, "one page with a timeline, a flame graph and tables") \
+	ROW(tsv, "the call tree, for a spreadsheet or a database") \
+	ROW(json, "the whole profile, for scripts; -i reads it back") \
+	ROW(pstats, "for Python's pstats, SnakeViz and gprof2dot") \
+	ROW(dot, "a call graph for each group, for Graphviz") \
+	ROW(pprof, "for \"go tool pprof\", with threads as labels") \
+	ROW(speedscope, "each thread's samples in time order, for speedscope") \
+	ROW(callgrind, "for KCachegrind and callgrind_annotate")
+/* clang-format on */
+
+#define DECLARE_FORMAT(name, help) extern const struct format format_##name;
+FORMATS(DECLARE_FORMAT)
+
 /* All of them, up to a NULL. */
 extern const struct format *const formats[];
 
-extern const struct format format_folded;
-extern const struct format format_svg;
-extern const struct format format_html;
-extern const struct format format_tsv;
-extern const struct format format_json;
-extern const struct format format_pstats;
-extern const struct format format_dot;
-extern const struct format format_pprof;
-extern const struct format format_speedscope;
-extern const struct format format_callgrind;
+/* An option for each, which fills in a pointer to its struct format. */
+extern const struct option_spec format_options[];

@@ -334,7 +334,6 @@ static void write_json(struct export_job *job)
 
 const struct format format_json = {
 	.name = "json",
-	.summary = "the whole profile, for scripts; -i reads it back",
 	.flags = FORMAT_NORMALIZE | FORMAT_KEEP_TIMES,
 	.write = write_json,
 };

@@ -321,7 +321,6 @@ static void write_pprof(struct export_job *job)
 
 const struct format format_pprof = {
 	.name = "pprof",
-	.summary = "for \"go tool pprof\", with threads as labels",
 	.flags = FORMAT_BINARY | FORMAT_WHOLE_COUNTS,
 	.write = write_pprof,
 };

@@ -193,7 +193,6 @@ static void write_pstats(struct export_job *job)
 
 const struct format format_pstats = {
 	.name = "pstats",
-	.summary = "for Python's pstats, SnakeViz and gprof2dot",
 	.extension = "pstats",
 	.flags = FORMAT_BINARY | FORMAT_NEEDS_NS | FORMAT_WHOLE_COUNTS | FORMAT_CALLS,
 	.write = write_pstats,

@@ -196,7 +196,6 @@ static void write_speedscope(struct export_job *job)
 
 const struct format format_speedscope = {
 	.name = "speedscope",
-	.summary = "each thread's samples in time order, for speedscope",
 	.flags = FORMAT_KEEP_TIMES | FORMAT_PER_THREAD,
 	.write = write_speedscope,
 };

@@ -222,7 +222,6 @@ static void write_svg(struct export_job *job)
 
 const struct format format_svg = {
 	.name = "svg",
-	.summary = "a flame graph",
 	.flags = FORMAT_NORMALIZE | FORMAT_EVERY_NAME | FORMAT_TREE,
 	.write = write_svg,
 };

@@ -52,7 +52,6 @@ static void write_tsv(struct export_job *job)
 
 const struct format format_tsv = {
 	.name = "tsv",
-	.summary = "the call tree, for a spreadsheet or a database",
 	.flags = FORMAT_NORMALIZE | FORMAT_NEEDS_NS | FORMAT_TREE,
 	.write = write_tsv,
 };

@@ -58,21 +58,21 @@ int labels_add(label_list *labels, const char *label, struct error *error)
 	if (!length || length > MAX_NAME_LENGTH || isdigit((u8)*label) || label[length] != '=')
 		return error_set(
 			error, -EINVAL,
-			"label takes NAME=VALUE, with a name of letters, digits and _ that begins with no digit, not \"%.80s\"",
+			"takes NAME=VALUE, with a name of letters, digits and _ that begins with no digit, not \"%.80s\"",
 			label);
 	if (is_reserved(label))
-		return error_set(error, -EINVAL, "label %.*s is reserved; choose another name",
+		return error_set(error, -EINVAL, "%.*s is reserved; choose another name",
 				 (int)MIN(length, 80), label);
 	if (!is_value(label + length + 1))
 		return error_set(
 			error, -EINVAL,
-			"label %.*s needs a value of up to %d bytes of printable UTF-8, with no comma or brace",
+			"%.*s needs a value of up to %d bytes of printable UTF-8, with no comma or brace",
 			(int)MIN(length, 80), label, MAX_VALUE_LENGTH);
 
 	size_t at = find(labels, label, length + 1);
 
 	if (at == MAX_LABELS)
-		return error_set(error, -EINVAL, "label %.*s is one more than the limit of %d",
+		return error_set(error, -EINVAL, "%.*s is one more than the limit of %d",
 				 (int)MIN(length, 80), label, MAX_LABELS);
 	if (at == labels->count)
 		VECTOR_PUSH(labels, NULL);

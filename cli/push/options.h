@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/push/labels.h"
+#include "lib/options/options.h"
 
 enum push_api {
 	API_AUTO,
@@ -11,6 +12,7 @@ enum push_api {
 
 struct push_options {
 	char *url, *tenant, *credentials, *ca_file, *state_directory, *socket;
+	const char *settings_file;
 	label_list labels;
 	enum push_api api;
 	u64 interval_ns;
@@ -19,7 +21,9 @@ struct push_options {
 	bool has_since, once;
 };
 
-/* Fills in `options`, which are to be released either way. Returns -1, or the exit status. */
+extern const struct command_line push_command_line;
+
+/* Fills in `options`, which are to be released either way; returns as options_parse() does. */
 int push_options_parse(struct push_options *options, int argc, char **argv);
 
 /* Frees what they hold. */

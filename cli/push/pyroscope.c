@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "cli/options/options.h"
 #include "cli/push/batch.h"
 #include "lib/base/io.h"
 #include "lib/base/text.h"
+#include "lib/options/options.h"
 #include "lib/protocol/message.h"
 
 #define INGEST_PATH "/ingest"

@@ -6,30 +6,33 @@
 
 #define RECORD_DEFAULT_RATE 199
 
-enum {
-	RECORD_OPTION_PER_THREAD = TARGET_OPTIONS_END,
-	RECORD_OPTION_WALL,
-	RECORD_OPTION_SINCE,
-	RECORD_OPTION_UNTIL,
-	RECORD_OPTION_COUNT,
-	RECORD_OPTION_SOCKET,
-	RECORD_OPTIONS_END,
-};
-
 struct record_options {
 	struct target_options target;
 	struct history_options history;
 	const char *output, *socket;
-	VECTOR(const char *) globs; /* of the functions to count */
+	text_list globs; /* of the functions to count */
 	u64 rate;
 	u64 duration_ns; /* 0 for no limit */
 	bool per_thread, wall;
 };
 
-/* Takes one option. Returns -1 to go on, or else the exit status. */
-int record_apply_option(struct record_options *options, int option, const char *command);
+/* Rows that "top" has too. */
+#define DURATION_OPTION(type, member, help)                                                        \
+	{                                                                                          \
+		"duration", "TIME", help, INTO(type, member, option_duration),                     \
+			.letter = 'd', .takes = "a time such as 30, 500ms or 2m"                   \
+	}
+#define FREQUENCY_OPTION(type, member)                                                             \
+	{                                                                                          \
+		"frequency", "HZ", "samples per second of CPU time (default 199)",                 \
+			INTO(type, member, option_number),                                         \
+			.letter = 'F', .min = 1, .max = INT64_MAX,                                 \
+			.takes = "a whole number of samples per second"                            \
+	}
 
-/* Reads the command line; the same results. */
+extern const struct command_line record_command_line;
+
+/* Reads and checks the command line; returns as options_parse() does. */
 int record_options_parse(struct record_options *options, int argc, char **argv);
 
 /* The request that starts such a recording; NULL, with the cause logged, if there is no target. */

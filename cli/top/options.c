@@ -1,124 +1,81 @@
 #include "cli/top/options.h"
 
-#include <string.h>
+#include <errno.h>
 
+#include "cli/sources/client/connection.h"
 #include "lib/base/parse.h"
 
 #define DEFAULT_SPAN_NS (3 * NS_PER_SEC)
 #define DEFAULT_ROWS 20
 
-static const char help[] =
-	"Usage: thprofctl top [OPTION]... [TARGET]\n"
-	"Watch each thread's CPU time, its wait for a CPU and its hottest function. Enter opens\n"
-	"a thread's functions and call tree, and ? lists all keys. Off a terminal, it prints a\n"
-	"table for each span. With no target it shows all that you may see.\n"
-	"\n" TARGET_HELP "\n"
-	"Or replay:\n"
-	"  -i, --input FILE      a recording; - is stdin. --pid, --tid and --name narrow it\n"
-	"  --since WHEN          the daemon's history, from a time such as 10m or 03:12;\n"
-	"                        a target narrows it\n"
-	"  --until WHEN          and up to this time (default: now)\n"
-	"\n"
-	"Options:\n"
-	"  -d, --duration TIME   stop sampling after this long (default: never)\n"
-	"  -F, --frequency HZ    samples per second of CPU time (default 199)\n"
-	"  --wall                also the time that threads are blocked, and on what\n"
-	"  --span TIME           what the figures cover, from 1s to 1m (default 3s); in a replay\n"
-	"                        any length, or 0 for all of it\n"
-	"  --by GROUP            a row for each thread (default), name, pool or process\n"
-	"  --sort COLUMN         cpu (default), runqueue, switches, blocked, minute, function,\n"
-	"                        name, process, tid or pid\n"
-	"  --filter TEXT         only rows with this in a name, an id or the hottest function\n"
-	"  --user-only           leave out kernel frames; their time goes to the caller\n"
-	"  -o, --output FOLDER   where the key s saves recordings (default: here)\n"
-	"  --plain               print tables even on a terminal\n"
-	"  -n, --top N           the rows of such a table (default 20); 0 for all\n"
-	"  --socket PATH         the daemon's socket (or THPROF_SOCKET)\n"
-	"\n"
-	"Examples:\n"
-	"  thprofctl top --pid 1234\n"
-	"  thprofctl top --unit-name nginx --wall --by pool\n"
-	"  thprofctl top --by process -- make -j8\n"
-	"  thprofctl top --since 03:10 --until 03:15\n"
-	"  thprofctl top --span 10s -d 1h > threads.log\n";
+static int take_span(UNUSED const struct option_spec *option, void *field, const char *value,
+		     UNUSED struct error *error)
+{
+	u64 *ns = field;
 
-enum {
-	OPTION_SPAN = RECORD_OPTIONS_END,
-	OPTION_BY,
-	OPTION_SORT,
-	OPTION_FILTER,
-	OPTION_USER_ONLY,
-	OPTION_PLAIN,
-};
+	return parse_duration(value, ns) < 0 || (*ns && *ns < NS_PER_SEC) ? -EINVAL : 0;
+}
 
-static const struct option long_options[] = {
-	TARGET_LONG_OPTIONS,
-	{ "input", required_argument, NULL, 'i' },
-	{ "since", required_argument, NULL, RECORD_OPTION_SINCE },
-	{ "until", required_argument, NULL, RECORD_OPTION_UNTIL },
-	{ "duration", required_argument, NULL, 'd' },
-	{ "frequency", required_argument, NULL, 'F' },
-	{ "wall", no_argument, NULL, RECORD_OPTION_WALL },
-	{ "span", required_argument, NULL, OPTION_SPAN },
-	{ "by", required_argument, NULL, OPTION_BY },
-	{ "sort", required_argument, NULL, OPTION_SORT },
-	{ "filter", required_argument, NULL, OPTION_FILTER },
-	{ "user-only", no_argument, NULL, OPTION_USER_ONLY },
-	{ "output", required_argument, NULL, 'o' },
-	{ "plain", no_argument, NULL, OPTION_PLAIN },
-	{ "top", required_argument, NULL, 'n' },
-	{ "socket", required_argument, NULL, RECORD_OPTION_SOCKET },
-	{ "help", no_argument, NULL, 'h' },
+#define TOP(member, parser) INTO(struct top_options, member, parser)
+
+static const struct option_spec replay_options[] = {
+	{ "input", "FILE", "a recording; - is stdin. --pid, --tid and --name narrow it",
+	  TOP(input, option_text), .letter = 'i', .complete = COMPLETE_FILE },
+	{ "since", "WHEN",
+	  "the daemon's history, from a time such as 10m or 03:12; a target narrows it",
+	  TOP(record.history.since, option_text), .complete = COMPLETE_TIME },
+	{ "until", "WHEN", "and up to this time (default: now)",
+	  TOP(record.history.until, option_text), .complete = COMPLETE_TIME },
 	{},
 };
 
-static int apply_option(struct top_options *options, int option, const char *command)
-{
-	switch (option) {
-	case 'i':
-		options->input = optarg;
-		return -1;
-	case 'o':
-		options->record.output = optarg;
-		return optarg[0] ? -1 : usage_error(command, "-o needs a folder's name");
-	case 'n':
-		return take_top(command, optarg, &options->rows) ?: -1;
-	case OPTION_SPAN:
-		if (parse_duration(optarg, &options->span_ns) < 0 ||
-		    (options->span_ns && options->span_ns < NS_PER_SEC))
-			return usage_error(command, "--span takes a time of 1s or more, not \"%s\"",
-					   optarg);
-		return -1;
-	case OPTION_BY:
-		if (grouping_parse(optarg, &options->model.grouping) < 0)
-			return usage_error(command,
-					   "--by takes thread, name, pool or process, not \"%s\"",
-					   optarg);
-		return -1;
-	case OPTION_SORT:
-		if (field_parse(optarg, &options->order.field) < 0)
-			return usage_error(command, "--sort takes " SORT_CHOICES ", not \"%s\"",
-					   optarg);
-		return -1;
-	case OPTION_FILTER:
-		if (strlen(optarg) >= FILTER_SIZE)
-			return usage_error(command, "--filter takes at most %d bytes",
-					   FILTER_SIZE - 1);
-		snprintf(options->order.filter, FILTER_SIZE, "%s", optarg);
-		return -1;
-	case OPTION_USER_ONLY:
-		options->model.user_only = true;
-		return -1;
-	case OPTION_PLAIN:
-		options->plain = true;
-		return -1;
-	case 'h':
-		fputs(help, stdout);
-		return EXIT_SUCCESS;
-	default:
-		return record_apply_option(&options->record, option, command);
-	}
-}
+static const struct option_spec command_options[] = {
+	DURATION_OPTION(struct top_options, record.duration_ns,
+			"stop sampling after this long (default: never)"),
+	FREQUENCY_OPTION(struct top_options, record.rate),
+	{ "wall", NULL, "also the time that threads are blocked, and on what",
+	  TOP(record.wall, option_flag) },
+	{ "span", "TIME",
+	  "what the figures cover, from 1s to 1m (default 3s); in a replay any length, or 0 for all of it",
+	  TOP(span_ns, take_span), .takes = "a time of 1s or more" },
+	{ "by", "GROUP", "a row for each thread (default), name, pool or process",
+	  TOP(model.grouping, option_choice), .choices = grouping_names },
+	{ "sort", "COLUMN",
+	  "cpu (default), runqueue, switches, blocked, minute, function, name, process, tid or pid",
+	  TOP(order.field, option_choice), .choices = field_names },
+	{ "filter", "TEXT", "only rows with this in a name, an id or the hottest function",
+	  TOP(order.filter, option_buffer) },
+	{ "user-only", NULL, "leave out kernel frames; their time goes to the caller",
+	  TOP(model.user_only, option_flag) },
+	{ "output", "DIR", "where the key s saves recordings (default: here)",
+	  TOP(record.output, option_text), .letter = 'o', .flags = OPTION_NOT_EMPTY,
+	  .complete = COMPLETE_DIRECTORY },
+	{ "plain", NULL, "print tables even on a terminal", TOP(plain, option_flag) },
+	TOP_OPTION(struct top_options, rows, "the rows of such a table (default 20); 0 for all"),
+	SOCKET_OPTION(struct top_options, record.socket),
+	{},
+};
+
+const struct command_line top_command_line = {
+	.name = "top",
+	.summary = "watch the threads live, or replay a recording",
+	.synopsis = "[OPTION]... [TARGET]",
+	.about =
+		"Watch each thread's CPU time, its wait for a CPU and its hottest function. Enter opens\n"
+		"a thread's functions and call tree, and ? lists all keys. Off a terminal, it prints a\n"
+		"table for each span. With no target it shows all that you may see.\n",
+	SECTIONS(TARGET_SECTIONS(struct top_options, record.target),
+		 { "Or replay", replay_options, 0 }, { "Options", command_options, 0 }),
+	.operands = OPERANDS_COMMAND,
+	.notes = TARGET_COMMAND_NOTE,
+	.examples = "  thprofctl top --pid 1234\n"
+		    "  thprofctl top --unit-name nginx --wall --by pool\n"
+		    "  thprofctl top --by process -- make -j8\n"
+		    "  thprofctl top --since 03:10 --until 03:15\n"
+		    "  thprofctl top --span 10s -d 1h > threads.log\n",
+	.released = TARGET_RELEASED "input since until duration frequency wall span by sort "
+				    "filter user-only output plain top socket help",
+};
 
 static int check_replay(const struct top_options *options, int argc, char **argv)
 {
@@ -135,7 +92,7 @@ static int check_replay(const struct top_options *options, int argc, char **argv
 		return usage_error(
 			argv[0],
 			"a recording knows no cgroups or units; narrow it with --pid, --tid or --name");
-	return -1;
+	return OPTIONS_OK;
 }
 
 static int check_live(struct top_options *options, int argc, char **argv)
@@ -153,23 +110,23 @@ static int check_live(struct top_options *options, int argc, char **argv)
 	/* Others are refused --all, but a name matches all that they may see. */
 	target->option = geteuid() == 0 ? TARGET_OPTION_ALL : TARGET_OPTION_NAME;
 	target->text = geteuid() == 0 ? NULL : "*";
-	return -1;
+	return OPTIONS_OK;
 }
 
 int top_options_parse(struct top_options *options, int argc, char **argv)
 {
-	int option, status = -1;
-
 	*options = (struct top_options){
 		.model.grouping = GROUP_THREAD,
 		.order.field = FIELD_CPU,
 		.span_ns = DEFAULT_SPAN_NS,
 		.rows = DEFAULT_ROWS,
 	};
-	while (status < 0 && (option = next_option(argc, argv, "+i:d:F:o:n:h", long_options)) != -1)
-		status = apply_option(options, option, argv[0]);
-	if (status >= 0)
+
+	int status = options_parse(&top_command_line, options, argc, argv);
+
+	if (status != OPTIONS_OK)
 		return status;
+	options->record.history.socket = options->record.socket;
 	if (history_check(&options->record.history, argv[0]))
 		return EXIT_USAGE;
 	return top_replays(options) ? check_replay(options, argc, argv)

@@ -14,7 +14,9 @@ struct top_options {
 	bool plain;
 };
 
-/* Reads the command line. Returns -1 to go on, or else the exit status. */
+extern const struct command_line top_command_line;
+
+/* Reads and checks the command line; returns as options_parse() does. */
 int top_options_parse(struct top_options *options, int argc, char **argv);
 
 /* Frees what the options hold. */

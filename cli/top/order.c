@@ -1,10 +1,9 @@
 #include "cli/top/order.h"
 
-#include <errno.h>
 #include <math.h>
 #include <string.h>
 
-static const char *const field_names[FIELDS] = {
+const char *const field_names[FIELDS + 1] = {
 	[FIELD_ID] = "tid",
 	[FIELD_NAME] = "name",
 	[FIELD_PID] = "pid",
@@ -21,17 +20,6 @@ struct sorting {
 	enum field field;
 	bool falls;
 };
-
-int field_parse(const char *name, enum field *field)
-{
-	for (int i = 0; i < FIELDS; i++) {
-		if (strcmp(name, field_names[i]) == 0) {
-			*field = i;
-			return 0;
-		}
-	}
-	return -EINVAL;
-}
 
 bool order_falls(const struct order *order, enum grouping grouping)
 {

@@ -20,8 +20,6 @@ enum field {
 	FIELDS,
 };
 
-#define SORT_CHOICES "cpu, runqueue, switches, blocked, minute, function, name, process, tid or pid"
-
 struct order {
 	enum field field; /* figures fall, and names and ids rise */
 	bool reversed;
@@ -31,8 +29,8 @@ struct order {
 
 typedef VECTOR(const struct row *) row_list;
 
-/* The field with a name of SORT_CHOICES; 0 or -EINVAL. */
-int field_parse(const char *name, enum field *field);
+/* The words that --sort takes, by enum field and up to a NULL. */
+extern const char *const field_names[];
 
 /* Whether the greatest comes first. */
 bool order_falls(const struct order *order, enum grouping grouping);

@@ -1,8 +1,8 @@
 /* The VIEW options: where a profile comes from, which part of it counts, and how it is grouped. */
 #pragma once
 
-#include "cli/options/options.h"
 #include "cli/sources/history/fetch.h"
+#include "lib/options/options.h"
 #include "lib/profile/profile.h"
 
 enum unit {
@@ -27,7 +27,7 @@ enum stack_use {
 };
 
 typedef VECTOR(u32) id_list;
-typedef VECTOR(const char *) glob_list;
+typedef text_list glob_list;
 
 /* All zero is the default. */
 struct view_options {
@@ -73,56 +73,57 @@ static inline bool state_selected(const struct view_options *options, u32 state)
 void view_options_release(struct view_options *options);
 #define AUTO_VIEW_OPTIONS CLEANUP(view_options_release)
 
-/* What getopt returns for them. A command numbers its own from VIEW_OPTION_END. */
-enum {
-	VIEW_OPTION_PERIOD = 256,
-	VIEW_OPTION_SINCE,
-	VIEW_OPTION_UNTIL,
-	VIEW_OPTION_NAME,
-	VIEW_OPTION_CGROUP,
-	VIEW_OPTION_UNIT_NAME,
-	VIEW_OPTION_SOCKET,
-	VIEW_OPTION_PID,
-	VIEW_OPTION_TID,
-	VIEW_OPTION_THREAD,
-	VIEW_OPTION_FOCUS,
-	VIEW_OPTION_STATE,
-	VIEW_OPTION_USER_ONLY,
-	VIEW_OPTION_INTERPRETER,
-	VIEW_OPTION_BY,
-	VIEW_OPTION_PER_THREAD,
-	VIEW_OPTION_LINES,
-	VIEW_OPTION_NORMALIZE,
-	VIEW_OPTION_KEEP_EMPTY,
-	VIEW_OPTION_END,
-};
+/* The tables of -i, and of all the other VIEW options. */
+extern const struct option_spec view_input_options[], view_shared_options[];
 
-/* A command that takes the VIEW options, --help, and options of its own. */
-struct view_command {
-	const char *short_options;
-	const struct option *options;
-	/* Takes one of its own options; returns 0, or EXIT_USAGE after logging why not. */
-	int (*take)(void *context, int option, const char *value);
-	/* Prints the part of --help that stands before the VIEW options. */
-	void (*print_usage)(void);
-	const char *examples;
-	bool takes_files; /* from argv[optind] on, in place of -i; it checks its sources itself */
-};
+/* Both, among the SECTIONS() of a command whose struct has its view_options in `member`. */
+#define VIEW_SECTIONS(type, member)                                                                \
+	{ "View", view_input_options, offsetof(type, member) },                                    \
+	{                                                                                          \
+		"", view_shared_options, offsetof(type, member)                                    \
+	}
 
-/* Parses a command line. Returns false, with the exit status, if the command is not to run. */
-bool view_parse_arguments(const struct view_command *command, void *context, int argc, char **argv,
-			  struct view_options *options, int *status);
+#define VIEW_OPERAND_HINT "a file to read goes after -i"
+
+/* See `released` of struct command_line. */
+#define VIEW_RELEASED                                                                              \
+	"input since until name cgroup unit-name socket period pid tid thread focus state "        \
+	"user-only interpreter by per-thread lines normalize keep-empty help "
+
+/* options_parse(), and then view_check_source() of `view`, which is part of `request`. */
+int view_parse_arguments(const struct command_line *line, void *request,
+			 const struct view_options *view, int argc, char **argv);
 
 /* Checks the options that say where the profile comes from; 0, or EXIT_USAGE after logging. */
 int view_check_source(const char *name, const struct view_options *options);
 
-/* The word for a grouping, as --by takes it. */
+/* The words that --by takes, by enum grouping and up to a NULL. */
+extern const char *const grouping_names[];
+
+/* One of them. */
 const char *grouping_name(enum grouping grouping);
 
 /* The grouping with this name; 0 or -EINVAL. */
 int grouping_parse(const char *name, enum grouping *grouping);
 
-/* Options that several commands have. Each returns 0, or EXIT_USAGE after logging why not. */
-int take_percent(const char *command, const char *value, double *percent);
-int take_top(const char *command, const char *value, size_t *top);
-int take_sort(const char *command, const char *value, bool *by_total);
+/* Rows that several commands have. */
+#define JSON_OPTION(type, member)                                                                  \
+	{                                                                                          \
+		"json", NULL, "write JSON", INTO(type, member, option_flag)                        \
+	}
+#define TOP_OPTION(type, member, help)                                                             \
+	{                                                                                          \
+		"top", "N", help, INTO(type, member, option_rows),                                 \
+			.letter = 'n', .takes = "a number of rows, or 0 for all"                   \
+	}
+#define MIN_PERCENT_OPTION(type, member, help)                                                     \
+	{                                                                                          \
+		"min-percent", "P", help, INTO(type, member, option_percent),                      \
+			.takes = "a number from 0 to 100"                                          \
+	}
+
+/* What a command puts in such a member first, to see whether the option is given. */
+#define NOT_GIVEN (-1)
+
+option_parser option_rows;    /* size_t; SIZE_MAX for 0 */
+option_parser option_percent; /* double */

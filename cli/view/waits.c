@@ -6,7 +6,7 @@
 
 #include "cli/view/names.h"
 
-static const char *const state_names[THREAD_STATES] = {
+const char *const state_names[THREAD_STATES + 1] = {
 	[STATE_RUNNING] = "running",
 	[STATE_RUNNABLE] = "runnable",
 	[STATE_BLOCKED] = "blocked",

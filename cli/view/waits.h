@@ -3,7 +3,10 @@
 
 #include "cli/view/view.h"
 
-/* The word for an enum thread_state, as --state takes it. */
+/* The words that --state takes, by enum thread_state and up to a NULL. */
+extern const char *const state_names[];
+
+/* One of them. */
 const char *state_name(u32 state);
 
 /* The word for an enum wait_reason, such as "lock". */

@@ -8,6 +8,7 @@
 #define DEFAULT_CONFIG_PATH "/etc/thprof/thprofd.conf"
 
 struct config {
+	const char *settings_file; /* if the command line names one */
 	char socket_path[PATH_MAX];
 	char state_directory[PATH_MAX]; /* empty if it is to use none */
 	int connection;			/* a private daemon's only client, or -1 */

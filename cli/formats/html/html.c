@@ -88,7 +88,6 @@ static void write_html(struct export_job *job)
 
 const struct format format_html = {
 	.name = "html",
-	.summary = "one page with a timeline, a flame graph and tables",
 	.flags = FORMAT_KEEP_TIMES,
 	.max_samples = MAX_SAMPLES,
 	.max_threads = MAX_THREADS,

@@ -4,7 +4,15 @@
 #include <poll.h>
 
 #include "cli/sources/client/watchdog.h"
+#include "lib/options/options.h"
 #include "lib/protocol/message.h"
+
+/* The row of --socket, for a command's table. */
+#define SOCKET_OPTION(type, member)                                                                \
+	{                                                                                          \
+		"socket", "PATH", "the daemon's socket (or THPROF_SOCKET)",                        \
+			INTO(type, member, option_text), .complete = COMPLETE_FILE                 \
+	}
 
 struct connection {
 	int fd;

@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <string.h>
 
-#include "cli/options/options.h"
 #include "cli/sources/client/connection.h"
 #include "cli/sources/history/when.h"
 #include "cli/sources/target/cgroup.h"
 #include "cli/sources/target/unit.h"
 #include "lib/base/io.h"
 #include "lib/encoding/decoder.h"
+#include "lib/options/options.h"
 
 char *history_describe_held(const json_t *message)
 {

@@ -1,5 +1,6 @@
 #include "cli/sources/target/target.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "cli/sources/target/cgroup.h"
@@ -22,44 +23,66 @@ static bool takes_ids(int option)
 }
 
 /* Commas or blanks, as pgrep and pidof print them. */
-static int add_ids(struct target_options *target, const char *list, const char *command)
+static int take_ids(const struct option_spec *option, void *field, const char *list,
+		    struct error *error)
 {
-	const char *word = kinds[target->option - TARGET_OPTION_PID].word;
+	struct target_options *target = field;
 	AUTO_FREE char *copy = xstrdup(list);
 	size_t count_before = target->ids.count;
 	char *rest = copy;
 
+	target->option = option->constant;
 	for (const char *item; (item = strsep(&rest, ", \t\r\n"));) {
 		u64 id;
 
 		if (!item[0])
 			continue;
 		if (parse_number(item, 1, INT32_MAX, &id) < 0)
-			return usage_error(command, "--%s takes positive numbers, not \"%s\"", word,
-					   item);
+			return error_set(error, -EINVAL, "takes positive numbers, not \"%s\"",
+					 item);
 		VECTOR_PUSH(&target->ids, id);
 	}
 	if (target->ids.count == count_before)
-		return usage_error(command, "--%s is empty", word);
+		return error_set(error, -EINVAL, "is empty");
 	if (target->ids.count > MAX_TARGET_IDS)
-		return usage_error(command, "--%s takes at most %d ids", word, MAX_TARGET_IDS);
-	return -1;
+		return error_set(error, -E2BIG, "takes at most %d ids", MAX_TARGET_IDS);
+	return 0;
 }
 
-int target_apply_option(struct target_options *target, int option, const char *command)
+static int take_text(const struct option_spec *option, void *field, const char *value,
+		     struct error *error)
 {
-	if (target->option && (target->option != option || !takes_ids(option)))
-		return usage_error(command, "give only one target");
-	target->option = option;
-	if (takes_ids(option))
-		return add_ids(target, optarg, command);
-	target->text = optarg;
-	if (optarg && (!optarg[0] || strlen(optarg) >= PATH_MAX))
-		return usage_error(command, "the target's %s is %s",
-				   kinds[option - TARGET_OPTION_PID].word,
-				   optarg[0] ? "too long" : "empty");
-	return -1;
+	struct target_options *target = field;
+
+	target->option = option->constant;
+	target->text = value;
+	return value && strlen(value) >= PATH_MAX ? error_set(error, -E2BIG, "is too long") : 0;
 }
+
+#define BY_IDS(kind)                                                                               \
+	PARSED_BY(take_ids), .constant = (kind), .one_of = "target", .flags = OPTION_REPEATS
+#define BY_TEXT(kind)                                                                              \
+	PARSED_BY(take_text), .constant = (kind), .one_of = "target",                              \
+			      .flags = OPTION_ONCE | OPTION_NOT_EMPTY
+
+const struct option_spec target_options_by_id[] = {
+	{ "pid", "P[,P]", "these processes, with all their threads", BY_IDS(TARGET_OPTION_PID),
+	  .complete = COMPLETE_PID },
+	{ "tid", "T[,T]", "these threads", BY_IDS(TARGET_OPTION_TID), .complete = COMPLETE_TID },
+	{},
+};
+
+const struct option_spec target_options_by_name[] = {
+	{ "name", "GLOB", "processes of this name, including those that start later",
+	  BY_TEXT(TARGET_OPTION_NAME), .complete = COMPLETE_PROCESS_NAME },
+	{ "cgroup", "PATH", "a cgroup (version 2) and those below it",
+	  BY_TEXT(TARGET_OPTION_CGROUP), .complete = COMPLETE_DIRECTORY },
+	{ "unit-name", "UNIT",
+	  "a systemd unit, also after it restarts; a recording with no time limit ends once the unit has had no process for 10 s",
+	  BY_TEXT(TARGET_OPTION_UNIT), .complete = COMPLETE_UNIT },
+	{ "all", NULL, "everything that the daemon can see", BY_TEXT(TARGET_OPTION_ALL) },
+	{},
+};
 
 int target_take_command(struct target_options *target, int argc, char **argv)
 {
@@ -69,7 +92,7 @@ int target_take_command(struct target_options *target, int argc, char **argv)
 		target->command = argv + optind;
 	else if (!target->option)
 		return usage_error(argv[0], "say what to sample: " TARGET_CHOICES);
-	return -1;
+	return OPTIONS_OK;
 }
 
 void target_options_release(struct target_options *target)

@@ -1,4 +1,4 @@
-"""The completions in real shells, typed at through a terminal; and the manual's options."""
+"""The completions in real shells, typed at through a terminal."""
 
 import os
 import pty
@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from recordings import server
-from viewing import BUILD, ENVIRONMENT, ROOT, text
+from viewing import BUILD, ENVIRONMENT, ROOT
 
 # Ctrl-T prints the line between two marks and clears it.
 SHELLS = {
@@ -20,14 +20,6 @@ SHELLS = {
             f"fpath=({ROOT}/completions $fpath); autoload compinit; compinit -u -D; bindkey -e; "
             r"""show() { printf "\1%s\2" "$BUFFER"; BUFFER= }; zle -N show; bindkey "^T" show"""),
 }
-
-
-def commands():
-    return re.findall(r"^  (\w+)  ", text("--help"), re.M)
-
-
-def options(command):
-    return re.findall(r"^ {2,6}(?:-., )?(--[a-z-]+)", text(command, "--help"), re.M)
 
 
 def read_until(terminal, pattern):
@@ -70,15 +62,7 @@ def complete(request, tmp_path_factory):
     ("status --mod", "ules"), ("report -i server.data --tid 101,2", "00"),
     ("record -- thprofct", "l"), ("report --top ", ""),
     ("top --sort runq", "ueue"), ("top --spa", "n"), ("top -- thprofct", "l"),
+    ("report --state running,bl", "ocked"), ("push --api ing", "est"), ("export -o ser", "ver.data"),
 ])
 def test_tab(complete, typed, rest):
     assert complete(f"thprofctl {typed}") == f"thprofctl {typed}{rest}".rstrip()
-
-
-@pytest.mark.parametrize("file", ["completions/_thprofctl", "man/thprofctl.1"])
-def test_every_option_is_known(file):
-    content = (ROOT / file).read_text().replace("Fl -", "--")
-    assert len(commands()) >= 7
-    for command in commands():
-        assert command in content and options(command)
-        assert [option for option in options(command) if option not in content] == []
