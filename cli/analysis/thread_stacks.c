@@ -119,13 +119,14 @@ thread_stack_list thread_stacks_find(const struct view *view, bool check_alive)
 
 		u32 stack = frames_of(profile, sample);
 
-		VECTOR_PUSH(&list, (struct thread_stack){ .pid = thread->pid,
-							  .state = sample->state,
-							  .reason = sample->reason,
-							  .text_id = text_ids[stack],
-							  .tid = thread->tid,
-							  .thread = id,
-							  .stack = stack });
+		VECTOR_PUSH(&list, (struct thread_stack){
+					   .pid = thread->pid,
+					   .state = sample_state(view->profile, sample),
+					   .reason = sample_get(view->profile, sample, ATTR_REASON),
+					   .text_id = text_ids[stack],
+					   .tid = thread->tid,
+					   .thread = id,
+					   .stack = stack });
 	}
 	arrange(&list);
 	return list;

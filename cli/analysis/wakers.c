@@ -54,12 +54,14 @@ struct wakers wakers_find(struct view *view)
 		struct waker_node *node = pool_at(&wakers.nodes, waiter);
 
 		node->is_selected = true;
-		split_add(&node->split, sample);
-		if (sample->state != STATE_BLOCKED)
+		split_add(&node->split, view->profile, sample);
+		if (sample_state(view->profile, sample) != STATE_BLOCKED)
 			continue;
 
-		u32 key[] = { waiter, node_of(&wakers, view, known, sample->waker),
-			      sample->reason };
+		u32 key[] = { waiter,
+			      node_of(&wakers, view, known,
+				      sample_get(view->profile, sample, ATTR_WAKER)),
+			      sample_get(view->profile, sample, ATTR_REASON) };
 		struct wakeups *wakeups = pool_get(&wakers.wakeups, key);
 
 		weight_add(&wakeups->blocked, sample_weight(sample));

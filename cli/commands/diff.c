@@ -232,7 +232,8 @@ static int compare(struct request *request, const struct view_options *options)
 	before->timed = after->timed = before->timed && after->timed;
 	diff->before = before;
 	diff->after = after;
-	if (before->profile->wall != after->profile->wall && options->states != 1U << STATE_RUNNING)
+	if (profile_is_wall(before->profile) != profile_is_wall(after->profile) &&
+	    options->states != 1U << STATE_RUNNING)
 		log_warning("only one input has waits; --state running compares like with like");
 	if (options->normalize_function) {
 		/* Each side is then for one of its own calls. */

@@ -110,7 +110,7 @@ static double cpu_cell(const struct view *view, const struct view_group *group,
 {
 	const struct profile *profile = view->profile;
 
-	if (!profile->usage.count && profile->start_ns && !profile->wall)
+	if (!profile->usage.count && profile->start_ns && !profile_is_wall(profile))
 		return time_cell(view, group->total.ns);
 	return usage_cell(view, activity, activity->cpu_ns);
 }
@@ -119,7 +119,7 @@ static void put_activity(struct table *table, const struct view *view,
 			 const struct view_group *group, const struct activity *activity)
 {
 	/* The split says the same and more, and people have no room for both. */
-	bool has_split = view->profile->wall && view->timed && !view->options->states;
+	bool has_split = profile_is_wall(view->profile) && view->timed && !view->options->states;
 	double shown = has_split && !table->json ? NO_NUMBER : 1;
 
 	table_number(table, view_figure(view, group->total.count));

@@ -46,7 +46,7 @@ static int print_wakers(const struct request *request)
 
 	if (!view)
 		return EXIT_FAILURE;
-	if (!view->profile->wall || !view->profile->start_ns)
+	if (!profile_is_wall(view->profile) || !view->profile->start_ns)
 		return log_error(
 			EXIT_FAILURE,
 			"the input does not say who woke whom; record with \"thprofctl record --wall\"");

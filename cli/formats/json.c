@@ -9,6 +9,7 @@
 #include "cli/view/names.h"
 #include "cli/view/numbering.h"
 #include "cli/view/waits.h"
+#include "lib/profile/references.h"
 
 struct writer {
 	FILE *out;
@@ -105,7 +106,7 @@ static void put_header(struct writer *writer)
 		whole_or_null(profile->period_ns).text,
 		number_plain(writer->view->divisor ?: 1).text,
 		grouping_name(writer->view->grouping));
-	fprintf(writer->out, "\"wall\": %s,\n", boolean(profile->wall));
+	fprintf(writer->out, "\"wall\": %s,\n", boolean(profile_is_wall(profile)));
 	fprintf(writer->out, "\"partial\": %s,\n", boolean(is_partial(writer->view)));
 	put_text(writer, "host", profile->host, ",\n");
 	put_text(writer, "target", profile->target, "");
@@ -204,8 +205,7 @@ static void put_stacks(struct writer *writer)
 
 static void put_threads(struct writer *writer)
 {
-	for (size_t i = 0; writer->profile->wall && i < writer->profile->samples.count; i++)
-		writer->threads[writer->profile->samples.items[i].waker] = 1;
+	attributes_mark(writer->profile, ATTRIBUTE_THREAD, writer->threads);
 	writer->threads[0] = 0;
 	begin_table(writer, "threads");
 	for (u32 id = 1, number = 1; id < writer->profile->threads.count; id++) {
@@ -246,13 +246,13 @@ static void put_usage(struct writer *writer)
 	end_table(writer);
 }
 
-static void put_censuses(struct writer *writer)
+static void put_usage_times(struct writer *writer)
 {
 	begin_table(writer, "usage_times");
-	for (size_t i = 0; i < writer->profile->censuses.count; i++) {
+	for (size_t i = 0; i < writer->profile->usage_times.count; i++) {
 		begin_row(writer, "{");
 		fprintf(writer->out, "\"time_ns\": %s}",
-			time_offset(writer, writer->profile->censuses.items[i]).text);
+			time_offset(writer, writer->profile->usage_times.items[i]).text);
 	}
 	end_table(writer);
 }
@@ -294,12 +294,14 @@ static void put_samples(struct writer *writer)
 		};
 		size_t count = 5;
 
-		if (writer->profile->wall) {
-			items[count++] = quoted(state_name(sample->state));
-			items[count++] = sample->state == STATE_BLOCKED
-						 ? quoted(reason_name(sample->reason))
+		if (profile_is_wall(writer->profile)) {
+			items[count++] = quoted(state_name(sample_state(writer->profile, sample)));
+			items[count++] = sample_state(writer->profile, sample) == STATE_BLOCKED
+						 ? quoted(reason_name(sample_get(
+							   writer->profile, sample, ATTR_REASON)))
 						 : reference(0);
-			items[count++] = reference(writer->threads[sample->waker]);
+			items[count++] = reference(
+				writer->threads[sample_get(writer->profile, sample, ATTR_WAKER)]);
 		}
 		put_tuple(writer, items, count);
 	}
@@ -324,7 +326,7 @@ static void write_json(struct export_job *job)
 	put_stacks(&writer);
 	put_threads(&writer);
 	put_usage(&writer);
-	put_censuses(&writer);
+	put_usage_times(&writer);
 	put_calls(&writer);
 	put_samples(&writer);
 	fputs("\n}\n", writer.out);

@@ -144,7 +144,7 @@ static void put_value_type(struct writer *writer, enum field field, const char *
 
 static void put_header(struct writer *writer)
 {
-	const char *time = writer->profile->wall ? "wall" : "cpu";
+	const char *time = value_table[writer->profile->value_type].name;
 
 	add_text(writer, "");
 	put_value_type(writer, PROFILE_SAMPLE_TYPE, "samples", "count");
@@ -246,10 +246,11 @@ static void add_thread_labels(struct writer *writer, struct buffer *labels, u32 
 static void add_state_labels(struct writer *writer, const struct profile_sample *sample)
 {
 	add_label(writer, &writer->message, "state", LABEL_STRING,
-		  add_text(writer, state_name(sample->state)));
-	if (sample->state == STATE_BLOCKED && writer->profile->start_ns)
+		  add_text(writer, state_name(sample_state(writer->profile, sample))));
+	if (sample_state(writer->profile, sample) == STATE_BLOCKED && writer->profile->start_ns)
 		add_label(writer, &writer->message, "reason", LABEL_STRING,
-			  add_text(writer, reason_name(sample->reason)));
+			  add_text(writer,
+				   reason_name(sample_get(writer->profile, sample, ATTR_REASON))));
 }
 
 static void put_samples(struct writer *writer)
@@ -273,7 +274,7 @@ static void put_samples(struct writer *writer)
 			add_thread_labels(writer, &labels[sample->thread], sample->thread);
 		buffer_add(&writer->message, labels[sample->thread].data,
 			   labels[sample->thread].size);
-		if (profile->wall)
+		if (profile_is_wall(profile))
 			add_state_labels(writer, sample);
 		close_message(writer, PROFILE_SAMPLE);
 	}

@@ -11,10 +11,11 @@ static char *describe_cause(const struct self_check *check, const struct profile
 	bool too_little = time->running_ns < time->cpu_ns;
 	u64 throttled = profile_counter_sum(profile, COUNTER_THROTTLED);
 
-	if (too_little && !throttled && !profile->wall && time->cpu_ns < time->runs * BRIEF_RUN_NS)
+	if (too_little && !throttled && !profile_is_wall(profile) &&
+	    time->cpu_ns < time->runs * BRIEF_RUN_NS)
 		return xstrdup(
 			"the runs are so brief that much of the kernel's figure is the cost of waking a CPU, which no sample sees; --wall includes it");
-	if (profile->wall)
+	if (profile_is_wall(profile))
 		return xstrdup(
 			"probably some of the scheduler's events did not reach thprof, so record again");
 	if (throttled && too_little)
@@ -37,8 +38,8 @@ static char *describe_size(const struct profile *profile, double running_ns, dou
 			   : xstrdup("");
 
 	return xasprintf("%s time of %s differs from the kernel's CPU time of %s%s",
-			 profile->wall ? "running" : "sampled", number_time(running_ns).text,
-			 number_time(cpu_ns).text, share);
+			 profile_is_wall(profile) ? "running" : "sampled",
+			 number_time(running_ns).text, number_time(cpu_ns).text, share);
 }
 
 char *mismatch_describe(const struct self_check *check, const struct profile *profile)

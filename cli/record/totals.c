@@ -43,7 +43,7 @@ static void add_times_and_counters(struct profile *sums, const struct profile *p
 	if (!sums->start_ns)
 		sums->start_ns = profile->start_ns;
 	sums->period_ns = profile->period_ns;
-	sums->wall = profile->wall;
+	sums->value_type = profile->value_type;
 	sums->end_ns = MAX(sums->end_ns, profile->end_ns);
 	for (u32 i = 0; i < profile->counters.count; i++)
 		profile_count(sums, profile_string(profile, profile_counter(profile, i)->name),
@@ -57,7 +57,7 @@ static void add_probes(struct totals *totals, const struct profile *profile)
 	for (size_t i = 0; in_probe && i < profile->samples.count; i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
 
-		if (sample->state != STATE_RUNNING)
+		if (sample_state(profile, sample) != STATE_RUNNING)
 			continue;
 		totals->running += sample->count;
 		totals->probing += in_probe[i] ? sample->count : 0;
@@ -111,7 +111,7 @@ int totals_add_chunk(struct totals *totals, const struct chunk *chunk, struct er
 
 	add_times_and_counters(totals->sums, segment);
 	pool_release(&segment->counters);
-	segment->censuses.count = 0;
+	segment->usage_times.count = 0;
 	if (segment->samples.count + segment->usage.count >=
 	    MAX(MIN_SAMPLES_TO_SETTLE, segment->stacks.count / STACKS_PER_SAMPLE))
 		totals_settle(totals);

@@ -41,7 +41,8 @@ static void put_waits_and_calls(struct table *table, const struct graph *graph, 
 	/* Without a sample, the time of a call is not known, rather than none. */
 	bool has_mean = view->timed && node->calls > 0 && node->total.ns > 0;
 
-	table_number(table, view->profile->wall ? time_cell(view, node->waiting.ns) : NO_NUMBER);
+	table_number(table, profile_is_wall(view->profile) ? time_cell(view, node->waiting.ns)
+							   : NO_NUMBER);
 	table_number(table, graph->counted[function] ? view_figure(view, node->calls) : NO_NUMBER);
 	table_number(table, has_mean ? node->total.ns / node->calls : NO_NUMBER);
 }

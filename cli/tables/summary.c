@@ -23,7 +23,7 @@ static void add_waits_and_calls(const struct view *view, struct summary *summary
 	AUTO_POOL struct pool called = POOL_OF(u32);
 
 	for (size_t i = 0; i < view->profile->samples.count; i++) {
-		split_add(&summary->split, &view->profile->samples.items[i]);
+		split_add(&summary->split, view->profile, &view->profile->samples.items[i]);
 		if (view->in_probe && view->in_probe[i])
 			summary->probe_ns += (double)view->profile->samples.items[i].ns;
 	}
@@ -79,7 +79,7 @@ static void print_reasons(const struct view *view, const char *what, const char 
 
 		/* A wall recording's counters count stacks, where its samples count periods. */
 		struct number amount =
-			view->profile->wall && strcmp(prefix, COUNTER_LOST) == 0
+			profile_is_wall(view->profile) && strcmp(prefix, COUNTER_LOST) == 0
 				? number_percent(value,
 						 view_figure(view, (double)profile_counter_sum(
 									   view->profile, prefix)))
@@ -127,7 +127,7 @@ static void print_text(const struct view *view, const struct summary *summary)
 		   number_count(view_figure(view, view->total.count)).text, view->timed ? " (" : "",
 		   view->timed ? view_amount(view, view->total).text : "", view->timed ? ")" : "",
 		   summary->functions);
-	if (profile->wall)
+	if (profile_is_wall(profile))
 		print_states(view, &summary->split);
 	if (view->counted.count)
 		print_line("Calls: %s, functions called: %u of %u counted, time in probes: %s",

@@ -55,8 +55,8 @@ static void begin_recording(struct live_buffer *live)
 	if (timeline->profile && segment->start_ns > timeline->profile->end_ns &&
 	    segment->start_ns - timeline->profile->end_ns < MINUTE_NS) {
 		end_all_threads(timeline->profile);
-		timeline->resumed_ns =
-			segment->censuses.count ? segment->censuses.items[0] : segment->start_ns;
+		timeline->resumed_ns = segment->usage_times.count ? segment->usage_times.items[0]
+								  : segment->start_ns;
 	} else {
 		timeline_release(timeline);
 		timeline->profile = profile_new();

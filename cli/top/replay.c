@@ -78,8 +78,8 @@ int replay_load(const struct top_options *options, struct timeline *timeline)
 			"cannot replay %s: it has no times; \"thprofctl threads\" and \"thprofctl report\" show it whole",
 			name);
 	/* One that was cut short ends between two. */
-	if (profile->censuses.count)
-		profile_add_census(profile, profile->end_ns);
+	if (profile->usage_times.count)
+		profile_add_usage_time(profile, profile->end_ns);
 	if (options->input && target->option && target->option != TARGET_OPTION_ALL)
 		return narrow(timeline, target, name);
 	return 0;

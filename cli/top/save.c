@@ -52,7 +52,8 @@ static u64 count_samples(struct profile *profile)
 
 static bool is_unfinished(const struct profile *profile, const struct profile_sample *sample)
 {
-	return sample->state == STATE_BLOCKED && !sample->waker &&
+	return sample_state(profile, sample) == STATE_BLOCKED &&
+	       !sample_get(profile, sample, ATTR_WAKER) &&
 	       !profile_stack_is_lost(profile, sample->stack);
 }
 
@@ -135,7 +136,7 @@ void save_recording(struct timeline *timeline, const struct saving *saving)
 	AUTO_BUFFER struct buffer bytes = {};
 	AUTO_FREE char *name = NULL;
 	CLEANUP(data_file_release) struct data_file file = DATA_FILE_INIT;
-	u64 lacking_ns = profile->wall ? extend_waits(profile) : 0;
+	u64 lacking_ns = profile_is_wall(profile) ? extend_waits(profile) : 0;
 	u64 samples = count_samples(profile);
 	AUTO_FREE char *caveat =
 		lacking_ns > NOTABLE_LACK_NS

@@ -6,7 +6,7 @@
 #include "lib/profile/access_filter.h"
 
 struct slicer {
-	const struct profile *from;
+	struct profile *from;
 	struct profile *to;
 	struct access_filter *access_filter;
 	u64 after_ns, until_ns;
@@ -17,7 +17,7 @@ void profile_copy_info(struct profile *to, const struct profile *from)
 {
 	to->period_ns = from->period_ns;
 	to->grouping = from->grouping;
-	to->wall = from->wall;
+	to->value_type = from->value_type;
 	to->host = profile_add_string(to, profile_string(from, from->host));
 	to->target = profile_add_string(to, profile_string(from, from->target));
 }
@@ -36,7 +36,7 @@ static bool cut_wait(const struct slicer *slicer, struct profile_sample *wait)
 	if (end <= begin)
 		return false;
 	if (end < wait->time_ns)
-		wait->waker = 0;
+		sample_set(slicer->from, wait, ATTR_WAKER, 0);
 	wait->count = round(wait->count * (double)(end - begin) / (double)wait->ns);
 	wait->time_ns = end;
 	wait->ns = end - begin;
@@ -44,9 +44,9 @@ static bool cut_wait(const struct slicer *slicer, struct profile_sample *wait)
 }
 
 /* Lost time without a thread is a sum over many. */
-static bool is_point(const struct profile_sample *sample)
+static bool is_point(const struct profile *profile, const struct profile_sample *sample)
 {
-	return sample->state == STATE_RUNNING || !sample->thread;
+	return sample_state(profile, sample) == STATE_RUNNING || !sample->thread;
 }
 
 static void copy_samples(struct slicer *slicer)
@@ -55,8 +55,8 @@ static void copy_samples(struct slicer *slicer)
 		struct profile_sample sample = slicer->from->samples.items[i];
 
 		if (slicer->kept[sample.thread] &&
-		    (is_point(&sample) ? is_within(slicer, sample.time_ns)
-				       : cut_wait(slicer, &sample)))
+		    (is_point(slicer->from, &sample) ? is_within(slicer, sample.time_ns)
+						     : cut_wait(slicer, &sample)))
 			access_filter_add_sample(slicer->access_filter, sample);
 	}
 }
@@ -69,10 +69,10 @@ static void copy_accounting(struct slicer *slicer)
 		if (slicer->kept[from->usage.items[i].thread] &&
 		    is_within(slicer, from->usage.items[i].time_ns))
 			access_filter_add_usage(slicer->access_filter, from->usage.items[i]);
-	for (size_t i = 0; i < from->censuses.count; i++)
-		if (from->censuses.items[i] >= slicer->after_ns &&
-		    from->censuses.items[i] <= slicer->until_ns)
-			profile_add_census(slicer->to, from->censuses.items[i]);
+	for (size_t i = 0; i < from->usage_times.count; i++)
+		if (from->usage_times.items[i] >= slicer->after_ns &&
+		    from->usage_times.items[i] <= slicer->until_ns)
+			profile_add_usage_time(slicer->to, from->usage_times.items[i]);
 }
 
 static void copy_idle_threads(struct slicer *slicer)
@@ -95,7 +95,7 @@ static void copy_idle_threads(struct slicer *slicer)
 	}
 }
 
-struct profile *profile_slice(const struct profile *profile, const struct slicing *slicing)
+struct profile *profile_slice(struct profile *profile, const struct slicing *slicing)
 {
 	struct profile *slice = profile_new();
 	CLEANUP(access_filter_freep)

@@ -13,7 +13,7 @@ struct slicing {
 };
 
 /* A new profile. Waits are cut to the range, and threads that idled through it are in it too. */
-struct profile *profile_slice(const struct profile *profile, const struct slicing *slicing);
+struct profile *profile_slice(struct profile *profile, const struct slicing *slicing);
 
 /* Gives a profile what another says of its recording as a whole, but for the times. */
 void profile_copy_info(struct profile *to, const struct profile *from);

@@ -54,7 +54,7 @@ static void measure_row(const struct view *view, const struct activity *activity
 	row->runqueue = accounted * activity->runqueue_ns / length_ns;
 	row->switches =
 		accounted * (activity->voluntary + activity->involuntary) * NS_PER_SEC / length_ns;
-	row->blocked = view->profile->wall && row->group->total.ns > 0
+	row->blocked = profile_is_wall(view->profile) && row->group->total.ns > 0
 			       ? activity->split.states[STATE_BLOCKED].ns / row->group->total.ns
 			       : NAN;
 	row->reason = reason < 0 ? NULL : reason_name(reason);
@@ -163,7 +163,7 @@ static void fill_trends(struct table_model *model, const struct profile *source)
 	for (size_t i = 0; i < source->samples.count; i++) {
 		const struct profile_sample *sample = &source->samples.items[i];
 
-		if (sample->state != STATE_RUNNING || sample->time_ns > until_ns ||
+		if (sample_state(profile, sample) != STATE_RUNNING || sample->time_ns > until_ns ||
 		    until_ns - sample->time_ns >= TREND_STEPS * step_ns)
 			continue;
 
@@ -188,7 +188,7 @@ static u32 count_active_threads(const struct view *view)
 			profile->usage.items[i].cpu_ns > 0;
 	for (size_t i = 0; i < profile->samples.count; i++)
 		active[view->threads[profile->samples.items[i].thread].latest] |=
-			profile->samples.items[i].state == STATE_RUNNING;
+			sample_state(profile, &profile->samples.items[i]) == STATE_RUNNING;
 	for (u32 id = 1; id < profile->threads.count; id++)
 		count += active[id];
 	return count;

@@ -14,12 +14,12 @@ void timeline_release(struct timeline *timeline)
 
 static size_t censuses_until(const struct profile *profile, u64 time_ns)
 {
-	size_t low = 0, high = profile->censuses.count;
+	size_t low = 0, high = profile->usage_times.count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (profile->censuses.items[middle] <= time_ns)
+		if (profile->usage_times.items[middle] <= time_ns)
 			low = middle + 1;
 		else
 			high = middle;
@@ -35,7 +35,8 @@ static u64 within(const struct profile *profile, u64 time_ns)
 /* A recording's first census follows its start at once, and stands for it. */
 static size_t opening_censuses(const struct profile *profile)
 {
-	return profile->censuses.count && profile->censuses.items[0] < profile->start_ns + SLACK_NS;
+	return profile->usage_times.count &&
+	       profile->usage_times.items[0] < profile->start_ns + SLACK_NS;
 }
 
 u64 timeline_boundary(const struct timeline *timeline, u64 time_ns)
@@ -43,9 +44,9 @@ u64 timeline_boundary(const struct timeline *timeline, u64 time_ns)
 	const struct profile *profile = timeline->profile;
 	size_t count = censuses_until(profile, time_ns);
 
-	if (profile->censuses.count)
+	if (profile->usage_times.count)
 		return within(profile, count > opening_censuses(profile)
-					       ? profile->censuses.items[count - 1]
+					       ? profile->usage_times.items[count - 1]
 					       : 0);
 	time_ns = within(profile, time_ns);
 	return time_ns == profile->end_ns ? time_ns
@@ -62,10 +63,10 @@ u64 timeline_next(const struct timeline *timeline, u64 time_ns)
 	const struct profile *profile = timeline->profile;
 	size_t next = MAX(censuses_until(profile, time_ns), opening_censuses(profile));
 
-	if (!profile->censuses.count)
+	if (!profile->usage_times.count)
 		return within(profile, timeline_boundary(timeline, time_ns) + NS_PER_SEC);
-	return next < profile->censuses.count ? within(profile, profile->censuses.items[next])
-					      : timeline_end(timeline);
+	return next < profile->usage_times.count ? within(profile, profile->usage_times.items[next])
+						 : timeline_end(timeline);
 }
 
 struct time_range timeline_span(const struct timeline *timeline, u64 until_ns, u64 length_ns)

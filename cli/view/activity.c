@@ -36,8 +36,9 @@ struct activity *measure_groups(const struct view *view)
 		const struct profile_sample *sample = &profile->samples.items[i];
 		const struct view_thread *thread = &view->threads[sample->thread];
 
-		split_add(&groups[thread->group].split, sample);
-		if (!groups[thread->group].has_usage && sample->state == STATE_RUNNING)
+		split_add(&groups[thread->group].split, view->profile, sample);
+		if (!groups[thread->group].has_usage &&
+		    sample_state(view->profile, sample) == STATE_RUNNING)
 			loads[thread->latest] += view_cost(view, sample_weight(sample));
 	}
 	for (u32 id = 1; id < profile->threads.count; id++) {

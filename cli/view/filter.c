@@ -8,6 +8,7 @@
 #include "cli/view/merge.h"
 #include "cli/view/names.h"
 #include "lib/base/log.h"
+#include "lib/profile/references.h"
 
 /* A name such as "operator[]" or "[lost]" also matches itself. */
 static bool glob_matches(const char *glob, const char *name)
@@ -94,13 +95,12 @@ static int explain_no_thread(const struct view *view)
 		"no thread matches --pid, --tid and --thread as given; \"thprofctl threads\" lists the threads");
 }
 
-/* For each profile_thread whether it is there only because it woke another, to be freed. */
-static bool *find_mere_wakers(const struct profile *profile)
+/* For each profile_thread whether it is there only as a waker or the like, to be freed. */
+static u32 *find_mere_wakers(const struct profile *profile)
 {
-	bool *mere = xcalloc(profile->threads.count, sizeof(bool));
+	u32 *mere = xcalloc(profile->threads.count, sizeof(u32));
 
-	for (size_t i = 0; i < profile->samples.count; i++)
-		mere[profile->samples.items[i].waker] = true;
+	attributes_mark(profile, ATTRIBUTE_THREAD, mere);
 	for (size_t i = 0; i < profile->samples.count; i++)
 		mere[profile->samples.items[i].thread] = false;
 	for (size_t i = 0; i < profile->usage.count; i++)
@@ -143,7 +143,7 @@ static struct name_share *find_name_shares(const struct view *view)
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
 		const struct view_thread *thread = &view->threads[sample->thread];
-		double ns = sample->state == STATE_RUNNING ? (double)sample->ns : 0;
+		double ns = sample_state(profile, sample) == STATE_RUNNING ? (double)sample->ns : 0;
 
 		shares[thread->latest].all_ns += ns;
 		shares[thread->latest].selected_ns += thread->selected ? ns : 0;
@@ -191,7 +191,7 @@ int filter_threads(struct view *view)
 	const struct view_options *options = view->options;
 	struct profile *profile = view->profile;
 	bool all = !options->pids.count && !options->tids.count && !options->threads.count;
-	AUTO_FREE bool *mere_wakers = find_mere_wakers(profile);
+	AUTO_FREE u32 *mere_wakers = find_mere_wakers(profile);
 	bool any = all;
 	size_t kept = 0;
 
@@ -224,12 +224,13 @@ int filter_states(struct view *view)
 
 	if (!view->options->states)
 		return 0;
-	if (!profile->wall && view->options->states != 1U << STATE_RUNNING)
+	if (!profile_is_wall(profile) && view->options->states != 1U << STATE_RUNNING)
 		return log_error(
 			-ENODATA,
 			"the input has only the time that threads ran; record their waits with \"thprofctl record --wall\"");
 	for (size_t i = 0; i < profile->samples.count; i++)
-		if (state_selected(view->options, profile->samples.items[i].state))
+		if (state_selected(view->options,
+				   sample_state(profile, &profile->samples.items[i])))
 			profile->samples.items[kept++] = profile->samples.items[i];
 	profile->samples.count = kept;
 	return 0;
@@ -264,7 +265,8 @@ bool *samples_may_pass(const struct profile *profile, const struct view_options 
 		const struct profile_sample *sample = &profile->samples.items[i];
 
 		passes[i] = threads[sample->thread] && (!focused || focused[sample->stack]) &&
-			    (!profile->wall || state_selected(options, sample->state));
+			    (!profile_is_wall(profile) ||
+			     state_selected(options, sample_state(profile, sample)));
 	}
 	return passes;
 }
@@ -320,10 +322,10 @@ static void drop_frames(struct profile *profile, function_test *drops, function_
 			shortened[id] =
 				profile_add_stack(profile, shortened[stack.parent], stack.frame);
 	}
-	for (size_t i = 0; i < profile->samples.count; i++)
-		if (marked[profile->samples.items[i].stack])
-			profile->samples.items[i].stack =
-				shortened[profile->samples.items[i].stack];
+	for (u32 id = 1; id < count; id++)
+		if (!marked[id])
+			shortened[id] = id;
+	samples_replace_stacks(profile, shortened);
 }
 
 static bool has_interpreter(const struct profile *profile)

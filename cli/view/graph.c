@@ -124,7 +124,7 @@ struct graph *graph_for_table(const struct view *view, u32 *aliases)
 {
 	struct graph *graph = graph_new(view, aliases);
 
-	if (view->profile->wall)
+	if (profile_is_wall(view->profile))
 		graph->owners = stack_owners(view->profile);
 	return graph;
 }

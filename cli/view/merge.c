@@ -2,6 +2,7 @@
 
 #include "cli/view/filter.h"
 #include "cli/view/groups.h"
+#include "lib/profile/references.h"
 
 #define MAX_MERGED_POOLS 10000
 #define OTHER_POOLS "[other threads]"
@@ -18,9 +19,8 @@ void merge_equal_rows(struct profile *profile)
 	/* They are added in place, and have been counted. */
 	profile->samples.count = profile->usage.count = 0;
 	profile->count_stacks = false;
-	for (size_t i = 0; i < samples; i += PROFILE_BATCH)
-		profile_add_samples(profile, profile->samples.items + i,
-				    MIN(samples - i, PROFILE_BATCH));
+	for (size_t i = 0; i < samples; i++)
+		profile_add_sample(profile, &profile->samples.items[i]);
 	for (size_t i = 0; i < usage; i++)
 		profile_add_usage(profile, &profile->usage.items[i]);
 	profile->count_stacks = count_stacks;
@@ -30,21 +30,23 @@ void merge_equal_rows(struct profile *profile)
 static void merge_close_samples(struct profile *profile, u64 span_ns)
 {
 	struct profile_sample *samples = profile->samples.items;
-	AUTO_POOL struct pool keys = { .key_size = profile->merged_samples.key_size,
-				       .item_size = profile->merged_samples.key_size };
+	AUTO_POOL struct pool keys = POOL_OF(u32[3]);
 	size_t first = 0;
 	u64 span = 0;
 
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		struct profile_sample sample = samples[i];
 
+		sample.attributes = profile_drop_details(profile, sample.attributes);
 		if (sample.time_ns / span_ns > span) {
 			span = sample.time_ns / span_ns;
 			first += keys.count;
 			pool_release(&keys);
 		}
 
-		u32 known = keys.count, place = pool_intern(&keys, &sample.thread);
+		u32 known = keys.count;
+		u32 place = pool_intern(&keys,
+					(u32[]){ sample.thread, sample.stack, sample.attributes });
 		struct profile_sample *sum = &samples[first + place];
 
 		if (place == known) {
@@ -81,16 +83,16 @@ static void merge_close_usage(struct profile *profile, u64 span_ns)
 void merge_close_rows(struct profile *profile, u64 span_ns)
 {
 	size_t kept = 0;
-	u64 *times = profile->censuses.items;
+	u64 *times = profile->usage_times.items;
 
 	merge_close_samples(profile, span_ns);
 	merge_close_usage(profile, span_ns);
 	/* Usage is now up to date only at the last thread scan of each span. */
-	for (size_t i = 0; i < profile->censuses.count; i++)
-		if (i + 1 == profile->censuses.count ||
+	for (size_t i = 0; i < profile->usage_times.count; i++)
+		if (i + 1 == profile->usage_times.count ||
 		    times[i] / span_ns != times[i + 1] / span_ns)
 			times[kept++] = times[i];
-	profile->censuses.count = kept;
+	profile->usage_times.count = kept;
 }
 
 /* `ids` has a new id for each of the first threads, or 0 where it stays. */
@@ -102,8 +104,8 @@ static void move_rows(struct profile *profile, const id_list *ids)
 		struct profile_sample *sample = &profile->samples.items[i];
 
 		sample->thread = ids->items[sample->thread] ?: sample->thread;
-		sample->waker = ids->items[sample->waker] ?: sample->waker;
 	}
+	attributes_replace(profile, ATTRIBUTE_THREAD, ids->items);
 	for (size_t i = 0; i < profile->usage.count; i++) {
 		struct profile_usage *usage = &profile->usage.items[i];
 

@@ -5,6 +5,7 @@
 #include "cli/view/calls.h"
 #include "cli/view/filter.h"
 #include "cli/view/names.h"
+#include "lib/profile/references.h"
 
 /* A positive float's high bits order it, to within 1%. */
 #define RANK_SHIFT 16
@@ -207,14 +208,13 @@ void stacks_compact(struct profile *profile)
 	profile->stacks = POOL_KEYED(struct profile_stack, depth);
 	profile->repeat_stacks = false;
 	pool_intern(&profile->stacks, &(struct profile_stack){});
-	for (size_t i = 0; i < profile->samples.count; i++)
-		for (u32 id = profile->samples.items[i].stack; id && !ids[id];
-		     id = stacks[id].parent)
-			ids[id] = 1;
+	samples_mark_stacks(profile, ids);
+	for (u32 id = old.count - 1; id > 0; id--)
+		ids[stacks[id].parent] |= ids[id];
+	ids[0] = 0;
 	for (u32 id = 1; id < old.count; id++)
 		if (ids[id])
 			ids[id] = profile_add_stack(profile, ids[stacks[id].parent],
 						    stacks[id].frame);
-	for (size_t i = 0; i < profile->samples.count; i++)
-		profile->samples.items[i].stack = ids[profile->samples.items[i].stack];
+	samples_replace_stacks(profile, ids);
 }

@@ -235,7 +235,7 @@ struct view *view_open(const struct view_options *options)
 	if (view)
 		shrinker_hand_over(&shrinker, view);
 	if (view && weight_is_zero(view->total))
-		log_info("no %ssamples in %s%s", view->profile->wall ? "" : "CPU ",
+		log_info("no %ssamples in %s%s", profile_is_wall(view->profile) ? "" : "CPU ",
 			 input_name(path),
 			 had_samples && !view->profile->samples.count ? " pass the filters" : "");
 	return view;

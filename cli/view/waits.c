@@ -1,52 +1,27 @@
 #include "cli/view/waits.h"
 
-#include <errno.h>
 #include <math.h>
-#include <string.h>
 
 #include "cli/view/names.h"
 
-const char *const state_names[THREAD_STATES + 1] = {
-	[STATE_RUNNING] = "running",
-	[STATE_RUNNABLE] = "runnable",
-	[STATE_BLOCKED] = "blocked",
-	[STATE_UNKNOWN] = "unknown",
-};
-
-static const char *const reason_names[WAIT_REASONS] = {
-	[WAIT_OTHER] = "other",	  [WAIT_LOCK] = "lock",		  [WAIT_SLEEP] = "sleep",
-	[WAIT_POLL] = "poll",	  [WAIT_DISK] = "disk",		  [WAIT_PIPE] = "pipe",
-	[WAIT_SOCKET] = "socket", [WAIT_CHILD] = "child",	  [WAIT_STOPPED] = "stopped",
-	[WAIT_GIL] = "gil",	  [WAIT_CONDITION] = "condition", [WAIT_EVENT] = "event",
-	[WAIT_DEVICE] = "device", [WAIT_UNKNOWN] = "unknown",
-};
-
 const char *state_name(u32 state)
 {
-	return state_names[state];
+	return attribute_table[ATTR_STATE].names[state];
 }
 
 const char *reason_name(u32 reason)
 {
-	return reason_names[reason] ?: reason_names[WAIT_OTHER];
-}
-
-static int find_name(const char *(*name_of)(u32), int count, const char *name)
-{
-	for (int i = 0; i < count; i++)
-		if (strcmp(name_of(i), name) == 0)
-			return i;
-	return -EINVAL;
+	return attribute_table[ATTR_REASON].names[reason];
 }
 
 int state_parse(const char *name)
 {
-	return find_name(state_name, THREAD_STATES, name);
+	return attribute_parse_enum(ATTR_STATE, name);
 }
 
 int reason_parse(const char *name)
 {
-	return find_name(reason_name, WAIT_REASONS, name);
+	return attribute_parse_enum(ATTR_REASON, name);
 }
 
 enum thread_state stack_state(const struct profile *profile, u32 stack)
@@ -63,20 +38,21 @@ enum thread_state stack_state(const struct profile *profile, u32 stack)
 
 void waits_from_markers(struct profile *profile)
 {
-	if (profile->wall || profile->start_ns)
+	if (profile_is_wall(profile) || profile->start_ns)
 		return;
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		struct profile_sample *sample = &profile->samples.items[i];
 
-		sample->state = stack_state(profile, sample->stack);
-		profile->wall |= sample->state != STATE_RUNNING;
+		sample_set(profile, sample, ATTR_STATE, stack_state(profile, sample->stack));
+		if (sample_state(profile, sample) != STATE_RUNNING)
+			profile->value_type = VALUE_WALL;
 	}
 	/* Lost time has no marker of its state. */
-	for (size_t i = 0; i < profile->samples.count && profile->wall; i++)
+	for (size_t i = 0; i < profile->samples.count && profile_is_wall(profile); i++)
 		if (function_is_marker(profile,
 				       stack_function(profile, profile->samples.items[i].stack),
 				       MARKER_LOST))
-			profile->samples.items[i].state = STATE_UNKNOWN;
+			sample_set(profile, &profile->samples.items[i], ATTR_STATE, STATE_UNKNOWN);
 }
 
 u32 *stack_owners(const struct profile *profile)
@@ -97,11 +73,13 @@ u32 *stack_owners(const struct profile *profile)
 	return owners;
 }
 
-void split_add(struct wall_split *split, const struct profile_sample *sample)
+void split_add(struct wall_split *split, const struct profile *profile,
+	       const struct profile_sample *sample)
 {
-	weight_add(&split->states[sample->state], sample_weight(sample));
-	if (sample->state == STATE_BLOCKED)
-		weight_add(&split->reasons[sample->reason], sample_weight(sample));
+	weight_add(&split->states[sample_state(profile, sample)], sample_weight(sample));
+	if (sample_state(profile, sample) == STATE_BLOCKED)
+		weight_add(&split->reasons[sample_get(profile, sample, ATTR_REASON)],
+			   sample_weight(sample));
 }
 
 int split_main_reason(const struct view *view, const struct wall_split *split)
@@ -125,7 +103,8 @@ bool split_shows(const struct view *view, const struct wall_split *split, u32 st
 
 double split_figure(const struct view *view, const struct wall_split *split, u32 state)
 {
-	if (!view->profile->wall || !view->timed || !state_selected(view->options, state))
+	if (!profile_is_wall(view->profile) || !view->timed ||
+	    !state_selected(view->options, state))
 		return NAN;
 	return view_figure(view, split->states[state].ns);
 }

@@ -3,10 +3,7 @@
 
 #include "cli/view/view.h"
 
-/* The words that --state takes, by enum thread_state and up to a NULL. */
-extern const char *const state_names[];
-
-/* One of them. */
+/* The word for an enum thread_state, such as "blocked". */
 const char *state_name(u32 state);
 
 /* The word for an enum wait_reason, such as "lock". */
@@ -34,7 +31,8 @@ struct wall_split {
 	struct weight reasons[WAIT_REASONS];
 };
 
-void split_add(struct wall_split *split, const struct profile_sample *sample);
+void split_add(struct wall_split *split, const struct profile *profile,
+	       const struct profile_sample *sample);
 
 /* The reason with the most blocked time; -1 if there is no such time, or the input lacks reasons.
  */

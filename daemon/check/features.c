@@ -107,7 +107,7 @@ static bool has_whole_sample(const struct profile *profile, enum thread_state st
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
 
-		if (sample->state == state &&
+		if (sample_state(profile, sample) == state &&
 		    has_function(profile, sample->stack, kind, part_of_name) &&
 		    !has_function(profile, sample->stack, FUNCTION_MARKER, MARKER_TRUNCATED))
 			return true;

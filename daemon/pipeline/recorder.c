@@ -38,7 +38,7 @@ static struct profile *new_profile(const struct recorder *recorder,
 	profile->start_ns = info->start_ns + recorder->to_epoch_ns;
 	profile->period_ns = info->period_ns;
 	profile->grouping = info->grouping;
-	profile->wall = info->wall;
+	profile->value_type = info->wall ? VALUE_WALL : VALUE_CPU;
 	profile->host = profile_add_string(profile, info->host);
 	profile->target = profile_add_string(profile, info->target);
 	return profile;
@@ -67,7 +67,7 @@ static void renew_segment(struct recorder *recorder)
 		.start_ns = old->end_ns - recorder->to_epoch_ns,
 		.period_ns = old->period_ns,
 		.grouping = old->grouping,
-		.wall = old->wall,
+		.wall = profile_is_wall(old),
 		.host = profile_string(old, old->host),
 		.target = profile_string(old, old->target),
 	};
@@ -167,13 +167,14 @@ static void add_lost(struct recorder *recorder, const struct task_id *task, u64 
 	u32 stack = symbolizer_marked_stack(recorder->symbolizer, 0, MARKER_LOST);
 	struct profile_sample sample =
 		make_sample(recorder, task, time_ns, stack, howmany(ns, period));
+	struct attribute_set set = { .values[ATTR_STATE] = state };
 
 	sample.ns = ns;
-	sample.state = state;
 	if (state == STATE_BLOCKED) {
-		sample.reason = WAIT_UNKNOWN;
-		sample.waker = profile_add_waker(recorder->profile, WAKER_UNKNOWN);
+		set.values[ATTR_REASON] = WAIT_UNKNOWN;
+		set.values[ATTR_WAKER] = profile_add_waker(recorder->profile, WAKER_UNKNOWN);
 	}
+	sample.attributes = profile_add_attributes(recorder->profile, &set);
 	profile_add_sample(recorder->profile, &sample);
 }
 
@@ -181,7 +182,7 @@ void recorder_lose(struct recorder *recorder, const struct task_id *task, u64 ti
 		   enum loss loss, u64 count, const u64 wall_ns[THREAD_STATES])
 {
 	u64 cpu_ns[THREAD_STATES] = { [STATE_RUNNING] = count * recorder->profile->period_ns };
-	const u64 *ns = recorder->profile->wall ? wall_ns : cpu_ns;
+	const u64 *ns = profile_is_wall(recorder->profile) ? wall_ns : cpu_ns;
 
 	recorder->unsent.lost[loss] += count;
 	for (u32 state = 0; state < THREAD_STATES; state++) {
@@ -208,7 +209,7 @@ void recorder_add_usage(struct recorder *recorder, const struct task_id *task, u
 
 void recorder_add_usage_time(struct recorder *recorder, u64 time_ns)
 {
-	profile_add_census(recorder->profile, time_ns + recorder->to_epoch_ns);
+	profile_add_usage_time(recorder->profile, time_ns + recorder->to_epoch_ns);
 }
 
 void recorder_add_calls(struct recorder *recorder, const struct task_id *task, const char *path,

@@ -77,9 +77,9 @@ u32 pool_find(const struct pool *pool, const void *key)
 	return find_hashed(pool, key, hash_bytes(key, pool->key_size));
 }
 
-static u32 intern_hashed(struct pool *pool, const void *key, u32 hash)
+u32 pool_intern(struct pool *pool, const void *key)
 {
-	u32 id = find_hashed(pool, key, hash);
+	u32 hash = hash_bytes(key, pool->key_size), id = find_hashed(pool, key, hash);
 
 	if (id != POOL_NONE)
 		return id;
@@ -88,36 +88,6 @@ static u32 intern_hashed(struct pool *pool, const void *key, u32 hash)
 	memset((char *)pool_at(pool, id) + pool->key_size, 0, pool->item_size - pool->key_size);
 	index_add(&pool->index, hash, id);
 	return id;
-}
-
-u32 pool_intern(struct pool *pool, const void *key)
-{
-	return intern_hashed(pool, key, hash_bytes(key, pool->key_size));
-}
-
-void pool_expect(const struct pool *pool, const void *keys, size_t stride, size_t count,
-		 u32 *hashes)
-{
-	const struct pool_index *index = &pool->index;
-
-	for (size_t i = 0; i < count; i++) {
-		hashes[i] = hash_bytes((const char *)keys + i * stride, pool->key_size);
-		if (index->slots)
-			__builtin_prefetch(&index->slots[hashes[i] & index->mask]);
-	}
-	for (size_t i = 0; i < count; i++) {
-		u32 at = hashes[i], likely = index_next(index, hashes[i], &at);
-
-		if (likely != POOL_NONE)
-			__builtin_prefetch(pool_at(pool, likely));
-	}
-}
-
-void pool_intern_each(struct pool *pool, const void *keys, size_t stride, size_t count, u32 *ids)
-{
-	pool_expect(pool, keys, stride, count, ids);
-	for (size_t i = 0; i < count; i++)
-		ids[i] = intern_hashed(pool, (const char *)keys + i * stride, ids[i]);
 }
 
 void string_pool_release(struct string_pool *pool)

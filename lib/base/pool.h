@@ -37,16 +37,6 @@ void pool_release(struct pool *pool);
 /* The id of the item with this key. A new one is zero after its key. May move the items. */
 u32 pool_intern(struct pool *pool, const void *key);
 
-/*
- * Hashes some dozens of keys that lie `stride` bytes apart, and has the CPU fetch what their
- * look-ups will need. In a large pool that saves time, since the waits for memory overlap.
- */
-void pool_expect(const struct pool *pool, const void *keys, size_t stride, size_t count,
-		 u32 *hashes);
-
-/* pool_expect(), and then pool_intern() for each. */
-void pool_intern_each(struct pool *pool, const void *keys, size_t stride, size_t count, u32 *ids);
-
 /* The id of a new item for the caller to fill, which no look-up will find. May move the items. */
 static inline u32 pool_append(struct pool *pool)
 {

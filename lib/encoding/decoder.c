@@ -142,45 +142,23 @@ static void get_frame(struct decoder *decoder, struct cursor *in)
 	VECTOR_PUSH(&decoder->ids[FRAMES], profile_add_frame(decoder->profile, &frame));
 }
 
-/* Rows are read some way ahead, so that the waits for their parents' memory overlap. */
-static void get_stack_batch(struct decoder *decoder, struct cursor *parents, struct cursor *in,
-			    size_t count)
-{
-	id_map *stacks = &decoder->ids[STACKS];
-	struct profile_stack rows[PROFILE_BATCH], branches[PROFILE_BATCH];
-	size_t branch_count = 0;
-
-	for (size_t i = 0; i < count; i++) {
-		u64 own = stacks->count + i, distance = get_below(parents, own + 1);
-
-		rows[i].parent = own - distance;
-		rows[i].frame = get_id(decoder, in, FRAMES);
-		if (!distance)
-			cursor_fail(in);
-		if (distance > i)
-			branches[branch_count++] =
-				(struct profile_stack){ .parent = stacks->items[rows[i].parent],
-							.frame = rows[i].frame };
-	}
-	profile_expect_stacks(decoder->profile, branches, branch_count);
-	for (size_t i = 0; i < count && !in->failed; i++) {
-		u32 parent = stacks->items[rows[i].parent];
-
-		if (profile_stack(decoder->profile, parent)->depth >= PROFILE_MAX_DEPTH)
-			cursor_fail(in);
-		else
-			VECTOR_PUSH(stacks,
-				    profile_add_stack(decoder->profile, parent, rows[i].frame));
-	}
-}
-
 static void get_stacks(struct decoder *decoder, struct cursor *in)
 {
+	id_map *stacks = &decoder->ids[STACKS];
 	size_t count = get_below(in, MAX_ROWS_PER_RECORD + 1);
 	struct cursor parents = record_column(in, count);
 
-	for (size_t done = 0; done < count && !in->failed; done += PROFILE_BATCH)
-		get_stack_batch(decoder, &parents, in, MIN(count - done, PROFILE_BATCH));
+	while (count-- && !in->failed) {
+		u64 distance = get_below(&parents, stacks->count + 1);
+		u32 parent = distance ? stacks->items[stacks->count - distance] : 0;
+		u32 frame = get_id(decoder, in, FRAMES);
+
+		if (!distance ||
+		    profile_stack(decoder->profile, parent)->depth >= PROFILE_MAX_DEPTH)
+			cursor_fail(in);
+		if (!in->failed)
+			VECTOR_PUSH(stacks, profile_add_stack(decoder->profile, parent, frame));
+	}
 }
 
 static void get_thread(struct decoder *decoder, struct cursor *in)
@@ -215,8 +193,6 @@ static void get_samples(struct decoder *decoder, struct cursor *in)
 	/* The first release wrote no such column, and gave all lost time as running. */
 	bool tells_unknown = cursor_left(in);
 	struct cursor unknowns = record_column(in, tells_unknown ? count : 0);
-	struct profile_sample batch[PROFILE_BATCH];
-	size_t batched = 0;
 
 	while (count-- && !in->failed) {
 		u64 weight = cursor_varint(&counts);
@@ -232,14 +208,16 @@ static void get_samples(struct decoder *decoder, struct cursor *in)
 		};
 
 		if (wall_count) {
+			struct attribute_set set = {};
 			u64 reason = cursor_varint(&reasons);
 
-			sample.reason = reason < WAIT_REASONS ? reason : WAIT_OTHER;
-			sample.waker = get_id(decoder, &wakers, THREADS);
-			sample.state = get_below(&states, STATE_UNKNOWN);
+			set.values[ATTR_REASON] = reason < WAIT_REASONS ? reason : WAIT_OTHER;
+			set.values[ATTR_WAKER] = get_id(decoder, &wakers, THREADS);
+			set.values[ATTR_STATE] = get_below(&states, STATE_UNKNOWN);
 			if (tells_unknown ? cursor_varint(&unknowns)
 					  : profile_stack_is_lost(decoder->profile, sample.stack))
-				sample.state = STATE_UNKNOWN;
+				set.values[ATTR_STATE] = STATE_UNKNOWN;
+			sample.attributes = profile_add_attributes(decoder->profile, &set);
 		}
 		if (times.failed || threads.failed || stacks.failed || counts.failed ||
 		    extra_times.failed || states.failed || reasons.failed || wakers.failed ||
@@ -248,11 +226,7 @@ static void get_samples(struct decoder *decoder, struct cursor *in)
 		else if (wall_count && decoder->long_waits)
 			long_waits_add(decoder->long_waits, &sample);
 		else
-			batch[batched++] = sample;
-		if (batched == ARRAY_SIZE(batch) || !count || in->failed) {
-			profile_add_samples(decoder->profile, batch, batched);
-			batched = 0;
-		}
+			profile_add_sample(decoder->profile, &sample);
 	}
 }
 
@@ -270,9 +244,9 @@ static void get_usage(struct decoder *decoder, struct cursor *in)
 	profile_add_usage(decoder->profile, &usage);
 }
 
-static void get_census(struct decoder *decoder, struct cursor *in)
+static void get_usage_time(struct decoder *decoder, struct cursor *in)
 {
-	profile_add_census(decoder->profile, cursor_varint(in));
+	profile_add_usage_time(decoder->profile, cursor_varint(in));
 }
 
 static void get_calls(struct decoder *decoder, struct cursor *in)
@@ -305,7 +279,8 @@ static void get_info(struct decoder *decoder, struct cursor *in)
 	profile->grouping = grouping <= GROUP_POOL ? grouping : GROUP_PROCESS;
 	profile->host = get_id(decoder, in, STRINGS);
 	profile->target = get_id(decoder, in, STRINGS);
-	profile->wall |= cursor_left(in) && cursor_varint(in);
+	if (cursor_left(in) && cursor_varint(in))
+		profile->value_type = VALUE_WALL;
 }
 
 static void get_progress(struct decoder *decoder, struct cursor *in)
@@ -323,7 +298,7 @@ static void (*const record_readers[])(struct decoder *, struct cursor *) = {
 	[RECORD_THREAD] = get_thread,	[RECORD_SAMPLES] = get_samples,
 	[RECORD_USAGE] = get_usage,	[RECORD_COUNTER] = get_counter,
 	[RECORD_INFO] = get_info,	[RECORD_PROGRESS] = get_progress,
-	[RECORD_CALLS] = get_calls,	[RECORD_CENSUS] = get_census,
+	[RECORD_CALLS] = get_calls,	[RECORD_USAGE_TIME] = get_usage_time,
 };
 
 static size_t memory_used(const struct decoder *decoder)

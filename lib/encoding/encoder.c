@@ -144,17 +144,18 @@ static void put_samples(struct encoder *encoder, const struct profile_sample *sa
 		put(encoder, (u64)samples[i].count);
 	for (size_t i = 0; i < count; i++)
 		put(encoder, zigzag(samples[i].ns - (u64)samples[i].count * period));
-	if (encoder->profile->wall) {
+	if (profile_is_wall(encoder->profile)) {
 		for (size_t i = 0; i < count; i++)
-			put(encoder,
-			    samples[i].state == STATE_UNKNOWN ? STATE_BLOCKED : samples[i].state);
+			put(encoder, sample_state(encoder->profile, &samples[i]) == STATE_UNKNOWN
+					     ? STATE_BLOCKED
+					     : sample_state(encoder->profile, &samples[i]));
 		for (size_t i = 0; i < count; i++)
-			put(encoder, samples[i].reason);
+			put(encoder, sample_get(encoder->profile, &samples[i], ATTR_REASON));
 		for (size_t i = 0; i < count; i++)
-			put(encoder, samples[i].waker);
+			put(encoder, sample_get(encoder->profile, &samples[i], ATTR_WAKER));
 		/* The first release refuses a fourth state, so that has a column of its own. */
 		for (size_t i = 0; i < count; i++)
-			put(encoder, samples[i].state == STATE_UNKNOWN);
+			put(encoder, sample_state(encoder->profile, &samples[i]) == STATE_UNKNOWN);
 	}
 	close_record(encoder, RECORD_SAMPLES);
 }
@@ -173,8 +174,8 @@ static void put_measurements(struct encoder *encoder)
 			   usage->runqueue_ns, usage->voluntary_switches,
 			   usage->involuntary_switches, usage->gone);
 	}
-	for (size_t i = 0; i < profile->censuses.count; i++)
-		PUT_RECORD(encoder, RECORD_CENSUS, profile->censuses.items[i]);
+	for (size_t i = 0; i < profile->usage_times.count; i++)
+		PUT_RECORD(encoder, RECORD_USAGE_TIME, profile->usage_times.items[i]);
 	for (u32 i = 0; i < profile->calls.count; i++) {
 		const struct profile_calls *calls = pool_at(&profile->calls, i);
 
@@ -184,7 +185,7 @@ static void put_measurements(struct encoder *encoder)
 		PUT_RECORD(encoder, RECORD_COUNTER, profile_counter(profile, i)->name,
 			   profile_counter(profile, i)->value);
 
-	profile->samples.count = profile->usage.count = profile->censuses.count = 0;
+	profile->samples.count = profile->usage.count = profile->usage_times.count = 0;
 	pool_release(&profile->calls);
 	pool_release(&profile->counters);
 	pool_release(&profile->merged_samples);
@@ -201,7 +202,8 @@ void encoder_flush(struct encoder *encoder, bool last, struct buffer *out)
 	put_definitions(encoder);
 	if (!encoder->started)
 		PUT_RECORD(encoder, RECORD_INFO, profile->start_ns, profile->period_ns,
-			   profile->grouping, profile->host, profile->target, profile->wall);
+			   profile->grouping, profile->host, profile->target,
+			   profile_is_wall(profile));
 	encoder->started = true;
 	put_stacks(encoder);
 	put_measurements(encoder);

@@ -18,7 +18,7 @@ enum record_type {
 	RECORD_INFO = 11,
 	RECORD_PROGRESS = 12,
 	RECORD_CALLS = 13,
-	RECORD_CENSUS = 14,
+	RECORD_USAGE_TIME = 14,
 };
 
 /* Longer strings are cut when they are written. */

@@ -9,7 +9,7 @@ struct access_filter {
 	const struct profile *from;
 	struct profile *to;
 	u32 viewer;
-	id_map functions, frames, stacks, threads;
+	id_map functions, frames, stacks, threads, attribute_sets;
 	id_map path; /* the stacks that are being copied, innermost first */
 	u32 kernel_frame;
 };
@@ -32,6 +32,7 @@ void access_filter_free(struct access_filter *access_filter)
 	free(access_filter->frames.items);
 	free(access_filter->stacks.items);
 	free(access_filter->threads.items);
+	free(access_filter->attribute_sets.items);
 	free(access_filter->path.items);
 	free(access_filter);
 }
@@ -193,12 +194,53 @@ static u32 copy_thread(struct access_filter *access_filter, u32 id)
 	return *copy = profile_add_thread(access_filter->to, &thread);
 }
 
+static bool may_see_attribute(const struct access_filter *access_filter,
+			      const struct attribute_set *set, const struct attribute_info *info)
+{
+	if (!access_filter->viewer || info->access == ACCESS_ALWAYS)
+		return true;
+	return info->access == ACCESS_IF_OWN_THREAD &&
+	       profile_thread(access_filter->from, set->values[info->of_thread])->owner ==
+		       access_filter->viewer;
+}
+
+static u32 copy_value(struct access_filter *access_filter, enum attribute_type type, u32 value)
+{
+	switch (type) {
+	case ATTRIBUTE_STRING:
+		return copy_string(access_filter, value);
+	case ATTRIBUTE_THREAD:
+		return copy_thread(access_filter, value);
+	case ATTRIBUTE_STACK:
+		return copy_stack(access_filter, value);
+	default:
+		return value;
+	}
+}
+
+static u32 copy_attributes(struct access_filter *access_filter, u32 id)
+{
+	u32 *copy = slot_of(&access_filter->attribute_sets, id);
+
+	if (*copy || !id)
+		return *copy;
+
+	const struct attribute_set *set = profile_attributes(access_filter->from, id);
+	struct attribute_set seen = {};
+
+	for (int i = 0; i < ATTRIBUTES; i++)
+		if (set->values[i] && may_see_attribute(access_filter, set, &attribute_table[i]))
+			seen.values[i] =
+				copy_value(access_filter, attribute_table[i].type, set->values[i]);
+	return *copy = profile_add_attributes(access_filter->to, &seen);
+}
+
 bool access_filter_add_sample(struct access_filter *access_filter, struct profile_sample sample)
 {
 	if (!may_see(access_filter, sample.thread))
 		return false;
 	sample.thread = copy_thread(access_filter, sample.thread);
-	sample.waker = copy_thread(access_filter, sample.waker);
+	sample.attributes = copy_attributes(access_filter, sample.attributes);
 	sample.stack = copy_stack(access_filter, sample.stack);
 	profile_add_sample(access_filter->to, &sample);
 	return true;
@@ -226,12 +268,12 @@ void access_filter_move_all(struct access_filter *access_filter, struct profile 
 		access_filter_add_sample(access_filter, from->samples.items[i]);
 	for (size_t i = 0; i < from->usage.count; i++)
 		access_filter_add_usage(access_filter, from->usage.items[i]);
-	for (size_t i = 0; i < from->censuses.count; i++)
-		profile_add_census(access_filter->to, from->censuses.items[i]);
+	for (size_t i = 0; i < from->usage_times.count; i++)
+		profile_add_usage_time(access_filter->to, from->usage_times.items[i]);
 	for (u32 i = 0; i < from->counters.count; i++)
 		profile_count(access_filter->to,
 			      profile_string(from, profile_counter(from, i)->name),
 			      profile_counter(from, i)->value);
-	from->samples.count = from->usage.count = from->censuses.count = 0;
+	from->samples.count = from->usage.count = from->usage_times.count = 0;
 	pool_release(&from->counters);
 }

@@ -8,10 +8,10 @@
 
 struct access_filter;
 
-/* An excerpt for the user with the OWNER() `viewer`, or with 0 for one who may see everything. */
+/* A filter for the user with the OWNER() `viewer`, or with 0 for one who may see everything. */
 struct access_filter *access_filter_new(const struct profile *from, struct profile *to, u32 viewer);
 
-/* Frees an excerpt, or NULL; the profiles stay. */
+/* Frees a filter, or NULL; the profiles stay. */
 void access_filter_free(struct access_filter *access_filter);
 DEFINE_CLEANUP(struct access_filter, access_filter_free)
 
@@ -22,5 +22,5 @@ bool access_filter_add_sample(struct access_filter *access_filter, struct profil
 void access_filter_add_usage(struct access_filter *access_filter, struct profile_usage usage);
 void access_filter_add_thread(struct access_filter *access_filter, u32 thread);
 
-/* Copies the times of `from`, and moves its samples, usage, censuses and counters. */
+/* Copies the times of `from`, and moves its samples, usage, usage_times and counters. */
 void access_filter_move_all(struct access_filter *access_filter, struct profile *from);

@@ -11,7 +11,8 @@
 struct piece {
 	struct profile_sample sample; /* without a thread if there is none */
 	u32 kept_stack;
-	u64 numbering; /* in which the sample's own stack is valid */
+	struct attribute_set kept_attributes; /* with kept stacks in place of the profile's */
+	u64 numbering;			      /* in which the sample's own stacks are valid */
 	size_t row;
 };
 
@@ -96,18 +97,44 @@ static u32 keep_stack(struct long_waits *waits, u32 stack)
 	return kept;
 }
 
-static u32 stack_of(struct long_waits *waits, const struct piece *piece)
+static u32 restore_stack(struct long_waits *waits, u32 kept)
 {
 	u32 stack = 0;
 
-	if (piece->numbering == waits->numbering)
-		return piece->sample.stack;
-	for (u32 id = piece->kept_stack; id; id = waits->kept.items[id].parent)
-		VECTOR_PUSH(&waits->path, waits->kept.items[id].frame);
+	for (; kept; kept = waits->kept.items[kept].parent)
+		VECTOR_PUSH(&waits->path, waits->kept.items[kept].frame);
 	while (waits->path.count)
 		stack = profile_add_stack(waits->profile, stack,
 					  waits->path.items[--waits->path.count]);
 	return stack;
+}
+
+static void hold(struct long_waits *waits, struct piece *piece, const struct profile_sample *wait)
+{
+	*piece = (struct piece){ *wait, keep_stack(waits, wait->stack),
+				 *profile_attributes(waits->profile, wait->attributes),
+				 waits->numbering, waits->row };
+	for (int i = 0; i < ATTRIBUTES; i++)
+		if (attribute_table[i].type == ATTRIBUTE_STACK)
+			piece->kept_attributes.values[i] =
+				keep_stack(waits, piece->kept_attributes.values[i]);
+}
+
+/* Takes the sample out of its place, with the ids that its stacks have now. */
+static struct profile_sample take(struct long_waits *waits, struct piece *piece)
+{
+	struct profile_sample sample = piece->sample;
+	struct attribute_set set = piece->kept_attributes;
+
+	piece->sample.thread = 0;
+	if (piece->numbering == waits->numbering)
+		return sample;
+	for (int i = 0; i < ATTRIBUTES; i++)
+		if (attribute_table[i].type == ATTRIBUTE_STACK)
+			set.values[i] = restore_stack(waits, set.values[i]);
+	sample.stack = restore_stack(waits, piece->kept_stack);
+	sample.attributes = profile_add_attributes(waits->profile, &set);
+	return sample;
 }
 
 static struct waiter *waiter_of(struct long_waits *waits, u32 id)
@@ -154,55 +181,68 @@ static void pass_on(struct long_waits *waits, const struct profile_sample *sampl
 
 static void release(struct long_waits *waits, const struct waiter *waiter, struct piece *piece)
 {
-	struct profile_sample wait = piece->sample;
+	struct profile *profile = waits->profile;
 
-	if (!wait.thread)
+	if (!piece->sample.thread)
 		return;
-	wait.stack = stack_of(waits, piece);
+
+	struct profile_sample wait = take(waits, piece);
+
 	/* The thread went on, so the end of its wait was lost. */
-	if (wait.state == STATE_BLOCKED && wait.ns >= SHORTEST_PIECE_NS &&
+	if (sample_state(profile, &wait) == STATE_BLOCKED && wait.ns >= SHORTEST_PIECE_NS &&
 	    waiter->latest_ns > wait.time_ns + SEAM_NS)
-		wait.waker = profile_add_waker(waits->profile, WAKER_UNKNOWN);
+		sample_set(profile, &wait, ATTR_WAKER, profile_add_waker(profile, WAKER_UNKNOWN));
 	pass_on(waits, &wait, piece->row);
-	piece->sample.thread = 0;
 }
 
-static bool is_piece(const struct profile_sample *sample)
+static bool is_piece(const struct profile *profile, const struct profile_sample *sample)
 {
 	/* `top` saves a part of a recording, which may begin with any part of a piece. */
-	return sample->state == STATE_BLOCKED ? !sample->waker : sample->ns >= SHORTEST_PIECE_NS;
+	if (sample_state(profile, sample) == STATE_BLOCKED)
+		return !sample_get(profile, sample, ATTR_WAKER);
+	return sample->ns >= SHORTEST_PIECE_NS;
+}
+
+static void join(struct profile *profile, struct profile_sample *wait,
+		 struct profile_sample earlier)
+{
+	struct attribute_set set = *profile_attributes(profile, wait->attributes);
+
+	wait->ns += earlier.ns;
+	wait->count += earlier.count;
+	if (lacks_user_frames(profile, wait->stack)) {
+		wait->stack = earlier.stack;
+		set.values[ATTR_REASON] = sample_get(profile, &earlier, ATTR_REASON);
+	}
+	for (int i = 0; i < ATTRIBUTES; i++)
+		if (!set.values[i] && attribute_table[i].type != ATTRIBUTE_ENUM)
+			set.values[i] = sample_get(profile, &earlier, i);
+	wait->attributes = profile_add_attributes(profile, &set);
 }
 
 void long_waits_add(struct long_waits *waits, const struct profile_sample *sample)
 {
 	struct profile *profile = waits->profile;
+	enum thread_state state = sample_state(profile, sample);
 	struct waiter *waiter =
 		sample->thread && sample->time_ns ? waiter_of(waits, sample->thread) : NULL;
 
 	if (waiter)
 		waiter->latest_ns = MAX(waiter->latest_ns, sample->time_ns);
-	if (!waiter || (sample->state != STATE_BLOCKED && sample->state != STATE_RUNNABLE) ||
+	if (!waiter || (state != STATE_BLOCKED && state != STATE_RUNNABLE) ||
 	    profile_stack_is_lost(profile, sample->stack)) {
 		pass_on(waits, sample, waits->row);
 		return;
 	}
 
-	struct piece *piece = sample->state == STATE_BLOCKED ? &waiter->blocked : &waiter->runnable;
+	struct piece *piece = state == STATE_BLOCKED ? &waiter->blocked : &waiter->runnable;
 	struct profile_sample wait = *sample;
 
-	if (follows(sample, &piece->sample)) {
-		wait.ns += piece->sample.ns;
-		wait.count += piece->sample.count;
-		if (lacks_user_frames(profile, wait.stack)) {
-			wait.stack = stack_of(waits, piece);
-			wait.reason = piece->sample.reason;
-		}
-		piece->sample.thread = 0;
-	}
-	if (is_piece(sample)) {
+	if (follows(sample, &piece->sample))
+		join(profile, &wait, take(waits, piece));
+	if (is_piece(profile, sample)) {
 		release(waits, waiter, piece);
-		*piece = (struct piece){ wait, keep_stack(waits, wait.stack), waits->numbering,
-					 waits->row };
+		hold(waits, piece, &wait);
 	} else {
 		pass_on(waits, &wait, waits->row);
 	}

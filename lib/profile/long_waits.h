@@ -1,6 +1,7 @@
 /*
  * A long wait is sampled every few seconds while it lasts, so that a recording which is cut short
- * has it. This makes one sample of those pieces, with the waker of the last.
+ * has it. This makes one sample of those pieces, with the attributes of the last. A lock, holder
+ * or the like that only earlier pieces have is kept.
  *
  * A piece is a sample of a wait without a waker. The thread's sample of the same state that begins
  * where the piece ends is the next one.

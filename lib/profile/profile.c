@@ -1,11 +1,22 @@
 #include "lib/profile/profile.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "lib/base/text.h"
 
-/* What tells merged samples apart: their members from `thread` on. */
-#define SAMPLE_KEY_SIZE (sizeof(struct profile_sample) - offsetof(struct profile_sample, thread))
+const struct value_info value_table[VALUE_TYPES] = {
+	[VALUE_CPU] = { "cpu", "nanoseconds" },
+	[VALUE_WALL] = { "wall", "nanoseconds" },
+};
+
+int value_type_find(const char *name, const char *unit)
+{
+	for (int type = 0; type < VALUE_TYPES; type++)
+		if (!strcmp(value_table[type].name, name) && !strcmp(value_table[type].unit, unit))
+			return type;
+	return -ENOENT;
+}
 
 struct profile *profile_new(void)
 {
@@ -16,9 +27,10 @@ struct profile *profile_new(void)
 	profile->frames = POOL_OF(struct profile_frame);
 	profile->stacks = POOL_KEYED(struct profile_stack, depth);
 	profile->threads = POOL_OF(struct profile_thread);
+	profile->attribute_sets = POOL_OF(struct attribute_set);
 	profile->counters = POOL_KEYED(struct profile_counter, zero);
 	profile->calls = POOL_KEYED(struct profile_calls, count);
-	profile->merged_samples = POOL_OF(char[SAMPLE_KEY_SIZE]);
+	profile->merged_samples = POOL_OF(u32[3]); /* thread, stack and attributes */
 	profile->merged_usage = POOL_OF(u32);
 
 	profile_add_string(profile, "");
@@ -26,6 +38,7 @@ struct profile *profile_new(void)
 	profile_add_function(profile, &(struct profile_function){});
 	profile_add_frame(profile, &(struct profile_frame){});
 	profile_add_thread(profile, &(struct profile_thread){});
+	pool_intern(&profile->attribute_sets, &(struct attribute_set){});
 	pool_intern(&profile->stacks, &(struct profile_stack){});
 	return profile;
 }
@@ -40,13 +53,15 @@ void profile_free(struct profile *profile)
 	pool_release(&profile->frames);
 	pool_release(&profile->stacks);
 	pool_release(&profile->threads);
+	pool_release(&profile->attribute_sets);
 	pool_release(&profile->counters);
 	pool_release(&profile->calls);
 	pool_release(&profile->merged_samples);
 	pool_release(&profile->merged_usage);
+	free(profile->merged_sets.items);
 	free(profile->samples.items);
 	free(profile->usage.items);
-	free(profile->censuses.items);
+	free(profile->usage_times.items);
 	free(profile);
 }
 
@@ -86,20 +101,41 @@ u32 profile_add_stack(struct profile *profile, u32 parent, u32 frame)
 	return id;
 }
 
-void profile_expect_stacks(const struct profile *profile, const struct profile_stack *stacks,
-			   size_t count)
-{
-	u32 hashes[PROFILE_BATCH];
-
-	for (size_t i = 0; i < count; i++)
-		__builtin_prefetch(profile_stack(profile, stacks[i].parent));
-	if (!profile->repeat_stacks)
-		pool_expect(&profile->stacks, stacks, sizeof(*stacks), count, hashes);
-}
-
 u32 profile_add_thread(struct profile *profile, const struct profile_thread *thread)
 {
 	return pool_intern(&profile->threads, thread);
+}
+
+u32 profile_add_attributes(struct profile *profile, const struct attribute_set *set)
+{
+	return pool_intern(&profile->attribute_sets, set);
+}
+
+void sample_set(struct profile *profile, struct profile_sample *sample, enum attribute attribute,
+		u32 value)
+{
+	struct attribute_set set = *profile_attributes(profile, sample->attributes);
+
+	if (set.values[attribute] == value)
+		return;
+	set.values[attribute] = value;
+	sample->attributes = profile_add_attributes(profile, &set);
+}
+
+u32 profile_drop_details(struct profile *profile, u32 id)
+{
+	while (profile->merged_sets.count <= id)
+		VECTOR_PUSH(&profile->merged_sets, 0);
+	if (!profile->merged_sets.items[id]) {
+		struct attribute_set set = *profile_attributes(profile, id);
+
+		for (int i = 0; i < ATTRIBUTES; i++)
+			if (attribute_table[i].is_detail &&
+			    !(profile->kept_details & ATTRIBUTE_BIT(i)))
+				set.values[i] = 0;
+		profile->merged_sets.items[id] = 1 + profile_add_attributes(profile, &set);
+	}
+	return profile->merged_sets.items[id] - 1;
 }
 
 u32 profile_add_marker(struct profile *profile, const char *name)
@@ -134,47 +170,25 @@ bool profile_stack_is_lost(const struct profile *profile, u32 stack)
 	       strcmp(profile_string(profile, function->name), MARKER_LOST) == 0;
 }
 
-static struct profile_sample as_counted(const struct profile *profile, struct profile_sample sample)
-{
-	if (profile->count_stacks && profile->wall)
-		sample.count = sample.stack != 0;
-	return sample;
-}
-
-static void merge_samples(struct profile *profile, const struct profile_sample *samples,
-			  size_t count)
-{
-	u32 places[PROFILE_BATCH];
-
-	pool_intern_each(&profile->merged_samples,
-			 (const char *)samples + offsetof(struct profile_sample, thread),
-			 sizeof(*samples), count, places);
-	for (size_t i = 0; i < count; i++) {
-		struct profile_sample sample = as_counted(profile, samples[i]);
-
-		sample.time_ns = 0;
-		if (places[i] == profile->samples.count) {
-			VECTOR_PUSH(&profile->samples, sample);
-		} else {
-			profile->samples.items[places[i]].ns += sample.ns;
-			profile->samples.items[places[i]].count += sample.count;
-		}
-	}
-}
-
-void profile_add_samples(struct profile *profile, const struct profile_sample *samples,
-			 size_t count)
-{
-	if (profile->merge_samples)
-		merge_samples(profile, samples, count);
-	else
-		for (size_t i = 0; i < count; i++)
-			VECTOR_PUSH(&profile->samples, as_counted(profile, samples[i]));
-}
-
 void profile_add_sample(struct profile *profile, const struct profile_sample *sample)
 {
-	profile_add_samples(profile, sample, 1);
+	struct profile_sample row = *sample;
+	size_t at = profile->samples.count;
+
+	if (profile->count_stacks && profile_is_wall(profile))
+		row.count = row.stack != 0;
+	if (profile->merge_samples) {
+		row.time_ns = 0;
+		row.attributes = profile_drop_details(profile, row.attributes);
+		at = pool_intern(&profile->merged_samples,
+				 (u32[]){ row.thread, row.stack, row.attributes });
+	}
+	if (at == profile->samples.count) {
+		VECTOR_PUSH(&profile->samples, row);
+	} else {
+		profile->samples.items[at].value += row.value;
+		profile->samples.items[at].count += row.count;
+	}
 }
 
 void profile_add_usage(struct profile *profile, const struct profile_usage *usage)
@@ -199,12 +213,12 @@ void profile_usage_add(struct profile_usage *sum, const struct profile_usage *us
 	sum->involuntary_switches += usage->involuntary_switches;
 }
 
-void profile_add_census(struct profile *profile, u64 time_ns)
+void profile_add_usage_time(struct profile *profile, u64 time_ns)
 {
-	size_t count = profile->censuses.count;
+	size_t count = profile->usage_times.count;
 
-	if (!profile->merge_samples && (!count || time_ns > profile->censuses.items[count - 1]))
-		VECTOR_PUSH(&profile->censuses, time_ns);
+	if (!profile->merge_samples && (!count || time_ns > profile->usage_times.items[count - 1]))
+		VECTOR_PUSH(&profile->usage_times, time_ns);
 }
 
 void profile_add_calls(struct profile *profile, u32 thread, u32 function, u64 count)
@@ -239,9 +253,10 @@ u64 profile_counter_sum(const struct profile *profile, const char *prefix)
 size_t profile_memory(const struct profile *profile)
 {
 	const struct pool *pools[] = {
-		&profile->modules,	&profile->functions,	  &profile->frames,
-		&profile->stacks,	&profile->threads,	  &profile->counters,
-		&profile->merged_usage, &profile->merged_samples, &profile->calls,
+		&profile->modules,	  &profile->functions,	    &profile->frames,
+		&profile->stacks,	  &profile->threads,	    &profile->counters,
+		&profile->merged_usage,	  &profile->merged_samples, &profile->calls,
+		&profile->attribute_sets,
 	};
 	/* A string costs a pointer, an index slot or two and malloc's header besides its bytes. */
 	size_t bytes = profile->strings.bytes + profile->strings.strings.count * 40;
@@ -250,5 +265,5 @@ size_t profile_memory(const struct profile *profile)
 		bytes += pool_memory(pools[i]);
 	return bytes + profile->samples.count * sizeof(struct profile_sample) +
 	       profile->usage.count * sizeof(struct profile_usage) +
-	       profile->censuses.count * sizeof(u64);
+	       profile->usage_times.count * sizeof(u64);
 }

@@ -1,19 +1,33 @@
 /*
  * The profile model: what a recording holds, and all that a table or an export knows.
  *
- * Strings, modules, functions, frames, stacks and threads are interned: equal values have equal
- * ids, and the id 0 is always the empty value. Strings are raw bytes, not yet safe to print.
+ * Strings, modules, functions, frames, stacks, threads and sets of attributes are interned: equal
+ * values have equal ids, and the id 0 is always the empty value. Strings are raw bytes, not yet
+ * safe to print.
  * The numbers in the enums are stored in recordings, so they never change.
  */
 #pragma once
 
 #include "lib/base/pool.h"
+#include "lib/profile/attributes.h"
 
 /* The most frames in one stack. */
 #define PROFILE_MAX_DEPTH 16384
 
-/* The most that the functions for several values at once take. */
-#define PROFILE_BATCH 64
+/* What the values of a profile's samples measure. */
+enum value_type {
+	VALUE_CPU,  /* time on a CPU */
+	VALUE_WALL, /* time in any state: it has waits too */
+	VALUE_TYPES,
+};
+
+/* Recordings and exports declare it by these words, which are pprof's. */
+extern const struct value_info {
+	const char *name, *unit;
+} value_table[VALUE_TYPES];
+
+/* The type with this name and unit, or -ENOENT. */
+int value_type_find(const char *name, const char *unit);
 
 enum grouping {
 	GROUP_PROCESS,
@@ -99,7 +113,7 @@ struct profile_stack {
 /*
  * A thread under one name. The entries with the same tid and start are one thread, which was
  * renamed or ran another program. Thread 0 has the samples whose thread is not known.
- * A thread with neither samples nor usage was not recorded, but woke one that was.
+ * A thread with neither samples nor usage was not recorded, but is some sample's attribute.
  */
 struct profile_thread {
 	u64 start_ns; /* since boot: only to tell threads with the same tid apart */
@@ -110,34 +124,6 @@ struct profile_thread {
 	/* Only within the daemon and its history: */
 	u32 owner;  /* the uid + 1 of the ordinary user who may see it, or 0 */
 	u32 cgroup; /* string: its path */
-};
-
-/* The stack of a wait ends in the marker of its state, unless it is lost. */
-enum thread_state {
-	STATE_RUNNING,
-	STATE_RUNNABLE,
-	STATE_BLOCKED,
-	STATE_UNKNOWN,
-	THREAD_STATES,
-};
-
-/* What a blocked thread waits for. */
-enum wait_reason {
-	WAIT_OTHER,
-	WAIT_LOCK,
-	WAIT_SLEEP,
-	WAIT_POLL,
-	WAIT_DISK,
-	WAIT_PIPE,
-	WAIT_SOCKET,
-	WAIT_CHILD,
-	WAIT_STOPPED,
-	WAIT_GIL,	/* by its user stack: Python's global interpreter lock */
-	WAIT_CONDITION, /* a condition variable, semaphore, barrier, park or join */
-	WAIT_EVENT,	/* an eventfd, inotify or the like */
-	WAIT_DEVICE,	/* a terminal or another character device */
-	WAIT_UNKNOWN,	/* the wait was lost, or not sampled */
-	WAIT_REASONS,
 };
 
 /* The names of the threads, with the pid and tid 0, that stand for wakers which are none. */
@@ -152,13 +138,14 @@ enum wait_reason {
  */
 struct profile_sample {
 	u64 time_ns; /* since the epoch; 0 if not known */
-	u64 ns;	     /* the time that it stands for */
+	union {
+		u64 value; /* what it stands for, in the profile's unit */
+		u64 ns;	   /* the same, for code that knows it to be a time */
+	};
 	double count;
 	u32 thread;
 	u32 stack;
-	u32 waker;  /* the thread that ended a blocked wait; 0 if it had not ended */
-	u16 state;  /* enum thread_state */
-	u16 reason; /* enum wait_reason */
+	u32 attributes; /* a set; see sample_get() */
 };
 
 /* Calls that a thread made of a counted function. Thread 0 only says that it was counted. */
@@ -203,26 +190,28 @@ struct profile_counter {
 #define COUNTER_TRUNCATED "truncated."
 
 struct profile {
+	enum value_type value_type;
 	u64 start_ns, end_ns;	/* since the epoch; 0 if not known */
 	u64 period_ns;		/* between samples; 0 if not known */
 	enum grouping grouping; /* the default one */
-	bool wall;		/* it has waits too */
 	bool is_partial;	/* cut short or filtered: its samples need not match its usage */
 	u32 host, target;	/* strings: where and what was recorded */
 
 	struct string_pool strings;
-	struct pool modules, functions, frames, stacks, threads, counters;
+	struct pool modules, functions, frames, stacks, threads, attribute_sets, counters;
 	struct pool calls; /* of struct profile_calls, one for each thread and function */
 	VECTOR(struct profile_sample) samples; /* as they came: only roughly in time order */
 	VECTOR(struct profile_usage) usage;    /* every thread has an entry, even if it never ran */
-	VECTOR(u64) censuses; /* the times at which the usage of all threads was up to date */
+	VECTOR(u64) usage_times; /* the times at which the usage of all threads was up to date */
 
 	/*
 	 * Set before adding samples, to add up those that differ only in time. They lose their
 	 * time, and memory stops growing with the recording's length. Usage is added up per thread.
 	 */
 	bool merge_samples;
+	u32 kept_details; /* the ATTRIBUTE_BIT() of each detail that merged samples keep */
 	struct pool merged_samples, merged_usage;
+	VECTOR(u32) merged_sets; /* by set: one plus the set without the other details, or 0 */
 
 	/* For one that is only passed on: equal stacks may have two ids, which spares a look-up. */
 	bool repeat_stacks;
@@ -251,10 +240,14 @@ u32 profile_add_function(struct profile *profile, const struct profile_function 
 u32 profile_add_frame(struct profile *profile, const struct profile_frame *frame);
 u32 profile_add_stack(struct profile *profile, u32 parent, u32 frame);
 u32 profile_add_thread(struct profile *profile, const struct profile_thread *thread);
+u32 profile_add_attributes(struct profile *profile, const struct attribute_set *set);
 
-/* Has the CPU fetch what adding these stacks, up to PROFILE_BATCH, is going to look at. */
-void profile_expect_stacks(const struct profile *profile, const struct profile_stack *stacks,
-			   size_t count);
+/* Changes one attribute of a sample. For several, profile_add_attributes() is cheaper. */
+void sample_set(struct profile *profile, struct profile_sample *sample, enum attribute attribute,
+		u32 value);
+
+/* A set without the details that `kept_details` lacks. */
+u32 profile_drop_details(struct profile *profile, u32 set);
 
 /* The frame for one of the MARKER_ names. */
 u32 profile_add_marker(struct profile *profile, const char *name);
@@ -268,18 +261,14 @@ bool profile_stack_is_lost(const struct profile *profile, u32 stack);
 /* Appends a sample, or merges it under `merge_samples`. */
 void profile_add_sample(struct profile *profile, const struct profile_sample *sample);
 
-/* The same for up to PROFILE_BATCH of them, which are merged sooner than one by one. */
-void profile_add_samples(struct profile *profile, const struct profile_sample *samples,
-			 size_t count);
-
 /* Appends a usage entry, or merges it under `merge_samples`. */
 void profile_add_usage(struct profile *profile, const struct profile_usage *usage);
 
 /* Adds one entry's figures to another, which takes on the later one's time and `gone`. */
 void profile_usage_add(struct profile_usage *sum, const struct profile_usage *usage);
 
-/* Appends the time of a census, unless it is no later than the last or `merge_samples` is set. */
-void profile_add_census(struct profile *profile, u64 time_ns);
+/* Appends one of `usage_times`, unless it is no later than the last or `merge_samples` is set. */
+void profile_add_usage_time(struct profile *profile, u64 time_ns);
 
 /* Adds to the calls of a function by a thread. */
 void profile_add_calls(struct profile *profile, u32 thread, u32 function, u64 count);
@@ -327,4 +316,27 @@ static inline const struct profile_thread *profile_thread(const struct profile *
 static inline const struct profile_counter *profile_counter(const struct profile *profile, u32 id)
 {
 	return pool_at(&profile->counters, id);
+}
+
+static inline const struct attribute_set *profile_attributes(const struct profile *profile, u32 id)
+{
+	return (const struct attribute_set *)profile->attribute_sets.items + id;
+}
+
+/* A sample's value of an attribute, or 0. */
+static inline u32 sample_get(const struct profile *profile, const struct profile_sample *sample,
+			     enum attribute attribute)
+{
+	return profile_attributes(profile, sample->attributes)->values[attribute];
+}
+
+static inline enum thread_state sample_state(const struct profile *profile,
+					     const struct profile_sample *sample)
+{
+	return sample_get(profile, sample, ATTR_STATE);
+}
+
+static inline bool profile_is_wall(const struct profile *profile)
+{
+	return profile->value_type == VALUE_WALL;
 }

@@ -86,7 +86,7 @@ struct self_check self_check(const struct thread_times *times, const struct prof
 	double steal_ns = (double)profile_counter_sum(profile, COUNTER_STEAL);
 	struct allowance allowance = {
 		.period_ns = (double)profile->period_ns,
-		.is_measured = profile->wall,
+		.is_measured = profile_is_wall(profile),
 		.either_way_ns = TICK_NS + (double)profile_counter_sum(profile, COUNTER_USAGE_LAG) +
 				 times->most_dropped_ns,
 		.more_ns = (double)profile_counter_sum(profile, COUNTER_INTERRUPTS) +

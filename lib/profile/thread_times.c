@@ -77,9 +77,9 @@ void thread_times_add(struct thread_times *times, const struct profile *profile)
 		struct thread_time *time = &by_id[sample->thread];
 
 		time->samples += sample->count;
-		if (sample->state == STATE_RUNNING)
+		if (sample_state(profile, sample) == STATE_RUNNING)
 			time->running_ns += (double)sample->ns;
-		else if (sample->state > STATE_BLOCKED)
+		else if (sample_state(profile, sample) > STATE_BLOCKED)
 			time->unknown_ns += (double)sample->ns;
 	}
 	for (size_t i = 0; i < profile->usage.count; i++) {

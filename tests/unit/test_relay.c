@@ -29,7 +29,7 @@ static struct buffer record(bool wall, const char *marker)
 				profile->samples.items[i].time_ns = time_ns;
 				profile->samples.items[i].count = 1;
 			}
-			profile->wall = wall;
+			profile_is_wall(profile) = wall;
 			profile->end_ns = time_ns;
 			encoder_flush(encoder, false, &stream);
 		}

@@ -117,7 +117,7 @@ static void test_measured_time_has_no_chance_to_hide_behind(UNUSED void **state)
 
 	add_thread(profile, 10, 20, 300);
 	assert_int_equal(result_of(profile), CHECK_AGREES);
-	profile->wall = true;
+	profile->value_type = VALUE_WALL;
 	assert_int_equal(result_of(profile), CHECK_TOTAL_DIFFERS);
 }
 

@@ -86,8 +86,8 @@ static void add_sample(struct profile *profile, u64 *seed)
 		sample.stack = push(profile, sample.stack, "app", FUNCTION_NATIVE, "hot");
 	sample.stack = sample.stack ?: random_stack(profile, seed);
 	if (!is_hot && random_below(seed, 3) == 0) {
-		sample.state = STATE_BLOCKED;
-		sample.waker = sample.thread;
+		sample_set(profile, &sample, ATTR_STATE, STATE_BLOCKED);
+		sample_set(profile, &sample, ATTR_WAKER, sample.thread);
 		sample.stack = profile_add_stack(profile, sample.stack,
 						 profile_add_marker(profile, MARKER_BLOCKED));
 	}
@@ -109,7 +109,7 @@ static int make_recording(UNUSED void **state)
 		profile->start_ns = START_NS;
 		profile->end_ns = now_ns;
 		profile->period_ns = PERIOD_NS;
-		profile->wall = true;
+		profile->value_type = VALUE_WALL;
 		for (int i = 1; i <= SAMPLES_PER_SEGMENT; i++) {
 			add_sample(profile, &seed);
 			if (i % 100 == 0)

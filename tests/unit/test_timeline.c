@@ -31,7 +31,7 @@ static void send_snapshot(struct sender *sender, struct live_buffer *live, u64 t
 	struct chunk chunk;
 	struct error error;
 
-	profile_add_census(sender->profile, time_ns);
+	profile_add_usage_time(sender->profile, time_ns);
 	sender->profile->end_ns = time_ns + NS_PER_MS;
 	stream_add_header(&reader.input);
 	encoder_flush(sender->encoder, false, &reader.input);
@@ -155,10 +155,15 @@ TEST(slices_share_out_each_wait_and_lose_none_of_it)
 	for (int i = 0; i < 200; i++) {
 		u64 ns = 1 + random_below(&seed, 3 * NS_PER_SEC);
 
-		profile_add_sample(profile, &(struct profile_sample){ .time_ns = time_ns += ns,
-								      .ns = ns,
-								      .thread = thread,
-								      .state = STATE_BLOCKED });
+		profile_add_sample(
+			profile,
+			&(struct profile_sample){
+				.time_ns = time_ns += ns,
+				.ns = ns,
+				.thread = thread,
+				.attributes = profile_add_attributes(
+					profile, &(struct attribute_set){
+							 .values[ATTR_STATE] = STATE_BLOCKED }) });
 		total_ns += ns;
 	}
 	profile->start_ns = START_NS;
@@ -187,7 +192,7 @@ TEST(a_span_runs_between_censuses_however_they_fall)
 	timeline.profile->start_ns = START_NS - 1;
 	timeline.profile->end_ns = START_NS + 10 * NS_PER_SEC;
 	for (size_t i = 0; i < ARRAY_SIZE(milliseconds); i++)
-		profile_add_census(timeline.profile, START_NS + milliseconds[i] * NS_PER_MS);
+		profile_add_usage_time(timeline.profile, START_NS + milliseconds[i] * NS_PER_MS);
 
 	u64 end_ns = timeline_end(&timeline);
 

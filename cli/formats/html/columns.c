@@ -52,7 +52,7 @@ static void add_lane(struct buffer *columns, struct contents *contents, const st
 		const struct profile_sample *sample =
 			&view->profile->samples.items[lane->samples[i]];
 		u64 time_us = (MAX(sample->time_ns, start_ns) - start_ns) / NS_PER_US;
-		u32 waker = view->threads[sample->waker].latest;
+		u32 waker = view->threads[sample_get(view->profile, sample, ATTR_WAKER)].latest;
 
 		buffer_add_varint(&columns[SAMPLE_TIME], time_us - previous_us);
 		buffer_add_varint(&columns[SAMPLE_NODE], contents->paths.of_stacks[sample->stack]);
@@ -60,7 +60,9 @@ static void add_lane(struct buffer *columns, struct contents *contents, const st
 		buffer_add_varint(&columns[SAMPLE_COUNT],
 				  pool_intern(&contents->counts, &sample->count));
 		buffer_add_varint(&columns[SAMPLE_ACTIVITY],
-				  sample->state + THREAD_STATES * sample->reason);
+				  sample_state(view->profile, sample) +
+					  THREAD_STATES *
+						  sample_get(view->profile, sample, ATTR_REASON));
 		buffer_add_varint(&columns[SAMPLE_WAKER],
 				  waker ? pool_intern(&contents->wakers, &waker) : 0);
 		previous_us = time_us;

@@ -10,10 +10,10 @@ static void fill_group(struct view_group *group, const struct profile *profile,
 		const struct profile_sample *sample = &profile->samples.items[lane->samples[i]];
 		struct weight weight = sample_weight(sample);
 
-		if (sample->state != STATE_RUNNING)
+		if (sample_state(profile, sample) != STATE_RUNNING)
 			continue;
 		/* As under count_stacks, by which only a recording is read. */
-		if (profile->wall && profile->start_ns)
+		if (profile_is_wall(profile) && profile->start_ns)
 			weight.count = sample->stack != 0;
 		if (!places[sample->stack]) {
 			group->cells[group->cell_count++].stack = sample->stack;

@@ -44,7 +44,7 @@ struct paths paths_make(const struct view *view)
 
 		struct path_node *node = pool_at(&paths.nodes, paths.of_stacks[id]);
 
-		node->owner = paths.of_stacks[profile->wall ? owners[id] : id];
+		node->owner = paths.of_stacks[profile_is_wall(profile) ? owners[id] : id];
 	}
 	paths.of_stacks[0] = paths.of_stacks[view->no_frames];
 	for (u32 i = 0; i < view->counted.count; i++) {

@@ -50,9 +50,9 @@ static void put_facts(FILE *out, const struct contents *contents)
 	put_number(out, ",\"duration\":", (double)(lanes->end_ns - lanes->start_ns));
 	put_number(out, ",\"period\":", (double)profile->period_ns);
 	put_flag(out, ",\"timed\":", view->timed);
-	put_flag(out, ",\"wall\":", profile->wall);
+	put_flag(out, ",\"wall\":", profile_is_wall(profile));
 	put_flag(out, ",\"gapless\":",
-		 profile->wall && !view->options->states && !view->options->focus.count);
+		 profile_is_wall(profile) && !view->options->states && !view->options->focus.count);
 	put_number(out, ",\"nodes\":", contents->paths.nodes.count);
 }
 

@@ -53,7 +53,7 @@ static int record(const struct target_options *target, const char *socket, u64 d
 	*has_our_ids = message_number(reply, "client_pid") == (u64)getpid();
 	while (r == 0)
 		r = connection_await(&connection, &chunk) < 0 ? -1 : take_chunk(decoder, &chunk);
-	if (r > 0 && !profile->wall)
+	if (r > 0 && !profile_is_wall(profile))
 		return log_error(-1,
 				 "this thprofd cannot see waiting threads; upgrade and restart it");
 	return MIN(r, 0);

@@ -24,7 +24,7 @@ enum table {
 	STACKS,
 	THREADS,
 	USAGE,
-	CENSUSES,
+	USAGE_TIMES,
 	CALLS,
 	SAMPLES,
 	TABLES
@@ -273,7 +273,7 @@ static void read_usage(struct reader *reader, const json_t *row)
 	KEEP_ROW(reader, usage);
 }
 
-static void read_census(struct reader *reader, const json_t *row)
+static void read_usage_time(struct reader *reader, const json_t *row)
 {
 	u64 time_ns = FIELD(get_time, "time_ns");
 
@@ -299,11 +299,14 @@ static void read_sample(struct reader *reader, const json_t *row)
 		.count = ITEM(get_real, 2, "count"),
 		.ns = ITEM(get_number, 3, "ns"),
 		.time_ns = ITEM(get_time, 4, "time_ns"),
-		.state = ITEM(get_state, 5, "state"),
-		.reason = ITEM(get_reason, 6, "reason"),
-		.waker = json_array_get(row, 7) ? ITEM(get_reference, 7, "waker") : 0,
+	};
+	struct attribute_set set = {
+		.values[ATTR_STATE] = ITEM(get_state, 5, "state"),
+		.values[ATTR_REASON] = ITEM(get_reason, 6, "reason"),
+		.values[ATTR_WAKER] = json_array_get(row, 7) ? ITEM(get_reference, 7, "waker") : 0,
 	};
 
+	sample.attributes = profile_add_attributes(reader->profile, &set);
 	KEEP_ROW(reader, sample);
 }
 
@@ -365,9 +368,9 @@ static void link_usage(struct reader *reader, void *row)
 	profile_add_usage(reader->profile, usage);
 }
 
-static void link_census(struct reader *reader, void *row)
+static void link_usage_time(struct reader *reader, void *row)
 {
-	profile_add_census(reader->profile, resolve_time(reader, *(u64 *)row));
+	profile_add_usage_time(reader->profile, resolve_time(reader, *(u64 *)row));
 }
 
 static void link_calls(struct reader *reader, void *row)
@@ -383,10 +386,12 @@ static void link_sample(struct reader *reader, void *row)
 	struct profile_sample *sample = row;
 
 	sample->thread = resolve(reader, THREADS, sample->thread, "thread");
-	sample->waker = resolve(reader, THREADS, sample->waker, "waker");
+	sample_set(
+		reader->profile, sample, ATTR_WAKER,
+		resolve(reader, THREADS, sample_get(reader->profile, sample, ATTR_WAKER), "waker"));
 	sample->stack = resolve(reader, STACKS, sample->stack, "stack");
 	sample->time_ns = resolve_time(reader, sample->time_ns);
-	if (!reader->profile->wall)
+	if (!profile_is_wall(reader->profile))
 		profile_add_sample(reader->profile, sample);
 }
 
@@ -407,7 +412,8 @@ static const struct {
 	[THREADS] = { "threads", JSON_OBJECT, read_thread, link_thread,
 		      sizeof(struct profile_thread) },
 	[USAGE] = { "usage", JSON_OBJECT, read_usage, link_usage, sizeof(struct profile_usage) },
-	[CENSUSES] = { "usage_times", JSON_OBJECT, read_census, link_census, sizeof(u64) },
+	[USAGE_TIMES] = { "usage_times", JSON_OBJECT, read_usage_time, link_usage_time,
+			  sizeof(u64) },
 	[CALLS] = { "calls", JSON_OBJECT, read_calls, link_calls, sizeof(struct profile_calls) },
 	[SAMPLES] = { "samples", JSON_ARRAY, read_sample, link_sample,
 		      sizeof(struct profile_sample) },
@@ -465,7 +471,7 @@ static int take_setting(struct reader *reader, const char *key, const json_t *va
 	} else if (!strcmp(key, "period_ns")) {
 		profile->period_ns = get_number(reader, value, "period_ns");
 	} else if (!strcmp(key, "wall")) {
-		profile->wall = get_flag(reader, value, "wall");
+		profile->value_type = get_flag(reader, value, "wall") ? VALUE_WALL : VALUE_CPU;
 	} else if (!strcmp(key, "partial")) {
 		profile->is_partial = get_flag(reader, value, "partial");
 	} else if (!strcmp(key, "grouping")) {
@@ -529,7 +535,7 @@ static int link_rows(struct reader *reader, enum table table)
 		if ((r = check_value(reader)) < 0)
 			return r;
 	}
-	if (table == SAMPLES && reader->profile->wall) {
+	if (table == SAMPLES && profile_is_wall(reader->profile)) {
 		long_waits_add_all(reader->profile, (struct profile_sample *)rows->data,
 				   rows->size / sizeof(struct profile_sample));
 		r = check_value(reader);

@@ -3,6 +3,7 @@
 #include "cli/sources/lines/debug_file.h"
 #include "cli/sources/lines/source_map.h"
 #include "lib/base/demangle.h"
+#include "lib/profile/references.h"
 
 #define MAX_WARNINGS 5
 
@@ -87,7 +88,7 @@ static int compare_wanted(const void *left, const void *right)
 	return COMPARE(a->module, b->module) ?: COMPARE(a->frame, b->frame);
 }
 
-static void expand_frames(struct resolver *resolver, const bool *used_stacks)
+static void expand_frames(struct resolver *resolver, const u32 *used_stacks)
 {
 	const struct profile *profile = resolver->profile;
 	AUTO_POOL struct pool wanted = POOL_OF(struct wanted);
@@ -132,7 +133,7 @@ static u32 expand_stack(struct resolver *resolver, u32 parent, u32 frame)
 void lines_add(struct profile *profile)
 {
 	u32 count = profile->stacks.count;
-	AUTO_FREE bool *used = xcalloc(count, sizeof(bool));
+	AUTO_FREE u32 *used = xcalloc(count, sizeof(u32));
 	AUTO_FREE u32 *expanded = xcalloc(count, sizeof(u32));
 	struct resolver resolver = {
 		.profile = profile,
@@ -141,8 +142,7 @@ void lines_add(struct profile *profile)
 
 	if (profile->modules.count == 1 && profile->samples.count)
 		log_warning("--lines needs a recording: the input has no modules and addresses");
-	for (size_t i = 0; i < profile->samples.count; i++)
-		used[profile->samples.items[i].stack] = true;
+	samples_mark_stacks(profile, used);
 	for (u32 id = count - 1; id > 0; id--)
 		used[profile_stack(profile, id)->parent] |= used[id];
 	expand_frames(&resolver, used);
@@ -151,8 +151,7 @@ void lines_add(struct profile *profile)
 			expanded[id] = expand_stack(&resolver,
 						    expanded[profile_stack(profile, id)->parent],
 						    profile_stack(profile, id)->frame);
-	for (size_t i = 0; i < profile->samples.count; i++)
-		profile->samples.items[i].stack = expanded[profile->samples.items[i].stack];
+	samples_replace_stacks(profile, expanded);
 	if (resolver.failures > MAX_WARNINGS)
 		log_warning("no source lines for %u more modules",
 			    resolver.failures - MAX_WARNINGS);

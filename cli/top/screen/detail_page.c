@@ -93,7 +93,7 @@ static const char *why_no_lines(const struct ui *ui, const struct row *row)
 		return "It is not there at this time; the key , goes back in time.";
 	if (!weight_is_zero(ui->detail.whole))
 		return "No function matches the filter; Esc clears it.";
-	return ui->model->view->profile->wall || !ui->player.live
+	return profile_is_wall(ui->model->view->profile) || !ui->player.live
 		       ? "No samples in this span; + makes it longer."
 		       : "No samples in this span; + makes it longer, and --wall shows waits.";
 }

@@ -59,10 +59,11 @@ static void draw_title(const struct ui *ui, int y)
 		return;
 
 	const char *host = profile_string(profile, profile->host);
-	AUTO_FREE char *how = xasprintf(
-		"%s%s, %.0f Hz%s%s", host[0] ? " on " : "", host,
-		profile->period_ns ? NS_PER_SEC / (double)profile->period_ns : 0,
-		profile->wall ? ", wall" : "", ui->settings.user_only ? ", user only" : "");
+	AUTO_FREE char *how =
+		xasprintf("%s%s, %.0f Hz%s%s", host[0] ? " on " : "", host,
+			  profile->period_ns ? NS_PER_SEC / (double)profile->period_ns : 0,
+			  profile_is_wall(profile) ? ", wall" : "",
+			  ui->settings.user_only ? ", user only" : "");
 
 	writer_put(&writer, STYLE_STRONG, profile_string(profile, profile->target));
 	writer_put(&writer, STYLE_PLAIN, how);

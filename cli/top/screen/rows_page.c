@@ -35,7 +35,7 @@ bool rows_have(const struct ui *ui, enum field field)
 		       (field == FIELD_PID || ui->settings.grouping != GROUP_PROCESS);
 	if (field == FIELD_RUNQUEUE || field == FIELD_SWITCHES)
 		return ui->player.live || profile->usage.count;
-	return field != FIELD_BLOCKED || profile->wall;
+	return field != FIELD_BLOCKED || profile_is_wall(profile);
 }
 
 static const char *heading_of(const struct ui *ui, enum field field, int width)

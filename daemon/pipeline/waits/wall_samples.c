@@ -89,7 +89,7 @@ static struct column *column_of(struct wall_samples *wall_samples,
 	const struct profile_thread *thread = profile_thread(wall_samples->profile, sample->thread);
 	struct column key = { .start_ns = thread->start_ns,
 			      .tid = thread->tid,
-			      .state = sample->state };
+			      .state = sample_state(wall_samples->profile, sample) };
 
 	u32 known = wall_samples->columns.count, id = pool_intern(&wall_samples->columns, &key);
 	struct column *column = pool_at(&wall_samples->columns, id);
@@ -172,17 +172,20 @@ void wall_samples_add(struct wall_samples *wall_samples, const struct raw_sample
 		      struct profile_sample sample)
 {
 	const struct wall_part *wall = &raw->event.wall;
+	struct attribute_set set = *profile_attributes(wall_samples->profile, sample.attributes);
 
 	sample.ns = wall->weight_ns & ~(u64)WEIGHT_OF_SHORT_WAITS;
-	sample.state = wall->state;
+	set.values[ATTR_STATE] = wall->state;
 	if (wall->kind != WALL_SAMPLED)
 		sample.stack =
 			symbolizer_marked_stack(wall_samples->symbolizer, 0, MARKER_UNSAMPLED);
-	if (sample.state == STATE_BLOCKED) {
-		sample.reason = reason_of(wall_samples, raw, sample.stack);
-		sample.waker = wall->kind == WALL_REMAINDER ? 0 : waker_of(wall_samples, raw);
+	if (wall->state == STATE_BLOCKED) {
+		set.values[ATTR_REASON] = reason_of(wall_samples, raw, sample.stack);
+		set.values[ATTR_WAKER] =
+			wall->kind == WALL_REMAINDER ? 0 : waker_of(wall_samples, raw);
 	}
-	sample.stack = add_state_marker(wall_samples->symbolizer, sample.stack, sample.state);
+	sample.attributes = profile_add_attributes(wall_samples->profile, &set);
+	sample.stack = add_state_marker(wall_samples->symbolizer, sample.stack, wall->state);
 	if (wall->kind == WALL_MISSED)
 		profile_count(wall_samples->profile, COUNTER_INFERRED_WAITS, 1);
 	if (wall->kind == WALL_REMAINDER)
@@ -191,7 +194,7 @@ void wall_samples_add(struct wall_samples *wall_samples, const struct raw_sample
 	else
 		enter(wall_samples, sample,
 		      wall->kind == WALL_SAMPLED &&
-			      (sample.state == STATE_RUNNING || sample.ns != wall->weight_ns));
+			      (wall->state == STATE_RUNNING || sample.ns != wall->weight_ns));
 }
 
 /* Lends the stack of a thread that was sampled to its peers, or borrows one for it. */
@@ -219,7 +222,9 @@ void wall_samples_settle(struct wall_samples *wall_samples, bool all)
 	/* The second pass is for those that came before the first of their peers. */
 	for (int pass = 0; pass < 2; pass++)
 		for (size_t i = 0; i < wall_samples->remainders.count; i++)
-			if (wall_samples->remainders.items[i].sample.state == STATE_RUNNING)
+			if (sample_state(wall_samples->profile,
+					 &wall_samples->remainders.items[i].sample) ==
+			    STATE_RUNNING)
 				share_stack(wall_samples, &wall_samples->remainders.items[i]);
 	for (size_t i = 0; i < wall_samples->remainders.count; i++) {
 		struct remainder remainder = wall_samples->remainders.items[i];
@@ -229,9 +234,9 @@ void wall_samples_settle(struct wall_samples *wall_samples, bool all)
 			last.ns = remainder.sample.ns;
 			enter(wall_samples, last, false);
 		} else if (all || !--remainder.patience) {
-			if (remainder.sample.state == STATE_BLOCKED)
-				remainder.sample.waker =
-					profile_add_waker(wall_samples->profile, WAKER_UNKNOWN);
+			if (sample_state(wall_samples->profile, &remainder.sample) == STATE_BLOCKED)
+				sample_set(wall_samples->profile, &remainder.sample, ATTR_WAKER,
+					   profile_add_waker(wall_samples->profile, WAKER_UNKNOWN));
 			if (remainder.peer_stack)
 				remainder.sample.stack = symbolizer_stack_under(
 					wall_samples->symbolizer, MARKER_UNSAMPLED,
