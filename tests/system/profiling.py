@@ -4,6 +4,8 @@ import collections
 import json
 import os
 import pathlib
+import re
+import signal
 import subprocess
 import time
 
@@ -16,6 +18,13 @@ SOURCES = ROOT / "tests" / "workloads"
 PATIENCE = 120
 C_FLAGS = ["-O2", "-D_GNU_SOURCE", f"-I{ROOT}", "-fomit-frame-pointer",
            "-fno-optimize-sibling-calls", "-pthread"]
+
+CRASHES = [signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGILL, signal.SIGFPE,
+           signal.SIGSYS]
+CRASH_STATUSES = [-number for number in CRASHES]
+# A sanitizer's report, or the monitor's word on its worker.
+CRASH_REPORT = "|".join(["Sanitizer", "runtime error",
+                         *(f"ended by a signal: {signal.strsignal(each)}" for each in CRASHES)])
 
 # Frames of the C library and the kernel that each machine has its own name for.
 ARM64 = os.uname().machine == "aarch64"
@@ -35,13 +44,19 @@ def words(arguments):
     return [word if isinstance(word, bytes) else str(word) for word in arguments]
 
 
+def assert_no_crash(status, said):
+    """tests/rerun.py knows these words, and gives no second chance after them."""
+    assert status not in CRASH_STATUSES, f"crashed with {signal.Signals(-status).name}\n{said}"
+    assert not re.search(CRASH_REPORT, said), said
+
+
 def run(*command, status=0, timeout=PATIENCE, **options):
     """Runs a program to its end, and checks its exit status unless that is None."""
     result = subprocess.run(words(command), capture_output=True, timeout=timeout, **options)
     result.stdout = result.stdout.decode(errors="surrogateescape")
     result.stderr = result.stderr.decode(errors="surrogateescape")
+    assert_no_crash(0 if status in (None, result.returncode) else result.returncode, result.stderr)
     assert status in (None, result.returncode), result.stderr
-    assert "Sanitizer" not in result.stderr and "runtime error" not in result.stderr, result.stderr
     return result
 
 
@@ -49,12 +64,20 @@ def ctl(*arguments, **options):
     return run(THPROFCTL, *arguments, **options)
 
 
+def attempts():
+    """Yields until the time is up. The pauses grow, since most attempts start a program."""
+    start = time.monotonic()
+    while (waited := time.monotonic() - start) < PATIENCE:
+        yield
+        time.sleep(min(0.02 + waited / 8, 0.4))
+    yield
+
+
 def wait_until(condition, what):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting until {what}"
-        time.sleep(0.02)
-    return result
+    for _ in attempts():
+        if result := condition():
+            return result
+    raise AssertionError(f"gave up waiting until {what}")
 
 
 def build_chain(path, *flags, compiler="gcc", inner="inner"):
@@ -160,6 +183,7 @@ class Recording:
 
     def finish(self, status=0):
         self.said += self.process.communicate(timeout=PATIENCE)[1]
+        assert_no_crash(self.process.returncode, self.said)
         assert self.process.returncode == status, self.said
         return Profile(self.path)
 
@@ -184,6 +208,7 @@ class Daemon:
                 stderr=log)
         wait_until(lambda: self.process.poll() is not None or
                    self.ctl("status", status=None).returncode == 0, "thprofd answers")
+        assert_no_crash(self.process.poll(), self.log.read_text())
         assert self.process.poll() is None, self.log.read_text()
 
     def ctl(self, command, *arguments, **options):
@@ -220,5 +245,4 @@ class Daemon:
         if self.process.poll() is None:
             self.process.terminate()
             assert self.process.wait(PATIENCE) == 0, self.log.read_text()
-        assert "Sanitizer" not in self.log.read_text(), self.log.read_text()
-        assert "runtime error" not in self.log.read_text(), self.log.read_text()
+        assert_no_crash(self.process.returncode, self.log.read_text())

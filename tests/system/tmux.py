@@ -7,9 +7,8 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-import time
 
-from profiling import PATIENCE, words
+from profiling import PATIENCE, attempts, words
 
 # Unlike an interactive bash, dash never repairs the terminal's modes behind a program.
 SCRIPT = """set -m; ulimit -c 0; cd {cwd}; stty -g > {folder}/modes
@@ -61,11 +60,10 @@ class Terminal:
 
     def until(self, test, what):
         """Returns the first screen that passes the test."""
-        deadline = time.monotonic() + PATIENCE
-        while not test(screen := self.screen()):
-            assert time.monotonic() < deadline, f"gave up waiting for {what} in:\n{screen}"
-            time.sleep(0.01)
-        return screen
+        for _ in attempts():
+            if test(screen := self.screen()):
+                return screen
+        raise AssertionError(f"gave up waiting for {what} in:\n{screen}")
 
     def see(self, *patterns, without=None):
         return self.until(lambda screen: all(re.search(each, screen, re.M) for each in patterns) and
