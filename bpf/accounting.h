@@ -8,7 +8,7 @@
 #define STALE_NS 20000000
 #define MOST_STALE_NS 2000000000
 
-/* From the clock of bpf_ktime_get_ns() to the run queues'; 0 until a census has set it. */
+/* From the clock of bpf_ktime_get_ns() to the run queues'; 0 until a thread scan has set it. */
 __u64 rq_clock_offset;
 
 /* For a caller that has just been woken, so that its own run queue's clock is up to date. */
@@ -54,7 +54,7 @@ INLINE void account_task(struct task_struct *task, struct thread_event *event)
 }
 
 /*
- * For a sample after the recording's end. If the worker is late, so is its last census; a thread's
+ * For a sample after the recording's end. If the worker is late, so is its last thread scan; a thread's
  * first such sample then gives the reading that is nearest to the end.
  */
 GLOBAL int report_usage_once(__u32 session, const struct task_id *id)

@@ -1,4 +1,4 @@
-/* The programs that follow threads through their lives, and the census of the living ones. */
+/* The programs that follow threads through their lives, and the thread scan of the living ones. */
 #pragma once
 
 #include "bpf/accounting.h"
@@ -233,9 +233,9 @@ int on_free_thread(__u64 *arguments)
 }
 
 SEC("iter/task")
-int census(struct bpf_iter__task *iterator)
+int scan_threads(struct bpf_iter__task *iterator)
 {
-	struct session_state *session = find_session(census_session);
+	struct session_state *session = find_session(scanned_session);
 	struct task_struct *task = iterator->task;
 	struct thread_event event = {};
 
@@ -249,7 +249,7 @@ int census(struct bpf_iter__task *iterator)
 	event.cpu_ns += unaccounted_ns(task);
 	if (session && session->wall_slot && !(task->flags & PF_EXITING))
 		start_tracking(task, session, state_of(task),
-			       session->census_taken || task->start_time > session->from_ns
+			       session->is_scanned || task->start_time > session->from_ns
 				       ? bpf_ktime_get_ns()
 				       : session->from_ns);
 	bpf_seq_write(iterator->meta->seq, &event, sizeof(event));

@@ -64,6 +64,7 @@ GLOBAL int describe_clock_sample(struct sample_event *sample, __u32 session_id)
 		return false;
 	sample->type = EVENT_SAMPLE;
 	sample->session = session->id;
+	sample->cpu = bpf_get_smp_processor_id();
 	name_task(task, &sample->task);
 	if (session->wants_cgroups)
 		sample->task.cgroup = announced_cgroup(task);

@@ -24,7 +24,7 @@ __u64 namespace_address PRIVATE;
 
 struct session_state sessions[MAX_SESSIONS];
 __u32 session_slots_used; /* one more than the highest slot in use */
-__u32 census_session;	  /* whose threads the census lists; 0 for all */
+__u32 scanned_session;	  /* whose threads the thread scan lists; 0 for all */
 
 __u32 wall_sessions[MAX_WALL_SESSIONS];
 struct inspection inspection;

@@ -77,7 +77,7 @@ enum event_type {
 	EVENT_THREAD_EXIT,
 	EVENT_THREAD_FREED,
 	EVENT_THREAD_EXEC,  /* with the global tid that the thread had before */
-	EVENT_THREAD_USAGE, /* a reading that no census could take in time */
+	EVENT_THREAD_USAGE, /* a reading that no thread scan could take in time */
 	EVENT_BLOB,
 	EVENT_JIT,
 	EVENT_CGROUP,
@@ -126,6 +126,7 @@ struct sample_event {
 	__u64 time_ns;
 	struct task_id task;
 	__u64 user_stack, kernel_stack; /* keys, or 0 for none */
+	__u64 cpu;			/* of a clock's sample */
 	struct wall_part wall;		/* sent only if it has a weight */
 };
 
@@ -209,7 +210,7 @@ enum thread_flag {
 	THREAD_LEAVES = 1 << 4, /* the target, or its id */
 };
 
-/* The kernel's accounting of a thread: an event, and what the census iterator writes. */
+/* The kernel's accounting of a thread: an event, and what the thread scan iterator writes. */
 struct thread_event {
 	__u32 type;
 	__u32 session;
@@ -296,7 +297,7 @@ struct session_state {
 	__u64 period_ns;
 	__u32 wall_slot; /* its place in `wall_sessions` + 1; 0 if it takes no waits */
 	__u32 counts_calls;
-	__u32 census_taken; /* threads that a later census finds are not wanted from the start */
+	__u32 is_scanned; /* threads that a later thread scan finds are not wanted from the start */
 	__u32 viewer;	    /* it wants only the tasks with this owner, unless that is 0 */
 	__u32 wants_cgroups, wants_thread_events;
 	struct name_pattern pattern;

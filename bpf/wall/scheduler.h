@@ -32,7 +32,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
 	__type(key, __u32);
 	__type(value, __u32);
-} doorbells SEC(".maps");
+} self_ipis SEC(".maps");
 
 INLINE struct wakeup *own_wakeup(void)
 {
@@ -245,7 +245,7 @@ int on_switch(__u64 *arguments)
 	if (!wakeup->count)
 		return 0;
 	describe_wakeup(wakeup, unwinder, next, coming);
-	if (bpf_perf_event_output(arguments, &doorbells, BPF_F_CURRENT_CPU, &now, sizeof(__u32)))
+	if (bpf_perf_event_output(arguments, &self_ipis, BPF_F_CURRENT_CPU, &now, sizeof(__u32)))
 		flush_without_user_stack(wakeup, unwinder);
 	return 0;
 }
@@ -329,7 +329,7 @@ INLINE void send_last_interval(struct thread_clock *clock, const struct session_
 }
 
 SEC("tp_btf/sched_process_exit")
-int on_last_lap(__u64 *arguments)
+int on_last_interval(__u64 *arguments)
 {
 	struct task_struct *task = (void *)arguments[0];
 	struct thread_clocks *clocks = bpf_task_storage_get(&thread_clocks, task, NULL, 0);

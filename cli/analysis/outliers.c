@@ -22,7 +22,7 @@
 #define MIN_ODDS_RATIO 1.1
 
 struct peer_set {
-	u32 process, routine;
+	struct job_key job;
 	u32 threads;
 	double samples;
 };
@@ -66,7 +66,7 @@ static double delivered_samples(const struct view *view, const struct view_group
 static void form_sets(struct study *study, const u32 *aliases, bool one_set)
 {
 	const struct view *view = study->view;
-	AUTO_FREE u32 *routines = find_start_routines(view, aliases);
+	AUTO_FREE struct job_key *jobs = find_jobs(view, aliases);
 
 	for (size_t i = 0; i < view->groups.count; i++) {
 		const struct view_group *group = &view->groups.items[i];
@@ -75,12 +75,10 @@ static void form_sets(struct study *study, const u32 *aliases, bool one_set)
 
 		*member = (struct member){ POOL_NONE, delivered_samples(view, group) };
 		if (!group->thread || member->samples < OUTLIER_MIN_SAMPLES ||
-		    (!one_set && !routines[i]))
+		    (!one_set && !jobs[i].routine))
 			continue;
-		if (!one_set) {
-			key.process = profile_thread(view->profile, group->thread)->process;
-			key.routine = routines[i];
-		}
+		if (!one_set)
+			key.job = jobs[i];
 		member->set = pool_intern(&study->sets, &key);
 
 		struct peer_set *set = pool_at(&study->sets, member->set);

@@ -2,7 +2,10 @@
 
 #include <fnmatch.h>
 
+#include "cli/view/groups.h"
+#include "cli/view/library.h"
 #include "cli/view/names.h"
+#include "lib/base/text.h"
 
 /* A stack whose walk stopped early shows no start routine. */
 #define NO_ROUTINE POOL_NONE
@@ -12,13 +15,14 @@ static const char runtime_modules[] =
 	"@(libc.so*|libc-*.so|libpthread*|ld-*|libstdc++*|libc++*|lib[at]san*)";
 static const char runtime_functions[] =
 	"@(*(_)clone?(3)|__GI___clone?(3)|start_thread|thread_start|start|_start|__libc_start_*|"
-	"libc_start_main*|execute_native_thread_routine|ret_from_fork*|kthread|runtime.goexit*)";
+	"libc_start_main*|execute_native_thread_routine|ret_from_fork*|kthread|runtime.goexit*|"
+	"g_thread_proxy|pfs_spawn_thread|thread_proxy|QThreadPrivate::start|uv__thread_start)";
 
 static bool starts_threads(const struct profile *profile, u32 function)
 {
 	const char *name = profile_string(profile, profile_function(profile, function)->name);
 
-	return fnmatch(runtime_functions, name, FNM_EXTMATCH) == 0 ||
+	return function_is_library(profile, function) || fnmatch(runtime_functions, name, FNM_EXTMATCH) == 0 ||
 	       fnmatch(runtime_modules, module_name(profile, function), FNM_EXTMATCH) == 0;
 }
 
@@ -40,7 +44,7 @@ static u32 *routines_of_stacks(const struct profile *profile, const u32 *aliases
 	return routines;
 }
 
-u32 *find_start_routines(const struct view *view, const u32 *aliases)
+static u32 *find_start_routines(const struct view *view, const u32 *aliases)
 {
 	AUTO_FREE u32 *of_stacks = routines_of_stacks(view->profile, aliases);
 	AUTO_FREE double *votes = xcalloc(view->profile->functions.count, sizeof(*votes));
@@ -63,4 +67,42 @@ u32 *find_start_routines(const struct view *view, const u32 *aliases)
 				votes[of_stacks[group->cells[j].stack]] = 0;
 	}
 	return routines;
+}
+
+struct pool_size {
+	struct job_key key;
+	u32 threads;
+};
+
+/* A virtual machine starts all its threads in one routine, whatever they are to do. */
+static bool starts_any_job(const struct profile *profile, u32 routine)
+{
+	return text_starts_with(module_name(profile, routine), "libjvm");
+}
+
+struct job_key *find_jobs(const struct view *view, const u32 *aliases)
+{
+	struct profile *profile = view->profile;
+	AUTO_FREE u32 *routines = find_start_routines(view, aliases);
+	AUTO_POOL struct pool pools = POOL_KEYED(struct pool_size, threads);
+	AUTO_POOL struct pool largest = { .key_size = offsetof(struct job_key, pool),
+					  .item_size = sizeof(struct pool_size) };
+	struct job_key *jobs = xcalloc(view->groups.count, sizeof(*jobs));
+
+	for (size_t i = 0; i < view->groups.count; i++) {
+		const struct profile_thread *thread = profile_thread(profile, view->groups.items[i].thread);
+		AUTO_FREE char *name = pool_name(profile_string(profile, thread->name));
+
+		jobs[i] = (struct job_key){ thread->process, routines[i], profile_add_string(profile, name) };
+
+		struct pool_size *pool = pool_get(&pools, &jobs[i]), *most = pool_get(&largest, &jobs[i]);
+
+		if (++pool->threads > most->threads)
+			*most = *pool;
+	}
+	for (size_t i = 0; i < view->groups.count; i++)
+		if (((struct pool_size *)pool_get(&pools, &jobs[i]))->threads == 1 &&
+		    !starts_any_job(profile, jobs[i].routine))
+			jobs[i] = ((struct pool_size *)pool_get(&largest, &jobs[i]))->key;
+	return jobs;
 }

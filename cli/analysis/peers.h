@@ -1,10 +1,17 @@
-/* Finds the threads that do the same job: those of one program that share a start routine. */
+/* Finds the threads that do the same job. */
 #pragma once
 
 #include "cli/view/view.h"
 
+struct job_key {
+	u32 process; /* string */
+	u32 routine; /* the function that most stacks begin in, below the runtime's own; or 0 */
+	u32 pool;    /* string */
+};
+
 /*
- * For each group of a view by thread, the function that most of its stacks begin in, below the
- * runtime's own frames; 0 if none shows. To be freed. `aliases` are function_aliases().
+ * The job of each group of a view by thread, to be freed. Two pools are two jobs, even with one
+ * start routine. A thread with a name of its own joins the largest pool that has its routine.
+ * `aliases` are function_aliases().
  */
-u32 *find_start_routines(const struct view *view, const u32 *aliases);
+struct job_key *find_jobs(const struct view *view, const u32 *aliases);

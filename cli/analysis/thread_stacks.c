@@ -4,6 +4,9 @@
 
 #include "cli/view/waits.h"
 
+/* Threads are read one after another, so briefer waits may form a cycle that never was. */
+#define STUCK_NS (10 * NS_PER_MS)
+
 static u32 frames_of(const struct profile *profile, const struct profile_sample *sample)
 {
 	return stack_state(profile, sample->stack) == STATE_RUNNING
@@ -59,7 +62,7 @@ static int compare_spots(const struct thread_stack *a, const struct thread_stack
 {
 	if (a->pid != b->pid || a->state != b->state)
 		return COMPARE(a->pid, b->pid) ?: COMPARE(a->state, b->state);
-	return COMPARE(a->reason, b->reason) ?: COMPARE(a->text_id, b->text_id);
+	return COMPARE(a->reason, b->reason) ?: COMPARE(a->text_id, b->text_id) ?: COMPARE(a->holder, b->holder) ?: COMPARE(a->lock, b->lock);
 }
 
 static int compare_to_gather(const void *left, const void *right)
@@ -94,6 +97,35 @@ static void arrange(thread_stack_list *list)
 	VECTOR_SORT(list, compare_to_show);
 }
 
+/* Each thread waits for one other at most, so a walk that meets its own trail has found a cycle. */
+static void find_deadlocks(thread_stack_list *list, u32 thread_count)
+{
+	struct thread_stack *all = list->items;
+	AUTO_FREE u32 *places = xcalloc(thread_count, sizeof(u32));
+	AUTO_FREE u32 *trails = xcalloc(list->count + 1, sizeof(u32));
+
+	for (u32 i = 0; i < list->count; i++)
+		places[all[i].thread] = i + 1;
+	for (u32 i = 0; i < list->count; i++)
+		all[i].holder_place = places[all[i].holder];
+	for (u32 first = 1; first <= list->count; first++) {
+		u32 at = first, lowest = UINT32_MAX;
+
+		for (; at && !trails[at] && all[at - 1].is_stuck; at = all[at - 1].holder_place)
+			trails[at] = first;
+		if (!at || trails[at] != first)
+			continue;
+		for (; !all[at - 1].deadlock; at = all[at - 1].holder_place)
+			lowest = MIN(lowest, all[at - 1].deadlock = all[at - 1].tid);
+
+		u32 start = at;
+
+		do
+			all[at - 1].deadlock = lowest;
+		while ((at = all[at - 1].holder_place) != start);
+	}
+}
+
 thread_stack_list thread_stacks_find(const struct view *view, bool check_alive)
 {
 	const struct profile *profile = view->profile;
@@ -118,16 +150,22 @@ thread_stack_list thread_stacks_find(const struct view *view, bool check_alive)
 			continue;
 
 		u32 stack = frames_of(profile, sample);
+		const u32 *values = profile_attributes(profile, sample->attributes)->values;
+		bool is_held = values[ATTR_STATE] == STATE_BLOCKED && values[ATTR_HOLDER];
 
 		VECTOR_PUSH(&list, (struct thread_stack){
 					   .pid = thread->pid,
-					   .state = sample_state(view->profile, sample),
-					   .reason = sample_get(view->profile, sample, ATTR_REASON),
+					   .state = values[ATTR_STATE],
+					   .reason = values[ATTR_REASON],
+					   .lock = is_held ? values[ATTR_LOCK] : 0,
+					   .holder = is_held ? view->threads[values[ATTR_HOLDER]].latest : 0,
+					   .is_stuck = !values[ATTR_WAKER] && sample->ns >= STUCK_NS,
 					   .text_id = text_ids[stack],
 					   .tid = thread->tid,
 					   .thread = id,
 					   .stack = stack });
 	}
 	arrange(&list);
+	find_deadlocks(&list, profile->threads.count);
 	return list;
 }

@@ -15,6 +15,7 @@ struct command {
 	ROW(record) \
 	ROW(top) \
 	ROW(threads) \
+	ROW(why) \
 	ROW(report) \
 	ROW(outliers) \
 	ROW(wakers) \

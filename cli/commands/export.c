@@ -1,5 +1,6 @@
 #include <sys/stat.h>
 
+#include "cli/analysis/followed_stacks.h"
 #include "cli/commands/commands.h"
 #include "cli/formats/formats.h"
 #include "cli/print/output.h"
@@ -12,6 +13,7 @@ struct request {
 	const struct format *format;
 	const char *output;
 	int unit; /* enum unit */
+	bool follow_waits;
 	double min_percent;
 };
 
@@ -22,6 +24,8 @@ static const struct option_spec command_options[] = {
 	{ "unit", "UNIT", "count in samples (the default) or ns",
 	  INTO(struct request, unit, option_choice),
 	  CHOICES([UNIT_SAMPLES] = "samples", [UNIT_NS] = "ns") },
+	{ "follow-waits", NULL, "of --wall: continue the stack of a wait into that of its cause",
+	  INTO(struct request, follow_waits, option_flag) },
 	MIN_PERCENT_OPTION(struct request, min_percent,
 			   "for --dot: leave out functions below P% (default: 0.5)"),
 	{},
@@ -68,6 +72,10 @@ static int fit_to_format(struct request *request)
 	if ((flags & FORMAT_PER_THREAD) && !view->has_grouping) {
 		view->has_grouping = true;
 		view->grouping = GROUP_THREAD;
+	}
+	if (request->follow_waits) {
+		view->analyse = follow_stacks;
+		view->analysed_by = "--follow-waits";
 	}
 	view->keep_times = flags & FORMAT_KEEP_TIMES;
 	view->naming = flags & FORMAT_EVERY_NAME ? NAMING_EACH : NAMING_DEFAULT;

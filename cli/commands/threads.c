@@ -34,6 +34,7 @@ struct request {
 
 #define HOTTEST_COLUMNS                                                                            \
 	{ .key = "hottest_function" }, { .key = "hottest_share", .type = COLUMN_SHARE },           \
+	{ .key = "own_function" }, { .key = "own_share", .type = COLUMN_SHARE }, \
 	{                                                                                          \
 		.heading = "HOTTEST FUNCTION"                                                      \
 	}
@@ -104,13 +105,13 @@ static void put_waits(struct table *table, const struct view *view, const struct
 	table_text(table, text);
 }
 
-/* The history has no accounting by the kernel, so there the samples tell the CPU time. */
+/* Where there is no accounting by the kernel, as for a CPU, the samples tell the CPU time. */
 static double cpu_cell(const struct view *view, const struct view_group *group,
 		       const struct activity *activity)
 {
 	const struct profile *profile = view->profile;
 
-	if (!profile->usage.count && profile->start_ns && !profile_is_wall(profile))
+	if ((!profile->usage.count || view->groups_by_set) && profile->start_ns && !profile_is_wall(profile))
 		return time_cell(view, group->total.ns);
 	return usage_cell(view, activity, activity->cpu_ns);
 }
@@ -132,25 +133,38 @@ static void put_activity(struct table *table, const struct view *view,
 	put_waits(table, view, &activity->split);
 }
 
-static void put_hottest(struct table *table, struct graph *graph, const struct view_group *group)
+/* The second counts a wait under the program's function, where the first has the C library's. */
+struct graphs {
+	struct graph *plain, *own;
+};
+
+/* Puts a function's name and share, and returns both in words; to be freed. */
+static char *put_function(struct table *table, struct graph *graph, const struct view_group *group)
 {
 	const struct profile *profile = graph->view->profile;
 
 	if (weight_is_zero(group->total)) {
 		table_text(table, NULL);
 		table_number(table, NO_NUMBER);
-		table_text(table, NULL);
-		return;
+		return NULL;
 	}
 	graph_fill(graph, group, 1);
 
 	u32 function = graph_hottest(graph);
 	double share = view_share(graph->view, graph->nodes[function].self, group->total);
 	AUTO_FREE char *label = function_label(profile, function);
-	AUTO_FREE char *text = xasprintf("%3.0f%% %s", 100 * share, label);
 
 	table_text(table, profile_string(profile, profile_function(profile, function)->name));
 	table_number(table, share);
+	return xasprintf("%3.0f%% %s", 100 * share, label);
+}
+
+static void put_hottest(struct table *table, struct graphs graphs, const struct view_group *group)
+{
+	free(put_function(table, graphs.plain, group));
+
+	AUTO_FREE char *text = put_function(table, graphs.own, group);
+
 	table_text(table, text);
 }
 
@@ -159,7 +173,7 @@ static const char *group_string(const struct view *view, u32 label)
 	return label ? profile_string(view->profile, label) : NULL;
 }
 
-static void print_groups(const struct view *view, struct graph *graph, bool json)
+static void print_groups(const struct view *view, struct graphs graphs, bool json)
 {
 	AUTO_FREE struct activity *activities = measure_groups(view);
 	struct table table = TABLE_OF(group_columns, json);
@@ -176,7 +190,7 @@ static void print_groups(const struct view *view, struct graph *graph, bool json
 		put_activity(&table, view, group, activity);
 		table_number(&table, imbalance(activity));
 		table_number(&table, activity->load > 0 ? activity->busiest_tid : NO_NUMBER);
-		put_hottest(&table, graph, group);
+		put_hottest(&table, graphs, group);
 	}
 	table_finish(&table);
 }
@@ -210,7 +224,7 @@ static double *measure_pools(struct view *view, struct table *table)
 	return imbalances;
 }
 
-static void print_threads(struct view *view, struct graph *graph, bool json)
+static void print_threads(struct view *view, struct graphs graphs, bool json)
 {
 	struct table table = TABLE_OF(thread_columns, json), pools = TABLE_OF(pool_columns, false);
 	AUTO_FREE double *imbalances = measure_pools(view, json ? NULL : &pools);
@@ -232,7 +246,7 @@ static void print_threads(struct view *view, struct graph *graph, bool json)
 		table_text(&table, pool);
 		table_number(&table, imbalances[group->thread]);
 		put_activity(&table, view, group, &activities[i]);
-		put_hottest(&table, graph, group);
+		put_hottest(&table, graphs, group);
 	}
 	table_finish(&table);
 	if (pools.filled)

@@ -105,7 +105,7 @@ static void put_header(struct writer *writer)
 		whole_or_null(view_duration(writer->view)).text,
 		whole_or_null(profile->period_ns).text,
 		number_plain(writer->view->divisor ?: 1).text,
-		grouping_name(writer->view->grouping));
+		grouping_name(writer->view->grouping == GROUP_CPU ? profile->grouping : writer->view->grouping));
 	fprintf(writer->out, "\"wall\": %s,\n", boolean(profile_is_wall(profile)));
 	fprintf(writer->out, "\"partial\": %s,\n", boolean(is_partial(writer->view)));
 	put_text(writer, "host", profile->host, ",\n");
@@ -295,16 +295,73 @@ static void put_samples(struct writer *writer)
 		size_t count = 5;
 
 		if (profile_is_wall(writer->profile)) {
-			items[count++] = quoted(state_name(sample_state(writer->profile, sample)));
-			items[count++] = sample_state(writer->profile, sample) == STATE_BLOCKED
-						 ? quoted(reason_name(sample_get(
-							   writer->profile, sample, ATTR_REASON)))
-						 : reference(0);
-			items[count++] = reference(
-				writer->threads[sample_get(writer->profile, sample, ATTR_WAKER)]);
+			const u32 *values = profile_attributes(writer->profile, sample->attributes)->values;
+			bool has_reason = values[ATTR_STATE] == STATE_BLOCKED || values[ATTR_REASON];
+
+			items[count++] = quoted(state_name(values[ATTR_STATE]));
+			items[count++] = has_reason ? quoted(reason_name(values[ATTR_REASON])) : reference(0);
+			items[count++] = reference(writer->threads[values[ATTR_WAKER]]);
 		}
 		put_tuple(writer, items, count);
 	}
+	end_table(writer);
+}
+
+static void put_attribute(struct writer *writer, const struct attribute_info *info, u32 value)
+{
+	if (info->type == ATTRIBUTE_STRING) {
+		put_text(writer, info->name, value, "");
+		return;
+	}
+	if (info->type == ATTRIBUTE_THREAD)
+		value = writer->threads[value];
+	if (info->type == ATTRIBUTE_STACK)
+		value = writer->used.stacks[value];
+	fprintf(writer->out, "\"%s\": %s", info->name,
+		(info->type == ATTRIBUTE_ENUM ? quoted(info->names[value]) : reference(value)).text);
+}
+
+static void put_attribute_set(struct writer *writer, const struct attribute_set *set)
+{
+	const char *separator = "";
+
+	begin_row(writer, "{");
+	for (int i = 0; i < ATTRIBUTES; i++) {
+		if (!set->values[i])
+			continue;
+		fputs(separator, writer->out);
+		put_attribute(writer, &attribute_table[i], set->values[i]);
+		separator = ", ";
+	}
+	fputc('}', writer->out);
+}
+
+/* In tables of their own, since scripts may count on the length of a sample's row. */
+static void put_attributes(struct writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	AUTO_POOL struct pool sets = POOL_OF(struct attribute_set);
+	AUTO_FREE u32 *numbers = xcalloc(profile->attribute_sets.count, sizeof(u32));
+
+	if (!(attributes_in_use(profile) & ~FIXED_ATTRIBUTES))
+		return;
+	begin_table(writer, "sample_attributes");
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		u32 id = profile->samples.items[i].attributes;
+
+		if (!numbers[id]) {
+			struct attribute_set set = *profile_attributes(profile, id);
+
+			set.values[ATTR_STATE] = set.values[ATTR_REASON] = set.values[ATTR_WAKER] = 0;
+			numbers[id] = 1 + pool_intern(&sets, &set);
+		}
+		fputs(i ? "," : "", writer->out);
+		fputs(reference(numbers[id]).text, writer->out);
+	}
+	end_table(writer);
+	begin_table(writer, "attributes");
+	for (u32 id = 0; id < sets.count; id++)
+		put_attribute_set(writer, pool_at(&sets, id));
 	end_table(writer);
 }
 
@@ -314,7 +371,7 @@ static void write_json(struct export_job *job)
 		.out = job->out,
 		.view = job->view,
 		.profile = job->view->profile,
-		.used = numbering_make(job->view, false),
+		.used = numbering_make(job->view, NUMBER_ATTRIBUTES),
 		.threads = xcalloc(job->view->profile->threads.count, sizeof(u32)),
 	};
 
@@ -328,6 +385,7 @@ static void write_json(struct export_job *job)
 	put_usage(&writer);
 	put_usage_times(&writer);
 	put_calls(&writer);
+	put_attributes(&writer);
 	put_samples(&writer);
 	fputs("\n}\n", writer.out);
 	numbering_release(&writer.used);

@@ -298,7 +298,7 @@ static void write_pprof(struct export_job *job)
 		.view = job->view,
 		.profile = profile,
 		.pools_only = job->pools_only,
-		.used = numbering_make(job->view, true),
+		.used = numbering_make(job->view, NUMBER_NO_FRAMES),
 	};
 
 	/* With these arguments, only a lack of memory makes it fail. */

@@ -41,7 +41,7 @@ struct writer {
 static void put_frames(struct writer *writer)
 {
 	const struct profile *profile = writer->view->profile;
-	AUTO_NUMBERING struct numbering used = numbering_make(writer->view, true);
+	AUTO_NUMBERING struct numbering used = numbering_make(writer->view, NUMBER_NO_FRAMES);
 	CLEANUP(string_pool_release) struct string_pool names = {};
 
 	fputs("\"shared\": {\"frames\": [", writer->out);
@@ -153,7 +153,7 @@ static void put_profiles(struct writer *writer)
 	for (u32 i = 0; i < view->profile->samples.count; i++) {
 		const struct profile_sample *sample = &view->profile->samples.items[i];
 
-		VECTOR_PUSH(&lists[view->threads[sample->thread].group],
+		VECTOR_PUSH(&lists[sample_group(view, sample)],
 			    (struct event){ sample->time_ns, view_cost(view, sample_weight(sample)),
 					    i, sample->stack });
 	}

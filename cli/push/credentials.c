@@ -11,22 +11,6 @@
 #define MAX_FILE_SIZE (64 * KIB)
 #define WHITE_SPACE " \t\r\n"
 
-static char *to_base64(const char *text)
-{
-	static const char digits[] =
-		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-	size_t bits = 8 * strlen(text), length = howmany(bits, 24) * 4;
-	char *out = xcalloc(length + 1, 1);
-
-	memset(out, '=', length);
-	for (size_t bit = 0; bit < bits; bit += 6) {
-		u32 pair = (u32)(u8)text[bit / 8] << 8 | (u8)text[bit / 8 + 1];
-
-		out[bit / 6] = digits[pair >> (10 - bit % 8) & 63];
-	}
-	return out;
-}
-
 /* Moves *text past a word, in any case, and the blanks after it. */
 static bool skip(char **text, const char *word)
 {
@@ -72,10 +56,8 @@ static const char *parse(struct credentials *credentials, char *line)
 	if (colon[1] == ' ' || (colon > line && colon[-1] == ' '))
 		return "it has a blank beside the colon";
 
-	AUTO_FREE char *encoded = to_base64(line);
-
-	credentials->password = xstrdup(colon + 1);
-	return take_token(credentials, "Basic", encoded);
+	credentials->login = xstrdup(line);
+	return NULL;
 }
 
 static char *trim(char *text)
@@ -142,13 +124,19 @@ void credentials_hide(const struct credentials *credentials, char *text)
 {
 	if (credentials->header)
 		hide(text, strrchr(credentials->header, ' ') + 1);
-	if (credentials->password)
-		hide(text, credentials->password);
+	if (!credentials->login)
+		return;
+	hide(text, strchr(credentials->login, ':') + 1);
+	/* libcurl has encoded the login, and a server may quote the header. */
+	for (char *at = text; (at = strstr(at, "Basic "));) {
+		at += strlen("Basic ");
+		memset(at, '*', strcspn(at, WHITE_SPACE));
+	}
 }
 
 void credentials_release(struct credentials *credentials)
 {
 	free(credentials->header);
-	free(credentials->password);
+	free(credentials->login);
 	*credentials = (struct credentials){};
 }

@@ -77,7 +77,7 @@ int cursor_file_open(struct cursor_file *file, const char *directory)
 
 	if (r < 0)
 		return r == -ENOENT ? 0 : log_error(r, "cannot read %s: %s", path, strerror(-r));
-	if (parse(&file->saved, text + text_mark_length(text), &error) < 0)
+	if (parse(&file->saved, text, &error) < 0)
 		return log_error(
 			-EINVAL,
 			"cannot read the cursor %s: %s; remove it, and say with --since where to go on",

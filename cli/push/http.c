@@ -1,7 +1,6 @@
 #include "cli/push/http.h"
 
 #include <arpa/inet.h>
-#include <ctype.h>
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
 #include <dlfcn.h>
@@ -25,6 +24,7 @@
 	X(easy_setopt)                                                                             \
 	X(easy_perform)                                                                            \
 	X(easy_getinfo)                                                                            \
+	X(easy_escape) \
 	X(easy_strerror)                                                                           \
 	X(slist_append)                                                                            \
 	X(slist_free_all)                                                                          \
@@ -176,6 +176,7 @@ static CURLcode perform(struct http *http, const struct http_request *request)
 		if (request->headers[i])
 			headers = allocated(http->slist_append(headers, request->headers[i]));
 	http->easy_setopt(http->handle, CURLOPT_URL, request->url);
+	http->easy_setopt(http->handle, CURLOPT_USERPWD, request->login);
 	http->easy_setopt(http->handle, CURLOPT_HTTPHEADER, headers);
 	http->easy_setopt(http->handle, CURLOPT_POSTFIELDS, request->body->data);
 	http->easy_setopt(http->handle, CURLOPT_POSTFIELDSIZE_LARGE,
@@ -216,14 +217,10 @@ int http_post(struct http *http, const struct http_request *request, struct http
 	return 0;
 }
 
-char *http_escape(const char *text)
+char *http_escape(struct http *http, const char *text)
 {
-	char *escaped = xcalloc(strlen(text) + 1, 3), *out = escaped;
+	char *escaped = allocated(http->easy_escape(http->handle, text, 0)), *copy = xstrdup(escaped);
 
-	for (; *text; text++)
-		if (isalnum((u8)*text) && isascii(*text))
-			*out++ = *text;
-		else
-			out += sprintf(out, "%%%02X", (u8)*text);
-	return escaped;
+	http->free(escaped);
+	return copy;
 }

@@ -14,6 +14,7 @@ struct http_request {
 	const char *const *headers; /* whole lines; any may be NULL */
 	size_t header_count;
 	const struct buffer *body;
+	const char *login; /* USER:PASSWORD for basic authentication, or NULL */
 };
 
 /* Its text is the connection's, until the next request. */
@@ -42,4 +43,4 @@ int http_post(struct http *http, const struct http_request *request, struct http
 	      struct error *error);
 
 /* Text as a value in a URL's query, to be freed. */
-char *http_escape(const char *text);
+char *http_escape(struct http *http, const char *text);

@@ -63,7 +63,7 @@ int pyroscope_open(struct pyroscope *server, const struct push_options *options)
 		return usage_error("push", "%s", error.text);
 	if (credentials_read(&server->credentials, options->credentials) < 0)
 		return EXIT_USAGE;
-	if (server->credentials.header && !is_private)
+	if ((server->credentials.header || server->credentials.login) && !is_private)
 		return usage_error(
 			"push", "credentials would cross the network in the clear; use https://");
 	if (server->credentials.is_public && options->credentials)
@@ -117,7 +117,7 @@ static struct answer post(struct pyroscope *server, const char *url, const struc
 		server->tenant_header,
 		server->credentials.header,
 	};
-	struct http_request request = { url, headers, ARRAY_SIZE(headers), body };
+	struct http_request request = { url, headers, ARRAY_SIZE(headers), body, server->credentials.login };
 	struct http_reply reply;
 
 	server->retry_after_ns = 0;
@@ -142,7 +142,7 @@ static struct answer post(struct pyroscope *server, const char *url, const struc
 static struct answer post_ingest(struct pyroscope *server, const struct upload *upload)
 {
 	AUTO_FREE char *name = labels_join(&server->options->labels, upload->service, upload->host);
-	AUTO_FREE char *escaped = http_escape(name);
+	AUTO_FREE char *escaped = http_escape(server->http, name);
 	u64 period_ns = upload->period_ns ?: NS_PER_SEC;
 	AUTO_FREE char *url = xasprintf(
 		"%s%s?name=%s&from=%llu&until=%llu&format=pprof&spyName=%s&sampleRate=%llu",

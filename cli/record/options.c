@@ -57,11 +57,11 @@ static int check_history(const struct record_options *options, int argc, char **
 {
 	if (history_check(&options->history, argv[0]))
 		return EXIT_USAGE;
-	if (optind < argc || options->duration_ns != UINT64_MAX || options->rate || options->wall ||
+	if (optind < argc || options->duration_ns != UINT64_MAX || options->rate ||
 	    options->globs.count)
 		return usage_error(
 			argv[0],
-			"--since saves what is already recorded, so it takes no -d, -F, --wall, --count or command");
+			"--since saves what is already recorded, so it takes no -d, -F, --count or command");
 	return OPTIONS_OK;
 }
 
@@ -99,12 +99,24 @@ json_t *record_request(const struct record_options *options)
 			 options->per_thread ? "thread" : "process");
 }
 
+bool record_was_granted(const struct record_options *options, const json_t *reply)
+{
+	const json_t *granted = json_object_get(reply, "granted");
+	const char *value = value_table[options->wall ? VALUE_WALL : VALUE_CPU].name;
+
+	/* The first release does not say, and knows all that can be asked for today. */
+	return !granted || (strcmp(message_string(granted, "value"), value) == 0 &&
+			    message_number(granted, "rate") == options->rate &&
+			    json_is_true(json_object_get(granted, "count")) == (options->globs.count > 0));
+}
+
 struct history_options record_history_options(const struct record_options *options)
 {
 	const struct target_options *target = &options->target;
 	struct history_options history = options->history;
 
 	history.per_thread = options->per_thread;
+	history.wall = options->wall;
 	history.name = target->option == TARGET_OPTION_NAME ? target->text : NULL;
 	history.cgroup = target->option == TARGET_OPTION_CGROUP ? target->text : NULL;
 	history.unit = target->option == TARGET_OPTION_UNIT ? target->text : NULL;

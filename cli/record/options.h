@@ -43,3 +43,6 @@ struct history_options record_history_options(const struct record_options *optio
 
 /* Frees what the options hold. */
 void record_options_release(struct record_options *options);
+
+/* Whether the daemon's reply "started" echoes what record_request() asked for. */
+bool record_was_granted(const struct record_options *options, const json_t *reply);

@@ -37,7 +37,7 @@ static void add_waits_and_calls(const struct view *view, struct summary *summary
 static struct summary summarize(const struct view *view)
 {
 	const struct profile *profile = view->profile;
-	AUTO_NUMBERING struct numbering used = numbering_make(view, false);
+	AUTO_NUMBERING struct numbering used = numbering_make(view, 0);
 	AUTO_FREE u32 *aliases = function_aliases(profile);
 	AUTO_POOL struct pool functions = POOL_OF(u32);
 	AUTO_POOL struct pool threads = POOL_OF(u32);

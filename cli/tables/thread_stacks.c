@@ -36,6 +36,35 @@ static char *list_threads(const struct view *view, const struct thread_stack *pl
 	return (char *)list.data;
 }
 
+static char *describe_lock(const struct view *view, const struct thread_stack *place)
+{
+	const struct profile *profile = view->profile;
+	const struct profile_thread *holder = profile_thread(profile, place->holder);
+	const char *name = name_or_unnamed(profile_string(profile, holder->name));
+	AUTO_FREE char *lock = place->reason == WAIT_GIL ? xstrdup("the GIL")
+		: place->lock ? xasprintf("the lock %s", profile_string(profile, place->lock)) : xstrdup("a lock");
+
+	if (!holder->pid)
+		return xasprintf("%s, held by a thread that you may not see", lock);
+	return xasprintf("%s, held by %s%s (%u)", lock, holder->tid ? "" : "a thread of ", name,
+			 holder->tid ?: holder->pid);
+}
+
+static void print_deadlock(const struct view *view, const thread_stack_list *places,
+			   const struct thread_stack *first)
+{
+	const struct thread_stack *place = first;
+
+	putchar('\n');
+	print_title("Deadlock:");
+	do {
+		AUTO_FREE char *lock = describe_lock(view, place);
+
+		print_line("  %s (%u) waits for %s", name_or_unnamed(thread_name(view, place)), place->tid, lock);
+		place = &places->items[place->holder_place - 1];
+	} while (place != first);
+}
+
 static void print_text(const struct view *view, const struct thread_stack *place, size_t depth)
 {
 	const struct profile *profile = view->profile;
@@ -48,6 +77,11 @@ static void print_text(const struct view *view, const struct thread_stack *place
 		    place->group_size == 1 ? "" : "s", state_name(place->state),
 		    has_reason ? " (" : "", has_reason ? reason_name(place->reason) : "",
 		    has_reason ? ")" : "", threads);
+	if (place->holder) {
+		AUTO_FREE char *lock = describe_lock(view, place);
+
+		print_line("  waiting for %s", lock);
+	}
 	if (!id)
 		puts("  " MARKER_NO_FRAMES);
 	for (size_t i = 0; id && i < depth; i++, id = profile_stack(profile, id)->parent) {
@@ -89,7 +123,35 @@ static void put_json_frame(const struct profile *profile, u32 stack)
 	printf(", \"line\": %s}", frame->line ? number_plain(frame->line).text : "null");
 }
 
-static void print_json(const struct view *view, const struct thread_stack *place, size_t depth)
+static void put_json_lock(const struct view *view, const thread_stack_list *places,
+			  const struct thread_stack *place)
+{
+	const struct profile_thread *holder = profile_thread(view->profile, place->holder);
+	const struct thread_stack *first = place;
+
+	put_member("lock", profile_string(view->profile, place->lock));
+	fputs(", \"holder\": ", stdout);
+	if (place->holder) {
+		printf("{\"tid\": %u, \"pid\": %u", holder->tid, holder->pid);
+		put_member("name", profile_string(view->profile, holder->name));
+		putchar('}');
+	} else {
+		fputs("null", stdout);
+	}
+	while (first < place + place->group_size && !first->deadlock)
+		first++;
+	if (first == place + place->group_size) {
+		fputs(", \"deadlock\": null", stdout);
+		return;
+	}
+	printf(", \"deadlock\": [%u", first->tid);
+	for (place = first; (place = &places->items[place->holder_place - 1]) != first;)
+		printf(", %u", place->tid);
+	putchar(']');
+}
+
+static void print_json(const struct view *view, const thread_stack_list *places,
+		       const struct thread_stack *place, size_t depth)
 {
 	u32 id = place->stack;
 
@@ -97,6 +159,7 @@ static void print_json(const struct view *view, const struct thread_stack *place
 	put_member("process", process_name(view, place));
 	put_member("state", state_name(place->state));
 	put_member("wait_reason", place->state == STATE_BLOCKED ? reason_name(place->reason) : "");
+	put_json_lock(view, places, place);
 	fputs(", \"threads\": [", stdout);
 	for (u32 i = 0; i < place->group_size; i++) {
 		printf("%s{\"tid\": %u, ", i ? ", " : "", place[i].tid);
@@ -133,13 +196,16 @@ void thread_stacks_print(const struct view *view, const thread_stack_list *place
 
 		if (json) {
 			puts(i ? "," : "[");
-			print_json(view, place, depth);
+			print_json(view, places, place, depth);
 			continue;
 		}
 		if (!i || place->pid != place[-1].pid)
 			print_process(view, places, i);
 		print_text(view, place, depth);
 	}
+	for (size_t i = 0; !json && i < places->count; i++)
+		if (places->items[i].deadlock == places->items[i].tid)
+			print_deadlock(view, places, &places->items[i]);
 	if (json)
 		puts(places->count ? "\n]" : "[]");
 }

@@ -85,7 +85,7 @@ static u64 next_event(const struct profile *profile, u64 after_ns)
 	return next_ns;
 }
 
-/* Only a census tells an idle span from one that was not recorded, as between two boots. */
+/* Only a thread scan tells an idle span from one that was not recorded, as between two boots. */
 static u64 skip_gap(struct timeline *timeline, u64 since_ns, u64 length_ns)
 {
 	if (timeline->profile->usage_times.count || !length_ns)

@@ -36,7 +36,7 @@ void player_tick(struct player *player)
 /* The feed goes on meanwhile, and drops what is old. */
 static bool hold(struct player *player)
 {
-	const struct profile *profile = player_timeline(player)->profile;
+	struct profile *profile = player_timeline(player)->profile;
 
 	if (profile && !player->held.profile) {
 		player->held.profile = profile_slice(

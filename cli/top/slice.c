@@ -1,9 +1,8 @@
 #include "cli/top/slice.h"
 
-#include <math.h>
-
 #include "cli/top/thread_table.h"
 #include "lib/profile/access_filter.h"
+#include "lib/profile/time_range.h"
 
 struct slicer {
 	struct profile *from;
@@ -27,36 +26,13 @@ static bool is_within(const struct slicer *slicer, u64 time_ns)
 	return time_ns > slicer->after_ns && time_ns <= slicer->until_ns;
 }
 
-/* Leaves of a wait the part that lies in the range; false if there is none. */
-static bool cut_wait(const struct slicer *slicer, struct profile_sample *wait)
-{
-	u64 begin = MAX(wait->time_ns - MIN(wait->ns, wait->time_ns), slicer->after_ns);
-	u64 end = MIN(wait->time_ns, slicer->until_ns);
-
-	if (end <= begin)
-		return false;
-	if (end < wait->time_ns)
-		sample_set(slicer->from, wait, ATTR_WAKER, 0);
-	wait->count = round(wait->count * (double)(end - begin) / (double)wait->ns);
-	wait->time_ns = end;
-	wait->ns = end - begin;
-	return true;
-}
-
-/* Lost time without a thread is a sum over many. */
-static bool is_point(const struct profile *profile, const struct profile_sample *sample)
-{
-	return sample_state(profile, sample) == STATE_RUNNING || !sample->thread;
-}
-
 static void copy_samples(struct slicer *slicer)
 {
 	for (size_t i = 0; i < slicer->from->samples.count; i++) {
 		struct profile_sample sample = slicer->from->samples.items[i];
 
 		if (slicer->kept[sample.thread] &&
-		    (is_point(slicer->from, &sample) ? is_within(slicer, sample.time_ns)
-						     : cut_wait(slicer, &sample)))
+		    sample_cut(slicer->from, &sample, slicer->after_ns, slicer->until_ns))
 			access_filter_add_sample(slicer->access_filter, sample);
 	}
 }

@@ -163,7 +163,7 @@ static void fill_trends(struct table_model *model, const struct profile *source)
 	for (size_t i = 0; i < source->samples.count; i++) {
 		const struct profile_sample *sample = &source->samples.items[i];
 
-		if (sample_state(profile, sample) != STATE_RUNNING || sample->time_ns > until_ns ||
+		if (sample_state(source, sample) != STATE_RUNNING || sample->time_ns > until_ns ||
 		    until_ns - sample->time_ns >= TREND_STEPS * step_ns)
 			continue;
 
@@ -197,7 +197,7 @@ static u32 count_active_threads(const struct view *view)
 struct table_model *table_model_new(struct timeline *timeline, struct time_range span,
 				    struct table_settings settings)
 {
-	const struct profile *source = timeline_around(timeline, span);
+	struct profile *source = timeline_around(timeline, span);
 	struct profile *slice =
 		profile_slice(source, &(struct slicing){ .range = span, .merge = true });
 	CLEANUP(table_model_freep) struct table_model *model = xcalloc(1, sizeof(*model));
@@ -216,7 +216,7 @@ struct table_model *table_model_new(struct timeline *timeline, struct time_range
 	model->view = view_new(slice, &model->view_options);
 	if (!model->view)
 		return NULL;
-	model->graph = graph_for_table(model->view, NULL);
+	model->graph = graph_for_program(model->view);
 	model->thread_table = thread_table_make(source, span.until_ns);
 	model->active_threads = count_active_threads(model->view);
 	fill_rows(model);

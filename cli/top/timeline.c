@@ -1,6 +1,6 @@
 #include "cli/top/timeline.h"
 
-/* Censuses are not quite regular, and a span may be shorter by this for it. */
+/* Thread scans are not quite regular, and a span may be shorter by this for it. */
 #define SLACK_NS (300 * NS_PER_MS)
 
 #define NEAR_NS (5 * MINUTE_NS)
@@ -12,7 +12,7 @@ void timeline_release(struct timeline *timeline)
 	*timeline = (struct timeline){};
 }
 
-static size_t censuses_until(const struct profile *profile, u64 time_ns)
+static size_t scans_until(const struct profile *profile, u64 time_ns)
 {
 	size_t low = 0, high = profile->usage_times.count;
 
@@ -32,8 +32,8 @@ static u64 within(const struct profile *profile, u64 time_ns)
 	return MIN(MAX(time_ns, profile->start_ns), profile->end_ns);
 }
 
-/* A recording's first census follows its start at once, and stands for it. */
-static size_t opening_censuses(const struct profile *profile)
+/* A recording's first thread scan follows its start at once, and stands for it. */
+static size_t opening_scans(const struct profile *profile)
 {
 	return profile->usage_times.count &&
 	       profile->usage_times.items[0] < profile->start_ns + SLACK_NS;
@@ -42,10 +42,10 @@ static size_t opening_censuses(const struct profile *profile)
 u64 timeline_boundary(const struct timeline *timeline, u64 time_ns)
 {
 	const struct profile *profile = timeline->profile;
-	size_t count = censuses_until(profile, time_ns);
+	size_t count = scans_until(profile, time_ns);
 
 	if (profile->usage_times.count)
-		return within(profile, count > opening_censuses(profile)
+		return within(profile, count > opening_scans(profile)
 					       ? profile->usage_times.items[count - 1]
 					       : 0);
 	time_ns = within(profile, time_ns);
@@ -61,7 +61,7 @@ u64 timeline_end(const struct timeline *timeline)
 u64 timeline_next(const struct timeline *timeline, u64 time_ns)
 {
 	const struct profile *profile = timeline->profile;
-	size_t next = MAX(censuses_until(profile, time_ns), opening_censuses(profile));
+	size_t next = MAX(scans_until(profile, time_ns), opening_scans(profile));
 
 	if (!profile->usage_times.count)
 		return within(profile, timeline_boundary(timeline, time_ns) + NS_PER_SEC);
@@ -92,9 +92,9 @@ u64 timeline_ahead(const struct timeline *timeline, u64 since_ns, u64 length_ns)
 	return timeline_next(timeline, since_ns + length_ns - SLACK_NS);
 }
 
-const struct profile *timeline_around(struct timeline *timeline, struct time_range span)
+struct profile *timeline_around(struct timeline *timeline, struct time_range span)
 {
-	const struct profile *whole = timeline->profile, *near = timeline->near;
+	struct profile *whole = timeline->profile, *near = timeline->near;
 	/* The ends of a profile are taken loosely, so the span keeps clear of those that are cut.
 	 */
 	u64 since_ns = within(whole, span.since_ns - MIN(span.since_ns, MINUTE_NS + SLACK_NS));

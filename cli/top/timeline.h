@@ -1,6 +1,6 @@
 /*
  * A profile with its times, and its boundaries: the moments at which a span may begin or end. They
- * are its censuses, so that the kernel's accounting fits a span exactly, or else whole seconds.
+ * are its thread scans, so that the kernel's accounting fits a span exactly, or else whole seconds.
  */
 #pragma once
 
@@ -35,4 +35,4 @@ struct time_range timeline_span(const struct timeline *timeline, u64 until_ns, u
 u64 timeline_ahead(const struct timeline *timeline, u64 since_ns, u64 length_ns);
 
 /* A profile with all of a span and the minute before, and not much more; until the next call. */
-const struct profile *timeline_around(struct timeline *timeline, struct time_range span);
+struct profile *timeline_around(struct timeline *timeline, struct time_range span);

@@ -12,7 +12,34 @@ static void add_member(struct activity *activity, const struct profile_thread *t
 	activity->threads++;
 }
 
-struct activity *measure_groups(const struct view *view)
+/* The kernel's accounting is by thread, so such groups have only their samples. */
+static struct activity *measure_by_attribute(const struct view *view)
+{
+	const struct profile *profile = view->profile;
+	struct activity *groups = xcalloc(view->groups.count, sizeof(*groups));
+	struct member {
+		u32 group, thread;
+		double load;
+	} *member;
+	AUTO_POOL struct pool members = POOL_KEYED(struct member, load);
+
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+		u32 group = sample_group(view, sample);
+
+		split_add(&groups[group].split, profile, sample);
+		member = pool_get(&members, (u32[]){ group, view->threads[sample->thread].latest });
+		if (sample_state(profile, sample) == STATE_RUNNING)
+			member->load += view_cost(view, sample_weight(sample));
+	}
+	for (u32 id = 0; id < members.count; id++) {
+		member = pool_at(&members, id);
+		add_member(&groups[member->group], profile_thread(profile, member->thread), member->load);
+	}
+	return groups;
+}
+
+static struct activity *measure_by_thread(const struct view *view)
 {
 	const struct profile *profile = view->profile;
 	struct activity *groups = xcalloc(view->groups.count, sizeof(*groups));
@@ -50,4 +77,9 @@ struct activity *measure_groups(const struct view *view)
 		counted[thread->latest] |= thread->selected;
 	}
 	return groups;
+}
+
+struct activity *measure_groups(const struct view *view)
+{
+	return view->groups_by_set ? measure_by_attribute(view) : measure_by_thread(view);
 }

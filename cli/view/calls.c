@@ -103,7 +103,7 @@ static void share_out(struct view *view, const u32 *aliases)
 	for (u32 i = 0; i < profile->calls.count; i++) {
 		const struct profile_calls *calls = pool_at(&profile->calls, i);
 
-		if (calls->count && view->threads[calls->thread].selected)
+		if (calls->count && view->threads[calls->thread].selected && !view->groups_by_set)
 			VECTOR_PUSH(&view->calls,
 				    (struct view_calls){ view->threads[calls->thread].group,
 							 aliases[calls->function],

@@ -21,7 +21,7 @@ static bool name_matches(const struct profile_function *function, const char *na
 			 const char *glob)
 {
 	const char *file =
-		function->kind == FUNCTION_PYTHON && !function->file ? strstr(name, " (") : NULL;
+		kind_is_script(function->kind) && !function->file ? strstr(name, " (") : NULL;
 	AUTO_FREE char *cut = file ? allocated(strndup(name, file - name)) : NULL;
 
 	return glob_matches(glob, cut ?: name);
@@ -217,69 +217,88 @@ int filter_threads(struct view *view)
 	return 0;
 }
 
-int filter_states(struct view *view)
-{
-	struct profile *profile = view->profile;
-	size_t kept = 0;
-
-	if (!view->options->states)
-		return 0;
-	if (!profile_is_wall(profile) && view->options->states != 1U << STATE_RUNNING)
-		return log_error(
-			-ENODATA,
-			"the input has only the time that threads ran; record their waits with \"thprofctl record --wall\"");
-	for (size_t i = 0; i < profile->samples.count; i++)
-		if (state_selected(view->options,
-				   sample_state(profile, &profile->samples.items[i])))
-			profile->samples.items[kept++] = profile->samples.items[i];
-	profile->samples.count = kept;
-	return 0;
-}
-
 /* For each stack whether it has a function that matches, to be freed. */
-static bool *find_focused(const struct profile *profile, const glob_list *globs)
+static bool *find_matching(const struct profile *profile, const glob_list *globs)
 {
 	AUTO_FREE bool *matches = xcalloc(profile->functions.count, sizeof(bool));
-	bool *focused = xcalloc(profile->stacks.count, sizeof(bool));
+	bool *found = xcalloc(profile->stacks.count, sizeof(bool));
 
 	for (u32 id = 1; id < profile->functions.count; id++)
 		matches[id] = function_matches_any(profile, id, globs);
 	for (u32 id = 1; id < profile->stacks.count; id++)
-		focused[id] = focused[profile_stack(profile, id)->parent] ||
+		found[id] = found[profile_stack(profile, id)->parent] ||
 			      matches[stack_function(profile, id)];
-	return focused;
+	return found;
 }
 
-bool *samples_may_pass(const struct profile *profile, const struct view_options *options)
+static bool attributes_pass(const struct profile *profile, const struct view_options *options,
+			    const struct attribute_set *set)
 {
-	/* --focus can match frames that --lines has yet to add. */
-	AUTO_FREE bool *focused = options->focus.count && !options->lines
-					  ? find_focused(profile, &options->focus)
-					  : NULL;
+	u32 state = set->values[ATTR_STATE], reason = set->values[ATTR_REASON];
+	bool has_reason = state == STATE_BLOCKED || reason;
+
+	/* Folded text gets its states only when it has been read. */
+	return (!profile_is_wall(profile) || state_selected(options, state)) &&
+	       (!options->reasons || (has_reason && options->reasons >> reason & 1)) &&
+	       passes_ids(&options->cpus, set->values[ATTR_CPU] - 1);
+}
+
+static bool *find_passing(const struct profile *profile, const struct view_options *options,
+			  bool by_thread, bool by_stack)
+{
+	AUTO_FREE bool *focused =
+		by_stack && options->focus.count ? find_matching(profile, &options->focus) : NULL;
+	AUTO_FREE bool *excluded =
+		by_stack && options->exclude.count ? find_matching(profile, &options->exclude) : NULL;
 	AUTO_FREE bool *threads = xcalloc(profile->threads.count, sizeof(bool));
 	bool *passes = xcalloc(profile->samples.count, sizeof(bool));
 
 	for (u32 id = 0; id < profile->threads.count; id++)
-		threads[id] = thread_passes(options, profile, id);
+		threads[id] = !by_thread || thread_passes(options, profile, id);
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
 
 		passes[i] = threads[sample->thread] && (!focused || focused[sample->stack]) &&
-			    (!profile_is_wall(profile) ||
-			     state_selected(options, sample_state(profile, sample)));
+			    (!excluded || !excluded[sample->stack]) &&
+			    attributes_pass(profile, options, profile_attributes(profile, sample->attributes));
 	}
 	return passes;
 }
 
-static void keep_focused(struct profile *profile, const glob_list *globs)
+bool *samples_may_pass(const struct profile *profile, const struct view_options *options)
 {
-	AUTO_FREE bool *focused = find_focused(profile, globs);
+	/* A glob can match frames that --lines has yet to add. */
+	return find_passing(profile, options, true, !options->lines);
+}
+
+bool *samples_passing(const struct profile *profile, const struct view_options *options)
+{
+	return find_passing(profile, options, true, true);
+}
+
+void samples_keep(struct profile *profile, const bool *wanted)
+{
 	size_t kept = 0;
 
 	for (size_t i = 0; i < profile->samples.count; i++)
-		if (focused[profile->samples.items[i].stack])
+		if (wanted[i])
 			profile->samples.items[kept++] = profile->samples.items[i];
 	profile->samples.count = kept;
+}
+
+int filter_check(const struct view *view)
+{
+	const struct view_options *options = view->options;
+	const struct profile *profile = view->profile;
+
+	if (!profile_is_wall(profile) && (options->reasons || options->states & ~(1U << STATE_RUNNING)))
+		return log_error(-ENODATA, "the input has only the time that threads ran; %s",
+				 view_way_to_waits(view));
+	if (options->reasons && !profile->start_ns)
+		return log_error(-ENODATA, "--reason needs a recording: folded text does not say what a wait was for");
+	if (needs_cpus(options) && profile->samples.count && !(attributes_in_use(profile) & ATTRIBUTE_BIT(ATTR_CPU)))
+		return log_error(-ENODATA, "the input does not say on which CPU a sample was taken");
+	return 0;
 }
 
 typedef bool function_test(const struct profile *profile, const struct profile_function *function);
@@ -289,9 +308,9 @@ static bool is_kernel(UNUSED const struct profile *profile, const struct profile
 	return function->kind == FUNCTION_KERNEL;
 }
 
-static bool is_python(UNUSED const struct profile *profile, const struct profile_function *function)
+static bool is_script(UNUSED const struct profile *profile, const struct profile_function *function)
 {
-	return function->kind == FUNCTION_PYTHON;
+	return kind_is_script(function->kind);
 }
 
 /* A static interpreter's entry point stays, so that a whole stack begins like any other. */
@@ -337,22 +356,30 @@ static bool has_interpreter(const struct profile *profile)
 }
 
 bool function_is_hidden(const struct profile *profile, const struct view_options *options, u32 id,
-			bool has_python)
+			bool has_script)
 {
 	const struct profile_function *function = profile_function(profile, id);
 
 	return (options->user_only && is_kernel(profile, function)) ||
-	       (has_python && !options->interpreter && is_interpreter(profile, function));
+	       (has_script && !options->interpreter && is_interpreter(profile, function));
 }
 
-void filter_stacks(struct view *view)
+void hide_frames(struct view *view)
 {
-	if (view->options->focus.count)
-		keep_focused(view->profile, &view->options->focus);
-	/* Probes are known by their kernel frames. */
-	view->in_probe = calls_find_probes(view->profile);
 	if (view->options->user_only)
 		drop_frames(view->profile, is_kernel, is_kernel);
 	if (!view->options->interpreter && has_interpreter(view->profile))
-		drop_frames(view->profile, is_interpreter, is_python);
+		drop_frames(view->profile, is_interpreter, is_script);
+}
+
+void filter_samples(struct view *view)
+{
+	if (filters_samples(view->options)) {
+		AUTO_FREE bool *passes = find_passing(view->profile, view->options, false, true);
+
+		samples_keep(view->profile, passes);
+	}
+	/* Probes are known by their kernel frames. */
+	view->in_probe = calls_find_probes(view->profile);
+	hide_frames(view);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "cli/view/library.h"
 #include "cli/view/names.h"
 #include "cli/view/waits.h"
 
@@ -26,7 +27,7 @@ u32 *function_aliases(const struct profile *profile)
 	for (u32 id = 0; id < profile->functions.count; id++) {
 		struct profile_function key = *profile_function(profile, id);
 
-		if (key.kind != FUNCTION_PYTHON)
+		if (!kind_is_script(key.kind))
 			key.file = key.line = 0;
 		aliases[id] = pool_intern(&identities, &key);
 
@@ -126,6 +127,17 @@ struct graph *graph_for_table(const struct view *view, u32 *aliases)
 
 	if (profile_is_wall(view->profile))
 		graph->owners = stack_owners(view->profile);
+	return graph;
+}
+
+struct graph *graph_for_program(const struct view *view)
+{
+	struct graph *graph = graph_for_table(view, NULL);
+	AUTO_FREE u32 *own = graph->owners ? stacks_without_library(view->profile) : NULL;
+
+	for (u32 id = 1; own && id < view->profile->stacks.count; id++)
+		if (own[id] && stack_state(view->profile, id) != STATE_RUNNING)
+			graph->owners[id] = own[id];
 	return graph;
 }
 

@@ -52,6 +52,9 @@ struct graph *graph_new(const struct view *view, u32 *aliases);
 /* The same for a table, where a wait is the own time of the function that waited. */
 struct graph *graph_for_table(const struct view *view, u32 *aliases);
 
+/* The same, where that is the last function of the program, outside the C library. */
+struct graph *graph_for_program(const struct view *view);
+
 /* Frees a graph, or NULL. */
 void graph_free(struct graph *graph);
 DEFINE_CLEANUP(struct graph, graph_free)

@@ -156,8 +156,9 @@ static int compare_groups(const void *left, const void *right, void *context)
 {
 	const struct view_group *a = left, *b = right;
 	const struct view *view = context;
-	int order = COMPARE(view_cost(view, b->total), view_cost(view, a->total));
+	int order = view->options->leads_with_work ? COMPARE(b->running_ns, a->running_ns) : 0;
 
+	order = order ?: COMPARE(view_cost(view, b->total), view_cost(view, a->total));
 	if (!order)
 		order = strverscmp(profile_string(view->profile, a->process_label),
 				   profile_string(view->profile, b->process_label));
@@ -166,37 +167,71 @@ static int compare_groups(const void *left, const void *right, void *context)
 				     profile_string(view->profile, b->thread_label));
 }
 
+static u32 add_group(struct view *view, struct pool *keys, struct view_group group)
+{
+	u32 id = pool_intern(keys, &(u64){ group_key(&group) });
+
+	if (id == view->groups.count)
+		VECTOR_PUSH(&view->groups, group);
+	return id;
+}
+
+static void group_by_thread(struct view *view, struct pool *keys)
+{
+	const struct profile *profile = view->profile;
+
+	view->threads[0].selected = false;
+	for (size_t i = 0; i < profile->samples.count; i++)
+		view->threads[0].selected |= !profile->samples.items[i].thread;
+	for (u32 id = 0; id < profile->threads.count; id++)
+		if (view->threads[id].selected)
+			view->threads[id].group = add_group(view, keys, describe_group(view, id));
+}
+
+/* For an attribute that is a number: "cpu 3", and "[no cpu]" for the samples without one. */
+static void group_by_attribute(struct view *view, struct pool *keys, enum attribute attribute)
+{
+	struct profile *profile = view->profile;
+	const char *name = attribute_table[attribute].name;
+	u32 *groups = view->groups_by_set = xcalloc(profile->attribute_sets.count, sizeof(u32));
+	AUTO_FREE bool *is_known = xcalloc(profile->attribute_sets.count, sizeof(bool));
+
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		u32 set = profile->samples.items[i].attributes;
+		u32 value = profile_attributes(profile, set)->values[attribute];
+
+		if (is_known[set])
+			continue;
+
+		AUTO_FREE char *label = value ? xasprintf("%s %u", name, value - 1) : xasprintf("[no %s]", name);
+
+		groups[set] = add_group(view, keys, (struct view_group){ .process_label = profile_add_string(profile, label) });
+		is_known[set] = true;
+	}
+}
+
 /* Creates the groups in their final order, each with its total and its number of samples. */
 static void create_groups(struct view *view)
 {
 	const struct profile *profile = view->profile;
 	AUTO_POOL struct pool keys = POOL_OF(u64);
-	bool unknown_thread = false;
-
-	for (size_t i = 0; i < profile->samples.count; i++)
-		unknown_thread |= !profile->samples.items[i].thread;
-	view->threads[0].selected = unknown_thread;
 
 	view->groups.count = 0;
-	for (u32 id = 0; id < profile->threads.count; id++) {
-		if (!view->threads[id].selected)
-			continue;
-
-		struct view_group group = describe_group(view, id);
-
-		view->threads[id].group = pool_intern(&keys, &(u64){ group_key(&group) });
-		if (view->threads[id].group == view->groups.count)
-			VECTOR_PUSH(&view->groups, group);
-	}
 	view->total = (struct weight){};
+	free(TAKE_PTR(view->groups_by_set));
+	if (view->grouping == GROUP_CPU)
+		group_by_attribute(view, &keys, ATTR_CPU);
+	else
+		group_by_thread(view, &keys);
 	if (!view->groups.count)
 		return;
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
-		struct view_group *group = &view->groups.items[view->threads[sample->thread].group];
+		struct view_group *group = &view->groups.items[sample_group(view, sample)];
 
 		weight_add(&group->total, sample_weight(sample));
 		weight_add(&view->total, sample_weight(sample));
+		group->running_ns += sample_state(profile, sample) == STATE_RUNNING ? (double)sample->ns : 0;
 		group->cell_count++;
 	}
 
@@ -206,7 +241,9 @@ static void create_groups(struct view *view)
 		view);
 	for (u32 i = 0; i < view->groups.count; i++)
 		place[pool_find(&keys, &(u64){ group_key(&view->groups.items[i]) })] = i;
-	for (u32 id = 0; id < profile->threads.count; id++)
+	for (u32 id = 0; view->groups_by_set && id < profile->attribute_sets.count; id++)
+		view->groups_by_set[id] = place[view->groups_by_set[id]];
+	for (u32 id = 0; !view->groups_by_set && id < profile->threads.count; id++)
 		if (view->threads[id].selected)
 			view->threads[id].group = place[view->threads[id].group];
 }
@@ -252,7 +289,7 @@ void view_regroup(struct view *view, enum grouping grouping)
 	}
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
-		struct view_group *group = &view->groups.items[view->threads[sample->thread].group];
+		struct view_group *group = &view->groups.items[sample_group(view, sample)];
 
 		group->cells[group->cell_count++] = (struct view_cell){
 			.stack = sample->stack,

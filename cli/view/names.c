@@ -5,22 +5,14 @@
 #include "lib/base/demangle.h"
 #include "lib/base/text.h"
 
-static const struct {
-	const char *name, *suffix;
-} kinds[FUNCTION_KINDS] = {
-	[FUNCTION_NATIVE] = { "native", "" },	    [FUNCTION_KERNEL] = { "kernel", "_[k]" },
-	[FUNCTION_INLINED] = { "inlined", "_[i]" }, [FUNCTION_JIT] = { "jit", "_[j]" },
-	[FUNCTION_PYTHON] = { "python", "" },	    [FUNCTION_MARKER] = { "marker", "" },
-};
-
 const char *kind_name(u32 kind)
 {
-	return kinds[kind].name;
+	return function_kinds[kind].name;
 }
 
 const char *kind_suffix(u32 kind)
 {
-	return kinds[kind].suffix;
+	return function_kinds[kind].suffix;
 }
 
 static const char *name_of(const struct profile *profile, u32 function)
@@ -36,7 +28,7 @@ static char *label_at_line(const struct profile *profile, u32 id, const char *na
 
 	if (*file && line)
 		return xasprintf("%s (%s:%u)%s", name, file, line, suffix);
-	if (*file && function->kind == FUNCTION_PYTHON)
+	if (*file && kind_is_script(function->kind))
 		return xasprintf("%s (%s)", name, file);
 	return xasprintf("%s%s", name, suffix);
 }
@@ -50,7 +42,7 @@ char *function_bare_name(const struct profile *profile, u32 function)
 {
 	const char *name = name_of(profile, function);
 
-	if (profile_function(profile, function)->kind != FUNCTION_PYTHON)
+	if (!kind_is_script(profile_function(profile, function)->kind))
 		return allocated(strndup(name, length_without_clone(name)));
 
 	/* No class has a blank in its name. From folded text, the file follows one. */

@@ -1,5 +1,7 @@
 #include "cli/view/numbering.h"
 
+#include "lib/profile/references.h"
+
 static void number_marked(u32 *marks, u32 count)
 {
 	for (u32 id = 0, next = 1; id < count; id++)
@@ -7,7 +9,7 @@ static void number_marked(u32 *marks, u32 count)
 			marks[id] = next++;
 }
 
-struct numbering numbering_make(const struct view *view, bool fill_empty)
+struct numbering numbering_make(const struct view *view, unsigned int flags)
 {
 	const struct profile *profile = view->profile;
 	struct numbering used = {
@@ -19,7 +21,9 @@ struct numbering numbering_make(const struct view *view, bool fill_empty)
 
 	for (size_t i = 0; i < profile->samples.count; i++)
 		used.stacks[profile->samples.items[i].stack] = 1;
-	used.stacks[view->no_frames] |= fill_empty && used.stacks[0];
+	if (flags & NUMBER_ATTRIBUTES)
+		attributes_mark(profile, ATTRIBUTE_STACK, used.stacks);
+	used.stacks[view->no_frames] |= flags & NUMBER_NO_FRAMES && used.stacks[0];
 	for (u32 id = profile->stacks.count - 1; id > 0; id--) {
 		if (!used.stacks[id])
 			continue;

@@ -8,8 +8,12 @@ struct numbering {
 	u32 *stacks, *frames, *functions, *modules;
 };
 
-/* With `fill_empty`, a sample without frames uses the stack view->no_frames. */
-struct numbering numbering_make(const struct view *view, bool fill_empty);
+enum numbering_flag {
+	NUMBER_NO_FRAMES = 1 << 0,  /* a sample without frames uses the stack view->no_frames */
+	NUMBER_ATTRIBUTES = 1 << 1, /* the stacks in attributes are used too */
+};
+
+struct numbering numbering_make(const struct view *view, unsigned int flags);
 
 /* Numbers the functions and modules anew, with those whose calls were counted. */
 void numbering_add_counted(struct numbering *used, const struct profile *profile);

@@ -17,6 +17,7 @@ const char *const grouping_names[] = {
 	[GROUP_THREAD] = "thread",
 	[GROUP_NAME] = "name",
 	[GROUP_POOL] = "pool",
+	[GROUP_CPU] = "cpu",
 	NULL,
 };
 
@@ -42,9 +43,11 @@ void view_options_release(struct view_options *options)
 	free(options->tids.items);
 	free(options->threads.items);
 	free(options->focus.items);
+	free(options->exclude.items);
+	free(options->cpus.items);
 }
 
-static int take_ids(UNUSED const struct option_spec *option, void *ids, const char *value,
+static int take_ids(const struct option_spec *option, void *ids, const char *value,
 		    UNUSED struct error *error)
 {
 	AUTO_FREE char *copy = xstrdup(value);
@@ -52,7 +55,7 @@ static int take_ids(UNUSED const struct option_spec *option, void *ids, const ch
 	for (char *rest = copy; rest;) {
 		u64 id;
 
-		if (parse_number(strsep(&rest, ","), 1, INT32_MAX, &id) < 0)
+		if (parse_number(strsep(&rest, ","), option->min, INT32_MAX, &id) < 0)
 			return -EINVAL;
 		VECTOR_PUSH((id_list *)ids, id);
 	}
@@ -105,7 +108,7 @@ int option_rows(UNUSED const struct option_spec *option, void *field, const char
 #define VIEW(member, parser) INTO(struct view_options, member, parser)
 #define HISTORY(member) VIEW(history.member, option_text), .flags = OPTION_ONCE | OPTION_NOT_EMPTY
 #define IDS(member)                                                                                \
-	VIEW(member, take_ids), .flags = OPTION_REPEATS, .takes = "ids such as 812 or 812,815"
+	VIEW(member, take_ids), .min = 1, .flags = OPTION_REPEATS, .takes = "ids such as 812 or 812,815"
 
 const struct option_spec view_input_options[] = {
 	{ "input", "FILE",
@@ -126,6 +129,8 @@ const struct option_spec view_shared_options[] = {
 	  .complete = COMPLETE_DIRECTORY },
 	{ "unit-name", "UNIT", "of the history, only this systemd unit", HISTORY(unit),
 	  .complete = COMPLETE_UNIT },
+	{ "wall", NULL, "of the history, also the time that threads waited",
+	  VIEW(history.wall, option_flag) },
 	SOCKET_OPTION(struct view_options, history.socket),
 	{ "period", "TIME", "what one count of folded text stands for, such as 10ms",
 	  VIEW(period_ns, option_duration), .min = 1, .takes = "a time such as 10ms" },
@@ -135,13 +140,20 @@ const struct option_spec view_shared_options[] = {
 	  VIEW(threads, option_texts), .flags = OPTION_REPEATS },
 	{ "focus", "GLOB", "only stacks with a matching function; may be repeated",
 	  VIEW(focus, option_texts), .flags = OPTION_REPEATS },
+	{ "exclude", "GLOB", "drop stacks with a matching function; may be repeated",
+	  VIEW(exclude, option_texts), .flags = OPTION_REPEATS },
+	{ "cpu", "N[,N]", "only the time that threads ran on these CPUs", VIEW(cpus, take_ids),
+	  .flags = OPTION_REPEATS, .takes = "numbers of CPUs such as 0 or 2,3" },
 	{ "state", "S[,S]", "of --wall: only running, runnable, blocked or unknown time",
 	  VIEW(states, option_choice_set), .choices = state_names, .flags = OPTION_REPEATS },
+	{ "reason", "R[,R]", "of --wall: only the waits for these, such as lock or disk",
+	  VIEW(reasons, option_choice_set), .choices = reason_names, .flags = OPTION_REPEATS },
+	{ "active", NULL, "of --wall: drop the waits for work", VIEW(active, option_flag) },
 	{ "user-only", NULL, "leave out kernel frames; their time goes to the caller",
 	  VIEW(user_only, option_flag) },
-	{ "interpreter", NULL, "keep the interpreter's own C functions in Python stacks",
+	{ "interpreter", NULL, "keep an interpreter's own C functions among a script's frames",
 	  VIEW(interpreter, option_flag) },
-	{ "by", "GROUP", "group by thread, name, pool or process", PARSED_BY(take_grouping),
+	{ "by", "GROUP", "group by thread, name, pool, process or cpu", PARSED_BY(take_grouping),
 	  .choices = grouping_names },
 	{ "per-thread", NULL, "the same as --by thread", PARSED_BY(take_grouping) },
 	{ "lines", NULL, "add source lines and inlined functions from debug files",
@@ -164,6 +176,8 @@ int view_check_source(const char *name, const struct view_options *options)
 		return usage_error(
 			name,
 			"--name, --cgroup and --unit-name select from the history, and need --since");
+	if (!history->since && history->wall)
+		return usage_error(name, "--wall adds waits to the history, and needs --since; a recording has them if it was made with --wall");
 	return history_check(history, name);
 }
 

@@ -29,16 +29,20 @@ enum stack_use {
 typedef VECTOR(u32) id_list;
 typedef text_list glob_list;
 
+struct view;
+
 /* All zero is the default. */
 struct view_options {
 	const char *input;
 	struct history_options history; /* in place of the input, if it has a start */
 	u64 period_ns;			/* what a count stands for, in input that has no times */
 
-	id_list pids, tids;
-	glob_list threads, focus;
+	id_list pids, tids, cpus;
+	glob_list threads, focus, exclude;
 	bool user_only, interpreter;
-	u32 states; /* a bit for each enum thread_state; 0 for all */
+	bool active; /* waits for work are dropped */
+	u32 states;  /* a bit for each enum thread_state; 0 for all */
+	u32 reasons; /* likewise for each enum wait_reason */
 
 	bool has_grouping;
 	enum grouping grouping;
@@ -49,6 +53,14 @@ struct view_options {
 	enum unit unit;
 
 	/* These are set by the command, for what it is going to write. */
+	/*
+	 * For what needs all threads' waits, such as following one to its cause. It sees the view
+	 * before its filters, and returns 0 or a logged negative errno.
+	 */
+	int (*analyse)(struct view *view);
+	void *analysis;		 /* for its result */
+	const char *analysed_by; /* the command or option, for messages */
+	bool leads_with_work;	 /* groups are ordered by their running time first */
 	bool keep_times; /* samples stay apart, each with its time */
 	enum naming naming;
 	bool needs_ns;	      /* input that has no times gets an assumed period, with a warning */
@@ -67,6 +79,18 @@ struct view_options {
 static inline bool state_selected(const struct view_options *options, u32 state)
 {
 	return !options->states || options->states >> state & 1;
+}
+
+/* Whether a filter may drop some of a thread's samples and keep others. */
+static inline bool filters_samples(const struct view_options *options)
+{
+	return options->states || options->reasons || options->active || options->cpus.count ||
+	       options->focus.count || options->exclude.count;
+}
+
+static inline bool needs_cpus(const struct view_options *options)
+{
+	return options->cpus.count || (options->has_grouping && options->grouping == GROUP_CPU);
 }
 
 /* Frees the lists. */

@@ -10,6 +10,7 @@
 #include "cli/view/calls.h"
 #include "cli/view/filter.h"
 #include "cli/view/groups.h"
+#include "cli/view/idle/idle.h"
 #include "cli/view/names.h"
 #include "cli/view/shrink.h"
 #include "cli/view/tree.h"
@@ -120,30 +121,30 @@ static int settle_times(struct view *view)
 	return 0;
 }
 
-/* Whether there are Python frames, and no stack that has one has any of the interpreter's. */
+/* Whether there are script frames, and no stack that has one has any of the interpreter's. */
 static bool lacks_interpreter(const struct profile *profile)
 {
 	enum {
-		PYTHON = 1,
+		SCRIPT = 1,
 		INTERPRETER = 2
 	};
 	AUTO_FREE u8 *kinds = xcalloc(profile->stacks.count, 1);
 	const struct view_options hiding = {};
-	bool has_python = false;
+	bool has_script = false;
 
 	for (u32 id = 1; id < profile->stacks.count; id++) {
 		u32 function = stack_function(profile, id);
 
 		kinds[id] = kinds[profile_stack(profile, id)->parent];
-		if (profile_function(profile, function)->kind == FUNCTION_PYTHON)
-			kinds[id] |= PYTHON;
+		if (kind_is_script(profile_function(profile, function)->kind))
+			kinds[id] |= SCRIPT;
 		else if (function_is_hidden(profile, &hiding, function, true))
 			kinds[id] |= INTERPRETER;
-		if (kinds[id] == (PYTHON | INTERPRETER))
+		if (kinds[id] == (SCRIPT | INTERPRETER))
 			return false;
-		has_python |= kinds[id] & PYTHON;
+		has_script |= kinds[id] & SCRIPT;
 	}
-	return has_python;
+	return has_script;
 }
 
 /* Each remainder is carried on to the next sample, so that the total stays right. */
@@ -166,6 +167,32 @@ static void round_counts(struct profile *profile)
 		log_warning("this format has whole counts only, so fractions were rounded");
 }
 
+const char *view_way_to_waits(const struct view *view)
+{
+	return view->options->history.since ? "--wall adds the history's waits"
+					    : "record their waits with \"thprofctl record --wall\"";
+}
+
+static bool needs_all_waits(const struct view_options *options)
+{
+	return options->active || options->analyse;
+}
+
+static int analyse_waits(struct view *view)
+{
+	const struct view_options *options = view->options;
+	int r = require_timed_waits(view, options->analysed_by ?: "--active");
+
+	if (r < 0)
+		return r;
+	if (options->lines)
+		lines_add(view->profile);
+	if (options->analyse)
+		return options->analyse(view);
+	drop_idle_waits(view);
+	return 0;
+}
+
 struct view *view_new(struct profile *profile, const struct view_options *options)
 {
 	CLEANUP(view_freep) struct view *view = xcalloc(1, sizeof(*view));
@@ -180,17 +207,18 @@ struct view *view_new(struct profile *profile, const struct view_options *option
 	if (options->interpreter && !options->quiet && profile->start_ns &&
 	    lacks_interpreter(profile))
 		log_warning(
-			"the input has no frames of the interpreter among Python's; export it with --interpreter to keep them");
+			"the input has no frames of the interpreter among the script's; export it with --interpreter to keep them");
 	calls_warn(profile);
 	waits_from_markers(profile);
 	if (!options->quiet)
 		check_against_kernel(view);
 	threads_identify(view);
-	if (settle_times(view) < 0 || filter_threads(view) < 0 || filter_states(view) < 0)
+	if (settle_times(view) < 0 || filter_check(view) < 0 ||
+	    (needs_all_waits(options) && analyse_waits(view) < 0) || filter_threads(view) < 0)
 		return NULL;
-	if (options->lines)
+	if (options->lines && !needs_all_waits(options))
 		lines_add(profile);
-	filter_stacks(view);
+	filter_samples(view);
 	if (calls_prepare(view) < 0)
 		return NULL;
 	if (options->whole_counts)
@@ -206,10 +234,14 @@ static int load_history(const struct view_options *options, struct profile *prof
 {
 	struct history_options history = options->history;
 
-	history.pids = options->pids.items;
-	history.pid_count = options->pids.count;
-	history.tids = options->tids.items;
-	history.tid_count = options->tids.count;
+	history.wall |= needs_all_waits(options);
+	/* The cause of a wait may be in any thread. */
+	if (!needs_all_waits(options)) {
+		history.pids = options->pids.items;
+		history.pid_count = options->pids.count;
+		history.tids = options->tids.items;
+		history.tid_count = options->tids.count;
+	}
 	return history_fetch(&history, profile, NULL, NULL);
 }
 
@@ -218,10 +250,12 @@ struct view *view_open(const struct view_options *options)
 	const char *path = options->history.since ? "the history" : options->input ?: VIEW_DEFAULT_INPUT;
 	CLEANUP(profile_freep) struct profile *profile = profile_new();
 	AUTO_SHRINKER struct shrinker shrinker = {};
+	const struct view_options unfiltered = { .keep_times = true, .interpreter = true };
 
-	profile->merge_samples = !options->keep_times;
+	profile->merge_samples = !options->keep_times && !needs_all_waits(options);
+	profile->kept_details = needs_all_waits(options) ? ALL_ATTRIBUTES : needs_cpus(options) ? ATTRIBUTE_BIT(ATTR_CPU) : 0;
 	profile->count_stacks = options->count_stacks;
-	shrinker_attach(&shrinker, profile, options, &default_shrink_limits);
+	shrinker_attach(&shrinker, profile, needs_all_waits(options) ? &unfiltered : options, &default_shrink_limits);
 	if ((options->history.since ? load_history(options, profile) : input_load(path, profile)) <
 	    0)
 		return NULL;
@@ -247,6 +281,7 @@ void view_free(struct view *view)
 		return;
 	profile_free(view->profile);
 	free(view->threads);
+	free(view->groups_by_set);
 	free(view->groups.items);
 	free(view->cells);
 	pool_release(&view->counted);

@@ -90,6 +90,7 @@ struct view_group {
 	u32 process_label, thread_label;
 	u32 thread; /* one of its profile_threads; grouped by thread, the one that names it */
 	struct weight total;
+	double running_ns;
 	struct view_cell *cells;
 	size_t cell_count;
 	const struct view_calls *calls;
@@ -108,6 +109,8 @@ struct view {
 	u32 no_frames;	    /* the stack of MARKER_NO_FRAMES */
 	struct weight total;
 	struct view_thread *threads;
+	/* If it is grouped by an attribute: the group of each set. Threads are then in none. */
+	u32 *groups_by_set;
 	/* The heaviest first. Those without samples have no cells, unless empty ones are kept. */
 	VECTOR(struct view_group) groups;
 	struct view_cell *cells;
@@ -136,6 +139,14 @@ DEFINE_CLEANUP(struct view, view_free)
 
 /* Adds a clause, which it frees, to a notice. Either may be NULL. */
 void notice_append(char **notice, char *clause);
+
+/* What to tell a user who has asked for waits that the input lacks. */
+const char *view_way_to_waits(const struct view *view);
+
+static inline u32 sample_group(const struct view *view, const struct profile_sample *sample)
+{
+	return view->groups_by_set ? view->groups_by_set[sample->attributes] : view->threads[sample->thread].group;
+}
 
 /* Groups the samples anew. */
 void view_regroup(struct view *view, enum grouping grouping);

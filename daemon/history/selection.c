@@ -99,12 +99,6 @@ static bool wants_cgroup(const struct selection *selection, const char *cgroup)
 	       (!selection->unit || is_in_unit(selection, path));
 }
 
-bool selection_wants_every_thread(const struct selection *selection)
-{
-	return !selection->viewer && !selection->pids.count && !selection->tids.count &&
-	       !selection->name && !selection->cgroup && !selection->unit;
-}
-
 bool selection_wants(const struct selection *selection, const struct profile *profile, u32 id)
 {
 	const struct profile_thread *thread = profile_thread(profile, id);

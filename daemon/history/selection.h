@@ -22,8 +22,5 @@ int selection_parse(struct selection *selection, const json_t *message, struct e
 /* Frees what it holds. */
 void selection_release(struct selection *selection);
 
-/* Whether it has only a range, and is for someone who may see everything. */
-bool selection_wants_every_thread(const struct selection *selection);
-
 /* Whether it wants one of a profile's threads. */
 bool selection_wants(const struct selection *selection, const struct profile *profile, u32 thread);

@@ -5,7 +5,6 @@
 
 #include "lib/encoding/decoder.h"
 #include "lib/encoding/encoder.h"
-#include "lib/encoding/relay.h"
 #include "lib/profile/access_filter.h"
 
 /* A sample that had to wait for its binary, or for a stalled daemon, lies in a later segment. */
@@ -13,8 +12,6 @@
 
 /* Well above what the daemon writes into one. */
 #define MAX_SEGMENT_MEMORY (256 * MIB)
-
-#define MAX_RELAYED_BYTES (32 * MIB)
 
 /* So many are encoded at a time, while they are still in the CPU's cache. */
 #define SAMPLES_PER_FLUSH 8192
@@ -162,7 +159,7 @@ static int read_segment(struct reading *reading, int fd, struct error *error)
 	return 0;
 }
 
-static int decode_segment(struct slice *slice, const struct segment *segment, int fd,
+int slice_add(struct slice *slice, const struct segment *segment, int fd,
 			  struct buffer *out, struct error *error)
 {
 	CLEANUP(reading_release)
@@ -185,69 +182,6 @@ static int decode_segment(struct slice *slice, const struct segment *segment, in
 
 	flush(&reading);
 	return r;
-}
-
-/* A relay sends the stacks of all a segment's samples, which pays if most of them are wanted. */
-static bool wants_most_of(const struct selection *selection, const struct segment *segment)
-{
-	u64 middle_ns = segment->from_ns + (segment->until_ns - segment->from_ns) / 2;
-	u64 overlap_ns = MIN(segment->until_ns, selection->until_ns) -
-			 MAX(segment->from_ns, selection->since_ns);
-
-	return selection_wants_every_thread(selection) && selection->since_ns <= middle_ns &&
-	       middle_ns < selection->until_ns && overlap_ns >= middle_ns - segment->from_ns;
-}
-
-static bool relay_file(const struct slice *slice, struct relay *relay, int fd, struct buffer *out)
-{
-	CLEANUP(chunk_reader_release) struct chunk_reader reader = {};
-	struct chunk chunk;
-	struct error error;
-
-	while (!is_past_the_range(slice, relay->reached_ns)) {
-		int r = chunk_reader_next(&reader, &chunk, &error);
-		ssize_t got = r ? 1 : chunk_reader_fill(&reader, fd);
-
-		if (got == 0)
-			return reader.offset && !reader.input.size;
-		if (r < 0 || got < 0 || (r && !relay_add(relay, &chunk, out)) ||
-		    out->size > MAX_RELAYED_BYTES)
-			return false;
-	}
-	return true;
-}
-
-/* False, with nothing added, if the segment has to be decoded: as a rule, since it is damaged. */
-static bool relay_segment(struct slice *slice, const struct segment *segment, int fd,
-			  struct buffer *out)
-{
-	CLEANUP(relay_release)
-	struct relay relay = {
-		.shift_ns = segment->shift_ns,
-		.since_ns = slice->selection.since_ns,
-		.until_ns = slice->selection.until_ns,
-	};
-	size_t before = out->size;
-	bool is_relayed = relay_file(slice, &relay, fd, out);
-
-	if (!is_relayed || !relay.samples) {
-		out->size = before;
-		return is_relayed;
-	}
-	slice->samples += relay.samples;
-	slice->period_ns = relay.period_ns;
-	memcpy(slice->host, relay.host, sizeof(slice->host));
-	return true;
-}
-
-int slice_add(struct slice *slice, const struct segment *segment, int fd, struct buffer *out,
-	      struct error *error)
-{
-	if (wants_most_of(&slice->selection, segment) && relay_segment(slice, segment, fd, out))
-		return 0;
-	if (lseek(fd, 0, SEEK_SET) < 0)
-		return error_set(error, -errno, "%s", strerror(errno));
-	return decode_segment(slice, segment, fd, out, error);
 }
 
 /* The stored counters are of all threads and times, so the slice gets its own. */

@@ -28,7 +28,7 @@ enum request_type {
 	REQUEST_ARENA,	    /* memory for unwind tables; with no cells, its release */
 	REQUEST_SEGMENT,    /* a file of the history */
 	REQUEST_WALL_HOOK,  /* a program on a scheduler's tracepoint */
-	REQUEST_DOORBELL,   /* a CPU's event for those programs */
+	REQUEST_SELF_IPI,   /* a CPU's event for those programs */
 	REQUEST_PERF_MAP,   /* the names of a process's generated code */
 	REQUEST_MAPS,	    /* a thread's list of mappings */
 	REQUEST_PROGRAM,    /* a file whose functions may be counted */

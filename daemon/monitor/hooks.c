@@ -27,7 +27,7 @@ static int open_event(struct perf_event_attr *attributes, pid_t pid, int cpu)
 	return event < 0 ? -errno : event;
 }
 
-int open_doorbell(const struct kernel *kernel, u32 cpu)
+int open_self_ipi(const struct kernel *kernel, u32 cpu)
 {
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -40,7 +40,7 @@ int open_doorbell(const struct kernel *kernel, u32 cpu)
 
 	if (event < 0)
 		return take_fd(&event);
-	return bpf_map_update_elem(kernel->doorbells, &cpu, &event, BPF_ANY) ?: take_fd(&event);
+	return bpf_map_update_elem(kernel->self_ipis, &cpu, &event, BPF_ANY) ?: take_fd(&event);
 }
 
 /* Tied to a task, the probe is planted in that task's memory alone, and counts all its threads. */

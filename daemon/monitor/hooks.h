@@ -11,7 +11,7 @@ int open_wall_hook(const struct kernel *kernel, u32 number);
 
 /* The event by which the scheduler's hook interrupts its CPU, once it is mapped; the same results.
  */
-int open_doorbell(const struct kernel *kernel, u32 cpu);
+int open_self_ipi(const struct kernel *kernel, u32 cpu);
 
 /* The counting program on a function of an open file, in one process; the same results. */
 int open_probe(const struct kernel *kernel, const struct probe_request *request, int file);

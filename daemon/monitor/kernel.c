@@ -52,7 +52,7 @@ static u32 max_kernel_frames(void)
 static struct bpf_program *wall_program(const struct thprof_bpf *object, int number)
 {
 	struct bpf_program *programs[WALL_HOOKS] = {
-		object->progs.on_resumed,  object->progs.on_last_lap,	object->progs.on_switch,
+		object->progs.on_resumed,  object->progs.on_last_interval,	object->progs.on_switch,
 		object->progs.on_waking,   object->progs.on_new_thread, object->progs.on_exec,
 		object->progs.on_new_name,
 	};
@@ -100,7 +100,7 @@ static void take_handles(struct kernel *kernel)
 	kernel->ancestors = bpf_map__fd(object->maps.ancestors);
 	kernel->sampler = bpf_program__fd(object->progs.on_cpu_clock);
 	kernel->key_program = bpf_program__fd(object->progs.query_file_key);
-	kernel->doorbells = bpf_map__fd(object->maps.doorbells);
+	kernel->self_ipis = bpf_map__fd(object->maps.self_ipis);
 	kernel->multiple_call_counter = bpf_program__fd(object->progs.on_call_multiple);
 	kernel->call_counter = bpf_program__fd(object->progs.on_call);
 	for (int i = 0; i < WALL_HOOKS; i++) {
@@ -117,8 +117,8 @@ static struct bpf_handles worker_handles(const struct kernel *kernel)
 {
 	const struct thprof_bpf *object = kernel->object;
 	struct thprof_bpf__bss *bss = object->bss;
-	struct thread_scan_handles scan = { bpf_link__fd(object->links.census),
-					    &bss->census_session };
+	struct thread_scan_handles scan = { bpf_link__fd(object->links.scan_threads),
+					    &bss->scanned_session };
 
 	return (struct bpf_handles){
 		.cpus = kernel->cpus,

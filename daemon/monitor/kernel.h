@@ -18,7 +18,7 @@ struct kernel {
 
 	struct bpf_handles worker;
 	/* Descriptors of the maps and programs that only the monitor has. */
-	int arenas, ancestors, doorbells;
+	int arenas, ancestors, self_ipis;
 	int sampler, key_program, call_counter;
 	int multiple_call_counter; /* negative on older kernels */
 	struct hook wall_hooks[WALL_HOOKS];

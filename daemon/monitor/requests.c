@@ -137,8 +137,8 @@ static int answer(const struct request_source *source, const struct monitor_requ
 		return open_arena(kernel, &request->arena);
 	case REQUEST_WALL_HOOK:
 		return open_wall_hook(kernel, request->number);
-	case REQUEST_DOORBELL:
-		return open_doorbell(kernel, request->number);
+	case REQUEST_SELF_IPI:
+		return open_self_ipi(kernel, request->number);
 	case REQUEST_PERF_MAP:
 		return open_perf_map(kernel, &request->perf_map, reply);
 	case REQUEST_MAPS:

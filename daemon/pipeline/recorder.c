@@ -137,6 +137,8 @@ static void deliver(struct recorder *recorder, const struct raw_sample *sample, 
 	struct profile_sample made =
 		make_sample(recorder, &sample->event.task, sample->event.time_ns, stack, 1);
 
+	if (sample->event.wall.state == SAMPLE_RUNNING && sample->event.wall.kind == WALL_SAMPLED)
+		sample_set(recorder->profile, &made, ATTR_CPU, sample->event.cpu + 1);
 	recorder->wall_ns[sample->event.wall.state] += sample->event.wall.weight_ns;
 	if (sample->event.wall.weight_ns)
 		wall_samples_add(recorder->wall_samples, sample, made);

@@ -26,8 +26,8 @@ const char *walk_end_name(enum walk_end end);
 u64 sample_counters_delivered(const struct sample_counters *counters);
 u64 sample_counters_lost(const struct sample_counters *counters);
 
-/* Adds one tally to another. */
+/* Adds one set of counters to another. */
 void sample_counters_add(struct sample_counters *sum, const struct sample_counters *counters);
 
-/* Adds a tally to a profile's counters. */
+/* Adds them to a profile's counters. */
 void sample_counters_publish(const struct sample_counters *counters, struct profile *profile);

@@ -169,9 +169,11 @@ static void start_recording(struct client *client, const json_t *message)
 	client->has_recorded = true;
 	sd_event_source_set_enabled(client->timeout, SD_EVENT_OFF);
 	message_add(&client->out,
-		    json_pack("{s:s, s:I, s:i}", "reply", "started", "threads",
+		    json_pack("{s:s, s:I, s:i, s:{s:s, s:I, s:b}}", "reply", "started", "threads",
 			      (json_int_t)recording_summary(client->recording).living_threads,
-			      "client_pid", client->peer.pid));
+			      "client_pid", client->peer.pid, "granted", "value",
+			      value_table[request.wall ? VALUE_WALL : VALUE_CPU].name, "rate",
+			      (json_int_t)request.rate, "count", request.count.globs.count > 0));
 }
 
 static void on_answered(void *context, UNUSED enum stop_reason reason)

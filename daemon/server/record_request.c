@@ -113,6 +113,8 @@ void record_request_release(struct recording_request *request)
 int record_request_parse(const json_t *message, pid_t client, struct recording_request *request,
 			 struct error *error)
 {
+	const char *value = message_string(message, "value");
+
 	*request = (struct recording_request){
 		.description = message_string(message, "description"),
 		.rate = message_number(message, "rate"),
@@ -123,6 +125,9 @@ int record_request_parse(const json_t *message, pid_t client, struct recording_r
 				    ? GROUP_THREAD
 				    : GROUP_PROCESS,
 	};
+	if (value[0] && value_type_find(value, value_table[VALUE_CPU].unit) < 0)
+		return error_set(error, -EINVAL, "this thprofd cannot record \"%.40s\"; upgrade it", value);
+	request->wall |= strcmp(value, value_table[VALUE_WALL].name) == 0;
 	if (!request->rate)
 		return error_set(error, -EINVAL, "the request has no rate");
 	if (strlen(request->description) > MAX_DESCRIPTION_LENGTH)

@@ -51,7 +51,7 @@ static void add_scan(struct accounting *accounting, const struct thread_scan *sc
 {
 	struct session *session = accounting->session;
 
-	session->state->census_taken = true;
+	session->state->is_scanned = true;
 	accounting->living_threads = 0;
 	for (size_t i = 0; i < scan->count; i++) {
 		add_report(accounting, &scan->threads[i], time_ns);

@@ -81,7 +81,7 @@ static int ask_for(const struct wall *wall, enum request_type type, u32 number)
 static int open_self_ipis(struct wall *wall)
 {
 	for (int cpu = 0; cpu < wall->cpus; cpu++) {
-		AUTO_CLOSE int event = ask_for(wall, REQUEST_DOORBELL, cpu);
+		AUTO_CLOSE int event = ask_for(wall, REQUEST_SELF_IPI, cpu);
 
 		if (event == -ENODEV) /* it is offline */
 			continue;

@@ -26,6 +26,9 @@ struct decoder {
 	id_map ids[ID_KINDS];
 	struct buffer records;
 	struct long_waits *long_waits; /* unless NULL, wall samples go through it */
+	struct cursor attributes;      /* the record before the samples that come next */
+	enum value_type value_type;    /* of this segment */
+	const char *unknown_value;
 	u64 segments;
 	bool complete;
 };
@@ -176,54 +179,121 @@ static void get_thread(struct decoder *decoder, struct cursor *in)
 	VECTOR_PUSH(&decoder->ids[THREADS], profile_add_thread(decoder->profile, &thread));
 }
 
+/* The columns of a record of samples, each at the same row. */
+struct columns {
+	u64 period, time;
+	struct cursor times, threads, stacks, counts, extra_times;
+	struct cursor unknown_states;
+	bool has_unknown_states;
+	u32 present; /* the ATTRIBUTE_BIT() of each of these that is there */
+	struct cursor attributes[ATTRIBUTES];
+};
+
+static void get_attributes(struct decoder *decoder, struct cursor *in)
+{
+	decoder->attributes = *in;
+}
+
+static void find_columns(struct decoder *decoder, struct cursor *in, size_t count,
+			 struct columns *columns)
+{
+	columns->period = cursor_varint(in);
+	columns->times = record_column(in, count);
+	columns->threads = record_column(in, count);
+	columns->stacks = record_column(in, count);
+	columns->counts = record_column(in, count);
+	columns->extra_times = record_column(in, count);
+	if (decoder->value_type == VALUE_WALL && cursor_left(in)) {
+		columns->present = FIXED_ATTRIBUTES;
+		columns->attributes[ATTR_STATE] = record_column(in, count);
+		columns->attributes[ATTR_REASON] = record_column(in, count);
+		columns->attributes[ATTR_WAKER] = record_column(in, count);
+		columns->has_unknown_states = cursor_left(in);
+		columns->unknown_states = record_column(in, cursor_left(in) ? count : 0);
+	}
+	while (cursor_left(&decoder->attributes)) {
+		int attribute = attribute_by_column(cursor_varint(&decoder->attributes));
+		struct cursor column =
+			cursor_slice(&decoder->attributes, cursor_varint(&decoder->attributes));
+
+		if (attribute < 0)
+			continue;
+		columns->attributes[attribute] = column;
+		columns->present |= ATTRIBUTE_BIT(attribute);
+	}
+	if (decoder->attributes.failed)
+		cursor_fail(in);
+}
+
+static u32 get_value(const struct decoder *decoder, struct cursor *in,
+		     const struct attribute_info *info)
+{
+	u64 value;
+
+	switch (info->type) {
+	case ATTRIBUTE_STRING:
+		return get_id(decoder, in, STRINGS);
+	case ATTRIBUTE_THREAD:
+		return get_id(decoder, in, THREADS);
+	case ATTRIBUTE_STACK:
+		return get_id(decoder, in, STACKS);
+	case ATTRIBUTE_ENUM:
+		value = cursor_varint(in);
+		return value < info->name_count ? value : info->fallback;
+	default:
+		return get_u32(in);
+	}
+}
+
+/* False if a column is too short, or has an id that is not defined. */
+static bool get_sample(struct decoder *decoder, struct columns *columns,
+		       struct profile_sample *sample)
+{
+	u64 weight = cursor_varint(&columns->counts);
+	struct attribute_set set = {};
+	bool failed = false;
+
+	columns->time += unzigzag(cursor_varint(&columns->times));
+	*sample = (struct profile_sample){
+		.time_ns = columns->time * NS_PER_US,
+		.ns = weight * columns->period + unzigzag(cursor_varint(&columns->extra_times)),
+		.count = (double)weight,
+		.thread = get_id(decoder, &columns->threads, THREADS),
+		.stack = get_id(decoder, &columns->stacks, STACKS),
+	};
+	for (u32 left = columns->present; left; left &= left - 1) {
+		int i = __builtin_ctz(left);
+
+		set.values[i] = get_value(decoder, &columns->attributes[i], &attribute_table[i]);
+		failed |= columns->attributes[i].failed;
+	}
+	/* The first release wrote no such column, and gave all lost time as running. */
+	if (columns->has_unknown_states ? cursor_varint(&columns->unknown_states)
+					: decoder->value_type == VALUE_WALL &&
+						  profile_stack_is_lost(decoder->profile, sample->stack))
+		set.values[ATTR_STATE] = STATE_UNKNOWN;
+	/* Sets of details that merging would drop at once are not worth their memory. */
+	for (int i = 0; decoder->profile->merge_samples && i < ATTRIBUTES; i++)
+		if (attribute_table[i].is_detail && !(decoder->profile->kept_details & ATTRIBUTE_BIT(i)))
+			set.values[i] = 0;
+	if (memcmp(&set, &(struct attribute_set){}, sizeof(set)) != 0)
+		sample->attributes = profile_add_attributes(decoder->profile, &set);
+	return !(failed || columns->times.failed || columns->threads.failed ||
+		 columns->stacks.failed || columns->counts.failed || columns->extra_times.failed ||
+		 columns->unknown_states.failed);
+}
+
 static void get_samples(struct decoder *decoder, struct cursor *in)
 {
 	size_t count = get_below(in, MAX_ROWS_PER_RECORD + 1);
-	u64 period = cursor_varint(in), time = 0;
-	struct cursor times = record_column(in, count);
-	struct cursor threads = record_column(in, count);
-	struct cursor stacks = record_column(in, count);
-	struct cursor counts = record_column(in, count);
-	struct cursor extra_times = record_column(in, count);
-	/* Only a wall recording has these. */
-	size_t wall_count = cursor_left(in) ? count : 0;
-	struct cursor states = record_column(in, wall_count);
-	struct cursor reasons = record_column(in, wall_count);
-	struct cursor wakers = record_column(in, wall_count);
-	/* The first release wrote no such column, and gave all lost time as running. */
-	bool tells_unknown = cursor_left(in);
-	struct cursor unknowns = record_column(in, tells_unknown ? count : 0);
+	struct columns columns = {};
+	struct profile_sample sample;
 
+	find_columns(decoder, in, count, &columns);
 	while (count-- && !in->failed) {
-		u64 weight = cursor_varint(&counts);
-
-		time += unzigzag(cursor_varint(&times));
-
-		struct profile_sample sample = {
-			.time_ns = time * NS_PER_US,
-			.ns = weight * period + unzigzag(cursor_varint(&extra_times)),
-			.count = (double)weight,
-			.thread = get_id(decoder, &threads, THREADS),
-			.stack = get_id(decoder, &stacks, STACKS),
-		};
-
-		if (wall_count) {
-			struct attribute_set set = {};
-			u64 reason = cursor_varint(&reasons);
-
-			set.values[ATTR_REASON] = reason < WAIT_REASONS ? reason : WAIT_OTHER;
-			set.values[ATTR_WAKER] = get_id(decoder, &wakers, THREADS);
-			set.values[ATTR_STATE] = get_below(&states, STATE_UNKNOWN);
-			if (tells_unknown ? cursor_varint(&unknowns)
-					  : profile_stack_is_lost(decoder->profile, sample.stack))
-				set.values[ATTR_STATE] = STATE_UNKNOWN;
-			sample.attributes = profile_add_attributes(decoder->profile, &set);
-		}
-		if (times.failed || threads.failed || stacks.failed || counts.failed ||
-		    extra_times.failed || states.failed || reasons.failed || wakers.failed ||
-		    unknowns.failed)
+		if (!get_sample(decoder, &columns, &sample))
 			cursor_fail(in);
-		else if (wall_count && decoder->long_waits)
+		else if (decoder->value_type == VALUE_WALL && decoder->long_waits)
 			long_waits_add(decoder->long_waits, &sample);
 		else
 			profile_add_sample(decoder->profile, &sample);
@@ -279,8 +349,17 @@ static void get_info(struct decoder *decoder, struct cursor *in)
 	profile->grouping = grouping <= GROUP_POOL ? grouping : GROUP_PROCESS;
 	profile->host = get_id(decoder, in, STRINGS);
 	profile->target = get_id(decoder, in, STRINGS);
-	if (cursor_left(in) && cursor_varint(in))
+	decoder->value_type = cursor_left(in) && cursor_varint(in) ? VALUE_WALL : VALUE_CPU;
+	if (decoder->value_type == VALUE_WALL)
 		profile->value_type = VALUE_WALL;
+	if (!cursor_left(in))
+		return;
+
+	const char *name = profile_string(profile, get_id(decoder, in, STRINGS));
+	const char *unit = profile_string(profile, get_id(decoder, in, STRINGS));
+
+	if (value_type_find(name, unit) < 0)
+		decoder->unknown_value = name;
 }
 
 static void get_progress(struct decoder *decoder, struct cursor *in)
@@ -299,6 +378,7 @@ static void (*const record_readers[])(struct decoder *, struct cursor *) = {
 	[RECORD_USAGE] = get_usage,	[RECORD_COUNTER] = get_counter,
 	[RECORD_INFO] = get_info,	[RECORD_PROGRESS] = get_progress,
 	[RECORD_CALLS] = get_calls,	[RECORD_USAGE_TIME] = get_usage_time,
+	[RECORD_ATTRIBUTES] = get_attributes,
 };
 
 static size_t memory_used(const struct decoder *decoder)
@@ -323,6 +403,7 @@ int decoder_add(struct decoder *decoder, const struct chunk *chunk, struct error
 	struct cursor records = cursor_on(decoder->records.data, decoder->records.size);
 
 	decoder->complete = false;
+	decoder->attributes = (struct cursor){};
 	while (cursor_left(&records)) {
 		u64 type = cursor_varint(&records);
 		struct cursor record = cursor_slice(&records, cursor_varint(&records));
@@ -332,6 +413,12 @@ int decoder_add(struct decoder *decoder, const struct chunk *chunk, struct error
 		if (records.failed || record.failed)
 			return error_set(error, -EBADMSG, "a record of type %llu is malformed",
 					 type);
+		if (decoder->unknown_value)
+			return error_set(error, -EPROTONOSUPPORT,
+					 "it measures \"%.40s\", which this program does not know; upgrade thprof",
+					 decoder->unknown_value);
+		if (type != RECORD_ATTRIBUTES)
+			decoder->attributes = (struct cursor){};
 	}
 	make_room(decoder, false);
 	if (memory_used(decoder) > DECODER_MAX_MEMORY)

@@ -16,7 +16,7 @@ struct decoder *decoder_new(struct profile *profile);
 void decoder_free(struct decoder *decoder);
 DEFINE_CLEANUP(struct decoder, decoder_free)
 
-/* Adds a chunk, skipping types and records that it does not know; 0, -EBADMSG or -EFBIG. */
+/* Adds a chunk, skipping types and records that it does not know; 0 or a negative errno. */
 int decoder_add(struct decoder *decoder, const struct chunk *chunk, struct error *error);
 
 /* How many segments have begun. The encoder begins each with a chunk that needs none before it. */

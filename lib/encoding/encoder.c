@@ -123,10 +123,54 @@ static void put_stacks(struct encoder *encoder)
 	}
 }
 
-/* Column by column, since like values side by side compress best. */
-static void put_samples(struct encoder *encoder, const struct profile_sample *samples, size_t count)
+static void put_attribute(struct encoder *encoder, enum attribute attribute,
+			  const struct profile_sample *samples, size_t count)
 {
+	AUTO_BUFFER struct buffer column = {};
+	u32 any = 0;
+
+	for (size_t i = 0; i < count; i++)
+		any |= sample_get(encoder->profile, &samples[i], attribute);
+	if (!any)
+		return;
+	for (size_t i = 0; i < count; i++)
+		buffer_add_varint(&column, sample_get(encoder->profile, &samples[i], attribute));
+	put(encoder, attribute_table[attribute].column);
+	put(encoder, column.size);
+	buffer_add(&encoder->record, column.data, column.size);
+}
+
+static void put_fixed_attributes(struct encoder *encoder, const struct profile_sample *samples,
+				 size_t count)
+{
+	const struct profile *profile = encoder->profile;
+
+	for (size_t i = 0; i < count; i++)
+		put(encoder, MIN(sample_state(profile, &samples[i]), STATE_BLOCKED));
+	for (size_t i = 0; i < count; i++)
+		put(encoder, sample_get(profile, &samples[i], ATTR_REASON));
+	for (size_t i = 0; i < count; i++)
+		put(encoder, sample_get(profile, &samples[i], ATTR_WAKER));
+	/* The first release refuses a fourth state, so that has a column of its own. */
+	for (size_t i = 0; i < count; i++)
+		put(encoder, sample_state(profile, &samples[i]) == STATE_UNKNOWN);
+}
+
+/* Column by column, since like values side by side compress best. */
+static void put_samples(struct encoder *encoder, enum record_type type,
+			const struct profile_sample *samples, size_t count)
+{
+	u32 fixed = profile_is_wall(encoder->profile) ? FIXED_ATTRIBUTES : 0;
 	u64 period = encoder->profile->period_ns, previous = 0;
+
+	for (int i = 0; i < ATTRIBUTES; i++)
+		if (!(fixed & ATTRIBUTE_BIT(i)))
+			put_attribute(encoder, i, samples, count);
+	/* The chunk is not closed between the two records. */
+	if (encoder->record.size)
+		record_add(&encoder->records, RECORD_ATTRIBUTES, encoder->record.data,
+			   encoder->record.size);
+	encoder->record.size = 0;
 
 	put(encoder, count);
 	put(encoder, period);
@@ -144,29 +188,23 @@ static void put_samples(struct encoder *encoder, const struct profile_sample *sa
 		put(encoder, (u64)samples[i].count);
 	for (size_t i = 0; i < count; i++)
 		put(encoder, zigzag(samples[i].ns - (u64)samples[i].count * period));
-	if (profile_is_wall(encoder->profile)) {
-		for (size_t i = 0; i < count; i++)
-			put(encoder, sample_state(encoder->profile, &samples[i]) == STATE_UNKNOWN
-					     ? STATE_BLOCKED
-					     : sample_state(encoder->profile, &samples[i]));
-		for (size_t i = 0; i < count; i++)
-			put(encoder, sample_get(encoder->profile, &samples[i], ATTR_REASON));
-		for (size_t i = 0; i < count; i++)
-			put(encoder, sample_get(encoder->profile, &samples[i], ATTR_WAKER));
-		/* The first release refuses a fourth state, so that has a column of its own. */
-		for (size_t i = 0; i < count; i++)
-			put(encoder, sample_state(encoder->profile, &samples[i]) == STATE_UNKNOWN);
-	}
-	close_record(encoder, RECORD_SAMPLES);
+	if (fixed)
+		put_fixed_attributes(encoder, samples, count);
+	close_record(encoder, type);
+}
+
+static void put_rows(struct encoder *encoder, enum record_type type,
+		     const struct profile_sample *samples, size_t count)
+{
+	for (size_t i = 0; i < count; i += ROWS_PER_RECORD)
+		put_samples(encoder, type, samples + i, MIN(count - i, ROWS_PER_RECORD));
 }
 
 static void put_measurements(struct encoder *encoder)
 {
 	struct profile *profile = encoder->profile;
 
-	for (size_t i = 0; i < profile->samples.count; i += ROWS_PER_RECORD)
-		put_samples(encoder, profile->samples.items + i,
-			    MIN(profile->samples.count - i, ROWS_PER_RECORD));
+	put_rows(encoder, RECORD_SAMPLES, profile->samples.items, profile->samples.count);
 	for (size_t i = 0; i < profile->usage.count; i++) {
 		const struct profile_usage *usage = &profile->usage.items[i];
 
@@ -192,19 +230,28 @@ static void put_measurements(struct encoder *encoder)
 	pool_release(&profile->merged_usage);
 }
 
+static void begin_segment(struct encoder *encoder)
+{
+	struct profile *profile = encoder->profile;
+	u32 name = profile_add_string(profile, value_table[profile->value_type].name);
+	u32 unit = profile_add_string(profile, value_table[profile->value_type].unit);
+
+	close_record(encoder, RECORD_SEGMENT);
+	put_definitions(encoder);
+	PUT_RECORD(encoder, RECORD_INFO, profile->start_ns, profile->period_ns, profile->grouping,
+		   profile->host, profile->target, profile_is_wall(profile), name, unit);
+	encoder->started = true;
+}
+
 void encoder_flush(struct encoder *encoder, bool last, struct buffer *out)
 {
 	const struct profile *profile = encoder->profile;
 
 	encoder->out = out;
-	if (!encoder->started)
-		close_record(encoder, RECORD_SEGMENT);
-	put_definitions(encoder);
-	if (!encoder->started)
-		PUT_RECORD(encoder, RECORD_INFO, profile->start_ns, profile->period_ns,
-			   profile->grouping, profile->host, profile->target,
-			   profile_is_wall(profile));
-	encoder->started = true;
+	if (encoder->started)
+		put_definitions(encoder);
+	else
+		begin_segment(encoder);
 	put_stacks(encoder);
 	put_measurements(encoder);
 	PUT_RECORD(encoder, RECORD_PROGRESS, profile->end_ns, last);

@@ -19,6 +19,7 @@ enum record_type {
 	RECORD_PROGRESS = 12,
 	RECORD_CALLS = 13,
 	RECORD_USAGE_TIME = 14,
+	RECORD_ATTRIBUTES = 15, /* of the samples in the next record */
 };
 
 /* Longer strings are cut when they are written. */

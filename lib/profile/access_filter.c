@@ -170,7 +170,8 @@ static bool may_see(const struct access_filter *access_filter, u32 id)
 {
 	const struct profile_thread *thread = profile_thread(access_filter->from, id);
 
-	return !access_filter->viewer || !thread->tid || thread->owner == access_filter->viewer;
+	return !access_filter->viewer || thread->owner == access_filter->viewer ||
+	       (!thread->tid && !thread->pid && !thread->process_start_ns);
 }
 
 static u32 copy_thread(struct access_filter *access_filter, u32 id)
@@ -199,8 +200,7 @@ static bool may_see_attribute(const struct access_filter *access_filter,
 {
 	if (!access_filter->viewer || info->access == ACCESS_ALWAYS)
 		return true;
-	return info->access == ACCESS_IF_OWN_THREAD &&
-	       profile_thread(access_filter->from, set->values[info->of_thread])->owner ==
+	return profile_thread(access_filter->from, set->values[info->of_thread])->owner ==
 		       access_filter->viewer;
 }
 

@@ -15,24 +15,37 @@ const char *const reason_names[WAIT_REASONS + 1] = {
 	[WAIT_POLL] = "poll",	  [WAIT_DISK] = "disk",		  [WAIT_PIPE] = "pipe",
 	[WAIT_SOCKET] = "socket", [WAIT_CHILD] = "child",	  [WAIT_STOPPED] = "stopped",
 	[WAIT_GIL] = "gil",	  [WAIT_CONDITION] = "condition", [WAIT_EVENT] = "event",
-	[WAIT_DEVICE] = "device", [WAIT_UNKNOWN] = "unknown",
+	[WAIT_DEVICE] = "device", [WAIT_UNKNOWN] = "unknown", [WAIT_THROTTLED] = "throttled",
+};
+
+static const char *const direction_names[DIRECTIONS + 1] = {
+	[DIRECTION_NONE] = "none", [DIRECTION_ACCEPT] = "accept", [DIRECTION_REQUEST] = "request",
+	[DIRECTION_REPLY] = "reply", [DIRECTION_SEND] = "send",
+};
+
+static const char *const mark_names[MARKS + 1] = {
+	[MARK_NONE] = "none", [MARK_UNUSUAL] = "unusual", [MARK_OOM_KILLED] = "oom_killed",
 };
 
 #define NAMES(list, unknown) .names = (list), .name_count = ARRAY_SIZE(list) - 1, .fallback = (unknown)
 
-/* Columns below 16 are a sample's own (lib/encoding/records.h). */
 const struct attribute_info attribute_table[ATTRIBUTES] = {
-	[ATTR_STATE] = { 16, "state", ATTRIBUTE_ENUM, ACCESS_ALWAYS,
+	[ATTR_STATE] = { 1, "state", ATTRIBUTE_ENUM, ACCESS_ALWAYS,
 			 NAMES(state_names, STATE_UNKNOWN) },
-	[ATTR_REASON] = { 17, "reason", ATTRIBUTE_ENUM, ACCESS_ALWAYS,
+	[ATTR_REASON] = { 2, "reason", ATTRIBUTE_ENUM, ACCESS_ALWAYS,
 			  NAMES(reason_names, WAIT_OTHER) },
-	[ATTR_WAKER] = { 18, "waker", ATTRIBUTE_THREAD, ACCESS_ALWAYS },
-	[ATTR_CPU] = { 19, "cpu", ATTRIBUTE_NUMBER, ACCESS_ALWAYS, .is_detail = true },
-	[ATTR_WAKER_STACK] = { 20, "waker_stack", ATTRIBUTE_STACK, ACCESS_IF_OWN_THREAD,
+	[ATTR_WAKER] = { 3, "waker", ATTRIBUTE_THREAD, ACCESS_ALWAYS },
+	[ATTR_CPU] = { 4, "cpu", ATTRIBUTE_NUMBER, ACCESS_ALWAYS, .is_detail = true },
+	[ATTR_WAKER_STACK] = { 5, "waker_stack", ATTRIBUTE_STACK, ACCESS_IF_OWN_THREAD,
 			       .of_thread = ATTR_WAKER, .is_detail = true },
-	/* A lock's name may be a symbol of a file that the user cannot read. */
-	[ATTR_LOCK] = { 21, "lock", ATTRIBUTE_STRING, ACCESS_NEVER, .is_detail = true },
-	[ATTR_HOLDER] = { 22, "holder", ATTRIBUTE_THREAD, ACCESS_ALWAYS, .is_detail = true },
+	/* The daemon gives an ordinary user no symbol of a file that the user cannot read. */
+	[ATTR_LOCK] = { 6, "lock", ATTRIBUTE_STRING, ACCESS_ALWAYS, .is_detail = true },
+	[ATTR_HOLDER] = { 7, "holder", ATTRIBUTE_THREAD, ACCESS_ALWAYS, .is_detail = true },
+	[ATTR_DIRECTION] = { 8, "direction", ATTRIBUTE_ENUM, ACCESS_ALWAYS, .is_detail = true,
+			     NAMES(direction_names, DIRECTION_NONE) },
+	[ATTR_LENGTH] = { 9, "length_us", ATTRIBUTE_NUMBER, ACCESS_ALWAYS, .is_detail = true },
+	[ATTR_MARK] = { 10, "mark", ATTRIBUTE_ENUM, ACCESS_ALWAYS, .is_detail = true,
+			NAMES(mark_names, MARK_NONE) },
 };
 
 int attribute_by_name(const char *name)

@@ -12,14 +12,22 @@ enum attribute {
 	ATTR_REASON,
 	ATTR_WAKER, /* the thread that ended a blocked wait; 0 if it had not ended */
 	ATTR_CPU,   /* on which a running thread was sampled */
+	/* The user stack from which the waker ended the wait. */
 	ATTR_WAKER_STACK,
-	ATTR_LOCK,   /* that a thread waited for */
-	ATTR_HOLDER, /* of that lock */
+	ATTR_LOCK,   /* that a thread waited for: a symbol, an address, a file's name */
+	ATTR_HOLDER, /* of that lock; for a runnable thread, who had the CPU */
+	ATTR_DIRECTION,
+	/* If a sample stands for other waits too: the microseconds of the one that was seen. */
+	ATTR_LENGTH,
+	ATTR_MARK,
 	ATTRIBUTES,
 };
 
 #define ATTRIBUTE_BIT(attribute) (1U << (attribute))
 #define ALL_ATTRIBUTES (ATTRIBUTE_BIT(ATTRIBUTES) - 1)
+
+/* The first release had these, and recordings and JSON keep them in the places that it reads. */
+#define FIXED_ATTRIBUTES (ATTRIBUTE_BIT(ATTR_STATE) | ATTRIBUTE_BIT(ATTR_REASON) | ATTRIBUTE_BIT(ATTR_WAKER))
 
 /* What a value means. 0 is always "none", or an enum's default. */
 enum attribute_type {
@@ -33,7 +41,6 @@ enum attribute_type {
 
 /* What an ordinary user sees of an attribute, in the samples of their own threads. */
 enum attribute_access {
-	ACCESS_NEVER,
 	/* Another's thread becomes WAKER_HIDDEN, and a stack is filtered like any other. */
 	ACCESS_ALWAYS,
 	ACCESS_IF_OWN_THREAD, /* only if the attribute `of_thread` is a thread of theirs */
@@ -84,7 +91,26 @@ enum wait_reason {
 	WAIT_EVENT,	/* an eventfd, inotify or the like */
 	WAIT_DEVICE,	/* a terminal or another character device */
 	WAIT_UNKNOWN,	/* the wait was lost, or not sampled */
+	WAIT_THROTTLED, /* of a runnable thread: by its cgroup's CPU limit */
 	WAIT_REASONS,
+};
+
+/* What a wait on a socket or a pipe is for. */
+enum wait_direction {
+	DIRECTION_NONE,
+	DIRECTION_ACCEPT,
+	DIRECTION_REQUEST, /* input, on a socket that was accepted */
+	DIRECTION_REPLY,   /* input, on a socket that has connected */
+	DIRECTION_SEND,
+	DIRECTIONS,
+};
+
+/* What the history notes of a wait (docs/history.md#waits). */
+enum wait_mark {
+	MARK_NONE,
+	MARK_UNUSUAL,	 /* a long wait that may be part of a stall */
+	MARK_OOM_KILLED, /* not a wait: the sample has no weight */
+	MARKS,
 };
 
 /* The values' names, each list up to a NULL. */

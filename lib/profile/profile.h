@@ -10,6 +10,7 @@
 
 #include "lib/base/pool.h"
 #include "lib/profile/attributes.h"
+#include "lib/profile/function_kinds.h"
 
 /* The most frames in one stack. */
 #define PROFILE_MAX_DEPTH 16384
@@ -34,13 +35,14 @@ enum grouping {
 	GROUP_THREAD,
 	GROUP_NAME,
 	GROUP_POOL,
+	GROUP_CPU, /* never a profile's default */
 };
 
 enum module_flag {
 	MODULE_UNREADABLE = 1 << 0,	/* it could not be opened or is no ELF file */
 	MODULE_STRIPPED = 1 << 1,	/* it has no symbols but the exported ones */
 	MODULE_NO_UNWIND = 1 << 2,	/* it has no .eh_frame */
-	MODULE_INTERPRETER = 1 << 3,	/* it executes the FUNCTION_PYTHON frames of its stacks */
+	MODULE_INTERPRETER = 1 << 3,	/* it executes the script frames of its stacks */
 	MODULE_UNKNOWN_PYTHON = 1 << 4, /* it is an interpreter whose frames cannot be read */
 	MODULE_NO_PERF_MAP = 1 << 5,	/* generated code, of a process that does not name it */
 	MODULE_PRIVATE = 1 << 6,	/* its names come from a file that not everyone may read */
@@ -59,16 +61,6 @@ struct profile_module {
 	u64 text_address, text_offset, text_size;
 	u32 owner;	 /* of a private module: the uid + 1 of a user who may read it, or 0 */
 	u32 go_build_id; /* string: before Go 1.24, a program has no other */
-};
-
-enum function_kind {
-	FUNCTION_NATIVE,
-	FUNCTION_KERNEL,
-	FUNCTION_INLINED,
-	FUNCTION_JIT,
-	FUNCTION_PYTHON,
-	FUNCTION_MARKER, /* not code: one of the MARKER_ names */
-	FUNCTION_KINDS,
 };
 
 #define MARKER_TRUNCATED "[truncated]"

@@ -6,8 +6,8 @@ enum flaw {
 	FLAW_TRUNCATED = 1 << 0,
 	FLAW_UNNAMED = 1 << 1,
 	FLAW_LOST = 1 << 2,
-	FLAW_UNNAMED_INTERPRETER = 1 << 3, /* none where Python frames stand for it */
-	HAS_PYTHON = 1 << 4,
+	FLAW_UNNAMED_INTERPRETER = 1 << 3, /* none where script frames stand for it */
+	HAS_SCRIPT = 1 << 4,
 	FLAW_UNSAMPLED = 1 << 5,
 };
 
@@ -17,8 +17,8 @@ static u8 frame_flaws(const struct profile *profile, u32 frame)
 		profile_function(profile, profile_frame(profile, frame)->function);
 	const char *name = profile_string(profile, function->name);
 
-	if (function->kind == FUNCTION_PYTHON)
-		return HAS_PYTHON | (function->flags & FUNCTION_UNNAMED ? FLAW_UNNAMED : 0);
+	if (kind_is_script(function->kind))
+		return HAS_SCRIPT | (function->flags & FUNCTION_UNNAMED ? FLAW_UNNAMED : 0);
 	if (profile_module(profile, function->module)->flags & MODULE_INTERPRETER)
 		return function->flags & FUNCTION_UNNAMED ? FLAW_UNNAMED_INTERPRETER : 0;
 	if (function->kind != FUNCTION_MARKER)
@@ -53,7 +53,7 @@ struct profile_quality profile_quality(const struct profile *profile)
 		if (!(flaws[sample->stack] & FLAW_TRUNCATED))
 			quality.whole += sample->count;
 		if (!(flaws[sample->stack] & FLAW_UNNAMED) &&
-		    (flaws[sample->stack] & HAS_PYTHON ||
+		    (flaws[sample->stack] & HAS_SCRIPT ||
 		     !(flaws[sample->stack] & FLAW_UNNAMED_INTERPRETER)))
 			quality.named += sample->count;
 	}

@@ -305,7 +305,7 @@ def test_a_bad_cursor_is_refused_and_kept(known, connect):
         pusher.cursor.write_text(bad)
         assert f"cannot read the cursor {pusher.cursor}" in pusher.once(status=1)
         assert pusher.cursor.read_text() == bad
-    pusher.cursor.write_text("\ufeff" + json.dumps(good) + "\r\n")
+    pusher.cursor.write_text(json.dumps(good))
     pusher.once()
     assert len(server.requests) == 1
 

@@ -74,8 +74,8 @@ def test_a_wait_whose_stack_comes_too_late_is_marked_and_keeps_its_reason(start_
     daemon = start_daemon()
     process = processes.start_ready(WAITS, "steps")
     recording = daemon.start_recording("--wall", "--pid", process.pid)
-    doorbells = Map(daemon, "doorbells")
-    assert [cpu for cpu in range(os.cpu_count()) if doorbells.delete(cpu)]
+    self_ipis = Map(daemon, "self_ipis")
+    assert [cpu for cpu in range(os.cpu_count()) if self_ipis.delete(cpu)]
     for _ in range(2):
         begin_step(process)
         finish_step(process)

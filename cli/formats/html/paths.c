@@ -18,7 +18,7 @@ static u32 add_frame(struct paths *paths, const struct view *view, u32 id)
 struct paths paths_make(const struct view *view)
 {
 	const struct profile *profile = view->profile;
-	AUTO_NUMBERING struct numbering used = numbering_make(view, true);
+	AUTO_NUMBERING struct numbering used = numbering_make(view, NUMBER_NO_FRAMES);
 	AUTO_FREE u32 *owners = stack_owners(profile);
 	AUTO_FREE u32 *frames = xcalloc(profile->frames.count, sizeof(u32));
 	struct paths paths = {

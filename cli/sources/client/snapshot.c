@@ -9,7 +9,7 @@
 #define SNAPSHOT_NS (20 * NS_PER_MS)
 #define SNAPSHOT_RATE 1999
 
-/* Samples have Python frames once the daemon has read the interpreter. */
+/* Samples have script frames once the daemon has read the interpreter. */
 #define LONGER_SNAPSHOT_NS (500 * NS_PER_MS)
 
 /* Returns 1 if the recording is complete, 0 to go on and -1 on a failure. */
@@ -59,11 +59,11 @@ static int record(const struct target_options *target, const char *socket, u64 d
 	return MIN(r, 0);
 }
 
-static bool lacks_python_frames(const struct profile *profile)
+static bool lacks_script_frames(const struct profile *profile)
 {
 	enum {
 		INTERPRETER = 1,
-		PYTHON = 2
+		SCRIPT = 2
 	};
 	AUTO_FREE u8 *marks = xcalloc(profile->stacks.count, 1);
 
@@ -73,8 +73,8 @@ static bool lacks_python_frames(const struct profile *profile)
 			profile_function(profile, profile_frame(profile, stack->frame)->function);
 
 		marks[id] = marks[stack->parent];
-		if (function->kind == FUNCTION_PYTHON)
-			marks[id] |= PYTHON;
+		if (kind_is_script(function->kind))
+			marks[id] |= SCRIPT;
 		else if (profile_module(profile, function->module)->flags & MODULE_INTERPRETER)
 			marks[id] |= INTERPRETER;
 	}
@@ -91,7 +91,7 @@ struct profile *snapshot_take(const struct target_options *target, const char *s
 
 	if (record(target, socket, SNAPSHOT_NS, first, has_our_ids) < 0)
 		return NULL;
-	if (!lacks_python_frames(first))
+	if (!lacks_script_frames(first))
 		return TAKE_PTR(first);
 	return record(target, socket, LONGER_SNAPSHOT_NS, second, has_our_ids) < 0
 		       ? NULL

@@ -26,6 +26,8 @@ enum table {
 	USAGE,
 	USAGE_TIMES,
 	CALLS,
+	ATTRIBUTE_SETS,
+	SAMPLE_ATTRIBUTES,
 	SAMPLES,
 	TABLES
 };
@@ -44,6 +46,7 @@ struct reader {
 	bool seen[TABLES];
 	struct buffer rows[TABLES];
 	id_list ids[TABLES]; /* from a reference to the profile's id */
+	id_list sample_sets;
 };
 
 static int reject(struct reader *reader, const char *field)
@@ -291,6 +294,42 @@ static void read_calls(struct reader *reader, const json_t *row)
 	KEEP_ROW(reader, calls);
 }
 
+static u32 get_attribute(struct reader *reader, const json_t *row, enum attribute attribute)
+{
+	const struct attribute_info *info = &attribute_table[attribute];
+	const json_t *value = json_object_get(row, info->name);
+	AUTO_FREE char *hex_name = xasprintf("%s_hex", info->name);
+
+	if (info->type == ATTRIBUTE_STRING && json_object_get(row, hex_name))
+		return get_hex(reader, json_object_get(row, hex_name), info->name);
+	if (is_absent(value))
+		return 0;
+	if (info->type == ATTRIBUTE_STRING)
+		return get_string(reader, value, info->name);
+	if (info->type != ATTRIBUTE_ENUM)
+		return get_reference(reader, value, info->name);
+
+	int known = attribute_parse_enum(attribute, json_string_value(value) ?: "");
+
+	return known < 0 ? info->fallback : (u32)known;
+}
+
+static void read_attributes(struct reader *reader, const json_t *row)
+{
+	struct attribute_set set;
+
+	for (int i = 0; i < ATTRIBUTES; i++)
+		set.values[i] = get_attribute(reader, row, i);
+	KEEP_ROW(reader, set);
+}
+
+static void read_sample_attributes(struct reader *reader, const json_t *row)
+{
+	u32 set = get_reference(reader, row, "sample_attributes");
+
+	KEEP_ROW(reader, set);
+}
+
 static void read_sample(struct reader *reader, const json_t *row)
 {
 	struct profile_sample sample = {
@@ -381,14 +420,40 @@ static void link_calls(struct reader *reader, void *row)
 			  resolve(reader, FUNCTIONS, calls->function, "function"), calls->count);
 }
 
+static void link_attributes(struct reader *reader, void *row)
+{
+	struct attribute_set *set = row;
+
+	for (int i = 0; i < ATTRIBUTES; i++) {
+		const struct attribute_info *info = &attribute_table[i];
+
+		if (info->type == ATTRIBUTE_THREAD || info->type == ATTRIBUTE_STACK)
+			set->values[i] = resolve(reader, info->type == ATTRIBUTE_THREAD ? THREADS : STACKS,
+						 set->values[i], info->name);
+	}
+	VECTOR_PUSH(&reader->ids[ATTRIBUTE_SETS], profile_add_attributes(reader->profile, set));
+}
+
+static void link_sample_attributes(struct reader *reader, void *row)
+{
+	VECTOR_PUSH(&reader->sample_sets, resolve(reader, ATTRIBUTE_SETS, *(u32 *)row, "set"));
+}
+
 static void link_sample(struct reader *reader, void *row)
 {
 	struct profile_sample *sample = row;
+	size_t number = sample - (struct profile_sample *)reader->rows[SAMPLES].data;
+	struct attribute_set fixed = *profile_attributes(reader->profile, sample->attributes);
+	/* A script that has added or removed samples has broken the pairing. */
+	bool is_paired = reader->sample_sets.count == reader->rows[SAMPLES].size / sizeof(*sample);
+	struct attribute_set set =
+		*profile_attributes(reader->profile, is_paired ? reader->sample_sets.items[number] : 0);
 
+	set.values[ATTR_STATE] = fixed.values[ATTR_STATE];
+	set.values[ATTR_REASON] = fixed.values[ATTR_REASON];
+	set.values[ATTR_WAKER] = resolve(reader, THREADS, fixed.values[ATTR_WAKER], "waker");
+	sample->attributes = profile_add_attributes(reader->profile, &set);
 	sample->thread = resolve(reader, THREADS, sample->thread, "thread");
-	sample_set(
-		reader->profile, sample, ATTR_WAKER,
-		resolve(reader, THREADS, sample_get(reader->profile, sample, ATTR_WAKER), "waker"));
 	sample->stack = resolve(reader, STACKS, sample->stack, "stack");
 	sample->time_ns = resolve_time(reader, sample->time_ns);
 	if (!profile_is_wall(reader->profile))
@@ -415,6 +480,10 @@ static const struct {
 	[USAGE_TIMES] = { "usage_times", JSON_OBJECT, read_usage_time, link_usage_time,
 			  sizeof(u64) },
 	[CALLS] = { "calls", JSON_OBJECT, read_calls, link_calls, sizeof(struct profile_calls) },
+	[ATTRIBUTE_SETS] = { "attributes", JSON_OBJECT, read_attributes, link_attributes,
+			     sizeof(struct attribute_set) },
+	[SAMPLE_ATTRIBUTES] = { "sample_attributes", JSON_INTEGER, read_sample_attributes,
+				link_sample_attributes, sizeof(u32) },
 	[SAMPLES] = { "samples", JSON_ARRAY, read_sample, link_sample,
 		      sizeof(struct profile_sample) },
 };
@@ -475,7 +544,7 @@ static int take_setting(struct reader *reader, const char *key, const json_t *va
 	} else if (!strcmp(key, "partial")) {
 		profile->is_partial = get_flag(reader, value, "partial");
 	} else if (!strcmp(key, "grouping")) {
-		if (grouping_parse(text, &profile->grouping) < 0)
+		if (grouping_parse(text, &profile->grouping) < 0 || profile->grouping == GROUP_CPU)
 			reject(reader, "grouping");
 	} else if (!strcmp(key, "host")) {
 		profile->host = profile->host ?: get_string(reader, value, "host");
@@ -576,6 +645,7 @@ int read_json(struct text_input *input, struct profile *profile, struct error *e
 		error_format(error, "it is not JSON as \"thprofctl export --json\" writes it: %s",
 			     cause.text);
 	}
+	free(reader.sample_sets.items);
 	for (int table = 0; table < TABLES; table++) {
 		buffer_release(&reader.rows[table]);
 		free(reader.ids[table].items);

@@ -71,7 +71,7 @@ enum style style_of_kind(enum function_kind kind)
 {
 	if (kind == FUNCTION_KERNEL)
 		return STYLE_KERNEL;
-	if (kind == FUNCTION_PYTHON || kind == FUNCTION_JIT)
+	if (kind_is_script(kind) || kind == FUNCTION_JIT)
 		return STYLE_MANAGED;
 	return kind == FUNCTION_MARKER ? STYLE_FAINT : STYLE_PLAIN;
 }

@@ -32,7 +32,7 @@ struct known_context {
 
 struct remainder {
 	struct profile_sample sample;
-	int patience;
+	int snapshots_left;
 	u32 peer_stack;
 };
 
@@ -190,7 +190,7 @@ void wall_samples_add(struct wall_samples *wall_samples, const struct raw_sample
 		profile_count(wall_samples->profile, COUNTER_INFERRED_WAITS, 1);
 	if (wall->kind == WALL_REMAINDER)
 		VECTOR_PUSH(&wall_samples->remainders,
-			    (struct remainder){ .sample = sample, .patience = REMAINDER_TIMEOUT });
+			    (struct remainder){ .sample = sample, .snapshots_left = REMAINDER_TIMEOUT });
 	else
 		enter(wall_samples, sample,
 		      wall->kind == WALL_SAMPLED &&
@@ -233,7 +233,7 @@ void wall_samples_settle(struct wall_samples *wall_samples, bool all)
 		if (last.thread) {
 			last.ns = remainder.sample.ns;
 			enter(wall_samples, last, false);
-		} else if (all || !--remainder.patience) {
+		} else if (all || !--remainder.snapshots_left) {
 			if (sample_state(wall_samples->profile, &remainder.sample) == STATE_BLOCKED)
 				sample_set(wall_samples->profile, &remainder.sample, ATTR_WAKER,
 					   profile_add_waker(wall_samples->profile, WAKER_UNKNOWN));

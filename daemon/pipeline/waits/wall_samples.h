@@ -6,11 +6,11 @@
 
 struct wall_samples;
 
-/* A timesheet that adds to `profile`. */
+/* One that adds to `profile`. */
 struct wall_samples *wall_samples_new(struct profile *profile, struct symbolizer *symbolizer,
 				      const struct kallsyms_handles *kallsyms);
 
-/* Frees a timesheet, or NULL. */
+/* Frees it, or NULL. */
 void wall_samples_free(struct wall_samples *wall_samples);
 
 /* Adds a sample that has its time, thread and stack. A remainder is held back for now. */

@@ -7,7 +7,6 @@
 
 #define MAX_LINE (16 * KIB) /* a longer one is cut */
 #define MAX_CODE_SIZE (256 * MIB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t"
 
 /*
@@ -62,8 +61,6 @@ static void add_line(struct perf_table *table, char *line)
 	u64 start, size;
 	int level = 0;
 
-	if (text_starts_with(line, BYTE_ORDER_MARK))
-		line += strlen(BYTE_ORDER_MARK);
 	line += strspn(line, BLANKS);
 	if (!take_hex(&line, &start) || !take_hex(&line, &size) || !size || size > MAX_CODE_SIZE)
 		return;

@@ -10,7 +10,7 @@ from recordings import LOST, START_NS, USAGE, Recording, kernel, record, varints
 from tmux import Terminal
 from viewing import THPROFCTL, refusal, rows, text
 
-CENSUS = 14
+USAGE_TIME = 14
 MS = 10**6
 HOSTILE = [b"\x1b]2;owned\x07", b"\x1b[2J\x1b[31mred", b"a\xff\xc3b\xc2\x9b", "x\u202eyz\u200f",
            "日本語のスレッドの長い名前です", "\u0301e\u0301\u200d\n\t%s%n"]
@@ -29,7 +29,7 @@ def shift(tmp_path_factory):
     first, second = recording.thread(101, "io-1"), recording.thread(102, "io-2")
     cron = recording.thread(200, "cron", pid=200, process="cron")
     for at in range(121):
-        recording.records.append(record(CENSUS, varints(START_NS + at * 1000 * MS)))
+        recording.records.append(record(USAGE_TIME, varints(START_NS + at * 1000 * MS)))
     for at in range(1, 121):
         time_us = at * 10**6 - 500_000
         account(recording, first, at, 800, 50)

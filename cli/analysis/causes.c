@@ -1,0 +1,346 @@
+#include "cli/analysis/causes.h"
+
+#include <string.h>
+
+#include "cli/analysis/heavy_path.h"
+#include "cli/view/groups.h"
+
+/* A chain is its last hop after a shorter chain. The id 0 is the empty one. */
+struct link {
+	u32 parent;
+	struct typical_hop hop;
+};
+
+/* The time of one chain, with one path at its end. */
+struct share {
+	u32 first; /* link: the waiter alone */
+	u32 rest;  /* link: the other hops */
+	u32 path, ending, peer, zero;
+	u64 ns;
+};
+
+/* What the shares of one cause have in common. */
+struct cause_key {
+	u32 state, reason; /* of the waiter */
+	u32 ending;
+	u32 culprit; /* a real thread, or later the string of its pool */
+	u32 culprit_state, culprit_reason;
+	u32 had_the_cpu;
+	u32 path; /* where it typically was */
+};
+
+struct keyed_share {
+	struct cause_key key;
+	const struct share *share;
+};
+
+struct finder {
+	struct view *view;
+	const struct timelines *timelines;
+	struct pool links, shares;
+	u32 *places; /* by path: the function that waited there, plus one; or 0 */
+};
+
+/* WaitLatch() and queue_lock() wait for their callers. */
+static u32 place_of(struct finder *finder, u32 stack)
+{
+	const struct timelines *timelines = finder->timelines;
+	u32 path = timelines->stack_paths[stack];
+
+	if (!finder->places[path])
+		finder->places[path] =
+			call_path(timelines, path_without_plumbing(timelines, path))->function + 1;
+	return finder->places[path] - 1;
+}
+
+static u32 add_link(struct finder *finder, u32 parent, const struct hop *hop)
+{
+	bool waits = hop->state == STATE_BLOCKED || hop->state == STATE_RUNNABLE;
+	struct link link = { parent,
+			     { finder->view->threads[hop->thread].latest, hop->state, hop->reason, hop->direction,
+			       waits ? place_of(finder, hop->stack) : 0, hop->lock } };
+
+	return pool_intern(&finder->links, &link);
+}
+
+static void add_chain(void *context, UNUSED u32 sample, const struct chain *chain, u64 ns)
+{
+	struct finder *finder = context;
+	struct share key = {
+		.first = add_link(finder, 0, chain->hops),
+		.path = finder->timelines->stack_paths[chain->hops[chain->length - 1].stack],
+		.ending = chain->ending,
+		.peer = chain->peer,
+	};
+
+	for (u32 i = 1; i < chain->length; i++)
+		key.rest = add_link(finder, key.rest, &chain->hops[i]);
+	((struct share *)pool_get(&finder->shares, &key))->ns += ns;
+}
+
+static const struct link *link_at(const struct finder *finder, u32 id)
+{
+	return pool_at(&finder->links, id);
+}
+
+static const struct typical_hop *last_hop(const struct finder *finder, const struct share *share)
+{
+	return &link_at(finder, share->rest ?: share->first)->hop;
+}
+
+static struct cause_key key_of(const struct finder *finder, const struct share *share)
+{
+	const struct typical_hop *waiter = &link_at(finder, share->first)->hop;
+	const struct typical_hop *last = last_hop(finder, share);
+	u32 before_last = link_at(finder, share->rest)->parent ?: share->first;
+
+	return (struct cause_key){
+		.state = waiter->state,
+		.reason = waiter->reason,
+		.ending = share->ending,
+		.culprit = last->thread,
+		.culprit_state = last->state,
+		.culprit_reason = last->reason,
+		.had_the_cpu = share->rest && link_at(finder, before_last)->hop.state == STATE_RUNNABLE,
+		/* Two sleeps of one thread are two causes. */
+		.path = last->state == STATE_BLOCKED ? call_path(finder->timelines, share->path)->own
+						     : 0,
+	};
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+	return memcmp(left, right, sizeof(struct cause_key));
+}
+
+/* How many of the sorted shares have the key of the first. */
+static size_t run_length(const struct keyed_share *shares, size_t count)
+{
+	size_t length = 1;
+
+	while (length < count && compare_keys(shares, &shares[length]) == 0)
+		length++;
+	return length;
+}
+
+static u32 heaviest_path(const struct finder *finder, const struct keyed_share *shares, size_t count,
+			 double least_share)
+{
+	AUTO_FREE struct weighted_path *paths = xcalloc(count, sizeof(*paths));
+
+	for (size_t i = 0; i < count; i++)
+		paths[i] = (struct weighted_path){ shares[i].share->path, shares[i].share->ns };
+	return heavy_path(finder->timelines, paths, count, least_share);
+}
+
+static u32 pool_of(struct profile *profile, u32 id)
+{
+	const struct profile_thread *thread = profile_thread(profile, id);
+	AUTO_FREE char *pool = pool_name(profile_string(profile, thread->name));
+	AUTO_FREE char *both = xasprintf("%s/%s", profile_string(profile, thread->process), pool);
+
+	return profile_add_string(profile, both);
+}
+
+/* Threads of one pool that mostly did the same are one cause; one that did something else is not. */
+static void key_by_pool(struct finder *finder, struct keyed_share *shares, size_t count)
+{
+	for (size_t length; count; shares += length, count -= length) {
+		length = run_length(shares, count);
+
+		struct cause_key key = shares->key;
+		bool is_own_doing = !shares->share->rest;
+
+		key.culprit = pool_of(finder->view->profile, key.culprit);
+		if (key.culprit_state == STATE_RUNNING && !is_own_doing)
+			key.path = path_without_plumbing(finder->timelines,
+							 heaviest_path(finder, shares, length, 0.5));
+		/* Whichever threads it has, a deadlock is told from each waiter's side alike. */
+		if (key.ending == ENDS_IN_DEADLOCK)
+			key = (struct cause_key){ .ending = key.ending };
+		for (size_t i = 0; i < length; i++)
+			shares[i].key = key;
+	}
+}
+
+struct ranked {
+	u32 id, zero;
+	u64 ns;
+};
+
+static int compare_ranked(const void *left, const void *right)
+{
+	const struct ranked *a = left, *b = right;
+
+	return COMPARE(b->ns, a->ns) ?: COMPARE(a->id, b->id);
+}
+
+static void rank(struct pool *ranking, u32 id, u64 ns)
+{
+	((struct ranked *)pool_get(ranking, &id))->ns += ns;
+}
+
+/* The ids of a ranking, which it releases, the heaviest first. */
+static id_list ranked_ids(struct pool *ranking)
+{
+	id_list ids = {};
+
+	if (ranking->count)
+		qsort(ranking->items, ranking->count, sizeof(struct ranked), compare_ranked);
+	for (u32 i = 0; i < ranking->count; i++)
+		VECTOR_PUSH(&ids, ((struct ranked *)pool_at(ranking, i))->id);
+	pool_release(ranking);
+	return ids;
+}
+
+static u32 heaviest_id(struct pool *ranking)
+{
+	id_list ids = ranked_ids(ranking);
+	AUTO_FREE u32 *items = ids.items;
+
+	return ids.count ? items[0] : 0;
+}
+
+#define RANKING POOL_KEYED(struct ranked, zero)
+
+static void choose_chain(const struct finder *finder, struct cause *cause,
+			 const struct keyed_share *shares, size_t count)
+{
+	struct pool rests = RANKING, firsts = RANKING, peers = RANKING;
+
+	for (size_t i = 0; i < count; i++)
+		if (last_hop(finder, shares[i].share)->thread == cause->culprits.items[0])
+			rank(&rests, shares[i].share->rest, shares[i].share->ns);
+
+	u32 rest = heaviest_id(&rests);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct share *share = shares[i].share;
+
+		if (share->rest != rest || last_hop(finder, share)->thread != cause->culprits.items[0])
+			continue;
+		rank(&firsts, share->first, share->ns);
+		rank(&peers, share->peer, share->ns);
+	}
+	cause->peer = heaviest_id(&peers);
+	VECTOR_PUSH(&cause->hops, link_at(finder, heaviest_id(&firsts))->hop);
+	for (u32 id = rest; id; id = link_at(finder, id)->parent)
+		VECTOR_PUSH(&cause->hops, cause->hops.items[0]);
+	for (u32 id = rest, at = cause->hops.count; id; id = link_at(finder, id)->parent)
+		cause->hops.items[--at] = link_at(finder, id)->hop;
+}
+
+static struct cause make_cause(const struct finder *finder, const struct keyed_share *shares,
+			       size_t count)
+{
+	struct pool waiters = RANKING, culprits = RANKING;
+	AUTO_POOL struct pool places = RANKING;
+	struct cause cause = { .ending = shares->key.ending };
+
+	for (size_t i = 0; i < count; i++) {
+		const struct share *share = shares[i].share;
+		const struct typical_hop *waiter = &link_at(finder, share->first)->hop;
+
+		cause.ns += share->ns;
+		rank(&waiters, waiter->thread, share->ns);
+		rank(&culprits, last_hop(finder, share)->thread, share->ns);
+		rank(&places, waiter->place, share->ns);
+	}
+	cause.waiters = ranked_ids(&waiters);
+	cause.culprits = ranked_ids(&culprits);
+	cause.place_count = places.count;
+	choose_chain(finder, &cause, shares, count);
+
+	/* The threads of a deadlock each stand somewhere else. */
+	size_t first = 0;
+
+	if (cause.ending == ENDS_IN_DEADLOCK) {
+		while (last_hop(finder, shares[first].share)->thread != cause.culprits.items[0])
+			first++;
+		count = 1;
+	}
+	for (u32 id = heaviest_path(finder, shares + first, count, 0.2); id;
+	     id = call_path(finder->timelines, id)->parent)
+		VECTOR_PUSH(&cause.stack, call_path(finder->timelines, id)->function);
+	ids_reverse(&cause.stack, 0);
+	return cause;
+}
+
+static int compare_causes(const void *left, const void *right)
+{
+	const struct cause *a = left, *b = right;
+
+	return COMPARE(b->ns, a->ns) ?: COMPARE(a->culprits.items[0], b->culprits.items[0]);
+}
+
+static void group_shares(struct finder *finder, struct causes *causes)
+{
+	size_t count = finder->shares.count;
+	AUTO_FREE struct keyed_share *shares = xcalloc(count + 1, sizeof(*shares));
+	struct pool waiters = RANKING;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct share *share = pool_at(&finder->shares, i);
+
+		shares[i] = (struct keyed_share){ key_of(finder, share), share };
+		rank(&waiters, link_at(finder, share->first)->hop.thread, share->ns);
+		causes->lost_ns += share->ns;
+	}
+	causes->waiters = ranked_ids(&waiters);
+	qsort(shares, count, sizeof(*shares), compare_keys);
+	key_by_pool(finder, shares, count);
+	qsort(shares, count, sizeof(*shares), compare_keys);
+	for (size_t at = 0, length; at < count; at += length) {
+		length = run_length(shares + at, count - at);
+		VECTOR_PUSH(&causes->list, make_cause(finder, shares + at, length));
+	}
+	VECTOR_SORT(&causes->list, compare_causes);
+}
+
+struct causes causes_find(struct view *view, const bool *selected, bool keeps_idle)
+{
+	const struct profile *profile = view->profile;
+	CLEANUP(follower_freep) struct follower *follower = follower_new(view);
+	const struct timelines *timelines = follower_timelines(follower);
+	AUTO_FREE bool *lost = xcalloc(profile->samples.count, sizeof(bool));
+	AUTO_FREE u32 *places = xcalloc(timelines->paths.count, sizeof(u32));
+	struct finder finder = { view, timelines, POOL_OF(struct link), POOL_KEYED(struct share, ns),
+				 places };
+	struct causes causes = {};
+
+	for (u32 i = 0; i < profile->samples.count; i++) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+		enum judgement judgement = follower_judgement(follower, i);
+
+		if (!selected[i] || !sample->ns)
+			continue;
+		if (sample_state(profile, sample) == STATE_RUNNING)
+			causes.running_ns += sample->ns;
+		else if (judgement == JUDGED_UNKNOWN)
+			causes.unjudged_ns += sample->ns;
+		else if (judgement == JUDGED_IDLE && !keeps_idle)
+			causes.idle_ns += sample->ns;
+		else
+			lost[i] = true;
+	}
+	pool_intern(&finder.links, &(struct link){});
+	follow_waits(follower, lost, add_chain, &finder);
+	group_shares(&finder, &causes);
+	pool_release(&finder.links);
+	pool_release(&finder.shares);
+	return causes;
+}
+
+void causes_release(struct causes *causes)
+{
+	for (size_t i = 0; i < causes->list.count; i++) {
+		struct cause *cause = &causes->list.items[i];
+
+		free(cause->hops.items);
+		free(cause->waiters.items);
+		free(cause->culprits.items);
+		free(cause->stack.items);
+	}
+	free(causes->list.items);
+	free(causes->waiters.items);
+}

@@ -1,0 +1,40 @@
+/* What threads lost their time to: followed waits, added up by the thread at each chain's end. */
+#pragma once
+
+#include "cli/analysis/follow.h"
+
+/* How the waits of a cause typically went: the chain that had the most of its time. */
+struct typical_hop {
+	u32 thread;
+	u32 state, reason, direction;
+	u32 place; /* the function that waited, or 0 */
+	u32 lock;  /* string */
+};
+
+struct cause {
+	u64 ns;
+	enum ending ending;
+	u32 peer; /* see struct chain */
+	VECTOR(struct typical_hop) hops; /* the first is a waiter, and the last is the cause */
+	/* Real threads, those with the most time first. */
+	id_list waiters;
+	id_list culprits; /* at the chain's end: several of one pool may have done the same */
+	id_list stack;	  /* the functions of their heaviest call path, the outermost first */
+	u32 place_count;  /* in how many functions the waiters waited */
+};
+
+struct causes {
+	VECTOR(struct cause) list; /* the costliest first */
+	id_list waiters;	   /* of all of them */
+	u64 lost_ns;		   /* their sum */
+	u64 running_ns, idle_ns;   /* of the selected threads */
+	u64 unjudged_ns;	   /* waits of which the stack or the state is not known */
+};
+
+/*
+ * Takes a view before its filters, and `selected` by sample. With `keeps_idle`, waits for work count
+ * as lost too.
+ */
+struct causes causes_find(struct view *view, const bool *selected, bool keeps_idle);
+
+void causes_release(struct causes *causes);

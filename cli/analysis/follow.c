@@ -1,0 +1,259 @@
+/*
+ * A wait is probed at evenly spaced moments. Each probe asks who held the lock at that moment, and
+ * what that thread was doing at the same moment, and so on. Walking whole intervals instead would
+ * cost the product of the waiters and the holder's samples.
+ */
+#include "cli/analysis/follow.h"
+
+#include <math.h>
+
+#include "cli/analysis/holders.h"
+
+/* The probes of all waits together, besides the first of each. */
+#define MAX_PROBES 400000
+#define MIN_STEP_NS (100 * NS_PER_US)
+
+/* The golden ratio spreads the probes of successive waits over their lengths. */
+#define PHASE_STEP 0.6180339887
+
+/* What a thread was last seen to do while another waited for it, at this place. */
+struct precedent {
+	u32 thread, waiter_path, release_path;
+	u32 sample; /* plus one */
+};
+
+struct follower {
+	const struct profile *profile;
+	struct timelines *timelines;
+	struct judgements judgements;
+	struct holders *holders;
+	u64 *weight_before; /* by place among the timelines' points, and one more */
+	struct pool precedents;
+};
+
+struct follower *follower_new(struct view *view)
+{
+	struct follower *follower = xcalloc(1, sizeof(*follower));
+
+	follower->profile = view->profile;
+	follower->timelines = timelines_new(view);
+	follower->judgements = judge_waits(follower->timelines);
+	follower->holders = holders_new(follower->timelines, &follower->judgements);
+	follower->precedents = POOL_KEYED(struct precedent, sample);
+
+	const struct time_index *points = &follower->timelines->points;
+
+	follower->weight_before = xcalloc(points->entries.count + 1, sizeof(u64));
+	for (size_t i = 0; i < points->entries.count; i++)
+		follower->weight_before[i + 1] =
+			follower->weight_before[i] +
+			view->profile->samples.items[points->entries.items[i].sample].ns;
+	return follower;
+}
+
+void follower_free(struct follower *follower)
+{
+	if (!follower)
+		return;
+	holders_free(follower->holders);
+	judgements_release(&follower->judgements);
+	timelines_free(follower->timelines);
+	free(follower->weight_before);
+	pool_release(&follower->precedents);
+	free(follower);
+}
+
+const struct timelines *follower_timelines(const struct follower *follower)
+{
+	return follower->timelines;
+}
+
+enum judgement follower_judgement(const struct follower *follower, u32 sample)
+{
+	return follower->judgements.of_samples[sample];
+}
+
+/* The exact wait that a thread was in; or POOL_NONE, and `span` is cut to the time between two. */
+static u32 wait_at(const struct follower *follower, u32 thread, u64 time_ns, struct holding *span)
+{
+	const struct time_index *waits = &follower->timelines->waits;
+	u32 at = time_index_find(waits, thread, time_ns);
+
+	if (at < waits->first[thread + 1]) {
+		u32 number = waits->entries.items[at].sample;
+		u64 start_ns = sample_start(&follower->profile->samples.items[number]);
+
+		if (start_ns < time_ns)
+			return number;
+		span->until_ns = MIN(span->until_ns, start_ns);
+	}
+	if (at > waits->first[thread])
+		span->from_ns = MAX(span->from_ns, waits->entries.items[at - 1].time_ns);
+	return POOL_NONE;
+}
+
+/* The samples within a span share it by their weights, in their order. POOL_NONE if it has none. */
+static u32 point_at(const struct follower *follower, u32 thread, u64 time_ns, struct holding span)
+{
+	const struct time_index *points = &follower->timelines->points;
+	const u64 *before = follower->weight_before;
+	u32 low = time_index_find(points, thread, span.from_ns + 1);
+	u32 end = time_index_find(points, thread, span.until_ns + 1);
+
+	if (low >= end)
+		return POOL_NONE;
+
+	double part = (double)(time_ns - MIN(span.from_ns, time_ns)) /
+		      (double)(span.until_ns - span.from_ns);
+	u64 weight = before[low] + (u64)(part * (double)(before[end] - before[low]));
+
+	for (u32 high = end - 1; low < high;) {
+		u32 middle = low + (high - low) / 2;
+
+		if (before[middle + 1] <= weight)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return points->entries.items[low].sample;
+}
+
+/*
+ * The sample that says what a thread did. Most short spans have none, and the last one that had is
+ * a fair stand-in: the clock is as likely to hit one span as another.
+ */
+static u32 sample_of_holder(struct follower *follower, u32 thread, u64 time_ns,
+			    struct holding holding, u32 waiter_stack)
+{
+	const u32 *paths = follower->timelines->stack_paths;
+	u32 number = wait_at(follower, thread, time_ns, &holding);
+
+	if (number != POOL_NONE)
+		return number;
+
+	struct precedent *precedent = pool_get(
+		&follower->precedents, (u32[]){ thread, paths[waiter_stack], paths[holding.stack] });
+
+	number = point_at(follower, thread, time_ns, holding);
+	if (number != POOL_NONE)
+		precedent->sample = number + 1;
+	return precedent->sample - 1;
+}
+
+static struct hop hop_of(const struct profile *profile, u32 number)
+{
+	const struct profile_sample *sample = &profile->samples.items[number];
+	const u32 *values = profile_attributes(profile, sample->attributes)->values;
+
+	return (struct hop){ sample->thread, sample->stack, values[ATTR_STATE], values[ATTR_REASON],
+			     values[ATTR_DIRECTION], values[ATTR_LOCK] };
+}
+
+static bool waits_for_a_thread(const struct hop *hop)
+{
+	return hop->state == STATE_BLOCKED && (hop->reason == WAIT_LOCK || hop->reason == WAIT_GIL);
+}
+
+/* The place of a thread in the chain, or its length. */
+static u32 find_hop(const struct follower *follower, const struct chain *chain, u32 thread)
+{
+	u32 at = 0;
+
+	while (at < chain->length && real_thread(follower->timelines, chain->hops[at].thread) != thread)
+		at++;
+	return at;
+}
+
+/* Adds a thread of which there is no sample for the moment. */
+static void end_outside(struct chain *chain, struct holding holding, bool is_recorded)
+{
+	const struct hop *last = &chain->hops[chain->length - 1];
+	bool has_run = is_recorded || last->state == STATE_RUNNABLE;
+
+	/* A client that was not recorded says less than the server thread that waited for it. */
+	if (!has_run && !waits_for_a_thread(last) && chain->length > 1) {
+		chain->peer = holding.thread;
+		return;
+	}
+	chain->hops[chain->length++] = (struct hop){
+		.thread = holding.thread,
+		.stack = holding.stack,
+		.state = has_run ? STATE_RUNNING : STATE_UNKNOWN,
+	};
+}
+
+static void probe(struct follower *follower, u32 number, u64 time_ns, struct chain *chain)
+{
+	const struct profile *profile = follower->profile;
+	const struct timelines *timelines = follower->timelines;
+	u32 stuck_from = 0; /* from this hop on, none was woken */
+
+	chain->hops[0] = hop_of(profile, number);
+	chain->length = 1;
+	chain->ending = ENDS_IN_THREAD;
+	chain->peer = 0;
+	for (const struct hop *last = chain->hops;
+	     last->state == STATE_BLOCKED || last->state == STATE_RUNNABLE; last++) {
+		struct holding holding = holder_at(follower->holders, number, time_ns);
+		u32 thread = real_thread(timelines, holding.thread);
+		u32 seen = find_hop(follower, chain, thread);
+		const struct timeline *timeline = &timelines->threads[thread];
+
+		if (sample_get(profile, &profile->samples.items[number], ATTR_WAKER) ||
+		    !waits_for_a_thread(last))
+			stuck_from = chain->length;
+		if (!thread || seen < chain->length || chain->length == MAX_CHAIN) {
+			chain->peer = holding.thread;
+			if (thread && seen < chain->length && seen >= stuck_from)
+				chain->ending = ENDS_IN_DEADLOCK;
+			else if (thread || waits_for_a_thread(last))
+				chain->ending = ENDS_UNKNOWN;
+			return;
+		}
+		if (time_ns < timeline->from_ns || time_ns > timeline->until_ns + profile->period_ns)
+			return end_outside(chain, holding, false);
+		number = sample_of_holder(follower, thread, time_ns, holding, last->stack);
+		/* Whoever took the CPU ran; if a sample says otherwise, it had the CPU only later. */
+		if (number == POOL_NONE ||
+		    (last->state == STATE_RUNNABLE &&
+		     sample_state(profile, &profile->samples.items[number]) != STATE_RUNNING))
+			return end_outside(chain, holding, true);
+		chain->hops[chain->length++] = hop_of(profile, number);
+
+		const struct profile_sample *sample = &profile->samples.items[number];
+
+		/* A sample of short waits is followed at the moment at which it was taken. */
+		if (!is_exact_wait(profile, sample))
+			time_ns = sample->time_ns - (sample->time_ns - wait_start(profile, sample)) / 2;
+	}
+}
+
+void follow_waits(struct follower *follower, const bool *wanted, chain_visitor *visit, void *context)
+{
+	const struct profile *profile = follower->profile;
+	double total_ns = 0, phase = 0.5;
+	struct chain chain;
+
+	for (size_t i = 0; i < profile->samples.count; i++)
+		total_ns += wanted[i] ? (double)profile->samples.items[i].ns : 0;
+
+	double step_ns = MAX(total_ns / MAX_PROBES, MIN_STEP_NS);
+
+	for (u32 i = 0; i < profile->samples.count; i++) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+
+		if (!wanted[i])
+			continue;
+
+		u64 start_ns = wait_start(profile, sample), length_ns = sample->time_ns - start_ns;
+		u64 count = 1 + (u64)((double)MIN(length_ns, sample->ns) / step_ns);
+
+		for (u64 j = 0; j < count; j++) {
+			u64 offset_ns = (u64)(((double)j + phase) / (double)count * (double)length_ns);
+
+			probe(follower, i, start_ns + MIN(offset_ns + 1, length_ns), &chain);
+			visit(context, i, &chain, sample->ns / count + (j < sample->ns % count));
+		}
+		phase = fmod(phase + PHASE_STEP, 1);
+	}
+}

@@ -1,0 +1,255 @@
+#include "cli/tables/cause_text.h"
+
+#include <stdarg.h>
+#include <string.h>
+
+#include "cli/view/groups.h"
+#include "cli/view/library.h"
+#include "cli/view/names.h"
+#include "lib/base/text.h"
+
+#define NAMED_POOLS 2
+#define SHOWN_CALLERS 2
+#define SHOWN_CALLEES 6
+
+/* What a thread waits for, and what the thread that it waits for has to do with that. */
+struct phrase {
+	const char *awaited, *link;
+};
+
+static const struct phrase blocked_phrases[WAIT_REASONS] = {
+	[WAIT_LOCK] = { "for a lock", "held by" },
+	[WAIT_GIL] = { "for the GIL", "held by" },
+	[WAIT_CONDITION] = { "for a condition", "signalled by" },
+	[WAIT_SLEEP] = { "for a timer", "until woken by" },
+	[WAIT_POLL] = { "for an event", "sent by" },
+	[WAIT_EVENT] = { "for an event", "sent by" },
+	[WAIT_DISK] = { "for the disk", "until woken by" },
+	[WAIT_PIPE] = { "for a pipe", "whose other end is" },
+	[WAIT_SOCKET] = { "for a socket", "whose other end is" },
+	[WAIT_CHILD] = { "for a child", "namely" },
+	[WAIT_STOPPED] = { "for the end of a stop", "until continued by" },
+	[WAIT_DEVICE] = { "for a device", "until woken by" },
+};
+
+static struct phrase phrase_of(const struct typical_hop *hop)
+{
+	bool is_pipe = hop->reason == WAIT_PIPE;
+
+	if (hop->state == STATE_RUNNABLE)
+		return hop->reason == WAIT_THROTTLED
+			       ? (struct phrase){ "for a CPU, throttled by a cgroup's limit", "used by" }
+			       : (struct phrase){ "for a CPU", "which went to" };
+	if (hop->direction == DIRECTION_SEND)
+		return (struct phrase){ is_pipe ? "for room in a pipe" : "to send on a socket",
+					"read by" };
+	if (hop->direction == DIRECTION_REPLY)
+		return (struct phrase){ "for a reply on a socket", "from" };
+	if (hop->direction == DIRECTION_REQUEST)
+		return (struct phrase){ "for a client's next request", "from" };
+	if (hop->direction == DIRECTION_ACCEPT)
+		return (struct phrase){ "for a connection", "from" };
+	if (hop->reason < WAIT_REASONS && blocked_phrases[hop->reason].awaited)
+		return blocked_phrases[hop->reason];
+	return (struct phrase){ "in the kernel", "until woken by" };
+}
+
+static const char *thread_name(const struct profile *profile, u32 thread)
+{
+	return name_or_unnamed(profile_string(profile, profile_thread(profile, thread)->name));
+}
+
+static char *thread_text(const struct view *view, u32 thread)
+{
+	u32 tid = profile_thread(view->profile, thread)->tid;
+
+	return tid ? xasprintf("%s (%u)", thread_name(view->profile, thread), tid)
+		   : xstrdup(thread ? thread_name(view->profile, thread) : NAME_UNKNOWN_THREAD);
+}
+
+static bool is_same_pool(const struct profile *profile, u32 thread, u32 other)
+{
+	AUTO_FREE char *pool = pool_name(thread_name(profile, thread));
+	AUTO_FREE char *other_pool = pool_name(thread_name(profile, other));
+
+	return profile_thread(profile, thread)->process == profile_thread(profile, other)->process &&
+	       strcmp(pool, other_pool) == 0;
+}
+
+bool threads_are_one_pool(const struct view *view, const id_list *threads)
+{
+	for (size_t i = 1; i < threads->count; i++)
+		if (!is_same_pool(view->profile, threads->items[0], threads->items[i]))
+			return false;
+	return true;
+}
+
+/* Appends to a text, which it frees. */
+static PRINTF_LIKE(2, 3) void append(char **text, const char *format, ...)
+{
+	AUTO_FREE char *start = *text, *end = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (vasprintf(&end, format, arguments) < 0)
+		end = NULL;
+	va_end(arguments);
+	*text = xasprintf("%s%s", start ?: "", (char *)allocated(end));
+}
+
+char *threads_text(const struct view *view, const id_list *threads)
+{
+	AUTO_FREE bool *is_named = xcalloc(threads->count, sizeof(bool));
+	size_t left = threads->count;
+	char *text = NULL;
+
+	for (size_t first = 0, pools = 0; left && pools < NAMED_POOLS; first++) {
+		size_t members = 0;
+
+		if (is_named[first])
+			continue;
+		for (size_t i = first; i < threads->count; i++)
+			if (!is_named[i] &&
+			    is_same_pool(view->profile, threads->items[first], threads->items[i]))
+				members += is_named[i] = true;
+		left -= members;
+
+		AUTO_FREE char *name =
+			members == 1 ? thread_text(view, threads->items[first])
+				     : pool_name(thread_name(view->profile, threads->items[first]));
+
+		append(&text, "%s%s", !pools++ ? "" : left ? ", " : " and ", name);
+		if (members > 1)
+			append(&text, " (%zu threads)", members);
+	}
+	if (left)
+		append(&text, " and %zu more", left);
+	return text;
+}
+
+static void append_wait(char **text, const struct view *view, const struct typical_hop *hop)
+{
+	const char *lock = profile_string(view->profile, hop->lock);
+
+	/* An address tells a reader nothing. */
+	if (hop->state == STATE_BLOCKED && hop->reason == WAIT_LOCK && *lock &&
+	    !text_starts_with(lock, "0x"))
+		append(text, "for the lock %s", lock);
+	else
+		append(text, "%s", phrase_of(hop).awaited);
+	if (hop->state == STATE_BLOCKED && hop->place) {
+		AUTO_FREE char *place = function_label(view->profile, hop->place);
+
+		append(text, " in %s", place);
+	}
+}
+
+static void append_ending(char **text, const struct view *view, const struct cause *cause)
+{
+	const struct typical_hop *last = &cause->hops.items[cause->hops.count - 1];
+	const char *name = thread_name(view->profile, cause->peer);
+	bool is_thread = profile_thread(view->profile, cause->peer)->tid;
+	u32 pid = profile_thread(view->profile, cause->peer)->pid;
+	AUTO_FREE char *peer = thread_text(view, cause->peer);
+
+	if (cause->ending == ENDS_IN_DEADLOCK)
+		append(text, ", %s %s: a deadlock", phrase_of(last).link, peer);
+	else if (strcmp(name, WAKER_HIDDEN) == 0)
+		append(text, ", %s a thread that you may not see", phrase_of(last).link);
+	else if (pid && !is_thread)
+		append(text, ", %s a thread of %s (%u)", phrase_of(last).link, name, pid);
+	else if (cause->ending == ENDS_UNKNOWN)
+		append(text, "; unattributed: %s",
+		       is_thread ? "the chain of waits has no end" : "its holder was not seen");
+	else if (is_thread)
+		append(text, ", %s %s, which was not recorded", phrase_of(last).link, peer);
+	else if (last->state == STATE_RUNNABLE && last->reason != WAIT_THROTTLED)
+		append(text, ", with no other thread seen on it");
+	else if (last->state == STATE_BLOCKED && last->reason != WAIT_SLEEP &&
+		 strcmp(name, WAKER_TIMER) == 0)
+		append(text, ", until a timeout");
+}
+
+static bool is_wait(const struct typical_hop *hop)
+{
+	return hop->state == STATE_BLOCKED || hop->state == STATE_RUNNABLE;
+}
+
+size_t cause_lines(const struct cause *cause)
+{
+	return cause->hops.count - !is_wait(&cause->hops.items[cause->hops.count - 1]);
+}
+
+char *cause_line(const struct view *view, const struct cause *cause, size_t at)
+{
+	const struct typical_hop *hop = &cause->hops.items[at], *next = hop + 1;
+	char *text = at ? xstrdup("which waited ") : NULL;
+
+	append_wait(&text, view, hop);
+	if (!at && hop->state == STATE_BLOCKED && hop->place && cause->place_count > 1)
+		append(&text, " and elsewhere");
+	if (at + 1 == cause->hops.count) {
+		append_ending(&text, view, cause);
+		return text;
+	}
+
+	bool is_last = at + 2 == cause->hops.count && cause->ending != ENDS_IN_DEADLOCK;
+	AUTO_FREE char *who =
+		is_last ? threads_text(view, &cause->culprits) : thread_text(view, next->thread);
+
+	append(&text, ", %s %s", phrase_of(hop).link, who);
+	if (is_wait(next))
+		append(&text, ",");
+	else if (next->state == STATE_UNKNOWN)
+		append(&text, ", which was not recorded");
+	else if (hop->state != STATE_RUNNABLE)
+		append(&text, ", which was running");
+	return text;
+}
+
+/* From the program's first function to the first of a library that it calls, then the innermost. */
+static id_list telling_functions(const struct profile *profile, const struct cause *cause)
+{
+	const id_list *stack = &cause->stack;
+	size_t first = 0, end = stack->count;
+	id_list shown = {};
+
+	while (first < end && function_is_library(profile, stack->items[first]))
+		first++;
+	if (first == end)
+		first = 0;
+	while (end > first + 1 && function_is_library(profile, stack->items[end - 1]) &&
+	       function_is_library(profile, stack->items[end - 2]))
+		end--;
+	for (size_t i = first; i < end; i++)
+		VECTOR_PUSH(&shown, stack->items[i]);
+	if (end < stack->count &&
+	    (cause->hops.items[cause->hops.count - 1].state == STATE_RUNNING || end == 1)) {
+		if (end + 1 < stack->count)
+			VECTOR_PUSH(&shown, 0);
+		VECTOR_PUSH(&shown, stack->items[stack->count - 1]);
+	}
+	return shown;
+}
+
+char *cause_stack_text(const struct view *view, const struct cause *cause)
+{
+	id_list shown = telling_functions(view->profile, cause);
+	AUTO_FREE u32 *functions = shown.items;
+	char *text = NULL;
+
+	/* Where a thread was preempted is a matter of chance. */
+	if (cause->hops.items[cause->hops.count - 1].state == STATE_RUNNABLE && cause->hops.count == 1)
+		return NULL;
+	for (size_t i = 0; i < shown.count; i++) {
+		bool is_gap = i == SHOWN_CALLERS && shown.count > SHOWN_CALLERS + SHOWN_CALLEES + 1;
+		AUTO_FREE char *label = is_gap || !functions[i]
+						? xstrdup("..")
+						: function_label(view->profile, functions[i]);
+
+		append(&text, "%s%s", i ? " > " : "", label);
+		if (is_gap)
+			i = shown.count - SHOWN_CALLEES - 1;
+	}
+	return text;
+}

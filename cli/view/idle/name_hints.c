@@ -1,0 +1,115 @@
+#include "cli/view/idle/name_hints.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* Of a longer name only the end is looked at. */
+#define MAX_NAME 256
+
+/* Phrases of whole words, each ended by "|". The first row that has one decides. */
+static const struct {
+	enum name_hint hint;
+	const char *phrases;
+} rows[] = {
+	{ HINT_NONE, "lock support|lock free|run queued|" },
+	{ HINT_IDLE, "idle|runtime stopm|runtime find runnable|runtime findrunnable|runtime sysmon|"
+		     "runtime netpoll|runtime notetsleepg|runtime template thread|"
+		     "worker context park|await work|park worker|no work|" },
+	{ HINT_FETCH,
+	  "pop|take|dequeue|blpop|brpop|consume|accept|queue get|queue poll|queue wait|"
+	  "receiver recv|get task|get job|get work|get event|get request|get message|next task|"
+	  "next job|next work|next event|next request|next message|for work|for task|for job|"
+	  "for request|for message|for operation|read command|read request|read packet|"
+	  "pq getbyte|" },
+	{ HINT_LOOP, "main|loop|thread|daemon|forever|" },
+	{ HINT_LOCK, "lock|rdlock|wrlock|acquire|get connection|borrow|" },
+	{ HINT_PUT, "push|put|enqueue|submit|send|sendto|sendmsg|sendall|write|writev|connect|" },
+	{ HINT_BARRIER, "barrier|" },
+	{ HINT_WORK, "request|query|transaction|handle|" },
+};
+
+static const char plumbing[] = "wait|await|sleep|park|unpark|lock|unlock|rdlock|wrlock|"
+			       "acquire|release|signal|broadcast|notify|wake|wakeup|post|futex|";
+
+/* "Pool<int>::getTask" becomes " pool get task ". */
+static void split_words(const char *name, char *words)
+{
+	size_t length = strlen(name), skipped = length > MAX_NAME ? length - MAX_NAME : 0;
+	char *out = words;
+	int nesting = 0;
+
+	*out++ = ' ';
+	for (const char *at = name; *at; at++) {
+		/* Rust's "<Type as Trait>::method" is no list of template arguments. */
+		nesting += *at == '<' && at > name ? 1 : *at == '>' && nesting ? -1 : 0;
+		if (at < name + skipped)
+			continue;
+
+		bool is_letter = !nesting && isalpha((u8)*at);
+		bool starts_word = isupper((u8)*at) && at > name &&
+				   (islower((u8)at[-1]) || islower((u8)at[1]));
+
+		if ((!is_letter || starts_word) && out[-1] != ' ')
+			*out++ = ' ';
+		if (is_letter)
+			*out++ = (char)tolower((u8)*at);
+	}
+	*out++ = ' ';
+	*out = '\0';
+}
+
+static bool has_phrase(const char *words, const char *phrases)
+{
+	size_t size = strlen(words);
+
+	for (const char *end; (end = strchr(phrases, '|')); phrases = end + 1)
+		for (const char *at = words;
+		     (at = memmem(at + 1, words + size - at - 1, phrases, end - phrases));)
+			if (at[-1] == ' ' && at[end - phrases] == ' ')
+				return true;
+	return false;
+}
+
+/* An address, or a name in the kernel, says nothing about the program. */
+static const char *telling_name(const struct profile *profile, u32 id)
+{
+	const struct profile_function *function = profile_function(profile, id);
+
+	if (function->flags & FUNCTION_UNNAMED || function->kind == FUNCTION_KERNEL ||
+	    function->kind == FUNCTION_MARKER)
+		return "";
+	return profile_string(profile, function->name);
+}
+
+/* The last part of a qualified name, such as a method's name without its class. */
+static const char *last_part(const char *name)
+{
+	const char *part = name;
+
+	for (const char *at = name; *at && *at != '<'; at++)
+		if ((*at == ':' || *at == '.') && (isalpha((u8)at[1]) || at[1] == '_'))
+			part = at + 1;
+	return part;
+}
+
+enum name_hint name_hint(const struct profile *profile, u32 function)
+{
+	const char *name = telling_name(profile, function);
+	char words[2 * MAX_NAME + 3], method[2 * MAX_NAME + 3];
+
+	split_words(name, words);
+	split_words(last_part(name), method);
+	/* "ThreadPool::submit" is no thread's main function. */
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
+		if (has_phrase(rows[i].hint == HINT_LOOP ? method : words, rows[i].phrases))
+			return rows[i].hint;
+	return HINT_NONE;
+}
+
+bool name_is_plumbing(const struct profile *profile, u32 function)
+{
+	char words[2 * MAX_NAME + 3];
+
+	split_words(telling_name(profile, function), words);
+	return has_phrase(words, plumbing);
+}

@@ -1,0 +1,25 @@
+/* Samples in time order under small keys, such as threads, for look-ups by time. */
+#pragma once
+
+#include "lib/base/alloc.h"
+
+/* It is sorted as one number, made of its first two members. */
+struct time_entry {
+	u64 time_ns;
+	u32 key;
+	u32 sample;
+};
+
+/* All zero is an empty one. Push its entries, then call time_index_sort(). */
+struct time_index {
+	VECTOR(struct time_entry) entries;
+	u32 *first; /* by key, and one more: where its entries begin */
+};
+
+/* Makes it ready for look-ups. All keys are below `key_count`. */
+void time_index_sort(struct time_index *index, u32 key_count);
+
+void time_index_release(struct time_index *index);
+
+/* The place of the key's first entry at or after a time; first[key + 1] if there is none. */
+u32 time_index_find(const struct time_index *index, u32 key, u64 time_ns);
