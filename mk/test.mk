@@ -1,7 +1,7 @@
 # The test tiers (docs/testing.md). ARGS goes to pytest, as in: make test-system ARGS='-k redis'
 
 PYTHON ?= /usr/bin/python3
-PYTEST = $(PYTHON) -m pytest -p tests.fail_skips
+PYTEST = $(PYTHON) -m pytest -p tests.fail_skips -p tests.rerun -p tests.shards
 
 # A daemon in a PID namespace samples nothing outside it, and all that a test leaves behind ends
 # with it. The shell stays as PID 1 to reap orphans.

@@ -209,7 +209,7 @@ static void examine_run(struct study *study, const struct observation *run, size
 		VECTOR_PUSH(&study->result.findings, (struct outlier){
 							     .group = run[i].group,
 							     .function = run->function,
-							     .routine = set->routine,
+							     .routine = set->job.routine,
 							     .peers = set->threads - 1,
 							     .is_total = run->is_total,
 							     .samples = samples,

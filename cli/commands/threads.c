@@ -34,7 +34,7 @@ struct request {
 
 #define HOTTEST_COLUMNS                                                                            \
 	{ .key = "hottest_function" }, { .key = "hottest_share", .type = COLUMN_SHARE },           \
-	{ .key = "own_function" }, { .key = "own_share", .type = COLUMN_SHARE }, \
+		{ .key = "own_function" }, { .key = "own_share", .type = COLUMN_SHARE },           \
 	{                                                                                          \
 		.heading = "HOTTEST FUNCTION"                                                      \
 	}
@@ -111,7 +111,8 @@ static double cpu_cell(const struct view *view, const struct view_group *group,
 {
 	const struct profile *profile = view->profile;
 
-	if ((!profile->usage.count || view->groups_by_set) && profile->start_ns && !profile_is_wall(profile))
+	if ((!profile->usage.count || view->groups_by_set) && profile->start_ns &&
+	    !profile_is_wall(profile))
 		return time_cell(view, group->total.ns);
 	return usage_cell(view, activity, activity->cpu_ns);
 }
@@ -285,7 +286,9 @@ static int run(int argc, char **argv)
 	/* A worker is born with its parent's name, which must not put it in the parent's pool. */
 	CLEANUP(request_release)
 	struct request request = {
-		.view = { .naming = NAMING_LAST, .stack_use = USES_OUTLINES },
+		.view = { .naming = NAMING_LAST,
+			  .stack_use = USES_OUTLINES,
+			  .leads_with_work = true },
 	};
 	int status = view_parse_arguments(&command_line, &request, &request.view, argc, argv);
 
@@ -297,12 +300,14 @@ static int run(int argc, char **argv)
 	if (!view)
 		return EXIT_FAILURE;
 
-	CLEANUP(graph_freep) struct graph *graph = graph_for_table(view, NULL);
+	CLEANUP(graph_freep) struct graph *plain = graph_for_table(view, NULL);
+	CLEANUP(graph_freep) struct graph *own = graph_for_program(view);
+	struct graphs graphs = { plain, own };
 
 	if (request.view.has_grouping && request.view.grouping != GROUP_THREAD)
-		print_groups(view, graph, request.json);
+		print_groups(view, graphs, request.json);
 	else
-		print_threads(view, graph, request.json);
+		print_threads(view, graphs, request.json);
 	return EXIT_SUCCESS;
 }
 

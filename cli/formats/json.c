@@ -90,8 +90,8 @@ static bool is_partial(const struct view *view)
 		(options->pids.count || options->tids.count || options->threads.count) &&
 		profile_counter_sum(view->profile, COUNTER_LOST);
 
-	return view->profile->is_partial || options->focus.count || options->states ||
-	       view->divisor || has_lost_others;
+	return view->profile->is_partial || filters_samples(options) || view->divisor ||
+	       has_lost_others;
 }
 
 static void put_header(struct writer *writer)
@@ -105,7 +105,8 @@ static void put_header(struct writer *writer)
 		whole_or_null(view_duration(writer->view)).text,
 		whole_or_null(profile->period_ns).text,
 		number_plain(writer->view->divisor ?: 1).text,
-		grouping_name(writer->view->grouping == GROUP_CPU ? profile->grouping : writer->view->grouping));
+		grouping_name(writer->view->grouping == GROUP_CPU ? profile->grouping
+								  : writer->view->grouping));
 	fprintf(writer->out, "\"wall\": %s,\n", boolean(profile_is_wall(profile)));
 	fprintf(writer->out, "\"partial\": %s,\n", boolean(is_partial(writer->view)));
 	put_text(writer, "host", profile->host, ",\n");
@@ -295,11 +296,14 @@ static void put_samples(struct writer *writer)
 		size_t count = 5;
 
 		if (profile_is_wall(writer->profile)) {
-			const u32 *values = profile_attributes(writer->profile, sample->attributes)->values;
-			bool has_reason = values[ATTR_STATE] == STATE_BLOCKED || values[ATTR_REASON];
+			const u32 *values =
+				profile_attributes(writer->profile, sample->attributes)->values;
+			bool has_reason =
+				values[ATTR_STATE] == STATE_BLOCKED || values[ATTR_REASON];
 
 			items[count++] = quoted(state_name(values[ATTR_STATE]));
-			items[count++] = has_reason ? quoted(reason_name(values[ATTR_REASON])) : reference(0);
+			items[count++] = has_reason ? quoted(reason_name(values[ATTR_REASON]))
+						    : reference(0);
 			items[count++] = reference(writer->threads[values[ATTR_WAKER]]);
 		}
 		put_tuple(writer, items, count);
@@ -318,7 +322,8 @@ static void put_attribute(struct writer *writer, const struct attribute_info *in
 	if (info->type == ATTRIBUTE_STACK)
 		value = writer->used.stacks[value];
 	fprintf(writer->out, "\"%s\": %s", info->name,
-		(info->type == ATTRIBUTE_ENUM ? quoted(info->names[value]) : reference(value)).text);
+		(info->type == ATTRIBUTE_ENUM ? quoted(info->names[value]) : reference(value))
+			.text);
 }
 
 static void put_attribute_set(struct writer *writer, const struct attribute_set *set)
@@ -352,7 +357,8 @@ static void put_attributes(struct writer *writer)
 		if (!numbers[id]) {
 			struct attribute_set set = *profile_attributes(profile, id);
 
-			set.values[ATTR_STATE] = set.values[ATTR_REASON] = set.values[ATTR_WAKER] = 0;
+			set.values[ATTR_STATE] = set.values[ATTR_REASON] = set.values[ATTR_WAKER] =
+				0;
 			numbers[id] = 1 + pool_intern(&sets, &set);
 		}
 		fputs(i ? "," : "", writer->out);

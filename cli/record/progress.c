@@ -56,7 +56,7 @@ static int busiest_first(const void *left, const void *right)
 {
 	const struct thread_time *a = left, *b = right;
 
-	return COMPARE(b->samples, a->samples) ?: COMPARE(a->tid, b->tid);
+	return COMPARE(b->running_ns, a->running_ns) ?: COMPARE(b->samples, a->samples) ?: COMPARE(a->tid, b->tid);
 }
 
 static void print_threads(const struct thread_times *times, double all_samples)

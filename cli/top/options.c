@@ -29,6 +29,15 @@ static const struct option_spec replay_options[] = {
 	{},
 };
 
+/* A row is a set of whole threads. */
+static const char *const row_names[] = {
+	[GROUP_PROCESS] = "process",
+	[GROUP_THREAD] = "thread",
+	[GROUP_NAME] = "name",
+	[GROUP_POOL] = "pool",
+	NULL,
+};
+
 static const struct option_spec command_options[] = {
 	DURATION_OPTION(struct top_options, record.duration_ns,
 			"stop sampling after this long (default: never)"),
@@ -39,7 +48,7 @@ static const struct option_spec command_options[] = {
 	  "what the figures cover, from 1s to 1m (default 3s); in a replay any length, or 0 for all of it",
 	  TOP(span_ns, take_span), .takes = "a time of 1s or more" },
 	{ "by", "GROUP", "a row for each thread (default), name, pool or process",
-	  TOP(model.grouping, option_choice), .choices = grouping_names },
+	  TOP(model.grouping, option_choice), .choices = row_names },
 	{ "sort", "COLUMN",
 	  "cpu (default), runqueue, switches, blocked, minute, function, name, process, tid or pid",
 	  TOP(order.field, option_choice), .choices = field_names },
@@ -84,7 +93,8 @@ static int check_replay(const struct top_options *options, int argc, char **argv
 
 	if (options->input && record->history.since)
 		return usage_error(argv[0], "give either -i or --since");
-	if (optind < argc || record->duration_ns || record->rate || (record->wall && options->input))
+	if (optind < argc || record->duration_ns || record->rate ||
+	    (record->wall && options->input))
 		return usage_error(
 			argv[0],
 			"a replay shows what is already recorded, so it takes no -d, -F or command, and --wall only with --since");

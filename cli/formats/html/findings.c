@@ -28,16 +28,15 @@ static void fill_group(struct view_group *group, const struct profile *profile,
 
 static u32 *number_peer_sets(const struct view *by_lane, const u32 *aliases, bool one_set)
 {
-	AUTO_FREE u32 *routines = find_start_routines(by_lane, aliases);
-	AUTO_POOL struct pool known = POOL_OF(u32[2]);
+	AUTO_FREE struct job_key *jobs = find_jobs(by_lane, aliases);
+	AUTO_POOL struct pool known = POOL_OF(struct job_key);
 	u32 *sets = xcalloc(by_lane->groups.count + 1, sizeof(u32));
 
 	for (size_t i = 0; i < by_lane->groups.count; i++) {
 		u32 thread = by_lane->groups.items[i].thread;
-		u32 key[] = { profile_thread(by_lane->profile, thread)->process, routines[i] };
 
-		if (thread && (one_set || routines[i]))
-			sets[i] = one_set ? 1 : 1 + pool_intern(&known, key);
+		if (thread && (one_set || jobs[i].routine))
+			sets[i] = one_set ? 1 : 1 + pool_intern(&known, &jobs[i]);
 	}
 	return sets;
 }

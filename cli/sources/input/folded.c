@@ -81,8 +81,17 @@ static enum function_kind kind_by_form(const char *text)
 {
 	if (strcmp(text, WHOLE_KERNEL) == 0)
 		return FUNCTION_KERNEL;
-	if ((text_ends_with(text, ".py)") && strstr(text, " (")) ||
-	    (text_ends_with(text, ">)") && strstr(text, " (<")))
+	if (!strstr(text, " ("))
+		return FUNCTION_NATIVE;
+	for (u32 kind = 0; kind < FUNCTION_KINDS; kind++) {
+		AUTO_FREE char *ending =
+			xasprintf("%s)", function_kinds[kind].script_extension ?: "");
+
+		if (kind_is_script(kind) && text_ends_with(text, ending))
+			return kind;
+	}
+	/* Python's code without a file, such as "<string>". */
+	if (text_ends_with(text, ">)") && strstr(text, " (<"))
 		return FUNCTION_PYTHON;
 	return FUNCTION_NATIVE;
 }
