@@ -11,6 +11,7 @@ const volatile __u64 hash_seed;
 const volatile __u64 ring_size;
 const volatile __u32 max_kernel_frames;
 const volatile __u32 page_shift;
+const volatile __u32 refused_runtimes; /* a bit for each id; the verifier skips their code */
 
 /*
  * The worker maps all other global variables writable. Any that holds a kernel pointer, or steers

@@ -6,8 +6,8 @@
 INLINE void forget_runtimes(struct runtime_walk *walk)
 {
 	walk->saw_jit = walk->saw_unread_interpreter = false;
-	walk->hotspot.compiles = 0;
-	walk->python.file.minor = 0;
+	for (int id = 0; id < RUNTIME_IDS; id++)
+		walk->met[id].id = RUNTIME_NONE;
 }
 
 INLINE void notice_code(struct runtime_walk *walk, const struct mapping *mapping,
@@ -17,15 +17,19 @@ INLINE void notice_code(struct runtime_walk *walk, const struct mapping *mapping
 
 	walk->saw_jit |= mapping->first_frame / FRAME_ANONYMOUS;
 	walk->saw_unread_interpreter |= file->is_awaited;
-	if (file->table.jit.compiles)
-		walk->hotspot = (struct hotspot_walk){ base + file->table.jit.keeps_frame_pointers,
-						       base + file->table.jit.compiles };
-	if (file->python.minor)
-		walk->python.file = (struct python_file){
-			.runtime = base + file->python.runtime,
-			.code_type = base + file->python.code_type,
-			.minor = file->python.minor,
-		};
+
+	__u64 id = file->runtime.id;
+
+	OPAQUE(id);
+	if (!id || id >= RUNTIME_IDS)
+		return;
+
+	struct runtime_file *met = &walk->met[id];
+
+	met->id = id;
+	met->version = file->runtime.version;
+	for (int i = 0; i < RUNTIME_ADDRESSES; i++)
+		met->addresses[i] = base + file->runtime.addresses[i];
 }
 
 INLINE __u64 *stack_pointer_of(struct runtime_walk *walk, __u64 frame)

@@ -23,6 +23,14 @@ INLINE void add_jit_process(struct unwinder *unwinder)
 		*slot = event.start_ns;
 }
 
+/* A stack has the words of one runtime, so a walk adds none to those of another. */
+#define WALK_RUNTIME(runtime_id, prefix)                                                           \
+	if (!(refused_runtimes >> (runtime_id)&1) && unwinder->runtime.met[runtime_id].id) {       \
+		prefix##_walk(SAME_READER);                                                        \
+		if (stack->runtime.words && !stack->runtime.walker)                                \
+			stack->runtime.walker = runtime_id;                                        \
+	}
+
 INLINE void walk_runtimes(READER)
 {
 	struct stack_event *stack = &unwinder->stack;
@@ -31,13 +39,10 @@ INLINE void walk_runtimes(READER)
 	unwinder->runtime.anchor_frame = 0;
 	if (unwinder->runtime.saw_jit)
 		add_jit_process(unwinder);
-	if (unwinder->runtime.python.file.minor)
-		python_walk(SAME_READER);
-	if (unwinder->runtime.saw_jit && unwinder->runtime.hotspot.compiles)
-		hotspot_read_flags(SAME_READER);
+	FOR_EACH_RUNTIME(WALK_RUNTIME)
 	stack->key = hash_more(hash_more(stack->key, stack->runtime.jit_start_ns),
-			       (__u64)stack->runtime.jit_pid << 32 | stack->runtime.words << 8 |
-				       stack->runtime.flags);
+			       (__u64)stack->runtime.jit_pid << 32 | stack->runtime.walker << 24 |
+				       stack->runtime.words << 8 | stack->runtime.flags);
 }
 
 /* For the current task. */

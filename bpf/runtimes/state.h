@@ -1,54 +1,25 @@
 /* The runtimes' part of an unwinder. */
 #pragma once
 
+#include "bpf/runtimes/python/state.h"
 #include "bpf/shared/events.h"
 
-#define PYTHON_OBJECT_SIZE 256
 #define BLOB_MAX_HEADER 64
 
-/* Of one thread: each interpreter that it is in has one. */
-#define PYTHON_MAX_STATES 4
-
-/* A thread state that is running. */
-struct python_state {
-	__u64 anchor; /* 0 for none */
-	__u64 thread, frame;
-};
-
-/* For the function that has a code object. */
-struct python_search {
-	__u64 code, name, function;
-	__u64 items;			 /* the operands or classes to try */
-	__u64 keys, size, slot, perturb; /* of the dictionary that is being probed */
-};
-
-struct python_walk {
-	struct python_file file; /* with the process's addresses */
-	struct python_layout layout;
-	__u64 self; /* the thread's pthread_t */
-	__u64 stack_start, stack_end, is_on_fiber;
-	__u64 interpreter, has_subinterpreters, steps;
-	struct python_state candidate, states[PYTHON_MAX_STATES];
-	struct python_search search;
-	__u64 thread, cframe, frame;
-	__u64 bootstrap; /* the last frame, if it is the one that threading starts with */
-	__u64 keys, entry_size, entries, found_entry;
-	__u32 is_complete;
-	struct python_code code;
-	__u64 last_code, last_key, last_file; /* the frames of one walk keep their objects alive */
-	__u8 object[PYTHON_OBJECT_SIZE + sizeof(__u64)];
-};
-
-/* The addresses of a JVM's flags, or 0. */
 struct hotspot_walk {
-	__u64 keeps_frame_pointers, compiles;
 };
+
+#define RUNTIME_SCRATCH(id, prefix) struct prefix##_walk prefix;
 
 struct runtime_walk {
 	__u32 saw_jit, saw_unread_interpreter;
 	__u64 anchor, anchor_frame;
-	struct hotspot_walk hotspot;
-	struct python_walk python;
+	/* By id: the files that the native walk has met, with the process's addresses. */
+	struct runtime_file met[RUNTIME_IDS];
+	/* The runtimes walk one after another, so the largest sets the size. */
+	union {
+		FOR_EACH_RUNTIME(RUNTIME_SCRATCH)
+	};
 	struct unwind_rule trampoline;
 	__u64 stack_pointers[2 * WALK_MAX_FRAMES]; /* of each native frame, and one more */
 	__u8 before_blob[BLOB_MAX_HEADER];

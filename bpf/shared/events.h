@@ -63,7 +63,7 @@ struct file_state {
 	__u32 id;
 	__u32 ready; /* the daemon has read the file; without unwind data its table has no pages */
 	struct unwind_table table;
-	struct python_file python;
+	struct runtime_file runtime;
 	__u64 is_awaited; /* it is not ready, and may hold an interpreter */
 };
 
@@ -298,7 +298,7 @@ struct session_state {
 	__u32 wall_slot; /* its place in `wall_sessions` + 1; 0 if it takes no waits */
 	__u32 counts_calls;
 	__u32 is_scanned; /* threads that a later thread scan finds are not wanted from the start */
-	__u32 viewer;	    /* it wants only the tasks with this owner, unless that is 0 */
+	__u32 viewer;	  /* it wants only the tasks with this owner, unless that is 0 */
 	__u32 wants_cgroups, wants_thread_events;
 	struct name_pattern pattern;
 	struct unit_pattern unit;

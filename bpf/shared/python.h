@@ -30,10 +30,10 @@ struct python_layout {
 #define PYTHON_TYPE_BASIC_SIZE 32
 #define PYTHON_STRING_STATE 32
 
-/* A file that holds an interpreter. Addresses count from where its offset 0 would be mapped. */
-struct python_file {
-	__u64 runtime, code_type;
-	__u64 minor; /* 0 if it holds none that is known */
+/* The addresses in its runtime_file, whose version is the minor one. */
+enum python_address {
+	PYTHON_RUNTIME,
+	PYTHON_CODE_TYPE,
 };
 
 /* The unwind rule of a trampoline of -X perf on x86-64, where it has `size` bytes of the stack. */

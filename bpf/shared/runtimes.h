@@ -1,7 +1,7 @@
 /* What a user stack carries besides its native frames, for the runtimes of other languages. */
 #pragma once
 
-#include "bpf/shared/python.h"
+#include "bpf/shared/runtime_table.h"
 
 /*
  * An interpreter's frames are words, innermost first. Each run of WORD_CODE ends in an anchor: the
@@ -35,7 +35,8 @@ struct runtime_part {
 	__u64 jit_start_ns;
 	__u32 jit_pid;
 	__u16 words;
-	__u16 flags; /* enum runtime_flag */
+	__u8 flags;  /* enum runtime_flag */
+	__u8 walker; /* enum runtime_id: whose words they are */
 };
 
 #define MAX_ANCESTORS 4

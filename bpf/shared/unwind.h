@@ -63,11 +63,6 @@ union unwind_cell {
 #define TABLE_PAGE_BITS 12
 #define ROW_RULE_BITS (32 - TABLE_PAGE_BITS)
 
-/* Where a JVM has two flags of a byte, as if they were in its file; both 0 in any other file. */
-struct jit_flags {
-	__u32 keeps_frame_pointers, compiles;
-};
-
 /*
  * A table is three runs of cells in one arena. Rows are words in order of file offset, each with
  * its offset within a page above the number of its rule, and hold until the next row. The index
@@ -79,7 +74,6 @@ struct unwind_table {
 	__u32 first_page, pages;
 	__u32 text_offset; /* of the page where the file's code begins */
 	__u32 spots;	   /* with that and the cells before the rows, see moved_text.h */
-	struct jit_flags jit;
 };
 
 /* Why a walk ended. */

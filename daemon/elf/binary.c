@@ -5,8 +5,6 @@
 #include "daemon/elf/arch/arch.h"
 #include "daemon/elf/debug_section.h"
 #include "daemon/elf/plt.h"
-#include "daemon/runtimes/hotspot/hotspot.h"
-#include "daemon/runtimes/python/python.h"
 #include "daemon/elf/unwind/compile.h"
 #include "lib/base/log.h"
 #include "lib/profile/profile.h"
@@ -81,15 +79,17 @@ static void name_vdso_bodies(struct symbol_table *table, const struct elf_file *
 
 /* Adds an image's rules to the binary's, and makes a table of its symbols; returns its flags. */
 static u32 read_image(struct binary *binary, const struct elf_file *file,
-		      const struct debug_finder *finder, struct symbol_table *symbols)
+		      const struct debug_finder *finder, const struct runtime_hooks *hooks,
+		      struct symbol_table *symbols)
 {
-	CLEANUP(go_program_release) struct go_program go = {};
+	CLEANUP(function_table_freep)
+	struct function_table *functions = hooks->open_function_table(file);
 	CLEANUP(debug_file_release) struct debug_file debug;
 	u32 flags = 0;
 
 	debug_file_find(&debug, file, finder);
-	go_program_read(&go, file);
-	if (!add_symbols(symbols, file, debug.elf) && !go_add_symbols(&go, symbols))
+	if (!add_symbols(symbols, file, debug.elf) &&
+	    !(functions && functions->add_symbols(functions, symbols)))
 		flags |= MODULE_STRIPPED;
 	if (debug.fault && flags & MODULE_STRIPPED) {
 		flags |= MODULE_UNREADABLE_DEBUG_FILE;
@@ -101,14 +101,12 @@ static u32 read_image(struct binary *binary, const struct elf_file *file,
 	mark_section_ends(symbols, file);
 	symbol_table_sort(symbols);
 	plt_add_symbols(symbols, file);
-	if (!file->start) {
-		python_identify(file, binary);
-		hotspot_identify(file, binary);
-	}
+	if (!file->start)
+		hooks->recognise(file, binary);
 
 	binary->unwind.image_start = file->start;
-	if (!unwind_compile(file, debug_section(file, DEBUG_FRAME) ? file : debug.elf, &go, symbols,
-			    &binary->unwind))
+	if (!unwind_compile(file, debug_section(file, DEBUG_FRAME) ? file : debug.elf, functions,
+			    symbols, &binary->unwind))
 		flags |= MODULE_NO_UNWIND;
 	symbol_table_finish(symbols);
 	return flags;
@@ -127,7 +125,7 @@ static void add_code(struct binary *binary, const struct elf_file *file, u64 shi
 
 /* The images of an archive are one module, so each gets addresses above those before it. */
 static void add_later_image(struct binary *binary, const struct elf_file *file,
-			    const struct debug_finder *finder)
+			    const struct debug_finder *finder, const struct runtime_hooks *hooks)
 {
 	const struct elf_range *last = &binary->code.items[binary->code.count - 1];
 	struct symbol_table *all = &binary->symbols;
@@ -139,7 +137,7 @@ static void add_later_image(struct binary *binary, const struct elf_file *file,
 
 		start = MAX(start, (u64)highest->start + highest->size);
 	}
-	binary->flags |= read_image(binary, file, finder, &own);
+	binary->flags |= read_image(binary, file, finder, hooks, &own);
 	add_code(binary, file, all->base + start - own.base);
 	if (names + own.names.size > UINT32_MAX)
 		return;
@@ -154,28 +152,37 @@ static void add_later_image(struct binary *binary, const struct elf_file *file,
 	}
 }
 
-struct binary *binary_read(const struct elf_file *file, const struct debug_finder *finder)
+struct binary *binary_unreadable(void)
 {
 	struct binary *binary = xcalloc(1, sizeof(*binary));
 
 	table_builder_init(&binary->unwind);
-	if (!file || !file->code.count) {
-		binary->flags = MODULE_UNREADABLE | MODULE_STRIPPED | MODULE_NO_UNWIND;
-		return binary;
-	}
+	binary->flags = MODULE_UNREADABLE | MODULE_STRIPPED | MODULE_NO_UNWIND;
+	return binary;
+}
+
+struct binary *binary_read(const struct elf_file *file, const struct debug_finder *finder,
+			   const struct runtime_hooks *hooks)
+{
+	if (!file || !file->code.count)
+		return binary_unreadable();
+
+	struct binary *binary = xcalloc(1, sizeof(*binary));
+
+	table_builder_init(&binary->unwind);
 	elf_file_build_id(file, binary->build_id);
 	elf_file_go_build_id(file, binary->go_build_id);
 	add_code(binary, file, 0);
 	table_builder_describe_text(&binary->unwind, file);
 
-	u32 flags = read_image(binary, file, finder, &binary->symbols);
+	u32 flags = read_image(binary, file, finder, hooks, &binary->symbols);
 	struct elf_file *next = elf_file_next_image(file);
 
 	binary->flags |= flags;
 	for (int i = 1; next && i < MAX_IMAGES; i++) {
 		CLEANUP(elf_file_freep) struct elf_file *image = next;
 
-		add_later_image(binary, image, finder);
+		add_later_image(binary, image, finder, hooks);
 		next = elf_file_next_image(image);
 	}
 	elf_file_free(next);

@@ -1,22 +1,34 @@
 /* All that the daemon keeps of an executable or a library, so that the file can be closed. */
 #pragma once
 
-#include "bpf/shared/python.h"
+#include "bpf/shared/runtime_table.h"
 #include "daemon/elf/debug_symbols.h"
-#include "daemon/elf/unwind/table.h"
+#include "daemon/elf/function_table.h"
 
 struct binary {
 	char build_id[BUILD_ID_TEXT_SIZE], go_build_id[BUILD_ID_TEXT_SIZE];
 	u32 flags; /* enum module_flag */
 	u32 owner; /* if it is private, the uid + 1 of who may read it */
 	elf_ranges code;
-	struct python_file python;
+	struct runtime_file runtime;
 	struct symbol_table symbols;
 	struct table_builder unwind; /* until the caller has moved it to an arena */
 };
 
-/* Reads whatever it can of an image and those after it. Either argument may be NULL. */
-struct binary *binary_read(const struct elf_file *file, const struct debug_finder *finder);
+/* The runtimes' part in reading a file; daemon/runtimes/table.h has them. */
+struct runtime_hooks {
+	/* NULL if the file has no such table. */
+	struct function_table *(*open_function_table)(const struct elf_file *file);
+	/* Sets the binary's `runtime` and flags. Its symbols have been added. */
+	void (*recognise)(const struct elf_file *file, struct binary *binary);
+};
+
+/* Reads whatever it can of an image and those after it. The file and the finder may be NULL. */
+struct binary *binary_read(const struct elf_file *file, const struct debug_finder *finder,
+			   const struct runtime_hooks *hooks);
+
+/* What stands for a file that cannot be read. */
+struct binary *binary_unreadable(void);
 
 /* Starts a table with the candidates of all the symbols of a file with code; false if it is
  * stripped.

@@ -11,7 +11,7 @@ void bpf_handles_list_fds(const struct bpf_handles *handles, fd_list *fds)
 	const int shared[] = {
 		handles->ring.map,	handles->modules.files,	       handles->targets.map,
 		handles->calls.counts,	handles->calls.renamed_counts, handles->kallsyms.program,
-		handles->scan.iterator, handles->wall.inspector,
+		handles->scan.iterator,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(shared); i++)

@@ -7,7 +7,6 @@
 
 #include "bpf/shared/events.h"
 #include "lib/base/alloc.h"
-#include "lib/base/log.h"
 
 #define WALL_HOOKS 7
 
@@ -46,11 +45,9 @@ struct target_handles {
 };
 
 struct wall_handles {
-	int inspector;
 	struct inspection *inspection;
 	u32 *wall_sessions;
 	struct session_state *sessions;
-	struct error failure; /* why the programs for wall time are not loaded, or empty */
 };
 
 struct call_handles {

@@ -14,6 +14,7 @@
 enum channel_use {
 	CHANNEL_CLOCKS,
 	CHANNEL_CALLS,
+	CHANNEL_WALL,
 	CHANNEL_PERF_MAPS,
 	CHANNEL_HISTORY,
 	CHANNEL_OPENERS,
@@ -22,19 +23,20 @@ enum channel_use {
 };
 
 enum request_type {
-	REQUEST_CLOCK,	    /* a CPU's clock event, with the sampling program attached */
-	REQUEST_FILE,	    /* a mapped file */
-	REQUEST_DEBUG_FILE, /* a file that may hold a binary's symbols */
-	REQUEST_ARENA,	    /* memory for unwind tables; with no cells, its release */
-	REQUEST_SEGMENT,    /* a file of the history */
-	REQUEST_WALL_HOOK,  /* a program on a scheduler's tracepoint */
-	REQUEST_SELF_IPI,   /* a CPU's event for those programs */
-	REQUEST_PERF_MAP,   /* the names of a process's generated code */
-	REQUEST_MAPS,	    /* a thread's list of mappings */
-	REQUEST_PROGRAM,    /* a file whose functions may be counted */
-	REQUEST_PROBE,	    /* a probe in the file that comes with the request */
-	REQUEST_PROBES,	    /* several of those in one link, where the kernel can */
-	REQUEST_NOTHING,    /* its failure shows that the monitor is done with the one before */
+	REQUEST_CLOCK,	       /* a CPU's clock event, with the sampling program attached */
+	REQUEST_FILE,	       /* a mapped file */
+	REQUEST_DEBUG_FILE,    /* a file that may hold a binary's symbols */
+	REQUEST_ARENA,	       /* memory for unwind tables; with no cells, its release */
+	REQUEST_SEGMENT,       /* a file of the history */
+	REQUEST_WALL_HOOK,     /* a program on a scheduler's tracepoint */
+	REQUEST_SELF_IPI,      /* a CPU's event for those programs */
+	REQUEST_PERF_MAP,      /* the names of a process's generated code */
+	REQUEST_MAPS,	       /* a thread's list of mappings */
+	REQUEST_PROGRAM,       /* a file whose functions may be counted */
+	REQUEST_PROBE,	       /* a probe in the file that comes with the request */
+	REQUEST_PROBES,	       /* several of those in one link, where the kernel can */
+	REQUEST_WALL_PROGRAMS, /* loads them, and gives the link of their iterator */
+	REQUEST_NOTHING,       /* its failure shows that the monitor is done with the one before */
 };
 
 struct clock_request {

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "bpf/shared/runtime_table.h"
 #include "daemon/elf/unwind/table.h"
 
 struct arenas;
@@ -13,7 +14,7 @@ struct stored_table {
 	struct unwind_table table;
 	const union unwind_cell *arena;
 	u32 cells;
-	bool has_trampolines; /* its file is a Python that may call through generated code */
+	struct runtime_file runtime; /* that its file holds */
 };
 
 /* No arenas yet. */

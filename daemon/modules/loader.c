@@ -1,5 +1,7 @@
 #include "daemon/modules/loader.h"
 
+#include "daemon/runtimes/table.h"
+
 #include <errno.h>
 #include <malloc.h>
 #include <string.h>
@@ -187,13 +189,13 @@ static void parse(struct file_job *job, int thread, int channel)
 					     job->file.uid == facts->owner ? facts->owner : (u32)-1,
 					     false };
 	file_event_path(&job->file, job->file.rooted_size, path);
-	job->binary = binary_read(file, &finder);
+	job->binary = binary_read(file, &finder, &runtime_hooks);
 	elf_file_free(file);
 	quarantine_leave(job->loader->quarantine, thread);
 	budget_allows(table_builder_cells(&job->binary->unwind) * sizeof(union unwind_cell));
 	if (job->budget.refused || !is_unchanged(&job->opened)) {
 		binary_free(job->binary);
-		job->binary = binary_read(NULL, NULL);
+		job->binary = binary_unreadable();
 	}
 	if (facts->is_private || job->lookup.found_private) {
 		job->binary->flags |= MODULE_PRIVATE;

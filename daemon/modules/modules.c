@@ -87,7 +87,7 @@ static void become_ready(struct modules *modules, struct module *module)
 	struct file_state state = { .id = module->id,
 				    .ready = true,
 				    .table = module->table.table,
-				    .python = module->binary->python };
+				    .runtime = module->binary->runtime };
 
 	module->state = MODULE_READY;
 	if (!module->retired_ns && is_current(modules, module)) {
@@ -109,7 +109,7 @@ static void give_up(struct modules *modules, struct module *module)
 	if (attempts < OPEN_ATTEMPTS)
 		retire(modules, module, now_ns());
 	module->retire_at_ns = now_ns() + OPEN_PAUSE_NS;
-	module->binary = binary_read(NULL, NULL);
+	module->binary = binary_unreadable();
 	become_ready(modules, module);
 }
 
@@ -149,7 +149,7 @@ static void on_opened(void *context, u32 id, struct opened_file opened)
 
 	module->opened = opened;
 	if (module->wanted && opened.is_no_binary) {
-		module->binary = binary_read(NULL, NULL);
+		module->binary = binary_unreadable();
 		become_ready(modules, module);
 	} else if (module->wanted && opened.fd < 0) {
 		give_up(modules, module);
@@ -196,7 +196,7 @@ static void refuse(struct modules *modules, struct module *module, enum shortage
 	arenas_remove(modules->arenas, &module->table);
 	binary_free(module->binary);
 	module->table = (struct stored_table){};
-	module->binary = binary_read(NULL, NULL);
+	module->binary = binary_unreadable();
 	module->binary->flags |=
 		shortage == SHORTAGE_OF_ALL ? MODULE_OVER_MEMORY : MODULE_OVER_USER_MEMORY;
 	if (bytes <= quota_limit(&modules->quota, module->payer, allowance))
@@ -225,7 +225,7 @@ static void on_read(void *context, u32 id, struct read_file read)
 	}
 	module->binary = read.binary;
 	module->table = read.table;
-	module->table.has_trampolines = read.binary->python.minor >= PYTHON_TRAMPOLINE_MINOR;
+	module->table.runtime = read.binary->runtime;
 	if (read.refused_bytes)
 		refuse(modules, module, read.shortage, read.refused_bytes, read.allowance);
 	else

@@ -9,14 +9,6 @@
 #include "daemon/monitor/file_checks.h"
 #include "lib/base/io.h"
 
-int open_wall_hook(const struct kernel *kernel, u32 number)
-{
-	if (number >= WALL_HOOKS)
-		return -EINVAL;
-	return bpf_raw_tracepoint_open(kernel->wall_hooks[number].tracepoint,
-				       kernel->wall_hooks[number].program);
-}
-
 static int open_event(struct perf_event_attr *attributes, pid_t pid, int cpu)
 {
 	attributes->size = sizeof(*attributes);

@@ -5,12 +5,7 @@
 #include "daemon/ipc/channel.h"
 #include "daemon/monitor/kernel.h"
 
-/* One of the WALL_HOOKS programs on the scheduler's tracepoints; a descriptor or a negative errno.
- */
-int open_wall_hook(const struct kernel *kernel, u32 number);
-
-/* The event by which the scheduler's hook interrupts its CPU, once it is mapped; the same results.
- */
+/* The event by which the scheduler's hook interrupts its CPU; a descriptor or a negative errno. */
 int open_self_ipi(const struct kernel *kernel, u32 cpu);
 
 /* The counting program on a function of an open file, in one process; the same results. */

@@ -9,35 +9,18 @@
 #include <sys/random.h>
 #include <thprof.skel.h>
 
+#include "daemon/monitor/bpf_object.h"
 #include "daemon/monitor/hooks.h"
 #include "daemon/monitor/pointer_auth.h"
-#include "daemon/monitor/preflight.h"
+#include "daemon/monitor/wall_programs.h"
 #include "lib/base/alloc.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
-#include "lib/base/text.h"
 
 #define MIN_RING_SIZE (8 * MIB)
 #define MAX_RING_SIZE (64 * MIB)
 #define RING_SIZE_PER_CPU (256 * KIB)
 #define DEFAULT_KERNEL_FRAMES 127
-
-/* The first program or map that libbpf has complained of since this was emptied. */
-static char refused[64];
-
-/* libbpf's warnings, the verifier's log among them, are pages long and meant for developers. */
-PRINTF_LIKE(2, 0)
-static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
-{
-	AUTO_FREE char *text = NULL;
-	char name[32];
-
-	if (level != LIBBPF_WARN || vasprintf(&text, format, arguments) < 0)
-		return 0;
-	if (!refused[0] && sscanf(text, "libbpf: %*s '%31[^']", name) == 1)
-		snprintf(refused, sizeof(refused), " (at %s)", name);
-	return getenv("THPROF_DEBUG") ? fputs(text, stderr) : 0;
-}
 
 static u32 max_kernel_frames(void)
 {
@@ -48,19 +31,7 @@ static u32 max_kernel_frames(void)
 	return MIN(frames, WALK_MAX_FRAMES);
 }
 
-/* Those that consume come before those that produce for them. */
-static struct bpf_program *wall_program(const struct thprof_bpf *object, int number)
-{
-	struct bpf_program *programs[WALL_HOOKS] = {
-		object->progs.on_resumed,  object->progs.on_last_interval,	object->progs.on_switch,
-		object->progs.on_waking,   object->progs.on_new_thread, object->progs.on_exec,
-		object->progs.on_new_name,
-	};
-
-	return programs[number];
-}
-
-static int configure(struct kernel *kernel, const struct config *config)
+static int configure(struct kernel *kernel, const struct config *config, u32 refused_runtimes)
 {
 	struct thprof_bpf *object = kernel->object;
 	u64 seed;
@@ -74,14 +45,11 @@ static int configure(struct kernel *kernel, const struct config *config)
 	while (kernel->ring_size < MIN(kernel->cpus * RING_SIZE_PER_CPU, MAX_RING_SIZE))
 		kernel->ring_size *= 2;
 
-	for (int i = 0; i < WALL_HOOKS; i++) {
-		bpf_program__set_autoattach(wall_program(object, i), false);
-		bpf_program__set_autoload(wall_program(object, i), !kernel->wall_failure.text[0]);
-	}
-	bpf_program__set_autoload(object->progs.inspect, !kernel->wall_failure.text[0]);
+	wall_programs_select(object, false);
 	bpf_program__set_autoload(object->progs.on_call_multiple, has_multiple_probes());
 	bpf_program__set_expected_attach_type(object->progs.on_call_multiple, ATTACH_UPROBE_MULTI);
 	object->rodata->always_copy = config->always_copy;
+	object->rodata->refused_runtimes = refused_runtimes;
 	object->rodata->hash_seed = seed;
 	object->rodata->ring_size = kernel->ring_size;
 	object->rodata->max_kernel_frames = max_kernel_frames();
@@ -103,13 +71,6 @@ static void take_handles(struct kernel *kernel)
 	kernel->self_ipis = bpf_map__fd(object->maps.self_ipis);
 	kernel->multiple_call_counter = bpf_program__fd(object->progs.on_call_multiple);
 	kernel->call_counter = bpf_program__fd(object->progs.on_call);
-	for (int i = 0; i < WALL_HOOKS; i++) {
-		const char *section = bpf_program__section_name(wall_program(object, i));
-
-		kernel->wall_hooks[i].program = bpf_program__fd(wall_program(object, i));
-		if (text_starts_with(section, "raw_tp/"))
-			kernel->wall_hooks[i].tracepoint = text_basename(section);
-	}
 	kernel->key_query = &object->data_private->file_key_query;
 }
 
@@ -130,9 +91,7 @@ static struct bpf_handles worker_handles(const struct kernel *kernel)
 		.scan = scan,
 		.sessions = { bss->sessions, &bss->session_slots_used, bss->cgroup_map },
 		.targets = { bpf_map__fd(object->maps.targets), bss->sessions, scan },
-		.wall = { object->links.inspect ? bpf_link__fd(object->links.inspect) : -1,
-			  &bss->inspection, bss->wall_sessions, bss->sessions,
-			  kernel->wall_failure },
+		.wall = { &bss->inspection, bss->wall_sessions, bss->sessions },
 		.calls = { bpf_map__fd(object->maps.call_counts),
 			   bpf_map__fd(object->maps.renamed_call_counts), bss->sessions, scan },
 	};
@@ -174,33 +133,13 @@ static bool reads_mappings_right(const struct kernel *kernel)
 	       key.size == (u64)size;
 }
 
-static const char *advice(int error)
+static int load(struct kernel *kernel, const struct config *config, u32 refused_runtimes)
 {
-	char lockdown[128];
+	if (kernel->object)
+		thprof_bpf__destroy(kernel->object);
+	kernel->object = bpf_object_open();
 
-	read_short_file("/sys/kernel/security/lockdown", lockdown, sizeof(lockdown));
-	if (strstr(lockdown, "[confidentiality]"))
-		return "the kernel is in lockdown for confidentiality; boot with lockdown=integrity";
-	if (error == EMFILE)
-		return "raise the limit on open files (ulimit -n, or LimitNOFILE=)";
-	if (error == EPERM)
-		return "in a container, thprofd needs the host's user namespace and the bpf system call";
-	return "thprof needs the BPF features of Linux 6.1; THPROF_DEBUG=1 shows the kernel's reason";
-}
-
-static int load(struct kernel *kernel, const struct config *config)
-{
-	/*
-	 * Without a path, libbpf seeks a type that the kernel lacks (backing_file, on 6.1) in the
-	 * modules' BTF, and listing that takes CAP_SYS_ADMIN.
-	 */
-	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = BTF_PATH);
-
-	refused[0] = '\0';
-	libbpf_set_print(print_libbpf);
-	kernel->object = thprof_bpf__open_opts(&options);
-
-	int r = kernel->object ? configure(kernel, config) : -errno;
+	int r = kernel->object ? configure(kernel, config, refused_runtimes) : -errno;
 
 	r = r ?: thprof_bpf__load(kernel->object);
 	r = r ?: hide_private_variables(kernel->object);
@@ -208,26 +147,39 @@ static int load(struct kernel *kernel, const struct config *config)
 	return r ?: thprof_bpf__attach(kernel->object);
 }
 
+#define RUNTIME_NAME(id, prefix) [id] = #prefix,
+
+/* A verifier that refuses the code for one runtime costs only that runtime. */
+static bool load_without_a_runtime(struct kernel *kernel, const struct config *config,
+				   const struct error *refusal)
+{
+	static const char *const names[] = { FOR_EACH_RUNTIME(RUNTIME_NAME) };
+
+	for (u32 id = RUNTIME_NONE + 1; id < RUNTIME_IDS; id++) {
+		if (load(kernel, config, 1U << id) == 0) {
+			log_warning("going on without the runtime %s, with which thprofd %s",
+				    names[id], refusal->text);
+			return true;
+		}
+	}
+	return false;
+}
+
 struct kernel *kernel_load(const struct config *config)
 {
 	CLEANUP(kernel_freep) struct kernel *kernel = xcalloc(1, sizeof(*kernel));
-	int r = load(kernel, config);
+	struct error error;
+	int r = load(kernel, config, 0);
 
-	/* Wall time asks the most of a kernel, and one with backports may have all but that. */
-	if (r && kernel->object && r != -EPERM && r != -EMFILE && r != -ENOMEM) {
-		error_format(&kernel->wall_failure,
-			     "this kernel refuses the BPF programs for wall time%s: %s; %s",
-			     refused, strerror(-r), advice(-r));
-		thprof_bpf__destroy(kernel->object);
-		r = load(kernel, config);
-	}
 	if (r) {
-		log_info("cannot load the BPF programs%s: %s; %s", refused, strerror(-r),
-			 advice(-r));
-		return NULL;
+		bpf_object_explain(&error, "cannot load the BPF programs", r);
+		if (r == -EPERM || r == -EMFILE || r == -ENOMEM ||
+		    !load_without_a_runtime(kernel, config, &error)) {
+			log_info("%s", error.text);
+			return NULL;
+		}
 	}
-	if (kernel->wall_failure.text[0])
-		log_warning("%s", kernel->wall_failure.text);
+	kernel->wall_object = xcalloc(1, sizeof(struct thprof_bpf *));
 	take_handles(kernel);
 	kernel->worker = worker_handles(kernel);
 	if (!reads_mappings_right(kernel)) {
@@ -242,6 +194,9 @@ void kernel_free(struct kernel *kernel)
 {
 	if (!kernel)
 		return;
+	if (kernel->wall_object && *kernel->wall_object)
+		thprof_bpf__destroy(*kernel->wall_object);
+	free(kernel->wall_object);
 	if (kernel->object)
 		thprof_bpf__destroy(kernel->object);
 	free(kernel);

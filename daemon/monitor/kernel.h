@@ -6,11 +6,6 @@
 #include "daemon/ipc/bpf_handles.h"
 #include "lib/base/alloc.h"
 
-struct hook {
-	int program;
-	const char *tracepoint; /* NULL if the program was loaded for one */
-};
-
 struct kernel {
 	struct thprof_bpf *object;
 	int cpus; /* possible ones, online or not */
@@ -20,9 +15,8 @@ struct kernel {
 	/* Descriptors of the maps and programs that only the monitor has. */
 	int arenas, ancestors, self_ipis;
 	int sampler, key_program, call_counter;
-	int multiple_call_counter; /* negative on older kernels */
-	struct hook wall_hooks[WALL_HOOKS];
-	struct error wall_failure; /* why those and the inspector are not loaded, or empty */
+	int multiple_call_counter;	 /* negative on older kernels */
+	struct thprof_bpf **wall_object; /* see wall_programs.h */
 	struct file_key_query *key_query;
 };
 

@@ -1,5 +1,7 @@
 #include "daemon/pipeline/copy_walk.h"
 
+#include "bpf/shared/python.h"
+
 #include <string.h>
 
 #define UNWIND_FUNCTION static
@@ -115,7 +117,8 @@ static const struct unwind_rule *trampoline_rule(struct unwinder *unwinder,
 	const struct stored_table *table =
 		caller && frame_file(caller->first_frame) == callee ? find(context, caller) : NULL;
 
-	if (!table || !table->has_trampolines)
+	if (!table || table->runtime.id != RUNTIME_PYTHON ||
+	    table->runtime.version < PYTHON_TRAMPOLINE_MINOR)
 		return NULL;
 	return &rules[!unwind_load(unwinder, GPR_FP) && registers[GPR_FP] == registers[GPR_SP]];
 }
@@ -177,7 +180,7 @@ static void judge_generated_code(struct unwinder *unwinder, struct raw_stack *st
 		return;
 	if (frame & FRAME_ANONYMOUS && !copy->passed_over_frame)
 		copy->passed_over_frame = has_record_below_frame_pointer(unwinder);
-	if (table->table.jit.compiles && copy->passed_over_frame)
+	if (table->runtime.id == RUNTIME_HOTSPOT && copy->passed_over_frame)
 		stack->runtime.flags |= RUNTIME_SKIPS_FRAMES;
 }
 

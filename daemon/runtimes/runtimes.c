@@ -1,6 +1,6 @@
 #include "daemon/runtimes/runtimes.h"
 
-#include "daemon/runtimes/python/python.h"
+#include "daemon/runtimes/table.h"
 #include "lib/base/io.h"
 
 struct runtimes *runtimes_new(sd_event *loop, u64 *blob_map, int channel)
@@ -47,12 +47,13 @@ bool runtimes_are_ready(struct runtimes *runtimes, const struct raw_stack *stack
 void runtimes_add_frames(const struct runtimes *runtimes, struct profile *profile,
 			 const struct raw_stack *stack, interpreted_frames *frames)
 {
+	const struct runtime *runtime = runtime_of_words(&stack->runtime);
 	u32 anchor = stack->count;
 
-	for (size_t i = stack->runtime.words; i--;) {
+	for (size_t i = runtime ? stack->runtime.words : 0; i--;) {
 		u64 word = stack->words[i];
 		u32 frame = WORD_KIND(word) == WORD_CODE
-				    ? python_add_frame(profile, &runtimes->blobs, word)
+				    ? runtime->add_frame(profile, &runtimes->blobs, word)
 				    : 0;
 
 		if (WORD_KIND(word) == WORD_ANCHOR)
@@ -65,9 +66,10 @@ void runtimes_add_frames(const struct runtimes *runtimes, struct profile *profil
 u32 runtimes_add_thread_name(const struct runtimes *runtimes, struct profile *profile,
 			     const struct raw_stack *stack)
 {
-	u64 last = stack && stack->runtime.words ? stack->words[stack->runtime.words - 1] : 0;
+	const struct runtime *runtime = stack ? runtime_of_words(&stack->runtime) : NULL;
+	u64 last = runtime && runtime->add_thread_name ? stack->words[stack->runtime.words - 1] : 0;
 
-	return WORD_KIND(last) == WORD_THREAD_NAME
-		       ? python_add_string(profile, &runtimes->blobs, WORD_VALUE(last))
+	return last && WORD_KIND(last) == WORD_THREAD_NAME
+		       ? runtime->add_thread_name(profile, &runtimes->blobs, WORD_VALUE(last))
 		       : 0;
 }

@@ -15,6 +15,10 @@
 #define REQUEST_TIMEOUT_NS (10 * NS_PER_SEC)
 #define REPLY_TIMEOUT_NS (60 * NS_PER_SEC)
 
+/* While BPF programs are loaded for a request. */
+#define PREPARE_POLL_NS (5 * NS_PER_MS)
+#define PREPARE_TIMEOUT_NS (60 * NS_PER_SEC)
+
 /* A client that is done, and has less than this left to read, is not worth dropping. */
 #define SMALL_BACKLOG (256 * KIB)
 
@@ -28,6 +32,8 @@ struct client {
 	struct buffer out;
 	struct recording *recording;
 	struct query *query;
+	json_t *deferred; /* a request that is being prepared; nothing after it is read meanwhile */
+	u64 accepted_ns;
 	bool has_recorded; /* what it has yet to read still counts as a recording */
 	bool input_ended;
 	bool done; /* it goes once `out` is sent */
@@ -41,6 +47,7 @@ static void client_free(struct client *client)
 	LIST_REMOVE(client, link);
 	recording_free(client->recording);
 	query_free(client->query);
+	json_decref(client->deferred);
 	sd_event_source_disable_unref(client->io);
 	sd_event_source_disable_unref(client->timeout);
 	chunk_reader_release(&client->in);
@@ -57,7 +64,7 @@ static void client_free(struct client *client)
 static void update_interest(void *context)
 {
 	struct client *client = context;
-	bool reads = !client->done && !client->input_ended;
+	bool reads = !client->done && !client->input_ended && !client->deferred;
 
 	sd_event_source_set_io_events(client->io,
 				      (reads ? EPOLLIN : 0) |
@@ -151,17 +158,29 @@ static void on_finished(void *context, enum stop_reason reason)
 			    "untracked_processes", (json_int_t)summary.untracked_processes));
 }
 
-static void start_recording(struct client *client, const json_t *message)
+static void start_recording(struct client *client, json_t *message)
 {
 	struct snapshot_sink sink = { &client->out, update_interest, on_finished, client };
+	struct recordings *recordings = client->service->recordings;
 	struct recording_request request;
 	struct error error;
 
 	if (record_request_parse(message, client->peer.pid, &request, &error) == 0 &&
-	    check_recording(client, &request, &error) == 0)
-		client->recording =
-			recording_start(client->service->recordings, &request, &sink, &error);
+	    check_recording(client, &request, &error) == 0) {
+		if (recording_prepare(recordings, &request))
+			client->recording = recording_start(recordings, &request, &sink, &error);
+		else if (now_ns() < client->accepted_ns + PREPARE_TIMEOUT_NS)
+			client->deferred = json_incref(message);
+		else
+			error_format(
+				&error,
+				"thprofd's monitor process has not loaded the BPF programs in a minute; if it is stopped, continue it, or else restart thprofd");
+	}
 	record_request_release(&request);
+	if (client->deferred) {
+		timer_set(client->timeout, now_ns() + PREPARE_POLL_NS);
+		return;
+	}
 	if (!client->recording) {
 		refuse(client, error.text);
 		return;
@@ -218,25 +237,32 @@ static void handle_message(struct client *client, const struct chunk *chunk)
 			       " does not know this request; is it older than the client?");
 }
 
-/* Returns false if the connection is broken. */
-static bool receive(struct client *client)
+static void handle_messages(struct client *client)
 {
-	ssize_t got = chunk_reader_fill(&client->in, client->fd);
 	struct chunk chunk;
 	struct error error;
 	int r = 0;
 
-	if (got < 0)
-		return got == -EAGAIN;
-	/* Half closed, as by a script that has said all: it may still be reading. */
-	client->input_ended = got == 0;
-	while (!client->done && (r = chunk_reader_next(&client->in, &chunk, &error)) > 0)
+	while (!client->done && !client->deferred &&
+	       (r = chunk_reader_next(&client->in, &chunk, &error)) > 0)
 		handle_message(client, &chunk);
 	if (r < 0) {
 		AUTO_FREE char *text = xasprintf("thprofd cannot read the request: %s", error.text);
 
 		refuse(client, text);
 	}
+}
+
+/* Returns false if the connection is broken. */
+static bool receive(struct client *client)
+{
+	ssize_t got = chunk_reader_fill(&client->in, client->fd);
+
+	if (got < 0)
+		return got == -EAGAIN;
+	/* Half closed, as by a script that has said all: it may still be reading. */
+	client->input_ended = got == 0;
+	handle_messages(client);
 	return !client->input_ended || client->recording || client->query || client->done;
 }
 
@@ -271,10 +297,17 @@ static int on_timeout(UNUSED sd_event_source *source, UNUSED uint64_t time, void
 {
 	struct client *client = context;
 
-	if (client->done)
+	if (client->done) {
 		client_free(client);
-	else
+	} else if (client->deferred) {
+		AUTO_JSON json_t *message = TAKE_PTR(client->deferred);
+
+		start_recording(client, message);
+		handle_messages(client);
+		update_interest(client);
+	} else {
 		refuse(client, "thprofd gave up waiting for the request");
+	}
 	return 0;
 }
 
@@ -307,6 +340,7 @@ bool client_start(struct service *service, int fd)
 	client->service = service;
 	client->fd = fd;
 	client->peer = peer;
+	client->accepted_ns = now_ns();
 	client->in.max_size = MAX_REQUEST_SIZE;
 	client->io = reader_new(service->loop, fd, on_io, client);
 	client->timeout = timer_new(service->loop, on_timeout, client);

@@ -253,6 +253,11 @@ static void start_counter(struct recording *recording, const struct count_reques
 	session->state->counts_calls = true;
 }
 
+bool recording_prepare(struct recordings *recordings, const struct recording_request *request)
+{
+	return !request->wall || wall_prepare(recordings->sessions->wall);
+}
+
 struct recording *recording_start(struct recordings *recordings,
 				  const struct recording_request *request,
 				  const struct snapshot_sink *sink, struct error *error)

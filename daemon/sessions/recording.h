@@ -42,7 +42,11 @@ void recordings_free(struct recordings *recordings);
 /* The recording in one of MAX_SESSIONS slots, or NULL. */
 const struct recording *recordings_at(const struct recordings *recordings, u32 slot);
 
-/* Starts sampling; NULL, and why for the user, if it cannot. */
+/* Whether the BPF programs that a request needs have been loaded, or refused. If not, they will be.
+ */
+bool recording_prepare(struct recordings *recordings, const struct recording_request *request);
+
+/* Starts a prepared request; NULL, and why for the user, if it cannot. */
 struct recording *recording_start(struct recordings *recordings,
 				  const struct recording_request *request,
 				  const struct snapshot_sink *sink, struct error *error);

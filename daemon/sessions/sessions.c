@@ -108,7 +108,7 @@ static void handle_event(void *context, const void *event)
 }
 
 struct sessions *sessions_new(sd_event *loop, const struct bpf_handles *bpf,
-			      struct modules *modules, int channel)
+			      struct modules *modules, const int *channels)
 {
 	struct sessions *sessions = xcalloc(1, sizeof(*sessions));
 	struct stat pids;
@@ -126,8 +126,8 @@ struct sessions *sessions_new(sd_event *loop, const struct bpf_handles *bpf,
 	};
 	sessions->bpf = bpf;
 	sessions->modules = modules;
-	sessions->channel = channel;
-	sessions->wall = wall_new(&bpf->wall, bpf->cpus, sessions->channel);
+	sessions->channel = channels[CHANNEL_CLOCKS];
+	sessions->wall = wall_new(&bpf->wall, bpf->cpus, sessions->channel, channels[CHANNEL_WALL]);
 	sessions->cgroups = cgroups_new(bpf->sessions.cgroup_map);
 	sessions->hotplug_timer = timer_new(loop, on_hotplug, sessions);
 	gethostname(sessions->host, sizeof(sessions->host) - 1);

@@ -29,7 +29,7 @@ struct sessions {
 /* Starts reading the ring buffer, with no session yet; NULL, with the cause logged, if it cannot.
  */
 struct sessions *sessions_new(sd_event *loop, const struct bpf_handles *bpf,
-			      struct modules *modules, int channel);
+			      struct modules *modules, const int *channels);
 
 /* Frees the table, whose sessions must have been freed; or NULL. */
 void sessions_free(struct sessions *sessions);

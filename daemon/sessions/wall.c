@@ -19,8 +19,17 @@
 /* A page of control data and one of events. */
 #define SELF_IPI_BUFFER_SIZE (2 * (size_t)getpagesize())
 
+/* Has the monitor load the programs, which may take seconds. */
+struct loading {
+	struct job job;
+	int channel;
+	int inspector; /* the iterator's link, or a negative errno */
+	struct monitor_reply reply;
+};
+
 struct sweep {
 	struct job job;
+	int inspector;
 	const struct wall_handles *bpf;
 	struct inspection inspection;
 	u64 next_ns;
@@ -28,20 +37,22 @@ struct sweep {
 
 struct wall {
 	const struct wall_handles *bpf;
-	int cpus, channel;
+	int cpus, channel, load_channel;
+	struct loading *loading;
 	struct thread_pool *thread_pool;
 	VECTOR(int) hooks;
 	VECTOR(void *) self_ipis;
 	struct sweep *sweeps[MAX_WALL_SESSIONS];
 };
 
-struct wall *wall_new(const struct wall_handles *bpf, int cpus, int channel)
+struct wall *wall_new(const struct wall_handles *bpf, int cpus, int channel, int load_channel)
 {
 	struct wall *wall = xcalloc(1, sizeof(*wall));
 
 	wall->bpf = bpf;
 	wall->cpus = cpus;
 	wall->channel = channel;
+	wall->load_channel = load_channel;
 	wall->thread_pool = thread_pool_new("thprofd-waits");
 	return wall;
 }
@@ -50,10 +61,52 @@ void wall_free(struct wall *wall)
 {
 	if (!wall)
 		return;
+	thread_pool_drop(wall->thread_pool, (struct job *)wall->loading);
 	thread_pool_free(wall->thread_pool);
 	free(wall->hooks.items);
 	free(wall->self_ipis.items);
 	free(wall);
+}
+
+static void run_loading(struct job *job)
+{
+	struct loading *loading = (struct loading *)job;
+	struct monitor_request request = { .type = REQUEST_WALL_PROGRAMS };
+	int fd;
+
+	loading->inspector = channel_ask(loading->channel, &request, &loading->reply, &fd)
+				     ?: fd < 0 ? -EMFILE
+					       : fd;
+}
+
+static void free_loading(struct job *job)
+{
+	closep(&((struct loading *)job)->inspector);
+	free(job);
+}
+
+bool wall_prepare(struct wall *wall)
+{
+	if (!wall->loading) {
+		wall->loading = xcalloc(1, sizeof(*wall->loading));
+		wall->loading->job = (struct job){ .run = run_loading, .dispose = free_loading };
+		wall->loading->channel = wall->load_channel;
+		wall->loading->inspector = -ECANCELED;
+		thread_pool_submit(wall->thread_pool, &wall->loading->job);
+	}
+	return job_is_done(&wall->loading->job);
+}
+
+/* The cause may pass, as a lack of memory does, so the next recording tries again. */
+static int refuse_unloaded(struct wall *wall, struct error *error)
+{
+	int r = wall->loading->inspector;
+
+	*error = wall->loading->reply.error;
+	if (!error->text[0])
+		error_format(error, "cannot load the BPF programs for wall time: %s", strerror(-r));
+	thread_pool_drop(wall->thread_pool, (struct job *)TAKE_PTR(wall->loading));
+	return r;
 }
 
 static void close_self_ipis(struct wall *wall)
@@ -136,8 +189,8 @@ int wall_join(struct wall *wall, u32 session, struct error *error)
 {
 	u32 slot = find_slot(wall, 0);
 
-	if (wall->bpf->failure.text[0])
-		return error_set(error, -EOPNOTSUPP, "%s", wall->bpf->failure.text);
+	if (wall->loading->inspector < 0)
+		return refuse_unloaded(wall, error);
 	if (slot == MAX_WALL_SESSIONS)
 		return error_set(
 			error, -EBUSY,
@@ -174,7 +227,7 @@ void wall_leave(struct wall *wall, u32 session)
 static void run_sweep(struct job *job)
 {
 	struct sweep *sweep = (struct sweep *)job;
-	AUTO_CLOSE int iterator = bpf_iter_create(sweep->bpf->inspector);
+	AUTO_CLOSE int iterator = bpf_iter_create(sweep->inspector);
 	u64 cost_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	char byte;
 
@@ -213,6 +266,7 @@ bool wall_sweep(struct wall *wall, u32 session, bool is_over)
 	sweep = wall->sweeps[slot] = xcalloc(1, sizeof(*sweep));
 	*sweep = (struct sweep){
 		.job = { .run = run_sweep, .dispose = free_sweep },
+		.inspector = wall->loading->inspector,
 		.bpf = wall->bpf,
 		.inspection = { .session = session, .is_last = is_over },
 	};

@@ -6,11 +6,14 @@
 
 struct wall;
 
-/* Nothing attached yet. `channel` is the event loop's. */
-struct wall *wall_new(const struct wall_handles *bpf, int cpus, int channel);
+/* Nothing attached yet. `channel` is the event loop's, and `load_channel` its own. */
+struct wall *wall_new(const struct wall_handles *bpf, int cpus, int channel, int load_channel);
 
 /* Frees it, or NULL, once all sessions have left. */
 void wall_free(struct wall *wall);
+
+/* Has the programs loaded. Poll it until it returns true, and only then call wall_join(). */
+bool wall_prepare(struct wall *wall);
 
 /* Gives a session, before it starts, its wall_slot; 0, or a negative errno and why for the user. */
 int wall_join(struct wall *wall, u32 session, struct error *error);

@@ -96,8 +96,7 @@ static int start(struct worker *worker, const struct worker_setup *setup)
 				      setup->quarantine, setup->config);
 	if (!worker->modules)
 		return -ENOMEM;
-	worker->sessions = sessions_new(worker->loop, setup->bpf, worker->modules,
-					setup->channels[CHANNEL_CLOCKS]);
+	worker->sessions = sessions_new(worker->loop, setup->bpf, worker->modules, setup->channels);
 	if (!worker->sessions)
 		return -ENOMEM;
 	worker->recordings = recordings_new(worker->sessions, setup->channels[CHANNEL_CALLS]);

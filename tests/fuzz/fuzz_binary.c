@@ -1,7 +1,7 @@
 /* A whole ELF file: its headers, symbols, PLT, MiniDebugInfo, .eh_frame and code. */
 #include <errno.h>
 
-#include "daemon/elf/binary.h"
+#include "daemon/runtimes/table.h"
 #include "lib/base/demangle.h"
 #include "daemon/pipeline/copy_walk.h"
 
@@ -22,7 +22,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	CLEANUP(elf_file_freep) struct elf_file *file = elf_file_from_memory(image.data, size);
 	CLEANUP(binary_freep)
 	struct binary *binary =
-		binary_read(file, &(struct debug_finder){ "/bin/program", refuse_to_open, NULL });
+		binary_read(file, &(struct debug_finder){ "/bin/program", refuse_to_open, NULL },
+			    &runtime_hooks);
 	const struct symbol_table *symbols = &binary->symbols;
 	AUTO_FREE union unwind_cell *arena =
 		xcalloc(table_builder_cells(&binary->unwind), sizeof(*arena));

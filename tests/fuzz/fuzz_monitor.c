@@ -90,7 +90,8 @@ static const struct {
 	{ { REQUEST_CLOCK, .clock = { .rate = 99 } }, false },
 	{ { REQUEST_ARENA, .arena = { 1, 1000 } }, false },
 	{ { REQUEST_WALL_HOOK, .number = 1 }, false },
-	{ { REQUEST_DOORBELL, .number = 1 }, false },
+	{ { REQUEST_SELF_IPI, .number = 1 }, false },
+	{ { REQUEST_WALL_PROGRAMS }, false },
 };
 
 static struct state state = STATE_INIT;

@@ -5,7 +5,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "daemon/elf/binary.h"
+#include "daemon/runtimes/table.h"
 #include "daemon/elf/unwind/compile.h"
 #include "lib/base/io.h"
 
@@ -23,11 +23,10 @@ static u64 status_bytes(const char *field)
 static struct binary *read_table_alone(const struct elf_file *file)
 {
 	struct binary *binary = xcalloc(1, sizeof(*binary));
-	struct go_program not_go = {};
 
 	table_builder_init(&binary->unwind);
 	symbol_table_init(&binary->symbols, file->code.items[0].address);
-	unwind_compile(file, NULL, &not_go, &binary->symbols, &binary->unwind);
+	unwind_compile(file, NULL, NULL, &binary->symbols, &binary->unwind);
 	return binary;
 }
 
@@ -44,8 +43,9 @@ int main(int argc, char **argv)
 		return EXIT_FAILURE;
 
 	CLEANUP(binary_freep)
-	struct binary *binary =
-		strcmp(argv[1], "table") == 0 ? read_table_alone(file) : binary_read(file, NULL);
+	struct binary *binary = strcmp(argv[1], "table") == 0
+					? read_table_alone(file)
+					: binary_read(file, NULL, &runtime_hooks);
 	size_t cells = table_builder_cells(&binary->unwind);
 	AUTO_FREE union unwind_cell *arena = xcalloc(cells, sizeof(*arena));
 

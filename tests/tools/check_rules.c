@@ -12,7 +12,7 @@
 #include <string.h>
 
 #include "daemon/elf/arch/arch.h"
-#include "daemon/elf/binary.h"
+#include "daemon/runtimes/table.h"
 #include "daemon/pipeline/copy_walk.h"
 
 #define MAX_SHOWN 10
@@ -297,7 +297,7 @@ static void check_file(const char *path, bool inferred)
 	if (inferred && elf_file_section(file, ".eh_frame"))
 		((struct elf_section *)elf_file_section(file, ".eh_frame"))->header.sh_size = 0;
 
-	CLEANUP(binary_freep) struct binary *binary = binary_read(file, NULL);
+	CLEANUP(binary_freep) struct binary *binary = binary_read(file, NULL, &runtime_hooks);
 	size_t cells = table_builder_cells(&binary->unwind);
 	AUTO_FREE union unwind_cell *arena = xcalloc(cells, sizeof(*arena));
 	Elf *elf = elf_version(EV_CURRENT) ? elf_begin(fd, ELF_C_READ, NULL) : NULL;

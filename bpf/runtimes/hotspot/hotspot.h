@@ -6,13 +6,14 @@
 
 #include "bpf/runtimes/reader.h"
 
-INLINE void hotspot_read_flags(READER)
+INLINE void hotspot_walk(READER)
 {
-	const struct hotspot_walk *walk = &unwinder->runtime.hotspot;
+	const __u64 *flags = unwinder->runtime.met[RUNTIME_HOTSPOT].addresses;
 	__u8 keeps, compiles;
 
-	if (read_memory(SAME_READER, &keeps, sizeof(keeps), walk->keeps_frame_pointers) &&
-	    read_memory(SAME_READER, &compiles, sizeof(compiles), walk->compiles))
+	if (unwinder->runtime.saw_jit &&
+	    read_memory(SAME_READER, &keeps, sizeof(keeps), flags[HOTSPOT_KEEPS_FRAME_POINTERS]) &&
+	    read_memory(SAME_READER, &compiles, sizeof(compiles), flags[HOTSPOT_COMPILES]))
 		unwinder->stack.runtime.flags |=
 			compiles && !keeps ? RUNTIME_SKIPS_FRAMES : RUNTIME_KEEPS_FRAME_POINTERS;
 }

@@ -66,7 +66,7 @@ INLINE __u64 python_code(READER, __u64 address)
 	if (address == walk->last_code)
 		return walk->last_key;
 	if (!python_fetch(SAME_READER, address, layout->code_size) ||
-	    python_member(walk, PYTHON_OBJECT_TYPE) != walk->file.code_type)
+	    python_member(walk, PYTHON_OBJECT_TYPE) != walk->code_type)
 		return 0;
 
 	__u64 file = python_member(walk, layout->code_file);

@@ -63,7 +63,7 @@ INLINE bool python_try_gil(READER, __u32 index __attribute__((unused)))
 	struct python_walk *walk = &unwinder->runtime.python;
 	const struct python_layout *layout = &walk->layout;
 	__u64 gil = layout->runtime_gil
-			    ? walk->file.runtime + layout->runtime_gil
+			    ? walk->runtime + layout->runtime_gil
 			    : read_word(SAME_READER, walk->interpreter + layout->interpreter_gil);
 
 	if (arch_futex_address(&unwinder->saved) - gil < layout->gil_size + 2 * ARCH_MUTEX_SIZE) {
@@ -83,7 +83,7 @@ INLINE void python_mark_gil(READER)
 	if (!arch_futex_address(&unwinder->saved))
 		return;
 	walk->interpreter =
-		read_word(SAME_READER, walk->file.runtime + walk->layout.runtime_interpreters);
+		read_word(SAME_READER, walk->runtime + walk->layout.runtime_interpreters);
 	READER_LOOP(python_try_gil, PYTHON_MAX_INTERPRETERS);
 }
 
@@ -104,11 +104,14 @@ GLOBAL int python_begin(struct unwinder *unwinder)
 		return false;
 
 	struct python_walk *walk = &unwinder->runtime.python;
-	__u64 number = walk->file.minor - PYTHON_FIRST_MINOR;
+	const struct runtime_file *file = &unwinder->runtime.met[RUNTIME_PYTHON];
+	__u64 number = file->version - PYTHON_FIRST_MINOR;
 
 	OPAQUE(number);
 	if (number >= sizeof(python_layouts) / sizeof(python_layouts[0]))
 		return false;
+	walk->runtime = file->addresses[PYTHON_RUNTIME];
+	walk->code_type = file->addresses[PYTHON_CODE_TYPE];
 	walk->self = arch_thread_pointer((struct task_struct *)unwinder->task);
 	walk->bootstrap = walk->last_code = walk->last_key = walk->last_file = walk->code.file = 0;
 	return !bpf_probe_read_kernel(&walk->layout, sizeof(walk->layout), &python_layouts[number]);

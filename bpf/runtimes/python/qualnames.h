@@ -135,7 +135,7 @@ INLINE __u64 python_find_qualname(READER, __u64 code, __u64 name)
 		return read_word(SAME_READER, generator + layout->generator_qualname);
 
 	__u64 *slot =
-		&python_functions[hash_more(walk->file.runtime, code) >> (64 - FUNCTION_SLOT_BITS)];
+		&python_functions[hash_more(walk->runtime, code) >> (64 - FUNCTION_SLOT_BITS)];
 
 	search->code = code;
 	search->name = name;

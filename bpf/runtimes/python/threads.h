@@ -186,8 +186,7 @@ INLINE bool python_find_thread(READER)
 	for (int i = 0; i < PYTHON_MAX_STATES; i++)
 		walk->states[i].anchor = 0;
 	walk->thread = walk->steps = 0;
-	walk->interpreter =
-		read_word(SAME_READER, walk->file.runtime + layout->runtime_interpreters);
+	walk->interpreter = read_word(SAME_READER, walk->runtime + layout->runtime_interpreters);
 	if (!walk->interpreter)
 		return false;
 	walk->has_subinterpreters =

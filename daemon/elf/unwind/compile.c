@@ -33,7 +33,7 @@ struct compiler {
 	const struct elf_file *file;
 	struct symbol_table *symbols;
 	struct table_builder *table;
-	struct go_program *go;
+	struct function_table *functions;
 	struct frame_source loaded, debug; /* .debug_frame serves where .eh_frame is silent */
 	VECTOR(struct code_range) ranges;
 	size_t next_candidate, sorted_candidates;
@@ -158,7 +158,8 @@ static void add_gap(struct compiler *compiler, const struct code_range *within, 
 
 	table_builder_add(compiler->table, gap.range.offset,
 			  &(struct unwind_rule){ .kind = is_padding ? RULE_PADDING : RULE_NONE });
-	go_add_rules(compiler->go, &gap.range, compiler->table);
+	if (compiler->functions)
+		compiler->functions->add_rules(compiler->functions, &gap.range, compiler->table);
 	if (!is_padding && gap.range.size <= compiler->inference_budget &&
 	    elf_file_read(compiler->file, gap.range.offset, gap.range.size, &compiler->code)) {
 		compiler->inference_budget -= gap.range.size;
@@ -260,24 +261,23 @@ static void finish_source(struct frame_source *source, struct symbol_table *symb
 }
 
 bool unwind_compile(const struct elf_file *file, const struct elf_file *debug,
-		    struct go_program *go, struct symbol_table *symbols,
+		    struct function_table *functions, struct symbol_table *symbols,
 		    struct table_builder *table)
 {
-	/* Go switches stacks in mid-function, which only its own table says. */
-	bool is_go = is_go_program(file);
+	/* A runtime such as Go's switches stacks in mid-function, which only its own table says. */
 	struct compiler compiler = {
 		.file = file,
 		.symbols = symbols,
 		.table = table,
-		.go = go,
+		.functions = functions,
 		.sorted_candidates = symbols->candidates.count,
 		.pc_dependent_budget = PC_DEPENDENT_BUDGET,
-		.inference_budget = is_go ? 0 : INFERENCE_BUDGET,
+		.inference_budget = functions ? 0 : INFERENCE_BUDGET,
 		.subroutine_budget = SUBROUTINE_BUDGET,
 	};
 	bool has_frames = eh_frame_read(&compiler.loaded.frames, file);
 
-	has_frames |= debug_frame_read(&compiler.debug.frames, is_go ? NULL : debug);
+	has_frames |= debug_frame_read(&compiler.debug.frames, functions ? NULL : debug);
 	table_builder_reserve(
 		table, (compiler.loaded.frames.bytes.size + compiler.debug.frames.bytes.size) /
 			       EH_FRAME_BYTES_PER_ROW);
@@ -291,5 +291,5 @@ bool unwind_compile(const struct elf_file *file, const struct elf_file *debug,
 	finish_source(&compiler.debug, symbols);
 	free(compiler.ranges.items);
 	buffer_release(&compiler.code);
-	return has_frames || go->table.count;
+	return has_frames || (functions && functions->count);
 }

@@ -117,7 +117,6 @@ struct unwind_table table_builder_write(const struct table_builder *builder,
 		.pages = builder->index.count,
 		.text_offset = builder->segments.words[1],
 		.spots = builder->spot_count,
-		.jit = builder->jit,
 	};
 
 	if (!table.pages)

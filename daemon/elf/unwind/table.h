@@ -16,7 +16,6 @@ struct table_builder {
 	u64 image_start; /* is added to each offset */
 	union unwind_cell segments;
 	u32 spots[MAX_SPOTS], spot_count;
-	struct jit_flags jit;
 	u64 last_offset;
 	struct unwind_rule last_rule;
 };

@@ -5,6 +5,7 @@
 #include "daemon/pipeline/symbols/id_cache.h"
 #include "daemon/pipeline/symbols/kernel_names.h"
 #include "daemon/pipeline/symbols/stack_index.h"
+#include "daemon/runtimes/table.h"
 #include "lib/base/demangle.h"
 #include "lib/base/text.h"
 
@@ -220,7 +221,7 @@ static u32 generated_frame(struct symbolizer *symbolizer, const struct raw_stack
 	const struct perf_maps *maps = modules_runtimes(symbolizer->modules)->perf_maps;
 	struct profile *profile = symbolizer->profile;
 	struct profile_frame frame = { .address = frame_offset(user->frames[i]) };
-	const char *name = perf_maps_find(maps, &user->runtime, frame.address);
+	const char *name = runtime_name_generated_code(maps, &user->runtime, frame.address);
 	/* A trampoline of Python's -X perf would only say again what the Python frame says. */
 	bool is_trampoline = name ? text_starts_with(name, TRAMPOLINE_PREFIX)
 				  : is_in_interpreter(symbolizer, user, i - 1);

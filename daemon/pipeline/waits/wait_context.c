@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 
 #include "bpf/shared/waits.h"
+#include "daemon/runtimes/table.h"
 #include "lib/base/text.h"
 
 /* Whole names of functions, each between spaces. */
@@ -96,15 +97,6 @@ static const char *const condition_functions[] = {
 	NULL,
 };
 
-/* Python builds its conditions, events, queues and joins on locks, which these functions take. */
-static const struct {
-	const char *file, *functions;
-} python_waits[] = {
-	{ "threading.py", " wait join _wait_for_tstate_lock _shutdown " },
-	{ "thread.py", " _worker " },
-	{ "pool.py", " worker _handle_tasks " },
-};
-
 static bool is_listed(const char *list, const char *function)
 {
 	/* The compiler adds suffixes such as ".isra.0". */
@@ -137,17 +129,6 @@ static const struct profile_function *innermost(const struct profile *profile, u
 	return profile_function(profile, profile_frame(profile, frame)->function);
 }
 
-static bool is_python_wait(const struct profile *profile, const struct profile_function *function)
-{
-	const char *file = text_basename(profile_string(profile, function->file));
-	const char *name = profile_string(profile, function->name), *dot = strrchr(name, '.');
-
-	for (size_t i = 0; i < ARRAY_SIZE(python_waits); i++)
-		if (strcmp(file, python_waits[i].file) == 0)
-			return is_listed(python_waits[i].functions, dot ? dot + 1 : name);
-	return false;
-}
-
 static enum wait_reason futex_use(const struct profile *profile, u32 stack)
 {
 	enum wait_reason use = WAIT_OTHER;
@@ -156,8 +137,9 @@ static enum wait_reason futex_use(const struct profile *profile, u32 stack)
 		const struct profile_function *function = innermost(profile, stack);
 		const char *name = profile_string(profile, function->name);
 
-		if (function->kind == FUNCTION_PYTHON)
-			return is_python_wait(profile, function) ? WAIT_CONDITION : use;
+		if (kind_is_script(function->kind))
+			return runtime_waits_for_condition(profile, function) ? WAIT_CONDITION
+									      : use;
 		if (depth >= LIBRARY_FRAMES)
 			continue;
 		name += strspn(name, "_<");

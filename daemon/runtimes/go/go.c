@@ -12,7 +12,7 @@
 #define MAX_CANDIDATES 4
 #define MAX_SEGMENTS 16
 
-bool is_go_program(const struct elf_file *file)
+static bool is_go_program(const struct elf_file *file)
 {
 	return elf_file_section(file, ".gopclntab") || elf_file_section(file, ".go.buildinfo") ||
 	       elf_file_has_note(file, "Go", NOTE_GO_BUILD_ID);
@@ -87,21 +87,9 @@ static bool search_segments(struct go_program *program, const struct elf_file *f
 	return false;
 }
 
-void go_program_read(struct go_program *program, const struct elf_file *file)
+static bool add_symbols(const struct function_table *functions, struct symbol_table *symbols)
 {
-	*program = (struct go_program){ .file = file, .budget = TABLE_MAX_ROWS };
-	if (!is_go_program(file) ||
-	    (!open_section(program, file) && !search_segments(program, file)))
-		program->table = (struct pclntab){};
-}
-
-void go_program_release(struct go_program *program)
-{
-	buffer_release(&program->bytes);
-}
-
-bool go_add_symbols(const struct go_program *program, struct symbol_table *symbols)
-{
+	const struct go_program *program = (const struct go_program *)functions;
 	struct go_function function;
 	u64 count = 0;
 
@@ -191,9 +179,10 @@ static void add_switch(struct go_program *program, u64 offset, struct go_stretch
 		arch_go_add_switch(code.data, code.size, offset, table);
 }
 
-void go_add_rules(struct go_program *program, const struct elf_range *range,
-		  struct table_builder *table)
+static void add_rules(struct function_table *functions, const struct elf_range *range,
+		      struct table_builder *table)
 {
+	struct go_program *program = (struct go_program *)functions;
 	u64 to_offset = range->offset - range->address;
 	struct go_function function;
 
@@ -217,4 +206,42 @@ void go_add_rules(struct go_program *program, const struct elf_range *range,
 			table_builder_add(table, stretch.end + to_offset, NULL);
 		}
 	}
+}
+
+static u64 start_of(const struct function_table *functions, u64 number)
+{
+	const struct go_program *program = (const struct go_program *)functions;
+	struct go_function function;
+
+	return pclntab_function(&program->table, number, &function) ? function.start : 0;
+}
+
+static void dispose(struct function_table *functions)
+{
+	buffer_release(&((struct go_program *)functions)->bytes);
+	free(functions);
+}
+
+struct go_program *go_program_new(const struct elf_file *file)
+{
+	struct go_program *program = xcalloc(1, sizeof(*program));
+
+	program->functions =
+		(struct function_table){ 0, add_symbols, add_rules, start_of, dispose };
+	program->file = file;
+	program->budget = TABLE_MAX_ROWS;
+	return program;
+}
+
+struct function_table *go_open_function_table(const struct elf_file *file)
+{
+	if (!is_go_program(file))
+		return NULL;
+
+	struct go_program *program = go_program_new(file);
+
+	if (!open_section(program, file) && !search_segments(program, file))
+		program->table = (struct pclntab){};
+	program->functions.count = program->table.count;
+	return &program->functions;
 }

@@ -1,11 +1,11 @@
 /* Go programs: the names and the frames of their functions, from .gopclntab. */
 #pragma once
 
-#include "daemon/elf/symbols.h"
+#include "daemon/elf/function_table.h"
 #include "daemon/runtimes/go/pclntab.h"
-#include "daemon/elf/unwind/table.h"
 
 struct go_program {
+	struct function_table functions;
 	const struct elf_file *file; /* borrowed */
 	struct buffer bytes;
 	struct pclntab table;
@@ -13,18 +13,8 @@ struct go_program {
 	u64 budget; /* of stretches */
 };
 
-/* Reads the file's table. Without one that it knows, the program has no functions. */
-void go_program_read(struct go_program *program, const struct elf_file *file);
+/* A program with an empty table, which function_table_free() frees. */
+struct go_program *go_program_new(const struct elf_file *file);
 
-/* Frees what the program holds. */
-void go_program_release(struct go_program *program);
-
-/* Whether Go has built the file, or a part of it. */
-bool is_go_program(const struct elf_file *file);
-
-/* Adds the functions' names; false if there are none. */
-bool go_add_symbols(const struct go_program *program, struct symbol_table *symbols);
-
-/* Adds the rules of the functions within a range. Ranges come in order. */
-void go_add_rules(struct go_program *program, const struct elf_range *range,
-		  struct table_builder *table);
+/* The table of a file that Go has built, in whole or in part; otherwise NULL. */
+struct function_table *go_open_function_table(const struct elf_file *file);

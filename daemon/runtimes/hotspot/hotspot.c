@@ -73,8 +73,12 @@ void hotspot_identify(const struct elf_file *file, struct binary *binary)
 		u64 compiles = preserves ? find_flag(file, segment, &bytes, "UseCompiler") : 0;
 
 		if (compiles) {
-			binary->unwind.jit =
-				(struct jit_flags){ preserves - base, compiles - base };
+			binary->runtime =
+				(struct runtime_file){ RUNTIME_HOTSPOT,
+						       0,
+						       { [HOTSPOT_KEEPS_FRAME_POINTERS] =
+								 preserves - base,
+							 [HOTSPOT_COMPILES] = compiles - base } };
 			return;
 		}
 	}

@@ -3,5 +3,5 @@
 
 #include "daemon/elf/binary.h"
 
-/* Notes those flags in the unwind table of a binary whose symbols have been added, if it is one. */
+/* If the file is libjvm, sets the binary's `runtime` with the addresses of those flags. */
 void hotspot_identify(const struct elf_file *file, struct binary *binary);

@@ -67,6 +67,9 @@ void python_identify(const struct elf_file *file, struct binary *binary)
 		return;
 	}
 	binary->flags |= MODULE_INTERPRETER;
-	binary->python =
-		(struct python_file){ runtime.st_value - base, code_type.st_value - base, minor };
+	binary->runtime =
+		(struct runtime_file){ RUNTIME_PYTHON,
+				       minor,
+				       { [PYTHON_RUNTIME] = runtime.st_value - base,
+					 [PYTHON_CODE_TYPE] = code_type.st_value - base } };
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "daemon/sessions/calls/entry.h"
-#include "daemon/runtimes/go/go.h"
+#include "daemon/runtimes/table.h"
 #include "lib/base/demangle.h"
 #include "lib/base/text.h"
 
@@ -191,15 +191,15 @@ static void add_site(struct call_sites *found, const struct search *search,
 
 static void read_functions(struct search *search, const struct debug_finder *finder)
 {
-	CLEANUP(go_program_release) struct go_program go = {};
-	struct go_function function;
+	CLEANUP(function_table_freep)
+	struct function_table *functions = runtime_hooks.open_function_table(search->file);
 
-	go_program_read(&go, search->file);
-	if (!binary_add_symbols(&search->symbols, search->file, finder))
-		go_add_symbols(&go, &search->symbols);
+	if (!binary_add_symbols(&search->symbols, search->file, finder) && functions)
+		functions->add_symbols(functions, &search->symbols);
 	symbol_table_sort(&search->symbols);
-	for (u64 i = 0; i < go.table.count && pclntab_function(&go.table, i, &function); i++)
-		pool_intern(&search->go_functions, &function.start);
+	for (u64 i = 0, start;
+	     functions && i < functions->count && (start = functions->start_of(functions, i)); i++)
+		pool_intern(&search->go_functions, &start);
 }
 
 static void search_release(struct search *search)
@@ -229,7 +229,7 @@ void call_sites_find(struct call_sites *found, const struct elf_file *file,
 	if (!search.entries.count)
 		return;
 
-	found->binary = binary_read(file, finder);
+	found->binary = binary_read(file, finder, &runtime_hooks);
 	for (u32 i = 0; i < search.entries.count; i++)
 		add_site(found, &search, pool_at(&search.entries, i));
 	symbol_table_release(&found->binary->symbols);

@@ -1,0 +1,39 @@
+/* The scratch memory of a walk of CPython's frames. */
+#pragma once
+
+#include "bpf/shared/python.h"
+
+#define PYTHON_OBJECT_SIZE 256
+
+/* Of one thread: each interpreter that it is in has one. */
+#define PYTHON_MAX_STATES 4
+
+/* A thread state that is running. */
+struct python_state {
+	__u64 anchor; /* 0 for none */
+	__u64 thread, frame;
+};
+
+/* For the function that has a code object. */
+struct python_search {
+	__u64 code, name, function;
+	__u64 items;			 /* the operands or classes to try */
+	__u64 keys, size, slot, perturb; /* of the dictionary that is being probed */
+};
+
+struct python_walk {
+	__u64 runtime, code_type;
+	struct python_layout layout;
+	__u64 self; /* the thread's pthread_t */
+	__u64 stack_start, stack_end, is_on_fiber;
+	__u64 interpreter, has_subinterpreters, steps;
+	struct python_state candidate, states[PYTHON_MAX_STATES];
+	struct python_search search;
+	__u64 thread, cframe, frame;
+	__u64 bootstrap; /* the last frame, if it is the one that threading starts with */
+	__u64 keys, entry_size, entries, found_entry;
+	__u32 is_complete;
+	struct python_code code;
+	__u64 last_code, last_key, last_file; /* the frames of one walk keep their objects alive */
+	__u8 object[PYTHON_OBJECT_SIZE + sizeof(__u64)];
+};

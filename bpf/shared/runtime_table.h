@@ -1,0 +1,34 @@
+/*
+ * The runtimes that BPF has code for. A row gives an id and a prefix P. bpf/runtimes/P/ then has
+ * `struct P_walk`, its scratch memory, and `P_walk(READER)`, which runs after the native walk of
+ * any stack that has passed through the runtime's file. daemon/runtimes/table.c has the other half.
+ */
+#pragma once
+
+#include <linux/types.h>
+
+#define FOR_EACH_RUNTIME(ROW)                                                                      \
+	ROW(RUNTIME_PYTHON, python)                                                                \
+	ROW(RUNTIME_HOTSPOT, hotspot)
+
+#define RUNTIME_ID(id, prefix) id,
+
+enum runtime_id {
+	RUNTIME_NONE,
+	FOR_EACH_RUNTIME(RUNTIME_ID) RUNTIME_IDS,
+};
+
+#define RUNTIME_ADDRESSES 2
+
+/* What the daemon has found out about a file that holds a runtime. */
+struct runtime_file {
+	__u32 id;      /* enum runtime_id */
+	__u32 version; /* its meaning is the runtime's own, as is that of each address */
+	__u64 addresses[RUNTIME_ADDRESSES]; /* from where the file's offset 0 would be mapped */
+};
+
+/* The addresses of a JVM: two flags of a byte each. */
+enum hotspot_address {
+	HOTSPOT_KEEPS_FRAME_POINTERS,
+	HOTSPOT_COMPILES,
+};

@@ -1,0 +1,58 @@
+#include "daemon/monitor/bpf_object.h"
+
+#include <errno.h>
+#include <string.h>
+#include <thprof.skel.h>
+
+#include "daemon/monitor/preflight.h"
+#include "lib/base/alloc.h"
+#include "lib/base/io.h"
+
+/* The first program or map that libbpf has complained of since this was emptied. */
+static char refused[64];
+
+/* libbpf's warnings, the verifier's log among them, are pages long and meant for developers. */
+PRINTF_LIKE(2, 0)
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list arguments)
+{
+	AUTO_FREE char *text = NULL;
+	char name[32];
+
+	if (level != LIBBPF_WARN || vasprintf(&text, format, arguments) < 0)
+		return 0;
+	if (!refused[0] && sscanf(text, "libbpf: %*s '%31[^']", name) == 1)
+		snprintf(refused, sizeof(refused), " (at %s)", name);
+	return getenv("THPROF_DEBUG") ? fputs(text, stderr) : 0;
+}
+
+struct thprof_bpf *bpf_object_open(void)
+{
+	/*
+	 * Without a path, libbpf seeks a type that the kernel lacks (backing_file, on 6.1) in the
+	 * modules' BTF, and listing that takes CAP_SYS_ADMIN.
+	 */
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = BTF_PATH);
+
+	refused[0] = '\0';
+	libbpf_set_print(print_libbpf);
+	return thprof_bpf__open_opts(&options);
+}
+
+static const char *advice(int error)
+{
+	char lockdown[128];
+
+	read_short_file("/sys/kernel/security/lockdown", lockdown, sizeof(lockdown));
+	if (strstr(lockdown, "[confidentiality]"))
+		return "the kernel is in lockdown for confidentiality; boot with lockdown=integrity";
+	if (error == EMFILE)
+		return "raise the limit on open files (ulimit -n, or LimitNOFILE=)";
+	if (error == EPERM)
+		return "in a container, thprofd needs the host's user namespace and the bpf system call";
+	return "thprof needs the BPF features of Linux 6.1; THPROF_DEBUG=1 shows the kernel's reason";
+}
+
+void bpf_object_explain(struct error *error, const char *what, int result)
+{
+	error_format(error, "%s%s: %s; %s", what, refused, strerror(-result), advice(-result));
+}
