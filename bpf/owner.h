@@ -34,39 +34,65 @@ struct mm_struct___bitmap {
 
 #pragma clang attribute pop
 
+/* The verifier lets a program follow only pointers that the kernel gave it. Others are `probed`. */
+#define MEMBER(probed, object, member) ((probed) ? BPF_CORE_READ(object, member) : (object)->member)
+
+INLINE __u64 word_at(const bool probed, const void *address)
+{
+	__u64 word = 0;
+
+	if (!probed)
+		return *(const __u64 *)address;
+	bpf_probe_read_kernel(&word, sizeof(word), address);
+	return word;
+}
+
 /* The mark has been in a word of flags, in a bitmap, and apart from the memory. */
-INLINE bool is_dumpable(struct task_struct *task)
+INLINE bool is_dumpable(const bool probed, struct task_struct *task)
 {
 	struct task_struct___with_exec_state *newer = (void *)task;
 
-	if (bpf_core_field_exists(newer->exec_state))
-		return newer->exec_state->dumpable == DUMPABLE_BY_OWNER;
+	if (bpf_core_field_exists(newer->exec_state)) {
+		struct task_exec_state *state = MEMBER(probed, newer, exec_state);
 
-	struct mm_struct___word *word = (void *)task->mm;
+		return MEMBER(probed, state, dumpable) == DUMPABLE_BY_OWNER;
+	}
+
+	struct mm_struct___word *word = (void *)MEMBER(probed, task, mm);
 	struct mm_struct___bitmap *bitmap = (void *)word;
 	__u64 flags = 0;
 
 	/* A task that is on its way out has no stack left to show. */
 	if (!word)
-		return task->flags & PF_EXITING;
+		return MEMBER(probed, task, flags) & PF_EXITING;
 	if (bpf_core_field_exists(word->flags))
-		flags = word->flags;
+		flags = MEMBER(probed, word, flags);
 	else if (bpf_core_field_exists(bitmap->flags))
-		flags = *(__u64 *)&bitmap->flags;
+		flags = word_at(probed, &bitmap->flags);
 	return (flags & DUMPABLE_MASK) == DUMPABLE_BY_OWNER;
+}
+
+INLINE __u32 read_owner(const bool probed, struct task_struct *task)
+{
+	const struct cred *cred = MEMBER(probed, task, real_cred);
+	__u32 user = MEMBER(probed, cred, uid.val), group = MEMBER(probed, cred, gid.val);
+
+	if (!user || (MEMBER(probed, cred, euid.val) ^ user) |
+			     (MEMBER(probed, cred, suid.val) ^ user) |
+			     (MEMBER(probed, cred, egid.val) ^ group) |
+			     (MEMBER(probed, cred, sgid.val) ^ group))
+		return 0;
+
+	struct user_namespace *namespace = MEMBER(probed, cred, user_ns);
+
+	/* Capabilities within a user namespace give a process nothing over its user. */
+	if (word_at(probed, &cred->cap_permitted) && !MEMBER(probed, namespace, level))
+		return 0;
+	return is_dumpable(probed, task) ? OWNER(user) : 0;
 }
 
 /* That user's OWNER(), or 0. */
 INLINE __u32 owner_of(struct task_struct *task)
 {
-	const struct cred *cred = task->real_cred;
-	__u32 user = cred->uid.val, group = cred->gid.val;
-
-	if (!user || (cred->euid.val ^ user) | (cred->suid.val ^ user) | (cred->egid.val ^ group) |
-			     (cred->sgid.val ^ group))
-		return 0;
-	/* Capabilities within a user namespace give a process nothing over its user. */
-	if (*(__u64 *)&cred->cap_permitted && !cred->user_ns->level)
-		return 0;
-	return is_dumpable(task) ? OWNER(user) : 0;
+	return read_owner(false, task);
 }

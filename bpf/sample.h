@@ -88,7 +88,7 @@ INLINE bool take_sample(struct saved_registers *interrupted, struct unwinder *un
 			return false;
 		sample->kernel_stack = stack->key;
 	}
-	return send_with_own_stack(unwinder, task);
+	return send_with_own_stack(unwinder, task, false);
 }
 
 SEC("perf_event")

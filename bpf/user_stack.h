@@ -7,6 +7,7 @@
 
 #include "bpf/runtimes/runtimes.h"
 #include "bpf/unwind/copy.h"
+#include "bpf/wall/locks.h"
 
 /* Called when the walk has stopped at a file whose unwind table is not ready. */
 INLINE void prepare_copy(struct unwinder *unwinder, struct task_struct *task)
@@ -35,7 +36,8 @@ INLINE bool send_with_copy(struct unwinder *unwinder)
 }
 
 /* Sends the unwinder's sample with the current task's user stack; false if the ring is full. */
-INLINE bool send_with_own_stack(struct unwinder *unwinder, struct task_struct *task)
+INLINE bool send_with_own_stack(struct unwinder *unwinder, struct task_struct *task,
+				const bool is_wait)
 {
 	struct sample_event *sample = &unwinder->event.sample;
 	struct vma_cache *cache = own_vma_cache(task);
@@ -47,9 +49,28 @@ INLINE bool send_with_own_stack(struct unwinder *unwinder, struct task_struct *t
 	if (unwinder->stack.end == WALK_NEEDS_TABLE)
 		prepare_copy(unwinder, task);
 	walk_own_runtimes(unwinder);
+	if (is_wait)
+		read_own_awaited_object(unwinder);
 	if (!publish_stack(&unwinder->stack))
 		return false;
 	sample->user_stack = unwinder->stack.key;
 	return unwinder->stack.end == WALK_NEEDS_TABLE ? send_with_copy(unwinder)
 						       : send_sample(sample);
+}
+
+/* The key of the current task's user stack, or 0. It takes no copy, so it may end early. */
+INLINE __u64 publish_own_stack(struct unwinder *unwinder, struct task_struct *task)
+{
+	struct vma_cache *cache = own_vma_cache(task);
+
+	if (!cache || !begin_own_walk(unwinder, task))
+		return 0;
+	forget_runtimes(&unwinder->runtime);
+	walk_stack(unwinder, cache);
+	if (unwinder->stack.end == WALK_NEEDS_TABLE) {
+		add_frame(unwinder, current_frame(unwinder));
+		unwinder->stack.end = WALK_NO_ROOM_FOR_COPY;
+	}
+	walk_own_runtimes(unwinder);
+	return publish_stack(&unwinder->stack) ? unwinder->stack.key : 0;
 }

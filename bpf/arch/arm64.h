@@ -38,9 +38,18 @@ struct task_struct___arm64 {
 #define MAX_THREAD_DESCRIPTOR 4096
 #define KERNEL_TOP_BITS (~0ULL << 55)
 #define FLAG_32_BIT 0x10
+#define SYSCALL_FCNTL 25
+#define SYSCALL_FLOCK 32
+#define SYSCALL_PPOLL 73
+#define SYSCALL_POLL SYSCALL_PPOLL
+#define SYSCALL_SEMTIMEDOP 192
+#define SYSCALL_SEMOP 193
 #define SYSCALL_FUTEX 98
 #define SYSCALL_CLONE 220
 #define SYSCALL_CLONE3 435
+
+/* Where glibc has a thread's id, from its pthread_t. */
+#define GLIBC_THREAD_ID 208
 
 /* Set between open and load: the bits of a return address that may hold its signature. */
 const volatile __u64 signature_bits;
@@ -58,10 +67,16 @@ INLINE bool arch_is_newborn(const struct saved_registers *saved)
 				(saved->syscall == SYSCALL_CLONE && saved->x[1]));
 }
 
+/* Of the system call that the thread is in. */
+INLINE __u64 arch_first_argument(const struct saved_registers *saved)
+{
+	return saved->first_argument;
+}
+
 /* The futex that the thread is in a system call on, or 0. */
 INLINE __u64 arch_futex_address(const struct saved_registers *saved)
 {
-	return saved->syscall == SYSCALL_FUTEX ? saved->first_argument : 0;
+	return saved->syscall == SYSCALL_FUTEX ? arch_first_argument(saved) : 0;
 }
 
 /*

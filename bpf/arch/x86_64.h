@@ -28,8 +28,17 @@ struct saved_registers {
 
 #define USER32_CS 0x23
 #define SYSCALL_CLONE 56
+#define SYSCALL_POLL 7
+#define SYSCALL_FCNTL 72
+#define SYSCALL_FLOCK 73
+#define SYSCALL_SEMOP 65
+#define SYSCALL_SEMTIMEDOP 220
+#define SYSCALL_PPOLL 271
 #define SYSCALL_FUTEX 202
 #define SYSCALL_CLONE3 435
+
+/* Where glibc has a thread's id, from its pthread_t. */
+#define GLIBC_THREAD_ID 720
 
 /* Whether the thread runs 32-bit code, which no rule describes. */
 INLINE bool arch_is_foreign(const struct saved_registers *saved)
@@ -44,10 +53,16 @@ INLINE bool arch_is_newborn(const struct saved_registers *saved)
 	       (saved->syscall == SYSCALL_CLONE3 || (saved->syscall == SYSCALL_CLONE && saved->si));
 }
 
+/* Of the system call that the thread is in. */
+INLINE __u64 arch_first_argument(const struct saved_registers *saved)
+{
+	return saved->di;
+}
+
 /* The futex that the thread is in a system call on, or 0. */
 INLINE __u64 arch_futex_address(const struct saved_registers *saved)
 {
-	return saved->syscall == SYSCALL_FUTEX ? saved->di : 0;
+	return saved->syscall == SYSCALL_FUTEX ? arch_first_argument(saved) : 0;
 }
 
 /* What pthread_self() gives in the task, with glibc and with musl. */

@@ -14,6 +14,9 @@ struct hotspot_walk {
 struct runtime_walk {
 	__u32 saw_jit, saw_unread_interpreter;
 	__u64 anchor, anchor_frame;
+	/* With RUNTIME_AT_GIL: its address, and the number that its holder has in the process, or
+	 * 0. */
+	__u64 global_lock, global_lock_holder;
 	/* By id: the files that the native walk has met, with the process's addresses. */
 	struct runtime_file met[RUNTIME_IDS];
 	/* The runtimes walk one after another, so the largest sets the size. */

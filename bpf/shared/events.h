@@ -114,10 +114,16 @@ struct wall_part {
 	__u32 state;
 	__u16 kind; /* enum wall_kind */
 	/* Of a blocked wait: */
-	__u16 end;	      /* enum wait_end */
-	struct task_id waker; /* all zero if it is outside the daemon's PID namespace */
-	__u64 waker_stack;    /* the key of its kernel stack, or 0 */
+	__u16 end;		/* enum wait_end */
+	struct task_id waker;	/* all zero if it is outside the daemon's PID namespace */
+	__u64 waker_stack;	/* the key of its kernel stack, or 0 */
+	__u64 waker_user_stack; /* likewise; only if it may have released a lock */
 	struct wait_site site;
+	struct awaited_lock lock;
+	/* Of any wait: */
+	struct task_id
+		holder;	 /* of the lock or the CPU, if `lock` has a source; zero like the waker */
+	__u64 length_ns; /* of the wait that was seen, if the weight is of short waits */
 };
 
 struct sample_event {

@@ -29,6 +29,7 @@ struct python_layout {
 #define PYTHON_OBJECT_LENGTH 16
 #define PYTHON_TYPE_BASIC_SIZE 32
 #define PYTHON_STRING_STATE 32
+#define PYTHON_GIL_LAST_HOLDER 8
 
 /* The addresses in its runtime_file, whose version is the minor one. */
 enum python_address {

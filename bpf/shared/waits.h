@@ -11,6 +11,33 @@ enum wait_site_flag {
 	SITE_IOWAIT = 1 << 2,
 	SITE_32_BIT = 1 << 3, /* its system calls have other numbers */
 	SITE_KERNEL_THREAD = 1 << 4,
+	/* Of the socket that it waits on, or polls alone: */
+	SITE_LISTENING = 1 << 5,
+	SITE_ACCEPTED = 1 << 6,
+	SITE_CONNECTED = 1 << 7,
+	SITE_POLLS_OUTPUT = 1 << 8,
+	SITE_THROTTLED = 1 << 9, /* a runnable thread, by its cgroup's CPU limit */
+};
+
+/* Where BPF has found a holder. The daemon checks by the stack that the lock is of that kind. */
+enum holder_source {
+	HOLDER_NONE,
+	HOLDER_CERTAIN, /* the CPU, the GIL, a file lock, a futex with its owner in it */
+	HOLDER_OF_MUTEX,
+	HOLDER_OF_RWLOCK,
+	HOLDER_OF_MMAP_LOCK,
+};
+
+#define LOCK_NAME_SIZE 48
+
+struct awaited_lock {
+	__u64 address; /* of a futex, in the process */
+	/* If that is in a file's data: the file's id, and the offset there as if .bss were in it.
+	 */
+	__u64 offset;
+	__u32 file;
+	__u32 holder_source;
+	char file_name[LOCK_NAME_SIZE]; /* of a file lock */
 };
 
 struct wait_site {

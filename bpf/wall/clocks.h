@@ -31,6 +31,7 @@ struct thread_clock {
 	__u64 short_ns[SAMPLE_STATES]; /* all short waits so far */
 	__u64 stolen_ns;	       /* it goes with the next runnable wait */
 	__u64 blocked_ns, woken_ns;    /* a sample that waits for the thread to resume */
+	__u64 blocked_length_ns;
 	__u32 session;
 	__u8 is_cut;	    /* the wait has a sample already, so its rest must get one too */
 	__u8 is_waker_seen; /* of the wait in `blocked_ns` */
@@ -39,8 +40,9 @@ struct thread_clock {
 struct thread_clocks {
 	struct thread_clock clocks[MAX_WALL_SESSIONS];
 	struct task_id waker;
-	__u64 waker_stack;
-	__u32 sleep_state; /* the task's __state when it last left its CPU */
+	__u64 waker_stack, waker_user_stack;
+	__u64 throttled_ns; /* of its cgroup, when it last became runnable */
+	__u32 sleep_state;  /* the task's __state when it last left its CPU */
 };
 
 struct {
@@ -146,8 +148,8 @@ GLOBAL int wake(struct thread_clock *clock, __u64 now, __u64 switches, __u32 is_
 
 	clock->woken_ns = clip(session, now);
 	clock->is_waker_seen = is_waker_seen;
-	clock->blocked_ns =
-		charge(clock, SAMPLE_BLOCKED, interval_length(interval, session, now), session);
+	clock->blocked_length_ns = interval_length(interval, session, now);
+	clock->blocked_ns = charge(clock, SAMPLE_BLOCKED, clock->blocked_length_ns, session);
 	return clock->blocked_ns != 0;
 }
 
@@ -184,6 +186,8 @@ INLINE void start_tracking(struct task_struct *task, const struct session_state 
 		.queued_ns = run_delay_of(task),
 		.switches = switches_of(task),
 	};
+	if (state == SAMPLE_RUNNABLE)
+		clocks->throttled_ns = ~0ULL; /* not known */
 	if (state == SAMPLE_BLOCKED)
 		clocks->sleep_state = task->__state;
 	/* Other CPUs must see this last. */

@@ -6,7 +6,8 @@
 
 #include "bpf/runtimes/runtimes.h"
 #include "bpf/unwind/copy.h"
-#include "bpf/wall/wait_site.h"
+#include "bpf/wall/cpu_contention.h"
+#include "bpf/wall/locks.h"
 #include "bpf/wall/repair.h"
 
 /* Until a recording's end, younger waits are left to end by themselves. */
@@ -50,6 +51,7 @@ INLINE bool copy_foreign_stacks(struct task_struct *task)
 	struct sample_event *sample = &inspector.event.sample;
 
 	inspector.is_preemptible = true;
+	inspector.task = (__u64)task;
 	sample->user_stack = 0;
 	if (!take_task_kernel_stack(&inspector.stack, task, &sample->kernel_stack))
 		return false;
@@ -93,6 +95,8 @@ INLINE bool take_wait_time(struct task_struct *task, struct thread_clocks *clock
 		sample->wall.end = end_of_wait(clock);
 		sample->wall.waker = clocks->waker;
 		sample->wall.waker_stack = clocks->waker_stack;
+		sample->wall.waker_user_stack = clocks->waker_user_stack;
+		sample->wall.length_ns = clock->blocked_length_ns;
 		sample->wall.weight_ns = __sync_lock_test_and_set(&clock->blocked_ns, 0);
 		return sample->wall.weight_ns;
 	}
@@ -133,6 +137,10 @@ INLINE void inspect_wait(struct task_struct *task, struct thread_clocks *clocks,
 	}
 	sample->type = EVENT_SAMPLE;
 	sample->session = session->id;
+	if (sample->wall.state == SAMPLE_RUNNABLE)
+		explain_open_wait(&sample->wall, inspector.task);
+	else if (copied && sample->user_stack)
+		read_awaited_object(&inspector, task, true);
 	if (copied && sample->user_stack && inspector.stack.end == WALK_NEEDS_TABLE)
 		copied = finish_copy(&inspector);
 	else if (copied)

@@ -44,6 +44,7 @@ GLOBAL int send_missed_wait(struct sample_event *sample, __u32 state, __u64 weig
 	sample->type = EVENT_SAMPLE;
 	sample->time_ns = end_ns;
 	sample->user_stack = sample->kernel_stack = 0;
+	sample->wall.waker_user_stack = sample->wall.length_ns = 0;
 	sample->wall.kind = WALL_MISSED;
 	sample->wall.state = state;
 	sample->wall.weight_ns = weight_ns;

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "bpf/user_stack.h"
-#include "bpf/wall/wait_site.h"
+#include "bpf/wall/cpu_contention.h"
 #include "bpf/wall/repair.h"
 
 /* The wake-up samples: those of the thread that a CPU is switching to. */
@@ -48,7 +48,8 @@ INLINE struct sample_event *wakeup_sample(struct wakeup *wakeup, __u32 number)
 }
 
 INLINE void add_wakeup_sample(struct wakeup *wakeup, const struct thread_clock *clock,
-			      enum sample_state state, __u64 weight_ns, __u64 end_ns)
+			      enum sample_state state, __u64 weight_ns, __u64 length_ns,
+			      __u64 end_ns)
 {
 	struct sample_event *sample = wakeup_sample(wakeup, wakeup->count++);
 
@@ -57,6 +58,7 @@ INLINE void add_wakeup_sample(struct wakeup *wakeup, const struct thread_clock *
 	sample->time_ns = end_ns;
 	sample->wall = (struct wall_part){
 		.weight_ns = weight_ns,
+		.length_ns = length_ns,
 		.state = state,
 		.end = end_of_wait(clock),
 	};
@@ -106,10 +108,22 @@ GLOBAL int switch_in(struct thread_clock *clock, struct wakeup *wakeup, __u64 no
 
 	clock->queued_ns += length;
 	if (blocked)
-		add_wakeup_sample(wakeup, clock, SAMPLE_BLOCKED, blocked, clock->woken_ns);
+		add_wakeup_sample(wakeup, clock, SAMPLE_BLOCKED, blocked, clock->blocked_length_ns,
+				  clock->woken_ns);
 	if (weight)
-		add_wakeup_sample(wakeup, clock, SAMPLE_RUNNABLE, weight, clip(session, now));
+		add_wakeup_sample(wakeup, clock, SAMPLE_RUNNABLE, weight, length,
+				  clip(session, now));
 	return 0;
+}
+
+/* Whether a thread may be woken by the release of a lock: in the kernel, or one of these calls. */
+INLINE bool may_await_lock(struct task_struct *task, const struct thread_clocks *clocks)
+{
+	__u32 syscall = SAVED((struct saved_registers *)bpf_task_pt_regs(task), syscall);
+
+	return clocks->sleep_state & TASK_UNINTERRUPTIBLE || syscall == SYSCALL_FUTEX ||
+	       syscall == SYSCALL_FLOCK || syscall == SYSCALL_FCNTL || syscall == SYSCALL_SEMOP ||
+	       syscall == SYSCALL_SEMTIMEDOP;
 }
 
 SEC("tp_btf/sched_waking")
@@ -125,6 +139,7 @@ int on_waking(__u64 *arguments)
 
 	__u64 now = bpf_ktime_get_ns(), switches = switches_of(task);
 
+	clocks->throttled_ns = throttled_time_of(task);
 	FOR_EACH_CLOCK(clock, clocks)
 	due |= wake(clock, now, switches, true);
 
@@ -138,10 +153,10 @@ int on_waking(__u64 *arguments)
 								kernel_frames_size(), 0)) &&
 	    publish_stack(&unwinder->stack))
 		clocks->waker_stack = unwinder->stack.key;
-	if (identify_task(waker, &clocks->waker))
-		name_task(waker, &clocks->waker);
-	else
-		clocks->waker = (struct task_id){};
+	describe_task(waker, &clocks->waker);
+	clocks->waker_user_stack = clocks->waker.tid && may_await_lock(task, clocks)
+					   ? publish_own_stack(unwinder, waker)
+					   : 0;
 	return 0;
 }
 
@@ -169,11 +184,13 @@ GLOBAL int flush_without_user_stack(struct wakeup *wakeup, struct unwinder *unwi
 /* Fills in all of the wake-up samples but their user stack, or empties those that are not wanted.
  */
 INLINE void describe_wakeup(struct wakeup *wakeup, struct unwinder *unwinder,
-			    struct task_struct *task, const struct thread_clocks *clocks)
+			    struct task_struct *task, const struct thread_clocks *clocks,
+			    struct task_struct *previous)
 {
 	const struct saved_registers *saved = (void *)bpf_task_pt_regs(task);
 	struct task_id *id = &wakeup->missed.task;
-	__u64 kernel_stack = 0;
+	__u64 kernel_stack = 0,
+	      throttled_ns = saturating_sub(throttled_time_of(task), clocks->throttled_ns);
 	bool visible = identify_task(task, id);
 
 	name_task(task, id);
@@ -194,8 +211,11 @@ INLINE void describe_wakeup(struct wakeup *wakeup, struct unwinder *unwinder,
 		sample->user_stack = 0;
 		sample->wall.waker = clocks->waker;
 		sample->wall.waker_stack = clocks->waker_stack;
+		sample->wall.waker_user_stack = clocks->waker_user_stack;
 		if (sample->wall.state == SAMPLE_BLOCKED)
 			read_wait_site(&sample->wall.site, task, clocks->sleep_state);
+		else
+			explain_ended_wait(sample, previous, throttled_ns);
 	}
 }
 
@@ -207,6 +227,7 @@ int on_switch(__u64 *arguments)
 	struct thread_clocks *coming = bpf_task_storage_get(&thread_clocks, next, NULL, 0);
 	bool concerned = leaving;
 
+	note_long_run(previous);
 	OPAQUE(concerned); /* or the compiler tests both pointers at once, by arithmetic */
 	if (!concerned && !coming)
 		return 0;
@@ -229,6 +250,8 @@ int on_switch(__u64 *arguments)
 		repair_clocks(leaving, previous, SAMPLE_RUNNING, switches - 1, now,
 			      &wakeup->missed);
 		leaving->sleep_state = arguments[3];
+		if (preempted)
+			leaving->throttled_ns = throttled_time_of(previous);
 		FOR_EACH_CLOCK(clock, leaving)
 		{
 			clock->switches = switches;
@@ -244,7 +267,7 @@ int on_switch(__u64 *arguments)
 	switch_in(clock, wakeup, now, next->se.sum_exec_runtime);
 	if (!wakeup->count)
 		return 0;
-	describe_wakeup(wakeup, unwinder, next, coming);
+	describe_wakeup(wakeup, unwinder, next, coming, previous);
 	if (bpf_perf_event_output(arguments, &self_ipis, BPF_F_CURRENT_CPU, &now, sizeof(__u32)))
 		flush_without_user_stack(wakeup, unwinder);
 	return 0;
@@ -270,7 +293,7 @@ int on_resumed(void *arguments __attribute__((unused)))
 
 		*sample = *wakeup_sample(wakeup, i);
 		if (sample->session)
-			count_sample(sample, send_with_own_stack(unwinder, task));
+			count_sample(sample, send_with_own_stack(unwinder, task, true));
 	}
 	wakeup->count = 0;
 	return 0;

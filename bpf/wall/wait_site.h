@@ -10,6 +10,13 @@
 
 #define PF_IO_WORKER 0x10
 
+#define FILE_TYPE_MASK 0170000
+#define FILE_TYPE_SOCKET 0140000
+#define FAMILY_UNIX 1
+#define SOCKET_CLOSED 7
+#define SOCKET_LISTENS 10
+#define POLL_OUTPUT 4
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct fdtable {
@@ -23,6 +30,29 @@ struct files_struct {
 
 struct inode___waits {
 	unsigned short i_mode;
+};
+
+struct file___waits {
+	void *private_data;
+};
+
+struct sock_common {
+	unsigned short skc_family;
+	unsigned char skc_state;
+};
+
+struct sock {
+	struct sock_common __sk_common;
+	__u32 sk_max_ack_backlog;
+};
+
+struct socket {
+	struct sock *sk;
+};
+
+struct unix_sock {
+	void *addr;
+	struct sock *peer;
 };
 
 struct task_struct___waits {
@@ -61,14 +91,67 @@ INLINE void read_syscall(struct wait_site *site, const struct saved_registers *s
 		site->flags |= SITE_32_BIT;
 }
 
-INLINE void read_awaited_file(struct wait_site *site, struct task_struct___waits *task)
+/* NULL if the descriptor is not open. */
+INLINE struct file *open_file_of(struct task_struct___waits *task, __u32 descriptor)
 {
 	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
 	struct file *file = NULL;
 
-	if (site->arguments[0] >= BPF_CORE_READ(table, max_fds))
+	if (descriptor < BPF_CORE_READ(table, max_fds))
+		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + descriptor);
+	return file;
+}
+
+/* An accepted socket inherits from its listener: a Unix socket the address, TCP the backlog. */
+INLINE __u16 socket_role(struct file *file)
+{
+	struct socket *outer = BPF_CORE_READ((struct file___waits *)file, private_data);
+	struct sock *socket = BPF_CORE_READ(outer, sk);
+	struct unix_sock *local = (void *)socket;
+	__u8 state = BPF_CORE_READ(socket, __sk_common.skc_state);
+
+	if (state == SOCKET_LISTENS)
+		return SITE_LISTENING;
+	if (state == SOCKET_CLOSED)
+		return 0;
+	if (BPF_CORE_READ(socket, __sk_common.skc_family) != FAMILY_UNIX)
+		return BPF_CORE_READ(socket, sk_max_ack_backlog) ? SITE_ACCEPTED : SITE_CONNECTED;
+	if (!bpf_core_type_exists(struct unix_sock))
+		return 0;
+
+	bool has_name = BPF_CORE_READ(local, addr);
+	struct unix_sock *peer = (void *)BPF_CORE_READ(local, peer);
+	bool peer_has_name = BPF_CORE_READ(peer, addr);
+
+	return has_name == peer_has_name ? 0 : has_name ? SITE_ACCEPTED : SITE_CONNECTED;
+}
+
+INLINE bool is_socket(struct file *file)
+{
+	struct inode___waits *inode = (void *)BPF_CORE_READ(file, f_inode);
+
+	return (BPF_CORE_READ(inode, i_mode) & FILE_TYPE_MASK) == FILE_TYPE_SOCKET;
+}
+
+/* A poll of one socket is how a client waits for a reply with a timeout. `entry` is its pollfd. */
+GLOBAL int read_polled_socket(struct wait_site *site, __u64 task, __u64 entry)
+{
+	struct file *file = open_file_of((void *)task, entry);
+
+	if (site && file && is_socket(file))
+		site->flags |=
+			socket_role(file) | (entry >> 32 & POLL_OUTPUT ? SITE_POLLS_OUTPUT : 0);
+	return 0;
+}
+
+INLINE void read_awaited_file(struct wait_site *site, struct task_struct___waits *task)
+{
+	struct file *file = open_file_of(task, site->arguments[0]);
+
+	if (!file)
 		return;
-	bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + site->arguments[0]);
+	if (is_socket(file))
+		site->flags |= socket_role(file);
 
 	struct inode *inode = BPF_CORE_READ(file, f_inode);
 

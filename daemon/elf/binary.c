@@ -101,8 +101,10 @@ static u32 read_image(struct binary *binary, const struct elf_file *file,
 	mark_section_ends(symbols, file);
 	symbol_table_sort(symbols);
 	plt_add_symbols(symbols, file);
-	if (!file->start)
+	if (!file->start) {
 		hooks->recognise(file, binary);
+		variables_read(&binary->variables, file, debug.elf);
+	}
 
 	binary->unwind.image_start = file->start;
 	if (!unwind_compile(file, debug_section(file, DEBUG_FRAME) ? file : debug.elf, functions,
@@ -195,6 +197,7 @@ void binary_free(struct binary *binary)
 		return;
 	free(binary->code.items);
 	symbol_table_release(&binary->symbols);
+	symbol_table_release(&binary->variables.table);
 	table_builder_release(&binary->unwind);
 	free(binary);
 }

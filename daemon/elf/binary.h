@@ -4,6 +4,7 @@
 #include "bpf/shared/runtime_table.h"
 #include "daemon/elf/debug_symbols.h"
 #include "daemon/elf/function_table.h"
+#include "daemon/elf/variables.h"
 
 struct binary {
 	char build_id[BUILD_ID_TEXT_SIZE], go_build_id[BUILD_ID_TEXT_SIZE];
@@ -12,6 +13,7 @@ struct binary {
 	elf_ranges code;
 	struct runtime_file runtime;
 	struct symbol_table symbols;
+	struct variables variables;
 	struct table_builder unwind; /* until the caller has moved it to an arena */
 };
 

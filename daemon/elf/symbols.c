@@ -181,6 +181,33 @@ bool symbol_table_add_elf(struct symbol_table *table, const struct elf_file *fil
 	return table->candidates.count > count_before;
 }
 
+bool symbol_table_add_variables(struct symbol_table *table, const struct elf_file *file, u32 type)
+{
+	const struct elf_section *data = elf_file_section(file, ".data"),
+				 *bss = elf_file_section(file, ".bss");
+	AUTO_BUFFER struct buffer symbols = {}, names = {};
+	size_t count_before = table->candidates.count;
+
+	if (!read_symbols(file, type, &symbols, &names))
+		return false;
+	for (struct cursor in = cursor_on(symbols.data, symbols.size); cursor_left(&in);) {
+		GElf_Sym symbol = next_symbol(&in, elf_file_address_size(file));
+		const struct elf_section *section = elf_file_section_at(file, symbol.st_shndx);
+
+		if (in.failed || symbol.st_name >= names.size ||
+		    GELF_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_size < sizeof(u32) ||
+		    !section || (section != data && section != bss))
+			continue;
+
+		const char *name = (const char *)names.data + symbol.st_name;
+
+		add_candidate(table, symbol.st_value, symbol.st_size, name,
+			      strnlen(name, MAX_NAME_LENGTH),
+			      (struct symbol_candidate){ .source = source_of(&symbol, false) });
+	}
+	return table->candidates.count > count_before;
+}
+
 static size_t leading_underscores(const char *name)
 {
 	return is_mangled(name) ? 0 : strspn(name, "_");

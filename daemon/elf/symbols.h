@@ -47,6 +47,9 @@ void symbol_table_add(struct symbol_table *table, u64 address, u64 size, const c
 /* Adds the code symbols of the file's SHT_SYMTAB or SHT_DYNSYM; false if there are none. */
 bool symbol_table_add_elf(struct symbol_table *table, const struct elf_file *file, u32 type);
 
+/* The same for the variables in its .data and .bss. */
+bool symbol_table_add_variables(struct symbol_table *table, const struct elf_file *file, u32 type);
+
 /* Finds a symbol of any type that the file defines. */
 bool elf_symbol_find(const struct elf_file *file, const char *name, GElf_Sym *symbol);
 

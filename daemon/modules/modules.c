@@ -170,9 +170,11 @@ static size_t table_bytes(const struct module *module)
 
 static size_t symbol_bytes(const struct module *module)
 {
-	const struct symbol_table *table = &module->binary->symbols;
+	const struct symbol_table *table = &module->binary->symbols,
+				  *variables = &module->binary->variables.table;
 
-	return table->names.size + table->symbols.count * sizeof(struct symbol);
+	return table->names.size + variables->names.size +
+	       (table->symbols.count + variables->symbols.count) * sizeof(struct symbol);
 }
 
 static void log_refusal(struct modules *modules, const struct module *module,

@@ -2,6 +2,9 @@
 
 #include <errno.h>
 #include <string.h>
+
+#include "bpf/shared/events.h"
+/* It needs those types. */
 #include <thprof.skel.h>
 
 #include "daemon/monitor/preflight.h"

@@ -34,6 +34,7 @@ struct attempt {
 	struct pending_samples *pending;
 	struct entry *entry;
 	const struct mapping *blocked_in;
+	const struct task_id *task; /* whose stack is looked at */
 };
 
 static size_t *share_of(struct pending_samples *pending, const struct entry *entry)
@@ -55,8 +56,7 @@ static bool is_ready(struct attempt *attempt, struct module *module, const struc
 	module->last_used_ns = MAX(module->last_used_ns, attempt->entry->sample.event.time_ns);
 	if (module->state == MODULE_READY)
 		return true;
-	modules_want(attempt->pending->modules, module, &attempt->entry->sample.event.task,
-		     mapping);
+	modules_want(attempt->pending->modules, module, attempt->task, mapping);
 	attempt->entry->awaited = module->id;
 	return false;
 }
@@ -125,10 +125,22 @@ static void charge(struct pending_samples *pending, struct entry *entry)
 	entry->bytes = bytes;
 }
 
+static bool can_be_named(struct attempt *attempt, const struct raw_stack *stack)
+{
+	struct modules *modules = attempt->pending->modules;
+
+	for (size_t i = 0; stack && i < stack->count; i++)
+		if (!is_ready(attempt, modules_find(modules, frame_file(stack->frames[i])), NULL))
+			return false;
+	attempt->entry->awaited = AWAITS_RUNTIME;
+	return runtimes_are_ready(modules_runtimes(modules), stack,
+				  attempt->entry->sample.event.time_ns);
+}
+
 /* Takes a sample as far as it can go; true if it can be named. */
 static bool advance(struct pending_samples *pending, struct entry *entry)
 {
-	struct attempt attempt = { pending, entry, NULL };
+	struct attempt attempt = { pending, entry, NULL, &entry->sample.event.task };
 	struct raw_stack *user = entry->sample.user;
 
 	if (entry->copy) {
@@ -144,13 +156,10 @@ static bool advance(struct pending_samples *pending, struct entry *entry)
 			user->end = WALK_NO_ROOM_FOR_COPY;
 		stack_copy_free(TAKE_PTR(entry->copy));
 	}
-	for (size_t i = 0; user && i < user->count; i++)
-		if (!is_ready(&attempt, modules_find(pending->modules, frame_file(user->frames[i])),
-			      NULL))
-			return false;
-	entry->awaited = AWAITS_RUNTIME;
-	return runtimes_are_ready(modules_runtimes(pending->modules), user,
-				  entry->sample.event.time_ns);
+	if (!can_be_named(&attempt, user))
+		return false;
+	attempt.task = &entry->sample.event.wall.waker;
+	return can_be_named(&attempt, entry->sample.waker_user);
 }
 
 static void release(struct entry *entry)
@@ -158,6 +167,7 @@ static void release(struct entry *entry)
 	raw_stack_unref(entry->sample.user);
 	raw_stack_unref(entry->sample.kernel);
 	raw_stack_unref(entry->sample.waker);
+	raw_stack_unref(entry->sample.waker_user);
 	stack_copy_free(entry->copy);
 }
 
@@ -179,6 +189,7 @@ void pending_samples_admit(struct pending_samples *pending, const struct raw_sam
 		copy ? duplicate(sample->user, WALK_MAX_FRAMES) : raw_stack_ref(sample->user);
 	raw_stack_ref(entry.sample.kernel);
 	raw_stack_ref(entry.sample.waker);
+	raw_stack_ref(entry.sample.waker_user);
 
 	if (advance(pending, &entry)) {
 		pending->sink->add(pending->sink->context, &entry.sample);
@@ -235,6 +246,13 @@ static void mark_in_use(const struct pending_samples *pending, u64 frame, u64 no
 		module->last_used_ns = now;
 }
 
+static void mark_stack_in_use(const struct pending_samples *pending, const struct raw_stack *stack,
+			      u64 now)
+{
+	for (size_t i = 0; stack && i < stack->count; i++)
+		mark_in_use(pending, stack->frames[i], now);
+}
+
 void pending_samples_sweep(struct pending_samples *pending, u64 now)
 {
 	for (struct entry *entry = TAILQ_FIRST(&pending->entries), *next; entry; entry = next) {
@@ -243,8 +261,8 @@ void pending_samples_sweep(struct pending_samples *pending, u64 now)
 			remove_entry(pending, entry);
 			continue;
 		}
-		for (size_t i = 0; i < entry->sample.user->count; i++)
-			mark_in_use(pending, entry->sample.user->frames[i], now);
+		mark_stack_in_use(pending, entry->sample.user, now);
+		mark_stack_in_use(pending, entry->sample.waker_user, now);
 		for (size_t i = 0; entry->copy && i < entry->copy->mappings.count; i++)
 			mark_in_use(pending, entry->copy->mappings.items[i].first_frame, now);
 	}

@@ -7,5 +7,5 @@
 struct raw_sample {
 	struct sample_event event;
 	struct raw_stack *user, *kernel;
-	struct raw_stack *waker; /* the kernel stack of whoever ended a blocked wait */
+	struct raw_stack *waker, *waker_user; /* the stacks of whoever ended a blocked wait */
 };

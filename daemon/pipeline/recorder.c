@@ -49,8 +49,8 @@ static void start_segment(struct recorder *recorder, const struct recording_info
 	struct profile *profile = recorder->profile = new_profile(recorder, info);
 
 	recorder->symbolizer = symbolizer_new(profile, recorder->kallsyms, recorder->modules);
-	recorder->wall_samples =
-		wall_samples_new(profile, recorder->symbolizer, recorder->kallsyms);
+	recorder->wall_samples = wall_samples_new(profile, recorder->symbolizer, recorder->kallsyms,
+						  recorder->modules);
 	symbolizer_keep_origins(recorder->symbolizer, recorder->origins);
 	if (recorder->viewer) {
 		recorder->shown = new_profile(recorder, info);
@@ -157,9 +157,12 @@ bool recorder_add_known(struct recorder *recorder, const struct raw_sample *samp
 {
 	u32 stack = symbolizer_known_stack(recorder->symbolizer, sample->user, sample->kernel);
 
-	if (stack != POOL_NONE)
-		deliver(recorder, sample, stack);
-	return stack != POOL_NONE;
+	if (stack == POOL_NONE ||
+	    (sample->waker_user &&
+	     symbolizer_known_stack(recorder->symbolizer, sample->waker_user, NULL) == POOL_NONE))
+		return false;
+	deliver(recorder, sample, stack);
+	return true;
 }
 
 static void add_lost(struct recorder *recorder, const struct task_id *task, u64 time_ns, u64 ns,

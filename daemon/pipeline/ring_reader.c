@@ -33,11 +33,14 @@ static void handle_sample(struct ring_reader *ring_reader, const struct sample_e
 	struct raw_sample sample = {};
 
 	memcpy(&sample.event, event, MIN(size, sizeof(*event)));
-	if (sample.event.wall.weight_ns && event->wall.state == SAMPLE_BLOCKED &&
-	    event->wall.waker_stack)
-		sample.waker =
-			stack_store_find(ring_reader->stacks, event->wall.waker_stack, now_ns());
-
+	if (sample.event.wall.weight_ns && event->wall.state == SAMPLE_BLOCKED) {
+		if (event->wall.waker_stack)
+			sample.waker = stack_store_find(ring_reader->stacks,
+							event->wall.waker_stack, now_ns());
+		if (event->wall.waker_user_stack)
+			sample.waker_user = stack_store_find(
+				ring_reader->stacks, event->wall.waker_user_stack, now_ns());
+	}
 	if (event->user_stack)
 		sample.user =
 			stack_store_find(ring_reader->stacks, event->user_stack, event->time_ns);

@@ -57,6 +57,17 @@ INLINE bool python_step(READER, __u32 index __attribute__((unused)))
 }
 DEFINE_READER_LOOP(python_step)
 
+/* Since 3.11 a thread state has the kernel's id after its pthread_t. */
+INLINE __u32 python_gil_holder(READER, __u64 gil)
+{
+	const struct python_layout *layout = &unwinder->runtime.python.layout;
+	__u64 id = read_word(SAME_READER, gil + PYTHON_GIL_LAST_HOLDER) + layout->thread_id;
+
+	return read_word(SAME_READER, layout->minor == 10
+					      ? read_word(SAME_READER, id) + GLIBC_THREAD_ID
+					      : id + sizeof(__u64));
+}
+
 /* Marks the stack if the thread's futex is in the interpreter's GIL, or steps to the next one. */
 INLINE bool python_try_gil(READER, __u32 index __attribute__((unused)))
 {
@@ -68,6 +79,8 @@ INLINE bool python_try_gil(READER, __u32 index __attribute__((unused)))
 
 	if (arch_futex_address(&unwinder->saved) - gil < layout->gil_size + 2 * ARCH_MUTEX_SIZE) {
 		unwinder->stack.runtime.flags |= RUNTIME_AT_GIL;
+		unwinder->runtime.global_lock = gil;
+		unwinder->runtime.global_lock_holder = python_gil_holder(SAME_READER, gil);
 		return true;
 	}
 	walk->interpreter = read_word(SAME_READER, walk->interpreter + layout->interpreter_next);

@@ -28,6 +28,10 @@ static const struct names kernel_waits[] = {
 	{},
 };
 
+/* Likewise a wait for the lock of a process's mappings. */
+#define MMAP_LOCK_WAITS                                                                            \
+	" lock_mm_and_find_vma mmap_read_lock_killable mmap_write_lock_killable get_mmap_lock_carefully do_user_addr_fault do_page_fault dup_mmap vm_mmap_pgoff __vm_munmap do_mprotect_pkey __do_sys_brk __do_sys_mremap do_mremap do_madvise madvise_lock __mm_populate "
+
 /* A wait for a child's exec is in these themselves, not in what they call. */
 #define VFORK_WAITS " wait_for_vfork_done kernel_clone "
 
@@ -155,6 +159,21 @@ static enum wait_reason futex_use(const struct profile *profile, u32 stack)
 	return use;
 }
 
+/* The innermost function that the C library exports decides. A condition takes its mutex back. */
+static enum lock_type library_lock_type(const struct profile *profile, u32 stack)
+{
+	for (int depth = 0; stack && depth < LIBRARY_FRAMES / 2; depth++) {
+		const char *name = profile_string(profile, innermost(profile, stack)->name);
+
+		if (strstr(name, "pthread_rwlock_"))
+			return LOCK_RWLOCK;
+		if (strstr(name, "pthread_mutex_") || strstr(name, "pthread_cond_"))
+			return LOCK_MUTEX;
+		stack = profile_stack(profile, stack)->parent;
+	}
+	return LOCK_OTHER;
+}
+
 struct wait_context wait_context_of(const struct profile *profile, u32 stack)
 {
 	struct wait_context context = { .syscall = NO_SYSCALL };
@@ -166,6 +185,8 @@ struct wait_context wait_context_of(const struct profile *profile, u32 stack)
 		/* A function that takes a lock waits for it only if it has called nothing else. */
 		if (!context.by_kernel && (reason != WAIT_LOCK || !depth))
 			context.by_kernel = reason;
+		if (!depth && is_listed(MMAP_LOCK_WAITS, name))
+			context.lock_type = LOCK_MMAP;
 		if (!depth && is_listed(VFORK_WAITS, name))
 			context.by_kernel = WAIT_CHILD;
 		if (context.syscall == NO_SYSCALL)
@@ -173,5 +194,6 @@ struct wait_context wait_context_of(const struct profile *profile, u32 stack)
 		stack = profile_stack(profile, stack)->parent;
 	}
 	context.by_user = futex_use(profile, stack);
+	context.lock_type = context.lock_type ?: library_lock_type(profile, stack);
 	return context;
 }

@@ -3,7 +3,16 @@
 
 #include "lib/profile/profile.h"
 
+/* The locks whose layout is known. */
+enum lock_type {
+	LOCK_OTHER,
+	LOCK_MUTEX, /* glibc's */
+	LOCK_RWLOCK,
+	LOCK_MMAP,
+};
+
 struct wait_context {
+	u8 lock_type;
 	u8 by_kernel; /* enum wait_reason: for a wait that its system call does not explain */
 	u8 by_user;   /* likewise: what a futex is used for, or WAIT_OTHER */
 	s16 syscall;  /* the call whose work the kernel's frames do, or NO_SYSCALL */

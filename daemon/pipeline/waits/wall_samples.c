@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "daemon/pipeline/waits/wait_object.h"
 #include "daemon/pipeline/waits/wait_reason.h"
 #include "daemon/pipeline/waits/waker_kind.h"
 
@@ -49,18 +50,21 @@ struct wall_samples {
 	struct profile *profile;
 	struct symbolizer *symbolizer;
 	const struct kallsyms_handles *kallsyms;
+	const struct modules *modules;
 	struct pool columns, contexts, waker_kinds, peers;
 	VECTOR(struct remainder) remainders;
 };
 
 struct wall_samples *wall_samples_new(struct profile *profile, struct symbolizer *symbolizer,
-				      const struct kallsyms_handles *kallsyms)
+				      const struct kallsyms_handles *kallsyms,
+				      const struct modules *modules)
 {
 	struct wall_samples *wall_samples = xcalloc(1, sizeof(*wall_samples));
 
 	wall_samples->profile = profile;
 	wall_samples->symbolizer = symbolizer;
 	wall_samples->kallsyms = kallsyms;
+	wall_samples->modules = modules;
 	wall_samples->columns = POOL_KEYED(struct column, ns);
 	wall_samples->contexts = POOL_KEYED(struct known_context, context);
 	wall_samples->waker_kinds = POOL_KEYED(struct verdict, value);
@@ -127,19 +131,19 @@ static u32 add_state_marker(struct symbolizer *symbolizer, u32 stack, enum threa
 	return markers[state] ? symbolizer_marked_stack(symbolizer, stack, markers[state]) : stack;
 }
 
-static enum wait_reason reason_of(struct wall_samples *wall_samples, const struct raw_sample *raw,
-				  u32 stack)
+static struct wait_context context_of(struct wall_samples *wall_samples, u32 stack)
 {
-	if (raw->event.wall.kind != WALL_SAMPLED)
-		return WAIT_UNKNOWN;
-
 	u32 count = wall_samples->contexts.count, id = pool_intern(&wall_samples->contexts, &stack);
 	struct known_context *known = pool_at(&wall_samples->contexts, id);
 
 	if (id == count)
 		known->context = wait_context_of(wall_samples->profile, stack);
+	return known->context;
+}
 
-	enum wait_reason reason = wait_reason_of(&raw->event.wall.site, known->context);
+static enum wait_reason reason_of(const struct raw_sample *raw, struct wait_context context)
+{
+	enum wait_reason reason = wait_reason_of(&raw->event.wall.site, context);
 	bool is_at_gil = raw->user && raw->user->runtime.flags & RUNTIME_AT_GIL;
 
 	return is_at_gil && reason != WAIT_STOPPED ? WAIT_GIL : reason;
@@ -168,6 +172,47 @@ static u32 waker_of(struct wall_samples *wall_samples, const struct raw_sample *
 				 kind == WAKER_IS_TIMER ? WAKER_TIMER : WAKER_INTERRUPT);
 }
 
+static u32 holder_of(struct wall_samples *wall_samples, const struct raw_sample *raw)
+{
+	const struct task_id *task = &raw->event.wall.holder;
+
+	return task->pid ? symbolizer_thread(wall_samples->symbolizer, task)
+			 : profile_add_waker(wall_samples->profile, WAKER_HIDDEN);
+}
+
+/* `values` have the waker. */
+static void describe_blocked(struct wall_samples *wall_samples, const struct raw_sample *raw,
+			     u32 stack, u32 *values)
+{
+	struct profile *profile = wall_samples->profile;
+	struct wait_context context = context_of(wall_samples, stack);
+	enum wait_reason reason = values[ATTR_REASON] = reason_of(raw, context);
+	bool is_woken_by_thread = profile_thread(profile, values[ATTR_WAKER])->tid;
+
+	values[ATTR_DIRECTION] = wait_direction_of(&raw->event.wall.site, reason);
+	if (is_woken_by_thread && raw->waker_user)
+		values[ATTR_WAKER_STACK] =
+			symbolizer_stack(wall_samples->symbolizer, raw->waker_user, NULL);
+	if (reason != WAIT_LOCK && reason != WAIT_GIL)
+		return;
+
+	AUTO_FREE char *lock = awaited_lock_name(wall_samples->modules, &raw->event, context);
+
+	values[ATTR_LOCK] = lock ? profile_add_string(profile, lock) : 0;
+	if (!is_woken_by_thread && has_true_holder(&raw->event, context))
+		values[ATTR_HOLDER] = holder_of(wall_samples, raw);
+}
+
+/* Three bits of the microseconds are kept, or each length would make an attribute set of its own.
+ */
+static u32 length_value(u64 length_ns)
+{
+	u32 length = MIN(length_ns / NS_PER_US, INT32_MAX);
+	int dropped = MAX(ilogb(length + 1) - 2, 0);
+
+	return (length >> dropped << dropped) + 1;
+}
+
 void wall_samples_add(struct wall_samples *wall_samples, const struct raw_sample *raw,
 		      struct profile_sample sample)
 {
@@ -180,17 +225,28 @@ void wall_samples_add(struct wall_samples *wall_samples, const struct raw_sample
 		sample.stack =
 			symbolizer_marked_stack(wall_samples->symbolizer, 0, MARKER_UNSAMPLED);
 	if (wall->state == STATE_BLOCKED) {
-		set.values[ATTR_REASON] = reason_of(wall_samples, raw, sample.stack);
+		set.values[ATTR_REASON] = WAIT_UNKNOWN;
 		set.values[ATTR_WAKER] =
 			wall->kind == WALL_REMAINDER ? 0 : waker_of(wall_samples, raw);
+		if (wall->kind == WALL_SAMPLED)
+			describe_blocked(wall_samples, raw, sample.stack, set.values);
+	} else if (wall->state == STATE_RUNNABLE && wall->kind == WALL_SAMPLED) {
+		set.values[ATTR_REASON] = wall->site.flags & SITE_THROTTLED ? WAIT_THROTTLED : 0;
+		set.values[ATTR_HOLDER] =
+			wall->lock.holder_source ? holder_of(wall_samples, raw) : 0;
 	}
+	if (wall->state != STATE_RUNNING &&
+	    (wall->kind == WALL_REMAINDER ||
+	     (sample.ns != wall->weight_ns && sample.ns != wall->length_ns)))
+		set.values[ATTR_LENGTH] = length_value(wall->length_ns);
 	sample.attributes = profile_add_attributes(wall_samples->profile, &set);
 	sample.stack = add_state_marker(wall_samples->symbolizer, sample.stack, wall->state);
 	if (wall->kind == WALL_MISSED)
 		profile_count(wall_samples->profile, COUNTER_INFERRED_WAITS, 1);
 	if (wall->kind == WALL_REMAINDER)
 		VECTOR_PUSH(&wall_samples->remainders,
-			    (struct remainder){ .sample = sample, .snapshots_left = REMAINDER_TIMEOUT });
+			    (struct remainder){ .sample = sample,
+						.snapshots_left = REMAINDER_TIMEOUT });
 	else
 		enter(wall_samples, sample,
 		      wall->kind == WALL_SAMPLED &&
@@ -231,6 +287,10 @@ void wall_samples_settle(struct wall_samples *wall_samples, bool all)
 		struct profile_sample last = column_of(wall_samples, &remainder.sample)->last;
 
 		if (last.thread) {
+			if (sample_state(wall_samples->profile, &last) != STATE_RUNNING &&
+			    !sample_get(wall_samples->profile, &last, ATTR_LENGTH))
+				sample_set(wall_samples->profile, &last, ATTR_LENGTH,
+					   length_value(last.ns));
 			last.ns = remainder.sample.ns;
 			enter(wall_samples, last, false);
 		} else if (all || !--remainder.snapshots_left) {
