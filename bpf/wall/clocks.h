@@ -224,6 +224,14 @@ INLINE enum sample_state state_of(struct task_struct *task)
 	return task->__state ? SAMPLE_BLOCKED : SAMPLE_RUNNABLE;
 }
 
+/* A compound literal would be built on the stack, which has no room for one. */
+INLINE void begin_wall_part(struct wall_part *wall, __u32 state, __u64 weight_ns)
+{
+	__builtin_memset(wall, 0, sizeof(*wall));
+	wall->state = state;
+	wall->weight_ns = weight_ns;
+}
+
 /* Sends what is still pending, for the task in `sample`, so that its times add up. */
 GLOBAL int send_remainders(struct thread_clock *clock, struct sample_event *sample)
 {
@@ -236,11 +244,9 @@ GLOBAL int send_remainders(struct thread_clock *clock, struct sample_event *samp
 	__sync_fetch_and_add(&clock->pending_ns[SAMPLE_RUNNABLE],
 			     __sync_lock_test_and_set(&clock->stolen_ns, 0));
 	for (int state = 0; state < SAMPLE_STATES; state++) {
-		sample->wall = (struct wall_part){
-			.weight_ns = __sync_lock_test_and_set(&clock->pending_ns[state], 0),
-			.state = state,
-			.kind = WALL_REMAINDER,
-		};
+		begin_wall_part(&sample->wall, state,
+				__sync_lock_test_and_set(&clock->pending_ns[state], 0));
+		sample->wall.kind = WALL_REMAINDER;
 		if (sample->wall.weight_ns)
 			count_sample(sample, send_sample(sample));
 	}

@@ -88,7 +88,8 @@ INLINE bool take_wait_time(struct task_struct *task, struct thread_clocks *clock
 	struct sample_event *sample = &inspector.event.sample;
 	__u64 now = bpf_ktime_get_ns();
 
-	sample->wall = (struct wall_part){ .state = SAMPLE_BLOCKED, .end = WAIT_GOES_ON };
+	begin_wall_part(&sample->wall, SAMPLE_BLOCKED, 0);
+	sample->wall.end = WAIT_GOES_ON;
 	read_wait_site(&sample->wall.site, task, has_ended ? clocks->sleep_state : task->__state);
 	if (has_ended) {
 		sample->time_ns = clock->woken_ns;

@@ -56,12 +56,9 @@ INLINE void add_wakeup_sample(struct wakeup *wakeup, const struct thread_clock *
 	sample->type = EVENT_SAMPLE;
 	sample->session = clock->session;
 	sample->time_ns = end_ns;
-	sample->wall = (struct wall_part){
-		.weight_ns = weight_ns,
-		.length_ns = length_ns,
-		.state = state,
-		.end = end_of_wait(clock),
-	};
+	begin_wall_part(&sample->wall, state, weight_ns);
+	sample->wall.length_ns = length_ns;
+	sample->wall.end = end_of_wait(clock);
 }
 
 /* `cpu_ns` is the kernel's CPU time of the thread, here and below. */

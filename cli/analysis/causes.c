@@ -41,15 +41,30 @@ struct finder {
 	u32 *places; /* by path: the function that waited there, plus one; or 0 */
 };
 
-/* WaitLatch() and queue_lock() wait for their callers. */
+static bool is_unnamed(const struct timelines *timelines, u32 path)
+{
+	return profile_function(timelines->profile, call_path(timelines, path)->function)->flags &
+	       FUNCTION_UNNAMED;
+}
+
+/* WaitLatch() and queue_lock() wait for their callers, but say more than an address does. */
+static u32 find_place(const struct timelines *timelines, u32 path)
+{
+	u32 caller = path_without_plumbing(timelines, path), place = caller;
+
+	for (u32 id = call_path(timelines, path)->own; is_unnamed(timelines, caller) && id > caller;
+	     id = call_path(timelines, id)->parent)
+		if (!is_unnamed(timelines, id))
+			place = id;
+	return call_path(timelines, place)->function;
+}
+
 static u32 place_of(struct finder *finder, u32 stack)
 {
-	const struct timelines *timelines = finder->timelines;
-	u32 path = timelines->stack_paths[stack];
+	u32 path = finder->timelines->stack_paths[stack];
 
 	if (!finder->places[path])
-		finder->places[path] =
-			call_path(timelines, path_without_plumbing(timelines, path))->function + 1;
+		finder->places[path] = find_place(finder->timelines, path) + 1;
 	return finder->places[path] - 1;
 }
 
@@ -57,8 +72,9 @@ static u32 add_link(struct finder *finder, u32 parent, const struct hop *hop)
 {
 	bool waits = hop->state == STATE_BLOCKED || hop->state == STATE_RUNNABLE;
 	struct link link = { parent,
-			     { finder->view->threads[hop->thread].latest, hop->state, hop->reason, hop->direction,
-			       waits ? place_of(finder, hop->stack) : 0, hop->lock } };
+			     { finder->view->threads[hop->thread].latest, hop->state, hop->reason,
+			       hop->direction, waits ? place_of(finder, hop->stack) : 0,
+			       hop->lock } };
 
 	return pool_intern(&finder->links, &link);
 }
@@ -101,10 +117,12 @@ static struct cause_key key_of(const struct finder *finder, const struct share *
 		.culprit = last->thread,
 		.culprit_state = last->state,
 		.culprit_reason = last->reason,
-		.had_the_cpu = share->rest && link_at(finder, before_last)->hop.state == STATE_RUNNABLE,
+		.had_the_cpu =
+			share->rest && link_at(finder, before_last)->hop.state == STATE_RUNNABLE,
 		/* Two sleeps of one thread are two causes. */
-		.path = last->state == STATE_BLOCKED ? call_path(finder->timelines, share->path)->own
-						     : 0,
+		.path = last->state == STATE_BLOCKED
+				? call_path(finder->timelines, share->path)->own
+				: 0,
 	};
 }
 
@@ -123,8 +141,8 @@ static size_t run_length(const struct keyed_share *shares, size_t count)
 	return length;
 }
 
-static u32 heaviest_path(const struct finder *finder, const struct keyed_share *shares, size_t count,
-			 double least_share)
+static u32 heaviest_path(const struct finder *finder, const struct keyed_share *shares,
+			 size_t count, double least_share)
 {
 	AUTO_FREE struct weighted_path *paths = xcalloc(count, sizeof(*paths));
 
@@ -142,7 +160,8 @@ static u32 pool_of(struct profile *profile, u32 id)
 	return profile_add_string(profile, both);
 }
 
-/* Threads of one pool that mostly did the same are one cause; one that did something else is not. */
+/* Threads of one pool that mostly did the same are one cause; one that did something else is not.
+ */
 static void key_by_pool(struct finder *finder, struct keyed_share *shares, size_t count)
 {
 	for (size_t length; count; shares += length, count -= length) {
@@ -153,8 +172,8 @@ static void key_by_pool(struct finder *finder, struct keyed_share *shares, size_
 
 		key.culprit = pool_of(finder->view->profile, key.culprit);
 		if (key.culprit_state == STATE_RUNNING && !is_own_doing)
-			key.path = path_without_plumbing(finder->timelines,
-							 heaviest_path(finder, shares, length, 0.5));
+			key.path = path_without_plumbing(
+				finder->timelines, heaviest_path(finder, shares, length, 0.5));
 		/* Whichever threads it has, a deadlock is told from each waiter's side alike. */
 		if (key.ending == ENDS_IN_DEADLOCK)
 			key = (struct cause_key){ .ending = key.ending };
@@ -217,7 +236,8 @@ static void choose_chain(const struct finder *finder, struct cause *cause,
 	for (size_t i = 0; i < count; i++) {
 		const struct share *share = shares[i].share;
 
-		if (share->rest != rest || last_hop(finder, share)->thread != cause->culprits.items[0])
+		if (share->rest != rest ||
+		    last_hop(finder, share)->thread != cause->culprits.items[0])
 			continue;
 		rank(&firsts, share->first, share->ns);
 		rank(&peers, share->peer, share->ns);
@@ -304,8 +324,8 @@ struct causes causes_find(struct view *view, const bool *selected, bool keeps_id
 	const struct timelines *timelines = follower_timelines(follower);
 	AUTO_FREE bool *lost = xcalloc(profile->samples.count, sizeof(bool));
 	AUTO_FREE u32 *places = xcalloc(timelines->paths.count, sizeof(u32));
-	struct finder finder = { view, timelines, POOL_OF(struct link), POOL_KEYED(struct share, ns),
-				 places };
+	struct finder finder = { view, timelines, POOL_OF(struct link),
+				 POOL_KEYED(struct share, ns), places };
 	struct causes causes = {};
 
 	for (u32 i = 0; i < profile->samples.count; i++) {

@@ -131,8 +131,9 @@ static u32 sample_of_holder(struct follower *follower, u32 thread, u64 time_ns,
 	if (number != POOL_NONE)
 		return number;
 
-	struct precedent *precedent = pool_get(
-		&follower->precedents, (u32[]){ thread, paths[waiter_stack], paths[holding.stack] });
+	struct precedent *precedent =
+		pool_get(&follower->precedents,
+			 (u32[]){ thread, paths[waiter_stack], paths[holding.stack] });
 
 	number = point_at(follower, thread, time_ns, holding);
 	if (number != POOL_NONE)
@@ -145,8 +146,8 @@ static struct hop hop_of(const struct profile *profile, u32 number)
 	const struct profile_sample *sample = &profile->samples.items[number];
 	const u32 *values = profile_attributes(profile, sample->attributes)->values;
 
-	return (struct hop){ sample->thread, sample->stack, values[ATTR_STATE], values[ATTR_REASON],
-			     values[ATTR_DIRECTION], values[ATTR_LOCK] };
+	return (struct hop){ sample->thread,	  sample->stack,	  values[ATTR_STATE],
+			     values[ATTR_REASON], values[ATTR_DIRECTION], values[ATTR_LOCK] };
 }
 
 static bool waits_for_a_thread(const struct hop *hop)
@@ -154,12 +155,21 @@ static bool waits_for_a_thread(const struct hop *hop)
 	return hop->state == STATE_BLOCKED && (hop->reason == WAIT_LOCK || hop->reason == WAIT_GIL);
 }
 
+/* Whether only the end of such a wait shows whom it is for. */
+static bool is_signalled(const struct hop *hop)
+{
+	return hop->state == STATE_BLOCKED && !hop->direction &&
+	       (hop->reason == WAIT_CONDITION || hop->reason == WAIT_POLL ||
+		hop->reason == WAIT_EVENT);
+}
+
 /* The place of a thread in the chain, or its length. */
 static u32 find_hop(const struct follower *follower, const struct chain *chain, u32 thread)
 {
 	u32 at = 0;
 
-	while (at < chain->length && real_thread(follower->timelines, chain->hops[at].thread) != thread)
+	while (at < chain->length &&
+	       real_thread(follower->timelines, chain->hops[at].thread) != thread)
 		at++;
 	return at;
 }
@@ -206,14 +216,17 @@ static void probe(struct follower *follower, u32 number, u64 time_ns, struct cha
 			chain->peer = holding.thread;
 			if (thread && seen < chain->length && seen >= stuck_from)
 				chain->ending = ENDS_IN_DEADLOCK;
-			else if (thread || waits_for_a_thread(last))
+			else if (thread || waits_for_a_thread(last) ||
+				 (!holding.thread && is_signalled(last)))
 				chain->ending = ENDS_UNKNOWN;
 			return;
 		}
-		if (time_ns < timeline->from_ns || time_ns > timeline->until_ns + profile->period_ns)
+		if (time_ns < timeline->from_ns ||
+		    time_ns > timeline->until_ns + profile->period_ns)
 			return end_outside(chain, holding, false);
 		number = sample_of_holder(follower, thread, time_ns, holding, last->stack);
-		/* Whoever took the CPU ran; if a sample says otherwise, it had the CPU only later. */
+		/* Whoever took the CPU ran; if a sample says otherwise, it had the CPU only later.
+		 */
 		if (number == POOL_NONE ||
 		    (last->state == STATE_RUNNABLE &&
 		     sample_state(profile, &profile->samples.items[number]) != STATE_RUNNING))
@@ -224,11 +237,13 @@ static void probe(struct follower *follower, u32 number, u64 time_ns, struct cha
 
 		/* A sample of short waits is followed at the moment at which it was taken. */
 		if (!is_exact_wait(profile, sample))
-			time_ns = sample->time_ns - (sample->time_ns - wait_start(profile, sample)) / 2;
+			time_ns = sample->time_ns -
+				  (sample->time_ns - wait_start(profile, sample)) / 2;
 	}
 }
 
-void follow_waits(struct follower *follower, const bool *wanted, chain_visitor *visit, void *context)
+void follow_waits(struct follower *follower, const bool *wanted, chain_visitor *visit,
+		  void *context)
 {
 	const struct profile *profile = follower->profile;
 	double total_ns = 0, phase = 0.5;
@@ -249,7 +264,8 @@ void follow_waits(struct follower *follower, const bool *wanted, chain_visitor *
 		u64 count = 1 + (u64)((double)MIN(length_ns, sample->ns) / step_ns);
 
 		for (u64 j = 0; j < count; j++) {
-			u64 offset_ns = (u64)(((double)j + phase) / (double)count * (double)length_ns);
+			u64 offset_ns =
+				(u64)(((double)j + phase) / (double)count * (double)length_ns);
 
 			probe(follower, i, start_ns + MIN(offset_ns + 1, length_ns), &chain);
 			visit(context, i, &chain, sample->ns / count + (j < sample->ns % count));

@@ -26,14 +26,15 @@ static const struct command_line command_line = {
 	.name = "why",
 	.summary = "follow the threads' waits to their causes",
 	.synopsis = "[OPTION]...",
-	.about = "Say what the threads of a wall recording, or of the history, lost time to. Each wait\n"
-		 "is passed on to what its lock's holder or its waker was doing meanwhile. Waits for\n"
-		 "work are left out, unless --reason asks for them. The filters select those who waited.\n",
+	.about =
+		"Say what the threads of a wall recording lost time to. Each wait\n"
+		"is passed on to what its lock's holder or its waker was doing meanwhile. Waits for\n"
+		"work are left out, unless --reason asks for them. The filters select those who waited.\n",
 	SECTIONS({ "Options", command_options, 0 }, VIEW_SECTIONS(struct request, view)),
 	.operand_hint = VIEW_OPERAND_HINT,
 	.examples = "  thprofctl record --wall --pid 1234 && thprofctl why\n"
 		    "  thprofctl why --thread 'worker-*' --json\n"
-		    "  thprofctl why --since 03:12 --until 03:13 --unit-name postgresql\n",
+		    "  thprofctl why --reason lock,gil\n",
 };
 
 static int find_causes(struct view *view)
@@ -42,7 +43,8 @@ static int find_causes(struct view *view)
 	AUTO_FREE bool *selected = samples_passing(view->profile, options);
 
 	hide_frames(view);
-	*(struct causes *)options->analysis = causes_find(view, selected, options->reasons && !options->active);
+	*(struct causes *)options->analysis =
+		causes_find(view, selected, options->reasons && !options->active);
 	return 0;
 }
 
@@ -56,7 +58,9 @@ static int run(int argc, char **argv)
 {
 	CLEANUP(request_release)
 	struct request request = {
-		.view = { .analyse = find_causes, .analysis = &request.causes, .analysed_by = "why" },
+		.view = { .analyse = find_causes,
+			  .analysis = &request.causes,
+			  .analysed_by = "why" },
 		.min_percent = DEFAULT_MIN_PERCENT,
 	};
 	int status = view_parse_arguments(&command_line, &request, &request.view, argc, argv);
@@ -71,7 +75,8 @@ static int run(int argc, char **argv)
 	if (request.json)
 		why_print_json(view, &request.causes, request.top ?: SIZE_MAX);
 	else
-		why_print_text(view, &request.causes, request.top ?: DEFAULT_TOP, request.min_percent);
+		why_print_text(view, &request.causes, request.top ?: DEFAULT_TOP,
+			       request.min_percent);
 	return EXIT_SUCCESS;
 }
 

@@ -38,7 +38,8 @@ static struct phrase phrase_of(const struct typical_hop *hop)
 
 	if (hop->state == STATE_RUNNABLE)
 		return hop->reason == WAIT_THROTTLED
-			       ? (struct phrase){ "for a CPU, throttled by a cgroup's limit", "used by" }
+			       ? (struct phrase){ "for a CPU, throttled by a cgroup's limit",
+						  "used by" }
 			       : (struct phrase){ "for a CPU", "which went to" };
 	if (hop->direction == DIRECTION_SEND)
 		return (struct phrase){ is_pipe ? "for room in a pipe" : "to send on a socket",
@@ -72,7 +73,8 @@ static bool is_same_pool(const struct profile *profile, u32 thread, u32 other)
 	AUTO_FREE char *pool = pool_name(thread_name(profile, thread));
 	AUTO_FREE char *other_pool = pool_name(thread_name(profile, other));
 
-	return profile_thread(profile, thread)->process == profile_thread(profile, other)->process &&
+	return profile_thread(profile, thread)->process ==
+		       profile_thread(profile, other)->process &&
 	       strcmp(pool, other_pool) == 0;
 }
 
@@ -160,7 +162,10 @@ static void append_ending(char **text, const struct view *view, const struct cau
 		append(text, ", %s a thread of %s (%u)", phrase_of(last).link, name, pid);
 	else if (cause->ending == ENDS_UNKNOWN)
 		append(text, "; unattributed: %s",
-		       is_thread ? "the chain of waits has no end" : "its holder was not seen");
+		       is_thread ? "the chain of waits has no end"
+		       : last->reason == WAIT_LOCK || last->reason == WAIT_GIL
+			       ? "its holder was not seen"
+			       : "the wait had not ended");
 	else if (is_thread)
 		append(text, ", %s %s, which was not recorded", phrase_of(last).link, peer);
 	else if (last->state == STATE_RUNNABLE && last->reason != WAIT_THROTTLED)
@@ -207,7 +212,15 @@ char *cause_line(const struct view *view, const struct cause *cause, size_t at)
 	return text;
 }
 
-/* From the program's first function to the first of a library that it calls, then the innermost. */
+static bool is_unnamed(const struct profile *profile, u32 function)
+{
+	return profile_function(profile, function)->flags & FUNCTION_UNNAMED;
+}
+
+/*
+ * From the program's first function to the first of a library that it calls, then the innermost.
+ * A 0 stands for functions that are left out, such as those without names.
+ */
 static id_list telling_functions(const struct profile *profile, const struct cause *cause)
 {
 	const id_list *stack = &cause->stack;
@@ -222,7 +235,10 @@ static id_list telling_functions(const struct profile *profile, const struct cau
 	       function_is_library(profile, stack->items[end - 2]))
 		end--;
 	for (size_t i = first; i < end; i++)
-		VECTOR_PUSH(&shown, stack->items[i]);
+		if (i + 1 == end || !is_unnamed(profile, stack->items[i]))
+			VECTOR_PUSH(&shown, stack->items[i]);
+		else if (shown.count && shown.items[shown.count - 1])
+			VECTOR_PUSH(&shown, 0);
 	if (end < stack->count &&
 	    (cause->hops.items[cause->hops.count - 1].state == STATE_RUNNING || end == 1)) {
 		if (end + 1 < stack->count)
@@ -239,7 +255,8 @@ char *cause_stack_text(const struct view *view, const struct cause *cause)
 	char *text = NULL;
 
 	/* Where a thread was preempted is a matter of chance. */
-	if (cause->hops.items[cause->hops.count - 1].state == STATE_RUNNABLE && cause->hops.count == 1)
+	if (cause->hops.items[cause->hops.count - 1].state == STATE_RUNNABLE &&
+	    cause->hops.count == 1)
 		return NULL;
 	for (size_t i = 0; i < shown.count; i++) {
 		bool is_gap = i == SHOWN_CALLERS && shown.count > SHOWN_CALLERS + SHOWN_CALLEES + 1;
@@ -247,7 +264,8 @@ char *cause_stack_text(const struct view *view, const struct cause *cause)
 						? xstrdup("..")
 						: function_label(view->profile, functions[i]);
 
-		append(&text, "%s%s", i ? " > " : "", label);
+		if (!text || !text_ends_with(text, "> ..") || strcmp(label, "..") != 0)
+			append(&text, "%s%s", i ? " > " : "", label);
 		if (is_gap)
 			i = shown.count - SHOWN_CALLEES - 1;
 	}

@@ -22,8 +22,8 @@ static void print_figures(const struct view *view, const struct causes *causes, 
 			  const char *subject, const char *text)
 {
 	print_line("%8s %5.0f%%  %s%s%s", time_of(view, ns).text,
-		   100.0 * (double)ns / (double)causes->lost_ns, subject ?: "", subject ? " " : "",
-		   text);
+		   100.0 * (double)ns / (double)causes->lost_ns, subject ?: "",
+		   subject ? " waited " : "", text);
 }
 
 static void print_cause(const struct view *view, const struct causes *causes,
@@ -80,7 +80,8 @@ void why_print_text(const struct view *view, const struct causes *causes, size_t
 	}
 	if (rest_ns) {
 		size_t count = causes->list.count - shown;
-		AUTO_FREE char *text = xasprintf("for %zu smaller cause%s", count, count > 1 ? "s" : "");
+		AUTO_FREE char *text =
+			xasprintf("for %zu smaller cause%s", count, count > 1 ? "s" : "");
 
 		print_figures(view, causes, rest_ns, NULL, text);
 	}
@@ -114,8 +115,9 @@ static const char *awaited(const struct typical_hop *hop)
 {
 	if (hop->state == STATE_RUNNABLE && hop->reason != WAIT_THROTTLED)
 		return "runnable";
-	return hop->state == STATE_RUNNING || hop->state == STATE_UNKNOWN ? NULL
-									  : reason_name(hop->reason);
+	return hop->state == STATE_RUNNING || hop->state == STATE_UNKNOWN
+		       ? NULL
+		       : reason_name(hop->reason);
 }
 
 static char *summary_of(const struct view *view, const struct cause *cause)

@@ -135,8 +135,12 @@ struct graph *graph_for_program(const struct view *view)
 	struct graph *graph = graph_for_table(view, NULL);
 	AUTO_FREE u32 *own = graph->owners ? stacks_without_library(view->profile) : NULL;
 
+	/* An address in a stripped program says less than the library's function. */
 	for (u32 id = 1; own && id < view->profile->stacks.count; id++)
-		if (own[id] && stack_state(view->profile, id) != STATE_RUNNING)
+		if (own[id] && stack_state(view->profile, id) != STATE_RUNNING &&
+		    !(profile_function(view->profile, stack_function(view->profile, own[id]))
+			      ->flags &
+		      FUNCTION_UNNAMED))
 			graph->owners[id] = own[id];
 	return graph;
 }

@@ -13,12 +13,8 @@
 #define NORMALIZE_MAX 1e15
 
 const char *const grouping_names[] = {
-	[GROUP_PROCESS] = "process",
-	[GROUP_THREAD] = "thread",
-	[GROUP_NAME] = "name",
-	[GROUP_POOL] = "pool",
-	[GROUP_CPU] = "cpu",
-	NULL,
+	[GROUP_PROCESS] = "process", [GROUP_THREAD] = "thread", [GROUP_NAME] = "name",
+	[GROUP_POOL] = "pool",	     [GROUP_CPU] = "cpu",	NULL,
 };
 
 const char *grouping_name(enum grouping grouping)
@@ -108,7 +104,8 @@ int option_rows(UNUSED const struct option_spec *option, void *field, const char
 #define VIEW(member, parser) INTO(struct view_options, member, parser)
 #define HISTORY(member) VIEW(history.member, option_text), .flags = OPTION_ONCE | OPTION_NOT_EMPTY
 #define IDS(member)                                                                                \
-	VIEW(member, take_ids), .min = 1, .flags = OPTION_REPEATS, .takes = "ids such as 812 or 812,815"
+	VIEW(member, take_ids), .min = 1, .flags = OPTION_REPEATS,                                 \
+				.takes = "ids such as 812 or 812,815"
 
 const struct option_spec view_input_options[] = {
 	{ "input", "FILE",
@@ -129,8 +126,6 @@ const struct option_spec view_shared_options[] = {
 	  .complete = COMPLETE_DIRECTORY },
 	{ "unit-name", "UNIT", "of the history, only this systemd unit", HISTORY(unit),
 	  .complete = COMPLETE_UNIT },
-	{ "wall", NULL, "of the history, also the time that threads waited",
-	  VIEW(history.wall, option_flag) },
 	SOCKET_OPTION(struct view_options, history.socket),
 	{ "period", "TIME", "what one count of folded text stands for, such as 10ms",
 	  VIEW(period_ns, option_duration), .min = 1, .takes = "a time such as 10ms" },
@@ -176,8 +171,6 @@ int view_check_source(const char *name, const struct view_options *options)
 		return usage_error(
 			name,
 			"--name, --cgroup and --unit-name select from the history, and need --since");
-	if (!history->since && history->wall)
-		return usage_error(name, "--wall adds waits to the history, and needs --since; a recording has them if it was made with --wall");
 	return history_check(history, name);
 }
 

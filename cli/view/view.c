@@ -169,8 +169,9 @@ static void round_counts(struct profile *profile)
 
 const char *view_way_to_waits(const struct view *view)
 {
-	return view->options->history.since ? "--wall adds the history's waits"
-					    : "record their waits with \"thprofctl record --wall\"";
+	return view->options->history.since
+		       ? "the history keeps none, but \"thprofctl record --wall\" does"
+		       : "record their waits with \"thprofctl record --wall\"";
 }
 
 static bool needs_all_waits(const struct view_options *options)
@@ -234,7 +235,6 @@ static int load_history(const struct view_options *options, struct profile *prof
 {
 	struct history_options history = options->history;
 
-	history.wall |= needs_all_waits(options);
 	/* The cause of a wait may be in any thread. */
 	if (!needs_all_waits(options)) {
 		history.pids = options->pids.items;
@@ -253,9 +253,12 @@ struct view *view_open(const struct view_options *options)
 	const struct view_options unfiltered = { .keep_times = true, .interpreter = true };
 
 	profile->merge_samples = !options->keep_times && !needs_all_waits(options);
-	profile->kept_details = needs_all_waits(options) ? ALL_ATTRIBUTES : needs_cpus(options) ? ATTRIBUTE_BIT(ATTR_CPU) : 0;
+	profile->kept_details = needs_all_waits(options) ? ALL_ATTRIBUTES
+				: needs_cpus(options)	 ? ATTRIBUTE_BIT(ATTR_CPU)
+							 : 0;
 	profile->count_stacks = options->count_stacks;
-	shrinker_attach(&shrinker, profile, needs_all_waits(options) ? &unfiltered : options, &default_shrink_limits);
+	shrinker_attach(&shrinker, profile, needs_all_waits(options) ? &unfiltered : options,
+			&default_shrink_limits);
 	if ((options->history.since ? load_history(options, profile) : input_load(path, profile)) <
 	    0)
 		return NULL;

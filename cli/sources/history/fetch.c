@@ -77,7 +77,7 @@ static json_t *make_request(const struct history_options *options, const struct 
 		message_text(options->cgroup ? cgroup_within_hierarchy(options->cgroup) : ""),
 		"unit", message_text(unit->name ?: ""), "system_only", unit->system_only,
 		"description", message_text(description), "grouping",
-		options->per_thread ? "thread" : "process", "wall", options->wall);
+		options->per_thread ? "thread" : "process");
 }
 
 /* Returns 1 after the last message, 0 to go on, or a negative errno. */

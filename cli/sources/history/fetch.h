@@ -12,7 +12,6 @@ struct history_options {
 	const u32 *pids, *tids;
 	size_t pid_count, tid_count;
 	bool per_thread;
-	bool wall; /* the waits too */
 	const char *role; /* of the range, for messages, if a command has two */
 };
 

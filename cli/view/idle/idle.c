@@ -94,11 +94,13 @@ static u8 judge_alone(struct judge *judge, const struct profile_sample *sample)
 	return UNDECIDED;
 }
 
-static bool is_saturated(const struct timelines *timelines, u32 thread)
+/* One that was started only during the wait has not set its pace. */
+static bool is_saturated(const struct timelines *timelines, u32 thread,
+			 const struct profile_sample *wait)
 {
 	const struct timeline *timeline = &timelines->threads[thread];
 
-	return timeline->running_ns &&
+	return timeline->running_ns && timeline->from_ns <= wait->time_ns - wait->ns / 2 &&
 	       (double)(timeline->running_ns + timeline->runnable_ns) >=
 		       SATURATED * (double)(timeline->until_ns - timeline->from_ns);
 }
@@ -119,8 +121,9 @@ static bool is_in_work(struct judge *judge, const struct work_branches *branches
 		return true;
 	if (hint == HINT_BARRIER)
 		return recurs;
-	return recurs && (reason == WAIT_PIPE || (reason == WAIT_CONDITION && hint != HINT_FETCH)) &&
-	       is_saturated(timelines, real_thread(timelines, waker));
+	return recurs &&
+	       (reason == WAIT_PIPE || (reason == WAIT_CONDITION && hint != HINT_FETCH)) &&
+	       is_saturated(timelines, real_thread(timelines, waker), sample);
 }
 
 /* The last of the program's functions on a path that is no mere wrapper of a wait. */

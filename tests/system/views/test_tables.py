@@ -51,7 +51,8 @@ def test_threads(tmp_path):
         "pool_imbalance": 2.25, "samples": 60, "share": 0.6, "sampled_ns": 60 * PERIOD_NS,
         "cpu_ns": 300_000_000, "runqueue_ns": 2_000_000, "voluntary_switches": 20,
         "involuntary_switches": 3, "hottest_function": "ksys_write",
-        "hottest_share": pytest.approx(2 / 3)}
+        "hottest_share": pytest.approx(2 / 3), "own_function": "ksys_write",
+        "own_share": pytest.approx(2 / 3)}
     assert table[4]["hottest_function"] is None
 
 
