@@ -11,6 +11,7 @@
 
 /* The probes of all waits together, besides the first of each. */
 #define MAX_PROBES 400000
+#define MAX_STEPS (8 * MAX_CHAIN)
 #define MIN_STEP_NS (100 * NS_PER_US)
 
 /* The golden ratio spreads the probes of successive waits over their lengths. */
@@ -155,6 +156,13 @@ static bool waits_for_a_thread(const struct hop *hop)
 	return hop->state == STATE_BLOCKED && (hop->reason == WAIT_LOCK || hop->reason == WAIT_GIL);
 }
 
+/* A thread that still waits for the same lock is not its holder, but will pass it on. */
+static bool is_ahead_in_queue(const struct hop *hop, const struct hop *next)
+{
+	return waits_for_a_thread(hop) && waits_for_a_thread(next) && hop->lock &&
+	       hop->lock == next->lock;
+}
+
 /* Whether only the end of such a wait shows whom it is for. */
 static bool is_signalled(const struct hop *hop)
 {
@@ -196,14 +204,15 @@ static void probe(struct follower *follower, u32 number, u64 time_ns, struct cha
 {
 	const struct profile *profile = follower->profile;
 	const struct timelines *timelines = follower->timelines;
-	u32 stuck_from = 0; /* from this hop on, none was woken */
+	u32 steps = 0, stuck_from = 0; /* from this hop on, none was woken */
 
 	chain->hops[0] = hop_of(profile, number);
 	chain->length = 1;
 	chain->ending = ENDS_IN_THREAD;
 	chain->peer = 0;
 	for (const struct hop *last = chain->hops;
-	     last->state == STATE_BLOCKED || last->state == STATE_RUNNABLE; last++) {
+	     last->state == STATE_BLOCKED || last->state == STATE_RUNNABLE;
+	     last = &chain->hops[chain->length - 1]) {
 		struct holding holding = holder_at(follower->holders, number, time_ns);
 		u32 thread = real_thread(timelines, holding.thread);
 		u32 seen = find_hop(follower, chain, thread);
@@ -212,7 +221,8 @@ static void probe(struct follower *follower, u32 number, u64 time_ns, struct cha
 		if (sample_get(profile, &profile->samples.items[number], ATTR_WAKER) ||
 		    !waits_for_a_thread(last))
 			stuck_from = chain->length;
-		if (!thread || seen < chain->length || chain->length == MAX_CHAIN) {
+		if (!thread || seen < chain->length || chain->length == MAX_CHAIN ||
+		    ++steps > MAX_STEPS) {
 			chain->peer = holding.thread;
 			if (thread && seen < chain->length && seen >= stuck_from)
 				chain->ending = ENDS_IN_DEADLOCK;
@@ -231,7 +241,11 @@ static void probe(struct follower *follower, u32 number, u64 time_ns, struct cha
 		    (last->state == STATE_RUNNABLE &&
 		     sample_state(profile, &profile->samples.items[number]) != STATE_RUNNING))
 			return end_outside(chain, holding, true);
-		chain->hops[chain->length++] = hop_of(profile, number);
+
+		struct hop next = hop_of(profile, number);
+
+		if (!is_ahead_in_queue(last, &next))
+			chain->hops[chain->length++] = next;
 
 		const struct profile_sample *sample = &profile->samples.items[number];
 

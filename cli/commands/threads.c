@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "cli/commands/commands.h"
 #include "cli/tables/cells.h"
 #include "cli/view/activity.h"
@@ -50,6 +52,8 @@ static const struct column thread_columns[] = {
 	WAIT_COLUMNS,
 	HOTTEST_COLUMNS,
 };
+
+#define GROUP_LABEL_COLUMN 3
 
 static const struct column group_columns[] = {
 	{ .key = "tid", .type = COLUMN_COUNT },
@@ -177,7 +181,13 @@ static const char *group_string(const struct view *view, u32 label)
 static void print_groups(const struct view *view, struct graphs graphs, bool json)
 {
 	AUTO_FREE struct activity *activities = measure_groups(view);
-	struct table table = TABLE_OF(group_columns, json);
+	struct column columns[ARRAY_SIZE(group_columns)];
+
+	memcpy(columns, group_columns, sizeof(columns));
+	if (view->grouping == GROUP_CPU)
+		columns[GROUP_LABEL_COLUMN].heading = "GROUP";
+
+	struct table table = TABLE_OF(columns, json);
 
 	for (size_t i = 0; i < view->groups.count; i++) {
 		const struct view_group *group = &view->groups.items[i];

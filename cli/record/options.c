@@ -105,9 +105,10 @@ bool record_was_granted(const struct record_options *options, const json_t *repl
 	const char *value = value_table[options->wall ? VALUE_WALL : VALUE_CPU].name;
 
 	/* The first release does not say, and knows all that can be asked for today. */
-	return !granted || (strcmp(message_string(granted, "value"), value) == 0 &&
-			    message_number(granted, "rate") == options->rate &&
-			    json_is_true(json_object_get(granted, "count")) == (options->globs.count > 0));
+	return !granted ||
+	       (strcmp(message_string(granted, "value"), value) == 0 &&
+		message_number(granted, "rate") == options->rate &&
+		json_is_true(json_object_get(granted, "count")) == (options->globs.count > 0));
 }
 
 struct history_options record_history_options(const struct record_options *options)
@@ -116,7 +117,6 @@ struct history_options record_history_options(const struct record_options *optio
 	struct history_options history = options->history;
 
 	history.per_thread = options->per_thread;
-	history.wall = options->wall;
 	history.name = target->option == TARGET_OPTION_NAME ? target->text : NULL;
 	history.cgroup = target->option == TARGET_OPTION_CGROUP ? target->text : NULL;
 	history.unit = target->option == TARGET_OPTION_UNIT ? target->text : NULL;

@@ -100,7 +100,12 @@ static u32 *find_mere_wakers(const struct profile *profile)
 {
 	u32 *mere = xcalloc(profile->threads.count, sizeof(u32));
 
-	attributes_mark(profile, ATTRIBUTE_THREAD, mere);
+	/* Of all sets, since samples that were merged no longer name their holders. */
+	for (u32 id = 0; id < profile->attribute_sets.count; id++)
+		for (int i = 0; i < ATTRIBUTES; i++)
+			if (attribute_table[i].type == ATTRIBUTE_THREAD)
+				mere[profile_attributes(profile, id)->values[i]] = true;
+	mere[0] = false;
 	for (size_t i = 0; i < profile->samples.count; i++)
 		mere[profile->samples.items[i].thread] = false;
 	for (size_t i = 0; i < profile->usage.count; i++)
@@ -227,7 +232,7 @@ static bool *find_matching(const struct profile *profile, const glob_list *globs
 		matches[id] = function_matches_any(profile, id, globs);
 	for (u32 id = 1; id < profile->stacks.count; id++)
 		found[id] = found[profile_stack(profile, id)->parent] ||
-			      matches[stack_function(profile, id)];
+			    matches[stack_function(profile, id)];
 	return found;
 }
 
@@ -248,8 +253,9 @@ static bool *find_passing(const struct profile *profile, const struct view_optio
 {
 	AUTO_FREE bool *focused =
 		by_stack && options->focus.count ? find_matching(profile, &options->focus) : NULL;
-	AUTO_FREE bool *excluded =
-		by_stack && options->exclude.count ? find_matching(profile, &options->exclude) : NULL;
+	AUTO_FREE bool *excluded = by_stack && options->exclude.count
+					   ? find_matching(profile, &options->exclude)
+					   : NULL;
 	AUTO_FREE bool *threads = xcalloc(profile->threads.count, sizeof(bool));
 	bool *passes = xcalloc(profile->samples.count, sizeof(bool));
 
@@ -260,7 +266,8 @@ static bool *find_passing(const struct profile *profile, const struct view_optio
 
 		passes[i] = threads[sample->thread] && (!focused || focused[sample->stack]) &&
 			    (!excluded || !excluded[sample->stack]) &&
-			    attributes_pass(profile, options, profile_attributes(profile, sample->attributes));
+			    attributes_pass(profile, options,
+					    profile_attributes(profile, sample->attributes));
 	}
 	return passes;
 }
@@ -291,13 +298,19 @@ int filter_check(const struct view *view)
 	const struct view_options *options = view->options;
 	const struct profile *profile = view->profile;
 
-	if (!profile_is_wall(profile) && (options->reasons || options->states & ~(1U << STATE_RUNNING)))
+	if (!profile_is_wall(profile) &&
+	    (options->reasons || options->states & ~(1U << STATE_RUNNING)))
 		return log_error(-ENODATA, "the input has only the time that threads ran; %s",
 				 view_way_to_waits(view));
 	if (options->reasons && !profile->start_ns)
-		return log_error(-ENODATA, "--reason needs a recording: folded text does not say what a wait was for");
-	if (needs_cpus(options) && profile->samples.count && !(attributes_in_use(profile) & ATTRIBUTE_BIT(ATTR_CPU)))
-		return log_error(-ENODATA, "the input does not say on which CPU a sample was taken");
+		return log_error(
+			-ENODATA,
+			"--reason needs a recording: folded text does not say what a wait was for");
+	if (needs_cpus(options) && profile->samples.count &&
+	    !(attributes_in_use(profile) & ATTRIBUTE_BIT(ATTR_CPU)))
+		return log_error(
+			-ENODATA,
+			"the input has no sample of a running thread that says on which CPU it was taken");
 	return 0;
 }
 

@@ -15,19 +15,16 @@ const char *const reason_names[WAIT_REASONS + 1] = {
 	[WAIT_POLL] = "poll",	  [WAIT_DISK] = "disk",		  [WAIT_PIPE] = "pipe",
 	[WAIT_SOCKET] = "socket", [WAIT_CHILD] = "child",	  [WAIT_STOPPED] = "stopped",
 	[WAIT_GIL] = "gil",	  [WAIT_CONDITION] = "condition", [WAIT_EVENT] = "event",
-	[WAIT_DEVICE] = "device", [WAIT_UNKNOWN] = "unknown", [WAIT_THROTTLED] = "throttled",
+	[WAIT_DEVICE] = "device", [WAIT_UNKNOWN] = "unknown",	  [WAIT_THROTTLED] = "throttled",
 };
 
 static const char *const direction_names[DIRECTIONS + 1] = {
-	[DIRECTION_NONE] = "none", [DIRECTION_ACCEPT] = "accept", [DIRECTION_REQUEST] = "request",
+	[DIRECTION_NONE] = "none",   [DIRECTION_ACCEPT] = "accept", [DIRECTION_REQUEST] = "request",
 	[DIRECTION_REPLY] = "reply", [DIRECTION_SEND] = "send",
 };
 
-static const char *const mark_names[MARKS + 1] = {
-	[MARK_NONE] = "none", [MARK_UNUSUAL] = "unusual", [MARK_OOM_KILLED] = "oom_killed",
-};
-
-#define NAMES(list, unknown) .names = (list), .name_count = ARRAY_SIZE(list) - 1, .fallback = (unknown)
+#define NAMES(list, unknown)                                                                       \
+	.names = (list), .name_count = ARRAY_SIZE(list) - 1, .fallback = (unknown)
 
 const struct attribute_info attribute_table[ATTRIBUTES] = {
 	[ATTR_STATE] = { 1, "state", ATTRIBUTE_ENUM, ACCESS_ALWAYS,
@@ -44,8 +41,6 @@ const struct attribute_info attribute_table[ATTRIBUTES] = {
 	[ATTR_DIRECTION] = { 8, "direction", ATTRIBUTE_ENUM, ACCESS_ALWAYS, .is_detail = true,
 			     NAMES(direction_names, DIRECTION_NONE) },
 	[ATTR_LENGTH] = { 9, "length_us", ATTRIBUTE_NUMBER, ACCESS_ALWAYS, .is_detail = true },
-	[ATTR_MARK] = { 10, "mark", ATTRIBUTE_ENUM, ACCESS_ALWAYS, .is_detail = true,
-			NAMES(mark_names, MARK_NONE) },
 };
 
 int attribute_by_name(const char *name)

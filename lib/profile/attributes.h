@@ -19,7 +19,6 @@ enum attribute {
 	ATTR_DIRECTION,
 	/* If a sample stands for other waits too: the microseconds of the one that was seen. */
 	ATTR_LENGTH,
-	ATTR_MARK,
 	ATTRIBUTES,
 };
 
@@ -27,7 +26,8 @@ enum attribute {
 #define ALL_ATTRIBUTES (ATTRIBUTE_BIT(ATTRIBUTES) - 1)
 
 /* The first release had these, and recordings and JSON keep them in the places that it reads. */
-#define FIXED_ATTRIBUTES (ATTRIBUTE_BIT(ATTR_STATE) | ATTRIBUTE_BIT(ATTR_REASON) | ATTRIBUTE_BIT(ATTR_WAKER))
+#define FIXED_ATTRIBUTES                                                                           \
+	(ATTRIBUTE_BIT(ATTR_STATE) | ATTRIBUTE_BIT(ATTR_REASON) | ATTRIBUTE_BIT(ATTR_WAKER))
 
 /* What a value means. 0 is always "none", or an enum's default. */
 enum attribute_type {
@@ -103,14 +103,6 @@ enum wait_direction {
 	DIRECTION_REPLY,   /* input, on a socket that has connected */
 	DIRECTION_SEND,
 	DIRECTIONS,
-};
-
-/* What the history notes of a wait (docs/history.md#waits). */
-enum wait_mark {
-	MARK_NONE,
-	MARK_UNUSUAL,	 /* a long wait that may be part of a stall */
-	MARK_OOM_KILLED, /* not a wait: the sample has no weight */
-	MARKS,
 };
 
 /* The values' names, each list up to a NULL. */

@@ -182,6 +182,25 @@ def test_a_waker_of_another_user_has_no_name(served, alice, processes):
     assert ["[kernel]", "[blocked]"] in [line.frames[-2:] for line in profile.lines]
 
 
+@pytest.mark.parametrize("held", [True, False], ids=["never released", "released"])
+def test_a_holder_of_another_user_has_no_name_and_no_stack(served, alice, processes, held):
+    lock = served.folder / "shared.lock"
+    lock.touch(0o666)
+    shutil.copy("/usr/bin/flock", served.folder / "secretive")
+    holder = processes.start_ready(served.folder / "secretive", lock, "-c", "echo ready; cat")
+    waiter = processes.start(*as_user(ALICE), "flock", lock, "sleep", 600)
+    wait_until(lambda: "-> FLOCK" in pathlib.Path("/proc/locks").read_text(), "the lock is awaited")
+    recording = alice.start_recording(processes, "--wall", "--pid", waiter.pid)
+    if not held:
+        holder.communicate("")
+    profile = recording.stop()
+    causes = profile.table("why", "--reason", "lock")
+
+    assert "you may not see" in causes[0]["summary"] and causes[0]["lock"] == "shared.lock"
+    assert "secretive" not in profile.export("--json") + json.dumps(causes)
+    assert holder.pid not in causes[0]["chain"] + [causes[0]["tid"]]
+
+
 def test_stack_works_on_ones_own_process(served, alice, bob, processes):
     pid = processes.start_ready(*as_user(ALICE), served.folder / "chain", 1, "wait").pid
     shown = alice.ctl("stack", "--pid", pid).stdout

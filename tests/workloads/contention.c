@@ -260,7 +260,7 @@ FRAME void protect_heap(void)
 
 static void mappings(void)
 {
-	start("worker", WORKERS, map_page, 2000);
+	start("worker", WORKERS, map_page, 20000);
 	start("collector", 1, protect_heap, 100);
 	serve();
 }

@@ -68,8 +68,8 @@ static json_t *make_request(const struct history_options *options, const struct 
 		xasprintf("history%s%.200s", filter ? " of " : "", filter ?: "");
 
 	return json_pack(
-		"{s:s, s:I, s:I, s:o*, s:o*, s:o, s:o, s:o, s:b, s:o, s:s, s:b}", "request",
-		"history", "since_ns", (json_int_t)range.since_ns, "until_ns",
+		"{s:s, s:I, s:I, s:o*, s:o*, s:o, s:o, s:o, s:b, s:o, s:s}", "request", "history",
+		"since_ns", (json_int_t)range.since_ns, "until_ns",
 		(json_int_t)MAX(range.until_ns, 1), "pids",
 		list_of(options->pids, options->pid_count), "tids",
 		list_of(options->tids, options->tid_count), "name",
