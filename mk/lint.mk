@@ -17,9 +17,12 @@ TIDY_FLAGS = $(if $(filter %.bpf.c bpf/%,$<),$(BPF_FLAGS),$(ALL_CPPFLAGS))
 # How far the analyzer explores a function. Its own default, 225000, takes eight times as long.
 TIDY_NODES ?= 30000
 
-.PHONY: lint lint-format lint-tidy lint-python lint-shell lint-man format generated
+.PHONY: lint lint-layers lint-format lint-tidy lint-python lint-shell lint-man format generated
 
-lint: lint-format lint-python lint-shell lint-man lint-tidy
+lint: lint-layers lint-format lint-python lint-shell lint-man lint-tidy
+
+lint-layers:
+	$(PYTHON) mk/check-layers.py
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
@@ -28,7 +31,7 @@ format:
 	@clang-format -i $(C_FILES)
 
 lint-python:
-	$(PYTHON) -m flake8 tests
+	$(PYTHON) -m flake8 mk tests
 
 lint-shell:
 	shellcheck $(SHELL_FILES)
