@@ -1,8 +1,13 @@
 # "make deps" installs the packages of packages.txt, before any other goal of the same call.
 
 OTHER_GOALS := $(filter-out deps,$(MAKECMDGOALS))
-ONLY_BUILDING := $(if $(filter-out all clean deb demo install,$(OTHER_GOALS)),,$(OTHER_GOALS))
-PACKAGE_GROUPS := build $(if $(ONLY_BUILDING),,deb lint test) $(filter bench deb,$(OTHER_GOALS))
+BUILD_GOALS := all clean deb demo install
+TEST_GOALS := test test-unit test-system
+# Whether there are other goals, and all of them are among these.
+only_goals = $(if $(filter-out $(1),$(OTHER_GOALS)),,$(OTHER_GOALS))
+PACKAGE_GROUPS := build $(if $(call only_goals,$(BUILD_GOALS)),,test) \
+	$(if $(call only_goals,$(BUILD_GOALS) $(TEST_GOALS)),,deb lint test-slow) \
+	$(filter bench deb,$(OTHER_GOALS))
 DRY_RUN := $(findstring n,$(LETTER_FLAGS))
 
 .PHONY: deps install-packages

@@ -5,9 +5,9 @@ GUEST_PROGRAMS := $(addprefix $(BUILD)/tests/guest/,spin moving-huge slow_filter
 	$(BUILD)/tests/workloads/generating $(BUILD)/tests/workloads/periodic
 GUEST_RUNS := test-guest-6.1 test-guest-6.12 test-guest-newest
 
-.PHONY: test-guest $(GUEST_RUNS)
+.PHONY: guest-programs test-guest $(GUEST_RUNS)
 
-test: $(GUEST_PROGRAMS)
+guest-programs: $(GUEST_PROGRAMS)
 
 # A guest keeps one core busy, so under -j the kernels run side by side.
 test-guest: all $(GUEST_PROGRAMS)

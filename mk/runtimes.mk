@@ -23,7 +23,7 @@ $(CONDA)/go-%/complete:
 
 # Debian has no micromamba. Without it those tests are skipped, and say so; in CI that fails.
 ifneq ($(shell command -v micromamba),)
-test test-system test-guest-arm64 bench python-layouts: $(CONDA_PACKAGES:%=$(CONDA)/%/complete)
+test-programs test-guest-arm64 bench python-layouts: $(CONDA_PACKAGES:%=$(CONDA)/%/complete)
 endif
 
 .PHONY: python-layouts

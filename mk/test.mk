@@ -3,13 +3,17 @@
 PYTHON ?= /usr/bin/python3
 PYTEST = $(PYTHON) -m pytest -p tests.fail_skips -p tests.rerun -p tests.shards
 
-# A daemon in a PID namespace samples nothing outside it, and all that a test leaves behind ends
-# with it. The shell stays as PID 1 to reap orphans.
-ISOLATED := unshare -pf --mount-proc --kill-child sh -c '"$$@"; exit $$?' init
+# In a PID namespace of its own, with a private /tmp.
+ISOLATED := tests/isolate.sh
+# How many files of system tests run at once. They compare samples with CPU clocks, so a shard needs
+# a core.
+SHARDS ?= $(if $(filter 1,$(shell nproc)),1,2)
 
 TEST_BIN := $(BUILD)/tests/bin
 TEST_ENV = THPROF_BUILD=$(abspath $(BUILD)) $(if $(SANITIZE),THPROF_SANITIZE=1) \
 	PATH="$$PATH:/usr/sbin:/sbin:$(abspath $(TEST_BIN))" PYTHONDONTWRITEBYTECODE=1
+# Runs pytest on another folder with the helpers and the fixtures of tests/system.
+LIKE_SYSTEM_TESTS = $(TEST_ENV) PYTHONPATH=tests/system $(ISOLATED) $(PYTEST) -p tests.system.conftest
 
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(call sources,tests/unit))
@@ -17,20 +21,27 @@ UNIT_TESTS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 UNIT_RUNS := $(UNIT_SOURCES:tests/unit/test_%.c=test-unit-%)
 UNIT_LIBS := -lcmocka -ldw
 
-.PHONY: test test-unit test-system test-sanitize test-threads test-install $(UNIT_RUNS)
-.PHONY: tiers-in-turn workloads need-root
+.PHONY: test test-slow test-unit test-system test-sanitize test-threads test-install $(UNIT_RUNS)
+.PHONY: test-programs workloads need-root
 
-# The system tests' three runs share /tmp, where perf maps are named by pid, so they take turns.
-# Under -j the others run beside them, the longest first. Each keeps about one core busy.
-TIERS_IN_TURN := unit system sanitize threads browser install
-TIERS_BESIDE := guest-6.1 guest-6.12 guest-newest guest-arm64 package fuzz
+# The longest first. Each keeps about one core busy.
+SLOW_TIERS := sanitize guest-6.1 guest-6.12 guest-arm64 guest-newest fuzz package servers released \
+	threads browser install
+
+# Every core, unless the command line says how many jobs.
+ALL_CORES = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+test: need-root
+	@$(MAKE) $(ALL_CORES) test-programs $(UNIT_TESTS)
+	@$(MAKE) $(ALL_CORES) --silent tier-unit
+	@$(MAKE) test-system
 
 # What several tiers use is built first, so that no two make the same file.
-test: need-root all workloads
-	@$(MAKE) --silent tiers-in-turn $(TIERS_BESIDE:%=tier-%)
+test-slow: need-root
+	@$(MAKE) $(ALL_CORES) test-programs guest-programs
+	@$(MAKE) $(ALL_CORES) --silent SHARDS=1 $(SLOW_TIERS:%=tier-%)
 
-tiers-in-turn:
-	@for tier in $(TIERS_IN_TURN); do $(MAKE) tier-$$tier || exit; done
+test-programs: all workloads $(TEST_BIN)/redis-server
 
 # A tier's output comes in one piece, when it has ended.
 tier-%:
@@ -58,8 +69,8 @@ $(TEST_BIN)/redis-server:
 	@mkdir -p $(@D)
 	ln -sf /usr/bin/redis-check-rdb $@
 
-test-system: need-root all workloads $(TEST_BIN)/redis-server
-	$(TEST_ENV) $(ISOLATED) $(PYTEST) tests/system $(ARGS)
+test-system: need-root test-programs
+	$(TEST_ENV) $(ISOLATED) $(PYTEST) --shards $(SHARDS) tests/system $(ARGS)
 
 test-sanitize:
 	@$(MAKE) SANITIZE=1 test-unit

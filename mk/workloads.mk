@@ -17,7 +17,7 @@ workloads: $(WORKLOADS)
 .PHONY: demo
 demo: need-root all $(BUILD)/tests/workloads/pipeline
 	@echo '$$ thprofctl record --per-thread -- pipeline'
-	@$(ISOLATED) $(BUILD)/thprofctl record --per-thread -o $(BUILD)/demo.data -- \
+	@THPROF_BUILD=$(abspath $(BUILD)) $(ISOLATED) $(BUILD)/thprofctl record --per-thread -o $(BUILD)/demo.data -- \
 		$(BUILD)/tests/workloads/pipeline
 	@printf '\n$$ thprofctl threads\n'
 	@$(BUILD)/thprofctl threads -i $(BUILD)/demo.data

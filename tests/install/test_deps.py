@@ -50,6 +50,18 @@ def test_building_alone_needs_no_test_packages(deps):
     assert "libbpf-dev" in install and "qemu-system-x86" not in install
 
 
+def test_the_first_tiers_need_no_guest_browser_or_linter(deps):
+    _, (_, install) = deps("deps", "test", apt_status=100)
+    assert {"libbpf-dev", "libcmocka-dev", "redis-tools"} <= set(install)
+    assert not {"qemu-system-x86", "chromium", "clang-tidy"} & set(install)
+
+
+def test_no_server_is_installed_as_a_service(deps):
+    _, (_, install) = deps("deps")
+    assert "mariadb-server-core" in install
+    assert not {"postgresql", "memcached", "mariadb-server", "redis-server"} & set(install)
+
+
 def test_only_the_benchmarks_bring_their_peers(deps):
     _, (_, install) = deps("deps")
     assert "bpftrace" not in install

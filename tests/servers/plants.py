@@ -4,7 +4,6 @@ A plant starts its programs, and returns what "record" is to take as its target.
 """
 
 import getpass
-import glob
 import os
 import pathlib
 import shutil
@@ -12,7 +11,7 @@ import socket
 import subprocess
 import sys
 
-from profiling import run, wait_until
+from profiling import BUILD, run, wait_until
 
 HERE = pathlib.Path(__file__).parent
 QUIET = dict(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -32,7 +31,9 @@ def repeat(processes, client, statements):
 
 def postgresql(folder, processes, planted):
     """A transaction keeps a row locked for 0.4 s, which three others update."""
-    programs = pathlib.Path(max(glob.glob("/usr/lib/postgresql/*/bin/postgres"))).parent
+    # A copy of what "make servers" has unpacked, since the cache may be closed to other users.
+    shutil.copytree(BUILD / "tests/servers/usr", folder / "usr", symlinks=True)
+    programs, = folder.glob("usr/lib/postgresql/*/bin")
     run(*AS_NOBODY, programs / "initdb", "--no-sync", "-U", "test", folder / "data", cwd=folder)
     processes.start(*AS_NOBODY, programs / "postgres", "-D", folder / "data", "-k", folder,
                     "-c", "listen_addresses=", "-F", cwd=folder, **QUIET)

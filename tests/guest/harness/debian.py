@@ -81,6 +81,13 @@ class Apt:
         self._run("apt-get", "install", "--download-only", "--yes", *names)
         return sorted(self.state.glob("archives/*.deb"))
 
+    def dependencies(self, name: str) -> list[str]:
+        return re.findall(r"^ +Depends: (\S+)", self._run("apt-cache", "depends", name), re.M)
+
+    def download(self, names: list[str]) -> list[Path]:
+        self._run("apt-get", "download", *names)
+        return [next(self.state.glob(f"{name}_*.deb")) for name in names]
+
     def download_kernel(self, series: str) -> list[Path]:
         """The packages of the last cloud kernel of a series such as "6.1", or "newest"."""
         prefix = "linux-image-" + ("" if series == "newest" else f"{series}.")
@@ -93,8 +100,7 @@ class Apt:
         image = max(images, key=lambda name: [int(part) for part in re.findall(r"\d+", name)])
         # Later kernels have their image and their modules in packages of their own.
         parts = {image.replace("image", part, 1) for part in ("image", "base", "binary", "modules")}
-        self._run("apt-get", "download", *parts.intersection(known))
-        return sorted(self.state.glob("linux-*.deb"))
+        return self.download(sorted(parts.intersection(known)))
 
 
 def unpack_kernel(scratch: Path, series: str, architecture: str, folder: Path) -> None:
