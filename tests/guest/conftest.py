@@ -10,7 +10,7 @@ from harness.machine import boot
 # The later kernels run only what depends on the kernel: the files and tests that begin so.
 LATER_KERNELS = ("6.12", "newest")
 KERNEL_DEPENDENT = (
-    "test_files.py", "test_machine.py", "test_runtimes.py", "test_waits.py",
+    "test_budgets.py", "test_files.py", "test_machine.py", "test_runtimes.py", "test_waits.py",
     "test_cpus_are_sampled_after", "test_an_ordinary_user_records", "test_bpf_and_perfmon_suffice",
     "test_a_recording_follows_a_unit", "test_huge_pages.py",
     "test_counting_without_sys_admin", "test_waits_have_whole_stacks", "test_unwind_copy")
