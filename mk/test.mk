@@ -13,7 +13,7 @@ TEST_BIN := $(BUILD)/tests/bin
 TEST_ENV = THPROF_BUILD=$(abspath $(BUILD)) $(if $(SANITIZE),THPROF_SANITIZE=1) \
 	PATH="$$PATH:/usr/sbin:/sbin:$(abspath $(TEST_BIN))" PYTHONDONTWRITEBYTECODE=1
 # Runs pytest on another folder with the helpers and the fixtures of tests/system.
-LIKE_SYSTEM_TESTS = $(TEST_ENV) PYTHONPATH=tests/system $(ISOLATED) $(PYTEST) -p tests.system.conftest
+LIKE_SYSTEM_TESTS = $(TEST_ENV) PYTHONPATH=tests/system $(ISOLATED) $(PYTEST) -p tests.system_fixtures
 
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 UNIT_SUPPORT := $(filter-out $(UNIT_SOURCES),$(call sources,tests/unit))
@@ -25,8 +25,8 @@ UNIT_LIBS := -lcmocka -ldw
 .PHONY: test-programs workloads need-root
 
 # The longest first. Each keeps about one core busy.
-SLOW_TIERS := sanitize guest-6.1 guest-6.12 guest-arm64 guest-newest fuzz package servers released \
-	threads browser install
+SLOW_TIERS := sanitize guest-6.1 guest-6.12 guest-arm64 guest-newest fuzz package servers threads \
+	released browser install
 
 # Every core, unless the command line says how many jobs.
 ALL_CORES = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
