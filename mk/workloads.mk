@@ -14,10 +14,13 @@ $(WORKLOADS): $(BUILD)/%: %.c $(wildcard tests/workloads/*.h)
 
 workloads: $(WORKLOADS)
 
+# A daemon there samples nothing outside. The shell stays as PID 1, to reap orphans.
+IN_PID_NAMESPACE := unshare -pf --mount-proc --kill-child sh -c '"$$@"; exit $$?' init
+
 .PHONY: demo
 demo: need-root all $(BUILD)/tests/workloads/pipeline
 	@echo '$$ thprofctl record --per-thread -- pipeline'
-	@THPROF_BUILD=$(abspath $(BUILD)) $(ISOLATED) $(BUILD)/thprofctl record --per-thread -o $(BUILD)/demo.data -- \
+	@$(IN_PID_NAMESPACE) $(BUILD)/thprofctl record --per-thread -o $(BUILD)/demo.data -- \
 		$(BUILD)/tests/workloads/pipeline
 	@printf '\n$$ thprofctl threads\n'
 	@$(BUILD)/thprofctl threads -i $(BUILD)/demo.data

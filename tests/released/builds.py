@@ -31,14 +31,27 @@ def rows(*arguments):
             for row in json.loads(text)]
 
 
-def assert_same_figures(*source, views=()):
+def assert_same_figures(*source):
     """Rows may have gained members, and may come in another order."""
     for view in [("export", "--folded", "--by", "thread"),
                  ("export", "--folded", "--by", "thread", "--unit", "ns"),
-                 ("threads", "--json"), ("report", "--json"), *views]:
+                 ("threads", "--json"), ("report", "--json")]:
         with released_client():
             old = rows(*view, *source)
         assert old, f"{view} shows nothing"
         was, now = (collections.Counter(json.dumps({name: row[name] for name in old[0]})
                                         for row in table) for table in (old, rows(*view, *source)))
         assert was == now, "\n".join([" ".join(view), "was:", *(was - now), "is:", *(now - was)])
+
+
+def assert_same_wakers(*source):
+    """The release has one row for a thread and its waker, whatever the reasons."""
+    def blocked_ns():
+        sums = collections.Counter()
+        for row in rows("wakers", "--json", *source):
+            sums[row["tid"], row["waker"]] += row["blocked_ns"]
+        return sums
+
+    with released_client():
+        was = blocked_ns()
+    assert was and was == blocked_ns(), (was, blocked_ns())

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from builds import assert_same_figures, released_client
+from builds import assert_same_figures, assert_same_wakers, released_client
 from profiling import workload
 from stored import KEEPING, burn, burnt, history
 
@@ -23,7 +23,8 @@ def test_record_wall(daemon):
     with released_client():
         profile = daemon.record(*CONVOY, flags=["--wall"])
         assert "lock" in {row["wait_reason"] for row in profile.table("threads")}
-    assert_same_figures("-i", profile.path, views=[("wakers", "--json")])
+    assert_same_figures("-i", profile.path)
+    assert_same_wakers("-i", profile.path)
 
 
 def test_record_count(daemon):

@@ -4,24 +4,26 @@ import json
 
 import pytest
 
-from builds import assert_same_figures, released_client, released_daemon
+from builds import assert_same_figures, assert_same_wakers, released_client, released_daemon
 from profiling import build_chain, run, workload
 from pushing import connect_fixture  # noqa: F401
 from stored import KEEPING, history, segments
 
 
-@pytest.mark.parametrize("command, flags, views", [
-    (["chain", 200], [], []),
-    (["chain", 200], ["--count", "inner"], []),
-    (["handoffs", "convoy"], ["--wall"], [("wakers", "--json")]),
+@pytest.mark.parametrize("command, flags", [
+    (["chain", 200], []),
+    (["chain", 200], ["--count", "inner"]),
+    (["handoffs", "convoy"], ["--wall"]),
 ], ids=["cpu", "count", "wall"])
-def test_a_recording_and_its_json(start_daemon, tmp_path, command, flags, views):
+def test_a_recording_and_its_json(start_daemon, tmp_path, command, flags):
     with released_daemon(), released_client():
         profile = start_daemon().record(workload(command[0]), *command[1:], flags=flags)
         profile.export("--json", "-o", tmp_path / "profile.json")
 
-    assert_same_figures("-i", profile.path, views=views)
-    assert_same_figures("-i", tmp_path / "profile.json", views=views)
+    for path in (profile.path, tmp_path / "profile.json"):
+        assert_same_figures("-i", path)
+        if "--wall" in flags:
+            assert_same_wakers("-i", path)
 
 
 def work(folder, name):
