@@ -57,11 +57,11 @@ static int check_history(const struct record_options *options, int argc, char **
 {
 	if (history_check(&options->history, argv[0]))
 		return EXIT_USAGE;
-	if (optind < argc || options->duration_ns != UINT64_MAX || options->rate ||
+	if (optind < argc || options->duration_ns != UINT64_MAX || options->rate || options->wall ||
 	    options->globs.count)
 		return usage_error(
 			argv[0],
-			"--since saves what is already recorded, so it takes no -d, -F, --count or command");
+			"--since saves what is already recorded, so it takes no -d, -F, --wall, --count or command");
 	return OPTIONS_OK;
 }
 

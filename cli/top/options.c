@@ -93,11 +93,10 @@ static int check_replay(const struct top_options *options, int argc, char **argv
 
 	if (options->input && record->history.since)
 		return usage_error(argv[0], "give either -i or --since");
-	if (optind < argc || record->duration_ns || record->rate ||
-	    (record->wall && options->input))
+	if (optind < argc || record->duration_ns || record->rate || record->wall)
 		return usage_error(
 			argv[0],
-			"a replay shows what is already recorded, so it takes no -d, -F or command, and --wall only with --since");
+			"a replay shows what is already recorded, so it takes no -d, -F, --wall or command");
 	if (options->input && (target == TARGET_OPTION_CGROUP || target == TARGET_OPTION_UNIT))
 		return usage_error(
 			argv[0],

@@ -5,16 +5,6 @@
 #include "lib/base/demangle.h"
 #include "lib/base/text.h"
 
-const char *kind_name(u32 kind)
-{
-	return function_kinds[kind].name;
-}
-
-const char *kind_suffix(u32 kind)
-{
-	return function_kinds[kind].suffix;
-}
-
 static const char *name_of(const struct profile *profile, u32 function)
 {
 	return name_or_unnamed(profile_string(profile, profile_function(profile, function)->name));

@@ -1,23 +1,8 @@
 /* What functions, frames and groups are called. All are raw text, not yet safe to print. */
 #pragma once
 
+#include "cli/print/words.h"
 #include "cli/view/view.h"
-
-#define NAME_UNNAMED "[unnamed]"
-#define NAME_UNKNOWN_THREAD "[unknown thread]"
-#define NAME_ALL_THREADS "[all threads]" /* of input that names none */
-
-/* `name`, or NAME_UNNAMED if it is empty. */
-static inline const char *name_or_unnamed(const char *name)
-{
-	return *name ? name : NAME_UNNAMED;
-}
-
-/* The word for an enum function_kind in JSON, such as "kernel". */
-const char *kind_name(u32 kind);
-
-/* What ends the name of a function of this kind, such as "_[k]"; for some it is empty. */
-const char *kind_suffix(u32 kind);
 
 /* A function's name with its suffix, to be freed. */
 char *function_label(const struct profile *profile, u32 function);

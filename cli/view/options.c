@@ -12,27 +12,6 @@
 #define NORMALIZE_MIN 1e-9
 #define NORMALIZE_MAX 1e15
 
-const char *const grouping_names[] = {
-	[GROUP_PROCESS] = "process", [GROUP_THREAD] = "thread", [GROUP_NAME] = "name",
-	[GROUP_POOL] = "pool",	     [GROUP_CPU] = "cpu",	NULL,
-};
-
-const char *grouping_name(enum grouping grouping)
-{
-	return grouping_names[grouping];
-}
-
-int grouping_parse(const char *name, enum grouping *grouping)
-{
-	for (size_t i = 0; grouping_names[i]; i++) {
-		if (strcmp(name, grouping_names[i]) == 0) {
-			*grouping = i;
-			return 0;
-		}
-	}
-	return -EINVAL;
-}
-
 void view_options_release(struct view_options *options)
 {
 	free(options->pids.items);

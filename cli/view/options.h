@@ -1,6 +1,7 @@
 /* The VIEW options: where a profile comes from, which part of it counts, and how it is grouped. */
 #pragma once
 
+#include "cli/print/words.h"
 #include "cli/sources/history/fetch.h"
 #include "lib/options/options.h"
 #include "lib/profile/profile.h"
@@ -26,7 +27,6 @@ enum stack_use {
 	USES_TREE,     /* a node for each frame of each group */
 };
 
-typedef VECTOR(u32) id_list;
 typedef text_list glob_list;
 
 struct view;
@@ -61,7 +61,7 @@ struct view_options {
 	void *analysis;		 /* for its result */
 	const char *analysed_by; /* the command or option, for messages */
 	bool leads_with_work;	 /* groups are ordered by their running time first */
-	bool keep_times; /* samples stay apart, each with its time */
+	bool keep_times;	 /* samples stay apart, each with its time */
 	enum naming naming;
 	bool needs_ns;	      /* input that has no times gets an assumed period, with a warning */
 	bool whole_counts;    /* fractional counts are rounded, with a warning */
@@ -120,15 +120,6 @@ int view_parse_arguments(const struct command_line *line, void *request,
 
 /* Checks the options that say where the profile comes from; 0, or EXIT_USAGE after logging. */
 int view_check_source(const char *name, const struct view_options *options);
-
-/* The words that --by takes, by enum grouping and up to a NULL. */
-extern const char *const grouping_names[];
-
-/* One of them. */
-const char *grouping_name(enum grouping grouping);
-
-/* The grouping with this name; 0 or -EINVAL. */
-int grouping_parse(const char *name, enum grouping *grouping);
 
 /* Rows that several commands have. */
 #define JSON_OPTION(type, member)                                                                  \

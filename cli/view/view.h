@@ -11,9 +11,6 @@
 #define VIEW_MAX_NODES 30000000U
 #define VIEW_KEPT_NODES 1000000U
 
-/* Stands in for the stack of a sample without frames, where a format needs a function. */
-#define MARKER_NO_FRAMES "[no frames]"
-
 struct weight {
 	double count, ns;
 };
@@ -145,7 +142,8 @@ const char *view_way_to_waits(const struct view *view);
 
 static inline u32 sample_group(const struct view *view, const struct profile_sample *sample)
 {
-	return view->groups_by_set ? view->groups_by_set[sample->attributes] : view->threads[sample->thread].group;
+	return view->groups_by_set ? view->groups_by_set[sample->attributes]
+				   : view->threads[sample->thread].group;
 }
 
 /* Groups the samples anew. */

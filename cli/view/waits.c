@@ -4,26 +4,6 @@
 
 #include "cli/view/names.h"
 
-const char *state_name(u32 state)
-{
-	return attribute_table[ATTR_STATE].names[state];
-}
-
-const char *reason_name(u32 reason)
-{
-	return attribute_table[ATTR_REASON].names[reason];
-}
-
-int state_parse(const char *name)
-{
-	return attribute_parse_enum(ATTR_STATE, name);
-}
-
-int reason_parse(const char *name)
-{
-	return attribute_parse_enum(ATTR_REASON, name);
-}
-
 enum thread_state stack_state(const struct profile *profile, u32 stack)
 {
 	u32 function = stack_function(profile, stack);

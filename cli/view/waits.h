@@ -1,17 +1,8 @@
 /* The waits of a wall recording: their names, their sums, and whose time they are. */
 #pragma once
 
+#include "cli/print/words.h"
 #include "cli/view/view.h"
-
-/* The word for an enum thread_state, such as "blocked". */
-const char *state_name(u32 state);
-
-/* The word for an enum wait_reason, such as "lock". */
-const char *reason_name(u32 reason);
-
-/* The value with this name, or -EINVAL. */
-int state_parse(const char *name);
-int reason_parse(const char *name);
 
 /* The state that a stack's innermost frame marks; STATE_RUNNING if it is no such marker. */
 enum thread_state stack_state(const struct profile *profile, u32 stack);

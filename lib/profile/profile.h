@@ -30,6 +30,8 @@ extern const struct value_info {
 /* The type with this name and unit, or -ENOENT. */
 int value_type_find(const char *name, const char *unit);
 
+typedef VECTOR(u32) id_list;
+
 enum grouping {
 	GROUP_PROCESS,
 	GROUP_THREAD,

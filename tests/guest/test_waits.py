@@ -78,3 +78,46 @@ def test_running_time_is_cpu_time(served):
     is_told = "differs from the kernel's CPU time" in told
     assert row["running_ns"] == pytest.approx(row["cpu_ns"], rel=0.75 if is_told else 0.25)
     assert row["blocked_ns"] > 0.8 * 10 * 200 * 1e6
+
+
+def test_a_thread_that_its_cgroup_holds_back_is_throttled(served):
+    limited, free = served.run("""
+        echo +cpu > /sys/fs/cgroup/cgroup.subtree_control
+        mkdir -p /sys/fs/cgroup/limited/inner
+        defer "wait_until rmdir /sys/fs/cgroup/limited/inner /sys/fs/cgroup/limited"
+        echo +cpu > /sys/fs/cgroup/limited/cgroup.subtree_control
+        sleep 600 | contention busy > told &
+        pid=$!
+        wait_until grep -q ready told
+        echo $pid > /sys/fs/cgroup/limited/inner/cgroup.procs
+        for quota in 10000 max; do
+            echo $quota 100000 > /sys/fs/cgroup/limited/cpu.max
+            sleep 0.2
+            thprofctl record --wall -d 2 --pid $pid
+            thprofctl why --json
+            echo next
+        done
+    """).split("next\n")[:2]
+    first = json.loads(limited)[0]
+
+    assert (first["reason"], first["name"]) == ("throttled", "worker") and first["ns"] > 1e9
+    assert "throttled" not in free
+
+
+@pytest.mark.parametrize("scenario, lock, holder", [
+    ("rwlock", "table_lock", "loader"), ("file", "journal", "backup")])
+def test_the_holder_of_a_lock_is_found(served, scenario, lock, holder):
+    causes = json.loads(served.run(f"""
+        sleep 600 | contention {scenario} 900000 > told &
+        pid=$!
+        wait_until grep -q ready told
+        held() {{
+            thprofctl record --wall -d 0.5 --pid $pid
+            thprofctl why --json --thread 'worker-*' --reason lock > causes
+            grep -q lock causes
+        }}
+        wait_until held
+        cat causes
+    """))
+
+    assert (causes[0]["lock"], causes[0]["name"]) == (lock, holder)

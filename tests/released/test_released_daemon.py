@@ -14,11 +14,7 @@ from stored import KEEPING, burn, burnt, history
 
 # The released daemon ignores the members of a request that it does not know, and would answer each
 # of these with the CPU time of its history. An option that "record" gains belongs here too.
-NEW_REQUESTS = [
-    ("record", "--since", "1h", "--wall"),
-    ("top", "--plain", "--since", "1h", "--wall"),
-    ("why", "--since", "1h", "--wall"),
-]
+NEW_REQUESTS = [("why", "--since", "1h"), ("threads", "--since", "1h", "--active")]
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +45,7 @@ def test_what_the_release_knows_is_served(old):
 @pytest.mark.parametrize("arguments", NEW_REQUESTS, ids=" ".join)
 def test_cpu_time_is_not_passed_off_as_something_new(old, tmp_path, arguments):
     result = old.ctl(*arguments, status=1, cwd=tmp_path)
-    assert "upgrade" in result.stderr and not result.stdout
+    assert "only the time that threads ran" in result.stderr and not result.stdout
     assert not list(tmp_path.iterdir())
 
 

@@ -8,7 +8,7 @@ import plants
 
 SECONDS = 3
 
-# The reasons that the waiters may have, the culprit's name or a part of it, and one of its functions.
+# The reasons that the waiters may have, a part of the culprit's name, and one of its functions.
 CAUSES = {
     "postgresql": (["poll"], "postgres", "pg_sleep"),
     "mariadb": (["condition"], "", "Item_func_benchmark::val_int"),
@@ -22,7 +22,8 @@ CAUSES = {
 def causes(daemon, folder, processes, server, planted):
     target = getattr(plants, server)(folder, processes, planted)
     time.sleep(1)
-    return daemon.start_recording("--wall", *target, rate=199, duration=SECONDS).finish().table("why")
+    recording = daemon.start_recording("--wall", *target, rate=199, duration=SECONDS)
+    return recording.finish().table("why")
 
 
 def is_for_a_cpu(cause):

@@ -56,7 +56,8 @@ def test_a_kernel_without_wall_time_keeps_the_rest(tmp_path):
 def test_a_program_that_the_kernel_refuses_is_named(tmp_path):
     said = check(prefix=refusing("scan_threads", tmp_path), status=1)
 
-    assert said["sampling"].startswith("fails: cannot load the BPF programs (at scan_threads): Invalid")
+    assert said["sampling"].startswith(
+        "fails: cannot load the BPF programs (at scan_threads): Invalid")
 
 
 def kinds_of_links(daemon, processes):

@@ -75,14 +75,16 @@ def test_a_lock_that_is_never_released_has_a_holder(daemon, processes, tmp_path,
 def test_the_causes_add_up_to_the_time_lost(daemon, processes, tmp_path):
     profile = record(daemon, "--pid", start(processes, tmp_path, "convoy").pid)
     workers = ["--thread", "worker-*"]
-    lost = sum(row["blocked_ns"] + row["runnable_ns"]
-               for row in profile.table("threads", "--active", *workers)) - sum(
-        row["blocked_ns"] for row in profile.table("threads", "--reason", "unknown", *workers))
-    locked = sum(row["blocked_ns"] for row in profile.table("threads", "--reason", "lock", *workers))
+
+    def waited(*options):
+        return sum((row["blocked_ns"] or 0) + (row["runnable_ns"] or 0)
+                   for row in profile.table("threads", *options, *workers))
+
+    lost, locked = waited("--active") - waited("--reason", "unknown"), waited("--reason", "lock")
     causes = profile.table("why", *workers)
 
     assert sum(cause["ns"] for cause in causes) == pytest.approx(lost, rel=1e-6)
-    assert sum(cause["ns"] for cause in causes if cause["reason"] == "lock") == pytest.approx(locked)
+    assert sum(each["ns"] for each in causes if each["reason"] == "lock") == pytest.approx(locked)
     assert [cause["ns"] for cause in causes] == sorted((c["ns"] for c in causes), reverse=True)
 
 
@@ -97,7 +99,7 @@ def test_the_idle_pool_is_left_out_everywhere(daemon, processes, tmp_path):
     assert "next_job" not in profile.export("--folded", "--exclude", "pthread_cond_*")
     assert "cache_lookup" not in profile.export("--folded", "--reason", "condition")
     assert threads[0]["name"] == "janitor" and len(threads) == WORKERS + 8 + 2
-    assert {row["own_function"] for row in threads if row["name"].startswith("idle")} == {"next_job"}
+    assert {row["own_function"] for row in threads if "idle" in row["name"]} == {"next_job"}
 
 
 def test_with_nothing_planted_nothing_is_found(daemon, processes, tmp_path):
@@ -131,7 +133,7 @@ def test_a_deadlock_is_named_with_its_cycle(daemon, processes, tmp_path):
     server = start(processes, tmp_path, "deadlock")
     text = daemon.ctl("stack", "--pid", server.pid).stdout
     first = record(daemon, "--pid", server.pid, seconds=0.3).table("why")[0]
-    cycle = text[text.lower().index("deadlock"):].split("\n\n")[0]
+    cycle = text[text.index("Deadlock"):].split("\n\n")[0]
 
     assert all(word in cycle for word in ("left", "right", "cache_lock", "log_lock")), text
     assert "worker" not in cycle

@@ -303,8 +303,9 @@ static void check_file(const char *path, bool inferred)
 	Elf *elf = elf_version(EV_CURRENT) ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
 	Dwarf_CFI *cfi = dwarf_getcfi_elf(elf);
 
-	check.table = (struct stored_table){ table_builder_write(&binary->unwind, arena, 0), arena,
-					     cells, false };
+	check.table = (struct stored_table){
+		table_builder_write(&binary->unwind, arena, 0), arena, cells, {}
+	};
 	for (size_t i = 0; cfi && i < file->code.count; i++)
 		check_range(&check, cfi, file, &file->code.items[i], inferred);
 	dwarf_cfi_end(cfi);

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "cli/print/number.h"
+#include "cli/print/words.h"
 #include "cli/sources/input/text.h"
-#include "cli/view/names.h"
 #include "lib/base/parse.h"
 #include "lib/base/text.h"
 #include "lib/encoding/records.h"

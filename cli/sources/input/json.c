@@ -9,10 +9,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "cli/print/words.h"
 #include "cli/print/number.h"
 #include "cli/sources/input/json_stream.h"
-#include "cli/view/names.h"
-#include "cli/view/waits.h"
 #include "lib/encoding/records.h"
 #include "lib/profile/long_waits.h"
 
@@ -428,8 +427,9 @@ static void link_attributes(struct reader *reader, void *row)
 		const struct attribute_info *info = &attribute_table[i];
 
 		if (info->type == ATTRIBUTE_THREAD || info->type == ATTRIBUTE_STACK)
-			set->values[i] = resolve(reader, info->type == ATTRIBUTE_THREAD ? THREADS : STACKS,
-						 set->values[i], info->name);
+			set->values[i] =
+				resolve(reader, info->type == ATTRIBUTE_THREAD ? THREADS : STACKS,
+					set->values[i], info->name);
 	}
 	VECTOR_PUSH(&reader->ids[ATTRIBUTE_SETS], profile_add_attributes(reader->profile, set));
 }
@@ -446,8 +446,8 @@ static void link_sample(struct reader *reader, void *row)
 	struct attribute_set fixed = *profile_attributes(reader->profile, sample->attributes);
 	/* A script that has added or removed samples has broken the pairing. */
 	bool is_paired = reader->sample_sets.count == reader->rows[SAMPLES].size / sizeof(*sample);
-	struct attribute_set set =
-		*profile_attributes(reader->profile, is_paired ? reader->sample_sets.items[number] : 0);
+	struct attribute_set set = *profile_attributes(
+		reader->profile, is_paired ? reader->sample_sets.items[number] : 0);
 
 	set.values[ATTR_STATE] = fixed.values[ATTR_STATE];
 	set.values[ATTR_REASON] = fixed.values[ATTR_REASON];

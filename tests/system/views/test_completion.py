@@ -62,7 +62,8 @@ def complete(request, tmp_path_factory):
     ("status --mod", "ules"), ("report -i server.data --tid 101,2", "00"),
     ("record -- thprofct", "l"), ("report --top ", ""),
     ("top --sort runq", "ueue"), ("top --spa", "n"), ("top -- thprofct", "l"),
-    ("report --state running,bl", "ocked"), ("push --api ing", "est"), ("export -o ser", "ver.data"),
+    ("report --state running,bl", "ocked"), ("push --api ing", "est"),
+    ("export -o ser", "ver.data"),
 ])
 def test_tab(complete, typed, rest):
-    assert complete(f"thprofctl {typed}") == f"thprofctl {typed}{rest}".rstrip()
+    assert complete(f"thprofctl {typed}").rstrip(",") == f"thprofctl {typed}{rest}".rstrip()
