@@ -100,12 +100,11 @@ static u32 *find_mere_wakers(const struct profile *profile)
 {
 	u32 *mere = xcalloc(profile->threads.count, sizeof(u32));
 
-	/* Of all sets, since samples that were merged no longer name their holders. */
-	for (u32 id = 0; id < profile->attribute_sets.count; id++)
-		for (int i = 0; i < ATTRIBUTES; i++)
-			if (attribute_table[i].type == ATTRIBUTE_THREAD)
-				mere[profile_attributes(profile, id)->values[i]] = true;
-	mere[0] = false;
+	attributes_mark(profile, ATTRIBUTE_THREAD, mere);
+	/* Merged samples no longer name their holders. But a recorded thread has its usage. */
+	for (u32 id = 1;
+	     profile_is_wall(profile) && profile->usage.count && id < profile->threads.count; id++)
+		mere[id] = true;
 	for (size_t i = 0; i < profile->samples.count; i++)
 		mere[profile->samples.items[i].thread] = false;
 	for (size_t i = 0; i < profile->usage.count; i++)
