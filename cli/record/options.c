@@ -92,11 +92,11 @@ json_t *record_request(const struct record_options *options)
 {
 	AUTO_FREE char *description = target_describe(&options->target);
 
-	return json_pack("{s:s, s:o, s:o, s:I, s:I, s:b, s:s}", "request", "record", "target",
+	return json_pack("{s:s, s:o, s:o, s:I, s:I, s:b, s:b, s:s}", "request", "record", "target",
 			 target_to_json(&options->target), "description", message_text(description),
 			 "rate", (json_int_t)options->rate, "duration_ns",
-			 (json_int_t)options->duration_ns, "wall", options->wall, "grouping",
-			 options->per_thread ? "thread" : "process");
+			 (json_int_t)options->duration_ns, "wall", options->wall, "holders", true,
+			 "grouping", options->per_thread ? "thread" : "process");
 }
 
 bool record_was_granted(const struct record_options *options, const json_t *reply)

@@ -21,6 +21,7 @@ struct recorder {
 	struct wall_samples *wall_samples;
 	struct encoder *encoder;
 	u32 viewer;
+	bool holders;
 	const struct cgroups *origins;
 	struct profile *shown; /* to an ordinary user; it is then this that is encoded */
 	struct access_filter *access_filter;
@@ -50,7 +51,7 @@ static void start_segment(struct recorder *recorder, const struct recording_info
 
 	recorder->symbolizer = symbolizer_new(profile, recorder->kallsyms, recorder->modules);
 	recorder->wall_samples = wall_samples_new(profile, recorder->symbolizer, recorder->kallsyms,
-						  recorder->modules);
+						  recorder->modules, recorder->holders);
 	symbolizer_keep_origins(recorder->symbolizer, recorder->origins);
 	if (recorder->viewer) {
 		recorder->shown = new_profile(recorder, info);
@@ -96,6 +97,7 @@ struct recorder *recorder_new(const struct recording_info *info,
 	recorder->kallsyms = kallsyms;
 	recorder->modules = modules;
 	recorder->viewer = info->viewer;
+	recorder->holders = info->holders;
 	recorder->origins = info->origins;
 	recorder->to_epoch_ns = clock_ns(CLOCK_REALTIME) - now_ns();
 	start_segment(recorder, info);

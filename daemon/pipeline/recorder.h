@@ -11,6 +11,7 @@ struct recording_info {
 	u64 period_ns;
 	enum grouping grouping;
 	bool wall;
+	bool holders; /* the first release's client would list those as threads of the target */
 	const char *host, *target;
 	u32 viewer;		       /* the OWNER() of the ordinary user whom it is for, or 0 */
 	const struct cgroups *origins; /* unless NULL, threads keep their owner and cgroup */

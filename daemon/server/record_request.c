@@ -119,6 +119,7 @@ int record_request_parse(const json_t *message, pid_t client, struct recording_r
 		.description = message_string(message, "description"),
 		.rate = message_number(message, "rate"),
 		.wall = json_is_true(json_object_get(message, "wall")),
+		.holders = json_is_true(json_object_get(message, "holders")),
 		.watched = json_is_true(json_object_get(message, "watched")),
 		.duration_ns = MIN(message_number(message, "duration_ns"), MAX_DURATION_NS),
 		.grouping = strcmp(message_string(message, "grouping"), "thread") == 0
@@ -126,7 +127,8 @@ int record_request_parse(const json_t *message, pid_t client, struct recording_r
 				    : GROUP_PROCESS,
 	};
 	if (value[0] && value_type_find(value, value_table[VALUE_CPU].unit) < 0)
-		return error_set(error, -EINVAL, "this thprofd cannot record \"%.40s\"; upgrade it", value);
+		return error_set(error, -EINVAL, "this thprofd cannot record \"%.40s\"; upgrade it",
+				 value);
 	request->wall |= strcmp(value, value_table[VALUE_WALL].name) == 0;
 	if (!request->rate)
 		return error_set(error, -EINVAL, "the request has no rate");

@@ -271,6 +271,7 @@ struct recording *recording_start(struct recordings *recordings,
 		.rate = request->rate,
 		.grouping = request->grouping,
 		.wall = request->wall,
+		.holders = request->holders,
 		.idle_work = IDLE_APART,
 	};
 	struct session *session = session_new(sessions, &options, &owner, error);

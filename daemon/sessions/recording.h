@@ -14,7 +14,7 @@ struct recording_request {
 	u64 rate;
 	u64 duration_ns; /* 0 for no limit */
 	enum grouping grouping;
-	bool wall;
+	bool wall, holders;
 	bool watched; /* by someone who waits for each thread scan */
 	struct count_request count;
 };

@@ -37,6 +37,7 @@ static void start_recorder(struct session *session, const struct session_options
 		.period_ns = NS_PER_SEC / options->rate,
 		.grouping = options->grouping,
 		.wall = options->wall,
+		.holders = options->holders,
 		.host = sessions->host,
 		.target = options->description,
 		.viewer = viewer,

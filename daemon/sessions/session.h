@@ -15,7 +15,7 @@ struct session_options {
 	const char *description;
 	u64 rate;
 	enum grouping grouping;
-	bool wall;
+	bool wall, holders;
 	bool wants_cgroups;	  /* each thread of the profile has its cgroup and its owner */
 	enum idle_work idle_work; /* where the target may include the idle task */
 };

@@ -100,6 +100,14 @@ static void convoy(void)
 	serve();
 }
 
+/* For a benchmark: very many waits. */
+static void brisk(void)
+{
+	start("worker", 64, cache_lookup, 500);
+	start("janitor", 1, evict_expired, 600000);
+	serve();
+}
+
 static void quiet(void)
 {
 	start("worker", WORKERS, cache_lookup, 50000);
@@ -283,7 +291,8 @@ int main(int argc, char **argv)
 		void (*run)(void);
 	} scenarios[] = { { "convoy", convoy },	    { "quiet", quiet },	      { "chain", chain },
 			  { "deadlock", deadlock }, { "rwlock", rwlock },     { "futex", futex },
-			  { "file", file },	    { "mappings", mappings }, { "busy", busy } };
+			  { "file", file },	    { "mappings", mappings }, { "busy", busy },
+			  { "brisk", brisk } };
 
 	check(argc > 1, "usage: contention SCENARIO [MILLISECONDS]");
 	argument = argc > 2 ? argv[2] : "60";

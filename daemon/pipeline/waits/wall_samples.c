@@ -51,13 +51,14 @@ struct wall_samples {
 	struct symbolizer *symbolizer;
 	const struct kallsyms_handles *kallsyms;
 	const struct modules *modules;
+	bool names_holders;
 	struct pool columns, contexts, waker_kinds, peers;
 	VECTOR(struct remainder) remainders;
 };
 
 struct wall_samples *wall_samples_new(struct profile *profile, struct symbolizer *symbolizer,
 				      const struct kallsyms_handles *kallsyms,
-				      const struct modules *modules)
+				      const struct modules *modules, bool names_holders)
 {
 	struct wall_samples *wall_samples = xcalloc(1, sizeof(*wall_samples));
 
@@ -65,6 +66,7 @@ struct wall_samples *wall_samples_new(struct profile *profile, struct symbolizer
 	wall_samples->symbolizer = symbolizer;
 	wall_samples->kallsyms = kallsyms;
 	wall_samples->modules = modules;
+	wall_samples->names_holders = names_holders;
 	wall_samples->columns = POOL_KEYED(struct column, ns);
 	wall_samples->contexts = POOL_KEYED(struct known_context, context);
 	wall_samples->waker_kinds = POOL_KEYED(struct verdict, value);
@@ -176,6 +178,8 @@ static u32 holder_of(struct wall_samples *wall_samples, const struct raw_sample 
 {
 	const struct task_id *task = &raw->event.wall.holder;
 
+	if (!wall_samples->names_holders)
+		return 0;
 	return task->pid ? symbolizer_thread(wall_samples->symbolizer, task)
 			 : profile_add_waker(wall_samples->profile, WAKER_HIDDEN);
 }

@@ -9,7 +9,7 @@ struct wall_samples;
 /* One that adds to `profile`. */
 struct wall_samples *wall_samples_new(struct profile *profile, struct symbolizer *symbolizer,
 				      const struct kallsyms_handles *kallsyms,
-				      const struct modules *modules);
+				      const struct modules *modules, bool names_holders);
 
 /* Frees it, or NULL. */
 void wall_samples_free(struct wall_samples *wall_samples);
