@@ -31,13 +31,15 @@ def rows(*arguments):
             for row in json.loads(text)]
 
 
-def assert_same_figures(*source):
+def assert_same_figures(*source, exact=True):
     """Rows may have gained members, and may come in another order."""
     for view in [("export", "--folded", "--by", "thread"),
                  ("export", "--folded", "--by", "thread", "--unit", "ns"),
                  ("threads", "--json"), ("report", "--json")]:
         with released_client():
-            old = rows(*view, *source)
+            # In a later recording it lists those that only held a CPU, with no figures.
+            old = [row for row in rows(*view, *source)
+                   if row.get("samples") != 0 or row.get("cpu_ns", 0) is not None or exact]
         assert old, f"{view} shows nothing"
         was, now = (collections.Counter(json.dumps({name: row[name] for name in old[0]})
                                         for row in table) for table in (old, rows(*view, *source)))

@@ -65,5 +65,5 @@ def test_it_opens_a_new_recording_and_its_json(daemon, tmp_path, command, flags)
     profile = daemon.record(*command, flags=flags)
     profile.export("--json", "-o", tmp_path / "profile.json")
 
-    assert_same_figures("-i", profile.path)
-    assert_same_figures("-i", tmp_path / "profile.json")
+    assert_same_figures("-i", profile.path, exact=False)
+    assert_same_figures("-i", tmp_path / "profile.json", exact=False)

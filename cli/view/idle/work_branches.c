@@ -5,7 +5,8 @@
 
 enum evidence {
 	NO_EVIDENCE,
-	/* The loop sleeps between its rounds. Then a timeout in a branch may be more of the same. */
+	/* The loop sleeps between its rounds. Then a timeout in a branch may be more of the same.
+	 */
 	LOOP_IS_PERIODIC,
 	LOOP_GETS_WORK,
 };
@@ -15,13 +16,14 @@ struct place {
 	u32 path;
 	u64 first_ns, last_ns; /* the ends of its first and its last wait */
 	bool is_woken;	       /* by anything but a timer */
+	bool is_for_child;
 };
 
 struct work_branches {
 	const struct timelines *timelines;
 	const struct judgements *judgements;
-	u8 *evidence;	 /* by path: enum evidence that it is in a work branch */
-	double *cpu_ns;	 /* by path, with all that it calls */
+	u8 *evidence;	/* by path: enum evidence that it is in a work branch */
+	double *cpu_ns; /* by path, with all that it calls */
 };
 
 /* Where two paths part: their common start, and the next call of each, or 0. */
@@ -59,7 +61,8 @@ static void compare_places(struct work_branches *branches, const struct place *o
 	bool outer_fetches = hint_at(branches, outer) == HINT_FETCH;
 	u64 between_ns = MAX(outer->first_ns, inner->first_ns);
 
-	if (!call_path(timelines, fork.loop)->own || !fork.right)
+	/* A shell waits for its children at many depths, and gets no work from any. */
+	if (!call_path(timelines, fork.loop)->own || !fork.right || outer->is_for_child)
 		return;
 	/* Two phases of a thread's life, one after the other, are no loop. */
 	if (between_ns > MIN(outer->last_ns, inner->last_ns))
@@ -70,7 +73,8 @@ static void compare_places(struct work_branches *branches, const struct place *o
 		return;
 	if (outer_fetches && hint_at(branches, inner) == HINT_FETCH)
 		return;
-	if (!outer_fetches && fork.left && branches->cpu_ns[fork.left] > branches->cpu_ns[fork.right])
+	if (!outer_fetches && fork.left &&
+	    branches->cpu_ns[fork.left] > branches->cpu_ns[fork.right])
 		return;
 	branches->evidence[fork.right] = MAX(branches->evidence[fork.right],
 					     outer->is_woken ? LOOP_GETS_WORK : LOOP_IS_PERIODIC);
@@ -96,6 +100,7 @@ static void note_place(const struct work_branches *branches, u32 number, struct 
 		places[(*count)++] = (struct place){ .path = path, .first_ns = UINT64_MAX };
 	places[at].first_ns = MIN(places[at].first_ns, sample->time_ns);
 	places[at].last_ns = MAX(places[at].last_ns, sample->time_ns);
+	places[at].is_for_child = sample_get(timelines->profile, sample, ATTR_REASON) == WAIT_CHILD;
 	places[at].is_woken |= waker && waker != timelines->timer;
 }
 
@@ -129,7 +134,8 @@ static void add_up_cpu(struct work_branches *branches)
 		/* What it costs to enter and leave a wait is no work. */
 		if (sample_state(profile, sample) == STATE_RUNNING &&
 		    !waits[own_path(timelines, sample)])
-			branches->cpu_ns[timelines->stack_paths[sample->stack]] += (double)sample->ns;
+			branches->cpu_ns[timelines->stack_paths[sample->stack]] +=
+				(double)sample->ns;
 	}
 	for (u32 id = timelines->paths.count - 1; id; id--)
 		branches->cpu_ns[call_path(timelines, id)->parent] += branches->cpu_ns[id];
