@@ -54,8 +54,8 @@ INLINE void account_task(struct task_struct *task, struct thread_event *event)
 }
 
 /*
- * For a sample after the recording's end. If the worker is late, so is its last thread scan; a thread's
- * first such sample then gives the reading that is nearest to the end.
+ * For a sample after the recording's end. If the worker is late, so is its last thread scan; a
+ * thread's first such sample then gives the reading that is nearest to the end.
  */
 GLOBAL int report_usage_once(__u32 session, const struct task_id *id)
 {

@@ -14,7 +14,7 @@ struct typical_hop {
 struct cause {
 	u64 ns;
 	enum ending ending;
-	u32 peer; /* see struct chain */
+	u32 peer;			 /* see struct chain */
 	VECTOR(struct typical_hop) hops; /* the first is a waiter, and the last is the cause */
 	/* Real threads, those with the most time first. */
 	id_list waiters;
@@ -32,8 +32,8 @@ struct causes {
 };
 
 /*
- * Takes a view before its filters, and `selected` by sample. With `keeps_idle`, waits for work count
- * as lost too.
+ * Takes a view before its filters, and `selected` by sample. With `keeps_idle`, waits for work
+ * count as lost too.
  */
 struct causes causes_find(struct view *view, const bool *selected, bool keeps_idle);
 

@@ -15,8 +15,8 @@ struct graft {
 struct grafter {
 	struct profile *profile;
 	struct pool grafts;
-	u32 wait;	 /* the sample whose parts are coming */
-	u64 done_ns;	 /* of it */
+	u32 wait;    /* the sample whose parts are coming */
+	u64 done_ns; /* of it */
 	VECTOR(struct profile_sample) parts;
 };
 
@@ -48,7 +48,8 @@ static u32 add_graft(struct grafter *grafter, struct graft key)
 		VECTOR_PUSH(&frames, profile_stack(profile, id)->frame);
 	graft->result = add_signpost(profile, &key);
 	while (frames.count)
-		graft->result = profile_add_stack(profile, graft->result, frames.items[--frames.count]);
+		graft->result =
+			profile_add_stack(profile, graft->result, frames.items[--frames.count]);
 	free(frames.items);
 	return graft->result;
 }
@@ -62,10 +63,10 @@ static void add_part(void *context, u32 wait, const struct chain *chain, u64 ns)
 	bool is_first = grafter->wait != wait;
 
 	for (u32 i = 1; i < chain->length; i++)
-		part.stack = add_graft(grafter,
-				       (struct graft){ part.stack, chain->hops[i].thread,
-						       chain->hops[i].stack,
-						       chain->hops[i - 1].state == STATE_RUNNABLE, 0 });
+		part.stack = add_graft(
+			grafter,
+			(struct graft){ part.stack, chain->hops[i].thread, chain->hops[i].stack,
+					chain->hops[i - 1].state == STATE_RUNNABLE, 0 });
 	grafter->wait = wait;
 	grafter->done_ns = (is_first ? 0 : grafter->done_ns) + ns;
 	part.time_ns = sample_start(whole) + grafter->done_ns;

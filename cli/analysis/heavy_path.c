@@ -36,8 +36,9 @@ u32 heavy_path(const struct timelines *timelines, const struct weighted_path *pa
 		if (paths[i].path)
 			((struct node *)pool_get(&nodes, &paths[i].path))->ns += paths[i].ns;
 	for (u32 id = 1; id < nodes.count; id++)
-		pool_intern(&nodes,
-			    &call_path(timelines, ((struct node *)pool_at(&nodes, id))->path)->parent);
+		pool_intern(
+			&nodes,
+			&call_path(timelines, ((struct node *)pool_at(&nodes, id))->path)->parent);
 	/* A caller's id is lower than its callees'. */
 	qsort(nodes.items, nodes.count, sizeof(struct node), compare_deepest_first);
 	for (u32 id = 0; id + 1 < nodes.count; id++) {

@@ -81,8 +81,9 @@ static void join_retries(struct holders *holders, u32 thread)
 static void add_release(struct holders *holders, u32 lock, u32 number)
 {
 	if (real_holder(holders, number))
-		VECTOR_PUSH(&holders->releases.entries,
-			    (struct time_entry){ sample_at(holders, number)->time_ns, lock, number });
+		VECTOR_PUSH(
+			&holders->releases.entries,
+			(struct time_entry){ sample_at(holders, number)->time_ns, lock, number });
 }
 
 /* An address or a symbol is one process's, unless the holder is in another. */
@@ -159,7 +160,8 @@ static void number_handed_locks(struct holders *holders, u32 first_unnamed)
 	time_index_sort(&in_order, 1);
 	for (size_t i = 0; i < in_order.entries.count; i++) {
 		u32 number = in_order.entries.items[i].sample;
-		u32 earlier = find_handover(holders, number, sample_start(sample_at(holders, number)));
+		u32 earlier =
+			find_handover(holders, number, sample_start(sample_at(holders, number)));
 
 		if (earlier == POOL_NONE ||
 		    (holders->locks[earlier] && holders->locks[earlier] < first_unnamed))

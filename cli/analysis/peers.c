@@ -22,7 +22,8 @@ static bool starts_threads(const struct profile *profile, u32 function)
 {
 	const char *name = profile_string(profile, profile_function(profile, function)->name);
 
-	return function_is_library(profile, function) || fnmatch(runtime_functions, name, FNM_EXTMATCH) == 0 ||
+	return function_is_library(profile, function) ||
+	       fnmatch(runtime_functions, name, FNM_EXTMATCH) == 0 ||
 	       fnmatch(runtime_modules, module_name(profile, function), FNM_EXTMATCH) == 0;
 }
 
@@ -90,12 +91,15 @@ struct job_key *find_jobs(const struct view *view, const u32 *aliases)
 	struct job_key *jobs = xcalloc(view->groups.count, sizeof(*jobs));
 
 	for (size_t i = 0; i < view->groups.count; i++) {
-		const struct profile_thread *thread = profile_thread(profile, view->groups.items[i].thread);
+		const struct profile_thread *thread =
+			profile_thread(profile, view->groups.items[i].thread);
 		AUTO_FREE char *name = pool_name(profile_string(profile, thread->name));
 
-		jobs[i] = (struct job_key){ thread->process, routines[i], profile_add_string(profile, name) };
+		jobs[i] = (struct job_key){ thread->process, routines[i],
+					    profile_add_string(profile, name) };
 
-		struct pool_size *pool = pool_get(&pools, &jobs[i]), *most = pool_get(&largest, &jobs[i]);
+		struct pool_size *pool = pool_get(&pools, &jobs[i]),
+				 *most = pool_get(&largest, &jobs[i]);
 
 		if (++pool->threads > most->threads)
 			*most = *pool;

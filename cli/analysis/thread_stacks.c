@@ -153,17 +153,19 @@ thread_stack_list thread_stacks_find(const struct view *view, bool check_alive)
 		const u32 *values = profile_attributes(profile, sample->attributes)->values;
 		bool is_held = values[ATTR_STATE] == STATE_BLOCKED && values[ATTR_HOLDER];
 
-		VECTOR_PUSH(&list, (struct thread_stack){
-					   .pid = thread->pid,
-					   .state = values[ATTR_STATE],
-					   .reason = values[ATTR_REASON],
-					   .lock = is_held ? values[ATTR_LOCK] : 0,
-					   .holder = is_held ? view->threads[values[ATTR_HOLDER]].latest : 0,
-					   .is_stuck = !values[ATTR_WAKER] && sample->ns >= STUCK_NS,
-					   .text_id = text_ids[stack],
-					   .tid = thread->tid,
-					   .thread = id,
-					   .stack = stack });
+		VECTOR_PUSH(
+			&list,
+			(struct thread_stack){
+				.pid = thread->pid,
+				.state = values[ATTR_STATE],
+				.reason = values[ATTR_REASON],
+				.lock = is_held ? values[ATTR_LOCK] : 0,
+				.holder = is_held ? view->threads[values[ATTR_HOLDER]].latest : 0,
+				.is_stuck = !values[ATTR_WAKER] && sample->ns >= STUCK_NS,
+				.text_id = text_ids[stack],
+				.tid = thread->tid,
+				.thread = id,
+				.stack = stack });
 	}
 	arrange(&list);
 	find_deadlocks(&list, profile->threads.count);

@@ -11,12 +11,12 @@ struct thread_stack {
 	u32 text_id; /* equal for stacks that read the same */
 	u32 tid;
 	u32 thread;
-	u32 stack;	/* without the marker of its state; 0 if none was seen */
-	u32 group_size; /* how many threads are in this place */
-	u32 first_tid;	/* the lowest among them */
-	bool is_stuck;	/* its wait has lasted for a while, and goes on */
+	u32 stack;	  /* without the marker of its state; 0 if none was seen */
+	u32 group_size;	  /* how many threads are in this place */
+	u32 first_tid;	  /* the lowest among them */
+	bool is_stuck;	  /* its wait has lasted for a while, and goes on */
 	u32 holder_place; /* one plus the index of its holder in the list, or 0 */
-	u32 deadlock;	/* the lowest tid of the cycle of waits that it is part of, or 0 */
+	u32 deadlock;	  /* the lowest tid of the cycle of waits that it is part of, or 0 */
 };
 
 typedef VECTOR(struct thread_stack) thread_stack_list;

@@ -98,7 +98,8 @@ static int start(struct recording *recording)
 	if (!reply)
 		return -1;
 	if (!record_was_granted(options, reply))
-		return log_error(-1, "thprofd would record something else than was asked for; upgrade it");
+		return log_error(
+			-1, "thprofd would record something else than was asked for; upgrade it");
 	if (options->target.ids.count && message_number(reply, "client_pid") != (u64)getpid())
 		log_info("thprofd is in another PID namespace, and takes ids as they are there");
 	if (options->globs.count)

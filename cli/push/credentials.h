@@ -5,8 +5,8 @@
 
 /* All zero is none. */
 struct credentials {
-	char *header; /* for a token: the whole line, from "Authorization:" */
-	char *login;  /* or USER:PASSWORD */
+	char *header;	   /* for a token: the whole line, from "Authorization:" */
+	char *login;	   /* or USER:PASSWORD */
 	bool is_public;	   /* everyone may read the file */
 	bool is_from_pipe; /* which can be read only once */
 };

@@ -24,7 +24,7 @@
 	X(easy_setopt)                                                                             \
 	X(easy_perform)                                                                            \
 	X(easy_getinfo)                                                                            \
-	X(easy_escape) \
+	X(easy_escape)                                                                             \
 	X(easy_strerror)                                                                           \
 	X(slist_append)                                                                            \
 	X(slist_free_all)                                                                          \
@@ -219,7 +219,8 @@ int http_post(struct http *http, const struct http_request *request, struct http
 
 char *http_escape(struct http *http, const char *text)
 {
-	char *escaped = allocated(http->easy_escape(http->handle, text, 0)), *copy = xstrdup(escaped);
+	char *escaped = allocated(http->easy_escape(http->handle, text, 0)),
+	     *copy = xstrdup(escaped);
 
 	http->free(escaped);
 	return copy;

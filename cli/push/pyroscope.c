@@ -117,7 +117,8 @@ static struct answer post(struct pyroscope *server, const char *url, const struc
 		server->tenant_header,
 		server->credentials.header,
 	};
-	struct http_request request = { url, headers, ARRAY_SIZE(headers), body, server->credentials.login };
+	struct http_request request = { url, headers, ARRAY_SIZE(headers), body,
+					server->credentials.login };
 	struct http_reply reply;
 
 	server->retry_after_ns = 0;

@@ -41,8 +41,10 @@ static char *describe_lock(const struct view *view, const struct thread_stack *p
 	const struct profile *profile = view->profile;
 	const struct profile_thread *holder = profile_thread(profile, place->holder);
 	const char *name = name_or_unnamed(profile_string(profile, holder->name));
-	AUTO_FREE char *lock = place->reason == WAIT_GIL ? xstrdup("the GIL")
-		: place->lock ? xasprintf("the lock %s", profile_string(profile, place->lock)) : xstrdup("a lock");
+	AUTO_FREE char *lock =
+		place->reason == WAIT_GIL ? xstrdup("the GIL")
+		: place->lock ? xasprintf("the lock %s", profile_string(profile, place->lock))
+			      : xstrdup("a lock");
 
 	if (!holder->pid)
 		return xasprintf("%s, held by a thread that you may not see", lock);
@@ -60,7 +62,8 @@ static void print_deadlock(const struct view *view, const thread_stack_list *pla
 	do {
 		AUTO_FREE char *lock = describe_lock(view, place);
 
-		print_line("  %s (%u) waits for %s", name_or_unnamed(thread_name(view, place)), place->tid, lock);
+		print_line("  %s (%u) waits for %s", name_or_unnamed(thread_name(view, place)),
+			   place->tid, lock);
 		place = &places->items[place->holder_place - 1];
 	} while (place != first);
 }

@@ -20,7 +20,7 @@ static struct activity *measure_by_attribute(const struct view *view)
 	struct member {
 		u32 group, thread;
 		double load;
-	} *member;
+	} * member;
 	AUTO_POOL struct pool members = POOL_KEYED(struct member, load);
 
 	for (size_t i = 0; i < profile->samples.count; i++) {
@@ -34,7 +34,8 @@ static struct activity *measure_by_attribute(const struct view *view)
 	}
 	for (u32 id = 0; id < members.count; id++) {
 		member = pool_at(&members, id);
-		add_member(&groups[member->group], profile_thread(profile, member->thread), member->load);
+		add_member(&groups[member->group], profile_thread(profile, member->thread),
+			   member->load);
 	}
 	return groups;
 }

@@ -36,7 +36,8 @@ void cuts_add(struct cuts *cuts, const struct profile *profile, const struct vie
 		return;
 	cuts->walks++;
 	for (u32 id = shortened; id; id = profile_stack(profile, id)->parent)
-		has_script |= kind_is_script(profile_function(profile, stack_function(profile, id))->kind);
+		has_script |= kind_is_script(
+			profile_function(profile, stack_function(profile, id))->kind);
 	for (u32 id = shortened; id; id = profile_stack(profile, id)->parent)
 		meet(cuts, profile, options, stack_function(profile, id), has_script);
 	for (u32 id = sample->stack; id; id = profile_stack(profile, id)->parent) {
@@ -72,7 +73,8 @@ void cuts_distribute(struct view *view)
 	if (!view->cut_count || view->options->stack_use != USES_TOTALS)
 		return;
 	if (view->groups_by_set) {
-		log_warning("the call tree is too large, so by CPU some totals of functions are too low");
+		log_warning(
+			"the call tree is too large, so by CPU some totals of functions are too low");
 		return;
 	}
 	qsort_r(view->cuts, view->cut_count, sizeof(*view->cuts), compare_groups, view->threads);

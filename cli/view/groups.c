@@ -203,9 +203,12 @@ static void group_by_attribute(struct view *view, struct pool *keys, enum attrib
 		if (is_known[set])
 			continue;
 
-		AUTO_FREE char *label = value ? xasprintf("%s %u", name, value - 1) : xasprintf("[no %s]", name);
+		AUTO_FREE char *label =
+			value ? xasprintf("%s %u", name, value - 1) : xasprintf("[no %s]", name);
 
-		groups[set] = add_group(view, keys, (struct view_group){ .process_label = profile_add_string(profile, label) });
+		groups[set] = add_group(
+			view, keys,
+			(struct view_group){ .process_label = profile_add_string(profile, label) });
 		is_known[set] = true;
 	}
 }
@@ -231,7 +234,8 @@ static void create_groups(struct view *view)
 
 		weight_add(&group->total, sample_weight(sample));
 		weight_add(&view->total, sample_weight(sample));
-		group->running_ns += sample_state(profile, sample) == STATE_RUNNING ? (double)sample->ns : 0;
+		group->running_ns +=
+			sample_state(profile, sample) == STATE_RUNNING ? (double)sample->ns : 0;
 		group->cell_count++;
 	}
 

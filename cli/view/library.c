@@ -6,29 +6,53 @@
 #include "lib/base/text.h"
 
 static const char *const module_prefixes[] = {
-	"libc.so",   "libc-2.",	 "libc.musl", "libpthread", "librt.",  "ld-linux", "ld-musl",
-	"ld-2.",     "libstdc++", "libc++",    "libgcc_s",   "libgomp", "libomp",   "libasan",
-	"libtsan",   "[vdso]",	 NULL,
+	"libc.so", "libc-2.", "libc.musl", "libpthread", "librt.",   "ld-linux",
+	"ld-musl", "ld-2.",   "libstdc++", "libc++",	 "libgcc_s", "libgomp",
+	"libomp",  "libasan", "libtsan",   "[vdso]",	 NULL,
 };
 
 static const char *const name_prefixes[] = {
 	/* C */
-	"__", "pthread_", "futex_", "lll_", "_IO_", "sem_wait", "sem_post", "sem_timedwait",
+	"__",
+	"pthread_",
+	"futex_",
+	"lll_",
+	"_IO_",
+	"sem_wait",
+	"sem_post",
+	"sem_timedwait",
 	/* C++ and Rust */
-	"std::", "<std::", "core::", "<core::", "alloc::", "<alloc::", "parking_lot",
+	"std::",
+	"<std::",
+	"core::",
+	"<core::",
+	"alloc::",
+	"<alloc::",
+	"parking_lot",
 	/* Go */
-	"runtime.", "runtime/", "syscall.", "internal/", "sync.",
+	"runtime.",
+	"runtime/",
+	"syscall.",
+	"internal/",
+	"sync.",
 	/* Java */
-	"java.", "jdk.", "sun.", NULL,
+	"java.",
+	"jdk.",
+	"sun.",
+	NULL,
 };
 
 /* What a static program has of the C library under plain names. */
 static const char *const whole_names[] = {
-	"_start", "start_thread", "clone", "clone3", "syscall", "read", "write", "readv", "writev",
-	"recv", "recvfrom", "recvmsg", "send", "sendto", "sendmsg", "accept", "accept4", "connect",
-	"poll", "ppoll", "select", "pselect", "epoll_wait", "epoll_pwait", "sleep", "usleep",
-	"nanosleep", "clock_nanosleep", "pause", "waitpid", "wait4", "fsync", "fdatasync", "flock",
-	NULL,
+	"_start",    "start_thread", "clone",	   "clone3",
+	"syscall",   "read",	     "write",	   "readv",
+	"writev",    "recv",	     "recvfrom",   "recvmsg",
+	"send",	     "sendto",	     "sendmsg",	   "accept",
+	"accept4",   "connect",	     "poll",	   "ppoll",
+	"select",    "pselect",	     "epoll_wait", "epoll_pwait",
+	"sleep",     "usleep",	     "nanosleep",  "clock_nanosleep",
+	"pause",     "waitpid",	     "wait4",	   "fsync",
+	"fdatasync", "flock",	     NULL,
 };
 
 static bool is_equal(const char *text, const char *other)

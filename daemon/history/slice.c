@@ -159,8 +159,8 @@ static int read_segment(struct reading *reading, int fd, struct error *error)
 	return 0;
 }
 
-int slice_add(struct slice *slice, const struct segment *segment, int fd,
-			  struct buffer *out, struct error *error)
+int slice_add(struct slice *slice, const struct segment *segment, int fd, struct buffer *out,
+	      struct error *error)
 {
 	CLEANUP(reading_release)
 	struct reading reading = {

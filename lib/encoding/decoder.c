@@ -268,13 +268,15 @@ static bool get_sample(struct decoder *decoder, struct columns *columns,
 		failed |= columns->attributes[i].failed;
 	}
 	/* The first release wrote no such column, and gave all lost time as running. */
-	if (columns->has_unknown_states ? cursor_varint(&columns->unknown_states)
-					: decoder->value_type == VALUE_WALL &&
-						  profile_stack_is_lost(decoder->profile, sample->stack))
+	if (columns->has_unknown_states
+		    ? cursor_varint(&columns->unknown_states)
+		    : decoder->value_type == VALUE_WALL &&
+			      profile_stack_is_lost(decoder->profile, sample->stack))
 		set.values[ATTR_STATE] = STATE_UNKNOWN;
 	/* Sets of details that merging would drop at once are not worth their memory. */
 	for (int i = 0; decoder->profile->merge_samples && i < ATTRIBUTES; i++)
-		if (attribute_table[i].is_detail && !(decoder->profile->kept_details & ATTRIBUTE_BIT(i)))
+		if (attribute_table[i].is_detail &&
+		    !(decoder->profile->kept_details & ATTRIBUTE_BIT(i)))
 			set.values[i] = 0;
 	if (memcmp(&set, &(struct attribute_set){}, sizeof(set)) != 0)
 		sample->attributes = profile_add_attributes(decoder->profile, &set);
@@ -371,13 +373,20 @@ static void get_progress(struct decoder *decoder, struct cursor *in)
 }
 
 static void (*const record_readers[])(struct decoder *, struct cursor *) = {
-	[RECORD_SEGMENT] = get_segment, [RECORD_STRING] = get_string,
-	[RECORD_MODULE] = get_module,	[RECORD_FUNCTION] = get_function,
-	[RECORD_FRAME] = get_frame,	[RECORD_STACKS] = get_stacks,
-	[RECORD_THREAD] = get_thread,	[RECORD_SAMPLES] = get_samples,
-	[RECORD_USAGE] = get_usage,	[RECORD_COUNTER] = get_counter,
-	[RECORD_INFO] = get_info,	[RECORD_PROGRESS] = get_progress,
-	[RECORD_CALLS] = get_calls,	[RECORD_USAGE_TIME] = get_usage_time,
+	[RECORD_SEGMENT] = get_segment,
+	[RECORD_STRING] = get_string,
+	[RECORD_MODULE] = get_module,
+	[RECORD_FUNCTION] = get_function,
+	[RECORD_FRAME] = get_frame,
+	[RECORD_STACKS] = get_stacks,
+	[RECORD_THREAD] = get_thread,
+	[RECORD_SAMPLES] = get_samples,
+	[RECORD_USAGE] = get_usage,
+	[RECORD_COUNTER] = get_counter,
+	[RECORD_INFO] = get_info,
+	[RECORD_PROGRESS] = get_progress,
+	[RECORD_CALLS] = get_calls,
+	[RECORD_USAGE_TIME] = get_usage_time,
 	[RECORD_ATTRIBUTES] = get_attributes,
 };
 
@@ -414,9 +423,10 @@ int decoder_add(struct decoder *decoder, const struct chunk *chunk, struct error
 			return error_set(error, -EBADMSG, "a record of type %llu is malformed",
 					 type);
 		if (decoder->unknown_value)
-			return error_set(error, -EPROTONOSUPPORT,
-					 "it measures \"%.40s\", which this program does not know; upgrade thprof",
-					 decoder->unknown_value);
+			return error_set(
+				error, -EPROTONOSUPPORT,
+				"it measures \"%.40s\", which this program does not know; upgrade thprof",
+				decoder->unknown_value);
 		if (type != RECORD_ATTRIBUTES)
 			decoder->attributes = (struct cursor){};
 	}

@@ -201,7 +201,7 @@ static bool may_see_attribute(const struct access_filter *access_filter,
 	if (!access_filter->viewer || info->access == ACCESS_ALWAYS)
 		return true;
 	return profile_thread(access_filter->from, set->values[info->of_thread])->owner ==
-		       access_filter->viewer;
+	       access_filter->viewer;
 }
 
 static u32 copy_value(struct access_filter *access_filter, enum attribute_type type, u32 value)

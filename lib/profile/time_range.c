@@ -6,7 +6,8 @@ u64 wait_start(const struct profile *profile, const struct profile_sample *sampl
 {
 	u32 length = sample_get(profile, sample, ATTR_LENGTH);
 
-	return sample->time_ns - MIN(length ? (length - 1ULL) * NS_PER_US : sample->ns, sample->time_ns);
+	return sample->time_ns -
+	       MIN(length ? (length - 1ULL) * NS_PER_US : sample->ns, sample->time_ns);
 }
 
 bool sample_cut(struct profile *profile, struct profile_sample *sample, u64 after_ns, u64 until_ns)

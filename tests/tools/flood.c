@@ -71,7 +71,7 @@ static bool load_beside(struct flood_bpf *object, pid_t daemon)
 
 	if (ring < 0 || variables_info.value_size != bpf_map__value_size(object->maps.bss))
 		return false;
-	bpf_object__for_each_program(program, object->obj)
+	bpf_object__for_each_program (program, object->obj)
 		bpf_program__set_autoload(program, program == object->progs.send_batch);
 	object->rodata->ring_size = ring_info.max_entries;
 	return bpf_map__reuse_fd(object->maps.ring, ring) == 0 &&

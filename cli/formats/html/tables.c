@@ -40,7 +40,8 @@ static void put_facts(FILE *out, const struct contents *contents)
 	const struct view *view = contents->view;
 	const struct profile *profile = view->profile;
 	const struct lanes *lanes = &contents->lanes;
-	bool regrouped = view->options->has_grouping && view->grouping != GROUP_THREAD && view->grouping != GROUP_CPU;
+	bool regrouped = view->options->has_grouping && view->grouping != GROUP_THREAD &&
+			 view->grouping != GROUP_CPU;
 
 	put_name(out, "\"version\":", THPROF_VERSION);
 	put_name(out, ",\"target\":", profile_string(profile, profile->target));
@@ -51,8 +52,7 @@ static void put_facts(FILE *out, const struct contents *contents)
 	put_number(out, ",\"period\":", (double)profile->period_ns);
 	put_flag(out, ",\"timed\":", view->timed);
 	put_flag(out, ",\"wall\":", profile_is_wall(profile));
-	put_flag(out, ",\"gapless\":",
-		 profile_is_wall(profile) && !filters_samples(view->options));
+	put_flag(out, ",\"gapless\":", profile_is_wall(profile) && !filters_samples(view->options));
 	put_number(out, ",\"nodes\":", contents->paths.nodes.count);
 }
 

@@ -34,8 +34,8 @@ static void add_sample(struct timelines *timelines, u32 number)
 	const struct profile_sample *sample = &timelines->profile->samples.items[number];
 	u32 thread = timelines->view->threads[sample->thread].latest;
 	struct timeline *timeline = &timelines->threads[thread];
-	struct time_index *index = is_exact_wait(timelines->profile, sample) ? &timelines->waits
-									     : &timelines->points;
+	struct time_index *index =
+		is_exact_wait(timelines->profile, sample) ? &timelines->waits : &timelines->points;
 
 	if (!timeline->until_ns || sample_start(sample) < timeline->from_ns)
 		timeline->from_ns = sample_start(sample);
