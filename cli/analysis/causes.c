@@ -226,9 +226,10 @@ static void choose_chain(const struct finder *finder, struct cause *cause,
 			 const struct keyed_share *shares, size_t count)
 {
 	struct pool rests = RANKING, firsts = RANKING, peers = RANKING;
+	u32 culprit = cause->culprits.count ? cause->culprits.items[0] : 0;
 
 	for (size_t i = 0; i < count; i++)
-		if (last_hop(finder, shares[i].share)->thread == cause->culprits.items[0])
+		if (last_hop(finder, shares[i].share)->thread == culprit)
 			rank(&rests, shares[i].share->rest, shares[i].share->ns);
 
 	u32 rest = heaviest_id(&rests);
@@ -236,8 +237,7 @@ static void choose_chain(const struct finder *finder, struct cause *cause,
 	for (size_t i = 0; i < count; i++) {
 		const struct share *share = shares[i].share;
 
-		if (share->rest != rest ||
-		    last_hop(finder, share)->thread != cause->culprits.items[0])
+		if (share->rest != rest || last_hop(finder, share)->thread != culprit)
 			continue;
 		rank(&firsts, share->first, share->ns);
 		rank(&peers, share->peer, share->ns);
@@ -274,7 +274,7 @@ static struct cause make_cause(const struct finder *finder, const struct keyed_s
 	/* The threads of a deadlock each stand somewhere else. */
 	size_t first = 0;
 
-	if (cause.ending == ENDS_IN_DEADLOCK) {
+	if (cause.ending == ENDS_IN_DEADLOCK && cause.culprits.count) {
 		while (last_hop(finder, shares[first].share)->thread != cause.culprits.items[0])
 			first++;
 		count = 1;

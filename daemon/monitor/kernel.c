@@ -139,7 +139,10 @@ static int load(struct kernel *kernel, const struct config *config, u32 refused_
 		thprof_bpf__destroy(kernel->object);
 	kernel->object = bpf_object_open();
 
-	int r = kernel->object ? configure(kernel, config, refused_runtimes) : -errno;
+	if (!kernel->object)
+		return -ENOMEM;
+
+	int r = configure(kernel, config, refused_runtimes);
 
 	r = r ?: thprof_bpf__load(kernel->object);
 	r = r ?: hide_private_variables(kernel->object);

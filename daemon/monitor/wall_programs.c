@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <string.h>
 #include <thprof.skel.h>
 
 #include "daemon/monitor/bpf_object.h"
@@ -49,7 +50,11 @@ static int share_maps(struct thprof_bpf *object, const struct thprof_bpf *first)
 static int load(const struct kernel *kernel, struct error *error)
 {
 	struct thprof_bpf *object = bpf_object_open();
-	int r = object ? share_maps(object, kernel->object) : -errno;
+
+	if (!object)
+		return error_set(error, -ENOMEM, "cannot open the BPF object: %s", strerror(errno));
+
+	int r = share_maps(object, kernel->object);
 
 	if (r == 0) {
 		wall_programs_select(object, true);
@@ -64,8 +69,7 @@ static int load(const struct kernel *kernel, struct error *error)
 		return 0;
 	}
 	bpf_object_explain(error, "this kernel refuses the BPF programs for wall time", r);
-	if (object)
-		thprof_bpf__destroy(object);
+	thprof_bpf__destroy(object);
 	return r;
 }
 
@@ -76,12 +80,13 @@ int wall_programs_load(const struct kernel *kernel, struct error *error)
 	pthread_mutex_lock(&load_lock);
 
 	int r = *kernel->wall_object ? 0 : load(kernel, error);
+	const struct thprof_bpf *object = *kernel->wall_object;
 
 	pthread_mutex_unlock(&load_lock);
-	if (r < 0)
+	if (!object)
 		return r;
 
-	int link = fcntl(bpf_link__fd((*kernel->wall_object)->links.inspect), F_DUPFD_CLOEXEC, 0);
+	int link = fcntl(bpf_link__fd(object->links.inspect), F_DUPFD_CLOEXEC, 0);
 
 	return link < 0 ? -errno : link;
 }

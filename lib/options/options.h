@@ -59,8 +59,8 @@ struct option_spec {
 	const char *const *choices; /* up to a NULL */
 	u64 min, max;		    /* of a number; no `max` is no limit */
 	int constant;		    /* see option_constant() and option_choice() */
-	const char *one_of; /* options with the same word, such as "format", exclude each other */
 	enum completion complete;
+	const char *one_of; /* options with the same word, such as "format", exclude each other */
 };
 
 /* The member of a struct that an option fills in, and its parser. */

@@ -1,8 +1,8 @@
-/* The decoder. The input is records: no mutation would get past a chunk's checksums.
- */
+/* The decoder. The input is records: no mutation would get past a chunk's checksums. */
 #include <zstd.h>
 
 #include "lib/base/alloc.h"
+#include "lib/encoding/chunk.h"
 #include "tests/fuzz/views.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)

@@ -3,6 +3,7 @@
 import os
 import pathlib
 import re
+import sys
 
 from profiling import SOURCES, THPROFD, run, wait_until, workload
 
@@ -38,9 +39,9 @@ def test_a_daemon_that_cannot_start_gives_its_reason():
     assert said["wall time"] == "not tried: the daemon does not run"
 
 
-def refusing(program, folder):
+def refusing(program, folder, *flags):
     library = folder / "picky.so"
-    run("gcc", "-D_GNU_SOURCE", f'-DREFUSED="{program}"', "-shared", "-fPIC",
+    run("gcc", "-D_GNU_SOURCE", f'-DREFUSED="{program}"', "-shared", "-fPIC", *flags,
         SOURCES / "preload/picky_kernel.c", "-o", library)
     return ["/usr/bin/env", f"LD_PRELOAD={library}", "ASAN_OPTIONS=verify_asan_link_order=0"]
 
@@ -58,6 +59,28 @@ def test_a_program_that_the_kernel_refuses_is_named(tmp_path):
 
     assert said["sampling"].startswith(
         "fails: cannot load the BPF programs (at scan_threads): Invalid")
+
+
+def test_a_runtime_that_the_verifier_refuses_costs_only_that_runtime(start_daemon, tmp_path):
+    daemon = start_daemon(prefix=refusing("on_cpu_clock", tmp_path, "-DUNTIL_REOPENED"))
+    script = daemon.record(sys.executable, "-c", "def add(): sum(range(10**7))\nadd()")
+
+    assert "going on without the runtime python" in daemon.log.read_text()
+    assert "main;outer;middle;inner" in daemon.record(workload("chain"), 100).callers_of("inner")
+    assert script.whole_share() > 0.9 and "add (<string>)" not in script.export("--folded")
+
+
+def test_the_programs_for_wall_time_are_loaded_when_they_are_needed(start_daemon):
+    def programs():
+        monitor = pathlib.Path(f"/proc/{daemon.process.pid}/fdinfo")
+        return run("sh", "-c", f"cat {monitor}/*", status=None).stdout.count("prog_type:")
+
+    daemon = start_daemon()
+    daemon.record("true")
+    before = programs()
+    for _ in range(2):
+        assert daemon.record("sleep", 0.1, flags=["--wall"]).count() > 0
+        assert programs() == before + 8
 
 
 def kinds_of_links(daemon, processes):

@@ -13,9 +13,9 @@ enum evidence {
 
 /* Where one thread has waited. */
 struct place {
-	u32 path;
 	u64 first_ns, last_ns; /* the ends of its first and its last wait */
-	bool is_woken;	       /* by anything but a timer */
+	u32 path;
+	bool is_woken; /* by anything but a timer */
 	bool is_for_child;
 };
 
