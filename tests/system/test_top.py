@@ -57,7 +57,7 @@ def test_a_user_sees_their_own_waits(daemon, processes):
     roots = processes.start("sleep", 1000)
     with Terminal(*as_alice, program, "top", "--socket", daemon.socket, "--wall", "--span", "1m",
                   cwd=daemon.folder) as term:
-        screen = term.see(rf"^ *{hers.pid} sleep .* sleep .*% clock_nanosl", "wall")
+        screen = term.see(rf"^ *{hers.pid} sleep .* sleep .*% nanosleep", "wall")
         assert not re.search(rf"^ *{roots.pid} sleep", screen, re.M)
         saved = daemon.folder / term.save()[0]
         term.quit()
@@ -70,7 +70,7 @@ def test_a_saved_wait_that_goes_on_lasts_to_the_end(daemon, processes, tmp_path)
     sleeper = processes.start("sleep", 1000)
     wait_until(lambda: "(sleep) S" in open(f"/proc/{sleeper.pid}/stat").read(), "it sleeps")
     with top(daemon, tmp_path, "--wall", "--pid", sleeper.pid, "--span", "1m") as term:
-        term.see("% clock_nanosl", r"^([3-9]|\d\d)\.\d s: ")
+        term.see("% nanosleep", r"^([3-9]|\d\d)\.\d s: ")
         saved = Profile(tmp_path / term.save()[0])
         term.quit()
     summary = saved.table("report", "--summary")

@@ -44,9 +44,9 @@ static int record(const struct target_options *target, const char *socket, u64 d
 
 	AUTO_JSON json_t *reply = connection_ask(
 		&connection,
-		json_pack("{s:s, s:O, s:o, s:i, s:I, s:b}", "request", "record", "target", wanted,
-			  "description", message_text(description), "rate", SNAPSHOT_RATE,
-			  "duration_ns", (json_int_t)duration_ns, "wall", true));
+		json_pack("{s:s, s:O, s:o, s:i, s:I, s:b, s:b}", "request", "record", "target",
+			  wanted, "description", message_text(description), "rate", SNAPSHOT_RATE,
+			  "duration_ns", (json_int_t)duration_ns, "wall", true, "holders", true));
 
 	if (!reply)
 		return -1;
