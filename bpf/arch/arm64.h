@@ -48,9 +48,6 @@ struct task_struct___arm64 {
 #define SYSCALL_CLONE 220
 #define SYSCALL_CLONE3 435
 
-/* Where glibc has a thread's id, from its pthread_t. */
-#define GLIBC_THREAD_ID 208
-
 /* Set between open and load: the bits of a return address that may hold its signature. */
 const volatile __u64 signature_bits;
 

@@ -53,9 +53,11 @@ def test_stacks_are_those_of_eu_stack(each_daemon, processes):
 def test_a_deadlock_is_plain(daemon, processes):
     pid = start_stuck(processes)
     output = daemon.ctl("stack", "--pid", pid, "--user-only", "--depth", 3).stdout
-    for thread, function in ("deposit", "accounts_then_ledger"), ("audit", "ledger_then_accounts"):
-        assert re.search(rf"1 thread blocked \(lock\): {thread} \(\d+\)\n.*\n.*pthread_mutex_lock.*"
-                         rf"\n  #2   {function}  in handoffs\n  \.\.\. 2 frames skipped\n", output)
+    for thread, holder, function in (("deposit", "audit", "accounts_then_ledger"),
+                                     ("audit", "deposit", "ledger_then_accounts")):
+        assert re.search(rf"1 thread blocked \(lock\): {thread} \(\d+\)\n.*held by {holder} .*\n"
+                         rf".*\n.*pthread_mutex_lock.*\n  #2   {function}  in handoffs\n"
+                         r"  \.\.\. 2 frames skipped\n", output), output
     assert re.search(rf"{IDLE} threads blocked \(sleep\): idle \((\d+(, |\))){{{IDLE}}}", output)
     whole, = places(daemon, "--tid", pid)
     cut, = places(daemon, "--tid", pid, "--depth", 2)
