@@ -59,8 +59,25 @@ static int busiest_first(const void *left, const void *right)
 	return COMPARE(b->running_ns, a->running_ns) ?: COMPARE(b->samples, a->samples) ?: COMPARE(a->tid, b->tid);
 }
 
-static void print_threads(const struct thread_times *times, double all_samples)
+static void print_thread(const struct totals *totals, const struct thread_time *time,
+			 double all_samples)
 {
+	const char *function = hottest_function(&totals->hottest, time);
+	AUTO_FREE char *label =
+		profile_is_wall(totals->sums)
+			? xasprintf("%s: ran %s%s%s", time->label,
+				    number_time(time->running_ns).text,
+				    *function ? "; hottest function " : "", function)
+			: xstrdup(time->label);
+
+	text_make_printable(label);
+	fprintf(stderr, "%9.0f %5.1f%% %8llu  %s\n", time->samples,
+		100 * time->samples / MAX(all_samples, 1), time->tid, label);
+}
+
+static void print_threads(const struct totals *totals, double all_samples)
+{
+	const struct thread_times *times = &totals->threads;
 	VECTOR(struct thread_time) sampled = {};
 
 	for (u32 id = 0; id < times->threads.count; id++) {
@@ -72,14 +89,8 @@ static void print_threads(const struct thread_times *times, double all_samples)
 	VECTOR_SORT(&sampled, busiest_first);
 	if (sampled.count)
 		fprintf(stderr, "%9s %6s %8s  %s\n", "SAMPLES", "SHARE", "TID", "THREAD (PROCESS)");
-	for (size_t i = 0; i < MIN(sampled.count, SUMMARY_THREADS); i++) {
-		const struct thread_time *time = &sampled.items[i];
-		AUTO_FREE char *label = xstrdup(time->label);
-
-		text_make_printable(label);
-		fprintf(stderr, "%9.0f %5.1f%% %8llu  %s\n", time->samples,
-			100 * time->samples / MAX(all_samples, 1), time->tid, label);
-	}
+	for (size_t i = 0; i < MIN(sampled.count, SUMMARY_THREADS); i++)
+		print_thread(totals, &sampled.items[i], all_samples);
 	if (sampled.count > SUMMARY_THREADS)
 		fprintf(stderr, "%26s and %s%zu more; \"thprofctl threads\" lists them\n", "",
 			times->dropped.samples > 0 ? "over " : "", sampled.count - SUMMARY_THREADS);
@@ -154,7 +165,7 @@ void summary_print(const struct totals *totals, const char *file_name)
 			 mismatch ?: explain_no_samples(&check, profile), file_name);
 		return;
 	}
-	print_threads(&totals->threads, taken);
+	print_threads(totals, taken);
 	warn_of_losses(profile, quality);
 	warn_of_distortion(totals->probing, totals->running);
 	warn_of_missing_frame_pointers(profile);

@@ -21,6 +21,7 @@ struct totals *totals_new(void)
 
 	totals->sums = profile_new();
 	thread_times_init(&totals->threads);
+	hottest_init(&totals->hottest);
 	advice_init(&totals->advice);
 	start_segment(totals);
 	return totals;
@@ -34,6 +35,7 @@ void totals_free(struct totals *totals)
 	profile_free(totals->segment);
 	profile_free(totals->sums);
 	thread_times_release(&totals->threads);
+	hottest_release(&totals->hottest);
 	advice_release(&totals->advice);
 	free(totals);
 }
@@ -73,6 +75,8 @@ static void add_samples(struct totals *totals, const struct profile *profile)
 	totals->quality.named += quality.named;
 	totals->quality.lost += quality.lost;
 	thread_times_add(&totals->threads, profile);
+	if (profile_is_wall(profile))
+		hottest_add(&totals->hottest, profile);
 	add_probes(totals, profile);
 	advice_note(&totals->advice, profile);
 }

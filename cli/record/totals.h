@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cli/record/advice.h"
+#include "cli/record/hottest.h"
 #include "lib/encoding/decoder.h"
 #include "lib/profile/quality.h"
 #include "lib/profile/thread_times.h"
@@ -12,6 +13,7 @@
 struct totals {
 	struct profile *sums; /* the times, the period and the counters */
 	struct thread_times threads;
+	struct hottest hottest; /* for wall time */
 	struct profile_quality quality;
 	double running, probing; /* samples, while functions are counted */
 	struct advice advice;

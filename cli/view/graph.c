@@ -132,22 +132,10 @@ struct graph *graph_for_table(const struct view *view, u32 *aliases)
 
 struct graph *graph_for_program(const struct view *view)
 {
-	struct graph *graph = graph_for_table(view, NULL);
-	const struct profile *profile = view->profile;
-	AUTO_FREE u32 *own = graph->owners ? stacks_without_library(profile) : NULL;
+	struct graph *graph = graph_new(view, NULL);
 
-	for (u32 id = 1; own && id < profile->stacks.count; id++) {
-		u32 owner = own[id];
-
-		if (!owner || stack_state(profile, id) == STATE_RUNNING)
-			continue;
-		/* An address in a stripped program says less than the function that it calls. */
-		if (profile_function(profile, stack_function(profile, owner))->flags &
-		    FUNCTION_UNNAMED)
-			for (owner = id; profile_stack(profile, owner)->parent != own[id];)
-				owner = profile_stack(profile, owner)->parent;
-		graph->owners[id] = owner;
-	}
+	if (profile_is_wall(view->profile))
+		graph->owners = stack_owners_in_program(view->profile);
 	return graph;
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/view/names.h"
+#include "cli/view/waits.h"
 #include "lib/base/text.h"
 
 static const char *const module_prefixes[] = {
@@ -94,4 +95,24 @@ u32 *stacks_without_library(const struct profile *profile)
 				  ? own[profile_stack(profile, id)->parent]
 				  : id;
 	return own;
+}
+
+u32 *stack_owners_in_program(const struct profile *profile)
+{
+	u32 *owners = stack_owners(profile);
+	AUTO_FREE u32 *own = stacks_without_library(profile);
+
+	for (u32 id = 1; id < profile->stacks.count; id++) {
+		u32 owner = own[id];
+
+		if (!owner || stack_state(profile, id) == STATE_RUNNING)
+			continue;
+		/* An address in a stripped program says less than the function that it calls. */
+		if (profile_function(profile, stack_function(profile, owner))->flags &
+		    FUNCTION_UNNAMED)
+			for (owner = id; profile_stack(profile, owner)->parent != own[id];)
+				owner = profile_stack(profile, owner)->parent;
+		owners[id] = owner;
+	}
+	return owners;
 }

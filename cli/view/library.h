@@ -11,3 +11,6 @@ bool function_is_library(const struct profile *profile, u32 function);
 
 /* For each stack the innermost part that ends in a function of the program, or 0; to be freed. */
 u32 *stacks_without_library(const struct profile *profile);
+
+/* stack_owners(), but a wait belongs to the last function outside the C library. */
+u32 *stack_owners_in_program(const struct profile *profile);

@@ -102,6 +102,17 @@ def test_the_idle_pool_is_left_out_everywhere(daemon, processes, tmp_path):
     assert {row["own_function"] for row in threads if "idle" in row["name"]} == {"next_job"}
 
 
+def test_the_summary_leads_with_who_worked_and_where(daemon, processes, tmp_path):
+    server = start(processes, tmp_path, "convoy")
+    recording = daemon.start_recording("--wall", "--pid", server.pid, rate=199, duration=1.5)
+    recording.finish()
+    rows = [line for line in recording.said.splitlines() if ": ran " in line]
+
+    assert "janitor" in rows[0], recording.said
+    assert any("worker-" in row and row.endswith("function cache_lookup") for row in rows), rows
+    assert "futex" not in recording.said
+
+
 def test_with_nothing_planted_nothing_is_found(daemon, processes, tmp_path):
     profile = record(daemon, "--pid", start(processes, tmp_path, "quiet").pid)
 
