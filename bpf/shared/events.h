@@ -317,7 +317,8 @@ struct session_state {
 /* What the iterator over waiting threads is to do. */
 struct inspection {
 	__u32 session;
-	__u32 is_last;
+	__u16 is_last;
+	__u16 is_first;		   /* it only shows the daemon the sleepers' mappings */
 	__u64 patient_until_ns;	   /* for interpreters to be read */
 	__u64 last_mm, is_put_off; /* its own; 0 at the start */
 };

@@ -151,6 +151,20 @@ INLINE void inspect_wait(struct task_struct *task, struct thread_clocks *clocks,
 	count_sample(sample, copied);
 }
 
+/* A sleeper's first wake-up has script frames only if the daemon has read the interpreter by then.
+ */
+INLINE void announce_mappings(struct task_struct *task)
+{
+	inspector.is_preemptible = true;
+	inspector.task = (__u64)task;
+	if (inspection.last_mm == (__u64)task->mm || !begin_walk(&inspector, task))
+		return;
+	inspection.last_mm = inspector.search.mm;
+	inspector.event.same_mappings = false;
+	forget_runtimes(&inspector.runtime);
+	begin_copy(&inspector, true);
+}
+
 SEC("iter.s/task")
 int inspect(struct bpf_iter__task *iterator)
 {
@@ -172,6 +186,10 @@ int inspect(struct bpf_iter__task *iterator)
 	}
 	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > ring_size / 4)
 		return ITERATOR_RETRY;
+	if (inspection.is_first) {
+		announce_mappings(task);
+		return 0;
+	}
 
 	/* A thread that has just moved may be in the middle of a switch, and repairs its own
 	 * clocks. */

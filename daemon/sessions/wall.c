@@ -257,10 +257,10 @@ bool wall_sweep(struct wall *wall, u32 session, bool is_over)
 		return false;
 	if (sweep && sweep->inspection.is_last)
 		return true;
-	if (!is_over && now_ns() < (sweep ? sweep->next_ns
-					  : wall->bpf->sessions[session % MAX_SESSIONS].from_ns +
-						    SWEEP_INTERVAL_NS))
+	if (!is_over && sweep && now_ns() < sweep->next_ns)
 		return false;
+
+	bool is_first = !sweep && !is_over;
 
 	thread_pool_drop(wall->thread_pool, (struct job *)sweep);
 	sweep = wall->sweeps[slot] = xcalloc(1, sizeof(*sweep));
@@ -268,7 +268,7 @@ bool wall_sweep(struct wall *wall, u32 session, bool is_over)
 		.job = { .run = run_sweep, .dispose = free_sweep },
 		.inspector = wall->loading->inspector,
 		.bpf = wall->bpf,
-		.inspection = { .session = session, .is_last = is_over },
+		.inspection = { .session = session, .is_last = is_over, .is_first = is_first },
 	};
 	thread_pool_submit(wall->thread_pool, &sweep->job);
 	return false;

@@ -26,6 +26,7 @@ void wall_leave(struct wall *wall, u32 session);
 
 /*
  * Sweeps a session's sleeping threads, to sample the waits that have not ended: the old ones every
- * few seconds, and all once it `is_over`. Poll it; it returns true when that last sweep is done.
+ * few seconds, and all once it `is_over`. The first call only has their binaries read. Poll it; it
+ * returns true when the last sweep is done.
  */
 bool wall_sweep(struct wall *wall, u32 session, bool is_over);

@@ -3,6 +3,7 @@
 import collections
 import pstats
 import re
+import time
 
 import pytest
 
@@ -163,6 +164,19 @@ def test_a_new_daemon_has_the_python_frames_of_a_sleeper(start_daemon, processes
         ("python3", "<module>", "main"), ("sleeper", "sleeper")}
 
 
+def test_a_wait_from_before_the_recording_has_python_frames(start_daemon, processes):
+    process = processes.start_ready(DEBIAN_PYTHON, "-uc", "import sys\n"
+                                    "def listen(): sys.stdin.readline()\n"
+                                    "print('ready'); listen(); print('woken'); sys.stdin.read()")
+    daemon = start_daemon()
+    recording = daemon.start_recording("--wall", "--pid", process.pid)
+    time.sleep(1.2)  # less than until the first sweep that takes stacks
+    process.stdin.write("\n")
+    process.stdin.flush()
+    assert process.stdout.readline() == "woken\n"
+    assert recording.stop().share(lambda line: "listen (<string>)" in line.frames) > 0.3
+
+
 def test_stack_shows_python_frames(daemon, processes):
     process = processes.start_ready(DEBIAN_PYTHON, FEATURES, "contend", "wait")
     assert "sleeper (features.py" in daemon.ctl("stack", "--pid", process.pid).stdout
@@ -173,8 +187,9 @@ def test_waiting_for_the_gil_is_told_from_other_locks(daemon, version):
     make_known(daemon, conda_python(version))
     profile = daemon.record(conda_python(version), FEATURES, "contend", flags=["--wall"])
     reasons = {row["name"]: row["wait_reason"] for row in profile.table("threads")}
-    assert reasons == {
-        "python3": "condition", "sleeper": "lock", "rival-a": "gil", "rival-b": "gil"}
+    del reasons["python3"]  # it joins the rivals, but may first wait longer for the GIL
+    assert reasons == {"sleeper": "lock", "rival-a": "gil", "rival-b": "gil"}
+    assert profile.table("threads", "--reason", "condition", "--thread", "python3")[0]["blocked_ns"]
 
 
 @pytest.mark.parametrize("version", PYTHON_VERSIONS)

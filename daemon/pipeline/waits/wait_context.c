@@ -147,7 +147,8 @@ static enum wait_reason futex_use(const struct profile *profile, u32 stack)
 		if (depth >= LIBRARY_FRAMES)
 			continue;
 		name += strspn(name, "_<");
-		if (text_starts_with(name, "queue_SimpleQueue_get"))
+		if (text_starts_with(name, "queue_SimpleQueue_get") ||
+		    text_starts_with(name, "queue.cpython-"))
 			return WAIT_CONDITION;
 		if (text_starts_with(name, "JVM_Sleep"))
 			return WAIT_SLEEP;
