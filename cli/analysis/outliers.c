@@ -75,7 +75,7 @@ static void form_sets(struct study *study, const u32 *aliases, bool one_set)
 
 		*member = (struct member){ POOL_NONE, delivered_samples(view, group) };
 		if (!group->thread || member->samples < OUTLIER_MIN_SAMPLES ||
-		    (!one_set && !jobs[i].routine))
+		    (!one_set && !jobs[i].is_known))
 			continue;
 		if (!one_set)
 			key.job = jobs[i];

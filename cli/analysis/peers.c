@@ -76,9 +76,9 @@ struct pool_size {
 };
 
 /* A virtual machine starts all its threads in one routine, whatever they are to do. */
-static bool starts_any_job(const struct profile *profile, u32 routine)
+static bool tells_no_job(const struct profile *profile, u32 routine)
 {
-	return text_starts_with(module_name(profile, routine), "libjvm");
+	return !routine || text_starts_with(module_name(profile, routine), "libjvm");
 }
 
 struct job_key *find_jobs(const struct view *view, const u32 *aliases)
@@ -95,7 +95,12 @@ struct job_key *find_jobs(const struct view *view, const u32 *aliases)
 			profile_thread(profile, view->groups.items[i].thread);
 		AUTO_FREE char *name = pool_name(profile_string(profile, thread->name));
 
-		jobs[i] = (struct job_key){ thread->process, routines[i],
+		/* Then a name that the program has given decides alone. */
+		bool goes_by_name =
+			tells_no_job(profile, routines[i]) && thread->name != thread->process;
+
+		jobs[i] = (struct job_key){ goes_by_name || routines[i], thread->process,
+					    goes_by_name ? 0 : routines[i],
 					    profile_add_string(profile, name) };
 
 		struct pool_size *pool = pool_get(&pools, &jobs[i]),
@@ -106,7 +111,7 @@ struct job_key *find_jobs(const struct view *view, const u32 *aliases)
 	}
 	for (size_t i = 0; i < view->groups.count; i++)
 		if (((struct pool_size *)pool_get(&pools, &jobs[i]))->threads == 1 &&
-		    !starts_any_job(profile, jobs[i].routine))
+		    !tells_no_job(profile, jobs[i].routine))
 			jobs[i] = ((struct pool_size *)pool_get(&largest, &jobs[i]))->key;
 	return jobs;
 }

@@ -4,6 +4,7 @@
 #include "cli/view/view.h"
 
 struct job_key {
+	u32 is_known;
 	u32 process; /* string */
 	u32 routine; /* the function that most stacks begin in, below the runtime's own; or 0 */
 	u32 pool;    /* string */

@@ -35,7 +35,7 @@ static u32 *number_peer_sets(const struct view *by_lane, const u32 *aliases, boo
 	for (size_t i = 0; i < by_lane->groups.count; i++) {
 		u32 thread = by_lane->groups.items[i].thread;
 
-		if (thread && (one_set || jobs[i].routine))
+		if (thread && (one_set || jobs[i].is_known))
 			sets[i] = one_set ? 1 : 1 + pool_intern(&known, &jobs[i]);
 	}
 	return sets;
