@@ -5,6 +5,9 @@
 #include "cli/analysis/heavy_path.h"
 #include "cli/view/groups.h"
 
+/* A queue is named if a third of a cause's time was spent behind its head. */
+#define QUEUED_PART 3
+
 /* A chain is its last hop after a shorter chain. The id 0 is the empty one. */
 struct link {
 	u32 parent;
@@ -15,7 +18,7 @@ struct link {
 struct share {
 	u32 first; /* link: the waiter alone */
 	u32 rest;  /* link: the other hops */
-	u32 path, ending, peer, zero;
+	u32 path, ending, peer, ahead;
 	u64 ns;
 };
 
@@ -87,6 +90,7 @@ static void add_chain(void *context, UNUSED u32 sample, const struct chain *chai
 		.path = finder->timelines->stack_paths[chain->hops[chain->length - 1].stack],
 		.ending = chain->ending,
 		.peer = chain->peer,
+		.ahead = chain->ahead,
 	};
 
 	for (u32 i = 1; i < chain->length; i++)
@@ -250,6 +254,20 @@ static void choose_chain(const struct finder *finder, struct cause *cause,
 		cause->hops.items[--at] = link_at(finder, id)->hop;
 }
 
+static id_list heads_of_queue(const struct keyed_share *shares, size_t count, u64 cause_ns)
+{
+	AUTO_POOL struct pool heads = RANKING;
+	u64 queued_ns = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (!shares[i].share->ahead)
+			continue;
+		rank(&heads, shares[i].share->ahead, shares[i].share->ns);
+		queued_ns += shares[i].share->ns;
+	}
+	return queued_ns >= cause_ns / QUEUED_PART ? ranked_ids(&heads) : (id_list){};
+}
+
 static struct cause make_cause(const struct finder *finder, const struct keyed_share *shares,
 			       size_t count)
 {
@@ -268,6 +286,7 @@ static struct cause make_cause(const struct finder *finder, const struct keyed_s
 	}
 	cause.waiters = ranked_ids(&waiters);
 	cause.culprits = ranked_ids(&culprits);
+	cause.ahead = heads_of_queue(shares, count, cause.ns);
 	cause.place_count = places.count;
 	choose_chain(finder, &cause, shares, count);
 
@@ -317,16 +336,29 @@ static void group_shares(struct finder *finder, struct causes *causes)
 	VECTOR_SORT(&causes->list, compare_causes);
 }
 
+static void add_causes(struct causes *causes, struct view *view, struct follower *follower,
+		       const bool *waits)
+{
+	const struct timelines *timelines = follower_timelines(follower);
+	AUTO_FREE u32 *places = xcalloc(timelines->paths.count, sizeof(u32));
+	struct finder finder = { view, timelines, POOL_OF(struct link),
+				 POOL_KEYED(struct share, ns), places };
+
+	pool_intern(&finder.links, &(struct link){});
+	follow_waits(follower, waits, add_chain, &finder);
+	group_shares(&finder, causes);
+	pool_release(&finder.links);
+	pool_release(&finder.shares);
+}
+
 struct causes causes_find(struct view *view, const bool *selected, bool keeps_idle)
 {
 	const struct profile *profile = view->profile;
 	CLEANUP(follower_freep) struct follower *follower = follower_new(view);
-	const struct timelines *timelines = follower_timelines(follower);
 	AUTO_FREE bool *lost = xcalloc(profile->samples.count, sizeof(bool));
-	AUTO_FREE u32 *places = xcalloc(timelines->paths.count, sizeof(u32));
-	struct finder finder = { view, timelines, POOL_OF(struct link),
-				 POOL_KEYED(struct share, ns), places };
+	AUTO_FREE bool *doubtful = xcalloc(profile->samples.count, sizeof(bool));
 	struct causes causes = {};
+	bool has_doubts = false;
 
 	for (u32 i = 0; i < profile->samples.count; i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
@@ -340,18 +372,20 @@ struct causes causes_find(struct view *view, const bool *selected, bool keeps_id
 			causes.unjudged_ns += sample->ns;
 		else if (judgement == JUDGED_IDLE && !keeps_idle)
 			causes.idle_ns += sample->ns;
+		else if (judgement == JUDGED_DOUBTFUL && !keeps_idle)
+			has_doubts = doubtful[i] = true;
 		else
 			lost[i] = true;
 	}
-	pool_intern(&finder.links, &(struct link){});
-	follow_waits(follower, lost, add_chain, &finder);
-	group_shares(&finder, &causes);
-	pool_release(&finder.links);
-	pool_release(&finder.shares);
+	add_causes(&causes, view, follower, lost);
+	if (has_doubts) {
+		causes.doubtful = xcalloc(1, sizeof(*causes.doubtful));
+		add_causes(causes.doubtful, view, follower, doubtful);
+	}
 	return causes;
 }
 
-void causes_release(struct causes *causes)
+static void free_lists(struct causes *causes)
 {
 	for (size_t i = 0; i < causes->list.count; i++) {
 		struct cause *cause = &causes->list.items[i];
@@ -359,8 +393,17 @@ void causes_release(struct causes *causes)
 		free(cause->hops.items);
 		free(cause->waiters.items);
 		free(cause->culprits.items);
+		free(cause->ahead.items);
 		free(cause->stack.items);
 	}
 	free(causes->list.items);
 	free(causes->waiters.items);
+}
+
+void causes_release(struct causes *causes)
+{
+	if (causes->doubtful)
+		free_lists(causes->doubtful);
+	free(causes->doubtful);
+	free_lists(causes);
 }

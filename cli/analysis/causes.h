@@ -19,6 +19,7 @@ struct cause {
 	/* Real threads, those with the most time first. */
 	id_list waiters;
 	id_list culprits; /* at the chain's end: several of one pool may have done the same */
+	id_list ahead;	  /* if the waiters mostly queued: who stood first in the queue */
 	id_list stack;	  /* the functions of their heaviest call path, the outermost first */
 	u32 place_count;  /* in how many functions the waiters waited */
 };
@@ -29,6 +30,8 @@ struct causes {
 	u64 lost_ns;		   /* their sum */
 	u64 running_ns, idle_ns;   /* of the selected threads */
 	u64 unjudged_ns;	   /* waits of which the stack or the state is not known */
+	/* Those of the waits that may have been for work, if there are any. */
+	struct causes *doubtful;
 };
 
 /*

@@ -209,7 +209,7 @@ static void probe(struct follower *follower, u32 number, u64 time_ns, struct cha
 	chain->hops[0] = hop_of(profile, number);
 	chain->length = 1;
 	chain->ending = ENDS_IN_THREAD;
-	chain->peer = 0;
+	chain->peer = chain->ahead = 0;
 	for (const struct hop *last = chain->hops;
 	     last->state == STATE_BLOCKED || last->state == STATE_RUNNABLE;
 	     last = &chain->hops[chain->length - 1]) {
@@ -218,6 +218,8 @@ static void probe(struct follower *follower, u32 number, u64 time_ns, struct cha
 		u32 seen = find_hop(follower, chain, thread);
 		const struct timeline *timeline = &timelines->threads[thread];
 
+		if (!steps)
+			chain->ahead = holding.ahead;
 		if (sample_get(profile, &profile->samples.items[number], ATTR_WAKER) ||
 		    !waits_for_a_thread(last))
 			stuck_from = chain->length;

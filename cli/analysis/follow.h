@@ -27,7 +27,8 @@ struct chain {
 	struct hop hops[MAX_CHAIN];
 	u32 length;
 	enum ending ending;
-	u32 peer; /* who ended the last hop's wait: a thread that is no hop, a WAKER_ name, or 0 */
+	u32 peer;  /* who ended the last hop's wait: a thread that is no hop, a WAKER_ name, or 0 */
+	u32 ahead; /* see struct holding; of the first hop */
 };
 
 struct follower;

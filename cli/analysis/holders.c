@@ -38,7 +38,7 @@ static struct holding as_recorded(const struct holders *holders, u32 number)
 	const struct profile_sample *sample = sample_at(holders, number);
 	const u32 *values = profile_attributes(holders->profile, sample->attributes)->values;
 	struct holding holding = { wait_start(holders->profile, sample), sample->time_ns,
-				   values[ATTR_WAKER], values[ATTR_WAKER_STACK] };
+				   values[ATTR_WAKER], values[ATTR_WAKER_STACK], 0 };
 
 	if (values[ATTR_HOLDER] && !real_thread(holders->timelines, holding.thread)) {
 		holding.thread = values[ATTR_HOLDER];
@@ -221,8 +221,13 @@ struct holding holder_at(const struct holders *holders, u32 wait, u64 time_ns)
 		u32 at = time_index_find(releases, lock, time_ns);
 		const struct time_entry *next = &releases->entries.items[at];
 
-		if (at < releases->first[lock + 1] && next->time_ns < holding.until_ns)
+		if (at < releases->first[lock + 1] && next->time_ns < holding.until_ns) {
 			holding = as_recorded(holders, next->sample);
+			if (!get(holders, next->sample, ATTR_LOCK))
+				holding.ahead =
+					real_thread(holders->timelines,
+						    sample_at(holders, next->sample)->thread);
+		}
 		if (at > releases->first[lock])
 			from_ns = MAX(from_ns, next[-1].time_ns);
 	}

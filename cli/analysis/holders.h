@@ -8,6 +8,11 @@ struct holding {
 	u64 from_ns, until_ns;
 	u32 thread; /* a profile's thread: also one of the WAKER_ names, or 0 for none */
 	u32 stack;  /* from which that thread ended the stretch, or 0 */
+	/*
+	 * Where the lock has no name, the other waiter that got it next, or 0. That may be a link
+	 * of a chain of locks: nothing tells it from a peer in one queue.
+	 */
+	u32 ahead;
 };
 
 struct holders;

@@ -201,8 +201,11 @@ char *cause_line(const struct view *view, const struct cause *cause, size_t at)
 	bool is_last = at + 2 == cause->hops.count && cause->ending != ENDS_IN_DEADLOCK;
 	AUTO_FREE char *who =
 		is_last ? threads_text(view, &cause->culprits) : thread_text(view, next->thread);
+	AUTO_FREE char *ahead = at ? NULL : threads_text(view, &cause->ahead);
 
-	append(&text, ", %s %s", phrase_of(hop).link, who);
+	if (ahead)
+		append(&text, ", in a queue behind %s", ahead);
+	append(&text, ", %s %s", ahead ? "held up by" : phrase_of(hop).link, who);
 	if (is_wait(next))
 		append(&text, ",");
 	else if (next->state == STATE_UNKNOWN)

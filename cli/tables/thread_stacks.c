@@ -68,6 +68,19 @@ static void print_deadlock(const struct view *view, const thread_stack_list *pla
 	} while (place != first);
 }
 
+static void print_unknown_holders(const thread_stack_list *places)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < places->count; i++)
+		count += places->items[i].state == STATE_BLOCKED &&
+			 places->items[i].reason == WAIT_LOCK && places->items[i].is_stuck &&
+			 !places->items[i].holder;
+	if (count > 1)
+		printf("\n%zu threads wait for locks whose holders are not known, so a deadlock among them is not named.\n",
+		       count);
+}
+
 static void print_text(const struct view *view, const struct thread_stack *place, size_t depth)
 {
 	const struct profile *profile = view->profile;
@@ -211,4 +224,6 @@ void thread_stacks_print(const struct view *view, const thread_stack_list *place
 			print_deadlock(view, places, &places->items[i]);
 	if (json)
 		puts(places->count ? "\n]" : "[]");
+	else
+		print_unknown_holders(places);
 }

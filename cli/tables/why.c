@@ -11,6 +11,8 @@
 /* Every wake-up takes some microseconds. Less than this share of the recording is no finding. */
 #define NEGLIGIBLE 0.01
 
+#define DOUBTFUL_CAUSES 3
+
 #define INDENT "                "
 
 static struct number time_of(const struct view *view, u64 ns)
@@ -43,8 +45,20 @@ static void print_cause(const struct view *view, const struct causes *causes,
 		print_line(INDENT " %s", stack);
 }
 
+static void print_doubts(const struct view *view, const struct causes *doubtful)
+{
+	if (!doubtful || (double)doubtful->lost_ns < NEGLIGIBLE * (double)view_duration(view))
+		return;
+	print_line(
+		"Another %s may be waits for work or for a lock: their stacks are cut or have no names.",
+		time_of(view, doubtful->lost_ns).text);
+	for (size_t i = 0; i < MIN(DOUBTFUL_CAUSES, doubtful->list.count); i++)
+		print_cause(view, doubtful, &doubtful->list.items[i], true);
+}
+
 static void print_rest(const struct view *view, const struct causes *causes)
 {
+	print_doubts(view, causes->doubtful);
 	print_line("Besides, the threads ran for %s, and waited for work for %s.",
 		   time_of(view, causes->running_ns).text, time_of(view, causes->idle_ns).text);
 	if ((double)causes->unjudged_ns > NEGLIGIBLE * (double)view_duration(view))
@@ -145,6 +159,7 @@ static void put_cause(const struct view *view, const struct cause *cause)
 	put_text("function", place);
 	put_text("lock", profile_string(profile, first->lock));
 	put_tids(view, "waiters", &cause->waiters);
+	put_tids(view, "behind", &cause->ahead);
 	fputs(", \"chain\": [", stdout);
 	for (size_t i = 1; i < cause->hops.count; i++)
 		printf("%s%u", i > 1 ? ", " : "", tid_of(view, first[i].thread));

@@ -9,7 +9,7 @@
 static const char *const module_prefixes[] = {
 	"libc.so", "libc-2.", "libc.musl", "libpthread", "librt.",   "ld-linux",
 	"ld-musl", "ld-2.",   "libstdc++", "libc++",	 "libgcc_s", "libgomp",
-	"libomp",  "libasan", "libtsan",   "[vdso]",	 NULL,
+	"libomp",  "libasan", "libtsan",   "[vdso]",	 "_queue.",  NULL,
 };
 
 static const char *const name_prefixes[] = {

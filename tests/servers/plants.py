@@ -29,8 +29,8 @@ def repeat(processes, client, statements):
     return processes.start(*client, stdin=source.stdout, **QUIET)
 
 
-def postgresql(folder, processes, planted):
-    """A transaction keeps a row locked for 0.4 s, which three others update."""
+def start_postgresql(folder, processes):
+    """Returns the command of its client."""
     # A copy of what "make servers" has unpacked, since the cache may be closed to other users.
     shutil.copytree(BUILD / "tests/servers/usr", folder / "usr", symlinks=True)
     programs, = folder.glob("usr/lib/postgresql/*/bin")
@@ -40,6 +40,12 @@ def postgresql(folder, processes, planted):
     psql = [programs / "psql", "-qAt", "-h", folder, "-U", "test", "postgres"]
     create = "create table t as select generate_series(1, 9) id, 0 n"
     wait_until(lambda: run(*psql, "-c", create, status=None).returncode == 0, "PostgreSQL is up")
+    return psql
+
+
+def postgresql(folder, processes, planted):
+    """A transaction keeps a row locked for 0.4 s, which three others update."""
+    psql = start_postgresql(folder, processes)
     for _ in range(8):
         processes.start(*psql)
     for row in (1, 1, 1) if planted else (2, 3, 4):

@@ -10,7 +10,7 @@ import time
 import pytest
 
 import plants
-from profiling import Processes
+from profiling import Processes, run, wait_until
 
 SECONDS = 3
 
@@ -78,3 +78,34 @@ def test_with_nothing_planted_no_cause_is_invented(daemon, folder, processes, se
              if not is_for_a_cpu(cause)]
 
     assert sum(cause["ns"] for cause in found) < 0.1e9 * SECONDS, found[:3]
+
+
+def test_the_head_of_a_queue_for_a_table_is_named(daemon, folder, processes):
+    psql = plants.start_postgresql(folder, processes)
+
+    def send(session, statement):
+        session.stdin.write(statement + "\n")
+        session.stdin.flush()
+
+    def await_waiters(count):
+        query = "select count(*) from pg_locks where not granted"
+        wait_until(lambda: int(run(*psql, "-c", query).stdout) == count, f"{count} wait")
+
+    def ask_pid(session):
+        send(session, "select pg_backend_pid();")
+        return int(session.stdout.readline())
+
+    slow, alter, *readers = sessions = [processes.start(*psql) for _ in range(5)]
+    send(slow, "begin; lock t in access share mode;")
+    pids = [ask_pid(session) for session in sessions]
+    recording = daemon.start_recording("--wall", "--name", "postgres", rate=199)
+    send(alter, "alter table t add column m int;")
+    await_waiters(1)
+    for reader in readers:
+        send(reader, "select from t where false;")
+    await_waiters(1 + len(readers))
+    send(slow, "do 'begin perform pg_sleep(1); end'; commit;")
+    assert [ask_pid(session) for session in sessions] == pids
+    first = recording.stop().table("why", "--tid", pids[-1])[0]
+
+    assert first["behind"] + first["chain"] == [pids[1], pids[0]], first

@@ -2,7 +2,7 @@
 
 import pytest
 
-from profiling import run
+from profiling import ctl, run
 from runtimes import PROGRAMS
 
 
@@ -41,3 +41,28 @@ def test_stale_records_do_not_cut_stacks_before_the_flags_are_known(start_daemon
     process = processes.start_ready(*java("-XX:+PreserveFramePointer"))
 
     assert start_daemon().record_waiting(process).whole_share(in_zlib) > 0.98
+
+
+@pytest.fixture(scope="module")
+def pools(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pools")
+    run("javac", "-d", folder, PROGRAMS / "Pools.java")
+    return ["java", "-cp", folder, "Pools"]
+
+
+def test_threads_with_cut_stacks_are_peers_by_their_names(daemon, processes, pools):
+    process = processes.start_ready(*pools, "with workers")
+    findings = daemon.start_recording("--pid", process.pid, duration=1.5).finish().table("outliers")
+
+    assert any("deflate" in row["function"] for row in findings if row["thread"] == "worker-3")
+    assert not any(row["thread"].startswith(("GC", "G1", "C1", "C2")) for row in findings), findings
+
+
+def test_a_parked_thread_without_frames_is_not_said_to_lose_time(daemon, processes, pools):
+    process = processes.start_ready(*pools)
+    profile = daemon.start_recording("--wall", "--pid", process.pid, duration=1.5).finish()
+    text = ctl("why", "-i", profile.path).stdout
+
+    assert "Unsafe_Park" in text.partition("may be waits for work or for a lock")[2], text
+    assert not any(cause["function"] == "Unsafe_Park" and cause["reason"] == "condition"
+                   for cause in profile.table("why"))

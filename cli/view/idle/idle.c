@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "cli/view/idle/work_branches.h"
+#include "cli/view/names.h"
 #include "lib/base/log.h"
 
 /* How many of the program's own functions, from the innermost, may give a wait its hint. */
@@ -41,20 +42,22 @@ static struct site find_site(struct judge *judge, u32 id)
 		const struct call_path *path = call_path(judge->timelines, id);
 		enum name_hint hint = hint_of(judge, path->function);
 		bool is_first = path->own == id && !call_path(judge->timelines, path->parent)->own;
+		u32 module = profile_function(judge->profile, path->function)->module;
+		u32 flags = profile_module(judge->profile, module)->flags;
 
 		own += path->own == id;
+		work.is_opaque |= !work.hint && (flags & MODULE_NO_PERF_MAP ||
+						 function_is_marker(judge->profile, path->function,
+								    MARKER_TRUNCATED));
 		/* An interpreter takes locks of its own for a queue or an event. */
-		if (profile_module(judge->profile,
-				   profile_function(judge->profile, path->function)->module)
-			    ->flags &
-		    MODULE_INTERPRETER)
+		if (flags & MODULE_INTERPRETER)
 			continue;
 		if (hint == HINT_LOOP || (is_first && hint != HINT_IDLE))
 			break;
 		if (hint == HINT_WORK)
-			work = (struct site){ id, hint, true };
+			work = (struct site){ id, hint, true, false };
 		else if (hint)
-			return (struct site){ id, hint, true };
+			return (struct site){ id, hint, true, false };
 	}
 	return work;
 }
@@ -91,6 +94,10 @@ static u8 judge_alone(struct judge *judge, const struct profile_sample *sample)
 		return JUDGED_WORKING;
 	if (hint == HINT_LOCK || (hint == HINT_PUT && reason != WAIT_SLEEP))
 		return JUDGED_WORKING;
+	/* Java parks a thread in one way for a queue and for a lock. */
+	if (reason == WAIT_CONDITION && real_thread(judge->timelines, values[ATTR_WAKER]) &&
+	    judge->result.sites[judge->timelines->stack_paths[sample->stack]].is_opaque)
+		return JUDGED_DOUBTFUL;
 	return UNDECIDED;
 }
 

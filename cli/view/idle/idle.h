@@ -5,9 +5,10 @@
 #include "cli/view/idle/timelines.h"
 
 enum judgement {
-	JUDGED_WORKING, /* it ran, or lost time in the middle of work */
-	JUDGED_IDLE,	/* it waited for work, or for its next turn */
-	JUDGED_UNKNOWN, /* the wait has no stack or no state */
+	JUDGED_WORKING,	 /* it ran, or lost time in the middle of work */
+	JUDGED_IDLE,	 /* it waited for work, or for its next turn */
+	JUDGED_DOUBTFUL, /* a thread ended it, and the stack does not show what it was for */
+	JUDGED_UNKNOWN,	 /* the wait has no stack or no state */
 };
 
 /* What the names near the end of a call path say. */
@@ -15,6 +16,7 @@ struct site {
 	u32 named; /* the part of the path that ends in the function with the hint */
 	enum name_hint hint;
 	bool is_known;
+	bool is_opaque; /* it has no hint, and the frames that might have one are cut or nameless */
 };
 
 struct judgements {
