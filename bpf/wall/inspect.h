@@ -151,8 +151,7 @@ INLINE void inspect_wait(struct task_struct *task, struct thread_clocks *clocks,
 	count_sample(sample, copied);
 }
 
-/* A sleeper's first wake-up has script frames only if the daemon has read the interpreter by then.
- */
+/* A sleeper's first wake-up has script frames only if its interpreter is read by then. */
 INLINE void announce_mappings(struct task_struct *task)
 {
 	inspector.is_preemptible = true;

@@ -95,7 +95,7 @@ struct job_key *find_jobs(const struct view *view, const u32 *aliases)
 			profile_thread(profile, view->groups.items[i].thread);
 		AUTO_FREE char *name = pool_name(profile_string(profile, thread->name));
 
-		/* Then a name that the program has given decides alone. */
+		/* Where the routine says nothing, a name that the program has given decides. */
 		bool goes_by_name =
 			tells_no_job(profile, routines[i]) && thread->name != thread->process;
 

@@ -188,7 +188,7 @@ def test_a_holder_of_another_user_has_no_name_and_no_stack(served, alice, proces
     lock.touch(0o666)
     shutil.copy("/usr/bin/flock", served.folder / "secretive")
     holder = processes.start_ready(served.folder / "secretive", lock, "-c", "echo ready; cat")
-    waiter = processes.start(*as_user(ALICE), "flock", lock, "sleep", 600)
+    waiter = processes.start(*as_user(ALICE), "flock", lock, "cat")
     wait_until(lambda: "-> FLOCK" in pathlib.Path("/proc/locks").read_text(), "the lock is awaited")
     recording = alice.start_recording(processes, "--wall", "--pid", waiter.pid)
     if not held:
