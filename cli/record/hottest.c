@@ -24,6 +24,12 @@ void hottest_release(struct hottest *hottest)
 	string_pool_release(&hottest->functions);
 }
 
+/* From then on time is left out, so no function is known to be the hottest. */
+static bool is_full(const struct hottest *hottest)
+{
+	return hottest->times.count > MAX_PAIRS || hottest->functions.bytes > MAX_NAME_BYTES;
+}
+
 static u32 intern_label(struct hottest *hottest, const struct profile *profile, u32 function)
 {
 	AUTO_FREE char *label = function_label(profile, function);
@@ -36,7 +42,7 @@ void hottest_add(struct hottest *hottest, const struct profile *profile)
 	AUTO_FREE u32 *owners = stack_owners_in_program(profile);
 	AUTO_FREE u32 *labels = xcalloc(profile->functions.count, sizeof(u32)); /* id + 1 */
 
-	for (size_t i = 0; i < profile->samples.count && !hottest->is_incomplete; i++) {
+	for (size_t i = 0; i < profile->samples.count && !is_full(hottest); i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
 		const struct profile_thread *thread = profile_thread(profile, sample->thread);
 		u32 function = stack_function(profile, owners[sample->stack]);
@@ -49,8 +55,6 @@ void hottest_add(struct hottest *hottest, const struct profile *profile)
 								  labels[function] - 1, 0 });
 
 		time->ns += (double)sample->ns;
-		hottest->is_incomplete = hottest->times.count > MAX_PAIRS ||
-					 hottest->functions.bytes > MAX_NAME_BYTES;
 	}
 }
 
@@ -58,7 +62,7 @@ const char *hottest_function(const struct hottest *hottest, const struct thread_
 {
 	const struct function_time *most = NULL;
 
-	for (u32 id = 0; id < hottest->times.count && !hottest->is_incomplete; id++) {
+	for (u32 id = 0; id < hottest->times.count && !is_full(hottest); id++) {
 		const struct function_time *time = pool_at(&hottest->times, id);
 
 		if (time->tid == thread->tid && time->start_ns == thread->start_ns &&

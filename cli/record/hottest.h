@@ -6,7 +6,6 @@
 struct hottest {
 	struct pool times; /* by thread and function */
 	struct string_pool functions;
-	bool is_incomplete; /* the limit was reached */
 };
 
 /* No times yet. */
