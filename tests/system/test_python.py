@@ -177,6 +177,15 @@ def test_a_wait_from_before_the_recording_has_python_frames(start_daemon, proces
     assert recording.stop().share(lambda line: "listen (<string>)" in line.frames) > 0.3
 
 
+def test_stack_says_that_it_cannot_see_who_holds_a_python_lock(daemon, processes):
+    process = processes.start_ready(DEBIAN_PYTHON, "-uc", "import threading\n"
+                                    "lock = threading.Lock(); lock.acquire()\n"
+                                    "threading.Thread(target=lock.acquire).start()\n"
+                                    "print('ready'); lock.acquire()")
+    wait_until(lambda: "2 threads wait for locks whose holders are not known" in
+               daemon.ctl("stack", "--pid", process.pid).stdout, "stack says so")
+
+
 def test_stack_shows_python_frames(daemon, processes):
     process = processes.start_ready(DEBIAN_PYTHON, FEATURES, "contend", "wait")
     assert "sleeper (features.py" in daemon.ctl("stack", "--pid", process.pid).stdout
