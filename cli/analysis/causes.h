@@ -19,7 +19,7 @@ struct cause {
 	/* Real threads, those with the most time first. */
 	id_list waiters;
 	id_list culprits; /* at the chain's end: several of one pool may have done the same */
-	id_list ahead;	  /* if the waiters mostly queued: who stood first in the queue */
+	id_list ahead;	  /* who stood first in the queue, if much of the time was behind them */
 	id_list stack;	  /* the functions of their heaviest call path, the outermost first */
 	u32 place_count;  /* in how many functions the waiters waited */
 };

@@ -85,9 +85,10 @@ static const struct command_line command_line = {
 	.name = "outliers",
 	.summary = "find what one thread does that its peers do not",
 	.synopsis = "[OPTION]...",
-	.about = "List the functions that take a significantly greater share of one thread than\n"
-		 "of its peers: the threads with the same start routine, or all that --thread or\n"
-		 "--tid selects. Of a wall recording, only the running time is compared.\n",
+	.about =
+		"List the functions that take a significantly greater share of one thread than\n"
+		"of its peers: the threads of one pool and start routine, or all that --thread or\n"
+		"--tid selects. Of a wall recording, only the running time is compared.\n",
 	SECTIONS({ "Options", command_options, 0 }, VIEW_SECTIONS(struct request, view)),
 	.operand_hint = VIEW_OPERAND_HINT,
 	.examples = "  thprofctl outliers\n"
