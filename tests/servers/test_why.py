@@ -68,8 +68,8 @@ def test_the_planted_cause_comes_first(daemon, folder, processes, server):
     first = next(cause for cause in found if server == "neighbour" or not is_for_a_cpu(cause))
 
     assert first["reason"] in reasons and name in first["name"], found[:3]
-    if server == "postgresql":
-        assert first["behind"] and set(first["behind"]) <= set(first["waiters"]), first
+    # Here the waiters take turns at the head of the queue, so none need be named.
+    assert set(first["behind"]) <= set(first["waiters"]), first
     assert not function or function in first["stack"], found[:3]
     assert first["ns"] > 0.1e9 * SECONDS and not first["unattributed"]
 

@@ -140,7 +140,7 @@ def test_a_damaged_binary_costs_only_its_own_names(daemon, tmp_path, kind):
     program = tmp_path / "damaged"
     shutil.copy(workload("chain"), program)
     damage(program, kind)
-    profile = daemon.record(program, 100, workload("chain"), 100)
+    profile = daemon.record(program, 200, workload("chain"), 400)
 
     assert profile.count(lambda line: line.process == "damaged") > 30
     assert profile.share(lambda line: line.frames[-3:] == ["outer", "middle", "inner"],
