@@ -23,10 +23,19 @@ static long announce_cgroup_loop(__u32 level __attribute__((unused)), __u64 *add
 	return !parent;
 }
 
-/* Returns the id of the cgroup that the current task is in by now. */
-GLOBAL __u64 announce_own_cgroup(void)
+/* A global function takes no pointer to a kernel object, but may have its address as a number. */
+INLINE __u64 address_of(struct task_struct *task)
 {
-	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+	__u64 address;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &task);
+	return address;
+}
+
+/* Returns the id of the cgroup that the task at this address is in by now. */
+GLOBAL __u64 announce_cgroup_of(__u64 address)
+{
+	struct task_struct *task = (struct task_struct *)address;
 	struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
 	__u64 id = BPF_CORE_READ(cgroup, kn, id), unsent = (__u64)cgroup;
 
@@ -36,10 +45,10 @@ GLOBAL __u64 announce_own_cgroup(void)
 	return id;
 }
 
-/* The id of the current task's cgroup, which the daemon will know before it gets the next event. */
+/* The id of a task's cgroup, which the daemon will know before it gets the next event. */
 INLINE __u64 announced_cgroup(struct task_struct *task)
 {
 	__u64 id = task->cgroups->dfl_cgrp->kn->id;
 
-	return cgroup_map[id % CGROUP_SLOTS] == id ? id : announce_own_cgroup();
+	return cgroup_map[id % CGROUP_SLOTS] == id ? id : announce_cgroup_of(address_of(task));
 }

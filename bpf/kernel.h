@@ -216,7 +216,7 @@ struct task_struct {
 
 struct bpf_iter_meta {
 	struct seq_file *seq;
-	__u64 seq_num;
+	__u64 session_id, seq_num;
 };
 
 struct bpf_iter__task {

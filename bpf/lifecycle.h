@@ -1,7 +1,7 @@
 /* The programs that follow threads through their lives, and the thread scan of the living ones. */
 #pragma once
 
-#include "bpf/accounting.h"
+#include "bpf/readings.h"
 #include "bpf/wall/clocks.h"
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -110,6 +110,8 @@ int on_exit_thread(void *arguments __attribute__((unused)))
 
 	if (!session_slots_used || !identify_task(task, &event.task))
 		return 0;
+	if (sweep_state.session)
+		send_last_reading();
 	name_task(task, &event.task);
 	account_task(task, &event);
 	if (!task->signal->live.counter)

@@ -4,9 +4,9 @@
 #include "bpf/state.h"
 
 /*
- * Defines `value_type *name(bool is_preemptible)`, which may return NULL. Programs that run with
- * interrupts off share one value for each CPU. The sleepable iterator can be preempted and moved to
- * another CPU, but only one runs at a time, so it has a single value of its own.
+ * Defines `value_type *name(__u32 lane)`, which may return NULL. The lane 0 is for programs
+ * that run with interrupts off, and has a value for each CPU. An iterator that sleeps can be
+ * preempted and moved to another CPU, so it has a lane to itself.
  */
 #define DEFINE_SCRATCH(name, value_type)                                                           \
 	struct {                                                                                   \
@@ -15,12 +15,15 @@
 		__type(key, __u32);                                                                \
 		__type(value, value_type);                                                         \
 	} name##_map SEC(".maps");                                                                 \
-	static value_type name##_preemptible PRIVATE;                                              \
+	struct {                                                                                   \
+		__uint(type, BPF_MAP_TYPE_ARRAY);                                                  \
+		__uint(max_entries, LANES);                                                        \
+		__type(key, __u32);                                                                \
+		__type(value, value_type);                                                         \
+	} name##_lanes SEC(".maps");                                                               \
                                                                                                    \
-	INLINE value_type *name(bool is_preemptible)                                               \
+	INLINE value_type *name(__u32 lane)                                                        \
 	{                                                                                          \
-		__u32 zero = 0;                                                                    \
-                                                                                                   \
-		return is_preemptible ? &name##_preemptible                                        \
-				      : bpf_map_lookup_elem(&name##_map, &zero);                   \
+		return lane ? bpf_map_lookup_elem(&name##_lanes, &lane)                            \
+			    : bpf_map_lookup_elem(&name##_map, &lane);                             \
 	}

@@ -6,6 +6,7 @@
 #include "bpf/queries.h"
 #include "bpf/sample.h"
 #include "bpf/wall/scheduler.h"
+#include "bpf/wall/sweep.h"
 
 /* The kernel lends the helpers that read memory only to programs that say this. */
 char LICENSE[] SEC("license") = "GPL";

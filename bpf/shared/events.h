@@ -82,6 +82,7 @@ enum event_type {
 	EVENT_JIT,
 	EVENT_CGROUP,
 	EVENT_HOTPLUG,
+	EVENT_READING,
 };
 
 enum sample_state {
@@ -97,6 +98,7 @@ enum sample_state {
 
 enum wall_kind {
 	WALL_SAMPLED,
+	WALL_SWEPT, /* a wait that the history's sweep has found; its weight is its age */
 	/* These have no stacks: */
 	WALL_REMAINDER, /* time that was still pending when the thread was left */
 	WALL_MISSED,	/* a wait that only the kernel's counters tell of */
@@ -108,14 +110,23 @@ enum wait_end {
 	WAIT_WOKEN_UNSEEN,
 };
 
-/* What only the samples of a wall recording have. */
+/* Ties a swept wait to the readings of its thread. */
+struct wait_id {
+	__u64 thread; /* it stays the same through an exec, as a tid may not */
+	__u64 switches;
+};
+
+/* What only the samples of a wall recording or of a sweep have. */
 struct wall_part {
 	__u64 weight_ns; /* the time that the sample stands for, until its own */
 	__u32 state;
 	__u16 kind; /* enum wall_kind */
 	/* Of a blocked wait: */
-	__u16 end;		/* enum wait_end */
-	struct task_id waker;	/* all zero if it is outside the daemon's PID namespace */
+	__u16 end; /* enum wait_end */
+	union {
+		struct task_id waker; /* all zero if it is outside the daemon's PID namespace */
+		struct wait_id swept;
+	};
 	__u64 waker_stack;	/* the key of its kernel stack, or 0 */
 	__u64 waker_user_stack; /* likewise; only if it may have released a lock */
 	struct wait_site site;
@@ -182,7 +193,7 @@ struct file_event {
 /* The events of one stack copy come in order, but among those of other CPUs. */
 struct copy_id {
 	__u32 type;
-	__u32 source; /* its CPU's number + 1, or 0 for the iterator */
+	__u32 source; /* the lane of an iterator, or a CPU's number + LANES */
 	__u64 serial;
 };
 
@@ -318,9 +329,53 @@ struct session_state {
 struct inspection {
 	__u32 session;
 	__u16 is_last;
-	__u16 is_first;		   /* it only shows the daemon the sleepers' mappings */
-	__u64 patient_until_ns;	   /* for interpreters to be read */
-	__u64 last_mm, is_put_off; /* its own; 0 at the start */
+	__u16 is_first;		     /* it only shows the daemon the sleepers' mappings */
+	__u64 patient_until_ns;	     /* for interpreters to be read */
+	__u32 has_begun, is_put_off; /* its own; 0 at the start */
+};
+
+/*
+ * Iterators that may sleep have scratch memory of their own, in a lane. A sweep that hangs in a
+ * page fault keeps its lane, and the next sweep takes another.
+ */
+#define LANE_INSPECT 1
+#define LANE_FIRST_SWEEP 2
+#define LANES 8
+#define SWEEP_LANES (LANES - LANE_FIRST_SWEEP)
+
+/* A wait that a sweep finds to be this old gets a stack, once. Younger ones are sampled. */
+#define LONG_WAIT_NS 900000000ULL
+
+/* What the history's sweep is to do, and what it has counted. Only the latest sweep goes on. */
+struct sweep_state {
+	__u32 session;	  /* 0 if the history takes no waits */
+	__u32 generation; /* a new one has every thread read again */
+	__u64 began_ns;
+	/* By enum sample_state, for young waits: */
+	__u32 chance[SAMPLE_STATES]; /* of a stack, in 2^32 */
+	__s32 stacks_left[SAMPLE_STATES];
+	__u32 found[SAMPLE_STATES];
+	__u32 lost_exits;
+};
+
+enum reading_flag {
+	READING_EXITED = 1 << 0,
+	READING_OOM_KILLED = 1 << 1,
+	READING_KERNEL_THREAD = 1 << 2,
+};
+
+/* A thread that has changed since the last sweep, or that exits. The counters are since its start.
+ */
+struct reading_event {
+	__u32 type;
+	__u32 session;
+	struct task_id task;
+	struct wait_id wait;
+	__u64 time_ns;
+	__u64 blocked_since_ns;
+	__u64 cpu_ns, runqueue_ns, voluntary_switches;
+	__u32 state; /* enum sample_state */
+	__u32 flags; /* enum reading_flag */
 };
 
 #define MAX_CALL_COUNTS 65536

@@ -62,11 +62,11 @@ INLINE bool copy_highest_mapping(struct unwinder *unwinder)
 DEFINE_LOOP(copy_highest_mapping)
 
 /* Starts a copy, with the mappings. */
-INLINE void begin_copy(struct unwinder *unwinder, bool is_preemptible)
+INLINE void begin_copy(struct unwinder *unwinder, const bool is_preemptible)
 {
 	struct stack_copy *copy = &unwinder->copy;
 
-	copy->id.source = is_preemptible ? 0 : 1 + bpf_get_smp_processor_id();
+	copy->id.source = is_preemptible ? unwinder->lane : LANES + bpf_get_smp_processor_id();
 	copy->id.serial++;
 	find_thread_stacks(unwinder);
 	copy->pages = 0;

@@ -116,9 +116,9 @@ INLINE void begin_path(struct path_walk *walk, struct file *file)
 }
 
 /* Enters a file that has been announced in the map. */
-GLOBAL int add_file(bool is_preemptible)
+GLOBAL int add_file(__u32 lane)
 {
-	const struct announcement *announcement = announcement_scratch(is_preemptible);
+	const struct announcement *announcement = announcement_scratch(lane);
 
 	if (!announcement)
 		return 0;
@@ -135,7 +135,7 @@ GLOBAL int add_file(bool is_preemptible)
 /* Gives an id to the file that the search found, and tells the daemon; false if it cannot. */
 INLINE bool announce_file(struct unwinder *unwinder, const struct file_key *key)
 {
-	struct announcement *announcement = announcement_scratch(unwinder->is_preemptible);
+	struct announcement *announcement = announcement_scratch(unwinder->lane);
 
 	if (!announcement || files_full)
 		return false;

@@ -30,7 +30,7 @@ GLOBAL int came_by_inherited_record(struct unwinder *unwinder)
 
 	OPAQUE(callee);
 	if (callee >= WALK_MAX_FRAMES || !(unwinder->stack.frames[callee] & FRAME_ANONYMOUS) ||
-	    mapping->first_frame & FRAME_ANONYMOUS ||
+	    mapping->first_frame & FRAME_ANONYMOUS || unwinder->lane ||
 	    bpf_probe_read_user(code, 8, (void *)pc - 8) || code[3] != DIRECT_CALL)
 		return false;
 

@@ -211,7 +211,7 @@ INLINE int identify_code(struct unwinder *unwinder)
 	int end = describe_code(unwinder, origin == ORIGIN_GENERATED, true);
 
 	if (end == FILE_ANNOUNCED) {
-		add_file(unwinder->is_preemptible);
+		add_file(unwinder->lane);
 		end = describe_code(unwinder, false, false);
 	}
 	if (origin != ORIGIN_MOVED)

@@ -1,11 +1,27 @@
-/* Reads the current task's user stack through a buffer, a kilobyte at a time. */
+/* Reads a user stack through a buffer, a kilobyte at a time. */
 #pragma once
 
 #include "bpf/unwind/unwinder.h"
 
-/* Reads the stack from an address up, though not into the next page, which may not be there. */
-INLINE bool move_window(struct stack_window *window, __u64 address)
+/* Where the copy of another task's memory at an address is; 0 if there is none. */
+INLINE __u64 find_fetched(struct fetched_pages *fetched, __u64 address)
 {
+	__u64 page = address - address % COPY_PAGE_SIZE;
+	__u64 held = fetched->addresses[address / COPY_PAGE_SIZE % FETCHED_PAGES];
+
+	if (held == page)
+		return address - page > COPY_PAGE_SIZE - sizeof(__u64)
+			       ? 0
+			       : fetched->bytes + address % ((__u64)FETCHED_PAGES * COPY_PAGE_SIZE);
+	if (held != (page | PAGE_UNREADABLE))
+		fetched->missed = page;
+	return 0;
+}
+
+/* Reads the stack from an address up, though not into the next page, which may not be there. */
+INLINE bool move_window(struct unwinder *unwinder, __u64 address)
+{
+	struct stack_window *window = &unwinder->window;
 	__u64 size = COPY_PAGE_SIZE - address % COPY_PAGE_SIZE;
 
 	if (size < sizeof(__u64))
@@ -15,7 +31,10 @@ INLINE bool move_window(struct stack_window *window, __u64 address)
 		size = sizeof(window->bytes);
 	window->start = address;
 	window->reach = size - (sizeof(__u64) - 1);
-	if (bpf_probe_read_user(window->bytes, size, (void *)address))
+	if (unwinder->fetched.bytes
+		    ? bpf_probe_read_kernel(window->bytes, size,
+					    (void *)find_fetched(&unwinder->fetched, address))
+		    : bpf_probe_read_user(window->bytes, size, (void *)address))
 		window->reach = 0;
 	return window->reach;
 }
@@ -25,7 +44,7 @@ INLINE bool unwind_read(struct unwinder *unwinder, __u64 address, __u64 *word)
 {
 	struct stack_window *window = &unwinder->window;
 
-	if (address - window->start >= window->reach && !move_window(window, address))
+	if (address - window->start >= window->reach && !move_window(unwinder, address))
 		return false;
 
 	__u64 offset = address - window->start;

@@ -21,6 +21,19 @@ struct stack_window {
 	__u8 bytes[WINDOW_SIZE];
 };
 
+#define FETCHED_PAGES 16
+#define PAGE_UNREADABLE 1
+
+/*
+ * Only an iterator itself can read another task's memory, and not the functions of the walk. So a
+ * step that misses a page fails, the iterator fetches the page, and the step is taken again.
+ */
+struct fetched_pages {
+	__u64 bytes; /* the kernel's address of the copies; 0 for the current task */
+	__u64 missed;
+	__u64 addresses[FETCHED_PAGES]; /* by page number; perhaps with PAGE_UNREADABLE */
+};
+
 struct stack_copy {
 	struct copy_id id;
 	__u64 address, end;
@@ -36,8 +49,9 @@ struct unwinder {
 	__u32 entry;		/* its number in the VMA cache */
 	__u32 entered;		/* a bit for each entry that this walk has been in */
 	__u32 only_frame;	/* why the walk is to end after one frame, or 0 */
-	__u32 is_preemptible;	/* selects the other scratch values that go with this one */
+	__u32 lane;		/* selects the other scratch values that go with this one */
 	struct stack_window window;
+	struct fetched_pages fetched;
 	struct copy_sample_event event;
 	struct vma_search search;
 	struct runtime_walk runtime;
@@ -51,7 +65,7 @@ DEFINE_SCRATCH(unwinder_scratch, struct unwinder)
 /* The unwinder of a program that runs with interrupts off, or NULL. */
 INLINE struct unwinder *own_unwinder(void)
 {
-	return unwinder_scratch(false);
+	return unwinder_scratch(0);
 }
 
 /* Defines a bpf_loop() callback that calls `step` with the unwinder until it returns non-zero. */

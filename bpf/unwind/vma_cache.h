@@ -64,20 +64,30 @@ INLINE __u64 mappings_version(struct task_struct *task, const struct vma_cache *
 			 changes << 32 | files_changed);
 }
 
-/* What this CPU knows of the current task's mappings. */
-INLINE struct vma_cache *own_vma_cache(struct task_struct *task)
+INLINE __u32 vma_cache_slot(struct task_struct *task)
 {
-	__u32 slot = hash_more(0, task->tgid) >> (64 - VMA_CACHE_BITS);
-	struct vma_cache *cache = bpf_map_lookup_elem(&vma_caches, &slot);
+	return hash_more(0, task->tgid) >> (64 - VMA_CACHE_BITS);
+}
 
-	if (!cache || !task->mm)
-		return NULL;
-
+/* Empties a cache unless it is about the task's present mappings. */
+INLINE void validate_vma_cache(struct vma_cache *cache, struct task_struct *task)
+{
 	__u64 version = mappings_version(task, cache);
 
 	if (cache->version != version)
 		cache->count = 0;
 	cache->version = version;
+}
+
+/* What this CPU knows of the current task's mappings. */
+INLINE struct vma_cache *own_vma_cache(struct task_struct *task)
+{
+	__u32 slot = vma_cache_slot(task);
+	struct vma_cache *cache = bpf_map_lookup_elem(&vma_caches, &slot);
+
+	if (!cache || !task->mm)
+		return NULL;
+	validate_vma_cache(cache, task);
 	return cache;
 }
 

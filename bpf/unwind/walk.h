@@ -1,4 +1,4 @@
-/* Walks the user stack of the current task, on live memory. */
+/* Walks a user stack, on live memory. */
 #pragma once
 
 #include "bpf/unwind/inherited_record.h"
@@ -107,21 +107,31 @@ static long walk_loop(__u32 index __attribute__((unused)), struct walk *walk)
 	return unwinder->stack.end != WALK_GOES_ON;
 }
 
-/* Fills in the unwinder's stack, with the reason why it ends. */
-INLINE void walk_stack(struct unwinder *unwinder, struct vma_cache *cache)
+INLINE void before_steps(struct unwinder *unwinder)
 {
-	struct walk walk = { unwinder, cache };
-
 	unwinder->mapping.end = 0;
 	unwinder->entered = 0;
 	unwinder->only_frame = arch_is_foreign(&unwinder->saved)   ? WALK_FOREIGN_CODE
 			       : arch_is_newborn(&unwinder->saved) ? WALK_WHOLE
 								   : WALK_GOES_ON;
-	bpf_loop(WALK_MAX_FRAMES + 1, walk_loop, &walk, 0);
+}
+
+INLINE void after_steps(struct unwinder *unwinder)
+{
 	if (unwinder->stack.end != WALK_NO_KNOWN_START)
 		return;
 	find_thread_stacks(unwinder);
 	unwinder->stack.end = unwind_judge_start(&unwinder->state);
+}
+
+/* Fills in the current task's stack, with the reason why it ends. */
+INLINE void walk_stack(struct unwinder *unwinder, struct vma_cache *cache)
+{
+	struct walk walk = { unwinder, cache };
+
+	before_steps(unwinder);
+	bpf_loop(WALK_MAX_FRAMES + 1, walk_loop, &walk, 0);
+	after_steps(unwinder);
 }
 
 /* Whether the task's saved user registers belong to the memory that it has now. */

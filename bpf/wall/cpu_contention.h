@@ -139,7 +139,8 @@ GLOBAL int explain_open_wait(struct wall_part *wait, __u64 task)
 
 	if (bpf_core_field_exists(queue->throttle_count) && BPF_CORE_READ(queue, throttle_count)) {
 		wait->site.flags = SITE_THROTTLED;
-	} else if ((__u64)running != task && BPF_CORE_READ(running, pid)) {
+	} else if ((__u64)running != task && (__u64)running != bpf_get_current_task() &&
+		   BPF_CORE_READ(running, pid)) {
 		describe_other_task(&wait->holder, (__u64)running);
 		wait->lock.holder_source = HOLDER_CERTAIN;
 	}

@@ -4,9 +4,8 @@
  */
 #pragma once
 
-#include "bpf/runtimes/runtimes.h"
-#include "bpf/unwind/copy.h"
 #include "bpf/wall/cpu_contention.h"
+#include "bpf/wall/foreign_stack.h"
 #include "bpf/wall/locks.h"
 #include "bpf/wall/repair.h"
 
@@ -15,77 +14,42 @@
 
 #define SETTLED_NS 1000000ULL
 
-/* For an iterator: come back to this task. */
-#define ITERATOR_RETRY 1
-
-/* Only one iterator runs at a time, but it may be preempted, so it has all this to itself. */
-#define inspector (*unwinder_scratch(true))
-static struct copy_page_event inspected_page PRIVATE;
-
-static long copy_foreign_page_loop(__u32 index __attribute__((unused)), struct task_struct **task)
-{
-	struct stack_copy *copy = &inspector.copy;
-
-	if (copy->address >= copy->end)
-		return 1;
-	inspected_page.copy = copy->id;
-	inspected_page.copy.type = EVENT_COPY_PAGE;
-	inspected_page.address = copy->address;
-	copy->address += COPY_PAGE_SIZE;
-	if (!bpf_copy_from_user_task(inspected_page.bytes, COPY_PAGE_SIZE,
-				     (void *)inspected_page.address, *task, 0))
-		send_event(&inspected_page, sizeof(inspected_page), false);
-	return 0;
-}
-
 /* A wait is sampled once, so that is put off while the daemon reads the thread's interpreter. */
-INLINE bool awaits_interpreter(void)
+INLINE bool awaits_interpreter(const struct unwinder *unwinder)
 {
-	return inspector.runtime.saw_unread_interpreter &&
+	return unwinder->runtime.saw_unread_interpreter &&
 	       bpf_ktime_get_ns() < inspection.patient_until_ns;
 }
 
 /* Sends all of a sample but its last event; false if the ring is full. */
-INLINE bool copy_foreign_stacks(struct task_struct *task)
+INLINE bool copy_foreign_stacks(struct visit *visit)
 {
-	struct sample_event *sample = &inspector.event.sample;
+	struct unwinder *unwinder = visit->unwinder;
+	struct sample_event *sample = &unwinder->event.sample;
 
-	inspector.is_preemptible = true;
-	inspector.task = (__u64)task;
 	sample->user_stack = 0;
-	if (!take_task_kernel_stack(&inspector.stack, task, &sample->kernel_stack))
+	if (!take_task_kernel_stack(&unwinder->stack, visit->task, &sample->kernel_stack))
 		return false;
-	if (!begin_walk(&inspector, task))
+	if (!begin_walk(unwinder, visit->task))
 		return true;
-	inspector.stack.end =
-		arch_is_foreign(&inspector.saved) ? WALK_FOREIGN_CODE : WALK_NEEDS_TABLE;
-	if (inspector.stack.end == WALK_NEEDS_TABLE) {
-		/* The threads of a process mostly come one after another. */
-		inspector.event.same_mappings = inspection.last_mm == inspector.search.mm;
-		inspection.last_mm = inspector.search.mm;
-		if (!inspector.event.same_mappings)
-			forget_runtimes(&inspector.runtime);
-		begin_copy(&inspector, true);
-		if (awaits_interpreter())
+	unwinder->stack.end =
+		arch_is_foreign(&unwinder->saved) ? WALK_FOREIGN_CODE : WALK_NEEDS_TABLE;
+	if (unwinder->stack.end == WALK_NEEDS_TABLE) {
+		begin_foreign_copy(visit);
+		if (awaits_interpreter(unwinder))
 			return false;
-		walk_runtimes(&inspector, task, true);
+		walk_runtimes(unwinder, visit->task, true);
 	}
-	if (!publish_stack(&inspector.stack))
-		return false;
-	sample->user_stack = inspector.stack.key;
-	if (inspector.stack.end != WALK_NEEDS_TABLE)
-		return true;
-	choose_stack_range(&inspector, inspector.state.registers[GPR_SP]);
-	bpf_loop(COPY_MAX_PAGES, copy_foreign_page_loop, &task, 0);
-	return true;
+	return publish_foreign_stack(visit);
 }
 
 /* Takes the time of a wait from the clock, unless the thread has moved on and sends it itself. */
-INLINE bool take_wait_time(struct task_struct *task, struct thread_clocks *clocks,
+INLINE bool take_wait_time(struct visit *visit, struct thread_clocks *clocks,
 			   struct thread_clock *clock, const struct session_state *session,
 			   __u64 interval, bool has_ended)
 {
-	struct sample_event *sample = &inspector.event.sample;
+	struct sample_event *sample = &visit->unwinder->event.sample;
+	struct task_struct *task = visit->task;
 	__u64 now = bpf_ktime_get_ns();
 
 	begin_wall_part(&sample->wall, SAMPLE_BLOCKED, 0);
@@ -116,11 +80,12 @@ INLINE bool take_wait_time(struct task_struct *task, struct thread_clocks *clock
 }
 
 /* Samples the wait that a task is in or, if it `has_ended`, the blocked one before. */
-INLINE void inspect_wait(struct task_struct *task, struct thread_clocks *clocks,
+INLINE void inspect_wait(struct visit *visit, struct thread_clocks *clocks,
 			 struct thread_clock *clock, const struct session_state *session,
 			 bool has_ended)
 {
-	struct sample_event *sample = &inspector.event.sample;
+	struct sample_event *sample = &visit->unwinder->event.sample;
+	struct task_struct *task = visit->task;
 	__u64 interval = clock->interval,
 	      length = interval_length(interval, session, bpf_ktime_get_ns());
 
@@ -128,52 +93,48 @@ INLINE void inspect_wait(struct task_struct *task, struct thread_clocks *clocks,
 	    (has_ended ? !clock->blocked_ns : length <= (inspection.is_last ? 0 : OLD_WAIT_NS)))
 		return;
 
-	bool copied = copy_foreign_stacks(task);
+	bool copied = copy_foreign_stacks(visit);
 
-	inspection.is_put_off |= !copied && awaits_interpreter();
+	inspection.is_put_off |= !copied && awaits_interpreter(visit->unwinder);
 	if (inspection.is_put_off || is_on_cpu(task) ||
-	    !take_wait_time(task, clocks, clock, session, interval, has_ended)) {
-		inspection.last_mm = 0;
+	    !take_wait_time(visit, clocks, clock, session, interval, has_ended)) {
+		visit->lane->last_mm = 0;
 		return;
 	}
 	sample->type = EVENT_SAMPLE;
 	sample->session = session->id;
 	if (sample->wall.state == SAMPLE_RUNNABLE)
-		explain_open_wait(&sample->wall, inspector.task);
+		explain_open_wait(&sample->wall, visit->unwinder->task);
 	else if (copied && sample->user_stack)
-		read_awaited_object(&inspector, task, true);
-	if (copied && sample->user_stack && inspector.stack.end == WALK_NEEDS_TABLE)
-		copied = finish_copy(&inspector);
-	else if (copied)
-		copied = send_sample(sample);
+		read_awaited_object(visit->unwinder, task, true);
+	copied = copied && send_foreign_sample(visit->unwinder);
 	if (!copied)
-		inspection.last_mm = 0;
+		visit->lane->last_mm = 0;
 	count_sample(sample, copied);
 }
 
 /* A sleeper's first wake-up has script frames only if its interpreter is read by then. */
-INLINE void announce_mappings(struct task_struct *task)
+INLINE void announce_mappings(struct visit *visit)
 {
-	inspector.is_preemptible = true;
-	inspector.task = (__u64)task;
-	if (inspection.last_mm == (__u64)task->mm || !begin_walk(&inspector, task))
-		return;
-	inspection.last_mm = inspector.search.mm;
-	inspector.event.same_mappings = false;
-	forget_runtimes(&inspector.runtime);
-	begin_copy(&inspector, true);
+	if (visit->lane->last_mm != (__u64)visit->task->mm &&
+	    begin_walk(visit->unwinder, visit->task))
+		begin_foreign_copy(visit);
 }
 
 SEC("iter.s/task")
 int inspect(struct bpf_iter__task *iterator)
 {
 	const struct session_state *session = find_session(inspection.session);
-	struct sample_event *sample = &inspector.event.sample;
 	struct task_struct *task = iterator->task;
+	struct visit visit = {};
 
-	if (!task || !session)
+	if (!task || !session || !begin_visit(&visit, task, LANE_INSPECT))
 		return 0;
+	if (!inspection.has_begun)
+		visit.lane->last_mm = 0;
+	inspection.has_begun = true;
 
+	struct sample_event *sample = &visit.unwinder->event.sample;
 	struct thread_clocks *clocks = bpf_task_storage_get(&thread_clocks, task, NULL, 0);
 	struct thread_clock *clock = clock_of(task, session);
 
@@ -186,7 +147,7 @@ int inspect(struct bpf_iter__task *iterator)
 	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > ring_size / 4)
 		return ITERATOR_RETRY;
 	if (inspection.is_first) {
-		announce_mappings(task);
+		announce_mappings(&visit);
 		return 0;
 	}
 
@@ -199,8 +160,8 @@ int inspect(struct bpf_iter__task *iterator)
 		repair_clock(clocks, clock, task, state_of(task), switches_of(task), now, sample);
 	name_task(task, &sample->task);
 	inspection.is_put_off = false;
-	inspect_wait(task, clocks, clock, session, true);
-	inspect_wait(task, clocks, clock, session, false);
+	inspect_wait(&visit, clocks, clock, session, true);
+	inspect_wait(&visit, clocks, clock, session, false);
 	if (inspection.is_put_off)
 		return ITERATOR_RETRY;
 	if (!inspection.is_last)

@@ -59,7 +59,7 @@ typedef struct {
 } atomic_long_t;
 
 struct rw_semaphore {
-	atomic_long_t owner;
+	atomic_long_t count, owner;
 };
 
 struct mm_struct___locked {

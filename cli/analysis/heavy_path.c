@@ -1,6 +1,6 @@
 #include "cli/analysis/heavy_path.h"
 
-#include "cli/view/idle/name_hints.h"
+#include "lib/profile/name_hints.h"
 
 /* So many wrappers of a wait are passed over. */
 #define MAX_PLUMBING 6

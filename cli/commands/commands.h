@@ -16,6 +16,7 @@ struct command {
 	ROW(top) \
 	ROW(threads) \
 	ROW(why) \
+	ROW(incidents) \
 	ROW(report) \
 	ROW(outliers) \
 	ROW(wakers) \

@@ -3,7 +3,9 @@
 #include "cli/commands/commands.h"
 #include "cli/sources/client/connection.h"
 #include "cli/sources/client/daemon_state.h"
+#include "cli/print/number.h"
 #include "cli/sources/history/fetch.h"
+#include "cli/sources/history/when.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
@@ -121,6 +123,15 @@ static void print_history(const json_t *history)
 	printf("%llu Hz, %.1f of %.1f MiB: %s\n", message_number(history, "rate"),
 	       (double)message_number(history, "bytes") / MIB,
 	       (double)message_number(history, "max_bytes") / MIB, held);
+	if (message_number(history, "sweep_interval_ns"))
+		printf("%-11s with waits: it looks at every thread each %s\n", "",
+		       number_time((double)message_number(history, "sweep_interval_ns")).text);
+	else if (message_number(history, "rate"))
+		printf("%-11s without waits\n", "");
+	if (message_number(history, "thinned_until_ns"))
+		printf("%-11s thinned until %s: a sample there stands for up to %s of CPU time\n",
+		       "", when_format(message_number(history, "thinned_until_ns")).text,
+		       number_time((double)message_number(history, "thinned_period_ns")).text);
 	if (message_string(history, "paused")[0]) {
 		printf("%-11s paused: ", "");
 		print_text(message_string(history, "paused"));

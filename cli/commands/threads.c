@@ -118,6 +118,11 @@ static double cpu_cell(const struct view *view, const struct view_group *group,
 	if ((!profile->usage.count || view->groups_by_set) && profile->start_ns &&
 	    !profile_is_wall(profile))
 		return time_cell(view, group->total.ns);
+	/* The history has none for a thread that has not run, nor for the idle task. */
+	if (!activity->has_usage && profile_counter_sum(profile, COUNTER_SWEPT))
+		return time_cell(view, profile_is_wall(profile)
+					       ? activity->split.states[STATE_RUNNING].ns
+					       : group->total.ns);
 	return usage_cell(view, activity, activity->cpu_ns);
 }
 
@@ -298,7 +303,8 @@ static int run(int argc, char **argv)
 	struct request request = {
 		.view = { .naming = NAMING_LAST,
 			  .stack_use = USES_OUTLINES,
-			  .leads_with_work = true },
+			  .leads_with_work = true,
+			  .history.only_totals = true },
 	};
 	int status = view_parse_arguments(&command_line, &request, &request.view, argc, argv);
 

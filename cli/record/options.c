@@ -57,11 +57,11 @@ static int check_history(const struct record_options *options, int argc, char **
 {
 	if (history_check(&options->history, argv[0]))
 		return EXIT_USAGE;
-	if (optind < argc || options->duration_ns != UINT64_MAX || options->rate || options->wall ||
+	if (optind < argc || options->duration_ns != UINT64_MAX || options->rate ||
 	    options->globs.count)
 		return usage_error(
 			argv[0],
-			"--since saves what is already recorded, so it takes no -d, -F, --wall, --count or command");
+			"--since saves what is already recorded, so it takes no -d, -F, --count or command");
 	return OPTIONS_OK;
 }
 
@@ -116,6 +116,7 @@ struct history_options record_history_options(const struct record_options *optio
 	const struct target_options *target = &options->target;
 	struct history_options history = options->history;
 
+	history.wall = options->wall;
 	history.per_thread = options->per_thread;
 	history.name = target->option == TARGET_OPTION_NAME ? target->text : NULL;
 	history.cgroup = target->option == TARGET_OPTION_CGROUP ? target->text : NULL;

@@ -93,10 +93,12 @@ static int check_replay(const struct top_options *options, int argc, char **argv
 
 	if (options->input && record->history.since)
 		return usage_error(argv[0], "give either -i or --since");
-	if (optind < argc || record->duration_ns || record->rate || record->wall)
+	if (optind < argc || record->duration_ns || record->rate ||
+	    (record->wall && options->input))
 		return usage_error(
 			argv[0],
-			"a replay shows what is already recorded, so it takes no -d, -F, --wall or command");
+			"a replay shows what is already recorded, so it takes no -d, -F%s or command",
+			options->input ? ", --wall" : "");
 	if (options->input && (target == TARGET_OPTION_CGROUP || target == TARGET_OPTION_UNIT))
 		return usage_error(
 			argv[0],

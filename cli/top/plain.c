@@ -4,11 +4,14 @@
 #include <string.h>
 
 #include "cli/print/table.h"
+#include "cli/sources/history/when.h"
 #include "cli/top/caption.h"
 #include "lib/base/io.h"
 
 /* A span is printed once a later snapshot has brought the samples that waited for a binary. */
 #define SETTLE_NS (400 * NS_PER_MS)
+
+#define MOST_EMPTY_SPANS 120
 
 static const struct column columns[] = {
 	{ .heading = "TID", .type = COLUMN_COUNT },
@@ -85,7 +88,8 @@ static u64 next_event(const struct profile *profile, u64 after_ns)
 	return next_ns;
 }
 
-/* Only a thread scan tells an idle span from one that was not recorded, as between two boots. */
+/* Empty spans are shown, since a stall is one. A long row of them, as between two boots, is one
+ * line. */
 static u64 skip_gap(struct timeline *timeline, u64 since_ns, u64 length_ns)
 {
 	if (timeline->profile->usage_times.count || !length_ns)
@@ -96,9 +100,14 @@ static u64 skip_gap(struct timeline *timeline, u64 since_ns, u64 length_ns)
 
 	if (next_ns == UINT64_MAX)
 		next_ns = next_event(timeline->profile, since_ns);
-	if (next_ns == UINT64_MAX && since_ns == timeline->profile->start_ns)
+	next_ns = MIN(next_ns, timeline_end(timeline));
+	if (next_ns <= since_ns || (next_ns - since_ns) / length_ns <= MOST_EMPTY_SPANS)
 		return since_ns;
-	return next_ns - since_ns > length_ns ? timeline_boundary(timeline, next_ns - 1) : since_ns;
+	next_ns = timeline_boundary(timeline, next_ns - 1);
+	print_title("no samples from %s to %s", when_format(since_ns).text,
+		    when_format(next_ns).text);
+	putchar('\n');
+	return next_ns;
 }
 
 /* Prints from *since_ns on, which it moves along, and with `is_over` also the last short span. */

@@ -298,7 +298,7 @@ int filter_check(const struct view *view)
 	const struct profile *profile = view->profile;
 
 	if (!profile_is_wall(profile) &&
-	    (options->reasons || options->states & ~(1U << STATE_RUNNING)))
+	    (options->history.wall || options->reasons || options->states & ~(1U << STATE_RUNNING)))
 		return log_error(-ENODATA, "the input has only the time that threads ran; %s",
 				 view_way_to_waits(view));
 	if (options->reasons && !profile->start_ns)

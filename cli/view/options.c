@@ -105,6 +105,8 @@ const struct option_spec view_shared_options[] = {
 	  .complete = COMPLETE_DIRECTORY },
 	{ "unit-name", "UNIT", "of the history, only this systemd unit", HISTORY(unit),
 	  .complete = COMPLETE_UNIT },
+	{ "wall", NULL, "of the history, the time that threads waited too",
+	  VIEW(history.wall, option_flag) },
 	SOCKET_OPTION(struct view_options, history.socket),
 	{ "period", "TIME", "what one count of folded text stands for, such as 10ms",
 	  VIEW(period_ns, option_duration), .min = 1, .takes = "a time such as 10ms" },

@@ -169,9 +169,8 @@ static void round_counts(struct profile *profile)
 
 const char *view_way_to_waits(const struct view *view)
 {
-	return view->options->history.since
-		       ? "the history keeps none, but \"thprofctl record --wall\" does"
-		       : "record their waits with \"thprofctl record --wall\"";
+	return view->options->history.since ? "--wall adds the history's waits"
+					    : "record their waits with \"thprofctl record --wall\"";
 }
 
 static bool needs_all_waits(const struct view_options *options)
@@ -209,6 +208,11 @@ struct view *view_new(struct profile *profile, const struct view_options *option
 	    lacks_interpreter(profile))
 		log_warning(
 			"the input has no frames of the interpreter among the script's; export it with --interpreter to keep them");
+	if (!options->quiet)
+		history_warn_of_resolution(profile, profile_is_wall(profile));
+	/* The kernel's account of a part of the range would pass for that of all. */
+	if (profile_counter_sum(profile, COUNTER_UNSWEPT))
+		profile->usage.count = 0;
 	calls_warn(profile);
 	waits_from_markers(profile);
 	if (!options->quiet)
@@ -235,6 +239,11 @@ static int load_history(const struct view_options *options, struct profile *prof
 {
 	struct history_options history = options->history;
 
+	history.wall |= needs_all_waits(options) || options->reasons ||
+			options->states & ~(1U << STATE_RUNNING);
+	history.usage = !options->keep_times;
+	history.only_totals &= !filters_samples(options) && !needs_cpus(options) &&
+			       !options->lines && !options->interpreter;
 	/* The cause of a wait may be in any thread. */
 	if (!needs_all_waits(options)) {
 		history.pids = options->pids.items;

@@ -8,6 +8,8 @@
 /* With the time that a write takes, well within the 10 s that a crash may cost. */
 #define WRITE_INTERVAL_NS (4 * NS_PER_SEC)
 
+#define IDLE_WRITE_INTERVAL_NS (30 * NS_PER_SEC)
+
 /* A segment is a small part of the store, since it is removed as a whole. */
 #define SEGMENTS_PER_STORE 16
 #define MAX_SEGMENT_BYTES (8 * MIB)
@@ -31,6 +33,15 @@ struct write_job {
 	struct batch batch;
 };
 
+/* It gives way to any other job. Each step changes the directory, so a rescan follows and goes on.
+ */
+static void tidy(struct history *history)
+{
+	while (!__atomic_load_n(&history->is_stopping, __ATOMIC_RELAXED) &&
+	       !thread_pool_has_backlog(history->thread_pool) && store_tidy(history->store))
+		continue;
+}
+
 static void write_batch(struct job *job)
 {
 	AUTO_FREE struct write_job *pending = (struct write_job *)job;
@@ -39,6 +50,8 @@ static void write_batch(struct job *job)
 	store_write(history->store, &pending->batch);
 	__atomic_sub_fetch(&history->queued_bytes, pending->batch.chunks.size, __ATOMIC_RELAXED);
 	buffer_release(&pending->batch.chunks);
+	if (pending->batch.sync)
+		tidy(history);
 }
 
 /* Nobody waits for a write, so it is done as the disposal of a job that is given up. */
@@ -82,13 +95,24 @@ static bool is_segment_over(const struct history *history)
 	       differ(now.uptime_ns - history->segment.uptime_ns, lasted_ns);
 }
 
-/* The history has no CPU time to be checked against, so it notes only what may matter. */
+/* A history without waits has no CPU time to be checked against, so only what may matter is noted.
+ */
 static void count_throttling(struct session *session)
 {
 	struct throttling throttling = session_take_throttling(session);
 
 	if (throttling.times > throttling.samples / SAMPLES_PER_HARMLESS_THROTTLE)
 		recorder_count(session->recorder, COUNTER_THROTTLED, throttling.times);
+}
+
+/* An idle machine leaves its disk alone, once the segment is there, but for what its sweeps find.
+ */
+static bool has_news(const struct history *history, const struct batch *batch)
+{
+	return batch->samples || !history->segment_bytes ||
+	       (history->sweeper && (batch->ends_segment || history->wants_waits ||
+				     recorder_has_incidents(history->session->recorder) ||
+				     now_ns() >= history->snapshot_ns + IDLE_WRITE_INTERVAL_NS));
 }
 
 static void take_snapshot(struct history *history, bool sync, bool last)
@@ -106,9 +130,12 @@ static void take_snapshot(struct history *history, bool sync, bool last)
 	batch.samples = sample_counters_delivered(&counters) + sample_counters_lost(&counters) -
 			history->samples_passed;
 	history->samples_passed += batch.samples;
-	/* An idle machine leaves its disk alone, once the segment is there. */
-	if (batch.samples || !history->segment_bytes) {
+	if (has_news(history, &batch)) {
 		count_throttling(history->session);
+		if (history->sweeper)
+			session_count_steal(history->session, &history->steal, history->cpu_times);
+		history->snapshot_ns = now_ns();
+		history->wants_waits = false;
 		session_snapshot(history->session, batch.ends_segment, &batch.chunks);
 	}
 	history->segment_bytes += batch.chunks.size;
@@ -122,8 +149,11 @@ static void take_snapshot(struct history *history, bool sync, bool last)
 		begin_segment(history);
 }
 
-void history_flush(struct history *history)
+void history_flush(struct history *history, bool with_waits)
 {
+	history->wants_waits = with_waits && history->sweeper;
+	if (history->wants_waits)
+		sweeper_write_all(history->sweeper);
 	if (history->session)
 		take_snapshot(history, false, false);
 }
@@ -135,6 +165,7 @@ static void rescan(struct job *job)
 
 	store_rescan(history->store);
 	__atomic_store_n(&history->rescanned_change_ns, change_ns, __ATOMIC_RELEASE);
+	tidy(history);
 }
 
 static int on_state_change(UNUSED sd_event_source *source, int fd, UNUSED u32 events, void *context)
@@ -156,7 +187,7 @@ static int on_rescanned(UNUSED sd_event_source *source, UNUSED uint64_t time, vo
 	struct history *history = context;
 
 	if (store_status(history->store).broken_segment == history->segment.number)
-		history_flush(history);
+		history_flush(history, false);
 	return 0;
 }
 
@@ -193,7 +224,7 @@ static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *
 	if (history->session)
 		take_snapshot(history, true, false);
 	else
-		submit(history, (struct batch){});
+		submit(history, (struct batch){ .sync = true });
 	timer_set(history->timer,
 		  now_ns() + (history->session ? WRITE_INTERVAL_NS : SEGMENT_SPAN_NS));
 	return 0;
@@ -222,6 +253,14 @@ static void watch_clock(struct history *history)
 	sd_event_source_set_io_fd_own(history->clock_watch, true);
 }
 
+static void on_reading(void *context, const struct reading_event *reading)
+{
+	struct history *history = context;
+
+	if (history->sweeper)
+		sweeper_add_reading(history->sweeper, reading);
+}
+
 struct history *history_new(sd_event *loop, const struct worker_setup *setup,
 			    struct sessions *sessions)
 {
@@ -237,11 +276,12 @@ struct history *history_new(sd_event *loop, const struct worker_setup *setup,
 	struct error error;
 
 	history->loop = loop;
+	history->cpu_times = steal_open();
 	history->setup = setup;
 	history->sessions = sessions;
 	history->store = store_new(setup);
 	history->thread_pool = thread_pool_new("thprofd-history");
-	history->segment.number = found->count ? found->items[found->count - 1].id.number : 0;
+	history->segment.number = segments_last_number(found);
 	history->timer = timer_new(loop, on_timer, history);
 	timer_set(history->timer, 0);
 	history->rescan.run = rescan;
@@ -251,7 +291,9 @@ struct history *history_new(sd_event *loop, const struct worker_setup *setup,
 			reader_new(loop, setup->state_changes, on_state_change, history);
 	if (!options.rate)
 		return TAKE_PTR(history);
-	history->session = session_new(sessions, &options, &(struct session_owner){}, &error);
+	history->session = session_new(
+		sessions, &options,
+		&(struct session_owner){ .context = history, .on_reading = on_reading }, &error);
 	if (!history->session) {
 		log_info("cannot start the history, whose rate is set by --history-rate: %s",
 			 error.text);
@@ -260,6 +302,9 @@ struct history *history_new(sd_event *loop, const struct worker_setup *setup,
 	session_open_window(history->session, 0);
 	watch_clock(history);
 	begin_segment(history);
+	if (!setup->config->history_lacks_waits &&
+	    !(history->sweeper = sweeper_new(loop, setup, history->session)))
+		return NULL;
 	return TAKE_PTR(history);
 }
 
@@ -267,9 +312,13 @@ void history_free(struct history *history)
 {
 	if (!history)
 		return;
+	__atomic_store_n(&history->is_stopping, true, __ATOMIC_RELAXED);
 	if (history->session)
 		take_snapshot(history, true, true);
+	sweeper_free(TAKE_PTR(history->sweeper));
 	session_free(history->session);
+	steal_release(&history->steal);
+	closep(&history->cpu_times);
 	thread_pool_free(history->thread_pool);
 	store_free(history->store);
 	sd_event_source_disable_unref(history->timer);

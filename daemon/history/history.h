@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/history/store.h"
+#include "daemon/history/sweeper.h"
 #include "daemon/sessions/session.h"
 #include "daemon/base/thread_pool.h"
 
@@ -13,6 +14,7 @@ struct history {
 	struct store *store;
 	struct thread_pool *thread_pool; /* whatever touches the disk, in order */
 	struct session *session;	 /* NULL at the rate 0 */
+	struct sweeper *sweeper;	 /* NULL without waits */
 
 	sd_event_source *timer, *clock_watch, *state_watch, *after_rescan;
 	struct job rescan;
@@ -20,7 +22,11 @@ struct history {
 		rescanned_change_ns; /* of the state directory: the latest, and as last seen */
 	struct segment_id segment;
 	u64 segment_began_ns, segment_bytes; /* on the clock of now_ns() */
-	u64 samples_passed;
+	u64 samples_passed, snapshot_ns;
+	bool is_stopping;
+	bool wants_waits; /* in the next snapshot */
+	int cpu_times;
+	struct steal_meter steal;
 	u64 queued_bytes, skipped_samples;
 };
 
@@ -33,7 +39,7 @@ void history_free(struct history *history);
 DEFINE_CLEANUP(struct history, history_free)
 
 /* Has the samples so far written, before any job that is submitted later. */
-void history_flush(struct history *history);
+void history_flush(struct history *history, bool with_waits);
 
 /* How the store stands. Just after a change of its directory, this waits a moment for the thread.
  */

@@ -33,7 +33,8 @@ struct query {
 	struct segment_fetch fetch;
 	struct buffer out;
 	bool has_begun, is_done;
-	u64 next_number, last_number, damaged;
+	struct plan plan;
+	u64 sweep_interval_ns, damaged;
 };
 
 static void begin(struct query *query, const segment_list *segments)
@@ -46,13 +47,15 @@ static void begin(struct query *query, const segment_list *segments)
 			       ? clock_ns(CLOCK_REALTIME)
 			       : segments->items[segments->count - 1].until_ns;
 
-	message_add(&query->out, json_pack("{s:s, s:I, s:I, s:s?}", "reply", "history", "from_ns",
-					   (json_int_t)from_ns, "until_ns", (json_int_t)until_ns,
-					   "paused", error ? strerror(error) : NULL));
+	message_add(&query->out,
+		    json_pack("{s:s, s:I, s:I, s:s?, s:I}", "reply", "history", "from_ns",
+			      (json_int_t)from_ns, "until_ns", (json_int_t)until_ns, "paused",
+			      error ? strerror(error) : NULL, "sweep_interval_ns",
+			      (json_int_t)query->sweep_interval_ns));
 	selection->since_ns = MAX(selection->since_ns, from_ns);
 	selection->until_ns = MIN(selection->until_ns, until_ns);
 	if (selection->since_ns < selection->until_ns)
-		query->last_number = segments->items[segments->count - 1].id.number;
+		query->plan = plan_new(segments, selection);
 	query->has_begun = true;
 }
 
@@ -69,16 +72,16 @@ static void report_damage(struct query *query, const struct segment *segment, co
 			      (json_int_t)segment->until_ns, "cause", message_text(cause)));
 }
 
-static void read_segment(struct query *query, const struct segment *segment)
+static void read_segment(struct query *query, const struct plan_step *step)
 {
+	const struct segment *segment = step->file;
 	AUTO_CLOSE int fd = store_open(query->history->store, &segment->id);
 	struct error error;
 
 	if (fd < 0)
 		report_damage(query, segment, strerror(-fd));
-	else if (slice_add(&query->slice, segment, fd, &query->out, &error) < 0)
+	else if (slice_add(&query->slice, step, fd, &query->out, &error) < 0)
 		report_damage(query, segment, error.text);
-	query->next_number = segment->id.number + 1;
 }
 
 static void finish(struct query *query)
@@ -90,31 +93,20 @@ static void finish(struct query *query)
 	query->is_done = true;
 }
 
-static const struct segment *next_segment(const struct query *query, const segment_list *segments)
-{
-	for (size_t i = 0; i < segments->count; i++) {
-		const struct segment *segment = &segments->items[i];
-
-		if (segment->id.number >= query->next_number &&
-		    segment->id.number <= query->last_number &&
-		    slice_touches(&query->slice, segment))
-			return segment;
-	}
-	return NULL;
-}
-
 static void step(struct job *job)
 {
 	struct query *query = (struct query *)job;
 	const segment_list *segments = store_segments(query->history->store);
-	const struct segment *segment = next_segment(query, segments);
+	struct plan_step next = query->plan.last_number
+					? plan_next(&query->plan, segments, &query->slice.selection)
+					: (struct plan_step){};
 
 	/* Any user can cause this work, so its thread gives up the daemon's high priority. */
 	setpriority(PRIO_PROCESS, 0, 0);
 	if (!query->has_begun)
 		begin(query, segments);
-	else if (segment)
-		read_segment(query, segment);
+	else if (next.file)
+		read_segment(query, &next);
 	else
 		finish(query);
 	eventfd_write(query->stepped, 1);
@@ -166,12 +158,24 @@ static int on_stepped(UNUSED sd_event_source *source, int fd, UNUSED u32 events,
 	return 0;
 }
 
+static bool needs_sweeps(const struct query *query)
+{
+	const struct selection *selection = &query->slice.selection;
+
+	return query->history->sweeper &&
+	       (selection->waits || selection->usage || selection->only_incidents) &&
+	       selection->until_ns + SEGMENT_SPAN_NS > clock_ns(CLOCK_REALTIME);
+}
+
 static bool has_settled(const struct query *query)
 {
 	struct session *session = query->history->session;
 
 	if (!session || now_ns() > query->started_ns + SETTLE_NS)
 		return true;
+
+	if (needs_sweeps(query) && !sweeper_catch_up(query->history->sweeper, query->started_ns))
+		return false;
 
 	u64 taken = session_totals(session).taken;
 	struct sample_counters counters = session_catch_up(session);
@@ -187,7 +191,9 @@ static int on_timer(UNUSED sd_event_source *source, UNUSED uint64_t time, void *
 		timer_set(query->timer, now_ns() + SETTLE_POLL_NS);
 		return 0;
 	}
-	history_flush(query->history);
+	history_flush(query->history, needs_sweeps(query));
+	query->sweep_interval_ns =
+		query->history->sweeper ? sweeper_interval_ns(query->history->sweeper) : 0;
 	thread_pool_submit(query->history->thread_pool, &query->job);
 	return 0;
 }

@@ -120,17 +120,30 @@ static void add_segment(struct store *store, const struct segment *segment, json
 				   r < 0 ? message_text(error.text) : NULL));
 }
 
+static void segment_list_release(segment_list *segments)
+{
+	free(segments->items);
+}
+
 void segment_fetch_answer(const struct segment_fetch *fetch, const struct history *history,
 			  struct buffer *out)
 {
 	struct store *store = history->store;
-	const segment_list *segments = store_segments(store);
+	const segment_list *files = store_segments(store);
+	CLEANUP(segment_list_release) segment_list whole = {};
+	const segment_list *segments = &whole;
+
+	for (size_t i = 0; i < files->count; i++)
+		if (!segment_is_thinned(&files->items[i]))
+			VECTOR_PUSH(&whole, files->items[i]);
+
 	bool is_gone = false;
 	size_t at = choose(fetch, segments, history->setup->boot, &is_gone);
 	json_t *reply = json_pack("{s:s, s:b, s:b}", "reply", "segment", "gone", is_gone, "last",
 				  at + 1 >= segments->count);
 
 	if (at < segments->count) {
+		store_note_fetch(store, segments->items[at].id.number);
 		add_segment(store, &segments->items[at], reply, out);
 		return;
 	}

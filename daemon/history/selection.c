@@ -47,6 +47,10 @@ int selection_parse(struct selection *selection, const json_t *message, struct e
 		.cgroup = cgroup[0] ? between_slashes(cgroup) : NULL,
 		.unit = unit[0] ? xstrdup(unit) : NULL,
 		.system_only = json_is_true(json_object_get(message, "system_only")),
+		.waits = json_is_true(json_object_get(message, "waits")),
+		.usage = json_is_true(json_object_get(message, "usage")),
+		.only_totals = json_is_true(json_object_get(message, "only_totals")),
+		.only_incidents = json_is_true(json_object_get(message, "only_incidents")),
 		.description = xasprintf("%.4096s", message_string(message, "description")),
 		.grouping = strcmp(message_string(message, "grouping"), "thread") == 0
 				    ? GROUP_THREAD

@@ -14,6 +14,9 @@ struct selection {
 	char *cgroup, *unit, *description;
 	bool system_only; /* of the units with that name */
 	enum grouping grouping;
+	bool waits, usage; /* besides the CPU samples */
+	bool only_totals;  /* by thread, for which a long range may be read from summaries */
+	bool only_incidents;
 };
 
 /* Reads a "history" request; 0, or -EINVAL and why for the user. To be released either way. */

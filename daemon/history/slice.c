@@ -3,12 +3,10 @@
 #include <errno.h>
 #include <string.h>
 
+#include "daemon/history/slice_usage.h"
 #include "lib/encoding/decoder.h"
 #include "lib/encoding/encoder.h"
-#include "lib/profile/access_filter.h"
-
-/* A sample that had to wait for its binary, or for a stalled daemon, lies in a later segment. */
-#define LATENESS_NS (20 * NS_PER_SEC)
+#include "lib/profile/incidents.h"
 
 /* Well above what the daemon writes into one. */
 #define MAX_SEGMENT_MEMORY (256 * MIB)
@@ -18,10 +16,26 @@
 
 #define COUNTER_LOST_IN_HISTORY COUNTER_LOST "history"
 
+static const char *const counter_names[SLICE_COUNTERS] = {
+	[SLICE_THROTTLED] = COUNTER_THROTTLED,
+	[SLICE_BUSY] = COUNTER_BUSY,
+	[SLICE_STEAL] = COUNTER_STEAL,
+	[SLICE_INTERRUPTS] = COUNTER_INTERRUPTS,
+	[SLICE_USAGE_LAG] = COUNTER_USAGE_LAG,
+	[SLICE_UNSWEPT] = COUNTER_UNSWEPT,
+	[SLICE_SWEPT] = COUNTER_SWEPT,
+	[SLICE_THINNED] = COUNTER_THINNED,
+	[SLICE_THINNED_PERIOD] = COUNTER_THINNED_PERIOD,
+	[SLICE_SUMMARIZED] = COUNTER_SUMMARIZED,
+};
+
 struct reading {
 	struct slice *slice;
 	struct buffer *out;
 	u64 shift_ns;
+	u64 since_ns, until_ns; /* the range, on the clock of the file */
+	bool wants_summary, has_summary, is_over, has_samples;
+	struct slice_usage usage;
 	struct chunk_reader reader;
 	struct profile *stored, *selected;
 	struct decoder *decoder;
@@ -40,12 +54,7 @@ static void reading_release(struct reading *reading)
 	profile_free(reading->selected);
 	profile_free(reading->stored);
 	free(reading->wanted.items);
-}
-
-bool slice_touches(const struct slice *slice, const struct segment *segment)
-{
-	return segment->from_ns < slice->selection.until_ns + LATENESS_NS &&
-	       segment->until_ns + LATENESS_NS > slice->selection.since_ns;
+	slice_usage_release(&reading->usage);
 }
 
 static struct profile *new_result(const struct slice *slice)
@@ -55,6 +64,7 @@ static struct profile *new_result(const struct slice *slice)
 	profile->start_ns = slice->selection.since_ns;
 	profile->end_ns = slice->selection.until_ns;
 	profile->period_ns = slice->period_ns;
+	profile->value_type = slice->selection.waits ? VALUE_WALL : VALUE_CPU;
 	profile->grouping = slice->selection.grouping;
 	profile->target = profile_add_string(profile, slice->selection.description);
 	return profile;
@@ -62,37 +72,105 @@ static struct profile *new_result(const struct slice *slice)
 
 static void select_samples(struct reading *reading)
 {
-	const struct selection *selection = &reading->slice->selection;
 	struct profile *stored = reading->stored;
 
-	while (reading->wanted.count < stored->threads.count)
-		VECTOR_PUSH(&reading->wanted,
-			    selection_wants(selection, stored, reading->wanted.count));
 	for (size_t i = 0; i < stored->samples.count; i++) {
 		struct profile_sample sample = stored->samples.items[i];
 
-		sample.time_ns += reading->shift_ns;
-		if (!reading->wanted.items[sample.thread] || sample.time_ns < selection->since_ns ||
-		    sample.time_ns >= selection->until_ns ||
-		    !access_filter_add_sample(reading->access_filter, sample))
+		if (!reading->wanted.items[sample.thread])
 			continue;
+		slice_usage_note(&reading->usage, stored, &sample);
+		if (sample.time_ns < reading->since_ns || sample.time_ns >= reading->until_ns)
+			continue;
+		sample.time_ns += reading->shift_ns;
+		if (!access_filter_add_sample(reading->access_filter, sample))
+			continue;
+		reading->has_samples = true;
 		reading->slice->samples += (u64)sample.count;
 		if (profile_stack(stored, sample.stack)->frame == reading->lost_frame)
 			reading->slice->lost += (u64)sample.count;
 	}
-	stored->samples.count = 0;
+}
+
+/* A wait gives the range its share of the time over which it is spread. */
+static void select_waits(struct reading *reading)
+{
+	struct profile *stored = reading->stored;
+	u64 *carry_ns = &reading->slice->wait_carry_ns, period_ns = MAX(stored->period_ns, 1);
+
+	for (size_t i = 0; i < stored->waits.count; i++) {
+		struct profile_sample wait = stored->waits.items[i];
+		u64 span_ns = wait_span_ns(&wait);
+		u64 from_ns = MAX(wait.time_ns - span_ns, reading->since_ns),
+		    until_ns = MIN(wait.time_ns, reading->until_ns);
+
+		if (!reading->wanted.items[wait.thread] || from_ns >= until_ns)
+			continue;
+		if (until_ns - from_ns < span_ns)
+			wait.ns = (u64)((double)wait.ns * (double)(until_ns - from_ns) /
+					(double)span_ns) /
+				  NS_PER_MS * NS_PER_MS;
+		wait.time_ns = until_ns + reading->shift_ns;
+		*carry_ns += wait.ns;
+		wait.count = (double)(*carry_ns / period_ns);
+		*carry_ns %= period_ns;
+		if (wait.ns)
+			access_filter_add_sample(reading->access_filter, wait);
+	}
+}
+
+static void select_incidents(struct reading *reading)
+{
+	for (size_t i = 0; i < reading->stored->incidents.count; i++) {
+		struct profile_incident incident = reading->stored->incidents.items[i];
+
+		if (!reading->wanted.items[incident.example.thread] ||
+		    incident.example.time_ns < reading->since_ns ||
+		    incident_start(&incident) >= reading->until_ns)
+			continue;
+		incident.example.time_ns += reading->shift_ns;
+		access_filter_add_incident(reading->access_filter, incident);
+	}
 }
 
 /* A chunk's counters are of the time since the one before. */
-static void select_throttling(struct reading *reading, u64 since_ns)
+static void select_counters(struct reading *reading, u64 since_ns)
+{
+	struct profile *stored = reading->stored;
+
+	if (MAX(since_ns, stored->start_ns) < reading->until_ns &&
+	    stored->end_ns > reading->since_ns)
+		for (int i = 0; i < SLICE_STORED_COUNTERS; i++)
+			reading->slice->counts[i] += profile_counter_sum(stored, counter_names[i]);
+	pool_release(&stored->counters);
+}
+
+static void judge_new_threads(struct reading *reading)
+{
+	while (reading->wanted.count < reading->stored->threads.count)
+		VECTOR_PUSH(&reading->wanted,
+			    selection_wants(&reading->slice->selection, reading->stored,
+					    reading->wanted.count));
+}
+
+static void select_chunk(struct reading *reading, u64 since_ns)
 {
 	const struct selection *selection = &reading->slice->selection;
 	struct profile *stored = reading->stored;
 
-	if (MAX(since_ns, stored->start_ns) + reading->shift_ns < selection->until_ns &&
-	    stored->end_ns + reading->shift_ns > selection->since_ns)
-		reading->slice->throttled += profile_counter_sum(stored, COUNTER_THROTTLED);
-	pool_release(&stored->counters);
+	judge_new_threads(reading);
+	if (selection->only_incidents) {
+		reading->has_samples |= stored->samples.count > 0;
+		select_incidents(reading);
+	} else {
+		select_samples(reading);
+	}
+	if (selection->waits)
+		select_waits(reading);
+	/* A thinned file has its counters once, with its end. */
+	if (stored->end_ns > since_ns)
+		select_counters(reading, since_ns);
+	stored->samples.count = stored->waits.count = stored->incidents.count = 0;
 }
 
 static void flush(struct reading *reading)
@@ -100,7 +178,7 @@ static void flush(struct reading *reading)
 	struct profile *selected = reading->selected;
 	struct slice *slice = reading->slice;
 
-	if (!selected->samples.count)
+	if (!selected->samples.count && !selected->usage.count && !selected->incidents.count)
 		return;
 	slice->period_ns = selected->period_ns = reading->stored->period_ns;
 	snprintf(slice->host, sizeof(slice->host), "%s",
@@ -109,10 +187,16 @@ static void flush(struct reading *reading)
 	encoder_flush(reading->encoder, false, reading->out);
 }
 
-/* Whether a segment that has got as far as this time has nothing more for it. */
-static bool is_past_the_range(const struct slice *slice, u64 reached_ns)
+/* Whether a segment has nothing more for the range. A wait is written when it ends, or later. */
+static bool is_past_the_range(const struct reading *reading)
 {
-	return reached_ns >= slice->selection.until_ns + LATENESS_NS;
+	const struct profile *stored = reading->stored;
+	const struct selection *selection = &reading->slice->selection;
+
+	return !selection->waits && !selection->only_incidents &&
+	       stored->end_ns >= reading->until_ns + LATENESS_NS &&
+	       (!stored->usage_times.count ||
+		stored->usage_times.items[stored->usage_times.count - 1] >= reading->until_ns);
 }
 
 static int take_chunks(struct reading *reading, struct error *error)
@@ -123,11 +207,17 @@ static int take_chunks(struct reading *reading, struct error *error)
 	while ((r = chunk_reader_next(&reading->reader, &chunk, error)) > 0) {
 		u64 since_ns = reading->stored->end_ns;
 
+		reading->is_over = reading->has_summary && chunk.type != CHUNK_SUMMARY;
+		if (reading->is_over)
+			return 0;
+		if (reading->wants_summary && chunk.type == CHUNK_SUMMARY) {
+			reading->has_summary = true;
+			chunk.type = CHUNK_DATA;
+		}
 		r = decoder_add(reading->decoder, &chunk, error);
 		if (r < 0)
 			return r;
-		select_samples(reading);
-		select_throttling(reading, since_ns);
+		select_chunk(reading, since_ns);
 		if (reading->selected->samples.count >= SAMPLES_PER_FLUSH)
 			flush(reading);
 		if (profile_memory(reading->stored) + profile_memory(reading->selected) >
@@ -145,10 +235,8 @@ static int read_segment(struct reading *reading, int fd, struct error *error)
 
 	while ((got = chunk_reader_fill(&reading->reader, fd)) > 0) {
 		int r = take_chunks(reading, error);
-		u64 end_ns = reading->stored->end_ns;
 
-		if (r < 0 ||
-		    (end_ns && is_past_the_range(reading->slice, end_ns + reading->shift_ns)))
+		if (r < 0 || reading->is_over || is_past_the_range(reading))
 			return r;
 	}
 	if (got < 0)
@@ -159,19 +247,57 @@ static int read_segment(struct reading *reading, int fd, struct error *error)
 	return 0;
 }
 
-int slice_add(struct slice *slice, const struct segment *segment, int fd, struct buffer *out,
+/* Notes how much of the range a file has answered for, and how well. */
+static void count_coverage(struct reading *reading, const struct segment *file)
+{
+	struct slice *slice = reading->slice;
+	const struct profile *stored = reading->stored;
+	u64 from_ns = MAX(file->from_ns, slice->selection.since_ns),
+	    until_ns = MIN(file->until_ns, slice->selection.until_ns);
+	u64 ns = until_ns - MIN(from_ns, until_ns);
+
+	if (stored->usage_times.count) {
+		slice->counts[SLICE_SWEPT] += ns;
+		slice->accounted_ns = stored->usage_times.items[stored->usage_times.count - 1] +
+				      reading->shift_ns;
+	} else if (!segment_is_thinned(file) && reading->has_samples) {
+		slice->counts[SLICE_UNSWEPT] += MAX(ns, 1);
+	}
+	if (!segment_is_thinned(file) || !ns || slice->selection.only_incidents)
+		return;
+	slice->counts[reading->has_summary ? SLICE_SUMMARIZED : SLICE_THINNED] += ns;
+	if (!reading->has_summary)
+		slice->counts[SLICE_THINNED_PERIOD] =
+			MAX(slice->counts[SLICE_THINNED_PERIOD], file->id.period_ns);
+}
+
+int slice_add(struct slice *slice, const struct plan_step *step, int fd, struct buffer *out,
 	      struct error *error)
 {
+	const struct segment *segment = step->file;
+	const struct selection *selection = &slice->selection;
+	u64 since_ns = MAX(step->since_ns, selection->since_ns);
 	CLEANUP(reading_release)
 	struct reading reading = {
 		.slice = slice,
 		.out = out,
 		.shift_ns = segment->shift_ns,
+		.since_ns = (u64)MAX((s64)(since_ns - segment->shift_ns), 0),
+		.until_ns = (u64)MAX((s64)(selection->until_ns - segment->shift_ns), 0),
+		.wants_summary = step->is_summary,
 		.stored = profile_new(),
 		.selected = new_result(slice),
 	};
 
 	reading.stored->repeat_stacks = reading.selected->repeat_stacks = true;
+	reading.stored->is_history = selection->waits || selection->usage;
+	reading.usage = (struct slice_usage){
+		.since_ns = reading.since_ns,
+		.until_ns = reading.until_ns,
+		.shift_ns = segment->shift_ns,
+		.is_at_edge = selection->usage && (segment->from_ns < since_ns + SEGMENT_SPAN_NS ||
+						   segment->until_ns > selection->until_ns),
+	};
 	reading.decoder = decoder_new(reading.stored);
 	reading.access_filter =
 		access_filter_new(reading.stored, reading.selected, slice->selection.viewer);
@@ -180,6 +306,11 @@ int slice_add(struct slice *slice, const struct segment *segment, int fd, struct
 
 	int r = read_segment(&reading, fd, error);
 
+	judge_new_threads(&reading);
+	if (selection->usage)
+		slice_usage_add(&reading.usage, reading.stored, reading.wanted.items,
+				reading.access_filter);
+	count_coverage(&reading, segment);
 	flush(&reading);
 	return r;
 }
@@ -195,7 +326,12 @@ void slice_finish(const struct slice *slice, struct buffer *out)
 	profile_count(profile, COUNTER_DELIVERED, slice->samples - slice->lost);
 	if (slice->lost)
 		profile_count(profile, COUNTER_LOST_IN_HISTORY, slice->lost);
-	if (slice->throttled)
-		profile_count(profile, COUNTER_THROTTLED, slice->throttled);
+	for (int i = 0; i < SLICE_COUNTERS; i++)
+		if (slice->counts[i] &&
+		    (i == SLICE_THROTTLED || i > SLICE_SWEPT || slice->selection.waits ||
+		     slice->selection.usage || slice->selection.only_incidents))
+			profile_count(profile, counter_names[i], slice->counts[i]);
+	if (slice->accounted_ns && slice->accounted_ns < profile->end_ns)
+		profile_count(profile, COUNTER_USAGE_LAG, profile->end_ns - slice->accounted_ns);
 	encoder_flush(encoder, true, out);
 }

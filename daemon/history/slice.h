@@ -3,24 +3,39 @@
 
 #include <limits.h>
 
-#include "daemon/history/selection.h"
-#include "daemon/ipc/segment.h"
+#include "daemon/history/plan.h"
+
+/* The first of these are stored with each chunk. */
+enum slice_counter {
+	SLICE_THROTTLED,
+	SLICE_BUSY,
+	SLICE_STEAL,
+	SLICE_INTERRUPTS,
+	SLICE_USAGE_LAG,
+	SLICE_UNSWEPT,
+	SLICE_STORED_COUNTERS,
+	SLICE_SWEPT = SLICE_STORED_COUNTERS,
+	SLICE_THINNED,
+	SLICE_THINNED_PERIOD,
+	SLICE_SUMMARIZED,
+	SLICE_COUNTERS,
+};
 
 /* Starts with only its selection, whose range must lie within what is held. */
 struct slice {
 	struct selection selection;
-	u64 samples, lost, throttled, period_ns;
+	u64 samples, lost, period_ns;
+	u64 wait_carry_ns; /* what the counts of the waits so far leave over */
+	u64 accounted_ns;  /* until when the usage is known */
+	u64 counts[SLICE_COUNTERS];
 	char host[HOST_NAME_MAX + 1];
 };
-
-/* Whether a segment may have samples of the range. */
-bool slice_touches(const struct slice *slice, const struct segment *segment);
 
 /*
  * Appends what it wants of a segment. For one that is damaged or torn, that is what lies before
  * the damage, and it returns a negative errno and why.
  */
-int slice_add(struct slice *slice, const struct segment *segment, int fd, struct buffer *out,
+int slice_add(struct slice *slice, const struct plan_step *step, int fd, struct buffer *out,
 	      struct error *error);
 
 /* Appends the counters, and the mark of a complete recording. */

@@ -5,11 +5,22 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "daemon/history/retention.h"
+#include "daemon/history/thinning/thinned_file.h"
 #include "lib/base/io.h"
 #include "lib/encoding/chunk.h"
 
-/* Only a daemon that is restarted without end, or a huge --history-age, comes near it. */
-#define MAX_SEGMENTS 200000
+/* A write waits this long at most for the store to be within its size. */
+#define ROOM_TIMEOUT_NS NS_PER_SEC
+
+/* After a failure, thinning rests for this many times as long as it took. */
+#define REST_AFTER_FAILURE 20
+
+/* Two files that shrink to no less than this part have little but what must stay. */
+#define FLOOR_SHARE 0.85
+
+/* A pusher that has not asked for this long has no room kept for it. */
+#define PUSHER_TIMEOUT_NS (86400 * NS_PER_SEC)
 
 struct store {
 	const struct config *config;
@@ -19,6 +30,8 @@ struct store {
 	u64 newest_number; /* of all segments so far */
 	int fd;		   /* of the last segment, while it is being written */
 	bool unsynced;
+	u64 own_number, unsent_number, fetched_ns, rest_until_ns;
+	bool is_at_floor;
 	struct store_status status;
 
 	pthread_mutex_t lock;
@@ -57,6 +70,19 @@ static void publish(struct store *store)
 	store->status.segments = store->segments.count;
 	store->status.from_ns = store->segments.count ? store->segments.items[0].from_ns : 0;
 	store->status.until_ns = store->segments.count ? last_segment(store)->until_ns : 0;
+	store->status.thinned_until_ns = store->status.thinned_period_ns =
+		store->status.thinned_bytes = 0;
+	for (size_t i = 0; i < store->segments.count; i++) {
+		const struct segment *file = &store->segments.items[i];
+
+		store->status.segments -= segment_is_thinned(file);
+		store->status.thinned_bytes += segment_is_thinned(file) ? file->size : 0;
+		if (!retention_needs_thinned(&store->segments, i))
+			continue;
+		store->status.thinned_until_ns = file->until_ns;
+		store->status.thinned_period_ns =
+			MAX(store->status.thinned_period_ns, file->id.period_ns);
+	}
 	pthread_mutex_lock(&store->lock);
 	store->published = store->status;
 	pthread_mutex_unlock(&store->lock);
@@ -84,8 +110,9 @@ struct store *store_new(const struct worker_setup *setup)
 	for (size_t i = 0; i < setup->segments.count; i++) {
 		VECTOR_PUSH(&store->segments, setup->segments.items[i]);
 		store->status.bytes += setup->segments.items[i].size;
-		store->newest_number = setup->segments.items[i].id.number;
 	}
+	store->newest_number = segments_last_number(&setup->segments);
+	store->own_number = store->newest_number + 1;
 	store_segments(store);
 	publish(store);
 	return store;
@@ -100,30 +127,105 @@ void store_free(struct store *store)
 	free(store);
 }
 
-/* Makes room for `coming` bytes. The segment that is being written stays. */
-static void evict(struct store *store, u64 coming)
+static bool remove_file(struct store *store, size_t at)
 {
-	segment_list *segments = &store->segments;
-	u64 now = clock_ns(CLOCK_REALTIME);
-	size_t gone = 0;
+	struct segment *file = &store->segments.items[at];
 
-	store_segments(store);
-	for (; gone + (store->fd >= 0) < segments->count; gone++) {
-		const struct segment *oldest = &segments->items[gone];
+	if (ask(store, SEGMENT_REMOVE, &file->id) != -ENOENT)
+		return false;
+	store->status.bytes -= file->size;
+	store->status.evicted_segments += !segment_is_thinned(file);
+	store->is_at_floor &= at || !segment_is_thinned(file);
+	memmove(file, file + 1, (--store->segments.count - at) * sizeof(*file));
+	return true;
+}
 
-		if (store->status.bytes + coming <= store->config->history_size &&
-		    oldest->until_ns + store->config->history_age_ns > now &&
-		    segments->count - gone < MAX_SEGMENTS)
-			break;
-		if (ask(store, SEGMENT_REMOVE, &oldest->id) != -ENOENT)
-			break;
-		store->status.bytes -= oldest->size;
+/* It has its name only once it is on the disk, whole. Only then are its sources removed. */
+static int write_thinned(struct store *store, const struct segment_id *id,
+			 const struct buffer *bytes)
+{
+	AUTO_CLOSE int draft = ask(store, SEGMENT_CREATE_DRAFT, id);
+	int r = draft < 0 ? draft : write_all(draft, bytes->data, bytes->size);
+
+	r = r ?: fdatasync(draft) < 0 ? -errno : 0;
+
+	AUTO_CLOSE int renamed = r ?: ask(store, SEGMENT_RENAME_DRAFT, id);
+
+	if (renamed < 0)
+		ask(store, SEGMENT_REMOVE_DRAFT, id);
+	return MIN(renamed, 0);
+}
+
+static int open_source(const void *store, const struct segment_id *id)
+{
+	return store_open(store, id);
+}
+
+static bool thin(struct store *store, const struct retention_step *step)
+{
+	const struct segment *sources = &store->segments.items[step->first];
+	AUTO_BUFFER struct buffer bytes = {};
+	struct segment made = {};
+	u64 began_ns = now_ns();
+	int r = thinned_file_make(sources, step->count, step->size, open_source, store, &made.id,
+				  &bytes)
+			?: write_thinned(store, &made.id, &bytes);
+
+	if (r < 0) {
+		if (!store->rest_until_ns)
+			log_warning(
+				"cannot thin the history in %s: %s; its old part stays as it is",
+				store->config->state_directory, strerror(-r));
+		store->rest_until_ns = now_ns() + REST_AFTER_FAILURE * (now_ns() - began_ns);
+		return false;
 	}
-	if (!gone)
-		return;
-	segments->count -= gone;
-	memmove(segments->items, segments->items + gone, segments->count * sizeof(struct segment));
-	store->status.evicted_segments += gone;
+	store->rest_until_ns = 0;
+	if (segment_is_thinned(sources))
+		store->is_at_floor = (double)bytes.size >
+				     FLOOR_SHARE * (double)(sources[0].size + sources[1].size);
+	made.size = bytes.size;
+	store->status.bytes += made.size;
+	VECTOR_PUSH(&store->segments, made);
+	VECTOR_SORT(&store->segments, segment_compare);
+	return true;
+}
+
+/* Takes one step towards the limits, with room for `coming` bytes; false if there is none to take.
+ */
+static bool take_step(struct store *store, u64 coming, bool only_urgent)
+{
+	struct retention retention = {
+		.size = store->config->history_size,
+		.age_ns = store->config->history_age_ns,
+		.now_ns = clock_ns(CLOCK_REALTIME),
+		.coming = coming,
+		.open_number = store->fd >= 0 ? last_segment(store)->id.number : 0,
+		.own_number = store->own_number,
+		.unsent_number =
+			now_ns() < store->fetched_ns + PUSHER_TIMEOUT_NS ? store->unsent_number : 0,
+		.is_at_floor = store->is_at_floor,
+		.may_thin = now_ns() >= store->rest_until_ns,
+	};
+	struct retention_step step = retention_next(store_segments(store), &retention);
+
+	if (step.action == RETAIN_ALL || (only_urgent && !step.is_urgent))
+		return false;
+	return step.action == RETAIN_REMOVE ? remove_file(store, step.first) : thin(store, &step);
+}
+
+bool store_tidy(struct store *store)
+{
+	if (!take_step(store, 0, false))
+		return false;
+	store_segments(store);
+	publish(store);
+	return true;
+}
+
+void store_note_fetch(struct store *store, u64 number)
+{
+	store->unsent_number = number;
+	store->fetched_ns = now_ns();
 }
 
 static int append(struct store *store, const struct buffer *bytes)
@@ -214,7 +316,7 @@ static int list_segments(struct store *store, segment_list *found)
 	/* A foreign file with a number yet to come would break the order. */
 	for (off_t at = 0; fd >= 0 && pread(fd, &segment, sizeof(segment), at) == sizeof(segment);
 	     at += sizeof(segment))
-		if (segment.id.number <= store->newest_number)
+		if (segment_last_number(&segment) <= store->newest_number)
 			VECTOR_PUSH(found, segment);
 	return MIN(fd, 0);
 }
@@ -224,10 +326,10 @@ static u64 count_missing(const segment_list *before, const segment_list *now)
 	u64 missing = 0;
 
 	for (size_t i = 0, at = 0; i < before->count; i++) {
-		while (at < now->count && now->items[at].id.number < before->items[i].id.number)
+		while (at < now->count && segment_compare(&now->items[at], &before->items[i]) < 0)
 			at++;
 		missing +=
-			at == now->count || now->items[at].id.number > before->items[i].id.number;
+			at == now->count || segment_compare(&now->items[at], &before->items[i]) > 0;
 	}
 	return missing;
 }
@@ -266,7 +368,12 @@ void store_write(struct store *store, const struct batch *batch)
 	if (store->fd >= 0 ? !is_in_place(store, &last_segment(store)->id)
 			   : store->status.error || !store->segments.count)
 		store_rescan(store);
-	evict(store, batch->chunks.size + (store->fd < 0 ? STREAM_HEADER_SIZE : 0));
+
+	u64 coming = batch->chunks.size + (store->fd < 0 ? STREAM_HEADER_SIZE : 0);
+
+	for (u64 end_ns = now_ns() + ROOM_TIMEOUT_NS;
+	     take_step(store, coming, true) && now_ns() < end_ns;)
+		continue;
 	if (batch->segment.number != store->status.broken_segment) {
 		int r = write_and_sync(store, batch);
 

@@ -16,6 +16,9 @@ struct batch {
 struct store_status {
 	u64 bytes, segments;
 	u64 from_ns, until_ns; /* or 0 if it is empty */
+	u64 thinned_until_ns;  /* it has every sample from then on; 0 if it has all */
+	u64 thinned_period_ns,
+		thinned_bytes; /* the longest period of a thinned file, and the size of all */
 	u64 evicted_segments, unwritten_samples;
 	u64 removed_segments; /* by something else */
 	u64 broken_segment;   /* the number of the last one that could not be written */
@@ -31,13 +34,20 @@ struct store *store_new(const struct worker_setup *setup);
 /* Frees a store, or NULL. */
 void store_free(struct store *store);
 
-/* Appends to a segment, which it makes if it is new, and removes what is over the limits. */
+/* Appends to a segment, which it makes if it is new, after it has made room. */
 void store_write(struct store *store, const struct batch *batch);
+
+/* Thins or removes one file if that is due, which may take a second; returns whether it did. */
+bool store_tidy(struct store *store);
+
+/* Notes that a pusher has got as far as the segment with this number. */
+void store_note_fetch(struct store *store, u64 number);
 
 /* Lists the directory anew, after something else may have changed or replaced it. */
 void store_rescan(struct store *store);
 
-/* The segments, placed on today's clock; valid until the next call of any of these. */
+/* The segments and thinned files, placed on today's clock; valid until the next call of any of
+ * these. */
 const segment_list *store_segments(struct store *store);
 
 /* Opens a segment for reading; a descriptor or a negative errno. */

@@ -65,6 +65,7 @@ struct bpf_handles {
 	struct session_handles sessions;
 	struct target_handles targets;
 	struct wall_handles wall;
+	struct sweep_state *sweep;
 	struct call_handles calls;
 };
 

@@ -123,3 +123,15 @@ int file_version_of(int fd, struct file_version *version)
 	version->mtime_ns = status.st_mtim.tv_sec * NS_PER_SEC + status.st_mtim.tv_nsec;
 	return 0;
 }
+
+int channel_load_programs(int channel, enum program_set set, struct error *error)
+{
+	struct monitor_request request = { .type = REQUEST_PROGRAMS, .number = set };
+	struct monitor_reply reply = {};
+	int fd, r = channel_ask(channel, &request, &reply, &fd) ?: fd < 0 ? -EMFILE : fd;
+
+	*error = reply.error;
+	if (r < 0 && !error->text[0])
+		error_format(error, "cannot load the BPF programs for waits: %s", strerror(-r));
+	return r;
+}

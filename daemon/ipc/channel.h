@@ -15,6 +15,7 @@ enum channel_use {
 	CHANNEL_CLOCKS,
 	CHANNEL_CALLS,
 	CHANNEL_WALL,
+	CHANNEL_SWEEP,
 	CHANNEL_PERF_MAPS,
 	CHANNEL_HISTORY,
 	CHANNEL_OPENERS,
@@ -23,20 +24,20 @@ enum channel_use {
 };
 
 enum request_type {
-	REQUEST_CLOCK,	       /* a CPU's clock event, with the sampling program attached */
-	REQUEST_FILE,	       /* a mapped file */
-	REQUEST_DEBUG_FILE,    /* a file that may hold a binary's symbols */
-	REQUEST_ARENA,	       /* memory for unwind tables; with no cells, its release */
-	REQUEST_SEGMENT,       /* a file of the history */
-	REQUEST_WALL_HOOK,     /* a program on a scheduler's tracepoint */
-	REQUEST_SELF_IPI,      /* a CPU's event for those programs */
-	REQUEST_PERF_MAP,      /* the names of a process's generated code */
-	REQUEST_MAPS,	       /* a thread's list of mappings */
-	REQUEST_PROGRAM,       /* a file whose functions may be counted */
-	REQUEST_PROBE,	       /* a probe in the file that comes with the request */
-	REQUEST_PROBES,	       /* several of those in one link, where the kernel can */
-	REQUEST_WALL_PROGRAMS, /* loads them, and gives the link of their iterator */
-	REQUEST_NOTHING,       /* its failure shows that the monitor is done with the one before */
+	REQUEST_CLOCK,	    /* a CPU's clock event, with the sampling program attached */
+	REQUEST_FILE,	    /* a mapped file */
+	REQUEST_DEBUG_FILE, /* a file that may hold a binary's symbols */
+	REQUEST_ARENA,	    /* memory for unwind tables; with no cells, its release */
+	REQUEST_SEGMENT,    /* a file of the history */
+	REQUEST_WALL_HOOK,  /* a program on a scheduler's tracepoint */
+	REQUEST_SELF_IPI,   /* a CPU's event for those programs */
+	REQUEST_PERF_MAP,   /* the names of a process's generated code */
+	REQUEST_MAPS,	    /* a thread's list of mappings */
+	REQUEST_PROGRAM,    /* a file whose functions may be counted */
+	REQUEST_PROBE,	    /* a probe in the file that comes with the request */
+	REQUEST_PROBES,	    /* several of those in one link, where the kernel can */
+	REQUEST_PROGRAMS,   /* loads an enum program_set, and gives the link of its iterator */
+	REQUEST_NOTHING,    /* its failure shows that the monitor is done with the one before */
 };
 
 struct clock_request {
@@ -92,10 +93,20 @@ struct probes_request {
 	u64 offsets[MAX_PROBES];
 };
 
+enum program_set {
+	PROGRAMS_WALL,
+	PROGRAMS_SWEEP,
+	PROGRAM_SETS,
+};
+
 enum segment_action {
 	SEGMENT_READ,
 	SEGMENT_CREATE,
-	SEGMENT_REMOVE,	     /* its success is -ENOENT */
+	SEGMENT_REMOVE, /* its success is -ENOENT */
+	/* A thinned file is written under a name of its own, and renamed when it is whole. */
+	SEGMENT_CREATE_DRAFT,
+	SEGMENT_RENAME_DRAFT, /* and then as SEGMENT_READ */
+	SEGMENT_REMOVE_DRAFT,
 	SEGMENT_LIST,	     /* a file with a struct segment for each, in order */
 	SEGMENT_CHECK_MOUNT, /* -EXDEV if systemd's mount of the directory is gone */
 };
@@ -179,3 +190,7 @@ int channel_ask_for_foreign(int channel, const struct monitor_request *request,
 
 /* The version of an open file; 0 or a negative errno. */
 int file_version_of(int fd, struct file_version *version);
+
+/* Has a set loaded, which may take seconds. The link of its iterator, or a negative errno and why.
+ */
+int channel_load_programs(int channel, enum program_set set, struct error *error);

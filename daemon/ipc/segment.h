@@ -3,7 +3,7 @@
 
 #include "lib/base/alloc.h"
 
-#define SEGMENT_NAME_SIZE 96
+#define SEGMENT_NAME_SIZE 160
 
 /* A segment's samples are from its start until the next one's, or this long at most. */
 #define SEGMENT_SPAN_NS (120 * NS_PER_SEC)
@@ -13,6 +13,11 @@ struct segment_id {
 	u64 start_ns;  /* since the epoch, as the clock stood then */
 	u64 boot;      /* the start of the kernel's boot id */
 	u64 uptime_ns; /* the start again, on CLOCK_BOOTTIME */
+	/* A thinned file stands for the segments from its number to this one. A segment has 0 here.
+	 */
+	u64 last_number;
+	u64 span_ns;
+	u64 period_ns; /* the CPU time that one of its samples stands for, on average */
 };
 
 struct segment {
@@ -23,8 +28,24 @@ struct segment {
 	u64 from_ns, until_ns;
 };
 
-/* Oldest first. */
+/* Oldest first. A thinned file comes before the files that it stands for. */
 typedef VECTOR(struct segment) segment_list;
+
+static inline bool segment_is_thinned(const struct segment *segment)
+{
+	return segment->id.last_number;
+}
+
+static inline u64 segment_last_number(const struct segment *segment)
+{
+	return MAX(segment->id.number, segment->id.last_number);
+}
+
+/* The order of a list, for qsort(). */
+int segment_compare(const void *a, const void *b);
+
+/* The highest number in a list, or 0. */
+u64 segments_last_number(const segment_list *segments);
 
 /* The name of a segment's file. */
 void segment_name(const struct segment_id *id, char name[SEGMENT_NAME_SIZE]);

@@ -12,7 +12,7 @@
 #include "daemon/monitor/bpf_object.h"
 #include "daemon/monitor/hooks.h"
 #include "daemon/monitor/pointer_auth.h"
-#include "daemon/monitor/wall_programs.h"
+#include "daemon/monitor/late_programs.h"
 #include "lib/base/alloc.h"
 #include "lib/base/io.h"
 #include "lib/base/log.h"
@@ -45,7 +45,7 @@ static int configure(struct kernel *kernel, const struct config *config, u32 ref
 	while (kernel->ring_size < MIN(kernel->cpus * RING_SIZE_PER_CPU, MAX_RING_SIZE))
 		kernel->ring_size *= 2;
 
-	wall_programs_select(object, false);
+	late_programs_leave_out(object);
 	bpf_program__set_autoload(object->progs.on_call_multiple, has_multiple_probes());
 	bpf_program__set_expected_attach_type(object->progs.on_call_multiple, ATTACH_UPROBE_MULTI);
 	object->rodata->always_copy = config->always_copy;
@@ -92,6 +92,7 @@ static struct bpf_handles worker_handles(const struct kernel *kernel)
 		.sessions = { bss->sessions, &bss->session_slots_used, bss->cgroup_map },
 		.targets = { bpf_map__fd(object->maps.targets), bss->sessions, scan },
 		.wall = { &bss->inspection, bss->wall_sessions, bss->sessions },
+		.sweep = &bss->sweep_state,
 		.calls = { bpf_map__fd(object->maps.call_counts),
 			   bpf_map__fd(object->maps.renamed_call_counts), bss->sessions, scan },
 	};
@@ -182,7 +183,7 @@ struct kernel *kernel_load(const struct config *config)
 			return NULL;
 		}
 	}
-	kernel->wall_object = xcalloc(1, sizeof(struct thprof_bpf *));
+	kernel->late_objects = xcalloc(PROGRAM_SETS, sizeof(struct thprof_bpf *));
 	take_handles(kernel);
 	kernel->worker = worker_handles(kernel);
 	if (!reads_mappings_right(kernel)) {
@@ -197,9 +198,10 @@ void kernel_free(struct kernel *kernel)
 {
 	if (!kernel)
 		return;
-	if (kernel->wall_object && *kernel->wall_object)
-		thprof_bpf__destroy(*kernel->wall_object);
-	free(kernel->wall_object);
+	for (u32 set = 0; kernel->late_objects && set < PROGRAM_SETS; set++)
+		if (kernel->late_objects[set])
+			thprof_bpf__destroy(kernel->late_objects[set]);
+	free(kernel->late_objects);
 	if (kernel->object)
 		thprof_bpf__destroy(kernel->object);
 	free(kernel);

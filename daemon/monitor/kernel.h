@@ -15,8 +15,8 @@ struct kernel {
 	/* Descriptors of the maps and programs that only the monitor has. */
 	int arenas, ancestors, self_ipis;
 	int sampler, key_program, call_counter;
-	int multiple_call_counter;	 /* negative on older kernels */
-	struct thprof_bpf **wall_object; /* see wall_programs.h */
+	int multiple_call_counter;	  /* negative on older kernels */
+	struct thprof_bpf **late_objects; /* by enum program_set; see late_programs.h */
 	struct file_key_query *key_query;
 };
 

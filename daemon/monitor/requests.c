@@ -13,7 +13,7 @@
 #include "daemon/monitor/open_files.h"
 #include "daemon/monitor/perf_maps.h"
 #include "daemon/monitor/preflight.h"
-#include "daemon/monitor/wall_programs.h"
+#include "daemon/monitor/late_programs.h"
 #include "lib/base/alloc.h"
 #include "lib/base/io.h"
 
@@ -136,8 +136,8 @@ static int answer(const struct request_source *source, const struct monitor_requ
 		return open_debug_file(&request->debug_file, reply);
 	case REQUEST_ARENA:
 		return open_arena(kernel, &request->arena);
-	case REQUEST_WALL_PROGRAMS:
-		return wall_programs_load(kernel, &reply->error);
+	case REQUEST_PROGRAMS:
+		return late_programs_load(kernel, request->number, &reply->error);
 	case REQUEST_WALL_HOOK:
 		return open_wall_hook(kernel, request->number);
 	case REQUEST_SELF_IPI:

@@ -13,6 +13,8 @@
 
 #define ADVICE "choose another with --state-dir, or do without by --history-rate 0"
 
+#define DRAFT_NAME "thinning.tmp"
+
 DEFINE_CLEANUP(DIR, closedir)
 
 static void watch(struct state *state)
@@ -48,6 +50,7 @@ static int follow_path(struct state *state, bool may_make)
 	if (directory < 0 || flock(directory, LOCK_EX | LOCK_NB) < 0)
 		return errno == EWOULDBLOCK ? -EBUSY : -errno;
 	state->directory = take_fd(&directory);
+	unlinkat(state->directory, DRAFT_NAME, 0);
 	watch(state);
 	return 0;
 }
@@ -67,12 +70,6 @@ void state_close(struct state *state)
 {
 	closep(&state->directory);
 	closep(&state->changes);
-}
-
-static int compare_numbers(const void *a, const void *b)
-{
-	return COMPARE(((const struct segment *)a)->id.number,
-		       ((const struct segment *)b)->id.number);
 }
 
 int state_list(struct state *state, segment_list *segments)
@@ -99,7 +96,7 @@ int state_list(struct state *state, segment_list *segments)
 		segment.size = status.st_size;
 		VECTOR_PUSH(segments, segment);
 	}
-	VECTOR_SORT(segments, compare_numbers);
+	VECTOR_SORT(segments, segment_compare);
 	return 0;
 }
 
@@ -137,7 +134,7 @@ static bool has_lost_its_mount(const struct state *state)
 
 int state_serve(struct state *state, const struct segment_request *request)
 {
-	bool creates = request->action == SEGMENT_CREATE;
+	bool creates = request->action == SEGMENT_CREATE || request->action == SEGMENT_CREATE_DRAFT;
 	char name[SEGMENT_NAME_SIZE];
 
 	if (request->action == SEGMENT_LIST)
@@ -150,7 +147,12 @@ int state_serve(struct state *state, const struct segment_request *request)
 	if (r < 0)
 		return r;
 	segment_name(&request->id, name);
-	if (request->action == SEGMENT_REMOVE)
+	if (request->action == SEGMENT_CREATE_DRAFT || request->action == SEGMENT_REMOVE_DRAFT)
+		snprintf(name, sizeof(name), DRAFT_NAME);
+	if (request->action == SEGMENT_RENAME_DRAFT &&
+	    (renameat(directory, DRAFT_NAME, directory, name) < 0 || fsync(directory) < 0))
+		return -errno;
+	if (request->action == SEGMENT_REMOVE || request->action == SEGMENT_REMOVE_DRAFT)
 		return unlinkat(directory, name, 0) < 0 ? -errno : -ENOENT;
 
 	int fd = openat(directory, name,

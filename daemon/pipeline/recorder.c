@@ -19,6 +19,7 @@ struct recorder {
 	struct profile *profile;
 	struct symbolizer *symbolizer;
 	struct wall_samples *wall_samples;
+	struct swept_threads *swept; /* only in the history */
 	struct encoder *encoder;
 	u32 viewer;
 	bool holders;
@@ -61,6 +62,26 @@ static void start_segment(struct recorder *recorder, const struct recording_info
 	recorder->encoder = encoder_new(recorder->shown ?: profile);
 }
 
+static struct sweep_output sweep_output(const struct recorder *recorder)
+{
+	recorder->profile->is_history = true;
+	return (struct sweep_output){ recorder->profile, recorder->symbolizer,
+				      recorder->to_epoch_ns };
+}
+
+struct swept_threads *recorder_take_sweeps(struct recorder *recorder, u64 start_ns)
+{
+	struct sweep_output output = sweep_output(recorder);
+
+	return recorder->swept = swept_threads_new(&output, start_ns);
+}
+
+void recorder_drop_sweeps(struct recorder *recorder)
+{
+	swept_threads_free(TAKE_PTR(recorder->swept));
+	profile_count(recorder->profile, COUNTER_UNSWEPT, 1);
+}
+
 static void renew_segment(struct recorder *recorder)
 {
 	CLEANUP(profile_freep) struct profile *old = recorder->profile;
@@ -79,6 +100,11 @@ static void renew_segment(struct recorder *recorder)
 	access_filter_free(recorder->access_filter);
 	profile_free(recorder->shown);
 	start_segment(recorder, &info);
+	if (recorder->swept) {
+		struct sweep_output output = sweep_output(recorder);
+
+		swept_threads_move(recorder->swept, &output);
+	}
 }
 
 void recorder_renew(struct recorder *recorder, u64 to_epoch_ns)
@@ -108,6 +134,7 @@ void recorder_free(struct recorder *recorder)
 {
 	if (!recorder)
 		return;
+	swept_threads_free(recorder->swept);
 	wall_samples_free(recorder->wall_samples);
 	symbolizer_free(recorder->symbolizer);
 	encoder_free(recorder->encoder);
@@ -129,6 +156,16 @@ static struct profile_sample make_sample(struct recorder *recorder, const struct
 	};
 }
 
+static void deliver_swept(struct recorder *recorder, const struct raw_sample *sample,
+			  struct profile_sample wait)
+{
+	wait.time_ns = sample->event.time_ns;
+	wait.ns = sample->event.wall.weight_ns;
+	wall_samples_describe(recorder->wall_samples, sample, &wait);
+	if (recorder->swept)
+		swept_threads_add_wait(recorder->swept, &sample->event.wall.swept, &wait);
+}
+
 static void deliver(struct recorder *recorder, const struct raw_sample *sample, u32 stack)
 {
 	/* Views take a thread's last name from its usage, which a sleeper may have no more of. */
@@ -139,6 +176,8 @@ static void deliver(struct recorder *recorder, const struct raw_sample *sample, 
 	struct profile_sample made =
 		make_sample(recorder, &sample->event.task, sample->event.time_ns, stack, 1);
 
+	if (sample->event.wall.kind == WALL_SWEPT)
+		return deliver_swept(recorder, sample, made);
 	if (sample->event.wall.state == SAMPLE_RUNNING && sample->event.wall.kind == WALL_SAMPLED)
 		sample_set(recorder->profile, &made, ATTR_CPU, sample->event.cpu + 1);
 	recorder->wall_ns[sample->event.wall.state] += sample->event.wall.weight_ns;
@@ -262,6 +301,8 @@ void recorder_snapshot(struct recorder *recorder, u64 end_ns, bool last, struct 
 	bool is_full = segment_is_full(recorder);
 
 	wall_samples_settle(recorder->wall_samples, last || is_full);
+	if (recorder->swept)
+		swept_threads_write(recorder->swept, last || is_full);
 	for (u32 state = 0; state < THREAD_STATES; state++) {
 		if (recorder->threadless_lost_ns[state])
 			add_lost(recorder, NULL, end_ns, recorder->threadless_lost_ns[state],
@@ -279,6 +320,11 @@ void recorder_snapshot(struct recorder *recorder, u64 end_ns, bool last, struct 
 	symbolizer_expire(recorder->symbolizer);
 	if (is_full)
 		renew_segment(recorder);
+}
+
+bool recorder_has_incidents(const struct recorder *recorder)
+{
+	return recorder->profile->incidents.count;
 }
 
 struct sample_counters recorder_counters(const struct recorder *recorder)

@@ -3,6 +3,7 @@
 
 #include "daemon/pipeline/raw_sample.h"
 #include "daemon/pipeline/sample_counters.h"
+#include "daemon/pipeline/sweep/swept_threads.h"
 #include "daemon/pipeline/symbols/symbolizer.h"
 #include "lib/encoding/encoder.h"
 
@@ -26,6 +27,15 @@ struct recorder *recorder_new(const struct recording_info *info,
 
 /* Frees a recorder, or NULL. */
 void recorder_free(struct recorder *recorder);
+
+/* Has it keep what sweeps find from this time on. The result is the recorder's. */
+struct swept_threads *recorder_take_sweeps(struct recorder *recorder, u64 start_ns);
+
+/* Undoes that, and marks the segment as lacking them. */
+void recorder_drop_sweeps(struct recorder *recorder);
+
+/* Whether the next snapshot will have an incident that has ended. */
+bool recorder_has_incidents(const struct recorder *recorder);
 
 /* Adds a sample whose modules are ready. */
 void recorder_add(struct recorder *recorder, const struct raw_sample *sample);

@@ -117,6 +117,11 @@ static json_t *describe_history(struct history *history)
 	set_number(object, "until_ns",
 		   store.from_ns && history->session ? clock_ns(CLOCK_REALTIME) : store.until_ns);
 	set_number(object, "bytes", store.bytes);
+	set_number(object, "thinned_until_ns", store.thinned_until_ns);
+	set_number(object, "thinned_period_ns", store.thinned_period_ns);
+	set_number(object, "thinned_bytes", store.thinned_bytes);
+	set_number(object, "sweep_interval_ns",
+		   history->sweeper ? sweeper_interval_ns(history->sweeper) : 0);
 	set_number(object, "max_bytes", config->history_size);
 	set_number(object, "max_age_ns", config->history_age_ns);
 	set_number(object, "segments", store.segments);

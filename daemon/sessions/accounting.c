@@ -27,17 +27,6 @@ void accounting_add_event(struct accounting *accounting, const struct thread_eve
 	add_report(accounting, event, MIN(time_ns, accounting->session->state->until_ns));
 }
 
-static void count_steal(struct accounting *accounting)
-{
-	const struct session *session = accounting->session;
-	struct steal steal =
-		steal_read(&accounting->steal, accounting->cpu_times, session->sessions->bpf->cpus);
-
-	recorder_count(session->recorder, COUNTER_BUSY, steal.busy_ns);
-	recorder_count(session->recorder, COUNTER_STEAL, steal.steal_ns);
-	recorder_count(session->recorder, COUNTER_INTERRUPTS, steal.interrupt_ns);
-}
-
 void accounting_flush(struct accounting *accounting)
 {
 	const struct task_id *task;
@@ -61,7 +50,7 @@ static void add_scan(struct accounting *accounting, const struct thread_scan *sc
 		accounting->living_threads || session->state->kind != TARGET_CGROUP;
 	thread_usage_end_scan(&accounting->thread_usage, time_ns);
 	accounting->scan_ns = time_ns;
-	count_steal(accounting);
+	session_count_steal(accounting->session, &accounting->steal, accounting->cpu_times);
 	/* Until the client reads again, usage adds up in `thread_usage`. */
 	if (session_is_backed_up(session) && !session->is_closed)
 		return;

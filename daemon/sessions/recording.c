@@ -264,7 +264,7 @@ struct recording *recording_start(struct recordings *recordings,
 {
 	struct sessions *sessions = recordings->sessions;
 	struct recording *recording = xcalloc(1, sizeof(*recording));
-	struct session_owner owner = { recording, is_backed_up, on_thread_event };
+	struct session_owner owner = { recording, is_backed_up, on_thread_event, NULL };
 	struct session_options options = {
 		.target = &request->target,
 		.description = request->description,

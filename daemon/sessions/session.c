@@ -213,6 +213,9 @@ void session_lose(struct session *session, const struct sample_event *event, enu
 {
 	u64 ns[THREAD_STATES] = {};
 
+	/* The time of a swept wait comes from its thread's readings, with or without a stack. */
+	if (event->wall.kind == WALL_SWEPT)
+		return;
 	ns[event->wall.state] = event->wall.weight_ns;
 	recorder_lose(session->recorder, session_is_backed_up(session) ? NULL : &event->task,
 		      event->time_ns, loss, 1, ns);
@@ -229,4 +232,13 @@ void session_add(struct session *session, const struct raw_sample *sample)
 bool session_add_known(struct session *session, const struct raw_sample *sample)
 {
 	return !session_is_backed_up(session) && recorder_add_known(session->recorder, sample);
+}
+
+void session_count_steal(struct session *session, struct steal_meter *meter, int cpu_times)
+{
+	struct steal steal = steal_read(meter, cpu_times, session->sessions->bpf->cpus);
+
+	recorder_count(session->recorder, COUNTER_BUSY, steal.busy_ns);
+	recorder_count(session->recorder, COUNTER_STEAL, steal.steal_ns);
+	recorder_count(session->recorder, COUNTER_INTERRUPTS, steal.interrupt_ns);
 }

@@ -8,6 +8,7 @@
 #include "daemon/pipeline/recorder.h"
 #include "daemon/sessions/clocks.h"
 #include "daemon/sessions/sessions.h"
+#include "daemon/sessions/steal.h"
 #include "daemon/sessions/target.h"
 
 struct session_options {
@@ -27,6 +28,7 @@ struct session_owner {
 	bool (*is_backed_up)(void *context);
 	/* Takes the exit, exec or usage of a thread. Without this, BPF reports none. */
 	void (*on_thread_event)(void *context, const struct thread_event *event);
+	void (*on_reading)(void *context, const struct reading_event *reading);
 };
 
 /* The first members are for its owner to use. */
@@ -90,6 +92,10 @@ void session_lose_samples_in_flight(struct session *session);
 
 /* The throttling since the last call. */
 struct throttling session_take_throttling(struct session *session);
+
+/* Counts what the CPUs have lost since the meter's last reading; `cpu_times` is from steal_open().
+ */
+void session_count_steal(struct session *session, struct steal_meter *meter, int cpu_times);
 
 /* Appends a snapshot of what has come since the last one. */
 void session_snapshot(struct session *session, bool last, struct buffer *out);

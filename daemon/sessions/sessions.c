@@ -85,6 +85,14 @@ static void route_thread_event(const struct sessions *sessions, const struct thr
 		tell_owner(sessions->slots[slot], event);
 }
 
+static void route_reading(const struct sessions *sessions, const struct reading_event *reading)
+{
+	const struct session *session = find_session(sessions, reading->session);
+
+	if (session && session->owner.on_reading)
+		session->owner.on_reading(session->owner.context, reading);
+}
+
 static void handle_event(void *context, const void *event)
 {
 	struct sessions *sessions = context;
@@ -95,6 +103,9 @@ static void handle_event(void *context, const void *event)
 	case EVENT_THREAD_EXEC:
 	case EVENT_THREAD_USAGE:
 		route_thread_event(sessions, event);
+		break;
+	case EVENT_READING:
+		route_reading(sessions, event);
 		break;
 	case EVENT_CGROUP:
 		cgroups_add(sessions->cgroups, event);

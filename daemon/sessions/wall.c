@@ -24,7 +24,7 @@ struct loading {
 	struct job job;
 	int channel;
 	int inspector; /* the iterator's link, or a negative errno */
-	struct monitor_reply reply;
+	struct error error;
 };
 
 struct sweep {
@@ -71,12 +71,9 @@ void wall_free(struct wall *wall)
 static void run_loading(struct job *job)
 {
 	struct loading *loading = (struct loading *)job;
-	struct monitor_request request = { .type = REQUEST_WALL_PROGRAMS };
-	int fd;
 
-	loading->inspector = channel_ask(loading->channel, &request, &loading->reply, &fd)
-				     ?: fd < 0 ? -EMFILE
-					       : fd;
+	loading->inspector =
+		channel_load_programs(loading->channel, PROGRAMS_WALL, &loading->error);
 }
 
 static void free_loading(struct job *job)
@@ -102,9 +99,7 @@ static int refuse_unloaded(struct wall *wall, struct error *error)
 {
 	int r = wall->loading->inspector;
 
-	*error = wall->loading->reply.error;
-	if (!error->text[0])
-		error_format(error, "cannot load the BPF programs for wall time: %s", strerror(-r));
+	*error = wall->loading->error;
 	thread_pool_drop(wall->thread_pool, (struct job *)TAKE_PTR(wall->loading));
 	return r;
 }

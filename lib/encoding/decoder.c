@@ -8,6 +8,9 @@
 
 #define MAX_ROWS_PER_RECORD 65536
 
+/* Over a century. */
+#define MAX_WAIT_MS (1ULL << 42)
+
 /* From the ids of a segment to those of the profile. */
 typedef VECTOR(u32) id_map;
 
@@ -184,7 +187,7 @@ struct columns {
 	u64 period, time;
 	struct cursor times, threads, stacks, counts, extra_times;
 	struct cursor unknown_states;
-	bool has_unknown_states;
+	bool has_unknown_states, are_waits;
 	u32 present; /* the ATTRIBUTE_BIT() of each of these that is there */
 	struct cursor attributes[ATTRIBUTES];
 };
@@ -192,6 +195,22 @@ struct columns {
 static void get_attributes(struct decoder *decoder, struct cursor *in)
 {
 	decoder->attributes = *in;
+}
+
+static void find_attributes(struct decoder *decoder, struct cursor *in, struct columns *columns)
+{
+	while (cursor_left(&decoder->attributes)) {
+		int attribute = attribute_by_column(cursor_varint(&decoder->attributes));
+		struct cursor column =
+			cursor_slice(&decoder->attributes, cursor_varint(&decoder->attributes));
+
+		if (attribute < 0)
+			continue;
+		columns->attributes[attribute] = column;
+		columns->present |= ATTRIBUTE_BIT(attribute);
+	}
+	if (decoder->attributes.failed)
+		cursor_fail(in);
 }
 
 static void find_columns(struct decoder *decoder, struct cursor *in, size_t count,
@@ -211,18 +230,7 @@ static void find_columns(struct decoder *decoder, struct cursor *in, size_t coun
 		columns->has_unknown_states = cursor_left(in);
 		columns->unknown_states = record_column(in, cursor_left(in) ? count : 0);
 	}
-	while (cursor_left(&decoder->attributes)) {
-		int attribute = attribute_by_column(cursor_varint(&decoder->attributes));
-		struct cursor column =
-			cursor_slice(&decoder->attributes, cursor_varint(&decoder->attributes));
-
-		if (attribute < 0)
-			continue;
-		columns->attributes[attribute] = column;
-		columns->present |= ATTRIBUTE_BIT(attribute);
-	}
-	if (decoder->attributes.failed)
-		cursor_fail(in);
+	find_attributes(decoder, in, columns);
 }
 
 static u32 get_value(const struct decoder *decoder, struct cursor *in,
@@ -245,28 +253,37 @@ static u32 get_value(const struct decoder *decoder, struct cursor *in,
 	}
 }
 
-/* False if a column is too short, or has an id that is not defined. */
+/* This and get_sample() are false if a column is too short, or has an id that is not defined. */
+static inline bool get_set(const struct decoder *decoder, struct columns *columns,
+			   struct attribute_set *set)
+{
+	bool failed = false;
+
+	for (u32 left = columns->present; left; left &= left - 1) {
+		int i = __builtin_ctz(left);
+
+		set->values[i] = get_value(decoder, &columns->attributes[i], &attribute_table[i]);
+		failed |= columns->attributes[i].failed;
+	}
+	return !failed;
+}
+
 static bool get_sample(struct decoder *decoder, struct columns *columns,
 		       struct profile_sample *sample)
 {
 	u64 weight = cursor_varint(&columns->counts);
+	u64 extra = unzigzag(cursor_varint(&columns->extra_times));
 	struct attribute_set set = {};
-	bool failed = false;
+	bool failed = !get_set(decoder, columns, &set);
 
 	columns->time += unzigzag(cursor_varint(&columns->times));
 	*sample = (struct profile_sample){
 		.time_ns = columns->time * NS_PER_US,
-		.ns = weight * columns->period + unzigzag(cursor_varint(&columns->extra_times)),
+		.ns = weight * columns->period + extra * (columns->are_waits ? columns->period : 1),
 		.count = (double)weight,
 		.thread = get_id(decoder, &columns->threads, THREADS),
 		.stack = get_id(decoder, &columns->stacks, STACKS),
 	};
-	for (u32 left = columns->present; left; left &= left - 1) {
-		int i = __builtin_ctz(left);
-
-		set.values[i] = get_value(decoder, &columns->attributes[i], &attribute_table[i]);
-		failed |= columns->attributes[i].failed;
-	}
 	/* The first release wrote no such column, and gave all lost time as running. */
 	if (columns->has_unknown_states
 		    ? cursor_varint(&columns->unknown_states)
@@ -300,6 +317,86 @@ static void get_samples(struct decoder *decoder, struct cursor *in)
 		else
 			profile_add_sample(decoder->profile, &sample);
 	}
+}
+
+static void get_waits(struct decoder *decoder, struct cursor *in)
+{
+	size_t count = get_below(in, MAX_ROWS_PER_RECORD + 1);
+	struct columns columns = { .are_waits = true };
+	struct profile_sample wait;
+
+	if (!decoder->profile->is_history)
+		return;
+	find_columns(decoder, in, count, &columns);
+	while (count-- && !in->failed) {
+		if (get_sample(decoder, &columns, &wait) && wait.count < MAX_WAIT_MS &&
+		    wait.ns / NS_PER_MS < MAX_WAIT_MS)
+			VECTOR_PUSH(&decoder->profile->waits, wait);
+		else
+			cursor_fail(in);
+	}
+}
+
+static void get_usage_rows(struct decoder *decoder, struct cursor *in)
+{
+	enum {
+		TIMES,
+		IDS,
+		CPU,
+		RUNQUEUE,
+		VOLUNTARY,
+		INVOLUNTARY,
+		COLUMNS
+	};
+	size_t count = decoder->profile->is_history ? get_below(in, MAX_ROWS_PER_RECORD + 1) : 0;
+	struct cursor columns[COLUMNS];
+	u64 time = 0, thread = 0;
+
+	for (int i = 0; i < COLUMNS; i++)
+		columns[i] = record_column(in, count);
+	while (count-- && !in->failed) {
+		u64 row[COLUMNS];
+
+		for (int i = 0; i < COLUMNS; i++)
+			row[i] = cursor_varint(&columns[i]);
+		time += unzigzag(row[TIMES]);
+		thread += unzigzag(row[IDS]);
+		if (thread >= decoder->ids[THREADS].count)
+			return cursor_fail(in);
+		profile_add_usage(decoder->profile,
+				  &(struct profile_usage){
+					  .time_ns = time * NS_PER_US,
+					  .cpu_ns = row[CPU] * NS_PER_US,
+					  .runqueue_ns = row[RUNQUEUE] * NS_PER_US,
+					  .voluntary_switches = row[VOLUNTARY],
+					  .involuntary_switches = row[INVOLUNTARY] / 2,
+					  .thread = decoder->ids[THREADS].items[thread],
+					  .gone = row[INVOLUNTARY] % 2,
+				  });
+	}
+}
+
+static void get_incident(struct decoder *decoder, struct cursor *in)
+{
+	struct profile_incident incident = { .kind = get_u32(in) };
+	struct columns columns = {};
+	struct attribute_set set = {};
+
+	incident.example.time_ns = cursor_varint(in);
+	incident.example.ns = get_below(in, incident.example.time_ns + 1);
+	incident.example.thread = get_id(decoder, in, THREADS);
+	incident.example.stack = get_id(decoder, in, STACKS);
+	incident.cgroup = get_id(decoder, in, STRINGS);
+	incident.threads = get_u32(in);
+	incident.level = get_u32(in);
+	incident.usual_level = get_u32(in);
+	incident.goes_on = get_u32(in);
+	find_attributes(decoder, in, &columns);
+	if (!get_set(decoder, &columns, &set))
+		cursor_fail(in);
+	incident.example.attributes = profile_add_attributes(decoder->profile, &set);
+	if (!in->failed && incident.kind < INCIDENT_KINDS)
+		VECTOR_PUSH(&decoder->profile->incidents, incident);
 }
 
 static void get_usage(struct decoder *decoder, struct cursor *in)
@@ -388,6 +485,9 @@ static void (*const record_readers[])(struct decoder *, struct cursor *) = {
 	[RECORD_CALLS] = get_calls,
 	[RECORD_USAGE_TIME] = get_usage_time,
 	[RECORD_ATTRIBUTES] = get_attributes,
+	[RECORD_WAITS] = get_waits,
+	[RECORD_USAGE_ROWS] = get_usage_rows,
+	[RECORD_INCIDENT] = get_incident,
 };
 
 static size_t memory_used(const struct decoder *decoder)
@@ -438,13 +538,23 @@ int decoder_add(struct decoder *decoder, const struct chunk *chunk, struct error
 	return 0;
 }
 
+void decoder_join_waits(struct decoder *decoder)
+{
+	decoder->long_waits = long_waits_new(decoder->profile);
+}
+
+void decoder_finish(struct decoder *decoder)
+{
+	long_waits_finish(decoder->long_waits);
+}
+
 int decode_recording(int fd, const void *head, size_t head_size, struct profile *profile,
 		     struct error *error)
 {
 	CLEANUP(decoder_freep) struct decoder *decoder = decoder_new(profile);
 	CLEANUP(chunk_reader_release) struct chunk_reader reader = {};
 
-	decoder->long_waits = long_waits_new(profile);
+	decoder_join_waits(decoder);
 	buffer_add(&reader.input, head, head_size);
 	for (;;) {
 		struct chunk chunk;
@@ -461,7 +571,7 @@ int decode_recording(int fd, const void *head, size_t head_size, struct profile 
 		if (got < 0)
 			return error_set(error, (int)got, "%s", strerror((int)-got));
 		if (got == 0) {
-			long_waits_finish(decoder->long_waits);
+			decoder_finish(decoder);
 			return decoder->complete && reader.input.size == 0;
 		}
 	}

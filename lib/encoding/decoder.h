@@ -19,6 +19,10 @@ DEFINE_CLEANUP(struct decoder, decoder_free)
 /* Adds a chunk, skipping types and records that it does not know; 0 or a negative errno. */
 int decoder_add(struct decoder *decoder, const struct chunk *chunk, struct error *error);
 
+/* Has the pieces of each long wait joined (lib/profile/long_waits.h), until decoder_finish(). */
+void decoder_join_waits(struct decoder *decoder);
+void decoder_finish(struct decoder *decoder);
+
 /* How many segments have begun. The encoder begins each with a chunk that needs none before it. */
 u64 decoder_segments(const struct decoder *decoder);
 

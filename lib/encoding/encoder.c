@@ -8,9 +8,13 @@
 #define CHUNK_TARGET_SIZE (1 * MIB)
 #define ROWS_PER_RECORD 8192
 
+#define TIGHT_LEVEL 5
+
 struct encoder {
 	struct profile *profile;
 	bool started;
+	enum chunk_type type;
+	int level; /* of zstd */
 	/* The first id of each kind that is not written yet. */
 	u32 strings, modules, functions, frames, stacks, threads;
 	struct buffer record, records;
@@ -22,9 +26,17 @@ struct encoder *encoder_new(struct profile *profile)
 	struct encoder *encoder = xcalloc(1, sizeof(*encoder));
 
 	encoder->profile = profile;
+	encoder->type = CHUNK_DATA;
+	encoder->level = RECORDS_LEVEL;
 	encoder->strings = encoder->modules = encoder->functions = 1;
 	encoder->frames = encoder->stacks = encoder->threads = 1;
 	return encoder;
+}
+
+void encoder_set_packing(struct encoder *encoder, enum chunk_type type)
+{
+	encoder->type = type;
+	encoder->level = TIGHT_LEVEL;
 }
 
 void encoder_free(struct encoder *encoder)
@@ -38,7 +50,7 @@ void encoder_free(struct encoder *encoder)
 
 static void close_chunk(struct encoder *encoder)
 {
-	records_pack(&encoder->records, encoder->out);
+	records_pack_as(&encoder->records, encoder->type, encoder->level, encoder->out);
 	encoder->records.size = 0;
 }
 
@@ -156,22 +168,27 @@ static void put_fixed_attributes(struct encoder *encoder, const struct profile_s
 		put(encoder, sample_state(profile, &samples[i]) == STATE_UNKNOWN);
 }
 
+static void put_attributes(struct encoder *encoder, u32 except,
+			   const struct profile_sample *samples, size_t count)
+{
+	for (int i = 0; i < ATTRIBUTES; i++)
+		if (!(except & ATTRIBUTE_BIT(i)))
+			put_attribute(encoder, i, samples, count);
+	/* The chunk is not closed between this record and the next. */
+	if (encoder->record.size)
+		record_add(&encoder->records, RECORD_ATTRIBUTES, encoder->record.data,
+			   encoder->record.size);
+	encoder->record.size = 0;
+}
+
 /* Column by column, since like values side by side compress best. */
 static void put_samples(struct encoder *encoder, enum record_type type,
 			const struct profile_sample *samples, size_t count)
 {
 	u32 fixed = profile_is_wall(encoder->profile) ? FIXED_ATTRIBUTES : 0;
-	u64 period = encoder->profile->period_ns, previous = 0;
+	u64 period = type == RECORD_WAITS ? NS_PER_MS : encoder->profile->period_ns, previous = 0;
 
-	for (int i = 0; i < ATTRIBUTES; i++)
-		if (!(fixed & ATTRIBUTE_BIT(i)))
-			put_attribute(encoder, i, samples, count);
-	/* The chunk is not closed between the two records. */
-	if (encoder->record.size)
-		record_add(&encoder->records, RECORD_ATTRIBUTES, encoder->record.data,
-			   encoder->record.size);
-	encoder->record.size = 0;
-
+	put_attributes(encoder, fixed, samples, count);
 	put(encoder, count);
 	put(encoder, period);
 	for (size_t i = 0; i < count; i++) {
@@ -187,7 +204,9 @@ static void put_samples(struct encoder *encoder, enum record_type type,
 	for (size_t i = 0; i < count; i++)
 		put(encoder, (u64)samples[i].count);
 	for (size_t i = 0; i < count; i++)
-		put(encoder, zigzag(samples[i].ns - (u64)samples[i].count * period));
+		put(encoder,
+		    zigzag(type == RECORD_WAITS ? samples[i].ns / period - (u64)samples[i].count
+						: samples[i].ns - (u64)samples[i].count * period));
 	if (fixed)
 		put_fixed_attributes(encoder, samples, count);
 	close_record(encoder, type);
@@ -200,18 +219,58 @@ static void put_rows(struct encoder *encoder, enum record_type type,
 		put_samples(encoder, type, samples + i, MIN(count - i, ROWS_PER_RECORD));
 }
 
+static void put_usage_rows(struct encoder *encoder, const struct profile_usage *usage, size_t count)
+{
+	put(encoder, count);
+	for (size_t i = 0; i < count; i++)
+		put(encoder, zigzag(usage[i].time_ns / NS_PER_US -
+				    (i ? usage[i - 1].time_ns / NS_PER_US : 0)));
+	for (size_t i = 0; i < count; i++)
+		put(encoder, zigzag((u64)usage[i].thread - (i ? usage[i - 1].thread : 0)));
+	for (size_t i = 0; i < count; i++)
+		put(encoder, usage[i].cpu_ns / NS_PER_US);
+	for (size_t i = 0; i < count; i++)
+		put(encoder, usage[i].runqueue_ns / NS_PER_US);
+	for (size_t i = 0; i < count; i++)
+		put(encoder, usage[i].voluntary_switches);
+	for (size_t i = 0; i < count; i++)
+		put(encoder, usage[i].involuntary_switches * 2 + usage[i].gone);
+	close_record(encoder, RECORD_USAGE_ROWS);
+}
+
+static void put_usage(struct encoder *encoder)
+{
+	const struct profile *profile = encoder->profile;
+	const struct profile_usage *usage = profile->usage.items;
+	size_t count = profile->usage.count;
+
+	for (size_t i = 0; profile->is_history && i < count; i += ROWS_PER_RECORD)
+		put_usage_rows(encoder, usage + i, MIN(count - i, ROWS_PER_RECORD));
+	for (size_t i = 0; !profile->is_history && i < count; i++)
+		PUT_RECORD(encoder, RECORD_USAGE, usage[i].thread, usage[i].time_ns,
+			   usage[i].cpu_ns, usage[i].runqueue_ns, usage[i].voluntary_switches,
+			   usage[i].involuntary_switches, usage[i].gone);
+}
+
+static void put_incident(struct encoder *encoder, const struct profile_incident *incident)
+{
+	const struct profile_sample *example = &incident->example;
+
+	put_attributes(encoder, 0, example, 1);
+	PUT_RECORD(encoder, RECORD_INCIDENT, incident->kind, example->time_ns, example->ns,
+		   example->thread, example->stack, incident->cgroup, incident->threads,
+		   incident->level, incident->usual_level, incident->goes_on);
+}
+
 static void put_measurements(struct encoder *encoder)
 {
 	struct profile *profile = encoder->profile;
 
 	put_rows(encoder, RECORD_SAMPLES, profile->samples.items, profile->samples.count);
-	for (size_t i = 0; i < profile->usage.count; i++) {
-		const struct profile_usage *usage = &profile->usage.items[i];
-
-		PUT_RECORD(encoder, RECORD_USAGE, usage->thread, usage->time_ns, usage->cpu_ns,
-			   usage->runqueue_ns, usage->voluntary_switches,
-			   usage->involuntary_switches, usage->gone);
-	}
+	put_rows(encoder, RECORD_WAITS, profile->waits.items, profile->waits.count);
+	put_usage(encoder);
+	for (size_t i = 0; i < profile->incidents.count; i++)
+		put_incident(encoder, &profile->incidents.items[i]);
 	for (size_t i = 0; i < profile->usage_times.count; i++)
 		PUT_RECORD(encoder, RECORD_USAGE_TIME, profile->usage_times.items[i]);
 	for (u32 i = 0; i < profile->calls.count; i++) {
@@ -224,6 +283,7 @@ static void put_measurements(struct encoder *encoder)
 			   profile_counter(profile, i)->value);
 
 	profile->samples.count = profile->usage.count = profile->usage_times.count = 0;
+	profile->waits.count = profile->incidents.count = 0;
 	pool_release(&profile->calls);
 	pool_release(&profile->counters);
 	pool_release(&profile->merged_samples);

@@ -1,7 +1,7 @@
 /* Writes a growing profile as data chunks, each of which only adds to those before it. */
 #pragma once
 
-#include "lib/base/buffer.h"
+#include "lib/encoding/chunk.h"
 #include "lib/profile/profile.h"
 
 struct encoder;
@@ -11,6 +11,9 @@ struct encoder;
  * so a writer bounds its memory by going on with a new profile and a new encoder.
  */
 struct encoder *encoder_new(struct profile *profile);
+
+/* For a file that is kept long: it packs harder, into chunks of this type. */
+void encoder_set_packing(struct encoder *encoder, enum chunk_type type);
 
 /* Frees an encoder, or NULL; the profile stays. */
 void encoder_free(struct encoder *encoder);

@@ -6,7 +6,6 @@
 
 #include "lib/base/alloc.h"
 
-#define COMPRESSION_LEVEL 1
 #define EACH_BYTE 0x0101010101010101ULL
 
 void record_add(struct buffer *records, enum record_type type, const void *fields, size_t size)
@@ -33,15 +32,21 @@ struct cursor record_column(struct cursor *in, u64 count)
 
 void records_pack(const struct buffer *records, struct buffer *out)
 {
+	records_pack_as(records, CHUNK_DATA, RECORDS_LEVEL, out);
+}
+
+void records_pack_as(const struct buffer *records, enum chunk_type type, int level,
+		     struct buffer *out)
+{
 	if (!records->size)
 		return;
 
 	size_t bound = ZSTD_compressBound(records->size);
 	AUTO_FREE void *packed = xreallocarray(NULL, bound, 1);
-	size_t size = ZSTD_compress(packed, bound, records->data, records->size, COMPRESSION_LEVEL);
+	size_t size = ZSTD_compress(packed, bound, records->data, records->size, level);
 
 	/* With room for the worst case, only a lack of memory makes it fail. */
-	chunk_add(out, CHUNK_DATA, allocated(ZSTD_isError(size) ? NULL : packed), size);
+	chunk_add(out, type, allocated(ZSTD_isError(size) ? NULL : packed), size);
 }
 
 int records_unpack(const struct chunk *chunk, struct buffer *records)

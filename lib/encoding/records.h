@@ -20,6 +20,10 @@ enum record_type {
 	RECORD_CALLS = 13,
 	RECORD_USAGE_TIME = 14,
 	RECORD_ATTRIBUTES = 15, /* of the samples in the next record */
+	/* Of the history: */
+	RECORD_WAITS = 16,
+	RECORD_USAGE_ROWS = 17,
+	RECORD_INCIDENT = 18,
 };
 
 /* Longer strings are cut when they are written. */
@@ -33,6 +37,11 @@ struct cursor record_column(struct cursor *in, u64 count);
 
 /* Appends a data chunk with these records, if there are any. */
 void records_pack(const struct buffer *records, struct buffer *out);
+
+/* The same with another type of chunk, or another level of zstd than this one. */
+#define RECORDS_LEVEL 1
+void records_pack_as(const struct buffer *records, enum chunk_type type, int level,
+		     struct buffer *out);
 
 /* Replaces `records` by those of a data chunk; 0 or -EBADMSG. */
 int records_unpack(const struct chunk *chunk, struct buffer *records);

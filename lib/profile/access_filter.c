@@ -9,6 +9,7 @@ struct access_filter {
 	const struct profile *from;
 	struct profile *to;
 	u32 viewer;
+	bool keeps_origins;
 	id_map functions, frames, stacks, threads, attribute_sets;
 	id_map path; /* the stacks that are being copied, innermost first */
 	u32 kernel_frame;
@@ -21,6 +22,14 @@ struct access_filter *access_filter_new(const struct profile *from, struct profi
 	access_filter->from = from;
 	access_filter->to = to;
 	access_filter->viewer = viewer;
+	return access_filter;
+}
+
+struct access_filter *access_filter_new_copy(const struct profile *from, struct profile *to)
+{
+	struct access_filter *access_filter = access_filter_new(from, to, 0);
+
+	access_filter->keeps_origins = true;
 	return access_filter;
 }
 
@@ -186,7 +195,10 @@ static u32 copy_thread(struct access_filter *access_filter, u32 id)
 	if (may_see(access_filter, id)) {
 		thread.name = copy_string(access_filter, thread.name);
 		thread.process = copy_string(access_filter, thread.process);
-		thread.owner = thread.cgroup = 0;
+		thread.owner = access_filter->keeps_origins ? thread.owner : 0;
+		thread.cgroup = access_filter->keeps_origins
+					? copy_string(access_filter, thread.cgroup)
+					: 0;
 	} else {
 		u32 name = profile_add_string(access_filter->to, WAKER_HIDDEN);
 
@@ -235,15 +247,32 @@ static u32 copy_attributes(struct access_filter *access_filter, u32 id)
 	return *copy = profile_add_attributes(access_filter->to, &seen);
 }
 
+struct profile_sample access_filter_translate(struct access_filter *access_filter,
+					      struct profile_sample sample)
+{
+	sample.thread = copy_thread(access_filter, sample.thread);
+	sample.attributes = copy_attributes(access_filter, sample.attributes);
+	sample.stack = copy_stack(access_filter, sample.stack);
+	return sample;
+}
+
 bool access_filter_add_sample(struct access_filter *access_filter, struct profile_sample sample)
 {
 	if (!may_see(access_filter, sample.thread))
 		return false;
-	sample.thread = copy_thread(access_filter, sample.thread);
-	sample.attributes = copy_attributes(access_filter, sample.attributes);
-	sample.stack = copy_stack(access_filter, sample.stack);
+	sample = access_filter_translate(access_filter, sample);
 	profile_add_sample(access_filter->to, &sample);
 	return true;
+}
+
+void access_filter_add_incident(struct access_filter *access_filter,
+				struct profile_incident incident)
+{
+	if (!may_see(access_filter, incident.example.thread))
+		return;
+	incident.example = access_filter_translate(access_filter, incident.example);
+	incident.cgroup = copy_string(access_filter, incident.cgroup);
+	VECTOR_PUSH(&access_filter->to->incidents, incident);
 }
 
 void access_filter_add_usage(struct access_filter *access_filter, struct profile_usage usage)

@@ -11,6 +11,9 @@ struct access_filter;
 /* A filter for the user with the OWNER() `viewer`, or with 0 for one who may see everything. */
 struct access_filter *access_filter_new(const struct profile *from, struct profile *to, u32 viewer);
 
+/* One for the daemon's own use, which hides nothing and keeps the threads' owners and cgroups. */
+struct access_filter *access_filter_new_copy(const struct profile *from, struct profile *to);
+
 /* Frees a filter, or NULL; the profiles stay. */
 void access_filter_free(struct access_filter *access_filter);
 DEFINE_CLEANUP(struct access_filter, access_filter_free)
@@ -18,7 +21,13 @@ DEFINE_CLEANUP(struct access_filter, access_filter_free)
 /* Copies a sample, unless it is of a thread that is not the viewer's; returns whether it did. */
 bool access_filter_add_sample(struct access_filter *access_filter, struct profile_sample sample);
 
-/* The same for a usage entry, and for a thread alone. */
+/* A sample in the ids of the copy, without adding it there. */
+struct profile_sample access_filter_translate(struct access_filter *access_filter,
+					      struct profile_sample sample);
+
+/* Like access_filter_add_sample(), for an incident, a usage entry, and a thread alone. */
+void access_filter_add_incident(struct access_filter *access_filter,
+				struct profile_incident incident);
 void access_filter_add_usage(struct access_filter *access_filter, struct profile_usage usage);
 void access_filter_add_thread(struct access_filter *access_filter, u32 thread);
 

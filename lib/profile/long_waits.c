@@ -2,6 +2,7 @@
 
 /* Times are stored in microseconds, and lengths in nanoseconds. */
 #define SEAM_NS NS_PER_US
+#define HISTORY_SEAM_NS (20 * NS_PER_MS)
 
 /* No wait is cut sooner. */
 #define SHORTEST_PIECE_NS NS_PER_SEC
@@ -149,10 +150,18 @@ static struct waiter *waiter_of(struct long_waits *waits, u32 id)
 	return pool_at(&waits->waiters, waits->by_thread.items[id] - 1);
 }
 
-static bool follows(const struct profile_sample *sample, const struct profile_sample *piece)
+static bool follows(const struct profile *profile, const struct profile_sample *sample,
+		    const struct profile_sample *piece)
 {
+	/* The history dates each segment anew, and keeps waits to the millisecond. */
+	u64 seam_ns = sample_state(profile, sample) == STATE_BLOCKED &&
+				      sample->ns % NS_PER_MS == 0 &&
+				      !sample_get(profile, sample, ATTR_LENGTH)
+			      ? HISTORY_SEAM_NS
+			      : SEAM_NS;
+
 	return piece->thread &&
-	       sample->time_ns - sample->ns - piece->time_ns + SEAM_NS <= 2 * SEAM_NS;
+	       sample->time_ns - sample->ns - piece->time_ns + seam_ns <= 2 * seam_ns;
 }
 
 /* Whether it is only markers and the kernel's frames, as when the thread moved on. */
@@ -238,7 +247,7 @@ void long_waits_add(struct long_waits *waits, const struct profile_sample *sampl
 	struct piece *piece = state == STATE_BLOCKED ? &waiter->blocked : &waiter->runnable;
 	struct profile_sample wait = *sample;
 
-	if (follows(sample, &piece->sample))
+	if (follows(profile, sample, &piece->sample))
 		join(profile, &wait, take(waits, piece));
 	if (is_piece(profile, sample)) {
 		release(waits, waiter, piece);

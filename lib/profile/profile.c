@@ -60,6 +60,8 @@ void profile_free(struct profile *profile)
 	pool_release(&profile->merged_usage);
 	free(profile->merged_sets.items);
 	free(profile->samples.items);
+	free(profile->waits.items);
+	free(profile->incidents.items);
 	free(profile->usage.items);
 	free(profile->usage_times.items);
 	free(profile);
@@ -155,6 +157,23 @@ u32 profile_add_waker(struct profile *profile, const char *name)
 
 	return profile_add_thread(profile,
 				  &(struct profile_thread){ .name = string, .process = string });
+}
+
+u32 profile_add_minor_threads(struct profile *profile, const struct profile_thread *thread)
+{
+	struct profile_thread brief = *thread;
+
+	brief.name = profile_add_string(profile, MINOR_THREADS);
+	brief.tid = 0;
+	if (thread->pid == thread->tid || !thread->pid) {
+		brief.pid = 0;
+		brief.process_start_ns = 1 + thread->owner;
+		for (const char *at = profile_string(profile, thread->process); *at; at++)
+			brief.process_start_ns = brief.process_start_ns % INT32_MAX * 257 + (u8)*at;
+	}
+	/* Threads are told apart by their tid and start, also from one segment to the next. */
+	brief.start_ns = brief.process_start_ns;
+	return profile_add_thread(profile, &brief);
 }
 
 bool profile_stack_is_lost(const struct profile *profile, u32 stack)
@@ -263,7 +282,9 @@ size_t profile_memory(const struct profile *profile)
 
 	for (size_t i = 0; i < ARRAY_SIZE(pools); i++)
 		bytes += pool_memory(pools[i]);
-	return bytes + profile->samples.count * sizeof(struct profile_sample) +
+	return bytes +
+	       (profile->samples.count + profile->waits.count) * sizeof(struct profile_sample) +
+	       profile->incidents.count * sizeof(struct profile_incident) +
 	       profile->usage.count * sizeof(struct profile_usage) +
 	       profile->usage_times.count * sizeof(u64);
 }

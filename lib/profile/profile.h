@@ -120,6 +120,9 @@ struct profile_thread {
 	u32 cgroup; /* string: its path */
 };
 
+/* The name of a thread with the tid 0 that stands for many of a process that used little. */
+#define MINOR_THREADS "[minor threads]"
+
 /* The names of the threads, with the pid and tid 0, that stand for wakers which are none. */
 #define WAKER_TIMER "[timer]"
 #define WAKER_INTERRUPT "[interrupt]"
@@ -159,6 +162,26 @@ struct profile_usage {
 	bool gone; /* it has exited, or is no longer a part of the target */
 };
 
+enum incident_kind {
+	INCIDENT_STALL,
+	INCIDENT_CPU,
+	INCIDENT_STARVED,
+	INCIDENT_OOM,
+	INCIDENT_KINDS,
+};
+
+/* A time in which a service was unlike its past. One that lasts is stored again as it grows. */
+struct profile_incident {
+	/* Its end and length, with a typical thread, stack and attributes. */
+	struct profile_sample example;
+	u32 kind;
+	u32 cgroup;  /* string */
+	u32 threads; /* that were stalled */
+	/* The service's time on CPUs, or waiting for them, in thousandths of a CPU: */
+	u32 level, usual_level;
+	u32 goes_on;
+};
+
 /* A named total: "taken", "delivered", and "lost.REASON" and "truncated.REASON" for each reason. */
 struct profile_counter {
 	u32 name; /* string */
@@ -180,6 +203,12 @@ struct profile_counter {
 #define COUNTER_INTERRUPTS "interrupt_ns"
 #define COUNTER_USAGE_LAG "usage_lag_ns"
 #define COUNTER_INFERRED_WAITS "inferred_waits"
+/* Of a part of the history: */
+#define COUNTER_SWEPT "swept_ns" /* how much of it has waits and the kernel's accounting */
+#define COUNTER_UNSWEPT "unswept_ns"
+#define COUNTER_THINNED "thinned_ns"
+#define COUNTER_THINNED_PERIOD "thinned_period_ns" /* the most that one sample stands for */
+#define COUNTER_SUMMARIZED "summarized_ns"
 #define COUNTER_LOST "lost."
 #define COUNTER_TRUNCATED "truncated."
 
@@ -197,6 +226,15 @@ struct profile {
 	VECTOR(struct profile_sample) samples; /* as they came: only roughly in time order */
 	VECTOR(struct profile_usage) usage;    /* every thread has an entry, even if it never ran */
 	VECTOR(u64) usage_times; /* the times at which the usage of all threads was up to date */
+	VECTOR(struct profile_incident) incidents;
+
+	/*
+	 * A file of the history has its waits apart from its CPU samples, and only a reader that
+	 * sets this gets them and the usage. The `count` of a wait is the milliseconds before its
+	 * time over which it is spread, and its `ns` are whole milliseconds too.
+	 */
+	bool is_history;
+	VECTOR(struct profile_sample) waits;
 
 	/*
 	 * Set before adding samples, to add up those that differ only in time. They lose their
@@ -248,6 +286,9 @@ u32 profile_add_marker(struct profile *profile, const char *name);
 
 /* The thread for one of the WAKER_ names. */
 u32 profile_add_waker(struct profile *profile, const char *name);
+
+/* The MINOR_THREADS that stand for a thread. For a main thread, they have no pid. */
+u32 profile_add_minor_threads(struct profile *profile, const struct profile_thread *thread);
 
 /* Whether a stack is that of lost samples. */
 bool profile_stack_is_lost(const struct profile *profile, u32 stack);
@@ -328,6 +369,23 @@ static inline enum thread_state sample_state(const struct profile *profile,
 					     const struct profile_sample *sample)
 {
 	return sample_get(profile, sample, ATTR_STATE);
+}
+
+/* Whether the reason alone shows that a blocked thread is in the middle of work. */
+static inline bool wait_is_never_for_work(const struct profile *profile,
+					  const struct profile_sample *wait)
+{
+	enum wait_reason reason = sample_get(profile, wait, ATTR_REASON);
+
+	return reason == WAIT_LOCK || reason == WAIT_GIL || reason == WAIT_DISK ||
+	       reason == WAIT_STOPPED ||
+	       sample_get(profile, wait, ATTR_DIRECTION) == DIRECTION_SEND;
+}
+
+/* Of one of the `waits`. */
+static inline u64 wait_span_ns(const struct profile_sample *wait)
+{
+	return MIN((u64)wait->count * NS_PER_MS, wait->time_ns);
 }
 
 static inline bool profile_is_wall(const struct profile *profile)

@@ -78,6 +78,8 @@ static double gap(const struct thread_time *time)
 struct self_check self_check(const struct thread_times *times, const struct profile *profile)
 {
 	if (!times->has_usage || profile->is_partial || !profile->period_ns ||
+	    profile_counter_sum(profile, COUNTER_THINNED) ||
+	    profile_counter_sum(profile, COUNTER_SUMMARIZED) ||
 	    profile->end_ns <= profile->start_ns)
 		return (struct self_check){ .result = CHECK_NOT_POSSIBLE };
 
@@ -86,7 +88,8 @@ struct self_check self_check(const struct thread_times *times, const struct prof
 	double steal_ns = (double)profile_counter_sum(profile, COUNTER_STEAL);
 	struct allowance allowance = {
 		.period_ns = (double)profile->period_ns,
-		.is_measured = profile_is_wall(profile),
+		.is_measured =
+			profile_is_wall(profile) && !profile_counter_sum(profile, COUNTER_SWEPT),
 		.either_way_ns = TICK_NS + (double)profile_counter_sum(profile, COUNTER_USAGE_LAG) +
 				 times->most_dropped_ns,
 		.more_ns = (double)profile_counter_sum(profile, COUNTER_INTERRUPTS) +

@@ -93,7 +93,10 @@ void thread_times_add(struct thread_times *times, const struct profile *profile)
 	}
 	thread_time_add(&times->unnamed, &by_id[0]);
 	for (u32 id = 1; id < profile->threads.count; id++)
-		if (by_id[id].samples > 0 || time_used(&by_id[id]) > 0)
+		/* The few brief threads that were sampled stand for all the others too. */
+		if (!profile_thread(profile, id)->tid && by_id[id].cpu_ns > 0)
+			thread_time_add(&times->unnamed, &by_id[id]);
+		else if (by_id[id].samples > 0 || time_used(&by_id[id]) > 0)
 			add_thread(times, profile, id, &by_id[id]);
 	if (times->threads.count > MAX_THREADS)
 		drop_lighter_half(times);

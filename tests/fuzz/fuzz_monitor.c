@@ -91,7 +91,7 @@ static const struct {
 	{ { REQUEST_ARENA, .arena = { 1, 1000 } }, false },
 	{ { REQUEST_WALL_HOOK, .number = 1 }, false },
 	{ { REQUEST_SELF_IPI, .number = 1 }, false },
-	{ { REQUEST_WALL_PROGRAMS }, false },
+	{ { REQUEST_PROGRAMS }, false },
 };
 
 static struct state state = STATE_INIT;

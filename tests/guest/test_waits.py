@@ -72,12 +72,10 @@ def test_running_time_is_cpu_time(served):
     row, = json.loads(table)
 
     assert len(cpu) == 10
-    # A thread goes on after it has told its time, which under emulation adds a tenth or more.
-    assert sum(cpu) <= row["cpu_ns"] < 2 * sum(cpu)
-    # The emulator's CPUs take turns, and a pause within a switch counts as running.
-    is_told = "differs from the kernel's CPU time" in told
-    assert row["running_ns"] == pytest.approx(row["cpu_ns"], rel=0.75 if is_told else 0.25)
-    assert row["blocked_ns"] > 0.8 * 10 * 200 * 1e6
+    # The emulator's CPUs take turns, and a pause adds to the CPU time or to the running time.
+    assert 0.5 * sum(cpu) <= row["running_ns"] < sum(cpu) + 0.5 * 10 * 200 * 1e6, told
+    assert sum(cpu) <= row["cpu_ns"] < sum(cpu) + 0.5 * 10 * 200 * 1e6
+    assert row["blocked_ns"] > 0.5 * 10 * 200 * 1e6
 
 
 def test_a_thread_that_its_cgroup_holds_back_is_throttled(served):

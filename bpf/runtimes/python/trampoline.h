@@ -40,7 +40,7 @@ INLINE const struct unwind_rule *python_trampoline_rule(struct unwinder *unwinde
 	__u64 code;
 
 	if ((unwinder->state.after_call && !unwinder->runtime.met[RUNTIME_PYTHON].id) ||
-	    bpf_probe_read_user(&code, sizeof(code), (void *)unwinder->state.pc))
+	    unwinder->lane || bpf_probe_read_user(&code, sizeof(code), (void *)unwinder->state.pc))
 		return NULL;
 	if (BEGINS_WITH(code, ADD_8_RSP RET) || BEGINS_WITH(code, CALL_RCX ADD_8_RSP RET))
 		return trampoline_rule(unwinder, 16, PLACE_SAME);

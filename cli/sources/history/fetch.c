@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "cli/print/number.h"
 #include "cli/sources/client/connection.h"
 #include "cli/sources/history/when.h"
 #include "cli/sources/target/cgroup.h"
@@ -10,6 +11,29 @@
 #include "lib/base/io.h"
 #include "lib/encoding/decoder.h"
 #include "lib/options/options.h"
+
+void history_warn_of_resolution(const struct profile *profile, bool needs_waits)
+{
+	double thinned_ns = (double)profile_counter_sum(profile, COUNTER_THINNED);
+	double summarized_ns = (double)profile_counter_sum(profile, COUNTER_SUMMARIZED);
+	double unswept_ns = (double)profile_counter_sum(profile, COUNTER_UNSWEPT);
+
+	if (thinned_ns > 0)
+		log_info(
+			"%s of this range is thinned: a sample there stands for up to %s of CPU time, where it was %s",
+			number_time(thinned_ns).text,
+			number_time((double)profile_counter_sum(profile, COUNTER_THINNED_PERIOD))
+				.text,
+			number_time((double)profile->period_ns).text);
+	if (summarized_ns > 0)
+		log_info(
+			"%s of this range is read from summaries: the times are exact, and the hottest functions estimated",
+			number_time(summarized_ns).text);
+	if (unswept_ns > 0 && needs_waits)
+		log_warning(
+			"%s of this range has neither waits nor incidents: it was kept with history-waits off, or by an older thprofd",
+			number_time(unswept_ns).text);
+}
 
 char *history_describe_held(const json_t *message)
 {
@@ -68,8 +92,8 @@ static json_t *make_request(const struct history_options *options, const struct 
 		xasprintf("history%s%.200s", filter ? " of " : "", filter ?: "");
 
 	return json_pack(
-		"{s:s, s:I, s:I, s:o*, s:o*, s:o, s:o, s:o, s:b, s:o, s:s}", "request", "history",
-		"since_ns", (json_int_t)range.since_ns, "until_ns",
+		"{s:s, s:I, s:I, s:o*, s:o*, s:o, s:o, s:o, s:b, s:o, s:s, s:b, s:b, s:b, s:b}",
+		"request", "history", "since_ns", (json_int_t)range.since_ns, "until_ns",
 		(json_int_t)MAX(range.until_ns, 1), "pids",
 		list_of(options->pids, options->pid_count), "tids",
 		list_of(options->tids, options->tid_count), "name",
@@ -77,7 +101,9 @@ static json_t *make_request(const struct history_options *options, const struct 
 		message_text(options->cgroup ? cgroup_within_hierarchy(options->cgroup) : ""),
 		"unit", message_text(unit->name ?: ""), "system_only", unit->system_only,
 		"description", message_text(description), "grouping",
-		options->per_thread ? "thread" : "process");
+		options->per_thread ? "thread" : "process", "waits", options->wall, "usage",
+		options->usage, "only_totals", options->only_totals, "only_incidents",
+		options->only_incidents);
 }
 
 /* Returns 1 after the last message, 0 to go on, or a negative errno. */
@@ -109,6 +135,7 @@ static int receive(struct connection *connection, struct profile *profile,
 	struct error error;
 	int r;
 
+	decoder_join_waits(decoder);
 	while ((r = connection_await(connection, &chunk)) > 0) {
 		if (chunk.type != CHUNK_DATA)
 			r = take_message(&chunk);
@@ -120,7 +147,35 @@ static int receive(struct connection *connection, struct profile *profile,
 		if (r)
 			break;
 	}
+	decoder_finish(decoder);
 	return MIN(r, 0);
+}
+
+/* Fails if the range has no waits at all, and they were asked for. */
+static int check_waits(const struct history_options *options, const json_t *reply,
+		       const struct profile *profile)
+{
+	const char *what = options->only_incidents ? "incidents" : "waits";
+	u64 interval_ns = message_number(reply, "sweep_interval_ns");
+
+	if (!options->wall && !options->only_incidents)
+		return 0;
+	if (!json_object_get(reply, "sweep_interval_ns"))
+		return log_error(
+			-ENODATA,
+			"this thprofd is too old to keep %s in its history; restart it after an upgrade",
+			what);
+	if (!profile_counter_sum(profile, COUNTER_SWEPT) &&
+	    (!interval_ns || profile_counter_sum(profile, COUNTER_UNSWEPT)))
+		return log_error(
+			-ENODATA,
+			"the history has no %s in this range: it was kept with history-waits off, or by an older thprofd",
+			what);
+	if (interval_ns > 2 * NS_PER_SEC)
+		log_warning(
+			"there are so many threads that thprofd looks at them only every %s; a shorter wait may be missed",
+			number_time((double)interval_ns).text);
+	return 0;
 }
 
 int history_fetch(const struct history_options *options, struct profile *profile,
@@ -159,7 +214,8 @@ int history_fetch(const struct history_options *options, struct profile *profile
 		return log_error(-ENODATA, "the range %s is %s; the history holds %s", asked,
 				 range.since_ns < range.until_ns ? "not held" : "empty", held);
 	r = receive(&connection, profile, keep, context);
-	if (r == 0 && !profile->samples.count)
+	r = r ?: check_waits(options, reply, profile);
+	if (r == 0 && !profile->samples.count && !options->only_incidents)
 		log_info("no samples match %s; the history holds %s", asked, held);
 	return r;
 }

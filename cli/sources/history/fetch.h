@@ -12,6 +12,10 @@ struct history_options {
 	const u32 *pids, *tids;
 	size_t pid_count, tid_count;
 	bool per_thread;
+	bool wall, usage; /* the waits and the kernel's accounting, besides the CPU samples */
+	bool only_totals; /* by thread, with the hottest functions: a long range may come summarized
+			   */
+	bool only_incidents;
 	const char *role; /* of the range, for messages, if a command has two */
 };
 
@@ -24,3 +28,6 @@ int history_fetch(const struct history_options *options, struct profile *profile
 
 /* What is held, in words and to be freed, from a message with from_ns and until_ns. */
 char *history_describe_held(const json_t *message);
+
+/* Says what a part of the history, saved or not, lacks. It says nothing of any other profile. */
+void history_warn_of_resolution(const struct profile *profile, bool needs_waits);

@@ -84,8 +84,7 @@ static u8 judge_alone(struct judge *judge, const struct profile_sample *sample)
 
 	if (reason == WAIT_UNKNOWN)
 		return JUDGED_UNKNOWN;
-	if (reason == WAIT_LOCK || reason == WAIT_GIL || reason == WAIT_DISK ||
-	    reason == WAIT_STOPPED || values[ATTR_DIRECTION] == DIRECTION_SEND)
+	if (wait_is_never_for_work(judge->profile, sample))
 		return JUDGED_WORKING;
 	if (values[ATTR_DIRECTION] == DIRECTION_ACCEPT ||
 	    values[ATTR_DIRECTION] == DIRECTION_REQUEST || hint == HINT_IDLE)

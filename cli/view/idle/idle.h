@@ -1,7 +1,7 @@
 /* Tells waiting for work from waiting in the middle of work (docs/why.md#waiting-for-work). */
 #pragma once
 
-#include "cli/view/idle/name_hints.h"
+#include "lib/profile/name_hints.h"
 #include "cli/view/idle/timelines.h"
 
 enum judgement {

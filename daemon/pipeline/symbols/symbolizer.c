@@ -77,7 +77,8 @@ void symbolizer_expire(struct symbolizer *symbolizer)
 	id_cache_release(&symbolizer->passing_frames);
 }
 
-static u32 add_thread(struct symbolizer *symbolizer, const struct task_id *task, u32 name)
+static struct profile_thread thread_of(struct symbolizer *symbolizer, const struct task_id *task,
+				       u32 name)
 {
 	struct profile *profile = symbolizer->profile;
 	struct profile_thread thread = {
@@ -96,7 +97,29 @@ static u32 add_thread(struct symbolizer *symbolizer, const struct task_id *task,
 		thread.owner = task->owner;
 		thread.cgroup = profile_add_string(symbolizer->profile, path);
 	}
-	return profile_add_thread(profile, &thread);
+	return thread;
+}
+
+static u32 add_thread(struct symbolizer *symbolizer, const struct task_id *task, u32 name)
+{
+	struct profile_thread thread = thread_of(symbolizer, task, name);
+
+	return profile_add_thread(symbolizer->profile, &thread);
+}
+
+u32 symbolizer_minor_threads(struct symbolizer *symbolizer, const struct task_id *task)
+{
+	struct profile_thread thread = thread_of(symbolizer, task, 0);
+
+	return profile_add_minor_threads(symbolizer->profile, &thread);
+}
+
+u32 symbolizer_known_thread(const struct symbolizer *symbolizer, const struct task_id *task)
+{
+	u32 id = pool_find(&symbolizer->threads, task);
+
+	return id == POOL_NONE ? 0
+			       : ((const struct by_task *)pool_at(&symbolizer->threads, id))->id;
 }
 
 u32 symbolizer_thread(struct symbolizer *symbolizer, const struct task_id *task)

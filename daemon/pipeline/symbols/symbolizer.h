@@ -52,3 +52,9 @@ u32 symbolizer_stack_under(struct symbolizer *symbolizer, const char *marker, u3
 
 /* Why the pair is not a whole stack, or WALK_WHOLE. */
 enum walk_end stack_end(const struct raw_stack *user, const struct raw_stack *kernel);
+
+/* A task's thread if it has one already, or 0. */
+u32 symbolizer_known_thread(const struct symbolizer *symbolizer, const struct task_id *task);
+
+/* The MINOR_THREADS that stand for a task. */
+u32 symbolizer_minor_threads(struct symbolizer *symbolizer, const struct task_id *task);

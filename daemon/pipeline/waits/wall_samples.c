@@ -122,7 +122,7 @@ static void enter(struct wall_samples *wall_samples, struct profile_sample sampl
 	profile_add_sample(wall_samples->profile, &sample);
 }
 
-static u32 add_state_marker(struct symbolizer *symbolizer, u32 stack, enum thread_state state)
+u32 wall_stack_in_state(struct symbolizer *symbolizer, u32 stack, enum thread_state state)
 {
 	static const char *const markers[THREAD_STATES] = {
 		[STATE_RUNNABLE] = MARKER_RUNNABLE,
@@ -207,9 +207,32 @@ static void describe_blocked(struct wall_samples *wall_samples, const struct raw
 		values[ATTR_HOLDER] = holder_of(wall_samples, raw);
 }
 
+static void describe_runnable(struct wall_samples *wall_samples, const struct raw_sample *raw,
+			      u32 *values)
+{
+	const struct wall_part *wall = &raw->event.wall;
+
+	values[ATTR_REASON] = wall->site.flags & SITE_THROTTLED ? WAIT_THROTTLED : 0;
+	values[ATTR_HOLDER] = wall->lock.holder_source ? holder_of(wall_samples, raw) : 0;
+}
+
+void wall_samples_describe(struct wall_samples *wall_samples, const struct raw_sample *raw,
+			   struct profile_sample *wait)
+{
+	struct attribute_set set = { .values[ATTR_STATE] = raw->event.wall.state };
+
+	if (raw->event.wall.state == STATE_BLOCKED)
+		describe_blocked(wall_samples, raw, wait->stack, set.values);
+	else
+		describe_runnable(wall_samples, raw, set.values);
+	wait->attributes = profile_add_attributes(wall_samples->profile, &set);
+	wait->stack =
+		wall_stack_in_state(wall_samples->symbolizer, wait->stack, raw->event.wall.state);
+}
+
 /* Three bits of the microseconds are kept, or each length would make an attribute set of its own.
  */
-static u32 length_value(u64 length_ns)
+u32 wall_length_value(u64 length_ns)
 {
 	u32 length = MIN(length_ns / NS_PER_US, INT32_MAX);
 	int dropped = MAX(ilogb(length + 1) - 2, 0);
@@ -235,16 +258,14 @@ void wall_samples_add(struct wall_samples *wall_samples, const struct raw_sample
 		if (wall->kind == WALL_SAMPLED)
 			describe_blocked(wall_samples, raw, sample.stack, set.values);
 	} else if (wall->state == STATE_RUNNABLE && wall->kind == WALL_SAMPLED) {
-		set.values[ATTR_REASON] = wall->site.flags & SITE_THROTTLED ? WAIT_THROTTLED : 0;
-		set.values[ATTR_HOLDER] =
-			wall->lock.holder_source ? holder_of(wall_samples, raw) : 0;
+		describe_runnable(wall_samples, raw, set.values);
 	}
 	if (wall->state != STATE_RUNNING &&
 	    (wall->kind == WALL_REMAINDER ||
 	     (sample.ns != wall->weight_ns && sample.ns != wall->length_ns)))
-		set.values[ATTR_LENGTH] = length_value(wall->length_ns);
+		set.values[ATTR_LENGTH] = wall_length_value(wall->length_ns);
 	sample.attributes = profile_add_attributes(wall_samples->profile, &set);
-	sample.stack = add_state_marker(wall_samples->symbolizer, sample.stack, wall->state);
+	sample.stack = wall_stack_in_state(wall_samples->symbolizer, sample.stack, wall->state);
 	if (wall->kind == WALL_MISSED)
 		profile_count(wall_samples->profile, COUNTER_INFERRED_WAITS, 1);
 	if (wall->kind == WALL_REMAINDER)
@@ -294,7 +315,7 @@ void wall_samples_settle(struct wall_samples *wall_samples, bool all)
 			if (sample_state(wall_samples->profile, &last) != STATE_RUNNING &&
 			    !sample_get(wall_samples->profile, &last, ATTR_LENGTH))
 				sample_set(wall_samples->profile, &last, ATTR_LENGTH,
-					   length_value(last.ns));
+					   wall_length_value(last.ns));
 			last.ns = remainder.sample.ns;
 			enter(wall_samples, last, false);
 		} else if (all || !--remainder.snapshots_left) {

@@ -25,3 +25,13 @@ void wall_samples_add(struct wall_samples *wall_samples, const struct raw_sample
  * MARKER_UNSAMPLED.
  */
 void wall_samples_settle(struct wall_samples *wall_samples, bool all);
+
+/* Gives a wait that goes on its attributes and the marker of its state, and does not add it. */
+void wall_samples_describe(struct wall_samples *wall_samples, const struct raw_sample *raw,
+			   struct profile_sample *wait);
+
+/* A stack with the marker of a state on top, if that has one. */
+u32 wall_stack_in_state(struct symbolizer *symbolizer, u32 stack, enum thread_state state);
+
+/* The value of ATTR_LENGTH. */
+u32 wall_length_value(u64 length_ns);

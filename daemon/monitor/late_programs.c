@@ -1,4 +1,4 @@
-#include "daemon/monitor/wall_programs.h"
+#include "daemon/monitor/late_programs.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -25,14 +25,23 @@ static struct bpf_program *wall_program(const struct thprof_bpf *object, u32 num
 	return programs[number];
 }
 
-void wall_programs_select(struct thprof_bpf *object, bool selected)
+static void select_set(struct thprof_bpf *object, enum program_set set, bool selected)
 {
-	struct bpf_program *program;
-
-	bpf_object__for_each_program (program, object->obj)
-		bpf_program__set_autoload(program, !selected);
-	for (u32 number = 0; number <= WALL_HOOKS; number++)
+	if (set == PROGRAMS_SWEEP)
+		bpf_program__set_autoload(object->progs.sweep, selected);
+	for (u32 number = 0; set == PROGRAMS_WALL && number <= WALL_HOOKS; number++)
 		bpf_program__set_autoload(wall_program(object, number), selected);
+}
+
+void late_programs_leave_out(struct thprof_bpf *object)
+{
+	for (u32 set = 0; set < PROGRAM_SETS; set++)
+		select_set(object, set, false);
+}
+
+static struct bpf_link **link_of(struct thprof_bpf *object, enum program_set set)
+{
+	return set == PROGRAMS_WALL ? &object->links.inspect : &object->links.sweep;
 }
 
 static int share_maps(struct thprof_bpf *object, const struct thprof_bpf *first)
@@ -47,9 +56,10 @@ static int share_maps(struct thprof_bpf *object, const struct thprof_bpf *first)
 	return r;
 }
 
-static int load(const struct kernel *kernel, struct error *error)
+static int load(const struct kernel *kernel, enum program_set set, struct error *error)
 {
 	struct thprof_bpf *object = bpf_object_open();
+	struct bpf_program *program;
 
 	if (!object)
 		return error_set(error, -ENOMEM, "cannot open the BPF object: %s", strerror(errno));
@@ -57,36 +67,43 @@ static int load(const struct kernel *kernel, struct error *error)
 	int r = share_maps(object, kernel->object);
 
 	if (r == 0) {
-		wall_programs_select(object, true);
+		bpf_object__for_each_program (program, object->obj)
+			bpf_program__set_autoload(program, false);
+		select_set(object, set, true);
 		r = bpf_object__load(object->obj);
 	}
 	if (r == 0) {
-		object->links.inspect = bpf_program__attach(object->progs.inspect);
-		r = object->links.inspect ? 0 : -errno;
+		program = set == PROGRAMS_WALL ? object->progs.inspect : object->progs.sweep;
+		*link_of(object, set) = bpf_program__attach(program);
+		r = *link_of(object, set) ? 0 : -errno;
 	}
 	if (r == 0) {
-		__atomic_store_n(kernel->wall_object, object, __ATOMIC_RELEASE);
+		__atomic_store_n(&kernel->late_objects[set], object, __ATOMIC_RELEASE);
 		return 0;
 	}
-	bpf_object_explain(error, "this kernel refuses the BPF programs for wall time", r);
+	bpf_object_explain(error,
+			   set == PROGRAMS_WALL
+				   ? "this kernel refuses the BPF programs for wall time"
+				   : "this kernel refuses the BPF program for the sweep",
+			   r);
 	thprof_bpf__destroy(object);
 	return r;
 }
 
-int wall_programs_load(const struct kernel *kernel, struct error *error)
+int late_programs_load(const struct kernel *kernel, u32 set, struct error *error)
 {
-	if (!kernel->wall_object)
+	if (!kernel->late_objects || set >= PROGRAM_SETS)
 		return -EINVAL;
 	pthread_mutex_lock(&load_lock);
 
-	int r = *kernel->wall_object ? 0 : load(kernel, error);
-	const struct thprof_bpf *object = *kernel->wall_object;
+	int r = kernel->late_objects[set] ? 0 : load(kernel, set, error);
+	struct thprof_bpf *object = kernel->late_objects[set];
 
 	pthread_mutex_unlock(&load_lock);
 	if (!object)
 		return r;
 
-	int link = fcntl(bpf_link__fd(object->links.inspect), F_DUPFD_CLOEXEC, 0);
+	int link = fcntl(bpf_link__fd(*link_of(object, set)), F_DUPFD_CLOEXEC, 0);
 
 	return link < 0 ? -errno : link;
 }
@@ -94,7 +111,9 @@ int wall_programs_load(const struct kernel *kernel, struct error *error)
 int open_wall_hook(const struct kernel *kernel, u32 number)
 {
 	const struct thprof_bpf *object =
-		kernel->wall_object ? __atomic_load_n(kernel->wall_object, __ATOMIC_ACQUIRE) : NULL;
+		kernel->late_objects
+			? __atomic_load_n(&kernel->late_objects[PROGRAMS_WALL], __ATOMIC_ACQUIRE)
+			: NULL;
 
 	if (!object || number >= WALL_HOOKS)
 		return -EINVAL;

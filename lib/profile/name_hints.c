@@ -1,4 +1,4 @@
-#include "cli/view/idle/name_hints.h"
+#include "lib/profile/name_hints.h"
 
 #include <ctype.h>
 #include <string.h>

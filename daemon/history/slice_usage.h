@@ -1,0 +1,34 @@
+/*
+ * The kernel's accounting in a range of one file. It is stored every 10 s or so. Of an entry that
+ * reaches over an edge of the range, the range gets the share that it has of the thread's samples.
+ */
+#pragma once
+
+#include "lib/profile/access_filter.h"
+
+struct sample_time {
+	u64 tid, time_ns;
+};
+
+/* Times are on the clock of the file. */
+struct slice_usage {
+	u64 since_ns, until_ns, shift_ns;
+	bool is_at_edge;
+	VECTOR(struct sample_time) samples;
+};
+
+void slice_usage_release(struct slice_usage *usage);
+
+/* Call for each CPU sample of the wanted threads, in the range or not. */
+static inline void slice_usage_note(struct slice_usage *usage, const struct profile *stored,
+				    const struct profile_sample *sample)
+{
+	if (usage->is_at_edge)
+		VECTOR_PUSH(&usage->samples,
+			    (struct sample_time){ profile_thread(stored, sample->thread)->tid,
+						  sample->time_ns });
+}
+
+/* Passes the range's usage of the threads that are `wanted` through a filter, summed. */
+void slice_usage_add(struct slice_usage *usage, const struct profile *stored, const bool *wanted,
+		     struct access_filter *filter);

@@ -1,0 +1,84 @@
+#include "daemon/pipeline/sweep/wait_places.h"
+
+#include "lib/profile/library.h"
+
+/* How many user functions, from the innermost, make a place. */
+#define PLACE_DEPTH 10
+
+/* How many of the program's own functions may give a wait its hint. */
+#define HINT_DEPTH 6
+
+static u32 function_at(const struct profile *profile, u32 stack)
+{
+	return profile_frame(profile, profile_stack(profile, stack)->frame)->function;
+}
+
+u32 wait_place_hash(struct pool *places, const struct profile *profile, u32 stack)
+{
+	struct wait_place *place = pool_get(places, &stack);
+	u32 hash = 0;
+
+	if (place->hash)
+		return place->hash;
+	for (int depth = 0; stack && depth < PLACE_DEPTH;
+	     stack = profile_stack(profile, stack)->parent) {
+		const struct profile_function *function =
+			profile_function(profile, function_at(profile, stack));
+
+		if (function->kind == FUNCTION_KERNEL || function->kind == FUNCTION_MARKER)
+			continue;
+		for (const char *at = profile_string(profile, function->name); *at; at++)
+			hash = (u32)(hash * 16777619ULL) ^ (u8)*at;
+		depth++;
+	}
+	return place->hash = hash ?: 1;
+}
+
+static enum name_hint find_hint(const struct profile *profile, u32 stack)
+{
+	enum name_hint work = HINT_NONE;
+
+	for (int own = 0; stack && own < HINT_DEPTH;
+	     stack = profile_stack(profile, stack)->parent) {
+		u32 function = function_at(profile, stack);
+		enum name_hint hint = name_hint(profile, function);
+
+		own += !function_is_library(profile, function);
+		/* An interpreter takes locks of its own for a queue or an event. */
+		if (profile_module(profile, profile_function(profile, function)->module)->flags &
+		    MODULE_INTERPRETER)
+			continue;
+		if (hint == HINT_LOOP)
+			break;
+		if (hint != HINT_NONE && hint != HINT_WORK)
+			return hint;
+		work = work ?: hint;
+	}
+	return work;
+}
+
+enum wait_verdict wait_verdict_of(struct pool *places, const struct profile *profile,
+				  const struct profile_sample *wait)
+{
+	enum wait_reason reason = sample_get(profile, wait, ATTR_REASON);
+	enum wait_direction direction = sample_get(profile, wait, ATTR_DIRECTION);
+
+	if (wait_is_never_for_work(profile, wait))
+		return VERDICT_STUCK;
+	if (reason == WAIT_UNKNOWN || reason == WAIT_DEVICE || direction == DIRECTION_ACCEPT ||
+	    direction == DIRECTION_REQUEST)
+		return VERDICT_IDLE;
+
+	struct wait_place *place = pool_get(places, &wait->stack);
+
+	place->hint = place->hint ?: find_hint(profile, wait->stack) + 1;
+
+	enum name_hint hint = place->hint - 1;
+
+	if (hint == HINT_IDLE || hint == HINT_FETCH)
+		return VERDICT_IDLE;
+	if (direction == DIRECTION_REPLY || hint == HINT_LOCK ||
+	    (hint == HINT_PUT && reason != WAIT_SLEEP))
+		return VERDICT_STUCK;
+	return VERDICT_STUCK_IF_NEW;
+}
