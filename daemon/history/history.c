@@ -271,6 +271,7 @@ struct history *history_new(sd_event *loop, const struct worker_setup *setup,
 		.description = "history",
 		.rate = setup->config->history_rate,
 		.wants_cgroups = true,
+		.holders = true,
 		.idle_work = IDLE_SHARED,
 	};
 	struct error error;

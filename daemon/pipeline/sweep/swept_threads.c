@@ -13,6 +13,9 @@
 /* A thread that wakes only to ask for a lock again uses less than this share of its time. */
 #define RETRY_CPU_SHARE 0.015
 
+/* It is taken to be at it for this long after its last sample. */
+#define RETRY_MEMORY_NS (2500 * NS_PER_MS)
+
 struct swept_thread {
 	u64 key;
 	struct reading_event last;
@@ -387,21 +390,21 @@ void swept_threads_add_wait(struct swept_threads *threads, const struct wait_id 
 /* Whether it is to be looked at again after the next sweep. */
 static bool show_to_watch(struct swept_threads *threads, struct swept_thread *thread)
 {
-	const struct profile_sample *wait =
-		thread->wait.seen.thread ? &thread->wait.seen : &thread->blocked.seen;
-	u64 from_ns = thread->retries_from_ns
-			      ?: thread->wait.seen.thread ? thread->wait.from_ns
-							  : 0;
+	bool is_seen = thread->wait.seen.thread;
+	const struct profile_sample *wait = is_seen ? &thread->wait.seen : &thread->blocked.seen;
+	u64 from_ns = MIN(is_seen ? thread->wait.from_ns : UINT64_MAX,
+			  thread->retries_from_ns ?: UINT64_MAX);
+	u64 seen_ns = is_seen && thread->wait.from_ns < threads->swept_ns
+			      ? MAX(threads->swept_ns, wait->time_ns)
+			      : wait->time_ns;
 
-	if (!from_ns || thread->is_gone || !is_user_thread(&thread->last))
+	if (from_ns == UINT64_MAX || thread->is_gone || !is_user_thread(&thread->last) ||
+	    seen_ns + RETRY_MEMORY_NS < threads->swept_ns)
 		return false;
-	if (MAX(threads->swept_ns, wait->time_ns) < from_ns + LONG_WAIT_NS ||
-	    (thread->retries_from_ns && from_ns == wait->time_ns && !thread->wait.seen.thread))
+	if (seen_ns < from_ns + LONG_WAIT_NS)
 		return true;
-	if (thread->wait.seen.thread)
-		from_ns = MIN(from_ns, thread->wait.from_ns);
-	return thread->is_stuck =
-		       watch_add_long_wait(threads->watch, &thread->last.task, wait, from_ns);
+	return thread->is_stuck = watch_add_long_wait(threads->watch, &thread->last.task, wait,
+						      from_ns, thread->mean_wait_ns);
 }
 
 static void forget_unfound(struct swept_threads *threads, u64 began_ns)

@@ -216,7 +216,7 @@ static bool knows_no_place(const struct service *service)
 }
 
 bool watch_add_long_wait(struct watch *watch, const struct task_id *task,
-			 const struct profile_sample *wait, u64 from_ns)
+			 const struct profile_sample *wait, u64 from_ns, bool has_short_waits)
 {
 	struct service *service = service_of(watch, task, false);
 
@@ -230,8 +230,8 @@ bool watch_add_long_wait(struct watch *watch, const struct task_id *task,
 					    ? VERDICT_IDLE
 					    : wait_verdict_of(&watch->places, profile, wait);
 
-	if (verdict == VERDICT_STUCK_IF_NEW &&
-	    (service->places[place / 64] >> place % 64 & 1 || knows_no_place(service)))
+	if (verdict == VERDICT_STUCK_IF_NEW && (service->places[place / 64] >> place % 64 & 1 ||
+						knows_no_place(service) || !has_short_waits))
 		verdict = VERDICT_IDLE;
 	if (verdict == VERDICT_IDLE) {
 		learn_place(service, place);
@@ -359,7 +359,10 @@ static void judge_stall(struct watch *watch, struct service *service, u64 from_n
 	average(&usual->is_active, now->is_active, service->sweeps, RECENT_PAST);
 	/* A wait that began just now is not yet known to be long, and its stack may come late. */
 	if (!is_slow && !is_stalled)
-		service->calm_ns = from_ns - MIN(from_ns, 2 * SHORTEST_STALL_NS);
+		service->calm_ns =
+			MAX(service->calm_ns, from_ns - MIN(from_ns, 2 * SHORTEST_STALL_NS));
+	if (!service->sweeps)
+		service->calm_ns = until_ns + NS_PER_SEC;
 }
 
 static bool is_in_service(const struct profile *profile, u32 thread,
