@@ -16,6 +16,8 @@ int save_history(const struct record_options *options)
 	CLEANUP(profile_freep) struct profile *profile = profile_new();
 	CLEANUP(totals_freep) struct totals *totals = totals_new();
 	struct history_options history = record_history_options(options);
+
+	history.usage = true;
 	const struct view_options view = { .stack_use = USES_OUTLINES };
 	AUTO_SHRINKER struct shrinker shrinker = {};
 

@@ -68,6 +68,7 @@ int replay_load(const struct top_options *options, struct timeline *timeline)
 				" in place of some callers"));
 	if (losses)
 		log_warning("%s", losses);
+	history_settle_usage(profile, true);
 	history_warn_of_resolution(profile, profile_is_wall(profile));
 	/* The fetch has said so. */
 	if (!options->input && !profile->samples.count)

@@ -210,9 +210,7 @@ struct view *view_new(struct profile *profile, const struct view_options *option
 			"the input has no frames of the interpreter among the script's; export it with --interpreter to keep them");
 	if (!options->quiet)
 		history_warn_of_resolution(profile, profile_is_wall(profile));
-	/* The kernel's account of a part of the range would pass for that of all. */
-	if (profile_counter_sum(profile, COUNTER_UNSWEPT))
-		profile->usage.count = 0;
+	history_settle_usage(profile, options->keep_times);
 	calls_warn(profile);
 	waits_from_markers(profile);
 	if (!options->quiet)
@@ -241,7 +239,7 @@ static int load_history(const struct view_options *options, struct profile *prof
 
 	history.wall |= needs_all_waits(options) || options->reasons ||
 			options->states & ~(1U << STATE_RUNNING);
-	history.usage = !options->keep_times;
+	history.usage = true;
 	history.only_totals &= !filters_samples(options) && !needs_cpus(options) &&
 			       !options->lines && !options->interpreter;
 	/* The cause of a wait may be in any thread. */

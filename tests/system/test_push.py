@@ -62,7 +62,7 @@ def test_each_sample_arrives_once_across_an_outage_and_restarts(start_daemon, co
 
     threads = json.loads(daemon.ctl("threads", "--since", "1h", "--json").stdout)
     assert server.total() == sum(row["samples"] for row in threads)
-    assert by_pool(server, "ns").total() == sum(row["cpu_ns"] for row in threads)
+    assert by_pool(server, "ns").total() == sum(row["sampled_ns"] for row in threads)
     assert not server.refusals and len(segments(daemon)) > 1
     assert {upload.labels["host"] for upload in server.uploads} == {socket.gethostname()}
 

@@ -219,3 +219,10 @@ int history_fetch(const struct history_options *options, struct profile *profile
 		log_info("no samples match %s; the history holds %s", asked, held);
 	return r;
 }
+
+void history_settle_usage(struct profile *profile, bool needs_times)
+{
+	if (profile_counter_sum(profile, COUNTER_UNSWEPT) ||
+	    (needs_times && profile_counter_sum(profile, COUNTER_SWEPT)))
+		profile->usage.count = 0;
+}

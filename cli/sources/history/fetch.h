@@ -31,3 +31,9 @@ char *history_describe_held(const json_t *message);
 
 /* Says what a part of the history, saved or not, lacks. It says nothing of any other profile. */
 void history_warn_of_resolution(const struct profile *profile, bool needs_waits);
+
+/*
+ * Drops the usage of a part of the history if only some of the range has it, since it would pass
+ * for that of all. It is also too coarse for a view that `needs_times`.
+ */
+void history_settle_usage(struct profile *profile, bool needs_times);
