@@ -23,6 +23,14 @@ static __u64 latest_sweep PRIVATE;
 /* By lane: the address space that a sweep is reading, or 0. */
 static __u64 visited_mms[LANES] PRIVATE;
 
+#define SLEEPER_SLOTS 65536
+
+/*
+ * By tid, a hash of each wait that needs nothing more. Most threads are in one, and a look here
+ * misses the CPU's cache less often than one in their task storage. A collision only costs that.
+ */
+static __u32 sleepers[SLEEPER_SLOTS];
+
 /* A free lane, or 0. Only the latest sweep takes one. */
 INLINE __u32 free_lane(__u64 mm, bool *is_mm_stuck)
 {
@@ -119,8 +127,9 @@ INLINE bool send_swept_wait(struct visit *visit, const struct swept_thread *swep
 	       switches_of(task) == swept->wait.switches && send_foreign_sample(visit->unwinder);
 }
 
-/* False if there is nothing more to do for the thread. */
-INLINE bool report_change(struct task_struct *task, struct swept_thread *swept, __u32 state)
+/* False if there is nothing more to do for the thread. Inlined, it would take the walk's stack. */
+static __attribute__((noinline)) bool report_change(struct task_struct *task,
+						    struct swept_thread *swept, __u32 state)
 {
 	struct reading_event reading = { .state = state };
 
@@ -157,6 +166,9 @@ INLINE bool wants_stack(struct task_struct *task, const struct swept_thread *swe
 		return false;
 	if (state == SAMPLE_BLOCKED && now - swept->blocked_since_ns >= LONG_WAIT_NS)
 		return true;
+	/* The worker has woken to start this sweep, so its young waits say nothing. */
+	if (task->tgid == bpf_get_current_pid_tgid() >> 32)
+		return false;
 	/* The sweep itself has taken the CPU from this one. */
 	if (state == SAMPLE_RUNNABLE && now - queued_for_ns(task, now) > sweep_state.began_ns)
 		return false;
@@ -178,6 +190,14 @@ int sweep(struct bpf_iter__task *iterator)
 	if (iterator->meta->session_id < latest_sweep)
 		return ITERATOR_RETRY;
 
+	__u32 *sleeper = &sleepers[(__u32)task->pid % SLEEPER_SLOTS];
+	__u32 hash =
+		hash_more(hash_more(task->start_time, switches_of(task)), sweep_state.generation) |
+		1;
+
+	if (*sleeper == hash && task->__state)
+		return 0;
+
 	struct swept_thread *swept =
 		bpf_task_storage_get(&swept_threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 
@@ -188,8 +208,10 @@ int sweep(struct bpf_iter__task *iterator)
 			    swept->wait.switches == switches_of(task) &&
 			    swept->generation == sweep_state.generation;
 
-	if (is_unchanged && swept->has_stack)
+	if (is_unchanged && swept->has_stack) {
+		*sleeper = hash;
 		return 0;
+	}
 	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > ring_size / 4)
 		return ITERATOR_RETRY;
 

@@ -16,7 +16,7 @@
 #include "lib/protocol/message.h"
 
 /* So many functions that only do the waiting for their caller are passed over. */
-#define MOST_PLUMBING 4
+#define MOST_PLUMBING 8
 
 /* What led up to a kill. */
 #define BEFORE_OOM_NS (60 * NS_PER_SEC)
@@ -55,6 +55,30 @@ static bool is_nameless(const struct profile *profile, u32 stack)
 	return function->flags & FUNCTION_UNNAMED || function->kind == FUNCTION_MARKER;
 }
 
+static u32 own_caller(const struct profile *profile, u32 stack)
+{
+	return stack_without_library(profile, profile_stack(profile, stack)->parent);
+}
+
+/* The outermost function of a lock that the program has built itself, as LockRelationOid(); or 0.
+ */
+static u32 own_lock_function(const struct profile *profile, const struct profile_incident *incident)
+{
+	u32 at = stack_without_library(profile, incident->example.stack), found = 0;
+
+	if (incident->kind != INCIDENT_STALL || wait_is_never_for_work(profile, &incident->example))
+		return 0;
+	for (u32 passed = 0; at && passed <= MOST_PLUMBING;
+	     passed++, at = own_caller(profile, at)) {
+		if (!is_nameless(profile, at) &&
+		    !name_is_plumbing(profile, function_at(profile, at)))
+			break;
+		if (name_hint(profile, function_at(profile, at)) == HINT_LOCK)
+			found = function_at(profile, at);
+	}
+	return found;
+}
+
 /* The program's own function with a name that says something, or else the innermost with a name; or
  * 0. */
 static u32 telling_function(const struct profile *profile, const struct profile_incident *incident)
@@ -62,7 +86,7 @@ static u32 telling_function(const struct profile *profile, const struct profile_
 	u32 stack = incident->example.stack, own = stack_without_library(profile, stack), named = 0;
 
 	for (u32 at = own, passed = 0; at && passed <= MOST_PLUMBING;
-	     passed++, at = stack_without_library(profile, profile_stack(profile, at)->parent)) {
+	     passed++, at = own_caller(profile, at)) {
 		if (is_nameless(profile, at))
 			continue;
 		if (incident->kind == INCIDENT_CPU ||
@@ -122,9 +146,11 @@ static char *summarize(const struct profile *profile, const struct profile_incid
 	case INCIDENT_STALL:
 		return xasprintf("%u thread%s waited %s%s%s%s%s%s%s%s", incident->threads,
 				 incident->threads == 1 ? "" : "s", length,
-				 object_of_wait(profile, example), lock[0] ? " (" : "", lock,
-				 lock[0] ? ")" : "", place, holder ? ", held by " : "",
-				 holder ?: "");
+				 own_lock_function(profile, incident)
+					 ? " for a lock"
+					 : object_of_wait(profile, example),
+				 lock[0] ? " (" : "", lock, lock[0] ? ")" : "", place,
+				 holder ? ", held by " : "", holder ?: "");
 	case INCIDENT_CPU:
 		return xasprintf("used %.2f CPUs for %s, where %.2f is usual%s%s", level, length,
 				 usual, function ? ", most of all" : "", place);
@@ -194,7 +220,7 @@ static void print_one(const struct profile *profile, const struct profile_incide
 	const struct profile_sample *example = &incident->example;
 	const struct profile_thread *thread = profile_thread(profile, example->thread);
 	const char *process = profile_string(profile, thread->process);
-	u32 id = telling_function(profile, incident);
+	u32 id = own_lock_function(profile, incident) ?: telling_function(profile, incident);
 	u32 holder = profile_thread(profile, sample_get(profile, example, ATTR_HOLDER))->tid;
 	AUTO_FREE char *function = id ? function_bare_label(profile, id) : NULL;
 	AUTO_FREE char *unit = unit_of(profile_string(profile, incident->cgroup));

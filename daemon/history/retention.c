@@ -30,7 +30,7 @@
 struct survey {
 	u64 bytes, needed_bytes; /* the second of thinned files that are needed */
 	size_t oldest_segment;
-	size_t superseded; /* a file that a needed thinned one stands for */
+	size_t superseded; /* a thinned file that has been thinned again, into another */
 	bool is_oldest_covered;
 };
 
@@ -52,7 +52,7 @@ static struct survey survey_of(const segment_list *files)
 		const struct segment *file = &files->items[i];
 
 		survey.bytes += file->size;
-		if (needed && segment_last_number(file) <= needed) {
+		if (segment_is_thinned(file) && file->id.last_number <= needed) {
 			survey.superseded = MIN(survey.superseded, i);
 			continue;
 		}
@@ -148,8 +148,6 @@ static struct retention_step make_room(const segment_list *files, const struct s
 			 oldest->id.number >= retention->unsent_number;
 	u64 share = retention->size / (is_unsent ? THINNED_PART_FOR_PUSH : THINNED_PART);
 
-	if (survey->superseded != NOWHERE)
-		return removal(survey->superseded);
 	if (survey->needed_bytes > (has_closed ? share : 0)) {
 		struct retention_step step = thin_again(files, retention);
 
@@ -211,7 +209,7 @@ struct retention_step retention_next(const segment_list *files, const struct ret
 
 	if (expired != NOWHERE)
 		return removal(expired);
-	if (survey.superseded != NOWHERE && segment_is_thinned(&files->items[survey.superseded]))
+	if (survey.superseded != NOWHERE)
 		return removal(survey.superseded);
 
 	struct retention_step step = survey.bytes + retention->coming > room

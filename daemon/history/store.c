@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "daemon/history/retention.h"
@@ -167,6 +168,10 @@ static bool thin(struct store *store, const struct retention_step *step)
 	AUTO_BUFFER struct buffer bytes = {};
 	struct segment made = {};
 	u64 began_ns = now_ns();
+
+	/* This is not worth the daemon's high priority. */
+	setpriority(PRIO_PROCESS, 0, 0);
+
 	int r = thinned_file_make(sources, step->count, step->size, open_source, store, &made.id,
 				  &bytes)
 			?: write_thinned(store, &made.id, &bytes);

@@ -15,7 +15,7 @@
  * Sweeps earn 1 ns of CPU time in this many, and are further apart once they have spent it. What
  * they may save up is for a moment at which all threads stall.
  */
-#define TIME_PER_COST 230
+#define TIME_PER_COST 240
 #define MOST_SAVED_NS (400 * NS_PER_MS)
 #define MOST_DEBT_NS (250 * NS_PER_MS)
 

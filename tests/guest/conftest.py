@@ -40,7 +40,8 @@ def guest(request, sources):
     """A guest in which the service may or may not be running."""
     programs = [BUILD / "tests/guest" / name for name in ("spin", "moving-huge", "slow_filter.o")]
     programs.append(BUILD / "tests/workloads/generating")
-    programs += [BUILD / "tests/workloads" / name for name in ("blockers", "waits", "contention")]
+    programs += [BUILD / "tests/workloads" / name
+                 for name in ("blockers", "waits", "contention", "service")]
     with boot(request.param, [*programs, sources]) as booted:
         release = tuple(map(int, booted.run("uname -r").split(".")[:2]))
         assert (release > (6, 12) if request.param == "newest" else

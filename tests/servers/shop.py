@@ -1,4 +1,14 @@
-"""A WSGI application with a light route, and one that computes."""
+"""A WSGI application with a light route, which may ask a cache, and one that computes."""
+
+import os
+import socket
+
+
+def ask_cache():
+    with socket.socket(socket.AF_UNIX) as cache:
+        cache.connect(os.environ["CACHE"])
+        cache.sendall(b"version\r\n")
+        return cache.recv(100)
 
 
 def build_report():
@@ -7,5 +17,7 @@ def build_report():
 
 def application(environ, start_response):
     total = build_report() if environ["PATH_INFO"] == "/report" else 1
+    if "CACHE" in os.environ:
+        ask_cache()
     start_response("200 OK", [("Content-Type", "text/plain")])
     return [b"%d\n" % total]

@@ -1,16 +1,11 @@
 """In real servers, "why" with no filter puts a planted cause first, and else invents none."""
 
-import contextlib
-import os
-import pathlib
-import signal
-import tempfile
 import time
 
 import pytest
 
 import plants
-from profiling import Processes, run, wait_until
+from profiling import run, wait_until
 
 SECONDS = 3
 
@@ -23,30 +18,6 @@ CAUSES = {
     "pipeline": (["pipe"], "xz", "lzma_code"),
     "neighbour": (["runnable"], "gzip", None),
 }
-
-
-@pytest.fixture
-def folder():
-    """A server that runs as another user can enter it, and its path fits a socket's address."""
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as path:
-        os.chmod(path, 0o777)
-        yield pathlib.Path(path)
-
-
-@pytest.fixture
-def processes(folder):
-    """The servers' children would outlive them, and be in the next test's recording."""
-    started = GroupLeaders()
-    yield started
-    for process in started.started:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-    started.close()
-
-
-class GroupLeaders(Processes):
-    def start(self, *command, **options):
-        return super().start(*command, start_new_session=True, **options)
 
 
 def causes(daemon, folder, processes, server, planted):

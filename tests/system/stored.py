@@ -1,5 +1,6 @@
 """Asks a daemon for its history, and looks at its state directory and its processes."""
 
+import json
 import os
 import pathlib
 import re
@@ -16,10 +17,10 @@ def history(daemon, *selection, since="1h"):
     return Profile(path, daemon.ctl("record", "--since", since, "-o", path, *selection))
 
 
-def generate_store(cpus, mebibytes):
+def generate_store(cpus, mebibytes, swept=False):
     """A new folder for a daemon, with that much history of busy CPUs."""
     folder = pathlib.Path(tempfile.mkdtemp(prefix="thprof-"))
-    run(BUILD / "tests/tools/make_history", folder / "state", cpus, mebibytes)
+    run(BUILD / "tests/tools/make_history", folder / "state", cpus, mebibytes, *[0] * swept)
     return folder
 
 
@@ -42,3 +43,13 @@ def memory_mib(pid, field="RssAnon"):
 
 def descriptors(pid):
     return len(os.listdir(f"/proc/{pid}/fd"))
+
+
+def table(daemon, command, *arguments, since="1h"):
+    return json.loads(daemon.ctl(command, "--json", "--since", since, *arguments).stdout)
+
+
+def tell(service, command):
+    """Gives a command to tests/workloads/service.c, which answers with a line when it is done."""
+    service.stdin.write(command + "\n")
+    service.stdin.flush()

@@ -8,7 +8,7 @@
 #include "lib/encoding/encoder.h"
 
 /* A first guess, with the row's share of stacks and names. */
-#define BYTES_PER_ROW 12
+#define BYTES_PER_ROW 16
 #define LEAST_ROWS 32
 #define MOST_ATTEMPTS 4
 
@@ -115,7 +115,7 @@ int thinned_file_make(const struct segment *sources, size_t count, u64 size,
 		struct thinning first = thinning;
 
 		first.rows = LEAST_ROWS +
-			     (u64)(2 * (double)thinning.rows * (double)sources[i].size / total);
+			     (u64)(1.25 * (double)thinning.rows * (double)sources[i].size / total);
 		first.shift_ns = sources[i].shift_ns - sources->shift_ns;
 
 		int r = fd < 0 ? fd : add_source(all, &sources[i], fd, &first);
