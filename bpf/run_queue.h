@@ -7,6 +7,7 @@
 
 struct rq {
 	__u64 clock, clock_task;
+	int cpu;
 };
 
 struct cfs_rq {
@@ -32,4 +33,14 @@ struct task_struct___queued {
 INLINE struct sched_entity___queued *entity_of(struct task_struct *task)
 {
 	return (void *)task + bpf_core_field_offset(struct task_struct, se);
+}
+
+/* Of the run queue that a task is on, or -1. */
+INLINE int cpu_of(struct task_struct *task)
+{
+	struct sched_entity___queued *entity = entity_of(task);
+
+	if (!bpf_core_field_exists(entity->cfs_rq) || !bpf_core_field_exists(struct rq, cpu))
+		return -1;
+	return BPF_CORE_READ(entity, cfs_rq, rq, cpu);
 }

@@ -143,7 +143,7 @@ struct sample_event {
 	__u64 time_ns;
 	struct task_id task;
 	__u64 user_stack, kernel_stack; /* keys, or 0 for none */
-	__u64 cpu;			/* of a clock's sample */
+	__u64 cpu;			/* of a clock's sample, or that a swept thread waits for */
 	struct wall_part wall;		/* sent only if it has a weight */
 };
 

@@ -120,6 +120,7 @@ INLINE bool send_swept_wait(struct visit *visit, const struct swept_thread *swep
 		read_wait_site(&sample->wall.site, task, task->__state);
 	} else {
 		sample->wall.weight_ns = queued_for_ns(task, sample->time_ns) + 1;
+		sample->cpu = cpu_of(task);
 		explain_open_wait(&sample->wall, visit->unwinder->task);
 	}
 	return take_task_kernel_stack(&visit->unwinder->stack, task, &sample->kernel_stack) &&

@@ -70,9 +70,6 @@ int replay_load(const struct top_options *options, struct timeline *timeline)
 		log_warning("%s", losses);
 	history_settle_usage(profile, true);
 	history_warn_of_resolution(profile, profile_is_wall(profile));
-	/* The fetch has said so. */
-	if (!options->input && !profile->samples.count)
-		return -ENODATA;
 	if (!profile->start_ns || profile->end_ns <= profile->start_ns ||
 	    profile->end_ns > INT64_MAX)
 		return log_error(

@@ -5,6 +5,7 @@
 #include "cli/view/calls.h"
 #include "cli/view/filter.h"
 #include "cli/view/names.h"
+#include "lib/profile/library.h"
 #include "lib/profile/references.h"
 
 /* A positive float's high bits order it, to within 1%. */
@@ -14,7 +15,7 @@
 struct frame_sort {
 	u32 module, kind, flags;
 	u32 marker; /* its name */
-	u32 is_focus, is_probe;
+	u32 is_focus, is_probe, is_library;
 	u32 seen_in; /* the latest walk */
 };
 
@@ -64,6 +65,7 @@ struct pruner *pruner_new(struct profile *profile, const struct view_options *op
 			.marker = function->kind == FUNCTION_MARKER ? function->name : 0,
 			.is_focus = function_matches_any(profile, id, &options->focus),
 			.is_probe = function_serves_probe(profile, id),
+			.is_library = function_is_library(profile, id),
 		};
 
 		sorts[id] = pool_intern(&pruner->sorts, &sort);

@@ -1,7 +1,8 @@
 /*
  * Shortens stacks. A stack's outline is the innermost frame of each sort that a filter or a table
- * tells apart: by module, by kind, by whether it has a name or matches --focus, and each marker.
- * It passes the same filters as the stack, has the same quality, and ends in the same function.
+ * tells apart: by module, by kind, by whether it has a name, is a library's or matches --focus, and
+ * each marker. It passes the same filters as the stack, has the same quality, and ends in the same
+ * function.
  */
 #pragma once
 

@@ -15,6 +15,9 @@
 
 #define FIRST_THINNING 8
 
+/* Few files make long queries fast, but each is made in one go, and queries wait for that. */
+#define MAX_THINNED_BYTES (3 * MIB)
+
 /* The parts of the store for thinned files: normally, and while push is behind. */
 #define THINNED_PART 2
 #define THINNED_PART_FOR_PUSH 8
@@ -115,7 +118,7 @@ static struct retention_step group_at(const segment_list *files, size_t first,
 					false };
 }
 
-/* The two neighbours that take the most bytes for their time become one file of half their size. */
+/* The two neighbours that take the most bytes for their time become one file, a third smaller. */
 static struct retention_step thin_again(const segment_list *files,
 					const struct retention *retention)
 {
@@ -133,7 +136,7 @@ static struct retention_step thin_again(const segment_list *files,
 			continue;
 		most_density = density;
 		best = (struct retention_step){ RETAIN_THIN, i, 2,
-						MIN(bytes / 2, MAX_GROUP_BYTES / 4), true };
+						MIN(bytes * 2 / 3, MAX_THINNED_BYTES), true };
 	}
 	return best;
 }

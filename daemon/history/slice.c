@@ -7,6 +7,7 @@
 #include "lib/encoding/decoder.h"
 #include "lib/encoding/encoder.h"
 #include "lib/profile/incidents.h"
+#include "lib/profile/outline.h"
 
 /* Well above what the daemon writes into one. */
 #define MAX_SEGMENT_MEMORY (256 * MIB)
@@ -33,9 +34,11 @@ struct reading {
 	struct slice *slice;
 	struct buffer *out;
 	u64 shift_ns;
-	u64 since_ns, until_ns; /* the range, on the clock of the file */
-	bool wants_summary, has_summary, is_over, has_samples;
+	u64 since_ns, until_ns;	 /* the range, on the clock of the file */
+	enum chunk_type summary; /* of the kind that will do, or 0 */
+	bool has_summary, is_over, has_samples;
 	struct slice_usage usage;
+	struct outliner outliner;
 	struct chunk_reader reader;
 	struct profile *stored, *selected;
 	struct decoder *decoder;
@@ -54,6 +57,7 @@ static void reading_release(struct reading *reading)
 	profile_free(reading->selected);
 	profile_free(reading->stored);
 	free(reading->wanted.items);
+	outliner_release(&reading->outliner);
 	slice_usage_release(&reading->usage);
 }
 
@@ -70,6 +74,13 @@ static struct profile *new_result(const struct slice *slice)
 	return profile;
 }
 
+static bool pass_on(struct reading *reading, struct profile_sample sample)
+{
+	if (reading->slice->selection.only_totals && !reading->has_summary)
+		sample.stack = outline_of(&reading->outliner, sample.stack);
+	return access_filter_add_sample(reading->access_filter, sample);
+}
+
 static void select_samples(struct reading *reading)
 {
 	struct profile *stored = reading->stored;
@@ -83,7 +94,7 @@ static void select_samples(struct reading *reading)
 		if (sample.time_ns < reading->since_ns || sample.time_ns >= reading->until_ns)
 			continue;
 		sample.time_ns += reading->shift_ns;
-		if (!access_filter_add_sample(reading->access_filter, sample))
+		if (!pass_on(reading, sample))
 			continue;
 		reading->has_samples = true;
 		reading->slice->samples += (u64)sample.count;
@@ -112,10 +123,13 @@ static void select_waits(struct reading *reading)
 				  NS_PER_MS * NS_PER_MS;
 		wait.time_ns = until_ns + reading->shift_ns;
 		*carry_ns += wait.ns;
-		wait.count = (double)(*carry_ns / period_ns);
+
+		u64 periods = *carry_ns / period_ns;
+
+		wait.count = (double)periods;
 		*carry_ns %= period_ns;
 		if (wait.ns)
-			access_filter_add_sample(reading->access_filter, wait);
+			pass_on(reading, wait);
 	}
 }
 
@@ -207,10 +221,10 @@ static int take_chunks(struct reading *reading, struct error *error)
 	while ((r = chunk_reader_next(&reading->reader, &chunk, error)) > 0) {
 		u64 since_ns = reading->stored->end_ns;
 
-		reading->is_over = reading->has_summary && chunk.type != CHUNK_SUMMARY;
+		reading->is_over = reading->has_summary && chunk.type != reading->summary;
 		if (reading->is_over)
 			return 0;
-		if (reading->wants_summary && chunk.type == CHUNK_SUMMARY) {
+		if (reading->summary && chunk.type == reading->summary) {
 			reading->has_summary = true;
 			chunk.type = CHUNK_DATA;
 		}
@@ -284,7 +298,9 @@ int slice_add(struct slice *slice, const struct plan_step *step, int fd, struct 
 		.shift_ns = segment->shift_ns,
 		.since_ns = (u64)MAX((s64)(since_ns - segment->shift_ns), 0),
 		.until_ns = (u64)MAX((s64)(selection->until_ns - segment->shift_ns), 0),
-		.wants_summary = step->is_summary,
+		.summary = !step->is_summary	       ? 0
+			   : selection->only_incidents ? CHUNK_INCIDENTS
+						       : CHUNK_SUMMARY,
 		.stored = profile_new(),
 		.selected = new_result(slice),
 	};
@@ -298,6 +314,7 @@ int slice_add(struct slice *slice, const struct plan_step *step, int fd, struct 
 		.is_at_edge = selection->usage && (segment->from_ns < since_ns + SEGMENT_SPAN_NS ||
 						   segment->until_ns > selection->until_ns),
 	};
+	reading.outliner = outliner_new(reading.stored);
 	reading.decoder = decoder_new(reading.stored);
 	reading.access_filter =
 		access_filter_new(reading.stored, reading.selected, slice->selection.viewer);

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* Fewer samples say less about when a thread ran than its entry's times do. */
+#define LEAST_SAMPLES 3
+
 void slice_usage_release(struct slice_usage *usage)
 {
 	free(usage->samples.items);
@@ -31,33 +34,29 @@ static size_t count_before(const struct slice_usage *usage, u64 tid, u64 time_ns
 	return low;
 }
 
-static u64 start_of(const struct profile *stored, const struct profile_usage *entry)
-{
-	size_t at = stored->usage_times.count;
+/* The range's shares of an entry: of its time, and of its thread's samples if it has any. */
+struct shares {
+	double time, samples;
+};
 
-	while (at && stored->usage_times.items[at - 1] + NS_PER_US >= entry->time_ns)
-		at--;
-	return at ? stored->usage_times.items[at - 1] : entry->time_ns - 1;
-}
-
-static double share_in_range(const struct slice_usage *usage, const struct profile *stored,
-			     const struct profile_usage *entry)
+static struct shares shares_in_range(const struct slice_usage *usage, const struct profile *stored,
+				     const struct profile_usage *entry)
 {
-	u64 start_ns = start_of(stored, entry), tid = profile_thread(stored, entry->thread)->tid;
+	u64 start_ns = entry->time_ns - MAX(entry->span_ns, 1),
+	    tid = profile_thread(stored, entry->thread)->tid;
 	u64 from_ns = MAX(start_ns, usage->since_ns),
 	    until_ns = MIN(entry->time_ns, usage->until_ns);
 
-	if (from_ns >= until_ns)
-		return 0;
+	if (!usage->is_at_edge || from_ns >= until_ns)
+		return (struct shares){ !usage->is_at_edge, !usage->is_at_edge };
 
+	double time = (double)(until_ns - from_ns) / (double)(entry->time_ns - start_ns);
 	size_t all =
 		tid ? count_before(usage, tid, entry->time_ns) - count_before(usage, tid, start_ns)
 		    : 0;
+	size_t inside = count_before(usage, tid, until_ns) - count_before(usage, tid, from_ns);
 
-	if (!all)
-		return (double)(until_ns - from_ns) / (double)(entry->time_ns - start_ns);
-	return (double)(count_before(usage, tid, until_ns) - count_before(usage, tid, from_ns)) /
-	       (double)all;
+	return (struct shares){ time, all >= LEAST_SAMPLES ? (double)inside / (double)all : time };
 }
 
 static void scale(u64 *figure, double share)
@@ -74,16 +73,16 @@ void slice_usage_add(struct slice_usage *usage, const struct profile *stored, co
 	/* Without the times, the entries only give threads their names. */
 	for (size_t i = 0; stored->usage_times.count && i < stored->usage.count; i++) {
 		struct profile_usage entry = stored->usage.items[i];
-		double share = !wanted[entry.thread] ? 0
-			       : usage->is_at_edge   ? share_in_range(usage, stored, &entry)
-						     : 1;
+		struct shares shares = wanted[entry.thread] ? shares_in_range(usage, stored, &entry)
+							    : (struct shares){};
 
-		if (share <= 0)
+		if (shares.time <= 0)
 			continue;
-		scale(&entry.cpu_ns, share);
-		scale(&entry.runqueue_ns, share);
-		scale(&entry.voluntary_switches, share);
-		scale(&entry.involuntary_switches, share);
+		scale(&entry.cpu_ns, shares.samples);
+		scale(&entry.runqueue_ns, shares.time);
+		scale(&entry.voluntary_switches, shares.time);
+		scale(&entry.involuntary_switches, shares.time);
+		entry.span_ns = 0;
 		entry.gone &= entry.time_ns <= usage->until_ns;
 		entry.time_ns = MIN(entry.time_ns, usage->until_ns) + usage->shift_ns;
 		profile_usage_add(&sums[entry.thread], &entry);

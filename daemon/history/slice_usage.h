@@ -1,6 +1,6 @@
 /*
- * The kernel's accounting in a range of one file. It is stored every 10 s or so. Of an entry that
- * reaches over an edge of the range, the range gets the share that it has of the thread's samples.
+ * The kernel's accounting in a range of one file. Of an entry that reaches over an edge, the range
+ * gets its share: of the CPU time by the thread's samples, and of the rest by time.
  */
 #pragma once
 

@@ -156,12 +156,34 @@ static struct profile_sample make_sample(struct recorder *recorder, const struct
 	};
 }
 
+/* Where the sweep itself had the CPU, the last thread that was sampled there stands for its holder.
+ */
+static void guess_holder_of_cpu(struct recorder *recorder, struct profile_sample *wait, u64 cpu)
+{
+	struct profile *profile = recorder->profile;
+	u64 since_ns = wait->time_ns + recorder->to_epoch_ns - 2 * profile->period_ns;
+
+	for (size_t i = profile->samples.count;
+	     i-- && profile->samples.items[i].time_ns > since_ns;) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+		const struct profile_thread *thread = profile_thread(profile, sample->thread);
+
+		if (sample_get(profile, sample, ATTR_CPU) == cpu + 1 && thread->tid &&
+		    thread->tid != profile_thread(profile, wait->thread)->tid)
+			return sample_set(profile, wait, ATTR_HOLDER, sample->thread);
+	}
+}
+
 static void deliver_swept(struct recorder *recorder, const struct raw_sample *sample,
 			  struct profile_sample wait)
 {
 	wait.time_ns = sample->event.time_ns;
 	wait.ns = sample->event.wall.weight_ns;
 	wall_samples_describe(recorder->wall_samples, sample, &wait);
+	if (sample->event.wall.state == SAMPLE_RUNNABLE &&
+	    !sample_get(recorder->profile, &wait, ATTR_HOLDER) &&
+	    !sample_get(recorder->profile, &wait, ATTR_REASON))
+		guess_holder_of_cpu(recorder, &wait, sample->event.cpu);
 	if (recorder->swept)
 		swept_threads_add_wait(recorder->swept, &sample->event.wall.swept, &wait);
 }

@@ -15,7 +15,9 @@
 enum chunk_type {
 	CHUNK_DATA = 1,	   /* a zstd frame of records */
 	CHUNK_MESSAGE = 2, /* a JSON object; on the socket only */
-	CHUNK_SUMMARY = 3, /* like CHUNK_DATA; at the start of a thinned file of the history */
+	/* Like CHUNK_DATA, at the start of a thinned file of the history: */
+	CHUNK_SUMMARY = 3,
+	CHUNK_INCIDENTS = 4,
 };
 
 /* Points into the chunk_reader that it came from, until that is next filled. */

@@ -342,6 +342,7 @@ static void get_usage_rows(struct decoder *decoder, struct cursor *in)
 	enum {
 		TIMES,
 		IDS,
+		SPANS,
 		CPU,
 		RUNQUEUE,
 		VOLUNTARY,
@@ -365,7 +366,8 @@ static void get_usage_rows(struct decoder *decoder, struct cursor *in)
 			return cursor_fail(in);
 		profile_add_usage(decoder->profile,
 				  &(struct profile_usage){
-					  .time_ns = time * NS_PER_US,
+					  .time_ns = time * NS_PER_MS,
+					  .span_ns = MIN(row[SPANS], time) * NS_PER_MS,
 					  .cpu_ns = row[CPU] * NS_PER_US,
 					  .runqueue_ns = row[RUNQUEUE] * NS_PER_US,
 					  .voluntary_switches = row[VOLUNTARY],

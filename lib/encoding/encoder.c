@@ -223,10 +223,12 @@ static void put_usage_rows(struct encoder *encoder, const struct profile_usage *
 {
 	put(encoder, count);
 	for (size_t i = 0; i < count; i++)
-		put(encoder, zigzag(usage[i].time_ns / NS_PER_US -
-				    (i ? usage[i - 1].time_ns / NS_PER_US : 0)));
+		put(encoder, zigzag(usage[i].time_ns / NS_PER_MS -
+				    (i ? usage[i - 1].time_ns / NS_PER_MS : 0)));
 	for (size_t i = 0; i < count; i++)
 		put(encoder, zigzag((u64)usage[i].thread - (i ? usage[i - 1].thread : 0)));
+	for (size_t i = 0; i < count; i++)
+		put(encoder, howmany(usage[i].span_ns, NS_PER_MS));
 	for (size_t i = 0; i < count; i++)
 		put(encoder, usage[i].cpu_ns / NS_PER_US);
 	for (size_t i = 0; i < count; i++)

@@ -23,6 +23,8 @@ static const char *const direction_names[DIRECTIONS + 1] = {
 	[DIRECTION_REPLY] = "reply", [DIRECTION_SEND] = "send",
 };
 
+static const char *const flag_names[] = { "no", "yes", NULL };
+
 #define NAMES(list, unknown)                                                                       \
 	.names = (list), .name_count = ARRAY_SIZE(list) - 1, .fallback = (unknown)
 
@@ -41,6 +43,8 @@ const struct attribute_info attribute_table[ATTRIBUTES] = {
 	[ATTR_DIRECTION] = { 8, "direction", ATTRIBUTE_ENUM, ACCESS_ALWAYS, .is_detail = true,
 			     NAMES(direction_names, DIRECTION_NONE) },
 	[ATTR_LENGTH] = { 9, "length_us", ATTRIBUTE_NUMBER, ACCESS_ALWAYS, .is_detail = true },
+	[ATTR_STUCK] = { 10, "stuck", ATTRIBUTE_ENUM, ACCESS_ALWAYS, .is_detail = true,
+			 NAMES(flag_names, 0) },
 };
 
 int attribute_by_name(const char *name)

@@ -19,6 +19,7 @@ enum attribute {
 	ATTR_DIRECTION,
 	/* If a sample stands for other waits too: the microseconds of the one that was seen. */
 	ATTR_LENGTH,
+	ATTR_STUCK, /* the history has found the wait to be in the middle of work */
 	ATTRIBUTES,
 };
 

@@ -223,6 +223,10 @@ void profile_add_usage(struct profile *profile, const struct profile_usage *usag
 
 void profile_usage_add(struct profile_usage *sum, const struct profile_usage *usage)
 {
+	if (usage->span_ns || sum->span_ns)
+		sum->span_ns = MAX(sum->time_ns, usage->time_ns) -
+			       MIN(sum->time_ns ? sum->time_ns - sum->span_ns : UINT64_MAX,
+				   usage->time_ns - usage->span_ns);
 	if (usage->time_ns >= sum->time_ns)
 		sum->gone = usage->gone;
 	sum->time_ns = MAX(sum->time_ns, usage->time_ns);

@@ -155,6 +155,7 @@ struct profile_calls {
 /* What the kernel accounted to a thread, since its previous entry or the recording's start. */
 struct profile_usage {
 	u64 time_ns; /* since the epoch */
+	u64 span_ns; /* only in the history's files: the time before that in which it was used */
 	u64 cpu_ns;
 	u64 runqueue_ns;
 	u64 voluntary_switches, involuntary_switches;

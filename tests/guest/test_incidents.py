@@ -1,4 +1,4 @@
-"""The incidents that take a machine of one's own: a frozen file system, a CPU limit, an OOM kill."""
+"""Incidents that take a machine of one's own: a frozen file system, a CPU limit, an OOM kill."""
 
 import json
 

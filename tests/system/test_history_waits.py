@@ -57,7 +57,8 @@ def past():
 
 def folded(daemon, *arguments):
     text = daemon.ctl("export", "--folded", "--since", "1h", *arguments).stdout
-    return {stack: int(count) for stack, count in (line.rsplit(" ", 1) for line in text.splitlines())}
+    lines = (line.rsplit(" ", 1) for line in text.splitlines())
+    return {stack: int(count) for stack, count in lines}
 
 
 def seconds_in(stacks, part):
@@ -101,7 +102,8 @@ def test_each_threads_states_add_up_to_the_range(past):
 
     assert len(rows) == WORKERS + 3
     for row in rows:
-        assert row["cpu_ns"] + row["runnable_ns"] + row["blocked_ns"] == pytest.approx(9e9, rel=0.15)
+        total_ns = row["cpu_ns"] + row["runnable_ns"] + row["blocked_ns"]
+        assert total_ns == pytest.approx(9e9, rel=0.15)
 
 
 def test_cpu_and_run_queue_time_are_the_kernels(past):

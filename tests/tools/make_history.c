@@ -141,6 +141,7 @@ static void add_sweeps(struct profile *profile, u64 snapshot, u64 *cpu_ns)
 	for (u32 thread = 0; thread < SERVICES * THREADS; thread++) {
 		struct profile_usage usage = {
 			.time_ns = profile->end_ns,
+			.span_ns = span_ms * NS_PER_MS,
 			.cpu_ns = cpu_ns[thread] + lrand48() % NS_PER_MS,
 			.runqueue_ns = lrand48() % (20 * NS_PER_MS),
 			.voluntary_switches = lrand48() % 5000,

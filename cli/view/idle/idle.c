@@ -84,7 +84,7 @@ static u8 judge_alone(struct judge *judge, const struct profile_sample *sample)
 
 	if (reason == WAIT_UNKNOWN)
 		return JUDGED_UNKNOWN;
-	if (wait_is_never_for_work(judge->profile, sample))
+	if (wait_is_never_for_work(judge->profile, sample) || values[ATTR_STUCK])
 		return JUDGED_WORKING;
 	if (values[ATTR_DIRECTION] == DIRECTION_ACCEPT ||
 	    values[ATTR_DIRECTION] == DIRECTION_REQUEST || hint == HINT_IDLE)

@@ -96,11 +96,11 @@ static u64 find_cut(const u64 *ranks, size_t count, size_t most)
 	return sorted[most];
 }
 
-size_t put_kept_waits_last(struct profile *profile, size_t most)
+bool *choose_kept_waits(const struct profile *profile, size_t most)
 {
-	size_t count = profile->waits.count, others = 0, kept = 0, fixed = 0;
+	size_t count = profile->waits.count, fixed = 0;
 	AUTO_FREE u64 *ranks = xcalloc(count, sizeof(u64));
-	AUTO_FREE struct profile_sample *last = xcalloc(count, sizeof(*last));
+	bool *is_kept = xcalloc(count, sizeof(bool));
 
 	for (size_t i = 0; i < count; i++) {
 		ranks[i] = rank_of(profile, &profile->waits.items[i]);
@@ -109,15 +109,9 @@ size_t put_kept_waits_last(struct profile *profile, size_t most)
 
 	u64 cut = find_cut(ranks, count, fixed + MAX(most, LEAST_KEPT_WAITS));
 
-	for (size_t i = 0; i < count; i++) {
-		if (ranks[i] > cut)
-			last[kept++] = profile->waits.items[i];
-		else
-			profile->waits.items[others++] = profile->waits.items[i];
-	}
-	for (size_t i = 0; i < kept; i++)
-		profile->waits.items[others + i] = last[i];
-	return kept;
+	for (size_t i = 0; i < count; i++)
+		is_kept[i] = ranks[i] > cut;
+	return is_kept;
 }
 
 u32 *fold_minor_threads(struct profile *profile, size_t most)

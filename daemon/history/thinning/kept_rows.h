@@ -7,11 +7,11 @@
 void join_pieces(struct profile *profile);
 
 /*
- * Moves the waits that stay whole to the end of the `waits`, and returns their number. Those are
+ * By place among the `waits`, whether one stays whole; to be freed. Those are
  * all of 2 s or more. If that is over `most`, the shortest are not, and first those that may be for
  * work.
  */
-size_t put_kept_waits_last(struct profile *profile, size_t most);
+bool *choose_kept_waits(const struct profile *profile, size_t most);
 
 /*
  * By thread, the one that is to stand for it; to be freed. Of those without a long wait, all but

@@ -6,15 +6,17 @@
 #include "lib/base/io.h"
 #include "lib/encoding/decoder.h"
 #include "lib/encoding/encoder.h"
+#include "lib/profile/access_filter.h"
+#include "lib/profile/incidents.h"
 
 /* A first guess, with the row's share of stacks and names. */
-#define BYTES_PER_ROW 16
+#define BYTES_PER_ROW 13
 #define LEAST_ROWS 32
 #define MOST_ATTEMPTS 4
 
 /* A smaller file is read about as fast as its summary would be. */
 #define LEAST_SIZE_WITH_SUMMARY (64 * KIB)
-#define SUMMARY_ROWS_PER_THREAD 4
+#define SUMMARY_ROWS_PER_THREAD 2
 #define LEAST_SUMMARY_ROWS 2000
 
 static struct profile *new_profile(void)
@@ -77,6 +79,25 @@ static u64 encode(struct profile *all, const struct thinning *thinning, struct b
 	return period_ns;
 }
 
+static void encode_incidents(struct profile *all, struct buffer *out)
+{
+	CLEANUP(profile_freep) struct profile *profile = new_profile();
+	CLEANUP(encoder_freep) struct encoder *encoder = encoder_new(profile);
+	CLEANUP(access_filter_freep)
+	struct access_filter *copier = access_filter_new_copy(all, profile);
+
+	incidents_settle(all);
+	for (size_t i = 0; i < all->incidents.count; i++)
+		access_filter_add_incident(copier, all->incidents.items[i]);
+	profile->start_ns = all->start_ns;
+	profile->end_ns = all->end_ns;
+	if (all->usage_times.count)
+		profile_add_usage_time(profile, all->end_ns);
+	profile_count(profile, COUNTER_UNSWEPT, profile_counter_sum(all, COUNTER_UNSWEPT));
+	encoder_set_packing(encoder, CHUNK_INCIDENTS);
+	encoder_flush(encoder, true, out);
+}
+
 static u64 encode_within(struct profile *all, struct thinning thinning, u64 size,
 			 struct buffer *out)
 {
@@ -127,7 +148,8 @@ int thinned_file_make(const struct segment *sources, size_t count, u64 size,
 	id->last_number = segment_last_number(last);
 	id->span_ns = last->until_ns - sources->from_ns;
 	stream_add_header(out);
-	if (size >= LEAST_SIZE_WITH_SUMMARY)
+	if (size >= LEAST_SIZE_WITH_SUMMARY) {
+		encode_incidents(all, out);
 		encode(all,
 		       &(struct thinning){
 			       .rows = MIN(thinning.rows / 4,
@@ -136,6 +158,7 @@ int thinned_file_make(const struct segment *sources, size_t count, u64 size,
 			       .is_summary = true,
 			       .random = random },
 		       out);
+	}
 	id->period_ns = encode_within(all, thinning, MAX(size, 1), out);
 	return 0;
 }

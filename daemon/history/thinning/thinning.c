@@ -3,7 +3,7 @@
 #include "daemon/history/thinning/kept_rows.h"
 #include "lib/profile/access_filter.h"
 #include "lib/profile/incidents.h"
-#include "lib/profile/library.h"
+#include "lib/profile/outline.h"
 
 /* The shares of the rows. Each thread also has one for each part of the time, and its usage. */
 #define CPU_SHARE 0.6
@@ -14,8 +14,6 @@
 
 /* Times that are no finer than this take less room. */
 #define TIME_UNIT_NS (10 * NS_PER_MS)
-
-#define MAX_OUTLINE 4
 
 struct run {
 	struct profile_sample drawn;
@@ -29,39 +27,13 @@ struct thinner {
 	struct access_filter *copier;
 	u32 *threads; /* by thread: the one that stands for it */
 	u64 part_ns;  /* no run and no entry of usage is longer */
+	struct outliner outliner;
 };
-
-/* What "threads" may name: the innermost frame and user function, the program's own, and its
- * callee. */
-static u32 outline(struct profile *profile, u32 stack)
-{
-	u32 own = stack_without_library(profile, stack), kept[MAX_OUTLINE], count = 0, made = 0;
-	bool has_user_frame = false;
-
-	for (u32 at = stack; at && count < MAX_OUTLINE; at = profile_stack(profile, at)->parent) {
-		u32 function = profile_frame(profile, profile_stack(profile, at)->frame)->function;
-		u32 kind = profile_function(profile, function)->kind;
-		bool is_user = kind != FUNCTION_KERNEL && kind != FUNCTION_MARKER;
-
-		if (at == stack || at == own || (is_user && !has_user_frame) ||
-		    profile_stack(profile, at)->parent == own)
-			kept[count++] = function;
-		has_user_frame |= is_user;
-		if (at == own)
-			break;
-	}
-	while (count--)
-		made = profile_add_stack(
-			profile, made,
-			profile_add_frame(profile,
-					  &(struct profile_frame){ .function = kept[count] }));
-	return made;
-}
 
 static struct profile_sample translate(struct thinner *thinner, struct profile_sample sample)
 {
 	if (thinner->thinning->is_summary) {
-		sample.stack = outline(thinner->from, sample.stack);
+		sample.stack = outline_of(&thinner->outliner, sample.stack);
 		sample_set(thinner->from, &sample, ATTR_CPU, 0);
 	}
 	sample.thread = thinner->threads[sample.thread];
@@ -109,15 +81,16 @@ static void end_run(struct thinner *thinner, struct run *run)
 	*run = (struct run){};
 }
 
+/* `is_kept` may be NULL. No run reaches across a wait that is kept. */
 static void thin_rows(struct thinner *thinner, const struct profile_sample *rows, size_t count,
-		      double share)
+		      const bool *is_kept, double share)
 {
 	size_t run_count = (size_t)thinner->from->threads.count * THREAD_STATES;
 	AUTO_FREE struct run *runs = xcalloc(run_count, sizeof(*runs));
 	double total_ns = 0;
 
 	for (size_t i = 0; i < count; i++)
-		total_ns += (double)rows[i].ns;
+		total_ns += is_kept && is_kept[i] ? 0 : (double)rows[i].ns;
 
 	double wanted = share * (double)thinner->thinning->rows;
 	double full_ns = (double)count <= wanted ? 0 : total_ns / wanted;
@@ -129,6 +102,12 @@ static void thin_rows(struct thinner *thinner, const struct profile_sample *rows
 			&runs[(size_t)thinner->threads[row->thread] * THREAD_STATES + state];
 		u64 from_ns = row->time_ns - (state == STATE_RUNNING ? 0 : wait_span_ns(row));
 
+		if (is_kept && is_kept[i]) {
+			end_run(thinner, run - state + STATE_RUNNABLE);
+			end_run(thinner, run - state + STATE_BLOCKED);
+			VECTOR_PUSH(&thinner->to->waits, translate(thinner, *row));
+			continue;
+		}
 		if (row->time_ns > run->from_ns + thinner->part_ns || (double)row->ns >= full_ns)
 			end_run(thinner, run);
 		run->from_ns = run->ns ? MIN(run->from_ns, from_ns) : from_ns;
@@ -142,21 +121,6 @@ static void thin_rows(struct thinner *thinner, const struct profile_sample *rows
 	}
 	for (size_t i = 0; i < run_count; i++)
 		end_run(thinner, &runs[i]);
-}
-
-static void thin_waits(struct thinner *thinner)
-{
-	struct profile *from = thinner->from;
-	size_t kept =
-		thinner->thinning->is_summary
-			? 0
-			: put_kept_waits_last(from, (size_t)(LONG_WAIT_SHARE *
-							     (double)thinner->thinning->rows));
-	size_t others = from->waits.count - kept;
-
-	thin_rows(thinner, from->waits.items, others, SHORT_WAIT_SHARE);
-	for (size_t i = others; i < from->waits.count; i++)
-		VECTOR_PUSH(&thinner->to->waits, translate(thinner, from->waits.items[i]));
 }
 
 static int by_usage_time(const void *a, const void *b)
@@ -235,6 +199,11 @@ void thin_profile(struct profile *from, struct profile *to, const struct thinnin
 		fold_minor_threads(from, thinning->is_summary ? SIZE_MAX : thinning->rows / 2);
 	CLEANUP(access_filter_freep)
 	struct access_filter *copier = access_filter_new_copy(from, to);
+	AUTO_FREE bool *is_kept =
+		thinning->is_summary
+			? NULL
+			: choose_kept_waits(from,
+					    (size_t)(LONG_WAIT_SHARE * (double)thinning->rows));
 	u64 parts =
 		MIN(thinning->rows / ROWS_PER_THREAD_AND_PART / from->threads.count, MOST_PARTS);
 	struct thinner thinner = {
@@ -243,11 +212,14 @@ void thin_profile(struct profile *from, struct profile *to, const struct thinnin
 		thinning,
 		copier,
 		threads,
-		parts < 2 || thinning->is_summary ? INT64_MAX : (from->end_ns - from->start_ns) / parts,
+		parts < 2 || thinning->is_summary ? INT64_MAX
+						  : (from->end_ns - from->start_ns) / parts,
+		outliner_new(from),
 	};
 
-	thin_rows(&thinner, from->samples.items, from->samples.count, CPU_SHARE);
-	thin_waits(&thinner);
+	thin_rows(&thinner, from->samples.items, from->samples.count, NULL, CPU_SHARE);
+	thin_rows(&thinner, from->waits.items, from->waits.count, is_kept, SHORT_WAIT_SHARE);
 	thin_usage(&thinner);
 	copy_the_rest(&thinner);
+	outliner_release(&thinner.outliner);
 }

@@ -10,7 +10,8 @@
 struct thinning {
 	u64 rows;	 /* about how many are to be left */
 	u64 shift_ns;	 /* added to all times */
-	bool is_summary; /* for totals by thread: it keeps no times, and of a stack only its end */
+	bool is_summary; /* for totals by thread: it keeps no times, and of a stack only its outline
+			  */
 	unsigned short *random; /* for erand48() */
 };
 

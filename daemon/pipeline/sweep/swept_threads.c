@@ -1,17 +1,33 @@
 #include "daemon/pipeline/sweep/swept_threads.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "daemon/pipeline/sweep/wait_rows.h"
 #include "daemon/pipeline/symbols/symbolizer.h"
 
+/* Usage is written with each snapshot, or this seldom if more threads than this have any. */
 #define USAGE_INTERVAL_NS (10 * NS_PER_SEC)
+#define FEW_ACTIVE_THREADS 128
+
+/* It is also written when a thread's share of CPU or run-queue time changes by this much. */
+#define CHANGE_OF_PACE 0.25
+
+/* And before a long wait, unless there is less than this that might be dated within the wait. */
+#define NEGLIGIBLE_NS (20 * NS_PER_MS)
+
+/* A thread that has run in so many sweeps in a row is one that normally works. */
+#define WORKING_SWEEPS 3
 
 /* A thread that no sweep and no sample has found is one of the MINOR_THREADS, if it used less. */
 #define BRIEF_CPU_NS (20 * NS_PER_MS)
 
-/* A thread that wakes only to ask for a lock again uses less than this share of its time. */
-#define RETRY_CPU_SHARE 0.015
+/*
+ * A thread that wakes only to ask for a lock again uses less than this share of its time. Unless
+ * its lock has a holder to go by, it also wakes no more often than this between two sweeps.
+ */
+#define RETRY_CPU_SHARE 0.03
+#define MOST_RETRIES 2
 
 /* It is taken to be at it for this long after its last sample. */
 #define RETRY_MEMORY_NS (2500 * NS_PER_MS)
@@ -22,8 +38,10 @@ struct swept_thread {
 	u64 mark_ns; /* its time is accounted until then: the start of its wait, or the last reading
 		      */
 	u64 mean_wait_ns;    /* of its short waits; 0 if not known */
-	u64 retries_from_ns; /* since when it has been found at one lock, held by one thread; or 0
+	u64 retries_from_ns; /* since when it has been found at one place, making no progress; or 0
 			      */
+	struct profile_sample retried; /* the last wait that was found */
+	u32 retries, working_sweeps;
 	struct profile_usage usage; /* that is not written yet */
 	struct long_wait wait;	    /* that it is in, whether long or not yet */
 	struct long_wait ended;	    /* whose stack is still on its way */
@@ -43,6 +61,7 @@ struct swept_threads {
 	u64 start_ns;
 	u64 swept_ns; /* when the last whole sweep began */
 	u64 judged_ns, usage_ns;
+	size_t active; /* the threads that have usage to write */
 };
 
 struct swept_threads *swept_threads_new(const struct sweep_output *output, u64 start_ns)
@@ -97,8 +116,10 @@ void swept_threads_move(struct swept_threads *threads, const struct sweep_output
 		/* Of a thread that sleeps on, only that wait goes into the segment. */
 		if (thread->wait.from_ns &&
 		    thread->wait.from_ns + USAGE_INTERVAL_NS < threads->swept_ns)
-			thread->blocked.seen = thread->runnable.seen = (struct profile_sample){};
+			thread->retried = thread->blocked.seen = thread->runnable.seen =
+				(struct profile_sample){};
 		thread->wait.seen = access_filter_translate(copier, thread->wait.seen);
+		thread->retried = access_filter_translate(copier, thread->retried);
 		thread->blocked.seen = access_filter_translate(copier, thread->blocked.seen);
 		thread->runnable.seen = access_filter_translate(copier, thread->runnable.seen);
 		thread->is_watched = false;
@@ -126,21 +147,32 @@ static void write_ended(struct swept_threads *threads, struct swept_thread *thre
 }
 
 /* Writes all but the wait that goes on. */
-static void write_accounts(struct swept_threads *threads, struct swept_thread *thread, u64 time_ns)
+static void write_accounts(struct swept_threads *threads, struct swept_thread *thread)
 {
 	const struct sweep_output *output = &threads->output;
 	struct profile_usage *usage = &thread->usage;
 
 	write_ended(threads, thread);
-	if (!usage->cpu_ns && !usage->runqueue_ns && !usage->voluntary_switches && !usage->gone)
+	if (!usage->cpu_ns && !usage->runqueue_ns && !usage->voluntary_switches && !usage->gone) {
+		*usage = (struct profile_usage){};
 		return;
+	}
 	usage->thread = id_of(threads, thread);
-	usage->time_ns = time_ns + output->to_epoch_ns;
+	usage->time_ns += output->to_epoch_ns;
 	profile_add_usage(output->profile, usage);
 	short_waits_write(&thread->blocked, output, usage->thread, STATE_BLOCKED, thread->mark_ns);
 	short_waits_write(&thread->runnable, output, usage->thread, STATE_RUNNABLE,
 			  thread->mark_ns);
 	*usage = (struct profile_usage){};
+}
+
+static void add_usage(struct swept_threads *threads, struct swept_thread *thread,
+		      struct profile_usage usage, u64 from_ns)
+{
+	usage.time_ns = thread->mark_ns;
+	usage.span_ns = thread->mark_ns - MIN(from_ns, thread->mark_ns);
+	threads->active += !thread->usage.time_ns;
+	profile_usage_add(&thread->usage, &usage);
 }
 
 static u64 grown(u64 *counter, u64 now)
@@ -189,43 +221,54 @@ static u64 guess_short_time(const struct swept_thread *thread, u64 slack_ns, u64
 	return (u64)MIN(guess_ns, (double)slack_ns);
 }
 
-/* Shares out the time that it was blocked since its mark: in the wait that it was in, and `waits`
- * more. */
-static void end_wait(struct swept_threads *threads, struct swept_thread *thread, u64 blocked_ns,
-		     u64 waits)
+static bool has_much_to_write(const struct swept_thread *thread)
+{
+	return thread->usage.cpu_ns + thread->usage.runqueue_ns + thread->blocked.seen_ns +
+		       thread->blocked.pending_ns >=
+	       NEGLIGIBLE_NS;
+}
+
+/*
+ * Shares out the time that it was blocked since its mark: in the wait that it was in, and `waits`
+ * more. Returns when it went back to work.
+ */
+static u64 end_wait(struct swept_threads *threads, struct swept_thread *thread, u64 blocked_ns,
+		    u64 waits)
 {
 	struct long_wait wait = thread->wait;
 	u64 seen_ns = MAX(MAX(threads->swept_ns, thread->last.time_ns), wait.seen.time_ns);
 	u64 least_ns = wait.from_ns ? seen_ns - MIN(seen_ns, wait.from_ns) : 0;
+	u64 slack_ns = blocked_ns - MIN(blocked_ns, least_ns);
+	u64 short_ns = wait.from_ns ? guess_short_time(thread, slack_ns, waits) : slack_ns;
+	u64 own_ns = least_ns + slack_ns - short_ns;
 
-	thread->wait = (struct long_wait){};
-	if (least_ns < LONG_WAIT_NS) {
-		/* Its stack stands for the time until it was seen, and the next one for the rest.
-		 */
-		u64 own_ns = waits ? MIN(least_ns, blocked_ns) : blocked_ns;
-
-		thread->blocked.pending_ns += own_ns;
+	if ((wait.seen.thread ? own_ns : least_ns) < LONG_WAIT_NS) {
+		thread->wait = (struct long_wait){};
+		thread->blocked.pending_ns += blocked_ns - short_ns;
 		if (wait.seen.thread)
 			add_short_wait(threads, thread, &wait.seen);
-		thread->blocked.pending_ns += blocked_ns - own_ns;
+		thread->blocked.pending_ns += short_ns;
 		if (waits)
 			thread->mean_wait_ns = blocked_ns / (waits + !!wait.from_ns);
-		return;
+		thread->working_sweeps += waits > 0;
+		return thread->mark_ns;
 	}
-
-	u64 slack_ns = blocked_ns - MIN(blocked_ns, least_ns),
-	    short_ns = guess_short_time(thread, slack_ns, waits);
-
+	if (has_much_to_write(thread))
+		write_accounts(threads, thread);
 	write_ended(threads, thread);
-	wait.until_ns = wait.from_ns + least_ns + slack_ns - short_ns;
+	wait.until_ns = wait.from_ns + own_ns;
 	thread->ended = wait;
 	if (wait.seen.thread)
 		write_ended(threads, thread);
+	thread->wait = (struct long_wait){};
 	thread->blocked.pending_ns += short_ns;
 	thread->blocked.from_ns = thread->runnable.from_ns = wait.until_ns;
 	if (thread->is_stuck)
 		watch_end_long_wait(threads->watch, &thread->last.task, wait.until_ns);
+	else if (!waits)
+		thread->working_sweeps = 0;
 	thread->is_stuck = false;
+	return wait.until_ns;
 }
 
 static bool is_user_thread(const struct reading_event *reading)
@@ -254,7 +297,7 @@ static void begin_thread(struct swept_threads *threads, struct swept_thread *thr
 static void follow_change(struct swept_threads *threads, struct swept_thread *thread,
 			  const struct reading_event *reading)
 {
-	write_accounts(threads, thread, thread->last.time_ns);
+	write_accounts(threads, thread);
 	watch_leave(threads->watch, &thread->last.task);
 	thread->last.task = reading->task;
 	thread->blocked.seen = thread->runnable.seen = (struct profile_sample){};
@@ -262,41 +305,60 @@ static void follow_change(struct swept_threads *threads, struct swept_thread *th
 		watch_join(threads->watch, &reading->task);
 }
 
+static bool differ(u64 ns, u64 span_ns, u64 other_ns, u64 other_span_ns)
+{
+	return fabs((double)ns / (double)span_ns - (double)other_ns / (double)other_span_ns) >
+	       CHANGE_OF_PACE;
+}
+
+static bool changes_pace(const struct profile_usage *before, const struct profile_usage *usage,
+			 u64 span_ns)
+{
+	return before->span_ns && span_ns &&
+	       (differ(before->cpu_ns, before->span_ns, usage->cpu_ns, span_ns) ||
+		differ(before->runqueue_ns, before->span_ns, usage->runqueue_ns, span_ns));
+}
+
 static void account(struct swept_threads *threads, struct swept_thread *thread,
 		    const struct reading_event *reading)
 {
-	u64 from_ns = thread->mark_ns;
 	struct profile_usage usage = take_usage(&thread->last, reading);
 	u64 busy_ns = usage.cpu_ns + usage.runqueue_ns;
 	bool is_blocked = reading->state == SAMPLE_BLOCKED;
-	u64 earliest_ns = MAX(from_ns + busy_ns, thread->wait.from_ns ? threads->swept_ns : 0);
-
-	thread->mark_ns =
-		is_blocked ? MIN(MAX(reading->blocked_since_ns, earliest_ns), reading->time_ns)
-			   : reading->time_ns;
-	thread->mark_ns = MAX(thread->mark_ns, from_ns);
-
-	u64 elapsed_ns = thread->mark_ns - from_ns;
+	u64 earliest_ns =
+		MAX(thread->mark_ns + busy_ns, thread->wait.from_ns ? threads->swept_ns : 0);
+	u64 mark_ns =
+		MAX(thread->mark_ns,
+		    is_blocked ? MIN(MAX(reading->blocked_since_ns, earliest_ns), reading->time_ns)
+			       : reading->time_ns);
+	u64 elapsed_ns = mark_ns - thread->mark_ns;
 	u64 waits = usage.voluntary_switches - MIN(usage.voluntary_switches, is_blocked);
 	/* What is left over of a thread that never blocked was taken by interrupts or the
 	 * hypervisor. */
 	u64 blocked_ns = waits || thread->wait.from_ns ? elapsed_ns - MIN(elapsed_ns, busy_ns) : 0;
 
-	if ((double)usage.cpu_ns > RETRY_CPU_SHARE * (double)elapsed_ns || !waits)
+	if ((double)usage.cpu_ns > RETRY_CPU_SHARE * (double)elapsed_ns)
 		thread->retries_from_ns = 0;
+	thread->retries += (u32)MIN(usage.voluntary_switches, UINT16_MAX);
+	if (changes_pace(&thread->usage, &usage, elapsed_ns))
+		write_accounts(threads, thread);
+
+	u64 from_ns = end_wait(threads, thread, blocked_ns, waits);
+
+	thread->mark_ns = mark_ns;
 	thread->runnable.pending_ns += usage.runqueue_ns;
-	end_wait(threads, thread, blocked_ns, waits);
-	profile_usage_add(&thread->usage, &usage);
+	add_usage(threads, thread, usage, MIN(from_ns, mark_ns - MIN(mark_ns, busy_ns)));
 	if (busy_ns)
 		watch_add_usage(threads->watch, &reading->task, &usage);
 	if (is_blocked)
-		thread->wait = long_wait_begin(reading->wait.switches, thread->mark_ns);
+		thread->wait = long_wait_begin(reading->wait.switches, mark_ns);
 }
 
-static void end_thread(struct swept_threads *threads, struct swept_thread *thread, u64 time_ns)
+static void end_thread(struct swept_threads *threads, struct swept_thread *thread)
 {
+	thread->usage.time_ns = thread->usage.time_ns ?: thread->mark_ns;
 	thread->usage.gone = thread->is_gone = true;
-	write_accounts(threads, thread, time_ns);
+	write_accounts(threads, thread);
 	watch_leave(threads->watch, &thread->last.task);
 }
 
@@ -318,7 +380,7 @@ static void add_brief_thread(struct swept_threads *threads, const struct reading
 		brief->blocked.pending_ns +=
 			life_ns - MIN(life_ns, usage.cpu_ns + usage.runqueue_ns);
 	usage.gone = false;
-	profile_usage_add(&brief->usage, &usage);
+	add_usage(threads, brief, usage, reading->task.start_ns);
 }
 
 static bool is_brief(const struct swept_threads *threads, const struct reading_event *reading)
@@ -350,20 +412,22 @@ void swept_threads_add_reading(struct swept_threads *threads, const struct readi
 	}
 	thread->last.time_ns = reading->time_ns;
 	if (reading->flags & READING_EXITED)
-		end_thread(threads, thread, reading->time_ns);
+		end_thread(threads, thread);
 }
 
-/* Some locks are asked for again every few milliseconds, as Python's is. That is one stall too. */
+/* Some locks are asked for again: Python's every few milliseconds, MariaDB's every second. */
 static void note_retry(struct swept_threads *threads, struct swept_thread *thread,
 		       const struct profile_sample *wait)
 {
-	const struct profile_sample *before = &thread->blocked.seen;
+	const struct profile *profile = threads->output.profile;
+	u32 holder = sample_get(profile, wait, ATTR_HOLDER);
+	bool is_same = thread->retries_from_ns && wait->stack == thread->retried.stack &&
+		       holder == sample_get(profile, &thread->retried, ATTR_HOLDER);
 
-	if (!sample_get(threads->output.profile, wait, ATTR_HOLDER))
-		thread->retries_from_ns = 0;
-	else if (!thread->retries_from_ns || wait->stack != before->stack ||
-		 wait->attributes != before->attributes)
-		thread->retries_from_ns = wait->time_ns;
+	if (!is_same || (!holder && thread->retries > MOST_RETRIES))
+		thread->retries_from_ns = thread->wait.from_ns;
+	thread->retried = *wait;
+	thread->retries = 0;
 }
 
 void swept_threads_add_wait(struct swept_threads *threads, const struct wait_id *id,
@@ -390,21 +454,27 @@ void swept_threads_add_wait(struct swept_threads *threads, const struct wait_id 
 /* Whether it is to be looked at again after the next sweep. */
 static bool show_to_watch(struct swept_threads *threads, struct swept_thread *thread)
 {
-	bool is_seen = thread->wait.seen.thread;
-	const struct profile_sample *wait = is_seen ? &thread->wait.seen : &thread->blocked.seen;
-	u64 from_ns = MIN(is_seen ? thread->wait.from_ns : UINT64_MAX,
-			  thread->retries_from_ns ?: UINT64_MAX);
-	u64 seen_ns = is_seen && thread->wait.from_ns < threads->swept_ns
-			      ? MAX(threads->swept_ns, wait->time_ns)
-			      : wait->time_ns;
+	struct profile *profile = threads->output.profile;
+	struct profile_sample *wait =
+		thread->wait.seen.thread ? &thread->wait.seen : &thread->retried;
+	u64 from_ns = thread->retries_from_ns
+			      ?: thread->wait.seen.thread ? thread->wait.from_ns
+							  : 0;
+	u64 seen_ns = MAX(thread->wait.seen.thread ? threads->swept_ns : 0, wait->time_ns);
+	bool has_moved_on =
+		!thread->wait.seen.thread &&
+		(seen_ns + RETRY_MEMORY_NS < threads->swept_ns ||
+		 (thread->retries > MOST_RETRIES && !sample_get(profile, wait, ATTR_HOLDER)));
 
-	if (from_ns == UINT64_MAX || thread->is_gone || !is_user_thread(&thread->last) ||
-	    seen_ns + RETRY_MEMORY_NS < threads->swept_ns)
+	if (!from_ns || has_moved_on || thread->is_gone || !is_user_thread(&thread->last))
 		return false;
 	if (seen_ns < from_ns + LONG_WAIT_NS)
 		return true;
-	return thread->is_stuck = watch_add_long_wait(threads->watch, &thread->last.task, wait,
-						      from_ns, thread->mean_wait_ns);
+	thread->is_stuck = watch_add_long_wait(threads->watch, &thread->last.task, wait, from_ns,
+					       thread->working_sweeps >= WORKING_SWEEPS);
+	if (thread->is_stuck)
+		sample_set(profile, wait, ATTR_STUCK, true);
+	return thread->is_stuck;
 }
 
 static void forget_unfound(struct swept_threads *threads, u64 began_ns)
@@ -415,7 +485,7 @@ static void forget_unfound(struct swept_threads *threads, u64 began_ns)
 		if (thread->is_gone || thread->brief || thread->last.time_ns >= began_ns)
 			continue;
 		end_wait(threads, thread, 0, 0);
-		end_thread(threads, thread, began_ns);
+		end_thread(threads, thread);
 	}
 }
 
@@ -446,13 +516,16 @@ void swept_threads_write(struct swept_threads *threads, bool all)
 {
 	const struct sweep_output *output = &threads->output;
 	u64 swept_ns = threads->swept_ns;
-	bool has_accounts = swept_ns >= threads->usage_ns + (all ? 1 : USAGE_INTERVAL_NS);
+	bool has_accounts =
+		swept_ns >=
+		threads->usage_ns +
+			(all || threads->active <= FEW_ACTIVE_THREADS ? 1 : USAGE_INTERVAL_NS);
 
 	for (u32 id = 0; id < threads->all.count; id++) {
 		struct swept_thread *thread = pool_at(&threads->all, id);
 
 		if (has_accounts || all)
-			write_accounts(threads, thread, swept_ns);
+			write_accounts(threads, thread);
 		if (!thread->is_gone && long_wait_is_due(&thread->wait, swept_ns, all))
 			long_wait_write(&thread->wait, output,
 					thread->wait.seen.thread ?: id_of(threads, thread),
@@ -461,6 +534,7 @@ void swept_threads_write(struct swept_threads *threads, bool all)
 	if (has_accounts) {
 		profile_add_usage_time(output->profile, swept_ns + output->to_epoch_ns);
 		threads->usage_ns = swept_ns;
+		threads->active = 0;
 	}
 	watch_write(threads->watch);
 }

@@ -57,6 +57,15 @@ static enum name_hint find_hint(const struct profile *profile, u32 stack)
 	return work;
 }
 
+/* There a thread waits when its work is done. */
+static bool is_in_main_function(const struct profile *profile, u32 stack)
+{
+	u32 own = stack_without_library(profile, stack);
+
+	return !stack_without_library(profile, profile_stack(profile, own)->parent) ||
+	       name_hint(profile, function_at(profile, own)) == HINT_LOOP;
+}
+
 enum wait_verdict wait_verdict_of(struct pool *places, const struct profile *profile,
 				  const struct profile_sample *wait)
 {
@@ -81,5 +90,5 @@ enum wait_verdict wait_verdict_of(struct pool *places, const struct profile *pro
 	if (direction == DIRECTION_REPLY || hint == HINT_LOCK ||
 	    (hint == HINT_PUT && reason != WAIT_SLEEP))
 		return VERDICT_STUCK;
-	return VERDICT_STUCK_IF_NEW;
+	return is_in_main_function(profile, wait->stack) ? VERDICT_IDLE : VERDICT_STUCK_IF_NEW;
 }

@@ -33,6 +33,11 @@
 #define ROUTINE_GAP_NS (3600 * NS_PER_SEC)
 #define ROUTINE_FACTOR 1.5
 
+/* A runtime's own threads go on while a pool is stuck, so this many, and this part of all, do too.
+ */
+#define LEAST_STUCK_IN_POOL 3.0
+#define POOL_SHARE 8
+
 #define PLACE_BITS 1024
 
 /* Per second, or for `workers` and `is_active` per sweep. */
@@ -45,7 +50,7 @@ struct activity {
 struct episode {
 	u64 from_ns, until_ns; /* 0 if there is none */
 	struct profile_sample example;
-	u32 example_votes, threads;
+	u32 example_votes, example_rank, threads;
 	double level_ns;
 };
 
@@ -216,7 +221,7 @@ static bool knows_no_place(const struct service *service)
 }
 
 bool watch_add_long_wait(struct watch *watch, const struct task_id *task,
-			 const struct profile_sample *wait, u64 from_ns, bool has_short_waits)
+			 const struct profile_sample *wait, u64 from_ns, bool has_worked)
 {
 	struct service *service = service_of(watch, task, false);
 
@@ -231,7 +236,7 @@ bool watch_add_long_wait(struct watch *watch, const struct task_id *task,
 					    : wait_verdict_of(&watch->places, profile, wait);
 
 	if (verdict == VERDICT_STUCK_IF_NEW && (service->places[place / 64] >> place % 64 & 1 ||
-						knows_no_place(service) || !has_short_waits))
+						knows_no_place(service) || !has_worked))
 		verdict = VERDICT_IDLE;
 	if (verdict == VERDICT_IDLE) {
 		learn_place(service, place);
@@ -239,11 +244,17 @@ bool watch_add_long_wait(struct watch *watch, const struct task_id *task,
 	}
 	service->first_stuck_ns =
 		service->stuck++ ? MIN(service->first_stuck_ns, from_ns) : from_ns;
-	/* Those who wait for a holder say more than the holder, who may be stuck too. */
-	if (sample_get(profile, wait, ATTR_HOLDER) &&
-	    !sample_get(profile, &stall->example, ATTR_HOLDER))
+
+	/* A thread that normally works says more than a helper, and a waiter more than its holder.
+	 */
+	u32 rank = 1 + 2 * (verdict == VERDICT_STUCK && has_worked) +
+		   !!sample_get(profile, wait, ATTR_HOLDER);
+
+	if (rank > stall->example_rank)
 		stall->example_votes = 0;
-	vote(stall, wait, place == place_of(watch, &stall->example));
+	if (rank >= stall->example_rank)
+		vote(stall, wait, place == place_of(watch, &stall->example));
+	stall->example_rank = MAX(stall->example_rank, rank);
 	return true;
 }
 
@@ -342,7 +353,9 @@ static void judge_stall(struct watch *watch, struct service *service, u64 from_n
 	struct episode *stall = &service->episodes[INCIDENT_STALL];
 	struct activity *now = &service->now, *usual = &service->usual;
 	bool is_slow = now->switches < usual->switches / 2;
-	bool is_stalled = service->stuck && (is_slow || service->stuck >= usual->workers / 2);
+	bool is_stalled = service->stuck &&
+			  (is_slow || service->stuck >= usual->workers / 2 ||
+			   service->stuck >= MAX(LEAST_STUCK_IN_POOL, usual->workers / POOL_SHARE));
 
 	if (is_stalled && !stall->from_ns && service->sweeps >= LEAST_PAST_FOR_STALL &&
 	    usual->is_active >= 0.5 && service->stalled_share < ROUTINE_SHARE)

@@ -37,7 +37,7 @@ void watch_add_short_wait(struct watch *watch, const struct task_id *task,
 
 /* A long wait that goes on; for each sweep, until it returns that the wait is of no interest. */
 bool watch_add_long_wait(struct watch *watch, const struct task_id *task,
-			 const struct profile_sample *wait, u64 from_ns, bool has_short_waits);
+			 const struct profile_sample *wait, u64 from_ns, bool has_worked);
 
 /* One of those that were of interest has ended. */
 void watch_end_long_wait(struct watch *watch, const struct task_id *task, u64 until_ns);
