@@ -20,7 +20,7 @@ static const struct {
 	  "receiver recv|get task|get job|get work|get event|get request|get message|next task|"
 	  "next job|next work|next event|next request|next message|for work|for task|for job|"
 	  "for request|for message|for operation|read command|read request|read packet|"
-	  "pq getbyte|" },
+	  "pq getbyte|handle connections|" },
 	{ HINT_LOOP, "main|loop|thread|daemon|forever|" },
 	{ HINT_LOCK, "lock|rdlock|wrlock|acquire|get connection|borrow|" },
 	{ HINT_PUT, "push|put|enqueue|submit|send|sendto|sendmsg|sendall|write|writev|connect|" },

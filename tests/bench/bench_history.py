@@ -1,4 +1,4 @@
-"""Queries on a full store of a busy 64-core machine."""
+"""Queries on a week of a busy 64-core machine, which the daemon first thins to its size."""
 
 import pathlib
 import resource
@@ -10,13 +10,13 @@ import time
 sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "system"))
 
 from measure import cpu_ns  # noqa: E402
-from profiling import BUILD, THPROFCTL, Daemon, run, workload  # noqa: E402
+from profiling import BUILD, THPROFCTL, Daemon, run  # noqa: E402
 from stored import memory_mib  # noqa: E402
 
-CPUS, STORE_MIB = 64, 500
+CPUS, DAYS = 64, 7
 
 
-def query(daemon: Daemon, *arguments: str) -> tuple[float, float, float]:
+def query(daemon: Daemon, command: str, *arguments: str) -> tuple[float, float, float]:
     """The seconds that it takes, and the CPU time of the daemon and of the client."""
     def clocks():
         return (time.monotonic(), cpu_ns(worker) / 1e9,
@@ -24,8 +24,8 @@ def query(daemon: Daemon, *arguments: str) -> tuple[float, float, float]:
 
     worker = daemon.status()["worker_pid"]
     start = clocks()
-    subprocess.run([THPROFCTL, "threads", "--json", "--socket", daemon.socket, *arguments],
-                   stdout=subprocess.DEVNULL, check=True)
+    subprocess.run([THPROFCTL, command, "--json", "--socket", daemon.socket, *arguments],
+                   stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
     return tuple(after - before for after, before in zip(clocks(), start))
 
 
@@ -33,28 +33,37 @@ def describe(times: tuple[float, float, float]) -> str:
     return "{:.2f} s; CPU time {:.2f} s in the daemon, {:.2f} s in the client".format(*times)
 
 
-def main(folder: pathlib.Path) -> None:
-    run(BUILD / "tests/tools/make_history", folder / "state", CPUS, STORE_MIB)
-    daemon = Daemon(folder, "--history-rate", 19)
-    status = daemon.status()
-    held = status["history"]
-    hours = (held["until_ns"] - held["from_ns"]) / 3600e9
-    print(f"{held['bytes'] / 2**20:.0f} MiB hold {hours:.1f} h")
-    # Segments last 120 s, so the offset decides how a range straddles them.
-    for offset, filters in ((0, []), (30, []), (61, []), (90, []), (61, ["--name", "*"]),
-                            (61, ["--unit-name", "service3"])):
-        since = held["from_ns"] // 10**9 + 3600 + offset
-        times = sorted(query(daemon, "--since", f"@{since}", "--until", f"@{since + 600}", *filters)
-                       for _ in range(5))
-        print(f"10 minutes, from {offset} s into a segment", *filters, "-", describe(times[2]))
+def await_size(daemon: Daemon) -> dict:
+    """Its status once it is within the limit, which takes a quarter of an hour."""
+    while True:
+        time.sleep(20)
+        status = daemon.status()
+        if status["history"]["bytes"] <= status["history"]["max_bytes"]:
+            return status
 
-    spinner = daemon.processes.start_ready(workload("threads"), "endless", "a")
-    recording = daemon.start_recording("--pid", spinner.pid)
-    times = query(daemon, "--since", "7d")
-    profile = recording.stop()
-    peak = memory_mib(status["worker_pid"], "VmHWM")
-    print(f"all of it: {describe(times)}, with the worker at {peak:.0f} MiB at most; "
-          f"a recording meanwhile lost {profile.lost} of {profile.count():.0f}")
+
+def main(folder: pathlib.Path) -> None:
+    run(BUILD / "tests/tools/make_history", folder / "state", CPUS, 1, DAYS)
+    daemon = Daemon(folder, "--history-age", f"{DAYS + 1}d")
+    status = await_size(daemon)
+    held, worker = status["history"], status["worker_pid"]
+    print(f"{held['bytes'] / 2**20:.0f} MiB hold "
+          f"{(held['until_ns'] - held['from_ns']) / 86400e9:.2f} days, the last "
+          f"{(held['until_ns'] - held['thinned_until_ns']) / 3600e9:.1f} h with every sample; "
+          f"before, one stands for up to {held['thinned_period_ns'] / 1e9:.1f} s. Thinning took "
+          f"{cpu_ns(worker) / 1e9:.0f} s of CPU time and {memory_mib(worker, 'VmHWM'):.0f} MiB")
+
+    def show(title: str, *arguments: str) -> None:
+        print(title, "-", describe(sorted(query(daemon, *arguments) for _ in range(5))[2]))
+
+    # Segments last 120 s, so the offset decides how a range straddles them.
+    for ago, filters in ((3600, []), (3661, []), (3661, ["--unit-name", "service3"]),
+                         (3 * 86400, [])):
+        since = held["until_ns"] // 10**9 - ago
+        show(f"threads over 10 minutes, {ago} s ago {' '.join(filters)}", "threads",
+             "--since", f"@{since}", "--until", f"@{since + 600}", *filters)
+    for command in ("threads", "incidents"):
+        show(f"{command} over all of it", command, "--since", f"{DAYS + 1}d")
     daemon.stop()
 
 

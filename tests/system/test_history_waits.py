@@ -1,6 +1,7 @@
 """The history's waits and incidents, against what was planted and the kernel's own accounts."""
 
 import json
+import os
 import pathlib
 import shlex
 import shutil
@@ -10,7 +11,7 @@ import time
 import pytest
 
 from conftest import Daemons
-from profiling import THPROFCTL, Processes, ctl, run, wait_until, workload
+from profiling import ROOT, THPROFCTL, Processes, ctl, run, wait_until, workload
 from stored import history, table, tell
 
 ALICE = ["setpriv", "--reuid=61001", "--regid=61001", "--clear-groups"]
@@ -39,7 +40,13 @@ def past():
         services["steady"] = start("steady", *ALICE)
         services["spiking"] = start("spiking", "nice", "-n", -15)
         processes.start_ready(sys.executable, "-c", PYTHON_SLEEPER)
+        pythons = [processes.start_ready(sys.executable, ROOT / "tests/workloads/stalling.py", way)
+                   for way in ("gil", "retry", "contended")]
+        pinned = ["taskset", "-c", max(os.sched_getaffinity(0))]
+        daemon.starving = start("starving", *pinned, "chrt", "--idle", 0)
         time.sleep(7)
+        for python in pythons:
+            tell(python, "now")
         daemon.planted_ns = time.time_ns()
         tell(services["locked"], "lock 5000")
         tell(services["resting"], "rest 4000")
@@ -47,9 +54,13 @@ def past():
         run("sleep", 2)
         run("sh", "-c", "for n in $(seq 300); do /bin/true; done")
         services["locked"].stdout.readline()
+        run("taskset", "-p", 1 << pinned[-1], services["spiking"].pid)
+        daemon.around_spike = [(time.time(), kernel_account(daemon.starving.pid))]
         tell(services["spiking"], "spike 3500")
         services["spiking"].stdout.readline()
-        time.sleep(1.2)
+        time.sleep(1)
+        daemon.around_spike.append((time.time(), kernel_account(daemon.starving.pid)))
+        time.sleep(0.5)
         daemon.services = services
         yield daemon
         processes.close()
@@ -147,6 +158,26 @@ def test_incidents_are_what_was_planted_and_nothing_else(past):
     assert [incident["from_ns"] for incident in found] == sorted(i["from_ns"] for i in found)
 
 
+@pytest.mark.parametrize("name", ["gil", "retry"])
+def test_a_lock_that_is_asked_for_again_and_again_is_one_stall(past, name):
+    stall, = (row for row in table(past, "incidents", "--name", name) if row["kind"] == "stall")
+
+    assert stall["until_ns"] - stall["from_ns"] == pytest.approx(4e9, abs=1.6e9)
+
+
+def test_a_gil_that_is_only_contended_is_no_stall(past):
+    assert "stall" not in {row["kind"] for row in table(past, "incidents", "--name", "contended")}
+
+
+def test_run_queue_time_is_dated_when_it_was(past):
+    (since, before), (until, after) = past.around_spike
+    rows = table(past, "threads", "--name", "starving", "--until", f"@{until}", since=f"@{since}")
+    waited_ns = sum(after[tid][1] - before[tid][1] for tid in after)
+
+    assert waited_ns > WORKERS * 1e9
+    assert sum(row["runqueue_ns"] for row in rows) == pytest.approx(waited_ns, rel=0.35)
+
+
 def test_the_command_of_a_stall_leads_to_the_holder(past):
     stall, = (row for row in table(past, "incidents", "--name", "locked") if row["kind"] == "stall")
     first = json.loads(ctl(*shlex.split(stall["command"])[1:], "--json").stdout)[0]
@@ -168,7 +199,7 @@ def test_top_shows_the_spans_of_a_stall(past):
     def spans(*more):
         return past.ctl("top", *arguments, *more).stdout.strip().split("\n\n")
 
-    assert len(spans("spiking")) > 14
+    assert len(spans("spiking")) > 14 and len(spans("python*")) > 14
     assert sum(" lock " in span for span in spans("locked", "--wall")) in (4, 5, 6)
 
 

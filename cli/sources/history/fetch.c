@@ -215,7 +215,7 @@ int history_fetch(const struct history_options *options, struct profile *profile
 				 range.since_ns < range.until_ns ? "not held" : "empty", held);
 	r = receive(&connection, profile, keep, context);
 	r = r ?: check_waits(options, reply, profile);
-	if (r == 0 && !profile->samples.count && !options->only_incidents)
+	if (r == 0 && !profile->samples.count && !profile->usage.count && !options->only_incidents)
 		log_info("no samples match %s; the history holds %s", asked, held);
 	return r;
 }

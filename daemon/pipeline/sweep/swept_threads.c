@@ -17,7 +17,7 @@
 #define NEGLIGIBLE_NS (20 * NS_PER_MS)
 
 /* A thread that has run in so many sweeps in a row is one that normally works. */
-#define WORKING_SWEEPS 3
+#define WORKING_SWEEPS 4
 
 /* A thread that no sweep and no sample has found is one of the MINOR_THREADS, if it used less. */
 #define BRIEF_CPU_NS (20 * NS_PER_MS)
@@ -42,6 +42,7 @@ struct swept_thread {
 			      */
 	struct profile_sample retried; /* the last wait that was found */
 	u32 retries, working_sweeps;
+	u64 blocked_again_ns;	    /* the last reading before which it had begun a wait */
 	struct profile_usage usage; /* that is not written yet */
 	struct long_wait wait;	    /* that it is in, whether long or not yet */
 	struct long_wait ended;	    /* whose stack is still on its way */
@@ -339,6 +340,8 @@ static void account(struct swept_threads *threads, struct swept_thread *thread,
 
 	if ((double)usage.cpu_ns > RETRY_CPU_SHARE * (double)elapsed_ns)
 		thread->retries_from_ns = 0;
+	if (usage.voluntary_switches)
+		thread->blocked_again_ns = reading->time_ns;
 	thread->retries += (u32)MIN(usage.voluntary_switches, UINT16_MAX);
 	if (changes_pace(&thread->usage, &usage, elapsed_ns))
 		write_accounts(threads, thread);
@@ -415,6 +418,20 @@ void swept_threads_add_reading(struct swept_threads *threads, const struct readi
 		end_thread(threads, thread);
 }
 
+/* A holder that lets go, as that of a contended GIL does all the time, soon waits itself. */
+static bool may_have_let_go(const struct swept_threads *threads, u32 holder, u64 since_ns)
+{
+	u32 tid = profile_thread(threads->output.profile, holder)->tid;
+
+	for (u32 id = 0; tid && id < threads->all.count; id++) {
+		const struct swept_thread *thread = pool_at(&threads->all, id);
+
+		if (thread->last.task.tid == tid && !thread->is_gone)
+			return thread->blocked_again_ns > since_ns + LONG_WAIT_NS / 2;
+	}
+	return true;
+}
+
 /* Some locks are asked for again: Python's every few milliseconds, MariaDB's every second. */
 static void note_retry(struct swept_threads *threads, struct swept_thread *thread,
 		       const struct profile_sample *wait)
@@ -424,7 +441,8 @@ static void note_retry(struct swept_threads *threads, struct swept_thread *threa
 	bool is_same = thread->retries_from_ns && wait->stack == thread->retried.stack &&
 		       holder == sample_get(profile, &thread->retried, ATTR_HOLDER);
 
-	if (!is_same || (!holder && thread->retries > MOST_RETRIES))
+	if (!is_same || (thread->retries > MOST_RETRIES &&
+			 may_have_let_go(threads, holder, thread->retries_from_ns)))
 		thread->retries_from_ns = thread->wait.from_ns;
 	thread->retried = *wait;
 	thread->retries = 0;

@@ -64,6 +64,7 @@ struct service {
 	u64 busiest_ns;
 	struct activity now, usual;
 	u32 stuck;
+	bool is_stuck_at_gil; /* which holds up all other threads too */
 	u64 first_stuck_ns;
 	u64 calm_ns; /* waits that began before this were there while it worked */
 	double stalled_share;
@@ -242,6 +243,7 @@ bool watch_add_long_wait(struct watch *watch, const struct task_id *task,
 		learn_place(service, place);
 		return false;
 	}
+	service->is_stuck_at_gil |= sample_get(profile, wait, ATTR_REASON) == WAIT_GIL;
 	service->first_stuck_ns =
 		service->stuck++ ? MIN(service->first_stuck_ns, from_ns) : from_ns;
 
@@ -352,7 +354,7 @@ static void judge_stall(struct watch *watch, struct service *service, u64 from_n
 {
 	struct episode *stall = &service->episodes[INCIDENT_STALL];
 	struct activity *now = &service->now, *usual = &service->usual;
-	bool is_slow = now->switches < usual->switches / 2;
+	bool is_slow = service->is_stuck_at_gil || now->switches < usual->switches / 2;
 	bool is_stalled = service->stuck &&
 			  (is_slow || service->stuck >= usual->workers / 2 ||
 			   service->stuck >= MAX(LEAST_STUCK_IN_POOL, usual->workers / POOL_SHARE));
@@ -480,6 +482,7 @@ void watch_end_sweep(struct watch *watch, u64 from_ns, u64 until_ns)
 		}
 		service->now = (struct activity){};
 		service->stuck = 0;
+		service->is_stuck_at_gil = false;
 		service->busiest_ns = 0;
 	}
 }
