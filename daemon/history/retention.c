@@ -170,11 +170,13 @@ static struct retention_step make_room(const segment_list *files, const struct s
 	return step;
 }
 
-/* Another version's segments are not thinned early if that would take their room. */
+/* A full store that another version has left is not thinned early, since that would take its room.
+ */
 static struct retention_step thin_early(const segment_list *files, const struct survey *survey,
 					const struct retention *retention)
 {
-	bool has_room = survey->bytes < retention->size - retention->size / GROUPS_PER_STORE,
+	bool has_room = survey->bytes < retention->size - retention->size / GROUPS_PER_STORE ||
+			survey->needed_bytes > retention->size / FIRST_THINNING,
 	     is_whole;
 	size_t first = files->count;
 

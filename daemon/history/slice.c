@@ -15,6 +15,9 @@
 /* So many are encoded at a time, while they are still in the CPU's cache. */
 #define SAMPLES_PER_FLUSH 8192
 
+/* In a segment, which an idle machine writes to twice a minute. */
+#define LONGEST_USAGE_NS (35 * NS_PER_SEC)
+
 #define COUNTER_LOST_IN_HISTORY COUNTER_LOST "history"
 
 static const char *const counter_names[SLICE_COUNTERS] = {
@@ -311,7 +314,8 @@ int slice_add(struct slice *slice, const struct plan_step *step, int fd, struct 
 		.since_ns = reading.since_ns,
 		.until_ns = reading.until_ns,
 		.shift_ns = segment->shift_ns,
-		.is_at_edge = selection->usage && (segment->from_ns < since_ns + SEGMENT_SPAN_NS ||
+		.reach_ns = MAX(segment->id.span_ns, LONGEST_USAGE_NS),
+		.is_at_edge = selection->usage && (segment->from_ns < since_ns + LONGEST_USAGE_NS ||
 						   segment->until_ns > selection->until_ns),
 	};
 	reading.outliner = outliner_new(reading.stored);

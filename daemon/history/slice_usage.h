@@ -13,6 +13,7 @@ struct sample_time {
 /* Times are on the clock of the file. */
 struct slice_usage {
 	u64 since_ns, until_ns, shift_ns;
+	u64 reach_ns; /* no entry is longer */
 	bool is_at_edge;
 	VECTOR(struct sample_time) samples;
 };
@@ -23,7 +24,9 @@ void slice_usage_release(struct slice_usage *usage);
 static inline void slice_usage_note(struct slice_usage *usage, const struct profile *stored,
 				    const struct profile_sample *sample)
 {
-	if (usage->is_at_edge)
+	if (usage->is_at_edge &&
+	    (sample->time_ns - usage->since_ns + usage->reach_ns < 2 * usage->reach_ns ||
+	     sample->time_ns - usage->until_ns + usage->reach_ns < 2 * usage->reach_ns))
 		VECTOR_PUSH(&usage->samples,
 			    (struct sample_time){ profile_thread(stored, sample->thread)->tid,
 						  sample->time_ns });

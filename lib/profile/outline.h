@@ -7,12 +7,20 @@
 
 #include "lib/profile/profile.h"
 
+struct outline_place {
+	u32 sort;
+	u32 frame; /* without its address and line; 0 until it is needed */
+};
+
 /* It adds the outlines to the profile, which may go on growing. */
 struct outliner {
 	struct profile *profile;
-	id_list by_stack; /* its outline, or 0 */
-	id_list by_frame; /* its place in `places` plus one, or 0 */
-	struct pool sorts, places, nodes;
+	id_list by_stack;   /* its outline, or 0 */
+	id_list run_starts; /* by stack: its shortest part that ends in the same run of frames of
+			       one sort */
+	id_list function_sorts;
+	VECTOR(struct outline_place) places; /* by frame */
+	struct pool sorts, nodes;
 	id_list kept;
 	u32 walks;
 };

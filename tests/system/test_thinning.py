@@ -3,14 +3,16 @@
 import collections
 import json
 import os
+import pathlib
 import shutil
+import tempfile
 import time
 
 import pytest
 
 import wire
 from conftest import Daemons
-from profiling import wait_until
+from profiling import ROOT, wait_until
 from stored import generate_store, segments, table
 
 SMALL = 3 * 2**20
@@ -121,3 +123,16 @@ def test_a_store_without_waits_stays_whole_while_it_fits(start_daemon):
     assert sum(row["samples"] for row in json.loads(result.stdout)) == pytest.approx(
         len(files) * 8 * 19 * 120, abs=len(files))
     assert not result.stderr and sorted((folder / "state").iterdir()) == files
+
+
+def test_stored_waits_and_thinned_files_open(start_daemon):
+    """The fixture has three stalls of 4 s behind one holder, and the first is in a thinned file."""
+    folder = pathlib.Path(tempfile.mkdtemp(prefix="thprof-"))
+    shutil.copytree(ROOT / "tests/fixtures/history-waits", folder / "state")
+    daemon = start_daemon("--history-age", "36500d", folder=folder)
+    stalls = table(daemon, "incidents", since="2000-01-01")
+    cause = table(daemon, "why", "--name", "service", since="2000-01-01")[0]
+
+    assert [(stall["function"], stall["holder"]) for stall in stalls] == [("update_table", 9)] * 3
+    assert stalls[0]["until_ns"] < daemon.status()["history"]["thinned_until_ns"]
+    assert cause["ns"] == pytest.approx(3 * 2 * 4e9, rel=0.05) and "rebuild_table" in cause["stack"]

@@ -16,8 +16,8 @@
 
 /* A smaller file is read about as fast as its summary would be. */
 #define LEAST_SIZE_WITH_SUMMARY (64 * KIB)
-#define SUMMARY_ROWS_PER_THREAD 2
-#define LEAST_SUMMARY_ROWS 2000
+#define SUMMARY_ROWS_PER_THREAD 1
+#define LEAST_SUMMARY_ROWS 1000
 
 static struct profile *new_profile(void)
 {
