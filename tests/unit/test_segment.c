@@ -50,7 +50,11 @@ TEST(only_exact_names_are_segments)
 	struct segment_id id;
 
 	assert_true(segment_parse_name("0000000001-2-f00000000000000a-4.data", &id));
-	assert_memory_equal(&id, (&(struct segment_id){ 1, 2, 0xf00000000000000a, 4 }), sizeof(id));
+	assert_memory_equal(&id, (&(struct segment_id){ 1, 2, 0xf00000000000000a, 4, 0, 0, 0 }),
+			    sizeof(id));
+	assert_true(segment_parse_name("0000000001-2-000000000000000a-4-5-6-7.thin", &id));
+	assert_memory_equal(&id, (&(struct segment_id){ 1, 2, 0xa, 4, 5, 6, 7 }), sizeof(id));
+	assert_false(segment_parse_name("0000000009-2-000000000000000a-4-5-6-7.thin", &id));
 	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
 		assert_false(segment_parse_name(others[i], &id));
 }
