@@ -155,12 +155,12 @@ struct profile_calls {
 /* What the kernel accounted to a thread, since its previous entry or the recording's start. */
 struct profile_usage {
 	u64 time_ns; /* since the epoch */
-	u64 span_ns; /* only in the history's files: the time before that in which it was used */
 	u64 cpu_ns;
 	u64 runqueue_ns;
 	u64 voluntary_switches, involuntary_switches;
 	u32 thread;
-	bool gone; /* it has exited, or is no longer a part of the target */
+	bool gone;   /* it has exited, or is no longer a part of the target */
+	u64 span_ns; /* only in the history's files: how long before its time it was used */
 };
 
 enum incident_kind {
