@@ -88,10 +88,14 @@ static u64 next_event(const struct profile *profile, u64 after_ns)
 	return next_ns;
 }
 
-/* Empty spans are shown, since a stall is one. A long row of them, as between two boots, is one
- * line. */
-static u64 skip_gap(struct timeline *timeline, u64 since_ns, u64 length_ns)
+/*
+ * Only a thread scan tells an idle span from one that was not recorded, as between two boots. Of
+ * the history, empty spans are shown, since a stall is one, and a long row of them is one line.
+ */
+static u64 skip_gap(const struct top_options *options, struct timeline *timeline, u64 since_ns)
 {
+	u64 length_ns = options->span_ns;
+
 	if (timeline->profile->usage_times.count || !length_ns)
 		return since_ns;
 
@@ -100,6 +104,11 @@ static u64 skip_gap(struct timeline *timeline, u64 since_ns, u64 length_ns)
 
 	if (next_ns == UINT64_MAX)
 		next_ns = next_event(timeline->profile, since_ns);
+	if (options->input && next_ns == UINT64_MAX && since_ns == timeline->profile->start_ns)
+		return since_ns;
+	if (options->input)
+		return next_ns - since_ns > length_ns ? timeline_boundary(timeline, next_ns - 1)
+						      : since_ns;
 	next_ns = MIN(next_ns, timeline_end(timeline));
 	if (next_ns <= since_ns || (next_ns - since_ns) / length_ns <= MOST_EMPTY_SPANS)
 		return since_ns;
@@ -119,7 +128,7 @@ static int print_spans(const struct top_options *options, struct timeline *timel
 	*since_ns = MAX(*since_ns, timeline->profile->start_ns);
 	for (;;) {
 		if (top_replays(options))
-			*since_ns = skip_gap(timeline, *since_ns, options->span_ns);
+			*since_ns = skip_gap(options, timeline, *since_ns);
 
 		u64 until_ns = timeline_ahead(timeline, *since_ns, options->span_ns);
 

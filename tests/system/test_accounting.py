@@ -72,7 +72,8 @@ def test_a_process_counts_only_while_its_name_matches(daemon, tmp_path):
 
 
 def test_the_history_is_told_nothing_of_execs_by_workers(start_daemon):
-    daemon = start_daemon("--history-rate", 1)
+    # With waits, it is told of each exit.
+    daemon = start_daemon("--history-rate", 1, "--history-waits", "off")
     ring = Ring(daemon.status()["worker_pid"])
 
     def bytes_for(execs):

@@ -40,7 +40,11 @@ INLINE bool send_made(struct unwinder *unwinder, const struct made_sample *made)
 static long send_made_loop(__u32 index, struct batch **batch)
 {
 	const struct made_sample *made = &(*batch)->samples[index % BATCH_SAMPLES];
-	struct unwinder *unwinder = unwinder_scratch(true);
+	struct unwinder *unwinder = unwinder_scratch(LANE_INSPECT);
+
+	if (!unwinder)
+		return 1;
+
 	struct sample_event *sample = &unwinder->event.sample;
 
 	sample->type = EVENT_SAMPLE;
