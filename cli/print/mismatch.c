@@ -46,8 +46,9 @@ char *mismatch_describe(const struct self_check *check, const struct profile *pr
 {
 	u64 throttled = profile_counter_sum(profile, COUNTER_THROTTLED);
 
-	/* The history has no accounting. */
-	if (check->result == CHECK_NOT_POSSIBLE && throttled && !profile->is_partial)
+	/* The history has too few samples for the check to show it, or no accounting. */
+	if (throttled && !profile->is_partial &&
+	    (check->result == CHECK_NOT_POSSIBLE || profile_counter_sum(profile, COUNTER_SWEPT)))
 		return xasprintf(
 			"samples are missing: the kernel throttled the sampling %llu times, so raise kernel.perf_event_max_sample_rate",
 			throttled);

@@ -32,6 +32,10 @@ def redis(guest, tmp_path_factory):
         redis-server --save '' > redis.log &
         redis=$!
         wait_until redis-cli ping
+        # The first sweep takes an emulated CPU for seconds.
+        swept() { thprofctl export --folded --wall --since 1m --pid $redis | grep bioProcess; }
+        wait_until swept
+        swept > /tmp/waits.folded
         redis-benchmark -q -l -c 4 -P 16 -t set,get > /dev/null &
 
         thprofctl record --pid $redis --per-thread -F 499 -d 1 -o /tmp/redis.data
@@ -50,6 +54,7 @@ def test_the_service_gives_whole_stacks_of_redis(guest, redis):
     assert samples(folded, r"\);_start;.*;aeMain;.*;tcp_sendmsg_\[k\]") > 0
     assert share(folded, r"\[truncated\]|\[lost\]") <= 0.01, folded
     assert ";main;aeMain;" in guest.run("cat /tmp/history.folded")
+    assert ";bioProcessBackgroundJobs;pthread_cond_wait;" in guest.run("cat /tmp/waits.folded")
 
 
 @pytest.mark.parametrize("view", VIEWS)

@@ -119,3 +119,14 @@ def test_the_holder_of_a_lock_is_found(served, scenario, lock, holder):
     """))
 
     assert (causes[0]["lock"], causes[0]["name"]) == (lock, holder)
+
+
+def test_the_history_has_the_stack_of_a_sleeper(served):
+    folded = served.run("""
+        sleep 600 | /usr/local/bin/service 0 1 > /dev/null &
+        found() { thprofctl export --folded --wall --since 1m --pid $! | grep ';sleeper;pause;'; }
+        wait_until found
+        found
+    """)
+
+    assert ";start_thread;sleeper;pause;" in folded and "do_syscall_64_[k]" in folded

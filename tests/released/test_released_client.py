@@ -43,14 +43,19 @@ def test_status(start_daemon):
         assert re.search(rf"\b{KEEPING[1]} Hz", daemon.ctl("status").stdout)
 
 
-def test_since(start_daemon):
-    daemon = start_daemon(*KEEPING)
+@pytest.mark.parametrize("waits", ["on", "off"])
+def test_since(start_daemon, waits):
+    daemon = start_daemon(*KEEPING, "--history-waits", waits)
     burn()
     with released_client():
         profile = history(daemon, "--name", "chain")
         assert "main;outer;middle;inner" in profile.callers_of("inner")
     assert burnt(history(daemon)) == burnt(profile)
-    assert_same_figures("--socket", daemon.socket, "--since", "1h", "--name", "chain")
+    # With waits, today's client has the kernel's CPU time where the released one has the sampled.
+    if waits == "off":
+        assert_same_figures("--socket", daemon.socket, "--since", "1h", "--name", "chain")
+    else:
+        assert_same_figures("-i", profile.path)
 
 
 @pytest.mark.parametrize("flags", [[], ["--wall"]], ids=["cpu", "wall"])

@@ -49,9 +49,10 @@ def test_old_and_new_segments_are_one_history(start_daemon, tmp_path):
     assert any("inner" in line.frames for line in stacks(whole, "after"))
     assert "damaged" not in whole.result.stderr
     assert old_segments.items() < {path: path.read_bytes() for path in segments(daemon)}.items()
-    assert_same_figures("-i", whole.path, "--thread", "before", "--thread", "after")
     with released_client():
         seen = history(daemon)
+    assert_same_figures("-i", seen.path, "--thread", "before", "--thread", "after")
+    assert all(row["cpu_ns"] == row["sampled_ns"] for row in whole.table("threads"))
     assert [stacks(seen, name) for name in ("before", "after")] == [before, stacks(whole, "after")]
 
 

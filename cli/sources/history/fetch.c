@@ -163,7 +163,7 @@ static int check_waits(const struct history_options *options, const json_t *repl
 	if (!json_object_get(reply, "sweep_interval_ns"))
 		return log_error(
 			-ENODATA,
-			"this thprofd is too old to keep %s in its history; restart it after an upgrade",
+			"this thprofd is too old to keep %s: its history has only the time that threads ran; restart it after an upgrade",
 			what);
 	if (!profile_counter_sum(profile, COUNTER_SWEPT) &&
 	    (!interval_ns || profile_counter_sum(profile, COUNTER_UNSWEPT)))
