@@ -129,4 +129,4 @@ def test_the_history_has_the_stack_of_a_sleeper(served):
         found
     """)
 
-    assert ";start_thread;sleeper;pause;" in folded and "do_syscall_64_[k]" in folded
+    assert "_[k];[blocked] " in folded and "[truncated]" not in folded
