@@ -316,11 +316,12 @@ void history_free(struct history *history)
 	__atomic_store_n(&history->is_stopping, true, __ATOMIC_RELAXED);
 	if (history->session)
 		take_snapshot(history, true, true);
+	/* This comes first, since a sweep that hangs ends the process. */
+	thread_pool_free(history->thread_pool);
 	sweeper_free(TAKE_PTR(history->sweeper));
 	session_free(history->session);
 	steal_release(&history->steal);
 	closep(&history->cpu_times);
-	thread_pool_free(history->thread_pool);
 	store_free(history->store);
 	sd_event_source_disable_unref(history->timer);
 	sd_event_source_disable_unref(history->clock_watch);

@@ -34,12 +34,15 @@ def describe(times: tuple[float, float, float]) -> str:
 
 
 def await_size(daemon: Daemon) -> dict:
-    """Its status once it is within the limit, which takes a quarter of an hour."""
+    """Its status once it has caught up with the thinning, which takes a quarter of an hour."""
+    thinned_bytes = None
     while True:
-        time.sleep(20)
         status = daemon.status()
-        if status["history"]["bytes"] <= status["history"]["max_bytes"]:
+        held = status["history"]
+        if held["bytes"] <= held["max_bytes"] and held["thinned_bytes"] == thinned_bytes:
             return status
+        thinned_bytes = held["thinned_bytes"]
+        time.sleep(20)
 
 
 def main(folder: pathlib.Path) -> None:
