@@ -145,6 +145,7 @@ def test_a_long_wait_is_one_sample_with_its_waker(daemon, processes):
     process.stdin.write("\n")
     process.stdin.flush()
     assert process.stdout.readline() == "ready\n"
+    wait_until(recording.path.exists, "the file is there")
     wait_until(lambda: Profile(recording.path).count(lambda line: line.thread == "waiter") > 2500,
                "the file has two pieces of the wait")
     unfinished, *_ = Profile(recording.path).table("wakers", "--thread", "waiter")
