@@ -27,7 +27,7 @@ static const struct command_line command_line = {
 	.summary = "follow the threads' waits to their causes",
 	.synopsis = "[OPTION]...",
 	.about =
-		"Say what the threads of a wall recording lost time to. Each wait\n"
+		"Say what the threads of a wall recording or the history lost time to. Each wait\n"
 		"is passed on to what its lock's holder or its waker was doing meanwhile. Waits for\n"
 		"work are left out, unless --reason asks for them. The filters select those who waited.\n",
 	SECTIONS({ "Options", command_options, 0 }, VIEW_SECTIONS(struct request, view)),
