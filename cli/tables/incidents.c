@@ -42,15 +42,10 @@ static char *unit_of(const char *cgroup)
 	return unit ? xstrdup(unit) : NULL;
 }
 
-static u32 function_at(const struct profile *profile, u32 stack)
-{
-	return profile_frame(profile, profile_stack(profile, stack)->frame)->function;
-}
-
 static bool is_nameless(const struct profile *profile, u32 stack)
 {
 	const struct profile_function *function =
-		profile_function(profile, function_at(profile, stack));
+		profile_function(profile, stack_function(profile, stack));
 
 	return function->flags & FUNCTION_UNNAMED || function->kind == FUNCTION_MARKER;
 }
@@ -71,10 +66,10 @@ static u32 own_lock_function(const struct profile *profile, const struct profile
 	for (u32 passed = 0; at && passed <= MOST_PLUMBING;
 	     passed++, at = own_caller(profile, at)) {
 		if (!is_nameless(profile, at) &&
-		    !name_is_plumbing(profile, function_at(profile, at)))
+		    !name_is_plumbing(profile, stack_function(profile, at)))
 			break;
-		if (name_hint(profile, function_at(profile, at)) == HINT_LOCK)
-			found = function_at(profile, at);
+		if (name_hint(profile, stack_function(profile, at)) == HINT_LOCK)
+			found = stack_function(profile, at);
 	}
 	return found;
 }
@@ -90,15 +85,15 @@ static u32 telling_function(const struct profile *profile, const struct profile_
 		if (is_nameless(profile, at))
 			continue;
 		if (incident->kind == INCIDENT_CPU ||
-		    !name_is_plumbing(profile, function_at(profile, at)))
-			return function_at(profile, at);
+		    !name_is_plumbing(profile, stack_function(profile, at)))
+			return stack_function(profile, at);
 		named = named ?: at;
 	}
 	for (u32 at = stack; at && !named; at = profile_stack(profile, at)->parent)
 		if (!is_nameless(profile, at) &&
-		    profile_function(profile, function_at(profile, at))->kind != FUNCTION_KERNEL)
+		    profile_function(profile, stack_function(profile, at))->kind != FUNCTION_KERNEL)
 			named = at;
-	return function_at(profile, named ?: own);
+	return stack_function(profile, named ?: own);
 }
 
 static char *describe_thread(const struct profile *profile, u32 id)

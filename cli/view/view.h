@@ -189,9 +189,3 @@ static inline u64 view_duration(const struct view *view)
 		       ? profile->end_ns - profile->start_ns
 		       : 0;
 }
-
-/* The function of a stack's innermost frame. */
-static inline u32 stack_function(const struct profile *profile, u32 stack)
-{
-	return profile_frame(profile, profile_stack(profile, stack)->frame)->function;
-}

@@ -107,12 +107,13 @@ static struct retention_step group_at(const segment_list *files, size_t first,
 	u64 most_bytes = MIN(retention->size / GROUPS_PER_STORE, MAX_GROUP_BYTES), bytes = 0;
 	u64 longest_ns = MIN(retention->age_ns / SPANS_PER_AGE, MAX_GROUP_NS);
 
-	*is_whole = false;
-	for (; file < end && !*is_whole && !is_open(file, retention); file += !*is_whole) {
+	for (*is_whole = false; file < end && !is_open(file, retention); file++) {
 		*is_whole = file > start &&
 			    (segment_is_thinned(file) || file->id.boot != start->id.boot ||
 			     bytes >= most_bytes || file->until_ns > start->from_ns + longest_ns);
-		bytes += *is_whole ? 0 : file->size;
+		if (*is_whole)
+			break;
+		bytes += file->size;
 	}
 	return (struct retention_step){ RETAIN_THIN, first, file - start, bytes / FIRST_THINNING,
 					false };

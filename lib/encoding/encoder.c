@@ -8,6 +8,7 @@
 #define CHUNK_TARGET_SIZE (1 * MIB)
 #define ROWS_PER_RECORD 8192
 
+#define FAST_LEVEL 1
 #define TIGHT_LEVEL 5
 
 struct encoder {
@@ -27,7 +28,7 @@ struct encoder *encoder_new(struct profile *profile)
 
 	encoder->profile = profile;
 	encoder->type = CHUNK_DATA;
-	encoder->level = RECORDS_LEVEL;
+	encoder->level = FAST_LEVEL;
 	encoder->strings = encoder->modules = encoder->functions = 1;
 	encoder->frames = encoder->stacks = encoder->threads = 1;
 	return encoder;
@@ -50,7 +51,7 @@ void encoder_free(struct encoder *encoder)
 
 static void close_chunk(struct encoder *encoder)
 {
-	records_pack_as(&encoder->records, encoder->type, encoder->level, encoder->out);
+	records_pack(&encoder->records, encoder->type, encoder->level, encoder->out);
 	encoder->records.size = 0;
 }
 

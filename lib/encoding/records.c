@@ -30,13 +30,7 @@ struct cursor record_column(struct cursor *in, u64 count)
 	return column;
 }
 
-void records_pack(const struct buffer *records, struct buffer *out)
-{
-	records_pack_as(records, CHUNK_DATA, RECORDS_LEVEL, out);
-}
-
-void records_pack_as(const struct buffer *records, enum chunk_type type, int level,
-		     struct buffer *out)
+void records_pack(const struct buffer *records, enum chunk_type type, int level, struct buffer *out)
 {
 	if (!records->size)
 		return;

@@ -35,13 +35,9 @@ void record_add(struct buffer *records, enum record_type type, const void *field
 /* Skips a column of `count` numbers and returns a cursor on it. */
 struct cursor record_column(struct cursor *in, u64 count);
 
-/* Appends a data chunk with these records, if there are any. */
-void records_pack(const struct buffer *records, struct buffer *out);
-
-/* The same with another type of chunk, or another level of zstd than this one. */
-#define RECORDS_LEVEL 1
-void records_pack_as(const struct buffer *records, enum chunk_type type, int level,
-		     struct buffer *out);
+/* Appends a chunk with these records, if there are any, at a level of zstd. */
+void records_pack(const struct buffer *records, enum chunk_type type, int level,
+		  struct buffer *out);
 
 /* Replaces `records` by those of a data chunk; 0 or -EBADMSG. */
 int records_unpack(const struct chunk *chunk, struct buffer *records);

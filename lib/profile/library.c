@@ -86,10 +86,7 @@ bool function_is_library(const struct profile *profile, u32 id)
 
 u32 stack_without_library(const struct profile *profile, u32 stack)
 {
-	while (stack &&
-	       function_is_library(
-		       profile,
-		       profile_frame(profile, profile_stack(profile, stack)->frame)->function))
+	while (stack && function_is_library(profile, stack_function(profile, stack)))
 		stack = profile_stack(profile, stack)->parent;
 	return stack;
 }

@@ -344,6 +344,12 @@ static inline const struct profile_stack *profile_stack(const struct profile *pr
 	return pool_at(&profile->stacks, id);
 }
 
+/* The function of a stack's innermost frame. */
+static inline u32 stack_function(const struct profile *profile, u32 stack)
+{
+	return profile_frame(profile, profile_stack(profile, stack)->frame)->function;
+}
+
 static inline const struct profile_thread *profile_thread(const struct profile *profile, u32 id)
 {
 	return pool_at(&profile->threads, id);

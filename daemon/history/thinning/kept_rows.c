@@ -17,7 +17,7 @@ static bool is_exact(const struct profile *profile, const struct profile_sample 
 	return !sample_get(profile, wait, ATTR_LENGTH);
 }
 
-static int by_time(const void *a, const void *b)
+int rows_by_time(const void *a, const void *b)
 {
 	return COMPARE(((const struct profile_sample *)a)->time_ns,
 		       ((const struct profile_sample *)b)->time_ns);
@@ -28,7 +28,7 @@ void join_pieces(struct profile *profile)
 	size_t samples = profile->samples.count, kept = 0;
 	CLEANUP(long_waits_freep) struct long_waits *joiner = long_waits_new(profile);
 
-	VECTOR_SORT(&profile->waits, by_time);
+	VECTOR_SORT(&profile->waits, rows_by_time);
 	for (size_t i = 0; i < profile->waits.count; i++) {
 		struct profile_sample wait = profile->waits.items[i];
 
@@ -42,7 +42,7 @@ void join_pieces(struct profile *profile)
 	for (size_t i = samples; i < profile->samples.count; i++)
 		VECTOR_PUSH(&profile->waits, profile->samples.items[i]);
 	profile->samples.count = samples;
-	VECTOR_SORT(&profile->waits, by_time);
+	VECTOR_SORT(&profile->waits, rows_by_time);
 }
 
 static bool is_during_a_stall(const struct profile *profile, const struct profile_sample *wait)

@@ -3,6 +3,9 @@
 
 #include "lib/profile/profile.h"
 
+/* The order of samples or waits, for qsort(). */
+int rows_by_time(const void *a, const void *b);
+
 /* Makes one of the `waits` out of the pieces of each long wait, and sorts them by time. */
 void join_pieces(struct profile *profile);
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "daemon/history/thinning/kept_rows.h"
 #include "daemon/history/thinning/thinning.h"
 #include "lib/base/io.h"
 #include "lib/encoding/decoder.h"
@@ -52,12 +53,6 @@ static int add_source(struct profile *all, const struct segment *source, int fd,
 	return 0;
 }
 
-static int by_time(const void *a, const void *b)
-{
-	return COMPARE(((const struct profile_sample *)a)->time_ns,
-		       ((const struct profile_sample *)b)->time_ns);
-}
-
 /* Returns the CPU time that a sample stands for. */
 static u64 encode(struct profile *all, const struct thinning *thinning, struct buffer *out)
 {
@@ -66,8 +61,8 @@ static u64 encode(struct profile *all, const struct thinning *thinning, struct b
 	u64 total_ns = 0;
 
 	thin_profile(all, profile, thinning);
-	VECTOR_SORT(&profile->samples, by_time);
-	VECTOR_SORT(&profile->waits, by_time);
+	VECTOR_SORT(&profile->samples, rows_by_time);
+	VECTOR_SORT(&profile->waits, rows_by_time);
 	for (size_t i = 0; i < profile->samples.count; i++)
 		total_ns += profile->samples.items[i].ns;
 

@@ -8,11 +8,6 @@
 /* How many of the program's own functions may give a wait its hint. */
 #define HINT_DEPTH 6
 
-static u32 function_at(const struct profile *profile, u32 stack)
-{
-	return profile_frame(profile, profile_stack(profile, stack)->frame)->function;
-}
-
 u32 wait_place_hash(struct pool *places, const struct profile *profile, u32 stack)
 {
 	struct wait_place *place = pool_get(places, &stack);
@@ -23,7 +18,7 @@ u32 wait_place_hash(struct pool *places, const struct profile *profile, u32 stac
 	for (int depth = 0; stack && depth < PLACE_DEPTH;
 	     stack = profile_stack(profile, stack)->parent) {
 		const struct profile_function *function =
-			profile_function(profile, function_at(profile, stack));
+			profile_function(profile, stack_function(profile, stack));
 
 		if (function->kind == FUNCTION_KERNEL || function->kind == FUNCTION_MARKER)
 			continue;
@@ -40,7 +35,7 @@ static enum name_hint find_hint(const struct profile *profile, u32 stack)
 
 	for (int own = 0; stack && own < HINT_DEPTH;
 	     stack = profile_stack(profile, stack)->parent) {
-		u32 function = function_at(profile, stack);
+		u32 function = stack_function(profile, stack);
 		enum name_hint hint = name_hint(profile, function);
 
 		own += !function_is_library(profile, function);
@@ -63,7 +58,7 @@ static bool is_in_main_function(const struct profile *profile, u32 stack)
 	u32 own = stack_without_library(profile, stack);
 
 	return !stack_without_library(profile, profile_stack(profile, own)->parent) ||
-	       name_hint(profile, function_at(profile, own)) == HINT_LOOP;
+	       name_hint(profile, stack_function(profile, own)) == HINT_LOOP;
 }
 
 enum wait_verdict wait_verdict_of(struct pool *places, const struct profile *profile,

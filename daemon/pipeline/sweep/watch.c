@@ -391,10 +391,7 @@ static bool is_in_service(const struct profile *profile, u32 thread,
 
 static u32 own_function(const struct profile *profile, u32 stack)
 {
-	return profile_frame(profile,
-			     profile_stack(profile, stack_without_library(profile, stack) ?: stack)
-				     ->frame)
-		->function;
+	return stack_function(profile, stack_without_library(profile, stack) ?: stack);
 }
 
 /* Takes the hottest function among the service's CPU samples since a time, if it was the hottest
