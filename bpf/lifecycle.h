@@ -1,6 +1,7 @@
 /* The programs that follow threads through their lives, and the thread scan of the living ones. */
 #pragma once
 
+#include "bpf/runtimes/hotspot/jvms.h"
 #include "bpf/readings.h"
 #include "bpf/wall/clocks.h"
 
@@ -229,8 +230,10 @@ int on_free_thread(__u64 *arguments)
 		send_event(&event, sizeof(event), false);
 		bpf_map_delete_elem(&targets, &key);
 	}
-	if (task->pid == task->tgid)
-		bpf_loop(session_slots_used, forget_process_loop, &key, 0);
+	if (task->pid != task->tgid)
+		return 0;
+	forget_jvm(task);
+	bpf_loop(session_slots_used, forget_process_loop, &key, 0);
 	return 0;
 }
 

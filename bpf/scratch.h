@@ -17,7 +17,7 @@
 	} name##_map SEC(".maps");                                                                 \
 	struct {                                                                                   \
 		__uint(type, BPF_MAP_TYPE_ARRAY);                                                  \
-		__uint(max_entries, LANES);                                                        \
+		__uint(max_entries, SCRATCH_LANES);                                                \
 		__type(key, __u32);                                                                \
 		__type(value, value_type);                                                         \
 	} name##_lanes SEC(".maps");                                                               \

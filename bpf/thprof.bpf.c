@@ -4,6 +4,7 @@
 #include "bpf/wall/inspect.h"
 #include "bpf/lifecycle.h"
 #include "bpf/queries.h"
+#include "bpf/runtimes/hotspot/requests.h"
 #include "bpf/sample.h"
 #include "bpf/wall/scheduler.h"
 #include "bpf/wall/sweep.h"

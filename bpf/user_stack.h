@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "bpf/runtimes/discovery.h"
 #include "bpf/runtimes/runtimes.h"
-#include "bpf/unwind/copy.h"
 #include "bpf/wall/locks.h"
 
 /* Called when the walk has stopped at a file whose unwind table is not ready. */
@@ -46,6 +46,7 @@ INLINE bool send_with_own_stack(struct unwinder *unwinder, struct task_struct *t
 		return send_sample(sample);
 	forget_runtimes(&unwinder->runtime);
 	walk_stack(unwinder, cache);
+	discover_runtimes(unwinder, false);
 	if (unwinder->stack.end == WALK_NEEDS_TABLE)
 		prepare_copy(unwinder, task);
 	walk_own_runtimes(unwinder);

@@ -92,6 +92,12 @@ INLINE bool arch_is_near_thread_register(struct task_struct *task, __u64 thread)
 	       MAX_THREAD_DESCRIPTOR;
 }
 
+/* Where musl's descriptor points to the values of pthread_setspecific(). */
+INLINE __u64 arch_musl_specific(struct task_struct *task)
+{
+	return BPF_CORE_READ((struct task_struct___arm64 *)task, thread.uw.tp_value) - 88;
+}
+
 INLINE bool follows_kernel_call(__u64 address)
 {
 	__u32 before = 0;

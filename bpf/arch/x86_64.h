@@ -71,6 +71,12 @@ INLINE __u64 arch_thread_pointer(struct task_struct *task)
 	return BPF_CORE_READ(task, thread.fsbase);
 }
 
+/* Where musl's descriptor points to the values of pthread_setspecific(). */
+INLINE __u64 arch_musl_specific(struct task_struct *task)
+{
+	return arch_thread_pointer(task) + 128;
+}
+
 /* The thread register is the descriptor itself, so nothing else near it is one. */
 INLINE bool arch_is_near_thread_register(struct task_struct *task __attribute__((unused)),
 					 __u64 thread __attribute__((unused)))

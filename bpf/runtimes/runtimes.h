@@ -25,9 +25,10 @@ INLINE void add_jit_process(struct unwinder *unwinder)
 
 /* A stack has the words of one runtime, so a walk adds none to those of another. */
 #define WALK_RUNTIME(runtime_id, prefix)                                                           \
-	if (!(refused_runtimes >> (runtime_id)&1) && unwinder->runtime.met[runtime_id].id) {       \
+	if (!(refused_runtimes >> (runtime_id)&1) && unwinder->runtime.met[runtime_id].id &&       \
+	    !stack->runtime.words) {                                                               \
 		prefix##_walk(SAME_READER);                                                        \
-		if (stack->runtime.words && !stack->runtime.walker)                                \
+		if (stack->runtime.words)                                                          \
 			stack->runtime.walker = runtime_id;                                        \
 	}
 
@@ -37,9 +38,9 @@ INLINE void walk_runtimes(READER)
 
 	notice_frame(unwinder);
 	unwinder->runtime.anchor_frame = 0;
+	FOR_EACH_RUNTIME(WALK_RUNTIME)
 	if (unwinder->runtime.saw_jit)
 		add_jit_process(unwinder);
-	FOR_EACH_RUNTIME(WALK_RUNTIME)
 	stack->key = hash_more(hash_more(stack->key, stack->runtime.jit_start_ns),
 			       (__u64)stack->runtime.jit_pid << 32 | stack->runtime.walker << 24 |
 				       stack->runtime.words << 8 | stack->runtime.flags);

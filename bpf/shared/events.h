@@ -1,6 +1,7 @@
 /* What BPF and the daemon tell each other: ring buffer events, and the values of maps. */
 #pragma once
 
+#include "bpf/shared/hotspot.h"
 #include "bpf/shared/runtimes.h"
 #include "bpf/shared/unwind.h"
 #include "bpf/shared/waits.h"
@@ -83,6 +84,8 @@ enum event_type {
 	EVENT_CGROUP,
 	EVENT_HOTPLUG,
 	EVENT_READING,
+	EVENT_JVM,
+	EVENT_THREAD_NAME,
 };
 
 enum sample_state {
@@ -169,6 +172,14 @@ struct jit_event {
 	__u32 type;
 	__u32 pid;
 	__u64 start_ns;
+};
+
+/* The name that a runtime has for a thread, as in a WORD_THREAD_NAME. */
+struct thread_name_event {
+	__u32 type;
+	__u32 runtime; /* enum runtime_id */
+	__u64 key;
+	struct task_id task;
 };
 
 #define FILE_PATH_SIZE 1024
@@ -342,6 +353,10 @@ struct inspection {
 #define LANE_FIRST_SWEEP 2
 #define LANES 8
 #define SWEEP_LANES (LANES - LANE_FIRST_SWEEP)
+
+/* These come after the others, and need only an unwinder. */
+#define JVM_READER_LANES 4
+#define SCRATCH_LANES (LANES + JVM_READER_LANES)
 
 /* A wait that a sweep finds to be this old gets a stack, once. Younger ones are sampled. */
 #define LONG_WAIT_NS 900000000ULL

@@ -8,8 +8,8 @@
 #include <linux/types.h>
 
 #define FOR_EACH_RUNTIME(ROW)                                                                      \
-	ROW(RUNTIME_PYTHON, python)                                                                \
-	ROW(RUNTIME_HOTSPOT, hotspot)
+	ROW(RUNTIME_HOTSPOT, hotspot)                                                              \
+	ROW(RUNTIME_PYTHON, python)
 
 #define RUNTIME_ID(id, prefix) id,
 
@@ -18,17 +18,11 @@ enum runtime_id {
 	FOR_EACH_RUNTIME(RUNTIME_ID) RUNTIME_IDS,
 };
 
-#define RUNTIME_ADDRESSES 2
+#define RUNTIME_ADDRESSES 4
 
 /* What the daemon has found out about a file that holds a runtime. */
 struct runtime_file {
 	__u32 id;      /* enum runtime_id */
 	__u32 version; /* its meaning is the runtime's own, as is that of each address */
 	__u64 addresses[RUNTIME_ADDRESSES]; /* from where the file's offset 0 would be mapped */
-};
-
-/* The addresses of a JVM: two flags of a byte each. */
-enum hotspot_address {
-	HOTSPOT_KEEPS_FRAME_POINTERS,
-	HOTSPOT_COMPILES,
 };

@@ -25,9 +25,10 @@ enum word_kind {
 enum runtime_flag {
 	RUNTIME_TOO_DEEP = 1 << 0,
 	RUNTIME_AT_GIL = 1 << 1, /* the thread is in a system call on the interpreter's lock */
-	/* What a JVM's flags say of its generated code; neither if they are not known. */
-	RUNTIME_KEEPS_FRAME_POINTERS = 1 << 6,
-	RUNTIME_SKIPS_FRAMES = 1 << 7,
+	/* Of a JVM whose frames are not walked: */
+	RUNTIME_UNKNOWN_VM = 1 << 2, /* nor will they be */
+	RUNTIME_KEEPS_FRAME_POINTERS = 1 << 3,
+	RUNTIME_SKIPS_FRAMES = 1 << 4, /* the frame pointer may have led past some */
 };
 
 struct runtime_part {

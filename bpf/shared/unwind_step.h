@@ -186,6 +186,17 @@ UNWIND_INLINE int unwind_frame_pointer(struct unwinder *unwinder)
 	return WALK_GOES_ON;
 }
 
+/* Passes over frames that a runtime has walked, to the caller whose stack pointer it has found. */
+UNWIND_INLINE int unwind_to_caller_at(struct unwinder *unwinder, __u64 sp)
+{
+	struct unwind_state *state = &unwinder->state;
+
+	state->registers[GPR_SP] = state->registers[GPR_FP] = sp - 16;
+	state->known = 1U << GPR_SP | 1U << GPR_FP;
+	state->in_memory = 0;
+	return unwind_frame_pointer(unwinder);
+}
+
 /*
  * Where a record need not end its frame, a step by frame pointer gives only the lowest value that
  * the caller's stack pointer can have. The caller's own record, if it has one, tells the true one.

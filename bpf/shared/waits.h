@@ -28,6 +28,12 @@ enum holder_source {
 	HOLDER_OF_MMAP_LOCK,
 };
 
+enum java_lock {
+	JAVA_LOCK_NONE,
+	JAVA_LOCK_MONITOR,
+	JAVA_LOCK_BLOCKER, /* what a thread has parked for, which need not be a lock */
+};
+
 #define LOCK_NAME_SIZE 48
 
 struct awaited_lock {
@@ -36,8 +42,9 @@ struct awaited_lock {
 	 */
 	__u64 offset;
 	__u32 file;
-	__u32 holder_source;
-	char file_name[LOCK_NAME_SIZE]; /* of a file lock */
+	__u16 holder_source;
+	__u16 java;		   /* enum java_lock; the address is then that lock's */
+	char name[LOCK_NAME_SIZE]; /* of a locked file, or the end of that of a Java lock's class */
 };
 
 struct wait_site {

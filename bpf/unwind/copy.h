@@ -37,7 +37,8 @@ GLOBAL int copy_mapping_at(struct unwinder *unwinder, __u64 address)
 
 	if (result == VMA_FAILED)
 		result = find_vma(&unwinder->search, address);
-	if (result == VMA_FOUND && unwinder->search.flags & VM_EXEC && !identify_code(unwinder))
+	if (result == VMA_FOUND && unwinder->search.flags & VM_EXEC && !identify_code(unwinder) &&
+	    unwinder->copy.sends_mappings)
 		send_mapping(unwinder, &unwinder->found.mapping);
 	return result;
 }
@@ -61,6 +62,23 @@ INLINE bool copy_highest_mapping(struct unwinder *unwinder)
 }
 DEFINE_LOOP(copy_highest_mapping)
 
+/* Has the runtimes notice the process's executable mappings, and perhaps sends them. */
+INLINE void list_mappings(struct unwinder *unwinder, const bool is_preemptible, bool sends)
+{
+	struct stack_copy *copy = &unwinder->copy;
+
+	copy->sends_mappings = sends;
+	copy->address = 0;
+	copy->end = ~0ULL;
+	LOOP(copy_lowest_mapping, is_preemptible ? PREEMPTIBLE_MAPPING_STEPS : COPY_MAPPING_STEPS,
+	     unwinder);
+	if (unwinder->search.last != copy->end) {
+		LOOP(copy_highest_mapping, COPY_MAPPING_STEPS, unwinder);
+		copy_mapping_at(unwinder, unwind_address(&unwinder->state));
+	}
+	notice_jvm(unwinder);
+}
+
 /* Starts a copy, with the mappings. */
 INLINE void begin_copy(struct unwinder *unwinder, const bool is_preemptible)
 {
@@ -70,16 +88,8 @@ INLINE void begin_copy(struct unwinder *unwinder, const bool is_preemptible)
 	copy->id.serial++;
 	find_thread_stacks(unwinder);
 	copy->pages = 0;
-	copy->address = 0;
-	copy->end = ~0ULL;
-	if (unwinder->event.same_mappings)
-		return;
-	LOOP(copy_lowest_mapping, is_preemptible ? PREEMPTIBLE_MAPPING_STEPS : COPY_MAPPING_STEPS,
-	     unwinder);
-	if (unwinder->search.last != copy->end) {
-		LOOP(copy_highest_mapping, COPY_MAPPING_STEPS, unwinder);
-		copy_mapping_at(unwinder, unwind_address(&unwinder->state));
-	}
+	if (!unwinder->event.same_mappings)
+		list_mappings(unwinder, is_preemptible, true);
 }
 
 /*
@@ -92,7 +102,7 @@ GLOBAL int choose_stack_range(struct unwinder *unwinder, __u64 sp)
 	if (!unwinder)
 		return 0;
 
-	struct task_struct *task = (struct task_struct *)unwinder->task;
+	struct task_struct *task = task_of(unwinder);
 	struct stack_copy *copy = &unwinder->copy;
 	__u64 arguments = BPF_CORE_READ(task, mm, start_stack), thread = arch_thread_pointer(task);
 	__u64 alternate = BPF_CORE_READ(task, sas_ss_sp), size = BPF_CORE_READ(task, sas_ss_size);
@@ -172,7 +182,7 @@ GLOBAL int seek_signal_frame(struct unwinder *unwinder)
 	if (!unwinder)
 		return 1;
 
-	struct task_struct *task = (struct task_struct *)unwinder->task;
+	struct task_struct *task = task_of(unwinder);
 	__u64 context = unwinder->copy.end -= 16, described[3];
 
 	if (bpf_probe_read_user(described, sizeof(described),
@@ -191,7 +201,7 @@ GLOBAL int copy_own_stack(struct unwinder *unwinder)
 	if (!unwinder)
 		return 0;
 
-	struct task_struct *task = (struct task_struct *)unwinder->task;
+	struct task_struct *task = task_of(unwinder);
 	__u64 sp = unwinder->state.registers[GPR_SP];
 	__u64 alternate = BPF_CORE_READ(task, sas_ss_sp), size = BPF_CORE_READ(task, sas_ss_size);
 

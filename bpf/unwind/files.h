@@ -140,7 +140,7 @@ INLINE bool announce_file(struct unwinder *unwinder, const struct file_key *key)
 	if (!announcement || files_full)
 		return false;
 
-	struct task_struct *task = (struct task_struct *)unwinder->task;
+	struct task_struct *task = task_of(unwinder);
 	struct file_event *event = &announcement->event;
 	struct pid *parent = BPF_CORE_READ(task, group_leader, real_parent, thread_pid);
 	__u32 serial = __sync_fetch_and_add(&files_seen, 1);

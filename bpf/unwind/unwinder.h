@@ -37,7 +37,7 @@ struct fetched_pages {
 struct stack_copy {
 	struct copy_id id;
 	__u64 address, end;
-	__u32 pages;
+	__u32 pages, sends_mappings;
 };
 
 /* The members that every walk touches come first. */
@@ -66,6 +66,12 @@ DEFINE_SCRATCH(unwinder_scratch, struct unwinder)
 INLINE struct unwinder *own_unwinder(void)
 {
 	return unwinder_scratch(0);
+}
+
+/* It may be exiting, so all reads of it are probed. */
+INLINE struct task_struct *task_of(const struct unwinder *unwinder)
+{
+	return (struct task_struct *)unwinder->task;
 }
 
 /* Defines a bpf_loop() callback that calls `step` with the unwinder until it returns non-zero. */

@@ -33,7 +33,7 @@ GLOBAL int undo_uprobe(struct unwinder *unwinder)
 	if (!unwinder)
 		return 0;
 
-	struct task_struct *task = (struct task_struct *)unwinder->task;
+	struct task_struct *task = task_of(unwinder);
 	struct uprobe_task *probed = BPF_CORE_READ(task, utask);
 	struct unwind_state *state = &unwinder->state;
 	__u64 into_slot = state->pc - BPF_CORE_READ(probed, xol_vaddr);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/unwind/inherited_record.h"
+#include "bpf/runtimes/hotspot/crossing.h"
 #include "bpf/runtimes/python/trampoline.h"
 #include "bpf/unwind/rule_cache.h"
 #include "bpf/unwind/uprobes.h"
@@ -60,9 +61,11 @@ INLINE int walk_one_frame(struct unwinder *unwinder, struct vma_cache *cache)
 
 	__u64 frame = current_frame(unwinder), rule = cached_rule(frame);
 
-	if (!short_rule_serves(&unwinder->state, rule) || unwinder->only_frame)
-		return step_by_table(unwinder, &entered_file(unwinder, cache)->state);
-	return add_frame(unwinder, frame) ? short_step(unwinder, rule) : WALK_TOO_DEEP;
+	if (short_rule_serves(&unwinder->state, rule) && !unwinder->only_frame)
+		return add_frame(unwinder, frame) ? short_step(unwinder, rule) : WALK_TOO_DEEP;
+	end = frame & FRAME_ANONYMOUS ? cross_java(unwinder) : WALK_NOT_JAVA;
+	return end == WALK_NOT_JAVA ? step_by_table(unwinder, &entered_file(unwinder, cache)->state)
+				    : end;
 }
 
 /*
@@ -74,7 +77,7 @@ GLOBAL int find_thread_stacks(struct unwinder *unwinder)
 	if (!unwinder)
 		return 0;
 
-	struct task_struct *task = (struct task_struct *)unwinder->task;
+	struct task_struct *task = task_of(unwinder);
 	struct thread_stacks *stacks = &unwinder->state.stacks;
 	struct vma_search *search = &unwinder->search;
 	bool is_main = BPF_CORE_READ(task, pid) == BPF_CORE_READ(task, tgid);
@@ -93,6 +96,9 @@ GLOBAL int find_thread_stacks(struct unwinder *unwinder)
 		stacks->own = (struct address_range){ 0, ~0ULL };
 	return 0;
 }
+
+/* One for each frame, and one to cross the Java frames that it has called. */
+#define WALK_MAX_STEPS (2 * WALK_MAX_FRAMES + 1)
 
 struct walk {
 	struct unwinder *unwinder;
@@ -130,7 +136,11 @@ INLINE void walk_stack(struct unwinder *unwinder, struct vma_cache *cache)
 	struct walk walk = { unwinder, cache };
 
 	before_steps(unwinder);
-	bpf_loop(WALK_MAX_FRAMES + 1, walk_loop, &walk, 0);
+	bpf_loop(WALK_MAX_STEPS, walk_loop, &walk, 0);
+	if (unwinder->stack.end == WALK_AT_JAVA) {
+		walk_own_java(unwinder);
+		bpf_loop(WALK_MAX_STEPS, walk_loop, &walk, 0);
+	}
 	after_steps(unwinder);
 }
 
@@ -160,6 +170,7 @@ INLINE bool begin_walk(struct unwinder *unwinder, struct task_struct *task)
 	arch_first_state(&unwinder->saved, &unwinder->state);
 	begin_vma_search(&unwinder->search, (__u64)task->mm);
 	unwinder->window.reach = 0;
+	unwinder->runtime.java_stage = JAVA_UNASKED;
 	begin_stack(&unwinder->stack, false);
 	return true;
 }

@@ -1,8 +1,8 @@
 /* The stack of a task that is off its CPU, for an iterator that may sleep to read its memory. */
 #pragma once
 
+#include "bpf/runtimes/discovery.h"
 #include "bpf/runtimes/runtimes.h"
-#include "bpf/unwind/copy.h"
 
 /* For an iterator: come back to this task. */
 #define ITERATOR_RETRY 1
@@ -97,7 +97,14 @@ INLINE void walk_foreign_stack(struct visit *visit)
 	forget_runtimes(&unwinder->runtime);
 	before_steps(unwinder);
 	bpf_loop(FOREIGN_STEPS, foreign_step_loop, visit, 0);
+	if (unwinder->stack.end == WALK_AT_JAVA && visit->lane->is_memory_busy)
+		unwinder->stack.end = WALK_UNREADABLE_STACK;
+	if (unwinder->stack.end == WALK_AT_JAVA) {
+		walk_java(unwinder, visit->task, true);
+		bpf_loop(FOREIGN_STEPS, foreign_step_loop, visit, 0);
+	}
 	after_steps(unwinder);
+	discover_runtimes(unwinder, true);
 	if (unwinder->stack.end == WALK_GOES_ON)
 		unwinder->stack.end = WALK_TOO_DEEP;
 	if (unwinder->stack.end == WALK_NEEDS_TABLE && begin_walk(unwinder, visit->task))

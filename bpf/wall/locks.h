@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/runtimes/reader.h"
+#include "bpf/runtimes/hotspot/locks.h"
 #include "bpf/unwind/files.h"
 #include "bpf/wall/other_task.h"
 #include "bpf/wall/wait_site.h"
@@ -182,7 +182,7 @@ GLOBAL int read_file_lock(struct unwinder *unwinder)
 	struct inode___locks *inode = (void *)BPF_CORE_READ(file, f_inode);
 	struct file_lock_context *locks = BPF_CORE_READ(inode, i_flctx);
 
-	bpf_probe_read_kernel_str(wait->lock.file_name, LOCK_NAME_SIZE,
+	bpf_probe_read_kernel_str(wait->lock.name, LOCK_NAME_SIZE,
 				  BPF_CORE_READ(file, f_path.dentry, d_name.name));
 	if (!locks || wait->end != WAIT_GOES_ON)
 		return 0;
@@ -240,12 +240,12 @@ INLINE void read_awaited_object(READER)
 		wait->lock.address = arch_futex_address(&unwinder->saved);
 		if (unwinder->stack.runtime.flags & RUNTIME_AT_GIL) {
 			wait->lock.address = unwinder->runtime.global_lock;
-			adopt_holder(unwinder, unwinder->runtime.global_lock_holder,
-				     HOLDER_CERTAIN);
+		} else if (!find_java_lock(SAME_READER)) {
+			locate_futex(unwinder);
+			read_futex_holder(SAME_READER);
 			return;
 		}
-		locate_futex(unwinder);
-		read_futex_holder(SAME_READER);
+		adopt_holder(unwinder, unwinder->runtime.lock_holder, HOLDER_CERTAIN);
 	}
 }
 

@@ -151,6 +151,7 @@ int on_waking(__u64 *arguments)
 	    publish_stack(&unwinder->stack))
 		clocks->waker_stack = unwinder->stack.key;
 	describe_task(waker, &clocks->waker);
+	unwinder->event.sample.task = clocks->waker;
 	clocks->waker_user_stack = clocks->waker.tid && may_await_lock(task, clocks)
 					   ? publish_own_stack(unwinder, waker)
 					   : 0;

@@ -103,7 +103,7 @@ static u32 *make_keys(struct writer *writer, const struct profile *profile)
 		u32 file = function->file ?: profile_module(profile, function->module)->path;
 		/* cProfile has a method without its class. */
 		AUTO_FREE char *name =
-			kind_is_script(function->kind)
+			function->kind == FUNCTION_PYTHON
 				? function_bare_name(profile, aliases[id])
 				: xasprintf(
 					  "%s%s",

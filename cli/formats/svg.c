@@ -44,6 +44,7 @@ static struct color plain_color(u32 kind, const char *name)
 		[FUNCTION_INLINED] = { { 108, 200, 196 }, { 160, 226, 218 } },
 		[FUNCTION_JIT] = { { 124, 198, 112 }, { 178, 224, 138 } },
 		[FUNCTION_PYTHON] = { { 124, 198, 112 }, { 178, 224, 138 } },
+		[FUNCTION_JAVA] = { { 124, 198, 112 }, { 178, 224, 138 } },
 		[FUNCTION_MARKER] = { { 200, 200, 200 }, { 200, 200, 200 } },
 		[TREE_KIND_GROUP] = { { 160, 192, 228 }, { 194, 216, 240 } },
 	};

@@ -11,8 +11,6 @@ static const struct {
 } compilers[] = {
 	{ { "node", "nodejs", "libnode.so*" },
 	  "Node.js has no perf map, so its functions have no names; start it with --perf-basic-prof --interpreted-frames-native-stack" },
-	{ { "libjvm.so" },
-	  "the JVM has no perf map, so its methods have no names; start it with -XX:+PreserveFramePointer, and run \"jcmd PID Compiler.perfmap\" before you record" },
 };
 
 #define LACKS_MAP (1U << ARRAY_SIZE(compilers))
@@ -88,6 +86,8 @@ void advice_note(struct advice *advice, const struct profile *profile)
 	for (u32 id = 1; id < profile->modules.count; id++) {
 		const char *path = profile_string(profile, profile_module(profile, id)->path);
 
+		advice->has_unknown_jvm |=
+			!!(profile_module(profile, id)->flags & MODULE_UNKNOWN_JVM);
 		if (profile_module(profile, id)->flags & MODULE_UNKNOWN_PYTHON)
 			string_pool_intern(&advice->unknown_pythons, path, strlen(path));
 	}
@@ -99,6 +99,9 @@ void advice_print(const struct advice *advice)
 		log_warning(
 			"%s is no standard build of CPython 3.10 to 3.13, so its stacks have only native frames",
 			advice->unknown_pythons.strings.items[i]);
+	if (advice->has_unknown_jvm)
+		log_warning(
+			"a JVM is no HotSpot whose layout thprof knows, so its Java frames are [truncated] unless it keeps frame pointers, and unnamed unless it writes a perf map");
 	for (size_t i = 0; i < ARRAY_SIZE(compilers); i++)
 		if (advice->lacking >> i & 1)
 			log_warning("%s", compilers[i].advice);

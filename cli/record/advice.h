@@ -7,6 +7,7 @@ struct advice {
 	struct pool processes;
 	u32 lacking; /* a bit for each compiler that is in a process with no perf map */
 	struct string_pool unknown_pythons;
+	bool has_unknown_jvm;
 };
 
 /* Starts with nothing to say. */

@@ -129,13 +129,6 @@ static void warn_of_losses(const struct profile *profile, struct profile_quality
 		    reason, explain_loss(reason));
 }
 
-static void warn_of_missing_frame_pointers(const struct profile *profile)
-{
-	if (profile_counter_sum(profile, COUNTER_TRUNCATED "no_frame_pointers") >= FEW_SAMPLES)
-		log_warning(
-			"Java stacks are cut at their innermost method; start the JVM with -XX:+PreserveFramePointer to see its callers");
-}
-
 static void warn_of_distortion(double probing, double running)
 {
 	if (probing >= FEW_SAMPLES && probing > DISTORTING_SHARE * running)
@@ -168,7 +161,6 @@ void summary_print(const struct totals *totals, const char *file_name)
 	print_threads(totals, taken);
 	warn_of_losses(profile, quality);
 	warn_of_distortion(totals->probing, totals->running);
-	warn_of_missing_frame_pointers(profile);
 	advice_print(&totals->advice);
 	log_info("wrote %s: %.0f samples in %.1f s; %s whole, %s named, %.0f lost%s%s%s", file_name,
 		 taken, seconds_recorded(profile),

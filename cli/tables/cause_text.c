@@ -29,6 +29,7 @@ static const struct phrase blocked_phrases[WAIT_REASONS] = {
 	[WAIT_SOCKET] = { "for a socket", "whose other end is" },
 	[WAIT_CHILD] = { "for a child", "namely" },
 	[WAIT_STOPPED] = { "for the end of a stop", "until continued by" },
+	[WAIT_SAFEPOINT] = { "for a garbage collection or another safepoint", "ended by" },
 	[WAIT_DEVICE] = { "for a device", "until woken by" },
 };
 

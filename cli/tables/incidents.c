@@ -116,6 +116,7 @@ static const char *object_of_wait(const struct profile *profile, const struct pr
 		[WAIT_CHILD] = " for a child process",
 		[WAIT_STOPPED] = ", stopped or frozen,",
 		[WAIT_GIL] = " for the GIL",
+		[WAIT_SAFEPOINT] = " at a safepoint",
 		[WAIT_CONDITION] = " on a condition",
 	};
 	enum wait_direction direction = sample_get(profile, wait, ATTR_DIRECTION);

@@ -20,6 +20,7 @@ struct module_handles {
 	int files;
 	u32 *files_full, *files_changed;
 	u64 *blob_map;
+	struct hotspot_request *hotspot_requests;
 };
 
 struct kallsyms_handles {

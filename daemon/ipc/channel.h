@@ -17,6 +17,7 @@ enum channel_use {
 	CHANNEL_WALL,
 	CHANNEL_SWEEP,
 	CHANNEL_PERF_MAPS,
+	CHANNEL_JVMS,
 	CHANNEL_HISTORY,
 	CHANNEL_OPENERS,
 	CHANNEL_READERS = CHANNEL_OPENERS + LOADER_THREADS,
@@ -37,6 +38,7 @@ enum request_type {
 	REQUEST_PROBE,	    /* a probe in the file that comes with the request */
 	REQUEST_PROBES,	    /* several of those in one link, where the kernel can */
 	REQUEST_PROGRAMS,   /* loads an enum program_set, and gives the link of its iterator */
+	REQUEST_JVM_READER, /* the link of the iterator that answers questions about one process */
 	REQUEST_NOTHING,    /* its failure shows that the monitor is done with the one before */
 };
 
@@ -96,6 +98,7 @@ struct probes_request {
 enum program_set {
 	PROGRAMS_WALL,
 	PROGRAMS_SWEEP,
+	PROGRAMS_JVM, /* only through REQUEST_JVM_READER */
 	PROGRAM_SETS,
 };
 
@@ -194,3 +197,6 @@ int file_version_of(int fd, struct file_version *version);
 /* Has a set loaded, which may take seconds. The link of its iterator, or a negative errno and why.
  */
 int channel_load_programs(int channel, enum program_set set, struct error *error);
+
+/* The same for the iterator over a JVM. */
+int channel_open_jvm_reader(int channel, u32 pid, struct error *error);

@@ -396,10 +396,10 @@ struct modules *modules_new(sd_event *loop, const struct module_handles *bpf, co
 	modules->quota.bytes_per_user = config->user_memory;
 	modules->quota.bytes_for_all = config->memory / 2;
 	modules->arenas = arenas_new();
-	modules->runtimes = runtimes_new(loop, bpf->blob_map, channels[CHANNEL_PERF_MAPS]);
+	modules->runtimes = runtimes_new(loop, bpf, channels);
 	modules->loader = loader_new(loop, modules->arenas, &modules->quota, channels, quarantine,
 				     &(struct loader_client){ on_opened, on_read, modules });
-	if (!modules->loader) {
+	if (!modules->runtimes || !modules->loader) {
 		modules_free(modules);
 		return NULL;
 	}

@@ -85,7 +85,7 @@ static struct bpf_handles worker_handles(const struct kernel *kernel)
 		.cpus = kernel->cpus,
 		.ring = { bpf_map__fd(object->maps.ring), kernel->ring_size, bss->stack_map },
 		.modules = { bpf_map__fd(object->maps.files), &bss->files_full, &bss->files_changed,
-			     bss->blob_map },
+			     bss->blob_map, bss->hotspot_requests },
 		.kallsyms = { bpf_program__fd(object->progs.query_kernel_name),
 			      &bss->kernel_name_query },
 		.scan = scan,

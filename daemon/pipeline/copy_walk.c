@@ -5,8 +5,6 @@
 #include <string.h>
 
 #define UNWIND_FUNCTION static
-#define MAX_SCANNED_FRAME (16 * KIB)
-#define SMALLEST_CALLING_FRAME 72 /* of a JVM's interpreter or entry, below the record */
 
 struct unwinder {
 	struct unwind_state state;
@@ -123,65 +121,20 @@ static const struct unwind_rule *trampoline_rule(struct unwinder *unwinder,
 	return &rules[!unwind_load(unwinder, GPR_FP) && registers[GPR_FP] == registers[GPR_SP]];
 }
 
-/*
- * Whether the frame pointer is that of a frame which sets it under any flags and calls Java: an
- * interpreted one, with its caller's stack pointer under the record, or the entry from native code.
- */
-static bool points_to_interpreter_or_entry(struct unwinder *unwinder)
+static bool has_java_frames(const struct raw_stack *stack)
 {
-	u64 record = unwinder->state.registers[GPR_FP], word;
-
-	if (unwind_read(unwinder, record - sizeof(word), &word) &&
-	    word - (record + 2 * sizeof(word)) < MAX_SCANNED_FRAME)
-		return true;
-	if (!unwind_read(unwinder, record + sizeof(word), &word))
-		return false;
-
-	const struct mapping *caller =
-		find_mapping(unwinder->copy, unwind_strip(&unwinder->state, word));
-
-	return caller && !(caller->first_frame & FRAME_ANONYMOUS);
+	return stack->runtime.walker == RUNTIME_HOTSPOT &&
+	       WORD_KIND(stack->words[0]) != WORD_THREAD_NAME;
 }
 
-/*
- * Whether the frame pointer is saved with a return address below where it points, as by a Java
- * method that leaves it alone. That may be stale, so it counts only until the JVM's flags are
- * known.
- */
-static bool has_record_below_frame_pointer(struct unwinder *unwinder)
+/* BPF has walked them, and has noted where native code called them. */
+static enum walk_end cross_java(struct unwinder *unwinder, const struct raw_stack *stack)
 {
-	const u64 *registers = unwinder->state.registers;
-	u64 word;
-
-	if (unwind_load(unwinder, GPR_FP) || !points_to_interpreter_or_entry(unwinder))
-		return false;
-	for (u64 at = registers[GPR_SP]; at < MIN(registers[GPR_FP] - SMALLEST_CALLING_FRAME,
-						  registers[GPR_SP] + MAX_SCANNED_FRAME) &&
-					 unwind_read(unwinder, at, &word);
-	     at += sizeof(word)) {
-		if (word != registers[GPR_FP] || !unwind_read(unwinder, at + sizeof(word), &word))
-			continue;
-
-		const struct mapping *caller =
-			find_mapping(unwinder->copy, unwind_strip(&unwinder->state, word));
-
-		if (caller && caller->first_frame & FRAME_ANONYMOUS)
-			return true;
-	}
-	return false;
-}
-
-static void judge_generated_code(struct unwinder *unwinder, struct raw_stack *stack, u64 frame,
-				 const struct stored_table *table)
-{
-	struct stack_copy *copy = unwinder->copy;
-
-	if (stack->runtime.flags & (RUNTIME_KEEPS_FRAME_POINTERS | RUNTIME_SKIPS_FRAMES))
-		return;
-	if (frame & FRAME_ANONYMOUS && !copy->passed_over_frame)
-		copy->passed_over_frame = has_record_below_frame_pointer(unwinder);
-	if (table->runtime.id == RUNTIME_HOTSPOT && copy->passed_over_frame)
-		stack->runtime.flags |= RUNTIME_SKIPS_FRAMES;
+	for (size_t i = 0; i < stack->runtime.words; i++)
+		if (WORD_KIND(stack->words[i]) == WORD_STACK_ANCHOR &&
+		    WORD_VALUE(stack->words[i]) > unwinder->state.registers[GPR_SP])
+			return unwind_to_caller_at(unwinder, WORD_VALUE(stack->words[i]));
+	return stack->runtime.words + 3 > RUNTIME_MAX_WORDS ? WALK_TOO_DEEP : WALK_NO_RULE;
 }
 
 static enum walk_end walk_one_frame(struct unwinder *unwinder, struct raw_stack *stack,
@@ -205,6 +158,9 @@ static enum walk_end walk_one_frame(struct unwinder *unwinder, struct raw_stack 
 		return WALK_GOES_ON;
 	}
 
+	if (frame & FRAME_ANONYMOUS && has_java_frames(stack))
+		return cross_java(unwinder, stack);
+
 	const struct unwind_rule *rule = stored_table_rule(table, frame_offset(frame));
 	enum walk_end end = unwind_planted(&unwinder->state, rule);
 
@@ -213,7 +169,10 @@ static enum walk_end walk_one_frame(struct unwinder *unwinder, struct raw_stack 
 	if (stack->count == WALK_MAX_FRAMES)
 		return WALK_TOO_DEEP;
 	stack->frames[stack->count++] = frame;
-	judge_generated_code(unwinder, stack, frame, table);
+	/* BPF did not know the file yet. */
+	if (table->runtime.id == RUNTIME_HOTSPOT &&
+	    !(stack->runtime.flags & RUNTIME_KEEPS_FRAME_POINTERS))
+		stack->runtime.flags |= RUNTIME_SKIPS_FRAMES;
 
 	u64 sp = unwinder->state.registers[GPR_SP];
 

@@ -13,7 +13,6 @@ struct stack_copy {
 	struct unwind_state state;
 	VECTOR(struct mapping) mappings;
 	VECTOR(struct copied_page) pages;
-	bool passed_over_frame; /* a step through generated code seems to have */
 };
 
 /* Gives a mapping's table, or NULL if that is yet to be read. */

@@ -233,7 +233,7 @@ static void on_module_ready(void *context, u32 id)
 	}
 }
 
-static void on_perf_map_read(void *context)
+static void on_runtime_read(void *context)
 {
 	on_module_ready(context, AWAITS_RUNTIME);
 }
@@ -276,7 +276,7 @@ struct pending_samples *pending_samples_new(struct modules *modules, const struc
 	pending->sink = sink;
 	TAILQ_INIT(&pending->entries);
 	modules_on_ready(modules, on_module_ready, pending);
-	perf_maps_on_read(modules_runtimes(modules)->perf_maps, on_perf_map_read, pending);
+	runtimes_on_read(modules_runtimes(modules), on_runtime_read, pending);
 	return pending;
 }
 
@@ -285,7 +285,7 @@ void pending_samples_free(struct pending_samples *pending)
 	if (!pending)
 		return;
 	modules_on_ready(pending->modules, NULL, NULL);
-	perf_maps_on_read(modules_runtimes(pending->modules)->perf_maps, NULL, NULL);
+	runtimes_on_read(modules_runtimes(pending->modules), NULL, NULL);
 	for (struct entry *entry = TAILQ_FIRST(&pending->entries), *next; entry; entry = next) {
 		next = TAILQ_NEXT(entry, link);
 		remove_entry(pending, entry);

@@ -318,10 +318,25 @@ static bool segment_is_full(const struct recorder *recorder)
 	return used > MAX(SEGMENT_MEMORY, MIN(earned, MAX_SEGMENT_MEMORY));
 }
 
+/* As in deliver(), for threads that have had no sample. */
+static void rename_threads(struct recorder *recorder, u64 time_ns)
+{
+	id_list renamed = {};
+
+	symbolizer_adopt_listed_names(recorder->symbolizer, &renamed);
+	for (size_t i = 0; i < renamed.count; i++)
+		profile_add_usage(
+			recorder->profile,
+			&(struct profile_usage){ .time_ns = time_ns + recorder->to_epoch_ns,
+						 .thread = renamed.items[i] });
+	free(renamed.items);
+}
+
 void recorder_snapshot(struct recorder *recorder, u64 end_ns, bool last, struct buffer *out)
 {
 	bool is_full = segment_is_full(recorder);
 
+	rename_threads(recorder, end_ns);
 	wall_samples_settle(recorder->wall_samples, last || is_full);
 	if (recorder->swept)
 		swept_threads_write(recorder->swept, last || is_full);

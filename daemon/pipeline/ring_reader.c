@@ -86,6 +86,8 @@ static void handle_event(struct ring_reader *ring_reader, const void *event, siz
 		break;
 	case EVENT_BLOB:
 	case EVENT_JIT:
+	case EVENT_JVM:
+	case EVENT_THREAD_NAME:
 		runtimes_handle(modules_runtimes(ring_reader->modules), event, size);
 		break;
 	default:

@@ -9,11 +9,18 @@ static const struct runtime table[] = {
 		.id = RUNTIME_PYTHON,
 		.kind = FUNCTION_PYTHON,
 		.recognise = python_identify,
-		.add_frame = python_add_frame,
-		.add_thread_name = python_add_string,
-		.waits_for_condition = python_waits_for_condition,
+		.add_frames = python_add_frames,
+		.decode_name = python_decode_string,
+		.futex_use = python_futex_use,
 	},
-	{ .id = RUNTIME_HOTSPOT, .recognise = hotspot_identify },
+	{
+		.id = RUNTIME_HOTSPOT,
+		.kind = FUNCTION_JAVA,
+		.recognise = hotspot_identify,
+		.add_frames = hotspot_add_frames,
+		.decode_name = hotspot_decode_name,
+		.futex_use = hotspot_futex_use,
+	},
 	{ .open_function_table = go_open_function_table },
 	{ .kind = FUNCTION_JIT, .name_generated_code = perf_maps_find },
 };
@@ -40,10 +47,10 @@ static void recognise(const struct elf_file *file, struct binary *binary)
 
 const struct runtime_hooks runtime_hooks = { open_function_table, recognise };
 
-const struct runtime *runtime_of_words(const struct runtime_part *part)
+const struct runtime *runtime_with_id(u32 id)
 {
 	FOR_EACH_ROW (runtime)
-		if (part->words && runtime->add_frame && runtime->id == part->walker)
+		if (runtime->add_frames && runtime->id == id)
 			return runtime;
 	return NULL;
 }
@@ -59,11 +66,11 @@ const char *runtime_name_generated_code(const struct perf_maps *maps,
 	return name;
 }
 
-bool runtime_waits_for_condition(const struct profile *profile,
-				 const struct profile_function *function)
+enum wait_reason runtime_futex_use(enum function_kind kind, const struct profile *profile,
+				   u32 stack, enum wait_reason use)
 {
 	FOR_EACH_ROW (runtime)
-		if (runtime->waits_for_condition && runtime->kind == function->kind)
-			return runtime->waits_for_condition(profile, function);
-	return false;
+		if (runtime->futex_use && runtime->kind == kind)
+			return runtime->futex_use(profile, stack, use);
+	return use;
 }

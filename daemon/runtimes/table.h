@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/elf/binary.h"
-#include "daemon/runtimes/blobs.h"
+#include "daemon/runtimes/naming.h"
 #include "daemon/runtimes/perf_map/perf_maps.h"
 
 /* A runtime fills in the members that it needs. */
@@ -14,29 +14,33 @@ struct runtime {
 	void (*recognise)(const struct elf_file *file, struct binary *binary);
 	struct function_table *(*open_function_table)(const struct elf_file *file);
 
-	/* Name what BPF has walked: the frame of a WORD_CODE, the string of a WORD_THREAD_NAME; or
-	 * 0. */
-	u32 (*add_frame)(struct profile *profile, const struct blobs *blobs, u64 word);
-	u32 (*add_thread_name)(struct profile *profile, const struct blobs *blobs, u64 key);
+	/* Append the frames of a WORD_CODE, the outermost first; false if they may yet get names.
+	 */
+	bool (*add_frames)(const struct naming *naming, u64 word, id_list *frames);
+	/* The text of a WORD_THREAD_NAME, to be freed; or NULL. */
+	char *(*decode_name)(const struct blobs *blobs, u64 key);
 	/* Name the code that a process has generated, for now; NULL if it does not know it. */
 	const char *(*name_generated_code)(const struct perf_maps *maps,
 					   const struct runtime_part *process, u64 address);
 
-	/* Whether a function of its kind takes a lock only to wait for a condition. */
-	bool (*waits_for_condition)(const struct profile *profile,
-				    const struct profile_function *function);
+	/*
+	 * What a stack, whose innermost script frame is of its kind, uses a futex for. `use` is
+	 * what the functions of libraries say.
+	 */
+	enum wait_reason (*futex_use)(const struct profile *profile, u32 stack,
+				      enum wait_reason use);
 };
 
 /* For binary_read(): each asks all the runtimes. */
 extern const struct runtime_hooks runtime_hooks;
 
-/* The runtime whose words a stack has, or NULL. */
-const struct runtime *runtime_of_words(const struct runtime_part *part);
+/* The runtime with an id, if it has words; or NULL. */
+const struct runtime *runtime_with_id(u32 id);
 
 /* The first name that any runtime has for generated code, or NULL. */
 const char *runtime_name_generated_code(const struct perf_maps *maps,
 					const struct runtime_part *process, u64 address);
 
-/* What the function's runtime says of that. */
-bool runtime_waits_for_condition(const struct profile *profile,
-				 const struct profile_function *function);
+/* What the runtime with frames of a kind says of that. */
+enum wait_reason runtime_futex_use(enum function_kind kind, const struct profile *profile,
+				   u32 stack, enum wait_reason use);

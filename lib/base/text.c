@@ -1,5 +1,6 @@
 #include "lib/base/text.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "lib/base/buffer.h"
@@ -100,4 +101,25 @@ const char *text_basename(const char *path)
 	const char *slash = strrchr(path, '/');
 
 	return slash ? slash + 1 : path;
+}
+
+void text_add_character(struct buffer *text, u32 character)
+{
+	if (character < 0x80)
+		return buffer_add_byte(text, character);
+	if (character > 0x10ffff || (character >= 0xd800 && character < 0xe000))
+		character = TEXT_REPLACEMENT;
+
+	int more = character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
+
+	buffer_add_byte(text, 0xff80 >> more | character >> 6 * more);
+	while (more--)
+		buffer_add_byte(text, 0x80 | (character >> 6 * more & 0x3f));
+}
+
+bool text_matches_any(const char *text, const char *const *globs)
+{
+	while (*globs && fnmatch(*globs, text, 0) != 0)
+		globs++;
+	return *globs;
 }

@@ -1,7 +1,7 @@
 /* Untrusted text: names of threads, functions and files are any bytes but NUL. */
 #pragma once
 
-#include "lib/base/base.h"
+#include "lib/base/buffer.h"
 
 #define TEXT_REPLACEMENT 0xfffdU
 
@@ -10,6 +10,9 @@
  * UTF-8 sequence gives TEXT_REPLACEMENT and the length 1.
  */
 size_t text_decode(const char *text, u32 *character);
+
+/* Appends a character in UTF-8, or TEXT_REPLACEMENT for a number that is none. */
+void text_add_character(struct buffer *text, u32 character);
 
 /* Whether a terminal, or a reader that splits lines, would act on the character. */
 bool text_is_control(u32 character);
@@ -25,6 +28,9 @@ bool text_starts_with(const char *text, const char *prefix);
 
 /* Whether `text` ends with `suffix`. */
 bool text_ends_with(const char *text, const char *suffix);
+
+/* Whether `text` matches any of the globs, up to a NULL. */
+bool text_matches_any(const char *text, const char *const *globs);
 
 /* The length of the byte order mark that some editors put before UTF-8, or 0. */
 size_t text_mark_length(const char *text);

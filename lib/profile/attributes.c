@@ -11,11 +11,14 @@ const char *const state_names[THREAD_STATES + 1] = {
 };
 
 const char *const reason_names[WAIT_REASONS + 1] = {
-	[WAIT_OTHER] = "other",	  [WAIT_LOCK] = "lock",		  [WAIT_SLEEP] = "sleep",
-	[WAIT_POLL] = "poll",	  [WAIT_DISK] = "disk",		  [WAIT_PIPE] = "pipe",
-	[WAIT_SOCKET] = "socket", [WAIT_CHILD] = "child",	  [WAIT_STOPPED] = "stopped",
-	[WAIT_GIL] = "gil",	  [WAIT_CONDITION] = "condition", [WAIT_EVENT] = "event",
-	[WAIT_DEVICE] = "device", [WAIT_UNKNOWN] = "unknown",	  [WAIT_THROTTLED] = "throttled",
+	[WAIT_OTHER] = "other",		[WAIT_LOCK] = "lock",
+	[WAIT_SLEEP] = "sleep",		[WAIT_POLL] = "poll",
+	[WAIT_DISK] = "disk",		[WAIT_PIPE] = "pipe",
+	[WAIT_SOCKET] = "socket",	[WAIT_CHILD] = "child",
+	[WAIT_STOPPED] = "stopped",	[WAIT_GIL] = "gil",
+	[WAIT_CONDITION] = "condition", [WAIT_EVENT] = "event",
+	[WAIT_DEVICE] = "device",	[WAIT_UNKNOWN] = "unknown",
+	[WAIT_THROTTLED] = "throttled", [WAIT_SAFEPOINT] = "safepoint",
 };
 
 static const char *const direction_names[DIRECTIONS + 1] = {

@@ -93,6 +93,7 @@ enum wait_reason {
 	WAIT_DEVICE,	/* a terminal or another character device */
 	WAIT_UNKNOWN,	/* the wait was lost, or not sampled */
 	WAIT_THROTTLED, /* of a runnable thread: by its cgroup's CPU limit */
+	WAIT_SAFEPOINT, /* the JVM has stopped its threads, mostly to collect garbage */
 	WAIT_REASONS,
 };
 

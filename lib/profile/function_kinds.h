@@ -11,6 +11,7 @@ enum function_kind {
 	FUNCTION_JIT,
 	FUNCTION_PYTHON,
 	FUNCTION_MARKER, /* not code: one of the MARKER_ names */
+	FUNCTION_JAVA,	 /* a method of any language on the JVM */
 	FUNCTION_KINDS,
 };
 
@@ -21,11 +22,12 @@ extern const struct function_kind_info {
 	 * Only for the functions of a script. Such a function is shown with its file, as in
 	 * "Orders.run (orders.py)", and its interpreter's own functions are hidden.
 	 */
-	const char *script_extension;
-	const char *const *waiting_files; /* of its standard library, up to a NULL */
+	const char *const *script_extensions; /* up to a NULL, as are the next */
+	/* Its standard library, as far as it is no more than a way to wait: */
+	const char *const *library_files, *const *library_prefixes;
 } function_kinds[FUNCTION_KINDS];
 
 static inline bool kind_is_script(u32 kind)
 {
-	return function_kinds[kind].script_extension;
+	return function_kinds[kind].script_extensions;
 }

@@ -34,7 +34,7 @@ static const char *const name_prefixes[] = {
 	"syscall.",
 	"internal/",
 	"sync.",
-	/* Java */
+	/* Java, from a perf map */
 	"java.",
 	"jdk.",
 	"sun.",
@@ -75,7 +75,8 @@ bool function_is_library(const struct profile *profile, u32 id)
 		return true;
 	if (kind_is_script(function->kind))
 		return any(is_equal, text_basename(profile_string(profile, function->file)),
-			   function_kinds[function->kind].waiting_files);
+			   function_kinds[function->kind].library_files) ||
+		       any(text_starts_with, name, function_kinds[function->kind].library_prefixes);
 
 	const struct profile_module *module = profile_module(profile, function->module);
 

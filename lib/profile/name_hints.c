@@ -11,7 +11,7 @@ static const struct {
 	enum name_hint hint;
 	const char *phrases;
 } rows[] = {
-	{ HINT_NONE, "lock support|lock free|run queued|sem lock|" },
+	{ HINT_NONE, "lock support|lock free|run queued|sem lock|queued synchronizer|" },
 	{ HINT_IDLE, "idle|runtime stopm|runtime find runnable|runtime findrunnable|runtime sysmon|"
 		     "runtime netpoll|runtime notetsleepg|runtime template thread|"
 		     "worker context park|await work|park worker|no work|" },

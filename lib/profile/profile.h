@@ -51,6 +51,8 @@ enum module_flag {
 	MODULE_UNREADABLE_DEBUG_FILE = 1 << 7, /* it is stripped, and has one that is of no use */
 	MODULE_OVER_USER_MEMORY = 1 << 8,      /* it is unreadable for want of user-memory */
 	MODULE_OVER_MEMORY = 1 << 9,	       /* the same for the daemon's memory ceiling */
+	MODULE_JVM = 1 << 10, /* an interpreter that has threads without script frames, too */
+	MODULE_UNKNOWN_JVM = 1 << 11, /* a JVM whose frames cannot be read, or its generated code */
 };
 
 /* A binary, or "[kernel]", "[vdso]", "[anonymous]", "[jit]" or a kernel module in brackets. */
@@ -385,7 +387,7 @@ static inline bool wait_is_never_for_work(const struct profile *profile,
 	enum wait_reason reason = sample_get(profile, wait, ATTR_REASON);
 
 	return reason == WAIT_LOCK || reason == WAIT_GIL || reason == WAIT_DISK ||
-	       reason == WAIT_STOPPED ||
+	       reason == WAIT_STOPPED || reason == WAIT_SAFEPOINT ||
 	       sample_get(profile, wait, ATTR_DIRECTION) == DIRECTION_SEND;
 }
 

@@ -10,6 +10,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	CLEANUP(profile_freep) struct profile *profile = profile_new();
 	CLEANUP(blobs_release) struct blobs blobs;
 	struct blob_event event = { .size = MIN(size, BLOB_MAX_SIZE) };
+	struct naming naming = { .profile = profile, .blobs = &blobs };
+	id_list frames = {};
 
 	blobs_init(&blobs, NULL);
 	memcpy(event.bytes, data, event.size);
@@ -18,9 +20,10 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
 		event.form = event.key;
 		blobs_add(&blobs, &event, offsetof(struct blob_event, bytes) + event.size);
-		python_add_string(profile, &blobs, event.key);
-		python_add_frame(profile, &blobs, event.key << WORD_INSTRUCTION_BITS);
+		free(python_decode_string(&blobs, event.key));
+		python_add_frames(&naming, event.key << WORD_INSTRUCTION_BITS, &frames);
 		python_line(&code, cursor_on(data, size), size);
 	}
+	free(frames.items);
 	return 0;
 }

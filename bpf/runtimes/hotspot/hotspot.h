@@ -1,19 +1,60 @@
+/* Adds to a stack the frames and the name that a JVM has for its thread. */
+#pragma once
+
+#include "bpf/runtimes/hotspot/crossing.h"
+
+/* A word never moves to a later place, so none is overwritten before its turn. */
+static long keep_java_word_loop(__u32 index, struct unwinder **unwinder)
+{
+	__u64 word = *java_word(*unwinder, index);
+
+	if (WORD_KIND(word) == WORD_STACK_ANCHOR)
+		push_anchor(*unwinder, WORD_VALUE(word));
+	else
+		push_word(&(*unwinder)->stack, word);
+	return 0;
+}
+
 /*
  * Compiled Java code leaves the frame pointer alone unless the JVM is told to keep it. The chain
  * then leads past compiled frames and on to the thread's start, as if nothing were missing.
  */
-#pragma once
+GLOBAL int judge_unwalked_jvm(struct unwinder *unwinder)
+{
+	if (!unwinder || !unwinder->runtime.saw_jit)
+		return 0;
 
-#include "bpf/runtimes/reader.h"
+	const struct known_jvm *known = find_jvm(unwinder);
+	__u8 *flags = &unwinder->stack.runtime.flags;
+
+	*flags |= known && known->vm.layout.traits & HOTSPOT_KEEPS_FRAME_POINTERS
+			  ? RUNTIME_KEEPS_FRAME_POINTERS
+			  : RUNTIME_SKIPS_FRAMES;
+	if (known && known->status == HOTSPOT_UNKNOWN)
+		*flags |= RUNTIME_UNKNOWN_VM;
+	return 0;
+}
 
 INLINE void hotspot_walk(READER)
 {
-	const __u64 *flags = unwinder->runtime.met[RUNTIME_HOTSPOT].addresses;
-	__u8 keeps, compiles;
+	const struct hotspot_walk *walk = WALK_OF(unwinder);
+	struct unwinder *context = unwinder;
 
-	if (unwinder->runtime.saw_jit &&
-	    read_memory(SAME_READER, &keeps, sizeof(keeps), flags[HOTSPOT_KEEPS_FRAME_POINTERS]) &&
-	    read_memory(SAME_READER, &compiles, sizeof(compiles), flags[HOTSPOT_COMPILES]))
-		unwinder->stack.runtime.flags |=
-			compiles && !keeps ? RUNTIME_SKIPS_FRAMES : RUNTIME_KEEPS_FRAME_POINTERS;
+	if (!hotspot_begin(unwinder)) {
+		judge_unwalked_jvm(unwinder);
+		return;
+	}
+	if (unwinder->runtime.java_stage != JAVA_WALKED)
+		walk_java(SAME_READER);
+	bpf_loop(walk->at.words % RUNTIME_MAX_WORDS, keep_java_word_loop, &context, 0);
+	unwinder->runtime.saw_jit |= walk->at.words > 0;
+	if (!walk->at.words && unwinder->stack.end == WALK_NEEDS_TABLE)
+		judge_unwalked_jvm(unwinder);
+	if (!walk->at.words && unwinder->runtime.met[RUNTIME_PYTHON].id)
+		return;
+
+	__u64 name = java_thread_name(SAME_READER);
+
+	if (name)
+		push_word(&unwinder->stack, WORD(WORD_THREAD_NAME, name));
 }

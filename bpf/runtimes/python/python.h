@@ -80,7 +80,7 @@ INLINE bool python_try_gil(READER, __u32 index __attribute__((unused)))
 	if (arch_futex_address(&unwinder->saved) - gil < layout->gil_size + 2 * ARCH_MUTEX_SIZE) {
 		unwinder->stack.runtime.flags |= RUNTIME_AT_GIL;
 		unwinder->runtime.global_lock = gil;
-		unwinder->runtime.global_lock_holder = python_gil_holder(SAME_READER, gil);
+		unwinder->runtime.lock_holder = python_gil_holder(SAME_READER, gil);
 		return true;
 	}
 	walk->interpreter = read_word(SAME_READER, walk->interpreter + layout->interpreter_next);
@@ -125,7 +125,7 @@ GLOBAL int python_begin(struct unwinder *unwinder)
 		return false;
 	walk->runtime = file->addresses[PYTHON_RUNTIME];
 	walk->code_type = file->addresses[PYTHON_CODE_TYPE];
-	walk->self = arch_thread_pointer((struct task_struct *)unwinder->task);
+	walk->self = arch_thread_pointer(task_of(unwinder));
 	walk->bootstrap = walk->last_code = walk->last_key = walk->last_file = walk->code.file = 0;
 	return !bpf_probe_read_kernel(&walk->layout, sizeof(walk->layout), &python_layouts[number]);
 }

@@ -28,7 +28,7 @@ GLOBAL int python_measure_stack(struct unwinder *unwinder)
 		return 0;
 
 	struct python_walk *walk = &unwinder->runtime.python;
-	struct task_struct *task = (struct task_struct *)unwinder->task;
+	struct task_struct *task = task_of(unwinder);
 	__u64 sp = *stack_pointer_of(&unwinder->runtime, 0);
 	__u64 walked = *stack_pointer_of(&unwinder->runtime, unwinder->stack.count);
 	__u64 arguments = BPF_CORE_READ(task, mm, start_stack);
@@ -115,8 +115,7 @@ INLINE bool python_has_made(READER, __u64 thread)
 	struct python_walk *walk = &unwinder->runtime.python;
 	__u64 id = read_word(SAME_READER, thread + walk->layout.thread_id);
 
-	return id == walk->self ||
-	       (id && arch_is_near_thread_register((struct task_struct *)unwinder->task, id));
+	return id == walk->self || (id && arch_is_near_thread_register(task_of(unwinder), id));
 }
 
 /* Takes a thread state if it is running Python code in this thread. */

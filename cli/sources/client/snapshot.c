@@ -59,6 +59,7 @@ static int record(const struct target_options *target, const char *socket, u64 d
 	return MIN(r, 0);
 }
 
+/* A JVM has threads of its own, so there it is unnamed generated code that tells. */
 static bool lacks_script_frames(const struct profile *profile)
 {
 	enum {
@@ -66,16 +67,20 @@ static bool lacks_script_frames(const struct profile *profile)
 		SCRIPT = 2
 	};
 	AUTO_FREE u8 *marks = xcalloc(profile->stacks.count, 1);
+	u32 all_flags = 0;
 
+	for (u32 id = 1; id < profile->modules.count; id++)
+		all_flags |= profile_module(profile, id)->flags;
 	for (u32 id = 1; id < profile->stacks.count; id++) {
-		const struct profile_stack *stack = profile_stack(profile, id);
 		const struct profile_function *function =
-			profile_function(profile, profile_frame(profile, stack->frame)->function);
+			profile_function(profile, stack_function(profile, id));
+		u32 flags = profile_module(profile, function->module)->flags;
 
-		marks[id] = marks[stack->parent];
+		marks[id] = marks[profile_stack(profile, id)->parent];
 		if (kind_is_script(function->kind))
 			marks[id] |= SCRIPT;
-		else if (profile_module(profile, function->module)->flags & MODULE_INTERPRETER)
+		else if ((flags & MODULE_INTERPRETER && !(flags & MODULE_JVM)) ||
+			 (flags & MODULE_NO_PERF_MAP && all_flags & MODULE_JVM))
 			marks[id] |= INTERPRETER;
 	}
 	for (size_t i = 0; i < profile->samples.count; i++)

@@ -84,11 +84,13 @@ static enum function_kind kind_by_form(const char *text)
 	if (!strstr(text, " ("))
 		return FUNCTION_NATIVE;
 	for (u32 kind = 0; kind < FUNCTION_KINDS; kind++) {
-		AUTO_FREE char *ending =
-			xasprintf("%s)", function_kinds[kind].script_extension ?: "");
+		for (const char *const *at = function_kinds[kind].script_extensions; at && *at;
+		     at++) {
+			AUTO_FREE char *ending = xasprintf("%s)", *at);
 
-		if (kind_is_script(kind) && text_ends_with(text, ending))
-			return kind;
+			if (text_ends_with(text, ending))
+				return kind;
+		}
 	}
 	/* Python's code without a file, such as "<string>". */
 	if (text_ends_with(text, ">)") && strstr(text, " (<"))

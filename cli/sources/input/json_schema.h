@@ -21,4 +21,6 @@ static const struct {
 	{ "unreadable_debug_file", MODULE_UNREADABLE_DEBUG_FILE },
 	{ "over_user_memory", MODULE_OVER_USER_MEMORY },
 	{ "over_memory", MODULE_OVER_MEMORY },
+	{ "jvm", MODULE_JVM },
+	{ "unknown_jvm", MODULE_UNKNOWN_JVM },
 };

@@ -4,6 +4,7 @@
 
 #include "daemon/pipeline/symbols/id_cache.h"
 #include "daemon/pipeline/symbols/kernel_names.h"
+#include "daemon/pipeline/symbols/runtime_frames.h"
 #include "daemon/pipeline/symbols/stack_index.h"
 #include "daemon/runtimes/table.h"
 #include "lib/base/demangle.h"
@@ -14,9 +15,13 @@
 #define TRAMPOLINE_PREFIX "py::"
 #define UNKNOWN_NAME "[unknown]"
 
+/* Of one stack. A word may stand for many, which are inlined. */
+#define MAX_RUNTIME_FRAMES 4096
+
 struct by_task {
 	struct task_id task;
 	u32 id; /* 0 until it is known */
+	bool has_runtime_name;
 };
 
 struct symbolizer {
@@ -27,8 +32,10 @@ struct symbolizer {
 	struct pool threads;
 	struct id_cache stacks, user_frames, user_functions, kernel_frames;
 	struct id_cache passing_frames; /* kernel frames that are not permanent */
+	struct runtime_frames runtime_frames;
 	struct stack_index index;
-	VECTOR(u32) path; /* the frames of the stack that is being named, outermost first */
+	u32 names_version; /* of the runtimes' names for threads, when they were last looked at */
+	VECTOR(u32) path;  /* the frames of the stack that is being named, outermost first */
 };
 
 struct symbolizer *symbolizer_new(struct profile *profile, const struct kallsyms_handles *kallsyms,
@@ -54,6 +61,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	id_cache_release(&symbolizer->user_functions);
 	id_cache_release(&symbolizer->kernel_frames);
 	id_cache_release(&symbolizer->passing_frames);
+	runtime_frames_release(&symbolizer->runtime_frames);
 	stack_index_release(&symbolizer->index);
 	free(symbolizer->path.items);
 	free(symbolizer);
@@ -64,7 +72,9 @@ size_t symbolizer_memory(const struct symbolizer *symbolizer)
 	return pool_memory(&symbolizer->threads) + id_cache_memory(&symbolizer->stacks) +
 	       id_cache_memory(&symbolizer->user_frames) +
 	       id_cache_memory(&symbolizer->user_functions) +
-	       id_cache_memory(&symbolizer->kernel_frames) + stack_index_memory(&symbolizer->index);
+	       id_cache_memory(&symbolizer->kernel_frames) +
+	       runtime_frames_memory(&symbolizer->runtime_frames) +
+	       stack_index_memory(&symbolizer->index);
 }
 
 void symbolizer_keep_origins(struct symbolizer *symbolizer, const struct cgroups *cgroups)
@@ -122,12 +132,30 @@ u32 symbolizer_known_thread(const struct symbolizer *symbolizer, const struct ta
 			       : ((const struct by_task *)pool_at(&symbolizer->threads, id))->id;
 }
 
+/* True if that is a new name for the task. */
+static bool take_name(struct symbolizer *symbolizer, struct by_task *entry, u32 name)
+{
+	entry->has_runtime_name = true;
+	if (entry->id && profile_thread(symbolizer->profile, entry->id)->name == name)
+		return false;
+	entry->id = add_thread(symbolizer, &entry->task, name);
+	return true;
+}
+
+static bool take_listed_name(struct symbolizer *symbolizer, struct by_task *entry)
+{
+	const char *name =
+		runtimes_find_thread_name(modules_runtimes(symbolizer->modules), &entry->task);
+
+	return name && take_name(symbolizer, entry, profile_add_string(symbolizer->profile, name));
+}
+
 u32 symbolizer_thread(struct symbolizer *symbolizer, const struct task_id *task)
 {
 	struct by_task *entry = pool_get(&symbolizer->threads, task);
 	struct profile *profile = symbolizer->profile;
 
-	if (!entry->id)
+	if (!entry->id && !take_listed_name(symbolizer, entry))
 		entry->id = add_thread(
 			symbolizer, task,
 			string_pool_intern(&profile->strings, task->name, sizeof(task->name)));
@@ -140,15 +168,21 @@ bool symbolizer_adopt_name(struct symbolizer *symbolizer, const struct task_id *
 	u32 name = runtimes_add_thread_name(modules_runtimes(symbolizer->modules),
 					    symbolizer->profile, user);
 
-	if (!name)
-		return false;
+	return name && take_name(symbolizer, pool_get(&symbolizer->threads, task), name);
+}
 
-	struct by_task *entry = pool_get(&symbolizer->threads, task);
+void symbolizer_adopt_listed_names(struct symbolizer *symbolizer, id_list *renamed)
+{
+	u32 version = modules_runtimes(symbolizer->modules)->thread_names.version;
 
-	if (entry->id && profile_thread(symbolizer->profile, entry->id)->name == name)
-		return false;
-	entry->id = add_thread(symbolizer, task, name);
-	return true;
+	for (u32 id = 0; version != symbolizer->names_version && id < symbolizer->threads.count;
+	     id++) {
+		struct by_task *entry = pool_at(&symbolizer->threads, id);
+
+		if (!entry->has_runtime_name && take_listed_name(symbolizer, entry))
+			VECTOR_PUSH(renamed, entry->id);
+	}
+	symbolizer->names_version = version;
 }
 
 /* A module that is no file. */
@@ -251,6 +285,8 @@ static u32 generated_frame(struct symbolizer *symbolizer, const struct raw_stack
 	u32 flags = is_trampoline && is_in_interpreter(symbolizer, user, i + 1) ? MODULE_INTERPRETER
 										: 0;
 
+	if (user->runtime.flags & RUNTIME_UNKNOWN_VM)
+		flags |= MODULE_UNKNOWN_JVM;
 	if (name)
 		frame.function = add_function(
 			profile, add_plain_module(profile, JIT_NAME, flags | MODULE_NO_UNWIND),
@@ -286,18 +322,28 @@ static u32 user_frame(struct symbolizer *symbolizer, u64 raw)
 /* An interpreter's frames stand under the native frame that executes them. */
 static void add_user_frames(struct symbolizer *symbolizer, const struct raw_stack *user)
 {
-	interpreted_frames frames = {};
+	struct runtime_frames *frames = &symbolizer->runtime_frames;
 	size_t next = 0, i = raw_stack_sure_frames(user);
 
 	for (size_t at = 0; at < user->count; at++)
 		id_cache_prefetch(&symbolizer->user_frames, user->frames[at]);
-	runtimes_add_frames(modules_runtimes(symbolizer->modules), symbolizer->profile, user,
-			    &frames);
-	if (user->runtime.flags & RUNTIME_TOO_DEEP && frames.count)
-		i = frames.items[0].anchor;
+	runtime_frames_list(frames, modules_runtimes(symbolizer->modules), symbolizer->profile,
+			    user);
+
+	const struct anchored_frame *items = frames->of_stack.items;
+	size_t count = frames->of_stack.count;
+
+	if (count > MAX_RUNTIME_FRAMES) {
+		next = count - MAX_RUNTIME_FRAMES;
+		if (!symbolizer->path.count)
+			VECTOR_PUSH(&symbolizer->path,
+				    profile_add_marker(symbolizer->profile, MARKER_TRUNCATED));
+	}
+	if (next || (user->runtime.flags & RUNTIME_TOO_DEEP && count))
+		i = items[next].anchor;
 	for (;;) {
-		for (; next < frames.count && frames.items[next].anchor >= i; next++)
-			VECTOR_PUSH(&symbolizer->path, frames.items[next].frame);
+		for (; next < count && items[next].anchor >= i; next++)
+			VECTOR_PUSH(&symbolizer->path, items[next].frame);
 		if (!i)
 			break;
 
@@ -307,7 +353,6 @@ static void add_user_frames(struct symbolizer *symbolizer, const struct raw_stac
 						       ? generated_frame(symbolizer, user, i)
 						       : user_frame(symbolizer, raw));
 	}
-	free(frames.items);
 }
 
 /* The frame keeps no address: that would give away where the kernel is loaded. */

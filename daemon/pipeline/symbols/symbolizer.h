@@ -29,6 +29,9 @@ void symbolizer_expire(struct symbolizer *symbolizer);
 bool symbolizer_adopt_name(struct symbolizer *symbolizer, const struct task_id *task,
 			   const struct raw_stack *user);
 
+/* The same for all tasks whose runtime has since listed its names. Appends their new threads. */
+void symbolizer_adopt_listed_names(struct symbolizer *symbolizer, id_list *renamed);
+
 /* The profile's thread for a task. */
 u32 symbolizer_thread(struct symbolizer *symbolizer, const struct task_id *task);
 

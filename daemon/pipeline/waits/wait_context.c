@@ -1,6 +1,5 @@
 #include "daemon/pipeline/waits/wait_context.h"
 
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/syscall.h>
 
@@ -78,7 +77,6 @@ static const char *const lock_functions[] = {
 	"std::sys::*::RwLock*",
 	"runtime.lock2",
 	"LWLockAcquire*",
-	"ObjectMonitor::enter*",
 	"PyThread_acquire_lock*",
 	"PyMutex_Lock*",
 	NULL,
@@ -119,13 +117,6 @@ static int meaning_of(const struct names *names, const char *function, int other
 	return names->list ? names->meaning : otherwise;
 }
 
-static bool matches_any(const char *text, const char *const *globs)
-{
-	while (*globs && fnmatch(*globs, text, 0) != 0)
-		globs++;
-	return *globs;
-}
-
 static const struct profile_function *innermost(const struct profile *profile, u32 stack)
 {
 	u32 frame = profile_stack(profile, stack)->frame;
@@ -133,28 +124,23 @@ static const struct profile_function *innermost(const struct profile *profile, u
 	return profile_function(profile, profile_frame(profile, frame)->function);
 }
 
-static enum wait_reason futex_use(const struct profile *profile, u32 stack)
+static enum wait_reason futex_use(const struct profile *profile, u32 top)
 {
 	enum wait_reason use = WAIT_OTHER;
+	u32 stack = top;
 
 	for (int depth = 0; stack; stack = profile_stack(profile, stack)->parent, depth++) {
 		const struct profile_function *function = innermost(profile, stack);
 		const char *name = profile_string(profile, function->name);
 
 		if (kind_is_script(function->kind))
-			return runtime_waits_for_condition(profile, function) ? WAIT_CONDITION
-									      : use;
+			return runtime_futex_use(function->kind, profile, top, use);
 		if (depth >= LIBRARY_FRAMES)
 			continue;
 		name += strspn(name, "_<");
-		if (text_starts_with(name, "queue_SimpleQueue_get") ||
-		    text_starts_with(name, "queue.cpython-"))
-			return WAIT_CONDITION;
-		if (text_starts_with(name, "JVM_Sleep"))
-			return WAIT_SLEEP;
-		if (matches_any(name, lock_functions))
+		if (text_matches_any(name, lock_functions))
 			use = WAIT_LOCK;
-		else if (!use && matches_any(name, condition_functions))
+		else if (!use && text_matches_any(name, condition_functions))
 			use = WAIT_CONDITION;
 	}
 	return use;

@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "lib/base/demangle.h"
+#include "lib/base/text.h"
 
 /* A variable up to this size is one lock, whichever of its words is awaited. */
 #define LARGEST_LOCK 64
@@ -34,6 +35,15 @@ static char *futex_name(const struct modules *modules, const struct sample_event
 						       : TAKE_PTR(name);
 }
 
+/* Its object's class without the package, and an address that tells it from others of that class.
+ */
+static char *java_lock_name(const struct awaited_lock *lock)
+{
+	AUTO_FREE char *class = xasprintf("%.*s", LOCK_NAME_SIZE, lock->name);
+
+	return xasprintf("%s@0x%llx", text_basename(class), lock->address);
+}
+
 char *awaited_lock_name(const struct modules *modules, const struct sample_event *sample,
 			struct wait_context context)
 {
@@ -41,8 +51,10 @@ char *awaited_lock_name(const struct modules *modules, const struct sample_event
 
 	if (context.lock_type == LOCK_MMAP)
 		return xstrdup("mmap_lock");
-	if (lock->file_name[0])
-		return xasprintf("%.*s", LOCK_NAME_SIZE, lock->file_name);
+	if (lock->java)
+		return java_lock_name(lock);
+	if (lock->name[0])
+		return xasprintf("%.*s", LOCK_NAME_SIZE, lock->name);
 	return lock->address ? futex_name(modules, sample, context) : NULL;
 }
 

@@ -148,7 +148,11 @@ static enum wait_reason reason_of(const struct raw_sample *raw, struct wait_cont
 	enum wait_reason reason = wait_reason_of(&raw->event.wall.site, context);
 	bool is_at_gil = raw->user && raw->user->runtime.flags & RUNTIME_AT_GIL;
 
-	return is_at_gil && reason != WAIT_STOPPED ? WAIT_GIL : reason;
+	if (reason == WAIT_STOPPED)
+		return reason;
+	if (raw->event.wall.lock.java == JAVA_LOCK_MONITOR)
+		return WAIT_LOCK;
+	return is_at_gil ? WAIT_GIL : reason;
 }
 
 static u32 waker_of(struct wall_samples *wall_samples, const struct raw_sample *raw)

@@ -10,22 +10,13 @@
 
 static void add_character(struct buffer *text, u32 character)
 {
-	if (character < 0x80 || character - (ESCAPED_BYTES + 0x80) < 0x80) {
+	if (character - (ESCAPED_BYTES + 0x80) < 0x80)
 		buffer_add_byte(text, character);
-		return;
-	}
-	if (character > 0x10ffff || character - 0xd800 < 0x800)
-		character = TEXT_REPLACEMENT;
-
-	int more = character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
-
-	buffer_add_byte(text, 0xff80 >> more | character >> 6 * more);
-	while (more--)
-		buffer_add_byte(text, 0x80 | (character >> 6 * more & 0x3f));
+	else
+		text_add_character(text, character);
 }
 
-/* The blob of a string in UTF-8, to be freed; NULL if there is none. */
-static char *decode_string(const struct blobs *blobs, u64 key)
+char *python_decode_string(const struct blobs *blobs, u64 key)
 {
 	struct buffer text = {};
 	u32 width;
@@ -39,9 +30,9 @@ static char *decode_string(const struct blobs *blobs, u64 key)
 	return (char *)text.data;
 }
 
-u32 python_add_string(struct profile *profile, const struct blobs *blobs, u64 key)
+static u32 add_string(struct profile *profile, const struct blobs *blobs, u64 key)
 {
-	AUTO_FREE char *text = decode_string(blobs, key);
+	AUTO_FREE char *text = python_decode_string(blobs, key);
 
 	return text ? profile_add_string(profile, text) : 0;
 }
@@ -50,8 +41,9 @@ u32 python_add_string(struct profile *profile, const struct blobs *blobs, u64 ke
 static u32 add_name(struct profile *profile, const struct blobs *blobs,
 		    const struct python_code *code)
 {
-	AUTO_FREE char *name = decode_string(blobs, code->name);
-	AUTO_FREE char *qualified = code->qualname ? decode_string(blobs, code->qualname) : NULL;
+	AUTO_FREE char *name = python_decode_string(blobs, code->name);
+	AUTO_FREE char *qualified =
+		code->qualname ? python_decode_string(blobs, code->qualname) : NULL;
 	const char *dot = qualified ? strrchr(qualified, '.') : NULL;
 
 	if (!name)
@@ -59,8 +51,10 @@ static u32 add_name(struct profile *profile, const struct blobs *blobs,
 	return profile_add_string(profile, dot && strcmp(dot + 1, name) == 0 ? qualified : name);
 }
 
-u32 python_add_frame(struct profile *profile, const struct blobs *blobs, u64 word)
+bool python_add_frames(const struct naming *naming, u64 word, id_list *frames)
 {
+	struct profile *profile = naming->profile;
+	const struct blobs *blobs = naming->blobs;
 	struct python_code code = {};
 	u32 form;
 	struct cursor in = blobs_find(blobs, WORD_VALUE(word) >> WORD_INSTRUCTION_BITS, &form);
@@ -70,7 +64,7 @@ u32 python_add_frame(struct profile *profile, const struct blobs *blobs, u64 wor
 
 	struct profile_function function = {
 		.name = add_name(profile, blobs, &code),
-		.file = python_add_string(profile, blobs, code.file),
+		.file = add_string(profile, blobs, code.file),
 		.line = code.first_line,
 		.kind = FUNCTION_PYTHON,
 	};
@@ -78,7 +72,7 @@ u32 python_add_frame(struct profile *profile, const struct blobs *blobs, u64 wor
 	/* 3.13 puts a frame of its own making between a class's caller and its __init__(). */
 	if (function.name == function.file &&
 	    strcmp(profile_string(profile, function.name), "__init__") == 0)
-		return 0;
+		return true;
 	if (!function.name) {
 		function.name = profile_add_string(profile, UNKNOWN_NAME);
 		function.flags = FUNCTION_UNNAMED;
@@ -90,5 +84,6 @@ u32 python_add_frame(struct profile *profile, const struct blobs *blobs, u64 wor
 				    word & WORD_NO_INSTRUCTION),
 	};
 
-	return profile_add_frame(profile, &frame);
+	VECTOR_PUSH(frames, profile_add_frame(profile, &frame));
+	return !function.flags;
 }

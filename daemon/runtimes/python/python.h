@@ -3,21 +3,20 @@
 
 #include "bpf/shared/python.h"
 #include "daemon/elf/binary.h"
-#include "daemon/runtimes/blobs.h"
-#include "lib/profile/profile.h"
+#include "daemon/runtimes/naming.h"
 
 /* If the file holds an interpreter, sets the binary's flags and, for a known one, its `runtime`. */
 void python_identify(const struct elf_file *file, struct binary *binary);
 
-/* The profile's frame for a WORD_CODE; 0 for one that is no part of the program. */
-u32 python_add_frame(struct profile *profile, const struct blobs *blobs, u64 word);
+/* Appends the frame of a WORD_CODE, unless it is no part of the program; false if it has no name.
+ */
+bool python_add_frames(const struct naming *naming, u64 word, id_list *frames);
 
-/* The profile's string for the blob of a Python string; 0 if there is none. */
-u32 python_add_string(struct profile *profile, const struct blobs *blobs, u64 key);
+/* The blob of a string in UTF-8, to be freed; NULL if there is none. */
+char *python_decode_string(const struct blobs *blobs, u64 key);
 
 /* The source line of an instruction, by a code object's table; 0 if it has none. */
 u32 python_line(const struct python_code *code, struct cursor table, u32 instruction);
 
-/* Whether a function takes a lock only to wait for a condition, a queue or a thread. */
-bool python_waits_for_condition(const struct profile *profile,
-				const struct profile_function *function);
+/* What a stack with Python frames uses a futex for. `use` is what the C library's frames say. */
+enum wait_reason python_futex_use(const struct profile *profile, u32 stack, enum wait_reason use);

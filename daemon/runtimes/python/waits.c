@@ -16,7 +16,7 @@ static const struct {
 	{ "pool.py", "_handle_tasks" },
 };
 
-bool python_waits_for_condition(const struct profile *profile,
+static bool waits_for_condition(const struct profile *profile,
 				const struct profile_function *function)
 {
 	const char *file = text_basename(profile_string(profile, function->file));
@@ -27,4 +27,19 @@ bool python_waits_for_condition(const struct profile *profile,
 		    strcmp(dot ? dot + 1 : name, waits[i].function) == 0)
 			return true;
 	return false;
+}
+
+enum wait_reason python_futex_use(const struct profile *profile, u32 stack, enum wait_reason use)
+{
+	for (;; stack = profile_stack(profile, stack)->parent) {
+		const struct profile_function *function =
+			profile_function(profile, stack_function(profile, stack));
+		const char *name = profile_string(profile, function->name);
+
+		if (function->kind == FUNCTION_PYTHON)
+			return waits_for_condition(profile, function) ? WAIT_CONDITION : use;
+		if (text_starts_with(name, "_queue_SimpleQueue_get") ||
+		    text_starts_with(name, "_queue.cpython-"))
+			return WAIT_CONDITION;
+	}
 }

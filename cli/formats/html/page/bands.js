@@ -15,6 +15,7 @@ const WALL_BANDS = [
 const CPU_BANDS = [
 	{ key: 'native', name: 'user', meaning: 'in native code' },
 	{ key: 'python', name: 'Python', meaning: 'in a Python function' },
+	{ key: 'java', name: 'Java', meaning: 'in a method on the JVM' },
 	{ key: 'jit', name: 'JIT', meaning: 'in generated code' },
 	{ key: 'kernel', name: 'kernel', meaning: 'in the kernel' },
 	{ key: 'marker', name: 'unknown', meaning: 'lost, or without a stack' },
@@ -22,7 +23,8 @@ const CPU_BANDS = [
 
 /** @type {Record<string, string>} */
 const BAND_OF_REASON = {
-	lock: 'lock', gil: 'lock', disk: 'io', pipe: 'io', socket: 'io', device: 'io',
+	lock: 'lock', gil: 'lock', safepoint: 'lock',
+	disk: 'io', pipe: 'io', socket: 'io', device: 'io',
 };
 
 const STATE_BLOCKED = 2;

@@ -74,7 +74,8 @@ export class Palette {
 		if (kind === 'marker')
 			return this.get(name === '[lost]' || name === '[truncated]' ? 'flawed' : 'marker');
 
-		const home = kind === 'python' ? name.slice(name.lastIndexOf('(')) : module || name;
+		const isScript = kind === 'python' || kind === 'java';
+		const home = isScript ? name.slice(name.lastIndexOf('(')) : module || name;
 
 		return this.mix(kind, `${kind}-far`, 0.7 * scatter(home) + 0.3 * scatter(name));
 	}

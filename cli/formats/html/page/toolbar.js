@@ -7,7 +7,8 @@ import { describeThreads } from './pools.js';
 import { matchedCost } from './search.js';
 
 const KIND_NAMES = {
-	native: 'user', inlined: 'inlined', python: 'Python', jit: 'JIT', kernel: 'kernel',
+	native: 'user', inlined: 'inlined', python: 'Python', java: 'Java', jit: 'JIT',
+	kernel: 'kernel',
 };
 const CHANGE_NAMES = { 'more-a': 'greater share in A', 'same': 'alike', 'more-b': 'greater in B' };
 

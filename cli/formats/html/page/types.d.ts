@@ -64,7 +64,7 @@ interface Thread extends Named {
 
 interface Code {
 	name: string;
-	kind: 'native' | 'kernel' | 'inlined' | 'jit' | 'python' | 'marker';
+	kind: 'native' | 'kernel' | 'inlined' | 'jit' | 'python' | 'marker' | 'java';
 	module: string;
 }
 

@@ -1,0 +1,28 @@
+/* The way to BPF's answers about one JVM, for a thread that may block. */
+#pragma once
+
+#include <pthread.h>
+
+#include "daemon/runtimes/hotspot/reader.h"
+#include "lib/base/log.h"
+
+/* What all connections share. */
+struct jvm_access {
+	struct hotspot_request *requests; /* one for each lane */
+	int channel;
+	pthread_mutex_t channel_lock;
+};
+
+struct jvm_connection {
+	struct jvm_reader reader;
+	struct jvm_event process;
+	int link, iterator;
+	bool is_gone;
+};
+
+/* Opens one in a lane, which may take seconds the first time; 0, or a negative errno and why. */
+int jvm_connect(struct jvm_connection *connection, struct jvm_access *access, int lane,
+		const struct jvm_event *process, struct error *error);
+
+/* Closes it, even if it did not open. */
+void jvm_disconnect(struct jvm_connection *connection);

@@ -1,0 +1,48 @@
+#include <string.h>
+
+#include "bpf/shared/hotspot.h"
+#include "daemon/runtimes/hotspot/hotspot.h"
+
+#define ENTRY_POINT "_CreateJavaVM"
+
+static const char *const table_names[] = {
+	[HOTSPOT_FIELDS] = "gHotSpotVMStructs",
+	[HOTSPOT_TYPES] = "gHotSpotVMTypes",
+	[HOTSPOT_CONSTANTS] = "gHotSpotVMIntConstants",
+};
+
+static u64 loaded_end(const struct elf_file *file)
+{
+	u64 end = 0;
+
+	for (size_t i = 0; i < file->segments.count; i++)
+		if (file->segments.items[i].p_type == PT_LOAD)
+			end = MAX(end, file->segments.items[i].p_vaddr +
+					       file->segments.items[i].p_memsz);
+	return end;
+}
+
+void hotspot_identify(const struct elf_file *file, struct binary *binary)
+{
+	const struct buffer *names = &binary->symbols.names;
+	u64 base = file->code.items[0].address - file->code.items[0].offset;
+	struct runtime_file library = { .id = RUNTIME_HOTSPOT };
+	GElf_Sym symbol;
+
+	if (!memmem(names->data, names->size, ENTRY_POINT, sizeof(ENTRY_POINT)))
+		return;
+	/* OpenJ9. To BPF, a library without a size is one without tables. */
+	if (elf_symbol_find(file, "J9" ENTRY_POINT, &symbol)) {
+		binary->runtime = library;
+		binary->flags |= MODULE_UNKNOWN_JVM;
+		return;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(table_names); i++) {
+		if (!elf_symbol_find(file, table_names[i], &symbol))
+			return;
+		library.addresses[i] = symbol.st_value - base;
+	}
+	library.version = MIN(loaded_end(file) - base, UINT32_MAX);
+	binary->runtime = library;
+	binary->flags |= MODULE_INTERPRETER | MODULE_JVM;
+}
