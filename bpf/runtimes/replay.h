@@ -22,6 +22,13 @@ struct {
 	__type(value, struct replay_log);
 } replay_logs SEC(".maps");
 
+INLINE struct replay_log *replay_log_of(const struct unwinder *unwinder)
+{
+	__u32 lane = unwinder->lane; /* on the stack, where Linux 6.1 wants a map's key */
+
+	return bpf_map_lookup_elem(&replay_logs, &lane);
+}
+
 /* Reads into the object or, for one word, behind it. */
 GLOBAL int replay_read(struct unwinder *unwinder, __u64 address, __u64 size, __u64 is_word)
 {
@@ -44,7 +51,7 @@ GLOBAL int replay_read(struct unwinder *unwinder, __u64 address, __u64 size, __u
 		return false;
 	}
 
-	const struct replay_log *log = bpf_map_lookup_elem(&replay_logs, &unwinder->lane);
+	const struct replay_log *log = replay_log_of(unwinder);
 
 	if (!log || !log->is_read[number])
 		return false;
@@ -85,7 +92,7 @@ INLINE bool will_replay(const struct unwinder *unwinder)
 INLINE bool log_missed_read(struct unwinder *unwinder, struct task_struct *task)
 {
 	struct replay *replay = &unwinder->runtime.replay;
-	struct replay_log *log = bpf_map_lookup_elem(&replay_logs, &unwinder->lane);
+	struct replay_log *log = replay_log_of(unwinder);
 	__u64 number = replay->logged, size = replay->missed_size;
 
 	replay->next = replay->missed_size = replay->logged = 0;

@@ -110,6 +110,7 @@ enum hotspot_question {
 	HOTSPOT_ASK_SYMBOL, /* `bytes`: the text in place `number` of that class's constant pool */
 	HOTSPOT_ASK_PCS, /* `bytes` of the PcDesc records of the nmethod `code`, from `number` on */
 	HOTSPOT_ASK_SCOPES,  /* likewise, of its scopes */
+	HOTSPOT_ASK_CODE,    /* likewise, of its instructions */
 	HOTSPOT_ASK_INLINED, /* `method`: that nmethod's metadata `number`, or for 0 its own */
 	HOTSPOT_ASK_METHOD,  /* `method`: the interpreted `code` */
 	HOTSPOT_ASK_NAMES,   /* sends a thread_name_event for each thread */

@@ -36,6 +36,8 @@ struct file_job {
 	struct loader *loader;
 	struct file_event file;
 	bool is_given_up; /* the client has been told that it failed */
+	bool previews;	  /* it only tells the runtime, and is then run again */
+	struct runtime_file runtime;
 	struct opened_file opened;
 	struct binary *binary;
 	struct stored_table table;
@@ -203,6 +205,17 @@ static void parse(struct file_job *job, int thread, int channel)
 	}
 }
 
+static void preview(struct file_job *job, int thread)
+{
+	struct elf_file *file = quarantine_enter(job->loader->quarantine, thread, &job->file)
+					? elf_file_first_image(job->opened.fd)
+					: NULL;
+
+	job->runtime = runtime_in_file(file);
+	elf_file_free(file);
+	quarantine_leave(job->loader->quarantine, thread);
+}
+
 static bool extend_budget(struct budget *budget, size_t bytes)
 {
 	struct file_job *job = (void *)((char *)budget - offsetof(struct file_job, budget));
@@ -234,22 +247,34 @@ static void run_read(struct job *base)
 	job->allowance = allowance_of(job->opened.fd);
 	job->budget.extend = extend_budget;
 	budget_set(&job->budget);
-	parse(job, base->thread, channel);
+	if (job->previews)
+		preview(job, base->thread);
+	else
+		parse(job, base->thread, channel);
 	budget_set(NULL);
+	if (job->previews)
+		return;
 	closep(&job->opened.fd);
 	if (arenas_store(job->loader->arenas, channel, &job->binary->unwind, &job->table) < 0)
 		job->binary->flags |= MODULE_NO_UNWIND;
 	table_builder_release(&job->binary->unwind);
 }
 
+static void submit_read(struct loader *loader, const struct file_event *file,
+			struct opened_file opened, u32 payer, bool previews);
+
 static void finish_read(struct job *base, UNUSED bool has_run)
 {
 	AUTO_FREE struct file_job *job = (struct file_job *)base;
 	struct loader *loader = job->loader;
 
-	loader_close(loader, &job->file, job->opened.fd);
 	quota_unreserve(loader->quota, job->payer, job->budget.granted - job->borrowed);
 	quota_repay(loader->quota, job->payer, job->borrowed);
+	if (job->previews && is_awaited(job)) {
+		loader->client.recognised(loader->client.context, job->file.id, &job->runtime);
+		return submit_read(loader, &job->file, job->opened, job->payer, false);
+	}
+	loader_close(loader, &job->file, job->opened.fd);
 	if (is_awaited(job)) {
 		loader->client.read(loader->client.context, job->file.id,
 				    (struct read_file){ job->binary, job->table,
@@ -271,15 +296,22 @@ static void on_read_hangs(struct job *base)
 	client->read(client->context, job->file.id, (struct read_file){});
 }
 
-void loader_read(struct loader *loader, const struct file_event *file, struct opened_file opened,
-		 u32 payer)
+static void submit_read(struct loader *loader, const struct file_event *file,
+			struct opened_file opened, u32 payer, bool previews)
 {
 	struct job base = { .run = run_read, .finish = finish_read, .hangs = on_read_hangs };
 	struct file_job *job = new_job(loader, file, base);
 
 	job->opened = opened;
 	job->payer = payer;
+	job->previews = previews;
 	thread_pool_submit(loader->readers, &job->base);
+}
+
+void loader_read(struct loader *loader, const struct file_event *file, struct opened_file opened,
+		 u32 payer)
+{
+	submit_read(loader, file, opened, payer, file->is_awaited);
 }
 
 static void run_trim(struct job *base)

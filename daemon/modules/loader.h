@@ -28,6 +28,8 @@ struct read_file {
 struct loader_client {
 	void (*opened)(void *context, u32 id, struct opened_file opened);
 	void (*read)(void *context, u32 id, struct read_file read);
+	/* Before that, for a file that may hold a runtime. BPF can walk its frames meanwhile. */
+	void (*recognised)(void *context, u32 id, const struct runtime_file *runtime);
 	void *context;
 };
 

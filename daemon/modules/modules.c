@@ -82,6 +82,21 @@ static void retire(struct modules *modules, struct module *module, u64 now)
 	module->retired_ns = now;
 }
 
+static void publish(struct modules *modules, const struct module *module,
+		    const struct file_state *state)
+{
+	if (module->retired_ns || !is_current(modules, module))
+		return;
+	bpf_map_update_elem(modules->bpf->files, &module->file->key, state, BPF_EXIST);
+	++*modules->bpf->files_changed;
+}
+
+static void on_recognised(void *context, u32 id, const struct runtime_file *runtime)
+{
+	publish(context, modules_find(context, id),
+		&(struct file_state){ .id = id, .runtime = *runtime });
+}
+
 static void become_ready(struct modules *modules, struct module *module)
 {
 	struct file_state state = { .id = module->id,
@@ -90,10 +105,7 @@ static void become_ready(struct modules *modules, struct module *module)
 				    .runtime = module->binary->runtime };
 
 	module->state = MODULE_READY;
-	if (!module->retired_ns && is_current(modules, module)) {
-		bpf_map_update_elem(modules->bpf->files, &module->file->key, &state, BPF_EXIST);
-		++*modules->bpf->files_changed;
-	}
+	publish(modules, module, &state);
 	if (modules->ready)
 		modules->ready(modules->ready_context, module->id);
 }
@@ -397,8 +409,9 @@ struct modules *modules_new(sd_event *loop, const struct module_handles *bpf, co
 	modules->quota.bytes_for_all = config->memory / 2;
 	modules->arenas = arenas_new();
 	modules->runtimes = runtimes_new(loop, bpf, channels);
-	modules->loader = loader_new(loop, modules->arenas, &modules->quota, channels, quarantine,
-				     &(struct loader_client){ on_opened, on_read, modules });
+	modules->loader =
+		loader_new(loop, modules->arenas, &modules->quota, channels, quarantine,
+			   &(struct loader_client){ on_opened, on_read, on_recognised, modules });
 	if (!modules->runtimes || !modules->loader) {
 		modules_free(modules);
 		return NULL;

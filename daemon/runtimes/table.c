@@ -1,5 +1,7 @@
 #include "daemon/runtimes/table.h"
 
+#include <string.h>
+
 #include "daemon/runtimes/go/go.h"
 #include "daemon/runtimes/hotspot/hotspot.h"
 #include "daemon/runtimes/python/python.h"
@@ -8,6 +10,7 @@ static const struct runtime table[] = {
 	{
 		.id = RUNTIME_PYTHON,
 		.kind = FUNCTION_PYTHON,
+		.clue = "_PyEval_EvalFrameDefault",
 		.recognise = python_identify,
 		.add_frames = python_add_frames,
 		.decode_name = python_decode_string,
@@ -16,6 +19,7 @@ static const struct runtime table[] = {
 	{
 		.id = RUNTIME_HOTSPOT,
 		.kind = FUNCTION_JAVA,
+		.clue = "_CreateJavaVM",
 		.recognise = hotspot_identify,
 		.add_frames = hotspot_add_frames,
 		.decode_name = hotspot_decode_name,
@@ -40,9 +44,22 @@ static struct function_table *open_function_table(const struct elf_file *file)
 
 static void recognise(const struct elf_file *file, struct binary *binary)
 {
+	const struct buffer *names = &binary->symbols.names;
+
 	FOR_EACH_ROW (runtime)
-		if (!binary->runtime.id && runtime->recognise)
+		if (!binary->runtime.id && runtime->clue &&
+		    memmem(names->data, names->size, runtime->clue, strlen(runtime->clue) + 1))
 			runtime->recognise(file, binary);
+}
+
+struct runtime_file runtime_in_file(const struct elf_file *file)
+{
+	struct binary binary = {};
+
+	FOR_EACH_ROW (runtime)
+		if (file && file->code.count && !binary.runtime.id && runtime->recognise)
+			runtime->recognise(file, &binary);
+	return binary.runtime;
 }
 
 const struct runtime_hooks runtime_hooks = { open_function_table, recognise };

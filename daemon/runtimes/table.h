@@ -11,6 +11,8 @@ struct runtime {
 	enum function_kind kind; /* of its frames */
 
 	/* Recognise a file by its symbols, and describe it: see struct runtime_hooks. */
+	const char *clue; /* the end of the name of one of them, without which a file is not asked
+			     about */
 	void (*recognise)(const struct elf_file *file, struct binary *binary);
 	struct function_table *(*open_function_table)(const struct elf_file *file);
 
@@ -33,6 +35,9 @@ struct runtime {
 
 /* For binary_read(): each asks all the runtimes. */
 extern const struct runtime_hooks runtime_hooks;
+
+/* What a file holds, told without reading its symbols first. */
+struct runtime_file runtime_in_file(const struct elf_file *file);
 
 /* The runtime with an id, if it has words; or NULL. */
 const struct runtime *runtime_with_id(u32 id);

@@ -88,9 +88,11 @@ INLINE void describe_jvm(const struct unwinder *unwinder, struct jvm_event *even
 	event->uid = BPF_CORE_READ(task_of(unwinder), real_cred, uid.val);
 }
 
-/* The blob's bytes are free between walks, and large enough. */
-GLOBAL int add_jvm(struct unwinder *unwinder)
+/* The blob's bytes are free between walks, and Linux 6.1 takes a value only from a map. */
+GLOBAL int add_jvm(__u32 lane)
 {
+	struct unwinder *unwinder = unwinder_scratch(lane);
+
 	if (!unwinder)
 		return 0;
 
@@ -118,7 +120,7 @@ GLOBAL int notice_jvm(struct unwinder *unwinder)
 	    refused_runtimes >> RUNTIME_HOTSPOT & 1)
 		return 0;
 	if (unwinder->runtime.met[RUNTIME_HOTSPOT].id && !find_jvm(unwinder))
-		add_jvm(unwinder);
+		add_jvm(unwinder->lane);
 
 	struct known_jvm *known = find_jvm(unwinder);
 	__u64 now = bpf_ktime_get_ns();

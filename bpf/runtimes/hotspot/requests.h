@@ -104,12 +104,18 @@ INLINE bool is_nmethod_there(READER, const struct hotspot_request *request)
 	return at->searched;
 }
 
-INLINE int answer_debug_info(READER, struct hotspot_request *request)
+INLINE int answer_with_bytes(READER, struct hotspot_request *request)
 {
 	const struct hotspot_layout *layout = LAYOUT_OF(unwinder);
 	bool wants_pcs = request->question == HOTSPOT_ASK_PCS;
 	__u64 start = place_in_blob(unwinder, wants_pcs ? &layout->pcs : &layout->scopes);
 	__u64 end = place_in_blob(unwinder, wants_pcs ? &layout->pcs_end : &layout->scopes_end);
+
+	if (request->question == HOTSPOT_ASK_CODE) {
+		start = place_in_blob(unwinder, &layout->code);
+		end = stubs_of_nmethod(unwinder);
+	}
+
 	__u64 left = end - start - request->number;
 
 	if (left >> 31 || (left && read_up_to(SAME_READER, request->bytes, sizeof(request->bytes),
@@ -175,7 +181,7 @@ INLINE int answer_about_code(READER, struct hotspot_request *request)
 		return -ESTALE;
 
 	int result = request->question < HOTSPOT_ASK_INLINED
-			     ? answer_debug_info(SAME_READER, request)
+			     ? answer_with_bytes(SAME_READER, request)
 			     : answer_about_method(SAME_READER, request);
 
 	return is_compiled && !is_nmethod_there(SAME_READER, request) ? -ESTALE : result;

@@ -1,10 +1,11 @@
 #include "daemon/runtimes/hotspot/code.h"
 
+#include "daemon/runtimes/hotspot/flow.h"
 #include "daemon/runtimes/hotspot/methods.h"
 #include "lib/base/buffer.h"
 
 /* Of one nmethod. The largest real ones have a tenth of each. */
-#define MAX_DEBUG_INFO MIB
+#define MAX_PART_SIZE MIB
 #define MAX_METHODS 2048
 
 #define PC_DESC_SIZE 16
@@ -24,7 +25,7 @@ struct decoder {
 	struct jvm_reader *reader;
 	struct string_pool *strings;
 	struct java_code *code;
-	struct buffer pcs, scopes;
+	struct buffer pcs, scopes, instructions;
 	struct pool methods, known_scopes;
 };
 
@@ -34,26 +35,25 @@ static u32 add_scope(struct java_code *code, const struct java_method *method, u
 	return code->scopes.count - 1;
 }
 
-static void add_range(struct java_code *code, u32 last, u32 scope)
+void java_ranges_add(java_ranges *ranges, u32 last, u32 scope)
 {
-	struct java_range *before =
-		code->ranges.count ? &code->ranges.items[code->ranges.count - 1] : NULL;
+	struct java_range *before = ranges->count ? &ranges->items[ranges->count - 1] : NULL;
 
 	if (before && last <= before->last)
 		return;
 	if (before && before->scope == scope)
 		before->last = last;
 	else
-		VECTOR_PUSH(&code->ranges, (struct java_range){ last, scope });
+		VECTOR_PUSH(ranges, (struct java_range){ last, scope });
 }
 
-static bool read_debug_info(struct jvm_reader *reader, enum hotspot_question question,
-			    struct buffer *bytes)
+static bool read_bytes(struct jvm_reader *reader, enum hotspot_question question,
+		       struct buffer *bytes)
 {
 	for (;;) {
 		int left = jvm_ask(reader, question, 0, bytes->size);
 
-		if (left < 0 || bytes->size + left > MAX_DEBUG_INFO)
+		if (left < 0 || bytes->size + left > MAX_PART_SIZE)
 			return false;
 		buffer_add(bytes, reader->request->bytes, MIN(left, HOTSPOT_ANSWER_SIZE));
 		if (left <= HOTSPOT_ANSWER_SIZE)
@@ -133,21 +133,29 @@ static u32 decode_scope(struct decoder *decoder, u32 offset)
 	return caller.id;
 }
 
-/* A PcDesc describes the call or safepoint that ends at its offset, and stands for the code before.
- */
+/* A PcDesc has the scope of the instruction that ends at its offset. */
 static void decode_ranges(struct decoder *decoder)
 {
 	struct cursor in = cursor_on(decoder->pcs.data, decoder->pcs.size);
+	java_ranges noted = {}, *ranges = &decoder->code->ranges;
 
-	add_range(decoder->code, 0, 0);
 	while (cursor_left(&in) >= PC_DESC_SIZE) {
 		struct cursor record = cursor_slice(&in, PC_DESC_SIZE);
 		u32 last = cursor_fixed(&record, sizeof(u32)),
 		    scope = cursor_fixed(&record, sizeof(u32));
 
 		if (scope && last <= INT32_MAX)
-			add_range(decoder->code, last, decode_scope(decoder, scope));
+			VECTOR_PUSH(&noted,
+				    (struct java_range){ last, decode_scope(decoder, scope) });
 	}
+	java_ranges_add(ranges, 0, 0);
+	if (noted.count && read_bytes(decoder->reader, HOTSPOT_ASK_CODE, &decoder->instructions))
+		flow_spread_scopes(decoder->instructions.data, decoder->instructions.size, &noted,
+				   ranges);
+	/* Those that are left lie among the stubs. */
+	for (size_t i = 0; i < noted.count; i++)
+		java_ranges_add(ranges, noted.items[i].last, noted.items[i].scope);
+	free(noted.items);
 }
 
 static void read_compiled(struct jvm_reader *reader, struct java_code *code,
@@ -164,14 +172,15 @@ static void read_compiled(struct jvm_reader *reader, struct java_code *code,
 
 	if (own)
 		add_scope(code, own, 0, JAVA_NO_CALLER);
-	if (own && read_debug_info(reader, HOTSPOT_ASK_PCS, &decoder.pcs) &&
-	    read_debug_info(reader, HOTSPOT_ASK_SCOPES, &decoder.scopes))
+	if (own && read_bytes(reader, HOTSPOT_ASK_PCS, &decoder.pcs) &&
+	    read_bytes(reader, HOTSPOT_ASK_SCOPES, &decoder.scopes))
 		decode_ranges(&decoder);
 	for (u32 id = 0; id < decoder.methods.count; id++)
 		free(((struct known_method *)pool_at(&decoder.methods, id))->method.lines.items);
 	pool_release(&decoder.methods);
 	pool_release(&decoder.known_scopes);
 	buffer_release(&decoder.pcs);
+	buffer_release(&decoder.instructions);
 	buffer_release(&decoder.scopes);
 }
 
@@ -198,10 +207,10 @@ static void read_interpreted(struct jvm_reader *reader, struct java_code *code,
 
 	for (size_t i = 0; i < method.lines.count; i++) {
 		if (method.lines.items[i].start)
-			add_range(code, method.lines.items[i].start - 1, scope);
+			java_ranges_add(&code->ranges, method.lines.items[i].start - 1, scope);
 		scope = add_scope(code, &method, method.lines.items[i].line, JAVA_NO_CALLER);
 	}
-	add_range(code, UINT32_MAX, scope);
+	java_ranges_add(&code->ranges, UINT32_MAX, scope);
 	free(method.lines.items);
 }
 

@@ -20,11 +20,16 @@ struct java_range {
 	u32 last, scope; /* it begins after the range before */
 };
 
+typedef VECTOR(struct java_range) java_ranges;
+
 struct java_code {
 	u32 first_offset;
 	VECTOR(struct java_scope) scopes; /* the first is the method itself, without a line */
-	VECTOR(struct java_range) ranges;
+	java_ranges ranges;
 };
+
+/* Appends a range, or extends the last one if that has the same scope. */
+void java_ranges_add(java_ranges *ranges, u32 last, u32 scope);
 
 /* Reads the code of a blob of either form. Its strings go into the pool. NULL if it is gone. */
 struct java_code *java_code_read(struct jvm_reader *reader, const struct hotspot_code *code,

@@ -1,9 +1,5 @@
-#include <string.h>
-
 #include "bpf/shared/hotspot.h"
 #include "daemon/runtimes/hotspot/hotspot.h"
-
-#define ENTRY_POINT "_CreateJavaVM"
 
 static const char *const table_names[] = {
 	[HOTSPOT_FIELDS] = "gHotSpotVMStructs",
@@ -24,15 +20,12 @@ static u64 loaded_end(const struct elf_file *file)
 
 void hotspot_identify(const struct elf_file *file, struct binary *binary)
 {
-	const struct buffer *names = &binary->symbols.names;
 	u64 base = file->code.items[0].address - file->code.items[0].offset;
 	struct runtime_file library = { .id = RUNTIME_HOTSPOT };
 	GElf_Sym symbol;
 
-	if (!memmem(names->data, names->size, ENTRY_POINT, sizeof(ENTRY_POINT)))
-		return;
 	/* OpenJ9. To BPF, a library without a size is one without tables. */
-	if (elf_symbol_find(file, "J9" ENTRY_POINT, &symbol)) {
+	if (elf_symbol_find(file, "J9_CreateJavaVM", &symbol)) {
 		binary->runtime = library;
 		binary->flags |= MODULE_UNKNOWN_JVM;
 		return;

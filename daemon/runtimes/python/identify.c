@@ -4,7 +4,6 @@
 #include "daemon/elf/arch/arch.h"
 #include "daemon/runtimes/python/python.h"
 
-#define EVALUATOR "_PyEval_EvalFrameDefault"
 #define FINAL_RELEASE 0xf
 
 /* The word that the file gives a variable at an address, or 0. */
@@ -51,11 +50,9 @@ static bool has_layout(const struct elf_file *file, const GElf_Sym *code_type, u
 
 void python_identify(const struct elf_file *file, struct binary *binary)
 {
-	const struct buffer *names = &binary->symbols.names;
 	GElf_Sym runtime, code_type;
 
-	if (!memmem(names->data, names->size, EVALUATOR, sizeof(EVALUATOR)) ||
-	    !elf_symbol_find(file, "PyCode_Type", &code_type))
+	if (!elf_symbol_find(file, "PyCode_Type", &code_type))
 		return;
 
 	u32 minor = minor_version(file);
