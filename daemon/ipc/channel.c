@@ -124,25 +124,14 @@ int file_version_of(int fd, struct file_version *version)
 	return 0;
 }
 
-static int ask_for_link(int channel, enum request_type type, u32 number, struct error *error)
+int channel_load_programs(int channel, enum program_set set, struct error *error)
 {
-	struct monitor_request request = { .type = type, .number = number };
+	struct monitor_request request = { .type = REQUEST_PROGRAMS, .number = set };
 	struct monitor_reply reply = {};
 	int fd, r = channel_ask(channel, &request, &reply, &fd) ?: fd < 0 ? -EMFILE : fd;
 
 	*error = reply.error;
 	if (r < 0 && !error->text[0])
-		error_format(error, "cannot load the BPF programs for %s: %s",
-			     type == REQUEST_PROGRAMS ? "waits" : "the JVM", strerror(-r));
+		error_format(error, "cannot load the BPF programs for waits: %s", strerror(-r));
 	return r;
-}
-
-int channel_load_programs(int channel, enum program_set set, struct error *error)
-{
-	return ask_for_link(channel, REQUEST_PROGRAMS, set, error);
-}
-
-int channel_open_jvm_reader(int channel, u32 pid, struct error *error)
-{
-	return ask_for_link(channel, REQUEST_JVM_READER, pid, error);
 }

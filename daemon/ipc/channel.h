@@ -98,7 +98,6 @@ struct probes_request {
 enum program_set {
 	PROGRAMS_WALL,
 	PROGRAMS_SWEEP,
-	PROGRAMS_JVM, /* only through REQUEST_JVM_READER */
 	PROGRAM_SETS,
 };
 
@@ -197,6 +196,3 @@ int file_version_of(int fd, struct file_version *version);
 /* Has a set loaded, which may take seconds. The link of its iterator, or a negative errno and why.
  */
 int channel_load_programs(int channel, enum program_set set, struct error *error);
-
-/* The same for the iterator over a JVM. */
-int channel_open_jvm_reader(int channel, u32 pid, struct error *error);

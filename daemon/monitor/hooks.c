@@ -118,3 +118,12 @@ int open_probes(const struct kernel *kernel, const struct probes_request *reques
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
 	return link_probes(kernel->multiple_call_counter, path, request);
 }
+
+int open_jvm_reader(const struct kernel *kernel, u32 pid)
+{
+	union bpf_iter_link_info info = { .task.pid = pid };
+	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &info,
+		    .iter_info_len = sizeof(info));
+
+	return pid ? bpf_link_create(kernel->jvm_reader, 0, BPF_TRACE_ITER, &options) : -EINVAL;
+}

@@ -20,3 +20,6 @@ int open_probes(const struct kernel *kernel, const struct probes_request *reques
 
 /* Tries whether the kernel has them. Its first ones, which saw only a main thread, do not count. */
 bool has_multiple_probes(void);
+
+/* The link of the iterator that answers questions about the JVM in one process. */
+int open_jvm_reader(const struct kernel *kernel, u32 pid);

@@ -48,6 +48,9 @@ static int configure(struct kernel *kernel, const struct config *config, u32 ref
 	late_programs_leave_out(object);
 	bpf_program__set_autoload(object->progs.on_call_multiple, has_multiple_probes());
 	bpf_program__set_expected_attach_type(object->progs.on_call_multiple, ATTACH_UPROBE_MULTI);
+	bpf_program__set_autoload(object->progs.read_jvm,
+				  !(refused_runtimes >> RUNTIME_HOTSPOT & 1));
+	bpf_program__set_autoattach(object->progs.read_jvm, false);
 	object->rodata->always_copy = config->always_copy;
 	object->rodata->refused_runtimes = refused_runtimes;
 	object->rodata->hash_seed = seed;
@@ -67,6 +70,7 @@ static void take_handles(struct kernel *kernel)
 	kernel->arenas = bpf_map__fd(object->maps.arenas);
 	kernel->ancestors = bpf_map__fd(object->maps.ancestors);
 	kernel->sampler = bpf_program__fd(object->progs.on_cpu_clock);
+	kernel->jvm_reader = bpf_program__fd(object->progs.read_jvm);
 	kernel->key_program = bpf_program__fd(object->progs.query_file_key);
 	kernel->self_ipis = bpf_map__fd(object->maps.self_ipis);
 	kernel->multiple_call_counter = bpf_program__fd(object->progs.on_call_multiple);

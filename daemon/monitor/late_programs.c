@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
 #include <thprof.skel.h>
@@ -9,42 +10,26 @@
 #include "daemon/monitor/bpf_object.h"
 #include "lib/base/text.h"
 
-static const char *const refusals[PROGRAM_SETS] = {
-	[PROGRAMS_WALL] = "this kernel refuses the BPF programs for wall time",
-	[PROGRAMS_SWEEP] = "this kernel refuses the BPF program for the sweep",
-	[PROGRAMS_JVM] = "this kernel refuses the BPF program that reads a JVM",
-};
-
 /* Each channel has a thread, and the worker may ask on any. */
 static pthread_mutex_t load_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Those that consume come before those that produce for them. */
+/* Those that consume come before those that produce for them. The iterator is last. */
 static struct bpf_program *wall_program(const struct thprof_bpf *object, u32 number)
 {
-	struct bpf_program *programs[WALL_HOOKS] = {
+	struct bpf_program *programs[WALL_HOOKS + 1] = {
 		object->progs.on_resumed,  object->progs.on_last_interval, object->progs.on_switch,
 		object->progs.on_waking,   object->progs.on_new_thread,	   object->progs.on_exec,
-		object->progs.on_new_name,
+		object->progs.on_new_name, object->progs.inspect,
 	};
 
 	return programs[number];
 }
 
-static struct bpf_program *iterator_of(const struct thprof_bpf *object, enum program_set set)
-{
-	struct bpf_program *iterators[PROGRAM_SETS] = {
-		[PROGRAMS_WALL] = object->progs.inspect,
-		[PROGRAMS_SWEEP] = object->progs.sweep,
-		[PROGRAMS_JVM] = object->progs.read_jvm,
-	};
-
-	return iterators[set];
-}
-
 static void select_set(struct thprof_bpf *object, enum program_set set, bool selected)
 {
-	bpf_program__set_autoload(iterator_of(object, set), selected);
-	for (u32 number = 0; set == PROGRAMS_WALL && number < WALL_HOOKS; number++)
+	if (set == PROGRAMS_SWEEP)
+		bpf_program__set_autoload(object->progs.sweep, selected);
+	for (u32 number = 0; set == PROGRAMS_WALL && number <= WALL_HOOKS; number++)
 		bpf_program__set_autoload(wall_program(object, number), selected);
 }
 
@@ -52,6 +37,11 @@ void late_programs_leave_out(struct thprof_bpf *object)
 {
 	for (u32 set = 0; set < PROGRAM_SETS; set++)
 		select_set(object, set, false);
+}
+
+static struct bpf_link **link_of(struct thprof_bpf *object, enum program_set set)
+{
+	return set == PROGRAMS_WALL ? &object->links.inspect : &object->links.sweep;
 }
 
 static int share_maps(struct thprof_bpf *object, const struct thprof_bpf *first)
@@ -83,45 +73,39 @@ static int load(const struct kernel *kernel, enum program_set set, struct error 
 		r = bpf_object__load(object->obj);
 	}
 	if (r == 0) {
+		program = set == PROGRAMS_WALL ? object->progs.inspect : object->progs.sweep;
+		*link_of(object, set) = bpf_program__attach(program);
+		r = *link_of(object, set) ? 0 : -errno;
+	}
+	if (r == 0) {
 		__atomic_store_n(&kernel->late_objects[set], object, __ATOMIC_RELEASE);
 		return 0;
 	}
-	bpf_object_explain(error, refusals[set], r);
+	bpf_object_explain(error,
+			   set == PROGRAMS_WALL
+				   ? "this kernel refuses the BPF programs for wall time"
+				   : "this kernel refuses the BPF program for the sweep",
+			   r);
 	thprof_bpf__destroy(object);
 	return r;
 }
 
-/* Over the threads of one process or, for the pid 0, over all. */
-static int open_iterator(const struct kernel *kernel, enum program_set set, u32 pid,
-			 struct error *error)
-{
-	union bpf_iter_link_info info = { .task.pid = pid };
-	LIBBPF_OPTS(bpf_link_create_opts, options, .iter_info = &info,
-		    .iter_info_len = sizeof(info));
-
-	if (!kernel->late_objects)
-		return -EINVAL;
-	if (!__atomic_load_n(&kernel->late_objects[set], __ATOMIC_ACQUIRE)) {
-		pthread_mutex_lock(&load_lock);
-
-		int r = kernel->late_objects[set] ? 0 : load(kernel, set, error);
-
-		pthread_mutex_unlock(&load_lock);
-		if (r < 0)
-			return r;
-	}
-	return bpf_link_create(bpf_program__fd(iterator_of(kernel->late_objects[set], set)), 0,
-			       BPF_TRACE_ITER, &options);
-}
-
 int late_programs_load(const struct kernel *kernel, u32 set, struct error *error)
 {
-	return set < PROGRAMS_JVM ? open_iterator(kernel, set, 0, error) : -EINVAL;
-}
+	if (!kernel->late_objects || set >= PROGRAM_SETS)
+		return -EINVAL;
+	pthread_mutex_lock(&load_lock);
 
-int open_jvm_reader(const struct kernel *kernel, u32 pid, struct error *error)
-{
-	return pid ? open_iterator(kernel, PROGRAMS_JVM, pid, error) : -EINVAL;
+	int r = kernel->late_objects[set] ? 0 : load(kernel, set, error);
+	struct thprof_bpf *object = kernel->late_objects[set];
+
+	pthread_mutex_unlock(&load_lock);
+	if (!object)
+		return r;
+
+	int link = fcntl(bpf_link__fd(*link_of(object, set)), F_DUPFD_CLOEXEC, 0);
+
+	return link < 0 ? -errno : link;
 }
 
 int open_wall_hook(const struct kernel *kernel, u32 number)

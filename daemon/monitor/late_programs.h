@@ -1,7 +1,7 @@
 /*
- * The BPF programs for waits and for reading a JVM. They take the verifier longer than all others,
- * and the daemon works without them. So each set is loaded when the worker first asks, from another
- * copy of the object that shares the first's maps.
+ * The BPF programs for waits. They take the verifier longer than all others, and the daemon works
+ * without them. So each set is loaded when the worker first asks, from another copy of the object
+ * that shares the first's maps.
  */
 #pragma once
 
@@ -14,9 +14,6 @@ void late_programs_leave_out(struct thprof_bpf *object);
 /* Loads a set unless that is done. Returns the link of its iterator, or a negative errno and why.
  */
 int late_programs_load(const struct kernel *kernel, u32 set, struct error *error);
-
-/* The same for the iterator that answers questions about the JVM in a process. */
-int open_jvm_reader(const struct kernel *kernel, u32 pid, struct error *error);
 
 /* Attaches one of the WALL_HOOKS, once they are loaded; a descriptor or a negative errno. */
 int open_wall_hook(const struct kernel *kernel, u32 number);

@@ -139,7 +139,7 @@ static int answer(const struct request_source *source, const struct monitor_requ
 	case REQUEST_PROGRAMS:
 		return late_programs_load(kernel, request->number, &reply->error);
 	case REQUEST_JVM_READER:
-		return open_jvm_reader(kernel, request->number, &reply->error);
+		return open_jvm_reader(kernel, request->number);
 	case REQUEST_WALL_HOOK:
 		return open_wall_hook(kernel, request->number);
 	case REQUEST_SELF_IPI:

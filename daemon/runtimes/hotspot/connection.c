@@ -32,19 +32,21 @@ static int ask(struct jvm_reader *reader)
 	return request->result;
 }
 
-int jvm_connect(struct jvm_connection *connection, struct jvm_access *access, int lane,
-		const struct jvm_event *process, struct error *error)
+void jvm_connect(struct jvm_connection *connection, struct jvm_access *access, int lane,
+		 const struct jvm_event *process)
 {
+	struct monitor_request request = { .type = REQUEST_JVM_READER, .number = process->pid };
+	struct monitor_reply reply;
+
 	*connection = (struct jvm_connection){
 		.reader = { &access->requests[lane], ask },
 		.process = *process,
+		.link = -EBADF,
 		.iterator = -EBADF,
 	};
 	pthread_mutex_lock(&access->channel_lock);
-	connection->link = channel_open_jvm_reader(access->channel, process->pid, error);
+	connection->is_gone = channel_ask(access->channel, &request, &reply, &connection->link) < 0;
 	pthread_mutex_unlock(&access->channel_lock);
-	connection->is_gone = connection->link < 0;
-	return MIN(connection->link, 0);
 }
 
 void jvm_disconnect(struct jvm_connection *connection)

@@ -4,7 +4,6 @@
 #include <pthread.h>
 
 #include "daemon/runtimes/hotspot/reader.h"
-#include "lib/base/log.h"
 
 /* What all connections share. */
 struct jvm_access {
@@ -20,9 +19,9 @@ struct jvm_connection {
 	bool is_gone;
 };
 
-/* Opens one in a lane, which may take seconds the first time; 0, or a negative errno and why. */
-int jvm_connect(struct jvm_connection *connection, struct jvm_access *access, int lane,
-		const struct jvm_event *process, struct error *error);
+/* Opens one in a lane. If that fails, the process counts as gone. */
+void jvm_connect(struct jvm_connection *connection, struct jvm_access *access, int lane,
+		 const struct jvm_event *process);
 
 /* Closes it, even if it did not open. */
 void jvm_disconnect(struct jvm_connection *connection);

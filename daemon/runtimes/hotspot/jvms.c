@@ -7,6 +7,7 @@
 #include "daemon/runtimes/hotspot/connection.h"
 #include "daemon/runtimes/hotspot/setup.h"
 #include "lib/base/io.h"
+#include "lib/base/log.h"
 
 #define BUCKETS 256
 #define STOP_TIMEOUT_SECONDS 2
@@ -53,7 +54,6 @@ struct turn {
 	size_t done, room;
 	u64 naming_ns;
 	const char *missing;
-	struct error error;
 };
 
 struct jvm {
@@ -124,7 +124,7 @@ static void run_turn(struct job *job)
 	struct turn *turn = &jvm->turn;
 	CLEANUP(jvm_disconnect) struct jvm_connection connection;
 
-	jvm_connect(&connection, &jvm->jvms->access, job->thread, &jvm->process, &turn->error);
+	jvm_connect(&connection, &jvm->jvms->access, job->thread, &jvm->process);
 	if (turn->sets_up) {
 		int r = jvm_set_up(&connection.reader, &turn->missing);
 
@@ -196,17 +196,14 @@ static void start_turn(struct jvm *jvm)
 
 static void warn_once(struct jvms *jvms, const struct jvm *jvm)
 {
-	const struct turn *turn = &jvm->turn;
+	const char *missing = jvm->turn.missing;
 
-	if (jvms->has_warned || (!turn->missing && !turn->error.text[0]))
+	if (jvms->has_warned || !missing)
 		return;
 	jvms->has_warned = true;
-	if (turn->missing)
-		log_warning(
-			"the JVM of the process %u has an unknown layout (at %.*s), so its stacks have no Java frames; a newer thprof may know it",
-			jvm->process.pid, (int)strcspn(turn->missing, " "), turn->missing);
-	else
-		log_warning("stacks will have no Java frames: %s", turn->error.text);
+	log_warning(
+		"the JVM of the process %u has an unknown layout (at %.*s), so its stacks have no Java frames; a newer thprof may know it",
+		jvm->process.pid, (int)strcspn(missing, " "), missing);
 }
 
 static void finish_turn(struct job *job, bool has_run)
