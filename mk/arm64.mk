@@ -7,7 +7,7 @@ ARM64_KERNEL ?= 6.1
 ARM64_CC = $(shell cd tests/guest && $(PYTHON) -B -m harness.arm64)/bin/aarch64-linux-gnu-gcc
 make_arm64 = cc=$(ARM64_CC) && $(MAKE) CC=$$cc WORKLOAD_CC=$$cc BUILD=$(ARM64_BUILD)
 
-.PHONY: arm64 arm64-programs test-guest-arm64 bench-rules-arm64
+.PHONY: arm64 arm64-programs test-guest-arm64 test-jvm-arm64 bench-rules-arm64
 
 arm64:
 	+@$(make_arm64) all
@@ -15,6 +15,10 @@ arm64:
 test-guest-arm64: all
 	+@$(make_arm64) all arm64-programs
 	KERNELS=$(ARM64_KERNEL) $(TEST_ENV) $(PYTEST) tests/arm64 $(ARGS)
+
+test-jvm-arm64: all
+	+@$(make_arm64) all $(ARM64_BUILD)/tests/workloads/java/Tree.class
+	$(TEST_ENV) $(PYTEST) tests/arm64/on_request/test_jvm.py $(ARGS)
 
 # The rules for arm64 files, from a checker that runs on this machine.
 bench-rules-arm64:

@@ -25,7 +25,7 @@ UNIT_LIBS := -lcmocka -ldw
 .PHONY: test-programs workloads need-root
 
 # The longest first. Each keeps about one core busy.
-SLOW_TIERS := sanitize guest-6.1 guest-6.12 guest-arm64 guest-newest fuzz package servers threads \
+SLOW_TIERS := sanitize guest-6.1 guest-6.12 guest-arm64 guest-newest fuzz package servers jvm threads \
 	released browser install
 
 # Every core, unless the command line says how many jobs.

@@ -26,3 +26,12 @@ demo: need-root all $(BUILD)/tests/workloads/pipeline
 	@$(BUILD)/thprofctl threads -i $(BUILD)/demo.data
 	@printf '\n$$ thprofctl export --folded --user-only\n'
 	@$(BUILD)/thprofctl export --folded --user-only -i $(BUILD)/demo.data
+
+# For the oldest JVM that the tests use.
+JAVA_WORKLOADS := $(BUILD)/tests/workloads/java/Tree.class
+
+$(JAVA_WORKLOADS): $(wildcard tests/workloads/java/*.java)
+	$(call step,JAVAC)
+	javac --release 8 -Xlint:all,-options -Werror -d $(@D) $^
+
+workloads: $(JAVA_WORKLOADS)

@@ -59,7 +59,7 @@ struct hotspot_layout {
 /* The addresses of the VM's variables. */
 struct hotspot_variables {
 	__u64 heaps, interpreter, call_stub_return, oop_base, oop_shift, class_base, class_shift;
-	__u64 threads, thread_count, classes, string_class;
+	__u64 threads, thread_count, classes, string_class, class_class, mirrored_class;
 };
 
 enum hotspot_status {

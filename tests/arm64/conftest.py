@@ -9,7 +9,7 @@ sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "guest"))
 from harness import arm64_machine  # noqa: E402
 from harness.disk import CHECKOUT  # noqa: E402
 
-collect_ignore = ["inside"]
+collect_ignore = ["inside", "on_request"]
 
 
 @pytest.fixture(scope="session", params=os.environ.get("KERNELS", "6.1").split())

@@ -214,30 +214,3 @@ def test_node_without_a_map_is_told_its_flag(daemon):
     profile = daemon.record("node", PROGRAMS / "calls.js")
     assert profile.result.stderr.count("--perf-basic-prof") == 1
     assert not profile.count(lambda line: any("_[j]" in frame for frame in line.frames))
-
-
-@pytest.fixture(scope="module")
-def java(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("java")
-    run("javac", "-d", folder, PROGRAMS / "Calls.java")
-    return ["java", "-XX:+PreserveFramePointer", "-Xbatch", "-XX:CompileCommand=quiet",
-            "-XX:CompileCommand=dontinline,Calls::*", "-XX:CompileCommand=compileonly,Calls::*",
-            "-Xcomp", "-XX:TieredStopAtLevel=1", "-cp", folder, "Calls"]
-
-
-def test_the_jvm_is_walked_through_compiled_code_into_a_library(daemon, processes, java):
-    process = processes.start_ready(*java)
-    try:
-        run("jcmd", process.pid, "Compiler.perfmap")
-        profile = daemon.record_waiting(process)
-    finally:
-        pathlib.Path(f"/tmp/perf-{process.pid}.map").unlink(missing_ok=True)
-    assert profile.count(lambda line: in_order(line.frames, "JavaMain", "Calls.compute()_[j]"))
-    assert profile.share(
-        lambda line: in_order(line.frames, "JavaMain", "Calls.compress()_[j]", "Java_java_util"),
-        lambda line: "deflate" in line.frames) > 0.95
-
-
-def test_a_jvm_without_a_map_is_told_its_flag(daemon, java):
-    said = daemon.record(*java, input=b"\n").result.stderr
-    assert said.count("-XX:+PreserveFramePointer") == said.count("Compiler.perfmap") == 1

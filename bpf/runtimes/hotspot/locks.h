@@ -15,12 +15,17 @@ INLINE struct awaited_lock *java_lock_of(struct unwinder *unwinder)
 	return &unwinder->event.sample.wall.lock;
 }
 
-/* Names the lock by its object's class. */
+/* Names the lock by its object's class or, for a static method's, by that method's. */
 INLINE void describe_java_lock(struct unwinder *unwinder, __u64 kind, __u64 address, __u64 object)
 {
 	const struct hotspot_layout *layout = LAYOUT_OF(unwinder);
 	struct awaited_lock *lock = java_lock_of(unwinder);
-	__u64 name = peek(unwinder, read_class(unwinder, object) + layout->class_name);
+	__u64 class = read_class(unwinder, object);
+
+	if (class == WALK_OF(unwinder)->vm.class_class)
+		class = peek(unwinder, object + WALK_OF(unwinder)->vm.mirrored_class);
+
+	__u64 name = peek(unwinder, class + layout->class_name);
 	__u64 length = (__u16)peek(unwinder, name + layout->symbol_length);
 	__u64 size = length < LOCK_NAME_SIZE ? length : LOCK_NAME_SIZE;
 

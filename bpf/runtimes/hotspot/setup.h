@@ -126,6 +126,8 @@ INLINE int set_up_jvm(READER, struct known_jvm *known, const struct hotspot_setu
 		vm->class_base = read_word(SAME_READER, variables->class_base);
 		vm->class_shift = read_word(SAME_READER, variables->class_shift);
 		vm->string_class = read_word(SAME_READER, variables->string_class);
+		vm->class_class = read_word(SAME_READER, variables->class_class);
+		vm->mirrored_class = read_word(SAME_READER, variables->mirrored_class);
 		vm->threads = variables->threads;
 		vm->classes = variables->classes;
 	}

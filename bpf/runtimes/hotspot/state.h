@@ -23,8 +23,9 @@ struct jvm {
 	__u64 id;
 	struct code_heap heaps[MAX_CODE_HEAPS];
 	__u64 interpreter, interpreter_size, call_stub_return;
-	__u64 oop_base, class_base, string_class;
+	__u64 oop_base, class_base, string_class, class_class;
 	__u64 threads, classes; /* addresses of variables */
+	__u16 mirrored_class;	/* where a java.lang.Class has the Klass that it stands for */
 	__u8 segment_shift, oop_shift, class_shift;
 	struct hotspot_layout layout;
 };

@@ -230,6 +230,8 @@ static struct hotspot_variables find_variables(struct search *search)
 		.thread_count = need(search, "Threads::_number_of_threads"),
 		.classes = need(search, WELL_KNOWN("Object")),
 		.string_class = need(search, WELL_KNOWN("String")),
+		.class_class = optional(search, WELL_KNOWN("Class")),
+		.mirrored_class = optional(search, "java_lang_Class::_klass_offset"),
 	};
 }
 

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import ContextManager, Sequence
 
-from . import arm64
+from . import arm64, cache, debian
 from .disk import BUILD, CHECKOUT, make_install, write_image
 from .machine import Guest, emulate
 
@@ -36,19 +36,27 @@ def _add_tests(checkout: Path) -> None:
     (checkout / "build/thprofctl").symlink_to("/usr/local/bin/thprofctl")
 
 
-def _make_disk(disk: Path, files: Sequence[Path]) -> None:
+def _add_jdk(root: Path) -> None:
+    jdk = cache.made_once("arm64-jdk-17", lambda scratch, to: cache.unpack_root(
+        debian.Apt(scratch / "apt", "arm64"), ["openjdk-17-jdk-headless"], to))
+    subprocess.run(["cp", "-an", jdk / "usr", jdk / "etc", root], check=True)
+
+
+def _make_disk(disk: Path, files: Sequence[Path], with_jdk: bool) -> None:
     with tempfile.TemporaryDirectory(dir=disk.parent) as scratch:
         root = Path(scratch, "root")
         subprocess.run(["cp", "-a", arm64.guest_root(), root], check=True)
         subprocess.run(["cp", "-rT", Path(__file__).parent / "root", root], check=True)
         make_install(root, CROSS_BUILD)
         _add_tests(root / "thprof")
+        if with_jdk:
+            _add_jdk(root)
         for file in files:
             shutil.copy(file, root / "usr/local/bin")
         write_image(disk, root)
 
 
-def boot(series: str, files: Sequence[Path] = ()) -> ContextManager[Guest]:
+def boot(series: str, files: Sequence[Path] = (), with_jdk: bool = False) -> ContextManager[Guest]:
     """Boots a kernel series, with `files` in /usr/local/bin."""
-    return emulate(VIRT, arm64.guest_kernel(series), lambda disk: _make_disk(disk, files),
-                   TIMEOUT_SECONDS, KERNEL_ARGUMENTS)
+    return emulate(VIRT, arm64.guest_kernel(series),
+                   lambda disk: _make_disk(disk, files, with_jdk), TIMEOUT_SECONDS, KERNEL_ARGUMENTS)

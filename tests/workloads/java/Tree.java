@@ -7,7 +7,7 @@ import java.util.zip.Deflater;
  * It prints "ready" once they are compiled, and ends with its input.
  */
 public class Tree {
-	static volatile long sink;
+	public static volatile long sink;
 
 	/* Three callers, with 50, 30 and 20 parts of the time. */
 	static long spin(long value, int rounds) {

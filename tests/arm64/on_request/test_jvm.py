@@ -1,0 +1,11 @@
+"""Debian's JVM for arm64. Emulated, it takes minutes, so only "make test-jvm-arm64" runs this."""
+
+from harness import arm64_machine
+
+
+def test_the_jvm_is_walked():
+    with arm64_machine.boot("6.1", with_jdk=True) as guest:
+        result = guest.attempt("cd /thprof/tests/system; unshare -pf --mount-proc "
+                               "python3 -m pytest -q --tb=short test_arm64_jvm.py")
+
+    assert result.status == 0 and "2 passed" in result.stdout, result.stdout + result.stderr
