@@ -128,19 +128,22 @@ INLINE __u64 read_blob(READER, __u64 address, __u64 size, __u64 has, __u64 form)
 	return blob->key;
 }
 
-GLOBAL int push_word(struct stack_event *stack, __u64 word)
+INLINE void push_word_inline(struct stack_event *stack, __u64 word)
 {
-	if (!stack)
-		return 0;
-
 	__u64 at = (__u64)stack->count + stack->runtime.words;
 
 	OPAQUE(at);
 	if (at >= WALK_MAX_FRAMES + RUNTIME_MAX_WORDS)
-		return 0;
+		return;
 	stack->frames[at] = word;
 	stack->runtime.words++;
 	stack->key = hash_more(stack->key, word);
+}
+
+GLOBAL int push_word(struct stack_event *stack, __u64 word)
+{
+	if (stack)
+		push_word_inline(stack, word);
 	return 0;
 }
 

@@ -36,7 +36,7 @@ enum hotspot_trait {
 struct hotspot_layout {
 	__u16 traits; /* enum hotspot_trait */
 	__u16 heaps_items, heap_start, heap_end, heap_map, heap_shift, block_size, block_used;
-	__u16 queue_start, queue_size;
+	__u16 queue_start, queue_size, heap_collections;
 	__u16 blob_name, blob_length, blob_header_size, blob_frame_size, blob_frame_complete,
 		upcall_anchor;
 	__u16 nmethod_size, nmethod_method, nmethod_id, nmethod_original_pc, nmethod_stubs;
@@ -60,6 +60,7 @@ struct hotspot_layout {
 struct hotspot_variables {
 	__u64 heaps, interpreter, call_stub_return, oop_base, oop_shift, class_base, class_shift;
 	__u64 threads, thread_count, classes, string_class, class_class, mirrored_class;
+	__u64 java_heap; /* 0 unless each of its collections is counted as it starts */
 };
 
 enum hotspot_status {

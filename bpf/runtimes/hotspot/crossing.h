@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/runtimes/hotspot/frames.h"
+#include "bpf/runtimes/hotspot/steps.h"
 #include "bpf/runtimes/hotspot/threads.h"
 
 /* Besides an enum walk_end: */

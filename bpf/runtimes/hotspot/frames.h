@@ -1,19 +1,18 @@
-/*
- * Walks a thread's Java frames, from the innermost to the first call from native code. Native code
- * that Java has called, and that calls Java again, is passed over by the anchors that the VM keeps.
- */
+/* Steps from a whole Java frame to its caller, and adds the frame's word. */
 #pragma once
 
+#include "bpf/runtimes/hotspot/frame_cache.h"
 #include "bpf/runtimes/hotspot/guesses.h"
 #include "bpf/runtimes/hotspot/objects.h"
 
 #define MAX_JAVA_FRAME (1 << 20)
-#define MAX_JAVA_STEPS (2 * RUNTIME_MAX_WORDS)
 #define RECORD_SIZE 16
 #define ANCHOR_SIZE 24
 
-/* How far the call stub extends on either side of its call. */
-#define CALL_STUB_REACH 192
+/* Above the bytecode pointer in an interpreted frame. A class that is redefined gets a new cache.
+ */
+#define FRAME_LOCALS 8
+#define FRAME_POOL_CACHE 16
 
 /* Sets the walk on the last Java frame that an anchor has; false if it has none. */
 GLOBAL int start_at_anchor(struct unwinder *unwinder, __u64 anchor)
@@ -95,8 +94,10 @@ GLOBAL int pass_interpreted(struct unwinder *unwinder, __u64 reach, __u64 live_b
 		return false;
 
 	__u64 arguments = member(unwinder, below - FRAME_LAST_SP), saved = member(unwinder, 0);
+	__u64 pool_cache = member(unwinder, FRAME_POOL_CACHE);
 	bool is_last_of_chunk =
-		walk->at.chunk && absolute(fp, member(unwinder, 8)) + 8 >= walk->at.chunk_end;
+		walk->at.chunk &&
+		absolute(fp, member(unwinder, FRAME_LOCALS)) + 8 >= walk->at.chunk_end;
 
 	if (arguments &&
 	    (!reach || (__s64)(absolute(fp, arguments) - walk->at.frame.sp) > (__s64)reach))
@@ -113,6 +114,8 @@ GLOBAL int pass_interpreted(struct unwinder *unwinder, __u64 reach, __u64 live_b
 
 	index = index < method->code_size ? index : saved - method->code;
 	add_code_word(unwinder, HOTSPOT_INTERPRETED, index < method->code_size ? index : 0);
+	cache_frame(unwinder, walk->identity.address, method->code, method->code_size,
+		    walk->method_tag ^ pool_cache);
 	/* A native method has no bytecode. */
 	return index < method->code_size || !method->code_size;
 }
@@ -154,6 +157,9 @@ GLOBAL int pass_compiled(struct unwinder *unwinder)
 			  walk->at.frame.sp +
 				  (__s32)member(unwinder, walk->vm.layout.nmethod_original_pc));
 	add_compiled_word(unwinder, pc - code < walk->blob.size ? pc - code : 0);
+	if (pc == walk->at.frame.pc && walk->blob.frame_size)
+		cache_frame(unwinder, pc, walk->blob.start + walk->vm.layout.nmethod_id,
+			    walk->identity.check << 32 | walk->blob.frame_size, walk->code_tag);
 	return (walk->at.chunk || walk->at.frame.sp % CALL_ALIGNMENT == 0) &&
 	       pass_sized_frame(unwinder);
 }
@@ -245,10 +251,8 @@ INLINE bool pass_stub(struct unwinder *unwinder)
 INLINE bool pass_caller(struct unwinder *unwinder)
 {
 	struct hotspot_walk *walk = WALK_OF(unwinder);
-	struct java_guess *guess = &walk->at.guess;
-	__u64 pc = walk->at.frame.pc, reach = guess->reach ?: ~0ULL >> 1;
+	__u64 pc = walk->at.frame.pc, reach = walk->at.guess.reach ?: ~0ULL >> 1;
 
-	guess->reach = 0;
 	if (pc == walk->vm.call_stub_return)
 		return pass_call_stub(unwinder);
 	if (is_in_interpreter(&walk->vm, pc))
@@ -258,112 +262,80 @@ INLINE bool pass_caller(struct unwinder *unwinder)
 	return blob_is_nmethod(unwinder) ? pass_compiled(unwinder) : pass_stub(unwinder);
 }
 
-/*
- * The word has the offset of the next instruction, as a return address does. What a prologue or a
- * stub does belongs to no inlined method, and has the offset 0.
- */
-GLOBAL int enter_compiled(struct unwinder *unwinder)
+/* So many bytes of the current task's stack, or NULL. */
+INLINE const __u64 *stack_bytes(struct unwinder *unwinder, __u64 address, const __u64 size)
 {
-	if (!unwinder)
+	struct stack_window *window = &unwinder->window;
+
+	if (address < window->start ||
+	    address + size - sizeof(__u64) - window->start >= window->reach)
+		move_window(unwinder, address);
+
+	__u64 offset = address - window->start;
+
+	OPAQUE(offset);
+	if (offset > sizeof(window->bytes) - size || offset + size - sizeof(__u64) >= window->reach)
+		return NULL;
+	return (const __u64 *)(window->bytes + offset);
+}
+
+INLINE bool pass_cached_compiled(struct unwinder *unwinder)
+{
+	struct java_frame *frame = &WALK_OF(unwinder)->at.frame;
+	struct cached_frame cached;
+
+	if (frame->sp % CALL_ALIGNMENT ||
+	    !find_cached_frame(&cached, WALK_OF(unwinder)->code_tag, frame->pc) ||
+	    !is_same_nmethod(WALK_OF(unwinder), &cached, frame->pc))
 		return false;
 
-	struct hotspot_walk *walk = WALK_OF(unwinder);
-	const struct java_frame *frame = &walk->at.frame;
-	bool after_call = unwinder->state.after_call;
-	__s64 offset = (__s64)(frame->pc - place_in_blob(unwinder, &walk->vm.layout.code));
-	bool is_in_prologue = offset < (__s16)member(unwinder, walk->vm.layout.blob_frame_complete);
-	bool is_in_stubs = frame->pc >= stubs_of_nmethod(unwinder);
-	__u32 situation = after_call ? IN_BUILT_FRAME
-				     : arch_method_situation(unwinder, frame, is_in_prologue);
+	__u64 sp = frame->sp + cached.size;
+	const __u64 *record = stack_bytes(unwinder, sp - RECORD_SIZE, RECORD_SIZE);
 
-	/* A call passes through a stub of the caller's, which the guess then finds again. */
-	if (!is_in_stubs || situation != IN_NO_FRAME)
-		add_compiled_word(unwinder, situation != IN_BUILT_FRAME || is_in_prologue
-						    ? 0
-						    : offset + !after_call);
-	begin_guesses(walk, situation);
+	if (!record)
+		return false;
+	add_java_word(unwinder, cached.word);
+	*frame = (struct java_frame){ unwind_strip(&unwinder->state, record[1]), sp, record[0] };
 	return true;
 }
 
-INLINE bool enter_stub(struct unwinder *unwinder)
-{
-	struct hotspot_walk *walk = WALK_OF(unwinder);
+/* The words below an interpreted frame's pointer that may be needed. */
+#define FRAME_WORDS 9
 
-	if (walk->at.frame.pc - walk->vm.call_stub_return + CALL_STUB_REACH < 2 * CALL_STUB_REACH &&
-	    pass_call_stub(unwinder))
-		return true;
-	if (!fetch_stub_name(unwinder))
+INLINE bool pass_cached_interpreted(struct unwinder *unwinder)
+{
+	const struct hotspot_walk *walk = WALK_OF(unwinder);
+	struct java_frame *frame = &WALK_OF(unwinder)->at.frame;
+	const __u64 *words = stack_bytes(unwinder, frame->fp - FRAME_WORDS * sizeof(__u64),
+					 FRAME_WORDS * sizeof(__u64) + RECORD_SIZE);
+	__u64 first = FRAME_WORDS - walk->vm.layout.frame_bytecode / sizeof(__u64);
+	struct cached_frame cached;
+
+	OPAQUE(first);
+	if (!words || first > 2 || frame->fp - frame->sp > MAX_JAVA_FRAME)
 		return false;
 
-	bool is_adapter = STUB_IS(unwinder, "I2C/C2I") || STUB_IS(unwinder, "MethodHandles");
+	const __u64 *record = words + FRAME_WORDS;
 
-	add_stub_word(unwinder);
-	begin_guesses(walk, is_adapter ? IN_ADAPTER : IN_STUB);
+	if (!find_cached_frame(&cached, walk->method_tag ^ words[first + FRAME_POOL_CACHE / 8],
+			       record[-FRAME_METHOD / 8]) ||
+	    words[first] - cached.address >= cached.size)
+		return false;
+	add_java_word(unwinder, (cached.word & ~(__u64)WORD_NO_INSTRUCTION) |
+					(words[first] - cached.address));
+	*frame = (struct java_frame){ unwind_strip(&unwinder->state, record[1]),
+				      record[-FRAME_SENDER_SP / 8], record[0] };
 	return true;
 }
 
-/* The frame that the native walk has come to. */
-INLINE bool enter_java(struct unwinder *unwinder)
+/* As pass_caller(), for the current task and an ordinary frame; false if that is needed. */
+INLINE bool pass_cached_caller(struct unwinder *unwinder)
 {
-	struct hotspot_walk *walk = WALK_OF(unwinder);
-	struct java_frame *frame = &walk->at.frame;
+	const struct hotspot_walk *walk = WALK_OF(unwinder);
 
-	frame->pc = unwinder->state.pc;
-	frame->sp = unwinder->state.registers[GPR_SP];
-	frame->fp = java_register(unwinder, GPR_FP);
-	if (is_in_interpreter(&walk->vm, frame->pc)) {
-		walk->blob.frame_size = 0;
-		begin_guesses(walk, IN_INTERPRETER);
-		walk->at.guess.trial = TRIAL_FRAMES;
-		return frame->fp - frame->sp >= walk->vm.layout.frame_bytecode &&
-		       pass_interpreted(unwinder, 0,
-					java_register(unwinder, JAVA_BYTECODE_REGISTER));
-	}
-	if (!find_code_blob(unwinder, frame->pc))
+	if (unwinder->lane || walk->at.chunk)
 		return false;
-	return blob_is_nmethod(unwinder) ? enter_compiled(unwinder) : enter_stub(unwinder);
+	if (is_in_interpreter(&walk->vm, walk->at.frame.pc))
+		return !walk->at.guess.reach && pass_cached_interpreted(unwinder);
+	return pass_cached_compiled(unwinder);
 }
-
-/* Native code that Java has called has mostly left an anchor, which spares any guess. */
-INLINE bool start_java_walk(struct unwinder *unwinder)
-{
-	struct hotspot_walk *walk = WALK_OF(unwinder);
-	const struct unwind_state *state = &unwinder->state;
-	bool is_in_java = code_heap_of(unwinder, state->pc);
-
-	if ((!is_in_java || state->after_call) && walk->at.thread &&
-	    start_at_anchor(unwinder, walk->at.thread + walk->vm.layout.thread_anchor))
-		return true;
-	return is_in_java && enter_java(unwinder);
-}
-
-INLINE bool java_step(struct unwinder *unwinder)
-{
-	struct hotspot_progress *at = &WALK_OF(unwinder)->at;
-	__u32 phase = at->phase;
-	bool has_worked;
-
-	/* One step adds up to two words, and the thread's name needs one. */
-	if (at->words + 3 > RUNTIME_MAX_WORDS)
-		return true;
-	if (phase == PHASE_CALLER)
-		has_worked = pass_caller(unwinder);
-	else if (phase == PHASE_GUESS)
-		has_worked = guess_caller(unwinder);
-	else if (phase == PHASE_CHUNK)
-		has_worked = enter_next_chunk(unwinder);
-	else
-		has_worked = start_java_walk(unwinder);
-	if (has_worked) {
-		at->guess.trial -= phase == PHASE_CALLER && at->guess.trial;
-		return at->phase == PHASE_DONE;
-	}
-	if (phase == PHASE_GUESS || !at->guess.trial) {
-		at->end = WALK_NO_RULE;
-		return true;
-	}
-	at->chunk = 0;
-	at->phase = PHASE_GUESS;
-	return false;
-}
-DEFINE_STEPS(java_step, hotspot)

@@ -11,7 +11,7 @@ static long keep_java_word_loop(__u32 index, struct unwinder **unwinder)
 	if (WORD_KIND(word) == WORD_STACK_ANCHOR)
 		push_anchor(*unwinder, WORD_VALUE(word));
 	else
-		push_word(&(*unwinder)->stack, word);
+		push_word_inline(&(*unwinder)->stack, word);
 	return 0;
 }
 

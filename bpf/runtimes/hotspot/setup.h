@@ -101,7 +101,8 @@ INLINE void read_code_heaps(READER, struct jvm *vm, __u64 variable)
 		vm->heaps[i].size =
 			read_word(SAME_READER, heap + layout->heap_end) - vm->heaps[i].start;
 		vm->heaps[i].map = read_word(SAME_READER, heap + layout->heap_map);
-		vm->segment_shift = read_word(SAME_READER, heap + layout->heap_shift);
+		vm->heaps[i].state = heap + layout->heap_shift;
+		vm->segment_shift = read_word(SAME_READER, vm->heaps[i].state);
 	}
 }
 
@@ -128,6 +129,10 @@ INLINE int set_up_jvm(READER, struct known_jvm *known, const struct hotspot_setu
 		vm->string_class = read_word(SAME_READER, variables->string_class);
 		vm->class_class = read_word(SAME_READER, variables->class_class);
 		vm->mirrored_class = read_word(SAME_READER, variables->mirrored_class);
+		vm->collections = variables->java_heap
+					  ? read_word(SAME_READER, variables->java_heap) +
+						    vm->layout.heap_collections
+					  : 0;
 		vm->threads = variables->threads;
 		vm->classes = variables->classes;
 	}

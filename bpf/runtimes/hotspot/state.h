@@ -14,7 +14,7 @@ enum java_stage {
 };
 
 struct code_heap {
-	__u64 start, size;
+	__u64 start, size, state;
 	__u64 map; /* a byte for each segment: 0 where a block starts, or how far to go back */
 };
 
@@ -24,8 +24,8 @@ struct jvm {
 	struct code_heap heaps[MAX_CODE_HEAPS];
 	__u64 interpreter, interpreter_size, call_stub_return;
 	__u64 oop_base, class_base, string_class, class_class;
-	__u64 threads, classes; /* addresses of variables */
-	__u16 mirrored_class;	/* where a java.lang.Class has the Klass that it stands for */
+	__u64 threads, classes, collections; /* addresses of variables */
+	__u16 mirrored_class; /* where a java.lang.Class has the Klass that it stands for */
 	__u8 segment_shift, oop_shift, class_shift;
 	struct hotspot_layout layout;
 };
@@ -79,6 +79,7 @@ struct hotspot_walk {
 	struct code_blob blob;
 	struct java_method method;
 	struct hotspot_identity identity;
-	__u64 name; /* the key of the thread's */
+	__u64 code_tag, method_tag, code_epoch; /* see frame_cache.h */
+	__u64 name;				/* the key of the thread's */
 	__u32 next_word;
 };

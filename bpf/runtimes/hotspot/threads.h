@@ -8,6 +8,7 @@
 #define GLIBC_SPECIFIC_SIZE 16
 
 #define NAMED_THREAD_SIZE 64
+#define COMPARED_CHARACTERS 7 /* newer JDKs abbreviate what follows */
 #define MAIN_THREAD 0x6e69616d
 
 INLINE bool has_stack_with(struct unwinder *unwinder, __u64 thread, __u64 address)
@@ -63,13 +64,17 @@ INLINE __u64 thread_object(struct unwinder *unwinder, __u64 thread)
  * ZGC leaves pointers to an object's old place until they are next used, and another String may
  * be there by now. So the text must begin as the kernel's name, which the main thread does not set.
  */
-INLINE bool is_like_kernel_name(const struct unwinder *unwinder, __u64 size)
+INLINE bool is_like_kernel_name(const struct unwinder *unwinder, __u32 text)
 {
-	__u64 kernel = *(__u64 *)unwinder->event.sample.task.name, text = member(unwinder, 0);
+	const __u8 *kernel = (const __u8 *)unwinder->event.sample.task.name;
+	__u32 width = text >> TEXT_FORM_SHIFT, size = (__u16)text;
 
-	if (size == 4 && (__u32)text == MAIN_THREAD)
+	if (size == 4 && (__u32)member(unwinder, 0) == MAIN_THREAD)
 		return true;
-	return !((kernel ^ text) << (size < 7 ? 64 - 8 * size : 8));
+	for (__u32 i = 0; i < COMPARED_CHARACTERS && kernel[i] && kernel[i] < 0x80; i++)
+		if (i * width >= size || (__u8)member(unwinder, (__u64)i * width) != kernel[i])
+			return false;
+	return true;
 }
 
 /* The VM's own threads have a C string, where other threads have anything. */
@@ -103,8 +108,7 @@ GLOBAL int name_java_thread(struct unwinder *unwinder)
 	else
 		text = fetch_vm_thread_name(unwinder, walk->at.thread);
 	walk->name = 0;
-	if (text &&
-	    (!has_trait(unwinder, HOTSPOT_ZGC) || is_like_kernel_name(unwinder, (__u16)text)))
+	if (text && (!has_trait(unwinder, HOTSPOT_ZGC) || is_like_kernel_name(unwinder, text)))
 		walk->name = publish_object(unwinder, (__u16)text, (__u32)text >> TEXT_FORM_SHIFT);
 	return true;
 }

@@ -159,6 +159,7 @@ static void find_classes(struct search *search, struct hotspot_layout *layout)
 	layout->pool_source = optional(search, "ConstantPool::_source_file_name_index");
 	if (!layout->pool_source)
 		layout->class_source = need(search, "InstanceKlass::_source_file_name_index");
+	layout->heap_collections = optional(search, "CollectedHeap::_total_collections");
 	layout->class_name = need(search, "Klass::_name");
 	layout->class_shape = need(search, "Klass::_layout_helper");
 	layout->class_pool = need(search, "InstanceKlass::_constants");
@@ -210,6 +211,13 @@ static void find_monitors(struct search *search, struct hotspot_layout *layout)
 	layout->monitor_stack_owner = optional(search, "ObjectMonitor::_stack_locker");
 }
 
+static bool counts_collections(struct search *search)
+{
+	return has(search, "CollectedHeap::_total_collections") &&
+	       (optional(search, "UseG1GC") || optional(search, "UseParallelGC") ||
+		optional(search, "UseSerialGC") || optional(search, "UseZGC"));
+}
+
 #define NARROW(class, old, part)                                                                   \
 	class "::" part " " class "::" old "." part " Universe::" old "." part
 
@@ -230,6 +238,9 @@ static struct hotspot_variables find_variables(struct search *search)
 		.thread_count = need(search, "Threads::_number_of_threads"),
 		.classes = need(search, WELL_KNOWN("Object")),
 		.string_class = need(search, WELL_KNOWN("String")),
+		.java_heap = counts_collections(search)
+				     ? optional(search, "Universe::_collectedHeap")
+				     : 0,
 		.class_class = optional(search, WELL_KNOWN("Class")),
 		.mirrored_class = optional(search, "java_lang_Class::_klass_offset"),
 	};
