@@ -93,7 +93,7 @@ static u8 judge_alone(struct judge *judge, const struct profile_sample *sample)
 		return JUDGED_WORKING;
 	if (hint == HINT_LOCK || (hint == HINT_PUT && reason != WAIT_SLEEP))
 		return JUDGED_WORKING;
-	/* Java parks a thread in one way for a queue and for a lock. */
+	/* A runtime may park a thread in one way for a queue and for a lock. */
 	if (reason == WAIT_CONDITION && real_thread(judge->timelines, values[ATTR_WAKER]) &&
 	    judge->result.sites[judge->timelines->stack_paths[sample->stack]].is_opaque)
 		return JUDGED_DOUBTFUL;
