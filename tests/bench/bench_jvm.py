@@ -1,4 +1,4 @@
-"""Debian's JVM at 199 Hz: how many stacks are whole, and what that costs beside the flight recorder.
+"""Debian's JVM at 199 Hz: how many stacks are whole, and the cost beside the flight recorder.
 
 A Java sample is one with a Java frame, or with generated code that could not be walked.
 """
@@ -59,7 +59,8 @@ def print_quality(name: str, profile: Profile) -> None:
 
 def tomcat(folder: pathlib.Path) -> None:
     classes = ":".join([str(folder), *TOMCAT])
-    run(JDK.tool("javac"), "-d", folder, "-cp", classes, pathlib.Path(__file__).parent / "java/Shop.java")
+    run(JDK.tool("javac"), "-d", folder, "-cp", classes,
+        pathlib.Path(__file__).parent / "java/Shop.java")
     daemon = Daemon(folder)
     server = daemon.processes.start(*JDK.command("Shop", folder, classes=classes),
                                     stderr=subprocess.DEVNULL)
@@ -87,8 +88,8 @@ def javac(daemon: Daemon, folder: pathlib.Path) -> None:
                   daemon.start_recording("--pid", looping.pid, rate=RATE, duration=30).finish())
     looping.kill()
     print_quality("javac as a command, 10 times", daemon.record(
-        "sh", "-c", 'for _ in 0 1 2 3 4 5 6 7 8 9; do "$@"; done', "sh", JDK.tool("javac"), *options,
-        rate=RATE))
+        "sh", "-c", 'for _ in 0 1 2 3 4 5 6 7 8 9; do "$@"; done', "sh", JDK.tool("javac"),
+        *options, rate=RATE))
 
 
 def run_batch(target: subprocess.Popen) -> float:

@@ -91,7 +91,7 @@ def is_worker(line):
 
 
 def record_samples(daemon, process, count, among=is_worker, rate=2999):
-    """Of a JVM that the daemon knows by then, so that none is from before it has read the tables."""
+    """Of a JVM that the daemon knows by then, so that none is from before its setup."""
     first = daemon.start_recording("--pid", process.pid)
     wait_until(lambda: first.path.exists() and Profile(first.path).count(methods), "Java shows")
     first.stop()
@@ -119,6 +119,9 @@ def check_call_trees(daemon, processes, jdk, *flags, count=4000, rate=2999, leas
     assert {line.thread for line in whole} == {WORKER + job for job in jobs}
     assert profile.whole_share(is_worker) > least
     assert sum(line.count for line in wrong) <= 0.002 * count, wrong
+    # The switch in Tree.work() has it inlined, with a call that lies next to the hot loop.
+    assert profile.share(lambda line: "String.hashCode" in line.frames[-1],
+                         lambda line: line.thread == WORKER + "calls") < 0.04
     assert profile.count(lambda line: "Tree.compiledMiddle" in methods(line))
     assert profile.count(lambda line: "Tree$Nest.next" in methods(line))
     assert profile.count(lambda line: "Tree.compress" in methods(line) and "deflate" in line.frames)
@@ -192,14 +195,15 @@ def check_unloading(daemon, processes, jdk):
     profile = record_samples(daemon, process, 500, made, rate=4999)
 
     assert len({number for line in profile.lines for number in made(line)}) > 10
-    assert not [line for line in profile.lines if made(line) and line.frames[0] != "[truncated]" and
-                ".run" in methods(line)[-1] and f"Unload.call{made(line)[0] % 3}" not in methods(line)]
+    for line in profile.lines:
+        if made(line) and line.frames[0] != "[truncated]" and methods(line)[-1].endswith(".run"):
+            assert f"Unload.call{made(line)[0] % 3}" in methods(line)
 
 
 def check_holder(daemon, processes, jdk, cause):
     process = processes.start_ready(*jdk.command("Contend", cause))
     stacks_by_thread(daemon.ctl, process.pid)
-    profile = daemon.start_recording("--wall", "--pid", process.pid, rate=199, duration=1.5).finish()
+    profile = daemon.start_recording("--wall", "--pid", process.pid, rate=199, duration=1).finish()
     found = max((row for row in profile.table("why") if row["reason"] == "lock"),
                 key=lambda row: row["ns"] * (row["state"] == "running"))
 

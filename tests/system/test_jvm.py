@@ -148,15 +148,16 @@ def test_an_unknown_layout_is_truncated_and_a_perf_map_still_works(start_daemon,
 
 
 def test_forged_tables_affect_no_other_process(daemon, processes, jdk, tmp_path):
-    """The forger has the same libjvm.so as the JVM, and scribbles over its own copy of the tables."""
+    """The forger has the JVM's libjvm.so, and scribbles over its own copy of the tables."""
     forger = tmp_path / "forger"
     run("gcc", *C_FLAGS, SOURCES / "java/forger.c", "-o", forger)
     for seed in range(3):
         profile = daemon.record(forger, jdk.home / "lib/server/libjvm.so", seed)
         assert profile.count(lambda line: "[anonymous]" in line.frames)
     process = processes.start_ready(*jdk.command("Tree", "calls"))
+    profile = jvms.record_samples(daemon, process, 300)
 
-    assert jvms.record_samples(daemon, process, 300).share(jvms.follows_the_source, is_worker) > 0.98
+    assert profile.share(jvms.follows_the_source, is_worker) > 0.98
 
 
 def test_openj9_is_warned_of(daemon, tmp_path):

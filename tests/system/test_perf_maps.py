@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from profiling import Profile, run, wait_until, workload
+from profiling import Profile, wait_until, workload
 from runtimes import PROGRAMS, in_order
 
 NODE_FLAGS = ["--perf-basic-prof", "--interpreted-frames-native-stack"]

@@ -11,6 +11,14 @@
 #define WALK_AT_JAVA WALK_ENDS
 #define WALK_NOT_JAVA (WALK_ENDS + 1)
 
+static const struct unwind_rule leaf_rule = {
+	.kind = RULE_OFFSET,
+	.cfa_register = GPR_SP,
+	.cfa_offset = 8,
+	.place[SLOT_RETURN] = PLACE_AT_CFA,
+	.offset[SLOT_RETURN] = -8,
+};
+
 /* Once hotspot_begin() has succeeded. */
 INLINE void walk_java(READER)
 {
@@ -52,6 +60,10 @@ GLOBAL int cross_java(struct unwinder *unwinder)
 
 	const struct hotspot_walk *walk = WALK_OF(unwinder);
 
+	if (walk->at.is_in_leaf_stub && !unwinder->state.after_call) {
+		unwinder->runtime.trampoline = leaf_rule;
+		return unwind_step(unwinder, &unwinder->runtime.trampoline);
+	}
 	LOOP(seek_native_caller, RUNTIME_MAX_WORDS, unwinder);
 	if (!walk->at.words)
 		push_frame(&unwinder->stack, FRAME_ANONYMOUS | unwinder->state.pc);

@@ -58,7 +58,8 @@ struct java_guess {
 struct hotspot_progress {
 	struct java_frame frame;
 	__u16 phase, words;
-	__u16 end; /* enum walk_end */
+	__u8 end; /* enum walk_end */
+	__u8 is_in_leaf_stub;
 	__u16 searched;
 	__u64 thread;
 	union {

@@ -48,6 +48,12 @@ INLINE bool enter_stub(struct unwinder *unwinder)
 	if (!fetch_stub_name(unwinder))
 		return false;
 
+	/* The VM calls this one itself. It has no frame. */
+	if (STUB_IS(unwinder, "flush_icache")) {
+		walk->at.is_in_leaf_stub = true;
+		return start_at_anchor(unwinder, walk->at.thread + walk->vm.layout.thread_anchor);
+	}
+
 	bool is_adapter = STUB_IS(unwinder, "I2C/C2I") || STUB_IS(unwinder, "MethodHandles");
 
 	add_stub_word(unwinder);
@@ -86,7 +92,7 @@ INLINE bool start_java_walk(struct unwinder *unwinder)
 
 	if (!unwinder->lane)
 		begin_frame_cache(unwinder);
-	if ((!is_in_java || state->after_call) && walk->at.thread &&
+	if ((!is_in_java || state->after_call) &&
 	    start_at_anchor(unwinder, walk->at.thread + walk->vm.layout.thread_anchor))
 		return true;
 	return is_in_java && enter_java(unwinder);

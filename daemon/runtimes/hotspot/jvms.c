@@ -25,7 +25,7 @@
 #define GRACE_NS (5 * NS_PER_SEC)
 #define CHECK_NS NS_PER_SEC
 
-/* Past the first, a JVM starts afresh, once in KEEP_NS at most. Past any, new code has no names. */
+/* Past any of these, new code has no names, and its JVM starts afresh once in KEEP_NS. */
 #define MAX_BYTES_OF_JVM (32 * MIB)
 #define MAX_BYTES_OF_USER (96 * MIB)
 #define MAX_BYTES (256 * MIB)
@@ -49,7 +49,7 @@ struct known_code {
 
 /* The job's own, while it is under way. */
 struct turn {
-	bool sets_up, names_threads, is_gone;
+	bool sets_up, names_threads, is_gone, lacks_room;
 	VECTOR(struct wanted_code) codes;
 	size_t done, room;
 	u64 naming_ns;
@@ -68,6 +68,7 @@ struct jvm {
 	u64 asked_ns; /* when the job under way was queued, or 0 */
 	u64 used_ns, emptied_ns, next_naming_ns;
 	bool wants_names, is_gone;
+	bool has_gaps; /* it has gone without names that a new attempt may get */
 };
 
 struct jvms {
@@ -111,7 +112,8 @@ static void read_codes(struct jvm *jvm, struct jvm_connection *connection)
 	     turn->done < turn->codes.count && now_ns() < end_ns;) {
 		struct wanted_code *wanted = &turn->codes.items[turn->done++];
 
-		if (bytes + string_bytes(jvm) - strings < turn->room)
+		turn->lacks_room = bytes + string_bytes(jvm) - strings >= turn->room;
+		if (!turn->lacks_room)
 			wanted->result = java_code_read(&connection->reader, &wanted->code,
 							wanted->form, &jvm->strings);
 		bytes += wanted->result ? java_code_bytes(wanted->result) : 0;
@@ -149,6 +151,7 @@ static void empty(struct jvm *jvm)
 	pool_release(&jvm->codes);
 	string_pool_release(&jvm->strings);
 	jvm->next.codes.count = jvm->code_bytes = jvm->bytes = 0;
+	jvm->has_gaps = false;
 	jvm->emptied_ns = now_ns();
 }
 
@@ -227,6 +230,7 @@ static void finish_turn(struct job *job, bool has_run)
 	jvm->bytes = jvm->code_bytes + string_bytes(jvm) + pool_memory(&jvm->codes);
 	jvm->asked_ns = 0;
 	jvm->is_gone = turn->is_gone;
+	jvm->has_gaps |= turn->is_gone || turn->lacks_room || jvm->bytes >= MAX_BYTES_OF_JVM;
 	if (turn->names_threads)
 		jvm->next_naming_ns =
 			now_ns() + MAX(turn->naming_ns * TIME_PER_NAMING, LEAST_NAMING_PAUSE_NS);
@@ -269,7 +273,7 @@ static void check_idle_jvm(struct jvm *jvm, u64 now)
 		empty(jvm);
 		jvm->used_ns = now;
 		jvm->wants_names = true;
-	} else if (jvm->bytes >= MAX_BYTES_OF_JVM && now > jvm->emptied_ns + KEEP_NS) {
+	} else if (jvm->has_gaps && !jvm->is_gone && now > jvm->emptied_ns + KEEP_NS) {
 		empty(jvm);
 	}
 	timer_set_by(jvm->jvms->timer, now + GRACE_NS);

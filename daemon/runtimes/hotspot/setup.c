@@ -1,11 +1,16 @@
 #include "daemon/runtimes/hotspot/setup.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "daemon/runtimes/hotspot/java_fields.h"
 #include "daemon/runtimes/hotspot/tables.h"
 
 #define MAX_HEADER_SIZE 512 /* of what BPF reads in one piece */
+
+/* A JVM that is starting is waited for a little, which is quicker than to read its tables again. */
+#define START_TRIES 40
+#define START_PAUSE_US 1000
 
 #define WELL_KNOWN(name)                                                                           \
 	"vmClasses::_klasses[static_cast<int>(vmClassID::" name "_klass_knum)] "                   \
@@ -276,6 +281,10 @@ int jvm_set_up(struct jvm_reader *reader, const char **missing)
 		return send_setup(reader, &setup, HOTSPOT_UNKNOWN) ?: -ENOTSUP;
 	/* BPF needs this much to read the classes. */
 	r = send_setup(reader, &setup, HOTSPOT_PENDING);
+	for (int i = 0; r == -EAGAIN && i < START_TRIES; i++) {
+		usleep(START_PAUSE_US);
+		r = send_setup(reader, &setup, HOTSPOT_PENDING);
+	}
 	if (r < 0)
 		return r;
 	find_java_fields(reader, &setup.layout);

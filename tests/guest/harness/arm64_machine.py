@@ -56,7 +56,8 @@ def _make_disk(disk: Path, files: Sequence[Path], with_jdk: bool) -> None:
         write_image(disk, root)
 
 
-def boot(series: str, files: Sequence[Path] = (), with_jdk: bool = False) -> ContextManager[Guest]:
+def boot(series: str, files: Sequence[Path] = (),
+         with_jdk: bool = False) -> ContextManager[Guest]:
     """Boots a kernel series, with `files` in /usr/local/bin."""
     return emulate(VIRT, arm64.guest_kernel(series),
                    lambda disk: _make_disk(disk, files, with_jdk), TIMEOUT_SECONDS, KERNEL_ARGUMENTS)
