@@ -18,8 +18,11 @@ struct signal_struct___oom {
 struct swept_thread {
 	struct wait_id wait;
 	__u64 blocked_since_ns; /* or 0 */
+	__u64 owner_address;	/* of the lock of that wait, as in a struct owner_word */
+	__u32 owner_value;
 	__u32 generation;
-	__u16 has_stack; /* of that wait */
+	__u8 has_stack;	   /* of that wait */
+	__u8 lacks_holder; /* its lock has changed hands since */
 	__u16 attempts;
 };
 

@@ -18,6 +18,12 @@ struct replay {
 	__u64 word;
 };
 
+/* Where a lock has its owner, and the lower half of what was there. The address is 0 if unknown. */
+struct owner_word {
+	__u64 address;
+	__u32 value;
+};
+
 #define RUNTIME_SCRATCH(id, prefix) struct prefix##_walk prefix;
 
 struct runtime_walk {
@@ -26,6 +32,7 @@ struct runtime_walk {
 	__u64 anchor, anchor_frame;
 	__u64 global_lock; /* with RUNTIME_AT_GIL: its address */
 	__u64 lock_holder; /* of that or a Java lock: the number that it has in the process, or 0 */
+	struct owner_word owner; /* of any awaited lock */
 	/* By id: the files that the native walk has met, with the process's addresses. */
 	struct runtime_file met[RUNTIME_IDS];
 	/* The runtimes walk one after another, so the largest sets the size. */

@@ -377,6 +377,7 @@ enum reading_flag {
 	READING_EXITED = 1 << 0,
 	READING_OOM_KILLED = 1 << 1,
 	READING_KERNEL_THREAD = 1 << 2,
+	READING_NEW_HOLDER = 1 << 3, /* it waits on, for a lock that has changed hands */
 };
 
 /* A thread that has changed since the last sweep, or that exits. The counters are since its start.

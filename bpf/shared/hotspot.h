@@ -30,6 +30,8 @@ enum hotspot_trait {
 	HOTSPOT_NO_ZERO_BYTES = 1 << 8, /* in its compressed numbers */
 	HOTSPOT_CHUNK_ARGUMENTS =
 		1 << 9, /* a stack chunk has its bottom as a distance from its end */
+	HOTSPOT_POLLS_IN_LOOPS =
+		1 << 10, /* every counted loop is followed by a safepoint of its own */
 };
 
 /* Sizes, and offsets of members. Of those that some versions lack, 0 stands for none. */

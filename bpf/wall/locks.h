@@ -146,7 +146,8 @@ INLINE void read_futex_holder(READER)
 	} else {
 		return;
 	}
-	adopt_holder(unwinder, read_int(SAME_READER, address) & FUTEX_OWNER_MASK, source);
+	unwinder->runtime.owner = (struct owner_word){ address, read_int(SAME_READER, address) };
+	adopt_holder(unwinder, unwinder->runtime.owner.value & FUTEX_OWNER_MASK, source);
 }
 
 /* The process whose lock on a file is awaited, by its global id; 0 if that is not one process. */

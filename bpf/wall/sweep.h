@@ -111,7 +111,7 @@ INLINE bool send_swept_wait(struct visit *visit, const struct swept_thread *swep
 	sample->type = EVENT_SAMPLE;
 	sample->session = sweep_state.session;
 	sample->time_ns = bpf_ktime_get_ns();
-	sample->user_stack = 0;
+	sample->user_stack = visit->unwinder->runtime.owner.address = 0;
 	begin_wall_part(&sample->wall, state, 0);
 	sample->wall.kind = WALL_SWEPT;
 	sample->wall.swept = swept->wait;
@@ -150,6 +150,22 @@ static __attribute__((noinline)) bool report_change(struct task_struct *task,
 	return false;
 }
 
+/* A lock may change hands while a thread sleeps on. The daemon then drops the holder that it has.
+ */
+static __attribute__((noinline)) void check_holder(struct task_struct *task,
+						   struct swept_thread *swept)
+{
+	struct reading_event reading = { .state = SAMPLE_BLOCKED };
+	__u32 value = 0;
+
+	bpf_copy_from_user_task(&value, sizeof(value), (void *)swept->owner_address, task, 0);
+	if (value == swept->owner_value || !take_reading(task, &reading))
+		return;
+	reading.wait.thread = swept->wait.thread;
+	reading.flags |= READING_NEW_HOLDER;
+	swept->lacks_holder = send_event(&reading, sizeof(reading), false);
+}
+
 GLOBAL int is_young_wait_sampled(__u64 state)
 {
 	if (state >= SAMPLE_STATES)
@@ -174,6 +190,25 @@ INLINE bool wants_stack(struct task_struct *task, const struct swept_thread *swe
 	if (state == SAMPLE_RUNNABLE && now - queued_for_ns(task, now) > sweep_state.began_ns)
 		return false;
 	return is_young_wait_sampled(state);
+}
+
+/* Hundreds may wait for a lock that keeps changing hands, so they get new stacks as young waits do.
+ */
+INLINE void visit_wait(struct visit *visit, struct swept_thread *swept, __u32 state)
+{
+	if (swept->has_stack && !swept->lacks_holder && !visit->lane->is_memory_busy)
+		check_holder(visit->task, swept);
+	if (swept->has_stack && (!swept->lacks_holder || !is_young_wait_sampled(SAMPLE_BLOCKED)))
+		return;
+	swept->attempts++;
+	if (!send_swept_wait(visit, swept, state)) {
+		visit->lane->last_mm = 0;
+		return;
+	}
+	swept->has_stack = true;
+	swept->lacks_holder = false;
+	swept->owner_address = visit->unwinder->runtime.owner.address;
+	swept->owner_value = visit->unwinder->runtime.owner.value;
 }
 
 SEC("iter.s/task")
@@ -209,7 +244,9 @@ int sweep(struct bpf_iter__task *iterator)
 			    swept->wait.switches == switches_of(task) &&
 			    swept->generation == sweep_state.generation;
 
-	if (is_unchanged && swept->has_stack) {
+	bool is_known = is_unchanged && swept->has_stack;
+
+	if (is_known && !swept->owner_address) {
 		*sleeper = hash;
 		return 0;
 	}
@@ -218,18 +255,14 @@ int sweep(struct bpf_iter__task *iterator)
 
 	__u32 state = state_of(task);
 
-	if ((!is_unchanged && !report_change(task, swept, state)) ||
-	    !wants_stack(task, swept, state))
+	if (!is_known && ((!is_unchanged && !report_change(task, swept, state)) ||
+			  !wants_stack(task, swept, state)))
 		return 0;
 
 	__u32 lane = claim_lane((__u64)BPF_CORE_READ(task, mm));
 
-	if (begin_visit(&visit, task, lane)) {
-		swept->has_stack = send_swept_wait(&visit, swept, state);
-		swept->attempts++;
-		if (!swept->has_stack)
-			visit.lane->last_mm = 0;
-	}
+	if (begin_visit(&visit, task, lane))
+		visit_wait(&visit, swept, state);
 	visited_mms[lane % LANES] = 0;
 	return 0;
 }

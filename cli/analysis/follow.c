@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "cli/analysis/holders.h"
+#include "cli/analysis/stand_ins.h"
 
 /* The probes of all waits together, besides the first of each. */
 #define MAX_PROBES 400000
@@ -30,6 +31,7 @@ struct follower {
 	struct holders *holders;
 	u64 *weight_before; /* by place among the timelines' points, and one more */
 	struct pool precedents;
+	struct stand_ins *stand_ins; /* only for the history */
 };
 
 struct follower *follower_new(struct view *view)
@@ -41,14 +43,9 @@ struct follower *follower_new(struct view *view)
 	follower->judgements = judge_waits(follower->timelines);
 	follower->holders = holders_new(follower->timelines, &follower->judgements);
 	follower->precedents = POOL_KEYED(struct precedent, sample);
-
-	const struct time_index *points = &follower->timelines->points;
-
-	follower->weight_before = xcalloc(points->entries.count + 1, sizeof(u64));
-	for (size_t i = 0; i < points->entries.count; i++)
-		follower->weight_before[i + 1] =
-			follower->weight_before[i] +
-			view->profile->samples.items[points->entries.items[i].sample].ns;
+	follower->weight_before = time_index_weights(&follower->timelines->points, view->profile);
+	if (profile_counter_sum(view->profile, COUNTER_SWEPT))
+		follower->stand_ins = stand_ins_new(follower->timelines);
 	return follower;
 }
 
@@ -56,6 +53,7 @@ void follower_free(struct follower *follower)
 {
 	if (!follower)
 		return;
+	stand_ins_free(follower->stand_ins);
 	holders_free(follower->holders);
 	judgements_release(&follower->judgements);
 	timelines_free(follower->timelines);
@@ -97,26 +95,12 @@ static u32 wait_at(const struct follower *follower, u32 thread, u64 time_ns, str
 static u32 point_at(const struct follower *follower, u32 thread, u64 time_ns, struct holding span)
 {
 	const struct time_index *points = &follower->timelines->points;
-	const u64 *before = follower->weight_before;
-	u32 low = time_index_find(points, thread, span.from_ns + 1);
-	u32 end = time_index_find(points, thread, span.until_ns + 1);
-
-	if (low >= end)
-		return POOL_NONE;
-
 	double part = (double)(time_ns - MIN(span.from_ns, time_ns)) /
-		      (double)(span.until_ns - span.from_ns);
-	u64 weight = before[low] + (u64)(part * (double)(before[end] - before[low]));
+		      (double)MAX(span.until_ns - span.from_ns, 1);
 
-	for (u32 high = end - 1; low < high;) {
-		u32 middle = low + (high - low) / 2;
-
-		if (before[middle + 1] <= weight)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return points->entries.items[low].sample;
+	return time_index_pick(points, follower->weight_before,
+			       time_index_find(points, thread, span.from_ns + 1),
+			       time_index_find(points, thread, span.until_ns + 1), part);
 }
 
 /*
@@ -200,6 +184,48 @@ static void end_outside(struct chain *chain, struct holding holding, bool is_rec
 	};
 }
 
+/* Whether a thread's sample may be of a moment at which it held the lock that a hop waits for. */
+static bool may_hold(const struct follower *follower, u32 number, const struct hop *hop)
+{
+	if (number == POOL_NONE)
+		return false;
+
+	const struct profile_sample *sample = &follower->profile->samples.items[number];
+	struct hop next = hop_of(follower->profile, number);
+
+	return !is_ahead_in_queue(hop, &next) &&
+	       (is_exact_wait(follower->profile, sample) ||
+		follower_judgement(follower, number) == JUDGED_WORKING);
+}
+
+/* For a lock's wait in the history: the holder, or one that stands in for it. See stand_ins.h. */
+static struct holding swept_holder(struct follower *follower, u32 wait, u64 time_ns,
+				   struct holding holding, u32 *sample)
+{
+	struct hop hop = hop_of(follower->profile, wait);
+	u32 thread = real_thread(follower->timelines, holding.thread);
+
+	*sample = POOL_NONE;
+	if (thread && !follower->timelines->threads[thread].from_ns)
+		return holding;
+	if (thread)
+		*sample = sample_of_holder(follower, thread, time_ns, holding, hop.stack);
+	if (may_hold(follower, *sample, &hop))
+		return holding;
+
+	u32 stand_in = stand_ins_find(follower->stand_ins, wait, time_ns);
+	bool is_in_queue = *sample != POOL_NONE &&
+			   sample_get(follower->profile, &follower->profile->samples.items[*sample],
+				      ATTR_LOCK) == hop.lock;
+
+	if (stand_in != POOL_NONE)
+		holding.thread = follower->profile->samples.items[stand_in].thread;
+	else if (is_in_queue)
+		holding.thread = 0;
+	*sample = stand_in;
+	return holding;
+}
+
 static void probe(struct follower *follower, u32 number, u64 time_ns, struct chain *chain)
 {
 	const struct profile *profile = follower->profile;
@@ -214,8 +240,18 @@ static void probe(struct follower *follower, u32 number, u64 time_ns, struct cha
 	     last->state == STATE_BLOCKED || last->state == STATE_RUNNABLE;
 	     last = &chain->hops[chain->length - 1]) {
 		struct holding holding = holder_at(follower->holders, number, time_ns);
+		bool is_swept = follower->stand_ins && last->reason == WAIT_LOCK && last->lock;
+		u32 swept = POOL_NONE;
+
+		if (is_swept)
+			holding = swept_holder(follower, number, time_ns, holding, &swept);
+
 		u32 thread = real_thread(timelines, holding.thread);
-		u32 seen = find_hop(follower, chain, thread);
+		/* In a convoy the waiter itself may stand in, at another moment. */
+		bool is_loop = !is_swept || swept == POOL_NONE ||
+			       sample_get(profile, &profile->samples.items[swept], ATTR_REASON) ==
+				       WAIT_LOCK;
+		u32 seen = is_loop ? find_hop(follower, chain, thread) : chain->length;
 		const struct timeline *timeline = &timelines->threads[thread];
 
 		if (!steps)
@@ -233,10 +269,12 @@ static void probe(struct follower *follower, u32 number, u64 time_ns, struct cha
 				chain->ending = ENDS_UNKNOWN;
 			return;
 		}
-		if (time_ns < timeline->from_ns ||
-		    time_ns > timeline->until_ns + profile->period_ns)
+		if (swept == POOL_NONE && (is_swept || time_ns < timeline->from_ns ||
+					   time_ns > timeline->until_ns + profile->period_ns))
 			return end_outside(chain, holding, false);
-		number = sample_of_holder(follower, thread, time_ns, holding, last->stack);
+		number = is_swept ? swept
+				  : sample_of_holder(follower, thread, time_ns, holding,
+						     last->stack);
 		/* Whoever took the CPU ran; if a sample says otherwise, it had the CPU only later.
 		 */
 		if (number == POOL_NONE ||

@@ -13,6 +13,7 @@ static const struct {
 	  "Node.js has no perf map, so its functions have no names; start it with --perf-basic-prof --interpreted-frames-native-stack" },
 };
 
+#define FEW_SAMPLES 50
 #define LACKS_MAP (1U << ARRAY_SIZE(compilers))
 
 struct process_marks {
@@ -80,9 +81,27 @@ static void note_compilers(struct advice *advice, const struct profile *profile)
 	}
 }
 
+/* A compiled Java method has no line where the JVM has noted nothing of what it has inlined. */
+static void note_java_loops(struct advice *advice, const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+		const struct profile_frame *frame =
+			profile_frame(profile, profile_stack(profile, sample->stack)->frame);
+		const struct profile_function *function =
+			profile_function(profile, frame->function);
+
+		if (function->kind != FUNCTION_JAVA)
+			continue;
+		advice->in_java += sample->count;
+		advice->without_line += function->file && !frame->line ? sample->count : 0;
+	}
+}
+
 void advice_note(struct advice *advice, const struct profile *profile)
 {
 	note_compilers(advice, profile);
+	note_java_loops(advice, profile);
 	for (u32 id = 1; id < profile->modules.count; id++) {
 		const char *path = profile_string(profile, profile_module(profile, id)->path);
 
@@ -99,6 +118,10 @@ void advice_print(const struct advice *advice)
 		log_warning(
 			"%s is no standard build of CPython 3.10 to 3.13, so its stacks have only native frames",
 			advice->unknown_pythons.strings.items[i]);
+	if (advice->without_line > MAX(FEW_SAMPLES, advice->in_java / 2))
+		log_warning(
+			"for %.0f%% of the samples in Java code the JVM has not noted which inlined method they are in, so they count for its caller; -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints has it do so",
+			100 * advice->without_line / advice->in_java);
 	if (advice->has_unknown_jvm)
 		log_warning(
 			"a JVM is no HotSpot whose layout thprof knows, so its Java frames are [truncated] unless it keeps frame pointers, and unnamed unless it writes a perf map");

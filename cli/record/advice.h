@@ -8,6 +8,7 @@ struct advice {
 	u32 lacking; /* a bit for each compiler that is in a process with no perf map */
 	struct string_pool unknown_pythons;
 	bool has_unknown_jvm;
+	double in_java, without_line; /* samples whose innermost frame is a Java method */
 };
 
 /* Starts with nothing to say. */

@@ -141,7 +141,7 @@ static void append_wait(char **text, const struct view *view, const struct typic
 	else
 		append(text, "%s", phrase_of(hop).awaited);
 	if (hop->state == STATE_BLOCKED && hop->place) {
-		AUTO_FREE char *place = function_label(view->profile, hop->place);
+		AUTO_FREE char *place = function_brief_label(view->profile, hop->place);
 
 		append(text, " in %s", place);
 	}
@@ -252,26 +252,39 @@ static id_list telling_functions(const struct profile *profile, const struct cau
 	return shown;
 }
 
+/* The outermost functions and the innermost, and among those some of the program's own. */
+static bool is_shown(size_t at, size_t count, size_t own_end)
+{
+	const size_t half = SHOWN_CALLEES / 2;
+
+	if (at < SHOWN_CALLERS || count <= SHOWN_CALLERS + SHOWN_CALLEES + 1)
+		return true;
+	if (!own_end || count - own_end <= half)
+		return at >= count - SHOWN_CALLEES;
+	return at >= count - half || (at < own_end && at + half >= own_end);
+}
+
 char *cause_stack_text(const struct view *view, const struct cause *cause)
 {
 	id_list shown = telling_functions(view->profile, cause);
 	AUTO_FREE u32 *functions = shown.items;
+	size_t own_end = shown.count;
 	char *text = NULL;
 
+	while (own_end && (!functions[own_end - 1] ||
+			   function_is_library(view->profile, functions[own_end - 1])))
+		own_end--;
 	/* Where a thread was preempted is a matter of chance. */
 	if (cause->hops.items[cause->hops.count - 1].state == STATE_RUNNABLE &&
 	    cause->hops.count == 1)
 		return NULL;
 	for (size_t i = 0; i < shown.count; i++) {
-		bool is_gap = i == SHOWN_CALLERS && shown.count > SHOWN_CALLERS + SHOWN_CALLEES + 1;
-		AUTO_FREE char *label = is_gap || !functions[i]
-						? xstrdup("..")
-						: function_label(view->profile, functions[i]);
+		AUTO_FREE char *label = is_shown(i, shown.count, own_end) && functions[i]
+						? function_brief_label(view->profile, functions[i])
+						: xstrdup("..");
 
 		if (!text || !text_ends_with(text, "> ..") || strcmp(label, "..") != 0)
 			append(&text, "%s%s", i ? " > " : "", label);
-		if (is_gap)
-			i = shown.count - SHOWN_CALLEES - 1;
 	}
 	return text;
 }

@@ -68,7 +68,8 @@ static u32 own_lock_function(const struct profile *profile, const struct profile
 		if (!is_nameless(profile, at) &&
 		    !name_is_plumbing(profile, stack_function(profile, at)))
 			break;
-		if (name_hint(profile, stack_function(profile, at)) == HINT_LOCK)
+		if (name_hint(profile, stack_function(profile, at)) == HINT_LOCK ||
+		    name_hint(profile, stack_function(profile, at)) == HINT_BORROW)
 			found = stack_function(profile, at);
 	}
 	return found;
@@ -218,7 +219,10 @@ static void print_one(const struct profile *profile, const struct profile_incide
 	const char *process = profile_string(profile, thread->process);
 	u32 id = own_lock_function(profile, incident) ?: telling_function(profile, incident);
 	u32 holder = profile_thread(profile, sample_get(profile, example, ATTR_HOLDER))->tid;
-	AUTO_FREE char *function = id ? function_bare_label(profile, id) : NULL;
+	AUTO_FREE char *function = !id ? NULL
+				   : profile_function(profile, id)->kind == FUNCTION_JAVA
+					   ? function_brief_label(profile, id)
+					   : function_bare_label(profile, id);
 	AUTO_FREE char *unit = unit_of(profile_string(profile, incident->cgroup));
 	AUTO_FREE char *summary = summarize(profile, incident, function);
 	AUTO_FREE char *command = command_for(incident, process, unit, socket);

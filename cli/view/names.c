@@ -41,6 +41,17 @@ char *function_bare_name(const struct profile *profile, u32 function)
 	return xstrdup(dot && dot[1] ? dot + 1 : name);
 }
 
+char *function_brief_label(const struct profile *profile, u32 function)
+{
+	const char *name = name_of(profile, function),
+		   *dot = memrchr(name, '.', strcspn(name, " "));
+
+	if (profile_function(profile, function)->kind != FUNCTION_JAVA)
+		return function_label(profile, function);
+	dot = dot ? memrchr(name, '.', dot - name) : NULL;
+	return xstrdup(dot ? dot + 1 : name);
+}
+
 char *function_bare_label(const struct profile *profile, u32 function)
 {
 	AUTO_FREE char *name = function_bare_name(profile, function);

@@ -7,6 +7,9 @@
 /* A function's name with its suffix, to be freed. */
 char *function_label(const struct profile *profile, u32 function);
 
+/* The same for a sentence, in which a Java method has neither its package nor its file. */
+char *function_brief_label(const struct profile *profile, u32 function);
+
 /*
  * A function's name without what only tells it from its namesakes, to be freed: a Python method's
  * class, or the suffix of a compiler's clone.

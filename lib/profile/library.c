@@ -5,9 +5,10 @@
 #include "lib/base/text.h"
 
 static const char *const module_prefixes[] = {
-	"libc.so", "libc-2.", "libc.musl", "libpthread", "librt.",   "ld-linux",
-	"ld-musl", "ld-2.",   "libstdc++", "libc++",	 "libgcc_s", "libgomp",
-	"libomp",  "libasan", "libtsan",   "[vdso]",	 "_queue.",  NULL,
+	"libc.so",   "libc-2.",	  "libc.musl", "libpthread", "librt.",	 "ld-linux",
+	"ld-musl",   "ld-2.",	  "libstdc++", "libc++",     "libgcc_s", "libgomp",
+	"libomp",    "libasan",	  "libtsan",   "[vdso]",     "_queue.",	 "libjava.so",
+	"libjli.so", "libnio.so", "libnet.so", NULL,
 };
 
 static const char *const name_prefixes[] = {

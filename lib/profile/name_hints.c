@@ -6,15 +6,21 @@
 /* Of a longer name only the end is looked at. */
 #define MAX_NAME 256
 
+/* How many of the program's own functions, from the innermost, may give a wait its hint. */
+#define HINT_DEPTH 6
+
 /* Phrases of whole words, each ended by "|". The first row that has one decides. */
 static const struct {
 	enum name_hint hint;
 	const char *phrases;
 } rows[] = {
-	{ HINT_NONE, "lock support|lock free|run queued|sem lock|queued synchronizer|" },
+	{ HINT_NONE,
+	  "lock support|lock free|run queued|sem lock|queued synchronizer|lock and do select|" },
 	{ HINT_IDLE, "idle|runtime stopm|runtime find runnable|runtime findrunnable|runtime sysmon|"
 		     "runtime netpoll|runtime notetsleepg|runtime template thread|"
 		     "worker context park|await work|park worker|no work|" },
+	{ HINT_SERVER, "http servlet service|do filter|invoke channel read|on half close|" },
+	{ HINT_BORROW, "get connection|borrow|checkout|check out|" },
 	{ HINT_FETCH,
 	  "pop|take|dequeue|blpop|brpop|consume|accept|queue get|queue poll|queue wait|"
 	  "receiver recv|get task|get job|get work|get event|get request|get message|next task|"
@@ -22,7 +28,7 @@ static const struct {
 	  "for request|for message|for operation|read command|read request|read packet|"
 	  "pq getbyte|handle connections|" },
 	{ HINT_LOOP, "main|loop|thread|daemon|forever|" },
-	{ HINT_LOCK, "lock|rdlock|wrlock|acquire|get connection|borrow|" },
+	{ HINT_LOCK, "lock|rdlock|wrlock|acquire|" },
 	{ HINT_PUT, "push|put|enqueue|submit|send|sendto|sendmsg|sendall|write|writev|connect|" },
 	{ HINT_BARRIER, "barrier|" },
 	{ HINT_WORK, "request|query|transaction|handle|" },
@@ -104,6 +110,29 @@ enum name_hint name_hint(const struct profile *profile, u32 function)
 		if (has_phrase(rows[i].hint == HINT_LOOP ? method : words, rows[i].phrases))
 			return rows[i].hint;
 	return HINT_NONE;
+}
+
+bool hint_search_is_near(const struct hint_search *search)
+{
+	return !search->is_done && search->own < HINT_DEPTH;
+}
+
+bool hint_search_add(struct hint_search *search, enum name_hint hint, bool is_own)
+{
+	enum name_hint before = search->hint;
+	bool is_near = hint_search_is_near(search);
+
+	search->own += is_own;
+	search->is_done |= hint == HINT_LOOP;
+	if (hint == HINT_SERVER ? before == HINT_LOCK || before == HINT_SERVER
+				: !is_near || !hint || hint == HINT_LOOP)
+		return false;
+	/* The innermost one that says more than HINT_WORK holds, unless its queue is a pool's. */
+	if (hint != HINT_SERVER && before && before != HINT_WORK &&
+	    (before != HINT_FETCH || hint != HINT_BORROW))
+		return false;
+	search->hint = hint == HINT_BORROW ? HINT_LOCK : hint;
+	return true;
 }
 
 bool name_is_plumbing(const struct profile *profile, u32 function)

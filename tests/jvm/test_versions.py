@@ -8,7 +8,7 @@ import pytest
 
 import jvms
 from jvms import Jdk, is_worker, methods
-from profiling import THREAD_START, run
+from profiling import THREAD_START, run, wait_until
 from runtimes import in_order
 
 VERSIONS = [int(word) for word in os.environ["JDKS"].split()]
@@ -89,3 +89,13 @@ def test_a_virtual_thread_has_all_its_frames_though_most_are_still_in_the_heap(
     assert profile.share(lambda line: methods(line).count("Virtual.descend") == 151 and in_order(
         line.frames, THREAD_START, "ForkJoinWorkerThread.run", "Continuation.run",
         "VirtualThread.run", "Virtual.work"), works) > 0.98
+
+
+def test_a_loop_without_a_safepoint_goes_to_no_other_method_and_is_warned_of(daemon, processes):
+    process = processes.start_ready(*Jdk().command("-XX:+UseSerialGC", "Tree", "shares"))
+
+    def is_told():
+        recording = daemon.start_recording("--pid", process.pid, duration=0.5)
+        profile = recording.finish()
+        return "-XX:+DebugNonSafepoints" in recording.said and profile
+    assert wait_until(is_told, "it is inlined").share(jvms.follows_the_source, is_worker) > 0.98

@@ -11,14 +11,6 @@
 #define WALK_AT_JAVA WALK_ENDS
 #define WALK_NOT_JAVA (WALK_ENDS + 1)
 
-static const struct unwind_rule leaf_rule = {
-	.kind = RULE_OFFSET,
-	.cfa_register = GPR_SP,
-	.cfa_offset = 8,
-	.place[SLOT_RETURN] = PLACE_AT_CFA,
-	.offset[SLOT_RETURN] = -8,
-};
-
 /* Once hotspot_begin() has succeeded. */
 INLINE void walk_java(READER)
 {
@@ -61,8 +53,15 @@ GLOBAL int cross_java(struct unwinder *unwinder)
 	const struct hotspot_walk *walk = WALK_OF(unwinder);
 
 	if (walk->at.is_in_leaf_stub && !unwinder->state.after_call) {
-		unwinder->runtime.trampoline = leaf_rule;
-		return unwind_step(unwinder, &unwinder->runtime.trampoline);
+		struct unwind_rule *rule = &unwinder->runtime.trampoline;
+
+		__builtin_memset(rule, 0, sizeof(*rule));
+		rule->kind = RULE_OFFSET;
+		rule->cfa_register = GPR_SP;
+		rule->cfa_offset = sizeof(__u64);
+		rule->place[SLOT_RETURN] = PLACE_AT_CFA;
+		rule->offset[SLOT_RETURN] = -(__s16)sizeof(__u64);
+		return unwind_step(unwinder, rule);
 	}
 	LOOP(seek_native_caller, RUNTIME_MAX_WORDS, unwinder);
 	if (!walk->at.words)

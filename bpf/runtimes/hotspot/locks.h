@@ -61,11 +61,16 @@ INLINE void read_blocker(struct unwinder *unwinder)
 	if (!has_trait(unwinder, HOTSPOT_NARROW_OOPS))
 		first += first % 8;
 
+	unwinder->runtime.owner =
+		(struct owner_word){ blocker + first, peek(unwinder, blocker + first) };
+
 	__u64 owner = read_reference(unwinder, blocker, first);
 	__u64 thread = owner ? peek(unwinder, owner + layout->java_peer) : 0;
 
 	if (thread && thread_object(unwinder, thread))
 		take_as_holder(unwinder, thread);
+	else if (owner)
+		unwinder->runtime.owner.address = 0;
 }
 
 /* Describes the lock. For a monitor it leaves the owner to be sought, among `left` threads. */
@@ -90,6 +95,7 @@ GLOBAL int read_java_lock(struct unwinder *unwinder)
 	at->object = read_root(unwinder, monitor + layout->monitor_object);
 	describe_java_lock(unwinder, JAVA_LOCK_MONITOR, monitor, at->object);
 	at->owner = peek(unwinder, monitor + layout->monitor_owner);
+	unwinder->runtime.owner = (struct owner_word){ monitor + layout->monitor_owner, at->owner };
 	if (at->owner == ANONYMOUS_OWNER && layout->monitor_stack_owner)
 		at->owner =
 			peek(unwinder, monitor + layout->monitor_stack_owner) ?: ANONYMOUS_OWNER;

@@ -6,9 +6,6 @@
 #include "cli/view/names.h"
 #include "lib/base/log.h"
 
-/* How many of the program's own functions, from the innermost, may give a wait its hint. */
-#define HINT_DEPTH 6
-
 /* A thread that runs for this share of its time sets the pace of those that it feeds. */
 #define SATURATED 0.9
 
@@ -36,30 +33,28 @@ static enum name_hint hint_of(struct judge *judge, u32 function)
 /* A thread's first function is named for its role: "lock_holder" does not wait for a lock. */
 static struct site find_site(struct judge *judge, u32 id)
 {
-	struct site work = { .is_known = true };
+	struct site site = { .is_known = true };
+	struct hint_search search = {};
 
-	for (int own = 0; id && own < HINT_DEPTH; id = call_path(judge->timelines, id)->parent) {
+	for (; id; id = call_path(judge->timelines, id)->parent) {
 		const struct call_path *path = call_path(judge->timelines, id);
 		enum name_hint hint = hint_of(judge, path->function);
 		bool is_first = path->own == id && !call_path(judge->timelines, path->parent)->own;
 		u32 module = profile_function(judge->profile, path->function)->module;
 		u32 flags = profile_module(judge->profile, module)->flags;
 
-		own += path->own == id;
-		work.is_opaque |= !work.hint && (flags & MODULE_NO_PERF_MAP ||
-						 function_is_marker(judge->profile, path->function,
-								    MARKER_TRUNCATED));
+		site.is_opaque |=
+			hint_search_is_near(&search) && !search.hint &&
+			(flags & MODULE_NO_PERF_MAP ||
+			 function_is_marker(judge->profile, path->function, MARKER_TRUNCATED));
 		/* An interpreter takes locks of its own for a queue or an event. */
 		if (flags & MODULE_INTERPRETER)
 			continue;
-		if (hint == HINT_LOOP || (is_first && hint != HINT_IDLE))
-			break;
-		if (hint == HINT_WORK)
-			work = (struct site){ id, hint, true, false };
-		else if (hint)
-			return (struct site){ id, hint, true, false };
+		if (hint_search_add(&search, is_first && hint != HINT_IDLE ? HINT_LOOP : hint,
+				    path->own == id))
+			site = (struct site){ id, search.hint, true, false };
 	}
-	return work;
+	return site;
 }
 
 static enum name_hint site_hint(struct judge *judge, const struct profile_sample *sample)
@@ -91,7 +86,7 @@ static u8 judge_alone(struct judge *judge, const struct profile_sample *sample)
 		return JUDGED_IDLE;
 	if (values[ATTR_DIRECTION] == DIRECTION_REPLY && hint != HINT_FETCH)
 		return JUDGED_WORKING;
-	if (hint == HINT_LOCK || (hint == HINT_PUT && reason != WAIT_SLEEP))
+	if (hint == HINT_LOCK || hint == HINT_SERVER || (hint == HINT_PUT && reason != WAIT_SLEEP))
 		return JUDGED_WORKING;
 	/* A runtime may park a thread in one way for a queue and for a lock. */
 	if (reason == WAIT_CONDITION && real_thread(judge->timelines, values[ATTR_WAKER]) &&

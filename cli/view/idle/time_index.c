@@ -34,3 +34,33 @@ u32 time_index_find(const struct time_index *index, u32 key, u64 time_ns)
 	}
 	return low;
 }
+
+u64 *time_index_weights(const struct time_index *index, const struct profile *profile)
+{
+	u64 *before = xcalloc(index->entries.count + 1, sizeof(u64));
+
+	for (size_t i = 0; i < index->entries.count; i++)
+		before[i + 1] =
+			before[i] + profile->samples.items[index->entries.items[i].sample].ns;
+	return before;
+}
+
+u32 time_index_pick(const struct time_index *index, const u64 *weight_before, u32 low, u32 end,
+		    double part)
+{
+	if (low >= end)
+		return POOL_NONE;
+
+	u64 weight = weight_before[low] +
+		     (u64)(part * (double)(weight_before[end] - weight_before[low]));
+
+	for (u32 high = end - 1; low < high;) {
+		u32 middle = low + (high - low) / 2;
+
+		if (weight_before[middle + 1] <= weight)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return index->entries.items[low].sample;
+}

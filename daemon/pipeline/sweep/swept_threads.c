@@ -413,6 +413,8 @@ void swept_threads_add_reading(struct swept_threads *threads, const struct readi
 		if (memcmp(&thread->last.task, &reading->task, sizeof(reading->task)) != 0)
 			follow_change(threads, thread, reading);
 	}
+	if (reading->flags & READING_NEW_HOLDER)
+		long_wait_drop_holder(&thread->wait, &threads->output, threads->swept_ns);
 	thread->last.time_ns = reading->time_ns;
 	if (reading->flags & READING_EXITED)
 		end_thread(threads, thread);

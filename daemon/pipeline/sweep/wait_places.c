@@ -5,9 +5,6 @@
 /* How many user functions, from the innermost, make a place. */
 #define PLACE_DEPTH 10
 
-/* How many of the program's own functions may give a wait its hint. */
-#define HINT_DEPTH 6
-
 u32 wait_place_hash(struct pool *places, const struct profile *profile, u32 stack)
 {
 	struct wait_place *place = pool_get(places, &stack);
@@ -31,25 +28,18 @@ u32 wait_place_hash(struct pool *places, const struct profile *profile, u32 stac
 
 static enum name_hint find_hint(const struct profile *profile, u32 stack)
 {
-	enum name_hint work = HINT_NONE;
+	struct hint_search search = {};
 
-	for (int own = 0; stack && own < HINT_DEPTH;
-	     stack = profile_stack(profile, stack)->parent) {
+	for (; stack; stack = profile_stack(profile, stack)->parent) {
 		u32 function = stack_function(profile, stack);
-		enum name_hint hint = name_hint(profile, function);
 
-		own += !function_is_library(profile, function);
 		/* An interpreter takes locks of its own for a queue or an event. */
-		if (profile_module(profile, profile_function(profile, function)->module)->flags &
-		    MODULE_INTERPRETER)
-			continue;
-		if (hint == HINT_LOOP)
-			break;
-		if (hint != HINT_NONE && hint != HINT_WORK)
-			return hint;
-		work = work ?: hint;
+		if (!(profile_module(profile, profile_function(profile, function)->module)->flags &
+		      MODULE_INTERPRETER))
+			hint_search_add(&search, name_hint(profile, function),
+					!function_is_library(profile, function));
 	}
-	return work;
+	return search.hint;
 }
 
 /* There a thread waits when its work is done. */
@@ -82,7 +72,7 @@ enum wait_verdict wait_verdict_of(struct pool *places, const struct profile *pro
 	/* A shell waits for each of its commands at another place. */
 	if (hint == HINT_IDLE || hint == HINT_FETCH || (reason == WAIT_CHILD && hint != HINT_WORK))
 		return VERDICT_IDLE;
-	if (direction == DIRECTION_REPLY || hint == HINT_LOCK ||
+	if (direction == DIRECTION_REPLY || hint == HINT_LOCK || hint == HINT_SERVER ||
 	    (hint == HINT_PUT && reason != WAIT_SLEEP))
 		return VERDICT_STUCK;
 	return is_in_main_function(profile, wait->stack) ? VERDICT_IDLE : VERDICT_STUCK_IF_NEW;

@@ -82,6 +82,15 @@ void long_wait_write(struct long_wait *wait, const struct sweep_output *output, 
 	wait->written_ns = until_ns;
 }
 
+void long_wait_drop_holder(struct long_wait *wait, const struct sweep_output *output, u64 time_ns)
+{
+	if (!wait->from_ns || !sample_get(output->profile, &wait->seen, ATTR_HOLDER))
+		return;
+	if (long_wait_is_due(wait, time_ns, true))
+		long_wait_write(wait, output, wait->seen.thread, time_ns);
+	sample_set(output->profile, &wait->seen, ATTR_HOLDER, 0);
+}
+
 /* Returns what is left over of `ns`. */
 static u64 add_short_row(struct short_waits *waits, const struct sweep_output *output,
 			 struct profile_sample wait, u64 until_ns, u64 ns)

@@ -29,6 +29,9 @@ bool long_wait_is_due(const struct long_wait *wait, u64 time_ns, bool all);
 void long_wait_write(struct long_wait *wait, const struct sweep_output *output, u32 thread,
 		     u64 time_ns);
 
+/* Its lock had the holder that was seen until a time, and has another by now. */
+void long_wait_drop_holder(struct long_wait *wait, const struct sweep_output *output, u64 time_ns);
+
 /* Gives the time that is pending to a wait that was sampled. */
 void short_waits_see(struct short_waits *waits, const struct sweep_output *output,
 		     const struct profile_sample *wait);

@@ -150,8 +150,8 @@ static void decode_ranges(struct decoder *decoder)
 	}
 	java_ranges_add(ranges, 0, 0);
 	if (noted.count && read_bytes(decoder->reader, HOTSPOT_ASK_CODE, &decoder->instructions))
-		flow_spread_scopes(decoder->instructions.data, decoder->instructions.size, &noted,
-				   ranges);
+		flow_spread_scopes(decoder->instructions.data, decoder->instructions.size,
+				   decoder->reader->request->traits, &noted, ranges);
 	/* Those that are left lie among the stubs. */
 	for (size_t i = 0; i < noted.count; i++)
 		java_ranges_add(ranges, noted.items[i].last, noted.items[i].scope);

@@ -12,7 +12,8 @@ struct step {
 	u32 end;
 	u32 target; /* an offset, and then the number of its step; or NOWHERE */
 	u32 scope;
-	u32 noted_before; /* how many of the steps before it are noted places */
+	u32 next;	  /* the step whose scope it has, or NOWHERE */
+	u32 noted_before; /* how many of the steps before it are noted places or checks */
 	u8 flow;
 	bool is_noted, is_padding, is_target, ends_path;
 };
@@ -21,8 +22,6 @@ typedef VECTOR(struct step) steps;
 
 static void decode(const u8 *code, size_t size, const java_ranges *noted, steps *all)
 {
-	u32 noted_before = 0;
-
 	for (size_t at = 0, next = 0; at < size;) {
 		struct instruction instruction;
 
@@ -37,7 +36,6 @@ static void decode(const u8 *code, size_t size, const java_ranges *noted, steps 
 					  ? target
 					  : NOWHERE,
 			.scope = UNDECIDED,
-			.noted_before = noted_before,
 			.flow = instruction.flow,
 			.is_padding = instruction.is_padding,
 		};
@@ -46,7 +44,6 @@ static void decode(const u8 *code, size_t size, const java_ranges *noted, steps 
 			step.scope = noted->items[next].scope;
 			step.is_noted = true;
 		}
-		noted_before += step.is_noted;
 		VECTOR_PUSH(all, step);
 	}
 }
@@ -88,7 +85,7 @@ static bool is_trap(const steps *all, u32 first)
 
 /* A check's trap has the scope of the check itself. Otherwise the likely path is the straight one.
  */
-static u32 successor(const steps *all, u32 at)
+static u32 successor(const steps *all, u32 at, u32 traits)
 {
 	const struct step *step = &all->items[at];
 	u32 next = at + 1 < all->count ? at + 1 : NOWHERE;
@@ -99,10 +96,12 @@ static u32 successor(const steps *all, u32 at)
 		return step->flow == FLOW_JUMP ? step->target : NOWHERE;
 	if (step->target == NOWHERE)
 		return next;
-	if (step->target <= at)
-		return all->items[step->target].noted_before < step->noted_before ? step->target
-										  : next;
-	return is_trap(all, step->target) ? step->target : next;
+	if (step->target > at)
+		return is_trap(all, step->target) ? step->target : next;
+	return traits & HOTSPOT_POLLS_IN_LOOPS &&
+			       all->items[step->target].noted_before == step->noted_before
+		       ? next
+		       : step->target;
 }
 
 /* A path that ends or loops without a noted place has the scope 0. */
@@ -110,16 +109,17 @@ static void decide(steps *all, u32 first)
 {
 	u32 at = first;
 
-	for (; at != NOWHERE && all->items[at].scope == UNDECIDED; at = successor(all, at))
+	for (; at != NOWHERE && all->items[at].scope == UNDECIDED; at = all->items[at].next)
 		all->items[at].scope = ON_PATH;
 
 	u32 scope = at == NOWHERE || all->items[at].scope == ON_PATH ? 0 : all->items[at].scope;
 
-	for (at = first; at != NOWHERE && all->items[at].scope == ON_PATH; at = successor(all, at))
+	for (at = first; at != NOWHERE && all->items[at].scope == ON_PATH; at = all->items[at].next)
 		all->items[at].scope = scope;
 }
 
-void flow_spread_scopes(const u8 *code, size_t size, const java_ranges *noted, java_ranges *spread)
+void flow_spread_scopes(const u8 *code, size_t size, u32 traits, const java_ranges *noted,
+			java_ranges *spread)
 {
 	steps all = {};
 
@@ -132,6 +132,14 @@ void flow_spread_scopes(const u8 *code, size_t size, const java_ranges *noted, j
 	for (u32 at = 0; at < all.count; at++)
 		all.items[at].ends_path =
 			all.items[at].flow == FLOW_CALL && never_returns(&all, at);
+	for (u32 at = 0, noted_before = 0; at < all.count; at++) {
+		struct step *step = &all.items[at];
+
+		step->noted_before = noted_before;
+		step->next = successor(&all, at, traits);
+		noted_before += step->is_noted || (step->flow == FLOW_BRANCH && step->target > at &&
+						   step->next == step->target);
+	}
 	for (u32 at = 0; at < all.count; at++) {
 		decide(&all, at);
 		java_ranges_add(spread, all.items[at].end, all.items[at].scope);

@@ -7,5 +7,9 @@
 
 #include "daemon/runtimes/hotspot/code.h"
 
-/* Makes ranges that cover all the instructions, from ones that each end at a noted place. */
-void flow_spread_scopes(const u8 *code, size_t size, const java_ranges *noted, java_ranges *spread);
+/*
+ * Makes ranges that cover all the instructions, from ones that each end at a noted place. A loop
+ * without any gets the scope 0, unless the `traits` say that the next one is its own.
+ */
+void flow_spread_scopes(const u8 *code, size_t size, u32 traits, const java_ranges *noted,
+			java_ranges *spread);

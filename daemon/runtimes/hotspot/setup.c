@@ -16,11 +16,13 @@
 	"vmClasses::_klasses[static_cast<int>(vmClassID::" name "_klass_knum)] "                   \
 	"SystemDictionary::_well_known_klasses[SystemDictionary::" name "_klass_knum]"
 
-/* The slot of the bytecode pointer is in no table. It has moved once, on x86-64. */
-#ifdef __aarch64__
+/* The slots of an interpreted frame's bytecode pointer and of a call stub's JavaCallWrapper. */
+#ifdef __TARGET_ARCH_arm64
 #define BYTECODE_SLOT(is_old) 9
+#define WRAPPER_SLOT 8
 #else
 #define BYTECODE_SLOT(is_old) ((is_old) ? 7 : 8)
+#define WRAPPER_SLOT 6
 #endif
 
 /* Members are chosen by which of them exist, since builds of one version differ. */
@@ -71,6 +73,7 @@ static u16 find_traits(struct search *search)
 			: 0) |
 	       (optional(search, "UseCompactObjectHeaders") ? HOTSPOT_COMPACT_HEADERS : 0) |
 	       (is_zgc ? HOTSPOT_ZGC : 0) | (is_zgc && is_generational ? HOTSPOT_SHIFTED_OOPS : 0) |
+	       (optional(search, "UseCountedLoopSafepoints") ? HOTSPOT_POLLS_IN_LOOPS : 0) |
 	       (has(search, "OopHandle::_obj") ? HOTSPOT_OOP_HANDLES : 0) |
 	       (has(search, "CodeCache::_heaps") ? 0 : HOTSPOT_ONE_CODE_HEAP) |
 	       (has(search, "InstanceKlass::_fieldinfo_stream JavaThread::_scopedValueCache")
@@ -185,9 +188,7 @@ static void find_threads(struct search *search, struct hotspot_layout *layout)
 	expect(search, "JavaFrameAnchor::_last_Java_sp", 0);
 	layout->frame_bytecode =
 		BYTECODE_SLOT(layout->traits & HOTSPOT_ONE_CODE_HEAP) * sizeof(u64);
-	layout->frame_wrapper =
-		(u16)(0x10000 - (u16)need(search, "frame::entry_frame_call_wrapper_offset")) *
-		sizeof(u64);
+	layout->frame_wrapper = WRAPPER_SLOT * sizeof(u64);
 	layout->wrapper_anchor = need(search, "JavaCallWrapper::_anchor");
 	layout->anchor_pc = need(search, "JavaFrameAnchor::_last_Java_pc");
 	layout->anchor_fp = need(search, "JavaFrameAnchor::_last_Java_fp");

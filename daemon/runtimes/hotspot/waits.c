@@ -38,13 +38,17 @@ static const char *name_of(const struct profile *profile, u32 stack)
 }
 
 /* Latches and semaphores are built on the same queue as locks, but acquire it shared. */
-static bool parks_for_lock(const struct profile *profile, u32 stack)
+static enum wait_reason use_of_park(const struct profile *profile, u32 stack)
 {
 	bool is_lock = false;
 
 	for (int i = 0;
-	     stack && i < PARKING_FRAMES && !text_starts_with(name_of(profile, stack), LOCKS); i++)
+	     stack && i < PARKING_FRAMES && !text_starts_with(name_of(profile, stack), LOCKS);
+	     i++) {
+		if (text_starts_with(name_of(profile, stack), "java.lang.VirtualThread.sleep"))
+			return WAIT_SLEEP;
 		stack = profile_stack(profile, stack)->parent;
+	}
 	for (; stack && text_starts_with(name_of(profile, stack), LOCKS);
 	     stack = profile_stack(profile, stack)->parent) {
 		const char *name = name_of(profile, stack) + strlen(LOCKS);
@@ -54,9 +58,9 @@ static bool parks_for_lock(const struct profile *profile, u32 stack)
 		if (text_starts_with(name, "AbstractQueued"))
 			is_lock = !strstr(name, "Shared");
 		else if (!text_starts_with(name, "LockSupport"))
-			return true;
+			return WAIT_LOCK;
 	}
-	return is_lock;
+	return is_lock ? WAIT_LOCK : WAIT_CONDITION;
 }
 
 enum wait_reason hotspot_futex_use(const struct profile *profile, u32 stack, enum wait_reason use)
@@ -80,6 +84,6 @@ enum wait_reason hotspot_futex_use(const struct profile *profile, u32 stack, enu
 	if (text_starts_with(method, "java.lang.Object.wait"))
 		return WAIT_CONDITION;
 	if (text_ends_with(method, ".misc.Unsafe.park"))
-		return parks_for_lock(profile, stack) ? WAIT_LOCK : WAIT_CONDITION;
+		return use_of_park(profile, stack);
 	return use;
 }

@@ -60,4 +60,5 @@ def boot(series: str, files: Sequence[Path] = (),
          with_jdk: bool = False) -> ContextManager[Guest]:
     """Boots a kernel series, with `files` in /usr/local/bin."""
     return emulate(VIRT, arm64.guest_kernel(series),
-                   lambda disk: _make_disk(disk, files, with_jdk), TIMEOUT_SECONDS, KERNEL_ARGUMENTS)
+                   lambda disk: _make_disk(disk, files, with_jdk), TIMEOUT_SECONDS,
+                   KERNEL_ARGUMENTS)
