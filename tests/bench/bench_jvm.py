@@ -3,6 +3,7 @@
 A Java sample is one with a Java frame, or with generated code that could not be walked.
 """
 
+import collections
 import contextlib
 import pathlib
 import subprocess
@@ -18,25 +19,32 @@ from jvms import Jdk  # noqa: E402
 from measure import bpf_ns, bpf_statistics, ratios, spread, take_turns  # noqa: E402
 from profiling import SOURCES, Daemon, Line, Profile, run  # noqa: E402
 
-RATE, DEPTH, TURNS = 199, 100, 41
+RATE, DEPTH, TURNS = 199, 100, 61
+PROFILERS = ["none", "thprof", "flight recorder", "perf, no stacks"]
 JDK = Jdk()
 TOMCAT = [f"/usr/share/java/tomcat10-{part}.jar" for part in ("embed-core", "annotations-api")]
 
-# Each of its methods calls the next. It times a batch for each line of input.
+# Each of its methods calls the next. For each line of input it runs a batch, and prints how long
+# that took, and how much of it fell in rounds of the innermost loop that were held up.
 DEEP = """public class Deep {
-    static long sink;
+    static long sink, last, held;
     static long call0(long value) {
-        for (int i = 0; i < 20000; i++)
-            value = value * 31 + (value >>> 7);
+        for (int round = 0; round < 100; round++) {
+            for (int i = 0; i < 200; i++)
+                value = value * 31 + (value >>> 7);
+            long now = System.nanoTime();
+            held += now - last > 4000 ? now - last : 0;
+            last = now;
+        }
         return value;
     }
     %s
     public static void main(String[] arguments) throws Exception {
-        for (System.out.println("ready"); System.in.read() >= 0;) {
-            long start = System.nanoTime();
+        for (System.out.println("ready"); System.in.read() >= 0; held = 0) {
+            long start = last = System.nanoTime();
             for (int i = Integer.parseInt(arguments[0]); i > 0; i--)
                 sink = call%d(sink);
-            System.out.println(System.nanoTime() - start);
+            System.out.println(System.nanoTime() - start + " " + held);
         }
     }
 }""" % ("\n".join(f"static long call{i}(long value) {{ return call{i - 1}(value) + 1; }}"
@@ -92,9 +100,9 @@ def javac(daemon: Daemon, folder: pathlib.Path) -> None:
         *options, rate=RATE))
 
 
-def run_batch(target: subprocess.Popen) -> float:
+def run_batch(target: subprocess.Popen) -> list[int]:
     print(file=target.stdin, flush=True)
-    return int(target.stdout.readline())
+    return [int(word) for word in target.stdout.readline().split()]
 
 
 def time_samples(daemon: Daemon, target: subprocess.Popen, name: str) -> None:
@@ -117,8 +125,13 @@ def profiled(daemon: Daemon, profiler: str, pid: int) -> Iterator[None]:
     recording = profiler == "thprof" and daemon.start_recording("--pid", pid, rate=RATE)
     if profiler == "flight recorder":
         run(JDK.tool("jcmd"), pid, "JFR.start", "name=r", "settings=profile")
+    perf = profiler == "perf, no stacks" and daemon.processes.start(
+        "perf", "record", "-q", "-B", "-e", "cpu-clock", "-F", RATE, "-p", pid, "-o", "/dev/null")
     time.sleep(0.3)
     yield
+    if perf:
+        perf.send_signal(2)
+        perf.communicate()
     if recording:
         recording.stop()
     if profiler == "flight recorder":
@@ -126,14 +139,20 @@ def profiled(daemon: Daemon, profiler: str, pid: int) -> Iterator[None]:
 
 
 def slowdown(daemon: Daemon, target: subprocess.Popen) -> None:
+    held = collections.defaultdict(list)
+
     def measure(profiler: str) -> float:
         with profiled(daemon, profiler, target.pid):
-            return run_batch(target)
+            total_ns, held_ns = run_batch(target)
+        held[profiler].append(held_ns / total_ns)
+        return total_ns
 
-    times = take_turns(["none", "thprof", "flight recorder"], TURNS, measure)
-    for profiler in ("thprof", "flight recorder"):
+    times = take_turns(PROFILERS, TURNS, measure)
+    for profiler in PROFILERS[1:]:
         slower = [ratio - 1 for ratio in ratios(times[profiler], times["none"])]
-        print(f"  {profiler:16} {spread(slower, '+.2%')}", flush=True)
+        more = [share - plain for share, plain in zip(held[profiler], held["none"])]
+        print(f"  {profiler:16} takes {spread(slower, '+.2%')} longer, "
+              f"and is held up for {spread(more, '+.2%')} of the time", flush=True)
 
 
 def main(folder: pathlib.Path) -> None:
