@@ -5,6 +5,7 @@ import pathlib
 import re
 import sys
 
+from jvms import Jdk
 from profiling import SOURCES, THPROFD, run, wait_until, workload
 
 FEATURES = ["sampling", "kernel stacks", "wall time", "counts", "Python", "perf maps", "Go"]
@@ -65,9 +66,11 @@ def test_a_runtime_that_the_verifier_refuses_costs_only_that_runtime(start_daemo
     daemon = start_daemon(prefix=refusing("on_cpu_clock", tmp_path, "-DUNTIL_REOPENED"))
     script = daemon.record(sys.executable, "-c", "def add(): sum(range(10**7))\nadd()")
 
-    assert "going on without the runtime python" in daemon.log.read_text()
+    assert "going on without the runtime hotspot" in daemon.log.read_text()
     assert "main;outer;middle;inner" in daemon.record(workload("chain"), 100).callers_of("inner")
-    assert script.whole_share() > 0.9 and "add (<string>)" not in script.export("--folded")
+    assert script.whole_share() > 0.9 and "add (<string>)" in script.export("--folded")
+    java = daemon.record(*Jdk().command("Tree", "calls"), input=b"")
+    assert java.count() and "Tree." not in java.export("--folded")
 
 
 def test_the_programs_for_wall_time_are_loaded_when_they_are_needed(start_daemon):
