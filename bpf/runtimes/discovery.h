@@ -6,7 +6,7 @@
 
 #include "bpf/unwind/copy.h"
 
-#define LISTED_SLOTS 256
+#define LISTED_SLOTS 1024
 #define LIST_AGAIN_NS 5000000ULL
 
 static struct listed_program {

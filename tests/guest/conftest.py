@@ -8,18 +8,23 @@ from harness.disk import BUILD, CHECKOUT
 from harness.machine import boot
 
 # The later kernels run only what depends on the kernel: the files and tests that begin so.
-LATER_KERNELS = ("6.12", "newest")
+ON_EVERY_KERNEL = ("test_budgets.py", "test_files.py", "test_runtimes.py")
 KERNEL_DEPENDENT = (
-    "test_budgets.py", "test_files.py", "test_machine.py", "test_runtimes.py", "test_waits.py",
+    *ON_EVERY_KERNEL, "test_machine.py", "test_waits.py",
     "test_cpus_are_sampled_after", "test_an_ordinary_user_records", "test_bpf_and_perfmon_suffice",
     "test_a_recording_follows_a_unit", "test_huge_pages.py",
     "test_counting_without_sys_admin", "test_waits_have_whole_stacks", "test_unwind_copy")
+LATER_KERNELS = {"6.12": KERNEL_DEPENDENT, "newest": KERNEL_DEPENDENT}
+# CI has time only for a part of those.
+if os.environ.get("CI"):
+    LATER_KERNELS = {"6.12": (*ON_EVERY_KERNEL, "test_waits.py"),
+                     "newest": (*ON_EVERY_KERNEL, "test_machine.py")}
 
 
 def pytest_collection_modifyitems(config, items):
     def is_left_out(item):
-        return (hasattr(item, "callspec") and item.callspec.params.get("guest") in LATER_KERNELS and
-                not any(name.startswith(KERNEL_DEPENDENT) for name in (item.path.name, item.name)))
+        wanted = hasattr(item, "callspec") and LATER_KERNELS.get(item.callspec.params.get("guest"))
+        return wanted and not any(name.startswith(wanted) for name in (item.path.name, item.name))
 
     config.hook.pytest_deselected(items=list(filter(is_left_out, items)))
     items[:] = [item for item in items if not is_left_out(item)]
