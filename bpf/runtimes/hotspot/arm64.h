@@ -1,7 +1,7 @@
-/* HotSpot's frames on arm64; see arch.h. */
+/* HotSpot's frames on arm64. */
 #pragma once
 
-#include "bpf/runtimes/hotspot/arch.h"
+#include "bpf/runtimes/hotspot/guess_rules.h"
 
 #define JAVA_BYTECODE_REGISTER 22
 
