@@ -81,9 +81,15 @@ static void note_compilers(struct advice *advice, const struct profile *profile)
 	}
 }
 
-/* A compiled Java method has no line where the JVM has noted nothing of what it has inlined. */
+/*
+ * A compiled Java method has no line where the JVM has noted nothing of what it has inlined. Many
+ * have a little of that, in their prologues, so only the one with the most counts.
+ */
 static void note_java_loops(struct advice *advice, const struct profile *profile)
 {
+	AUTO_FREE double *without_line = xcalloc(profile->functions.count, sizeof(double));
+	double most = 0;
+
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
 		const struct profile_frame *frame =
@@ -94,8 +100,11 @@ static void note_java_loops(struct advice *advice, const struct profile *profile
 		if (function->kind != FUNCTION_JAVA)
 			continue;
 		advice->in_java += sample->count;
-		advice->without_line += function->file && !frame->line ? sample->count : 0;
+		if (function->file && !frame->line)
+			without_line[frame->function] += sample->count;
+		most = MAX(most, without_line[frame->function]);
 	}
+	advice->without_line += most;
 }
 
 void advice_note(struct advice *advice, const struct profile *profile)
