@@ -98,4 +98,5 @@ def test_a_loop_without_a_safepoint_goes_to_no_other_method_and_is_warned_of(dae
         recording = daemon.start_recording("--pid", process.pid, duration=0.5)
         profile = recording.finish()
         return "-XX:+DebugNonSafepoints" in recording.said and profile
+    jvms.record_samples(daemon, process, 1)
     assert wait_until(is_told, "it is inlined").share(jvms.follows_the_source, is_worker) > 0.98
