@@ -94,5 +94,5 @@ $(BUILD)/thprofctl: $(BUILD)/cli/main.o $(BUILD)/cli.a $(BUILD)/lib.a
 clean:
 	rm -rf $(BUILD)
 
-include $(sort $(wildcard mk/*.mk))
+include $(sort $(wildcard mk/*.mk)) $(sort $(wildcard mk/runtimes/*.mk))
 -include $(shell find $(addprefix $(BUILD)/,bpf lib daemon cli tests) -name '*.d' 2>/dev/null)

@@ -18,7 +18,8 @@ INLINE void prepare_copy(struct unwinder *unwinder, struct task_struct *task)
 		return;
 	}
 	/* Start again: only the runtime's file tells whether generated code was walked right. */
-	if (unwinder->runtime.saw_jit && unwinder->runtime.saw_unread_interpreter &&
+	if (unwinder->runtime.unclaimed & UNCLAIMED_UNASKED &&
+	    (unwinder->runtime.generator || unwinder->runtime.saw_unread_interpreter) &&
 	    begin_own_walk(unwinder, task))
 		unwinder->stack.end = WALK_NEEDS_TABLE;
 	/* This precedes the runtimes' walks, since it may find an interpreter among the mappings.

@@ -26,7 +26,7 @@ UNIT_LIBS := -lcmocka -ldw
 
 # The longest first. Each keeps about one core busy.
 SLOW_TIERS := sanitize guest-6.1 guest-6.12 guest-arm64 guest-newest fuzz package servers jvm threads \
-	released browser install
+	v8 php ruby released browser install
 
 # Every core, unless the command line says how many jobs.
 ALL_CORES = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))

@@ -6,42 +6,47 @@
 
 #include "bpf/unwind/copy.h"
 
-#define LISTED_SLOTS 1024
 #define LIST_AGAIN_NS 5000000ULL
-
-static struct listed_program {
-	__u64 id, again_ns;
-} listed_programs[LISTED_SLOTS];
-
-INLINE struct listed_program *listing_of(const struct unwinder *unwinder)
-{
-	return &listed_programs[unwinder->event.sample.task.pid % LISTED_SLOTS];
-}
 
 GLOBAL int is_listing_due(struct unwinder *unwinder)
 {
-	if (!unwinder || unwinder->runtime.met[RUNTIME_HOTSPOT].id)
+	if (!unwinder || unwinder->runtime.met[RUNTIME_HOTSPOT].id || unwinder->runtime.generator)
 		return false;
 
 	const struct listed_program *listed = listing_of(unwinder);
 
-	return listed->id != program_id(unwinder) || listed->again_ns < bpf_ktime_get_ns();
+	return listed->check != listing_check(unwinder, &listed->generator) ||
+	       listed->again_ns < bpf_ktime_get_ns();
 }
 
-/* After a native walk. */
+GLOBAL int remember_program(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return 0;
+
+	struct listed_program *listed = listing_of(unwinder);
+	const struct runtime_file *generator = generator_of(unwinder);
+
+	listed->generator = *generator;
+	listed->check = listing_check(unwinder, generator);
+	listed->again_ns = unwinder->runtime.saw_unread_interpreter
+				   ? bpf_ktime_get_ns() + LIST_AGAIN_NS
+				   : ~0ULL;
+	return 0;
+}
+
+/* After a native walk. If that went through generated code blindly, the daemon must do it again. */
 INLINE void discover_runtimes(struct unwinder *unwinder, const bool is_preemptible)
 {
 	if (!unwinder->runtime.saw_jit)
 		return;
 	notice_jvm(unwinder);
-	if (unwinder->stack.end == WALK_NEEDS_TABLE || !is_listing_due(unwinder))
-		return;
-	list_mappings(unwinder, is_preemptible, false);
-
-	struct listed_program *listed = listing_of(unwinder);
-
-	listed->id = program_id(unwinder);
-	listed->again_ns = unwinder->runtime.saw_unread_interpreter
-				   ? bpf_ktime_get_ns() + LIST_AGAIN_NS
-				   : ~0ULL;
+	if (unwinder->stack.end != WALK_NEEDS_TABLE && is_listing_due(unwinder)) {
+		list_mappings(unwinder, is_preemptible, false);
+		remember_program(unwinder);
+	}
+	if (unwinder->runtime.generator && unwinder->runtime.unclaimed & UNCLAIMED_UNASKED) {
+		remember_program(unwinder);
+		unwinder->stack.end = WALK_NEEDS_TABLE;
+	}
 }

@@ -6,6 +6,8 @@
 INLINE void forget_runtimes(struct runtime_walk *walk)
 {
 	walk->saw_jit = walk->saw_unread_interpreter = false;
+	walk->generator = RUNTIME_NONE;
+	walk->unclaimed = UNCLAIMED_NONE;
 	for (int id = 0; id < RUNTIME_IDS; id++)
 		walk->met[id].id = RUNTIME_NONE;
 }
@@ -26,6 +28,8 @@ INLINE void notice_code(struct runtime_walk *walk, const struct mapping *mapping
 
 	struct runtime_file *met = &walk->met[id];
 
+	if (IS_GENERATOR(id))
+		walk->generator = id;
 	met->id = id;
 	met->version = file->runtime.version;
 	for (int i = 0; i < RUNTIME_ADDRESSES; i++)
@@ -45,9 +49,20 @@ INLINE void notice_frame(struct unwinder *unwinder)
 		unwinder->state.registers[GPR_SP];
 }
 
+/* Whether a word of text begins with a prefix of up to 8 bytes. */
+#define HAS_PREFIX(word, prefix)                                                                   \
+	({                                                                                         \
+		__u64 wanted_ = 0;                                                                 \
+		__builtin_memcpy(&wanted_, prefix, sizeof(prefix) - 1);                            \
+		((word) ^ wanted_) << (72 - 8 * sizeof(prefix)) == 0;                              \
+	})
+
 /* Only a hint, to read the file early: what it holds is told from its symbols. */
 INLINE bool is_named_like_interpreter(const char *name)
 {
-	return !bpf_strncmp(name, 6, "python") || !bpf_strncmp(name, 9, "libpython") ||
-	       !bpf_strncmp(name, 6, "libjvm");
+	__u64 word;
+
+	bpf_probe_read_kernel(&word, sizeof(word), name + (bpf_strncmp(name, 3, "lib") ? 0 : 3));
+	return HAS_PREFIX(word, "python") || HAS_PREFIX(word, "jvm") || HAS_PREFIX(word, "node") ||
+	       HAS_PREFIX(word, "php") || HAS_PREFIX(word, "ruby");
 }

@@ -3,7 +3,10 @@
 
 #include "bpf/runtimes/forks.h"
 #include "bpf/runtimes/hotspot/hotspot.h"
+#include "bpf/runtimes/php/php.h"
 #include "bpf/runtimes/python/python.h"
+#include "bpf/runtimes/ruby/ruby.h"
+#include "bpf/runtimes/v8/v8.h"
 
 #define JIT_SLOTS 256
 
@@ -39,7 +42,9 @@ INLINE void walk_runtimes(READER)
 	notice_frame(unwinder);
 	unwinder->runtime.anchor_frame = 0;
 	FOR_EACH_RUNTIME(WALK_RUNTIME)
-	if (unwinder->runtime.saw_jit)
+	if (unwinder->runtime.saw_jit &&
+	    (!unwinder->runtime.generator || unwinder->runtime.unclaimed ||
+	     stack->end == WALK_NEEDS_TABLE))
 		add_jit_process(unwinder);
 	stack->key = hash_more(hash_more(stack->key, stack->runtime.jit_start_ns),
 			       (__u64)stack->runtime.jit_pid << 32 | stack->runtime.walker << 24 |

@@ -2,7 +2,10 @@
 #pragma once
 
 #include "bpf/runtimes/hotspot/state.h"
+#include "bpf/runtimes/php/state.h"
 #include "bpf/runtimes/python/state.h"
+#include "bpf/runtimes/ruby/state.h"
+#include "bpf/runtimes/v8/state.h"
 #include "bpf/shared/events.h"
 
 #define BLOB_MAX_HEADER 64
@@ -24,10 +27,19 @@ struct owner_word {
 	__u32 value;
 };
 
+/* Of generated code that no runtime has unwound. */
+enum unclaimed_code {
+	UNCLAIMED_NONE,
+	UNCLAIMED_REFUSED = 1 << 0,
+	UNCLAIMED_UNASKED = 1 << 1, /* no runtime was known in the process */
+};
+
 #define RUNTIME_SCRATCH(id, prefix) struct prefix##_walk prefix;
 
 struct runtime_walk {
-	__u16 saw_jit, saw_unread_interpreter;
+	__u8 saw_jit, saw_unread_interpreter;
+	__u8 generator;	  /* the id of the last of FOR_EACH_GENERATOR that it has met, or 0 */
+	__u8 unclaimed;	  /* enum unclaimed_code */
 	__u32 java_stage; /* enum java_stage */
 	__u64 anchor, anchor_frame;
 	__u64 global_lock; /* with RUNTIME_AT_GIL: its address */

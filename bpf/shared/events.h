@@ -26,6 +26,8 @@ struct task_id {
  * becomes of the process and its mappings. Code in no file is FRAME_ANONYMOUS and its address.
  */
 #define FRAME_ANONYMOUS (1ULL << 63)
+/* Generated code that its runtime has unwound. With no address, it is the same in any process. */
+#define FRAME_GENERATED FRAME_ANONYMOUS
 #define FRAME_OFFSET_BITS 36
 #define FRAME_FILE_BITS 26
 

@@ -9,7 +9,14 @@
 
 #define FOR_EACH_RUNTIME(ROW)                                                                      \
 	ROW(RUNTIME_HOTSPOT, hotspot)                                                              \
-	ROW(RUNTIME_PYTHON, python)
+	ROW(RUNTIME_PYTHON, python)                                                                \
+	FOR_EACH_GENERATOR(ROW)
+
+/* Those of them that can unwind their generated code a frame at a time: see generated_step.h. */
+#define FOR_EACH_GENERATOR(ROW)                                                                    \
+	ROW(RUNTIME_V8, v8)                                                                        \
+	ROW(RUNTIME_PHP, php)                                                                      \
+	ROW(RUNTIME_RUBY, ruby)
 
 #define RUNTIME_ID(id, prefix) id,
 
@@ -17,6 +24,9 @@ enum runtime_id {
 	RUNTIME_NONE,
 	FOR_EACH_RUNTIME(RUNTIME_ID) RUNTIME_IDS,
 };
+
+#define GENERATOR_BIT(id, prefix) | 1U << (id)
+#define IS_GENERATOR(id) ((0 FOR_EACH_GENERATOR(GENERATOR_BIT)) >> (id)&1)
 
 #define RUNTIME_ADDRESSES 4
 

@@ -96,6 +96,9 @@ enum walk_end {
 	WALK_ENDS,
 };
 
+/* From a runtime that is asked to unwind generated code. */
+#define WALK_NOT_ITS_CODE (WALK_ENDS + 1)
+
 #define WALK_MAX_FRAMES 512
 
 struct address_range {

@@ -4,10 +4,12 @@
 #include "bpf/unwind/stack_window.h"
 
 #define UNWIND_FUNCTION GLOBAL
+#define UNWIND_REFUSES(id) (refused_runtimes >> (id)&1)
 
 INLINE const union unwind_cell *unwind_cell(const void *arena, __u32 number)
 {
 	return bpf_map_lookup_elem((void *)arena, &number);
 }
 
+#include "bpf/shared/generated_step.h"
 #include "bpf/shared/short_rule.h"

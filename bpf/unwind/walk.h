@@ -50,6 +50,25 @@ GLOBAL int step_by_table(struct unwinder *unwinder, const struct file_state *fil
 	return unwind_step(unwinder, rule);
 }
 
+/* For a frame in generated code. Returns why the walk ends, or goes on, or WALK_NOT_ITS_CODE. */
+INLINE int step_by_runtime(struct unwinder *unwinder)
+{
+	if (unwinder->only_frame || always_copy)
+		return WALK_NOT_ITS_CODE;
+	if (!unwinder->runtime.generator && !recall_generator(unwinder)) {
+		unwinder->runtime.unclaimed |= UNCLAIMED_UNASKED;
+		return cross_java(unwinder);
+	}
+	notice_frame(unwinder);
+
+	int end = step_generated(unwinder, generator_of(unwinder));
+
+	if (end != WALK_NOT_ITS_CODE)
+		return push_frame(&unwinder->stack, FRAME_GENERATED) ? end : WALK_TOO_DEEP;
+	unwinder->runtime.unclaimed |= UNCLAIMED_REFUSED;
+	return cross_java(unwinder);
+}
+
 INLINE int walk_one_frame(struct unwinder *unwinder, struct vma_cache *cache)
 {
 	int end = enter_mapping(unwinder, cache, unwind_address(&unwinder->state));
@@ -63,9 +82,10 @@ INLINE int walk_one_frame(struct unwinder *unwinder, struct vma_cache *cache)
 
 	if (short_rule_serves(&unwinder->state, rule) && !unwinder->only_frame)
 		return add_frame(unwinder, frame) ? short_step(unwinder, rule) : WALK_TOO_DEEP;
-	end = frame & FRAME_ANONYMOUS ? cross_java(unwinder) : WALK_NOT_JAVA;
-	return end == WALK_NOT_JAVA ? step_by_table(unwinder, &entered_file(unwinder, cache)->state)
-				    : end;
+	end = frame & FRAME_ANONYMOUS ? step_by_runtime(unwinder) : WALK_NOT_ITS_CODE;
+	return end == WALK_NOT_ITS_CODE
+		       ? step_by_table(unwinder, &entered_file(unwinder, cache)->state)
+		       : end;
 }
 
 /*

@@ -136,6 +136,8 @@ static void put_modules(struct writer *writer)
 		put_text(writer, "build_id", module->build_id, ", ");
 		if (module->go_build_id)
 			put_text(writer, "go_build_id", module->go_build_id, ", ");
+		if (module->unknown_runtime)
+			put_text(writer, "unknown_runtime", module->unknown_runtime, ", ");
 		for (size_t i = 0; i < ARRAY_SIZE(json_module_flags); i++)
 			fprintf(writer->out, "\"%s\": %s, ", json_module_flags[i].name,
 				boolean(module->flags & json_module_flags[i].flag));

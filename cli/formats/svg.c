@@ -43,12 +43,12 @@ static struct color plain_color(u32 kind, const char *name)
 		[FUNCTION_KERNEL] = { { 178, 150, 222 }, { 212, 188, 238 } },
 		[FUNCTION_INLINED] = { { 108, 200, 196 }, { 160, 226, 218 } },
 		[FUNCTION_JIT] = { { 124, 198, 112 }, { 178, 224, 138 } },
-		[FUNCTION_PYTHON] = { { 124, 198, 112 }, { 178, 224, 138 } },
-		[FUNCTION_JAVA] = { { 124, 198, 112 }, { 178, 224, 138 } },
 		[FUNCTION_MARKER] = { { 200, 200, 200 }, { 200, 200, 200 } },
 		[TREE_KIND_GROUP] = { { 160, 192, 228 }, { 194, 216, 240 } },
 	};
-	const struct color *from = &ranges[kind][0], *to = &ranges[kind][1];
+	const struct color
+		*from = ranges[kind < FUNCTION_KINDS && kind_is_script(kind) ? FUNCTION_JIT : kind],
+		*to = from + 1;
 	int shade = (int)(crc32_z(0, (const u8 *)name, strlen(name)) & 0xff);
 
 	return (struct color){ from->red + (to->red - from->red) * shade / 255,

@@ -43,6 +43,7 @@ void advice_release(struct advice *advice)
 {
 	pool_release(&advice->processes);
 	string_pool_release(&advice->unknown_pythons);
+	string_pool_release(&advice->warnings);
 }
 
 static void note_compilers(struct advice *advice, const struct profile *profile)
@@ -118,6 +119,15 @@ void advice_note(struct advice *advice, const struct profile *profile)
 			!!(profile_module(profile, id)->flags & MODULE_UNKNOWN_JVM);
 		if (profile_module(profile, id)->flags & MODULE_UNKNOWN_PYTHON)
 			string_pool_intern(&advice->unknown_pythons, path, strlen(path));
+		if (profile_module(profile, id)->unknown_runtime) {
+			AUTO_FREE char *text = xasprintf(
+				"%s is a build of %s that thprof cannot read, so its stacks have only native frames",
+				path,
+				profile_string(profile,
+					       profile_module(profile, id)->unknown_runtime));
+
+			string_pool_intern(&advice->warnings, text, strlen(text));
+		}
 	}
 }
 
@@ -127,6 +137,8 @@ void advice_print(const struct advice *advice)
 		log_warning(
 			"%s is no standard build of CPython 3.10 to 3.13, so its stacks have only native frames",
 			advice->unknown_pythons.strings.items[i]);
+	for (size_t i = 0; i < advice->warnings.strings.count; i++)
+		log_warning("%s", advice->warnings.strings.items[i]);
 	if (advice->without_line > MAX(FEW_SAMPLES, advice->in_java / 2))
 		log_warning(
 			"for %.0f%% of the samples in Java code the JVM has not noted which inlined method they are in, so they count for its caller; -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints has it do so",

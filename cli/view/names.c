@@ -36,9 +36,11 @@ char *function_bare_name(const struct profile *profile, u32 function)
 		return allocated(strndup(name, length_without_clone(name)));
 
 	/* No class has a blank in its name. From folded text, the file follows one. */
-	const char *dot = memrchr(name, '.', strcspn(name, " "));
+	const char *bare = name + strcspn(name, " ");
 
-	return xstrdup(dot && dot[1] ? dot + 1 : name);
+	while (bare > name && !strchr(".#:", bare[-1]))
+		bare--;
+	return xstrdup(*bare ? bare : name);
 }
 
 char *function_brief_label(const struct profile *profile, u32 function)

@@ -12,6 +12,7 @@ struct binary {
 	u32 owner; /* if it is private, the uid + 1 of who may read it */
 	elf_ranges code;
 	struct runtime_file runtime;
+	const char *unknown_runtime; /* with MODULE_UNKNOWN_RUNTIME: its name */
 	struct symbol_table symbols;
 	struct variables variables;
 	struct table_builder unwind; /* until the caller has moved it to an arena */

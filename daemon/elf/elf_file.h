@@ -63,6 +63,13 @@ bool elf_file_read(const struct elf_file *file, u64 offset, u64 size, struct buf
 bool elf_file_read_section(const struct elf_file *file, const struct elf_section *section,
 			   struct buffer *bytes);
 
+/* The same for what the file gives the memory at an ELF address. */
+bool elf_file_read_address(const struct elf_file *file, u64 address, u64 size,
+			   struct buffer *bytes);
+
+/* The word that the file gives a variable at an ELF address, or 0. */
+u64 elf_file_initial_word(const struct elf_file *file, u64 address);
+
 /* The section with this number, this name, or the first of this type; or NULL. */
 const struct elf_section *elf_file_section_at(const struct elf_file *file, size_t number);
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);
@@ -84,6 +91,12 @@ bool elf_file_is_vdso(const struct elf_file *file);
 static inline u64 elf_text_page(const elf_ranges *code)
 {
 	return code->items[0].address & -(u64)getpagesize();
+}
+
+/* Of a file with code: the ELF address that its offset 0 would have, going by that code. */
+static inline u64 elf_file_base(const struct elf_file *file)
+{
+	return file->code.items[0].address - file->code.items[0].offset;
 }
 
 /* 4 or 8. */

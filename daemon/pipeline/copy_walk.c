@@ -5,10 +5,12 @@
 #include <string.h>
 
 #define UNWIND_FUNCTION static
+#define UNWIND_REFUSES(id) false
 
 struct unwinder {
 	struct unwind_state state;
 	struct stack_copy *copy;
+	struct runtime_file generator; /* with the process's addresses, once it has been found */
 };
 
 static const u8 *find_byte(const struct stack_copy *copy, u64 address)
@@ -38,7 +40,7 @@ static const union unwind_cell *unwind_cell(const void *arena, u32 number)
 	return (const union unwind_cell *)arena + number;
 }
 
-#include "bpf/shared/unwind_step.h"
+#include "bpf/shared/generated_step.h"
 
 void stack_copy_free(struct stack_copy *copy)
 {
@@ -81,6 +83,14 @@ static struct mapping *find_mapping(const struct stack_copy *copy, u64 address)
 	return NULL;
 }
 
+u64 stack_copy_frame(const struct stack_copy *copy)
+{
+	u64 address = unwind_address(&copy->state);
+	const struct mapping *mapping = find_mapping(copy, address);
+
+	return mapping->first_frame + (address - mapping->start);
+}
+
 /* Ties to the stack's last frame the anchors that lie in it. */
 static void settle_anchors(struct raw_stack *stack, u64 start, u64 end)
 {
@@ -98,8 +108,8 @@ static void settle_anchors(struct raw_stack *stack, u64 start, u64 end)
  * interpreter, and has a single word of the stack. On arm64 its frame pointer serves.
  */
 static const struct unwind_rule *trampoline_rule(struct unwinder *unwinder,
-						 const struct raw_stack *stack, table_finder *find,
-						 void *context)
+						 const struct raw_stack *stack,
+						 const struct table_source *tables)
 {
 	static const struct unwind_rule rules[] = { PYTHON_TRAMPOLINE_RULE(16, PLACE_SAME),
 						    PYTHON_TRAMPOLINE_RULE(16, PLACE_AT_CFA) };
@@ -112,8 +122,9 @@ static const struct unwind_rule *trampoline_rule(struct unwinder *unwinder,
 		return NULL;
 
 	const struct mapping *caller = find_mapping(unwinder->copy, return_address);
-	const struct stored_table *table =
-		caller && frame_file(caller->first_frame) == callee ? find(context, caller) : NULL;
+	const struct stored_table *table = caller && frame_file(caller->first_frame) == callee
+						   ? tables->find(tables->context, caller)
+						   : NULL;
 
 	if (!table || table->runtime.id != RUNTIME_PYTHON ||
 	    table->runtime.version < PYTHON_TRAMPOLINE_MINOR)
@@ -137,8 +148,55 @@ static enum walk_end cross_java(struct unwinder *unwinder, const struct raw_stac
 	return stack->runtime.words + 3 > RUNTIME_MAX_WORDS ? WALK_TOO_DEEP : WALK_NO_RULE;
 }
 
+/* Looks for a runtime that unwinds its generated code; false if a file must be read first. */
+static bool find_generator(struct unwinder *unwinder, const struct table_source *tables)
+{
+	for (size_t i = 0; !unwinder->generator.id && i < unwinder->copy->mappings.count; i++) {
+		const struct mapping *mapping = &unwinder->copy->mappings.items[i];
+		u64 offset = frame_offset(mapping->first_frame);
+
+		if (!tables->may_hold_runtime(tables->context, mapping))
+			continue;
+
+		const struct stored_table *table = tables->find(tables->context, mapping);
+
+		if (!table)
+			return false;
+		if (!IS_GENERATOR(table->runtime.id))
+			continue;
+		if (IS_MOVED_TEXT(offset))
+			offset += table->table.text_offset - MOVED_TEXT;
+		unwinder->generator = table->runtime;
+		for (int at = 0; at < RUNTIME_ADDRESSES; at++)
+			unwinder->generator.addresses[at] += mapping->start - offset;
+	}
+	return true;
+}
+
+/* For a frame in generated code. Returns why the walk ends, or goes on, or WALK_NOT_ITS_CODE. */
+static int step_by_runtime(struct unwinder *unwinder, struct raw_stack *stack,
+			   const struct table_source *tables)
+{
+	u64 sp = unwinder->state.registers[GPR_SP];
+
+	if (has_java_frames(stack))
+		return cross_java(unwinder, stack);
+	if (!find_generator(unwinder, tables))
+		return WALK_NEEDS_TABLE;
+	if (stack->count == WALK_MAX_FRAMES)
+		return WALK_TOO_DEEP;
+
+	int end = step_generated(unwinder, &unwinder->generator);
+
+	if (end != WALK_NOT_ITS_CODE) {
+		stack->frames[stack->count++] = FRAME_GENERATED;
+		settle_anchors(stack, sp, unwinder->state.registers[GPR_SP]);
+	}
+	return end;
+}
+
 static enum walk_end walk_one_frame(struct unwinder *unwinder, struct raw_stack *stack,
-				    table_finder *find, void *context)
+				    const struct table_source *tables)
 {
 	u64 address = unwind_address(&unwinder->state);
 	struct mapping *mapping = find_mapping(unwinder->copy, address);
@@ -146,7 +204,7 @@ static enum walk_end walk_one_frame(struct unwinder *unwinder, struct raw_stack 
 	if (!mapping)
 		return unwinder->state.chained ? WALK_NO_RULE : WALK_BAD_ADDRESS;
 
-	const struct stored_table *table = find(context, mapping);
+	const struct stored_table *table = tables->find(tables->context, mapping);
 	u64 frame = mapping->first_frame + (address - mapping->start);
 
 	if (!table)
@@ -158,12 +216,15 @@ static enum walk_end walk_one_frame(struct unwinder *unwinder, struct raw_stack 
 		return WALK_GOES_ON;
 	}
 
-	if (frame & FRAME_ANONYMOUS && has_java_frames(stack))
-		return cross_java(unwinder, stack);
+	int end = frame & FRAME_ANONYMOUS ? step_by_runtime(unwinder, stack, tables)
+					  : WALK_NOT_ITS_CODE;
+
+	if (end != WALK_NOT_ITS_CODE)
+		return end;
 
 	const struct unwind_rule *rule = stored_table_rule(table, frame_offset(frame));
-	enum walk_end end = unwind_planted(&unwinder->state, rule);
 
+	end = unwind_planted(&unwinder->state, rule);
 	if (end)
 		return end;
 	if (stack->count == WALK_MAX_FRAMES)
@@ -177,18 +238,18 @@ static enum walk_end walk_one_frame(struct unwinder *unwinder, struct raw_stack 
 	u64 sp = unwinder->state.registers[GPR_SP];
 
 	if (frame & FRAME_ANONYMOUS)
-		rule = trampoline_rule(unwinder, stack, find, context);
+		rule = trampoline_rule(unwinder, stack, tables);
 	end = unwind_step(unwinder, rule);
 	settle_anchors(stack, sp, unwinder->state.registers[GPR_SP]);
 	return end;
 }
 
-void copy_walk(struct stack_copy *copy, struct raw_stack *stack, table_finder *find, void *context)
+void copy_walk(struct stack_copy *copy, struct raw_stack *stack, const struct table_source *tables)
 {
-	struct unwinder unwinder = { copy->state, copy };
+	struct unwinder unwinder = { .state = copy->state, .copy = copy };
 
 	do
-		stack->end = walk_one_frame(&unwinder, stack, find, context);
+		stack->end = walk_one_frame(&unwinder, stack, tables);
 	while (stack->end == WALK_GOES_ON);
 	if (stack->end == WALK_NO_KNOWN_START)
 		stack->end = unwind_judge_start(&unwinder.state);

@@ -33,7 +33,6 @@ struct pending_samples {
 struct attempt {
 	struct pending_samples *pending;
 	struct entry *entry;
-	const struct mapping *blocked_in;
 	const struct task_id *task; /* whose stack is looked at */
 };
 
@@ -88,10 +87,19 @@ static const struct stored_table *find_table(void *context, const struct mapping
 	struct module *module =
 		modules_find(attempt->pending->modules, frame_file(mapping->first_frame));
 
-	attempt->blocked_in = mapping;
 	if (!is_ready(attempt, module, mapping))
 		return NULL;
 	return module ? &module->table : &no_table;
+}
+
+static bool may_hold_runtime(void *context, const struct mapping *mapping)
+{
+	const struct attempt *attempt = context;
+	const struct module *module =
+		modules_find(attempt->pending->modules, frame_file(mapping->first_frame));
+
+	return module && (module->state == MODULE_READY ? module->table.runtime.id
+							: module->file->is_awaited);
 }
 
 /* A stack of the sample's own, with room for so many frames. */
@@ -140,18 +148,17 @@ static bool can_be_named(struct attempt *attempt, const struct raw_stack *stack)
 /* Takes a sample as far as it can go; true if it can be named. */
 static bool advance(struct pending_samples *pending, struct entry *entry)
 {
-	struct attempt attempt = { pending, entry, NULL, &entry->sample.event.task };
+	struct attempt attempt = { pending, entry, &entry->sample.event.task };
 	struct raw_stack *user = entry->sample.user;
 
 	if (entry->copy) {
-		copy_walk(entry->copy, user, find_table, &attempt);
+		copy_walk(entry->copy, user,
+			  &(struct table_source){ find_table, may_hold_runtime, &attempt });
 		if (user->end == WALK_NEEDS_TABLE &&
 		    fullness(pending, entry) < MAX_BYTES_WITH_COPIES)
 			return false;
 		if (user->end == WALK_NEEDS_TABLE && user->count < WALK_MAX_FRAMES)
-			user->frames[user->count++] = attempt.blocked_in->first_frame +
-						      unwind_address(&entry->copy->state) -
-						      attempt.blocked_in->start;
+			user->frames[user->count++] = stack_copy_frame(entry->copy);
 		if (user->end == WALK_NEEDS_TABLE)
 			user->end = WALK_NO_ROOM_FOR_COPY;
 		stack_copy_free(TAKE_PTR(entry->copy));

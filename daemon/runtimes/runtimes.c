@@ -40,7 +40,7 @@ static char *decode_name(const struct runtimes *runtimes, u32 id, u64 key)
 {
 	const struct runtime *runtime = runtime_with_id(id);
 
-	return runtime ? runtime->decode_name(&runtimes->blobs, key) : NULL;
+	return runtime && runtime->decode_name ? runtime->decode_name(&runtimes->blobs, key) : NULL;
 }
 
 static void take_thread_name(struct runtimes *runtimes, const struct thread_name_event *event)
@@ -75,7 +75,7 @@ void runtimes_handle(struct runtimes *runtimes, const void *event, size_t size)
 bool stack_has_generated_code(const struct raw_stack *stack)
 {
 	for (size_t i = 0; stack && stack->runtime.jit_pid && i < stack->count; i++)
-		if (stack->frames[i] & FRAME_ANONYMOUS)
+		if (stack->frames[i] > FRAME_GENERATED)
 			return true;
 	return false;
 }

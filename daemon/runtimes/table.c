@@ -3,34 +3,17 @@
 #include <string.h>
 
 #include "daemon/runtimes/go/go.h"
-#include "daemon/runtimes/hotspot/hotspot.h"
-#include "daemon/runtimes/python/python.h"
 
-static const struct runtime table[] = {
-	{
-		.id = RUNTIME_PYTHON,
-		.kind = FUNCTION_PYTHON,
-		.clue = "_PyEval_EvalFrameDefault",
-		.recognise = python_identify,
-		.add_frames = python_add_frames,
-		.decode_name = python_decode_string,
-		.futex_use = python_futex_use,
-	},
-	{
-		.id = RUNTIME_HOTSPOT,
-		.kind = FUNCTION_JAVA,
-		.clue = "_CreateJavaVM",
-		.recognise = hotspot_identify,
-		.add_frames = hotspot_add_frames,
-		.decode_name = hotspot_decode_name,
-		.futex_use = hotspot_futex_use,
-	},
-	{ .open_function_table = go_open_function_table },
-	{ .kind = FUNCTION_JIT, .name_generated_code = perf_maps_find },
+#define ADDRESS_OF_ROW(id, prefix) &prefix##_runtime,
+
+static const struct runtime *const table[] = {
+	&(const struct runtime){ .open_function_table = go_open_function_table },
+	&(const struct runtime){ .kind = FUNCTION_JIT, .name_generated_code = perf_maps_find },
+	FOR_EACH_RUNTIME(ADDRESS_OF_ROW) NULL,
 };
 
 #define FOR_EACH_ROW(row)                                                                          \
-	for (const struct runtime *row = table; row < table + ARRAY_SIZE(table); row++)
+	for (const struct runtime *const *at = table, *row = *at; row; row = *++at)
 
 static struct function_table *open_function_table(const struct elf_file *file)
 {
@@ -46,10 +29,14 @@ static void recognise(const struct elf_file *file, struct binary *binary)
 {
 	const struct buffer *names = &binary->symbols.names;
 
-	FOR_EACH_ROW (runtime)
-		if (!binary->runtime.id && runtime->clue &&
-		    memmem(names->data, names->size, runtime->clue, strlen(runtime->clue) + 1))
-			runtime->recognise(file, binary);
+	FOR_EACH_ROW (runtime) {
+		if (binary->runtime.id || binary->unknown_runtime || !runtime->clue ||
+		    !memmem(names->data, names->size, runtime->clue, strlen(runtime->clue) + 1))
+			continue;
+		runtime->recognise(file, binary);
+		if (binary->flags & MODULE_UNKNOWN_RUNTIME)
+			binary->unknown_runtime = runtime->name;
+	}
 }
 
 struct runtime_file runtime_in_file(const struct elf_file *file)

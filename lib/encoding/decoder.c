@@ -120,6 +120,7 @@ static void get_module(struct decoder *decoder, struct cursor *in)
 	module.text_size = cursor_varint(in);
 	module.owner = cursor_left(in) ? get_u32(in) : 0;
 	module.go_build_id = cursor_left(in) ? get_id(decoder, in, STRINGS) : 0;
+	module.unknown_runtime = cursor_left(in) ? get_id(decoder, in, STRINGS) : 0;
 	VECTOR_PUSH(&decoder->ids[MODULES], profile_add_module(decoder->profile, &module));
 }
 

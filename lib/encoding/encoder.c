@@ -95,7 +95,8 @@ static void put_definitions(struct encoder *encoder)
 
 		PUT_RECORD(encoder, RECORD_MODULE, module->path, module->name, module->build_id,
 			   module->flags, module->text_address, module->text_offset,
-			   module->text_size, module->owner, module->go_build_id);
+			   module->text_size, module->owner, module->go_build_id,
+			   module->unknown_runtime);
 	}
 	while (encoder->functions < profile->functions.count) {
 		const struct profile_function *function =

@@ -86,6 +86,7 @@ static u32 copy_module(struct access_filter *access_filter, u32 id)
 	module.name = copy_string(access_filter, module.name);
 	module.build_id = copy_string(access_filter, module.build_id);
 	module.go_build_id = copy_string(access_filter, module.go_build_id);
+	module.unknown_runtime = copy_string(access_filter, module.unknown_runtime);
 	return profile_add_module(access_filter->to, &module);
 }
 

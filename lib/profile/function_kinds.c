@@ -15,4 +15,12 @@ const struct function_kind_info function_kinds[FUNCTION_KINDS] = {
 	[FUNCTION_MARKER] = { .name = "marker", .suffix = "" },
 	[FUNCTION_JAVA] = { "java", "", LIST(".java", ".kt", ".scala", ".groovy", ".clj"),
 			    EMPTY_LIST, LIST("java.", "jdk.", "sun.") },
+
+	[FUNCTION_JAVASCRIPT] = { "javascript", "", LIST(".js", ".mjs", ".cjs", ".ts"), EMPTY_LIST,
+				  EMPTY_LIST },
+
+	[FUNCTION_PHP] = { "php", "", LIST(".php", ".inc", ".phtml"), EMPTY_LIST, EMPTY_LIST },
+
+	[FUNCTION_RUBY] = { "ruby", "", LIST(".rb", ".erb", ".rake", ".ru"), EMPTY_LIST,
+			    EMPTY_LIST },
 };

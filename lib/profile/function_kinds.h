@@ -12,6 +12,9 @@ enum function_kind {
 	FUNCTION_PYTHON,
 	FUNCTION_MARKER, /* not code: one of the MARKER_ names */
 	FUNCTION_JAVA,	 /* a method of any language on the JVM */
+	FUNCTION_JAVASCRIPT,
+	FUNCTION_PHP,
+	FUNCTION_RUBY,
 	FUNCTION_KINDS,
 };
 

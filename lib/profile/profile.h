@@ -53,6 +53,7 @@ enum module_flag {
 	MODULE_OVER_MEMORY = 1 << 9,	       /* the same for the daemon's memory ceiling */
 	MODULE_JVM = 1 << 10, /* an interpreter that has threads without script frames, too */
 	MODULE_UNKNOWN_JVM = 1 << 11, /* a JVM whose frames cannot be read, or its generated code */
+	MODULE_UNKNOWN_RUNTIME = 1 << 12, /* it runs scripts whose frames cannot be read */
 };
 
 /* A binary, or "[kernel]", "[vdso]", "[anonymous]", "[jit]" or a kernel module in brackets. */
@@ -63,8 +64,9 @@ struct profile_module {
 	u32 flags;    /* enum module_flag */
 	/* The first executable segment: its ELF address, its place in the file and its length. */
 	u64 text_address, text_offset, text_size;
-	u32 owner;	 /* of a private module: the uid + 1 of a user who may read it, or 0 */
-	u32 go_build_id; /* string: before Go 1.24, a program has no other */
+	u32 owner;	     /* of a private module: the uid + 1 of a user who may read it, or 0 */
+	u32 go_build_id;     /* string: before Go 1.24, a program has no other */
+	u32 unknown_runtime; /* string, with MODULE_UNKNOWN_RUNTIME: its name, such as "Perl" */
 };
 
 #define MARKER_TRUNCATED "[truncated]"

@@ -42,7 +42,7 @@ static void walk(const u8 *data, size_t size, struct stored_table *table)
 
 	for (size_t i = 0; i < MIN(size, sizeof(page.bytes) / 8); i++)
 		page.bytes[i * 8] = data[i];
-	copy_walk(&copy, stack, find_table, table);
+	copy_walk(&copy, stack, &(struct table_source){ .find = find_table, .context = table });
 	if (stack->end == WALK_GOES_ON || stack->end >= WALK_ENDS)
 		abort();
 	raw_stack_unref(stack);

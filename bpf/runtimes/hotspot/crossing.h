@@ -9,7 +9,6 @@
 
 /* Besides an enum walk_end: */
 #define WALK_AT_JAVA WALK_ENDS
-#define WALK_NOT_JAVA (WALK_ENDS + 1)
 
 /* Once hotspot_begin() has succeeded. */
 INLINE void walk_java(READER)
@@ -41,12 +40,12 @@ INLINE bool seek_native_caller(struct unwinder *unwinder)
 }
 DEFINE_LOOP(seek_native_caller)
 
-/* For a frame in generated code. Returns why the walk ends, or goes on, or WALK_NOT_JAVA. */
+/* For a frame in generated code. Returns why the walk ends, or goes on, or WALK_NOT_ITS_CODE. */
 GLOBAL int cross_java(struct unwinder *unwinder)
 {
 	if (!unwinder || always_copy || unwinder->only_frame || !hotspot_begin(unwinder) ||
 	    !code_heap_of(unwinder, unwinder->state.pc))
-		return WALK_NOT_JAVA;
+		return WALK_NOT_ITS_CODE;
 	if (unwinder->runtime.java_stage != JAVA_WALKED)
 		return WALK_AT_JAVA;
 

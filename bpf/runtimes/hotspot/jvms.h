@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "bpf/runtimes/programs.h"
 #include "bpf/runtimes/replay.h"
 
 #define MAX_JVMS 4096
@@ -29,19 +30,6 @@ struct {
 	__type(key, __u32);
 	__type(value, struct known_jvm);
 } jvms SEC(".maps");
-
-/* Tells the program that the unwinder's task runs from any other, past or future. */
-GLOBAL __u64 program_id(struct unwinder *unwinder)
-{
-	if (!unwinder)
-		return 0;
-
-	struct task_struct *leader = BPF_CORE_READ(task_of(unwinder), group_leader);
-
-	return hash_more(hash_more(hash_seed + BPF_CORE_READ(leader, self_exec_id),
-				   BPF_CORE_READ(leader, tgid)),
-			 BPF_CORE_READ(leader, start_time));
-}
 
 INLINE struct known_jvm *find_jvm(struct unwinder *unwinder)
 {

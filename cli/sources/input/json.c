@@ -200,6 +200,7 @@ static void read_module(struct reader *reader, const json_t *row)
 		.name = TEXT("name"),
 		.build_id = TEXT("build_id"),
 		.go_build_id = TEXT("go_build_id"),
+		.unknown_runtime = TEXT("unknown_runtime"),
 		.text_address = FIELD(get_address, "text_address"),
 		.text_offset = FIELD(get_address, "text_offset"),
 		.text_size = FIELD(get_address, "text_size"),

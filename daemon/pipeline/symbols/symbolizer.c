@@ -11,9 +11,9 @@
 #include "lib/base/text.h"
 
 #define ANONYMOUS_NAME "[anonymous]"
+#define GENERATED_NAME "[generated code]"
 #define JIT_NAME "[jit]"
 #define TRAMPOLINE_PREFIX "py::"
-#define UNKNOWN_NAME "[unknown]"
 
 /* Of one stack. A word may stand for many, which are inlined. */
 #define MAX_RUNTIME_FRAMES 4096
@@ -202,6 +202,7 @@ static u32 add_file_module(struct profile *profile, const char *path, const stru
 		.name = profile_add_string(profile, text_basename(path)),
 		.build_id = profile_add_string(profile, binary->build_id),
 		.go_build_id = profile_add_string(profile, binary->go_build_id),
+		.unknown_runtime = profile_add_string(profile, binary->unknown_runtime ?: ""),
 		.flags = binary->flags,
 		.text_address = text.address,
 		.text_offset = text.offset,
@@ -308,7 +309,12 @@ static u32 user_frame(struct symbolizer *symbolizer, u64 raw)
 	const struct module *module = modules_find(symbolizer->modules, frame_file(raw));
 	struct profile_frame frame = { .address = frame_offset(raw) };
 
-	if (module) {
+	if (raw == FRAME_GENERATED) {
+		frame.function = add_function(
+			symbolizer->profile,
+			add_plain_module(symbolizer->profile, GENERATED_NAME, MODULE_INTERPRETER),
+			GENERATED_NAME, FUNCTION_NATIVE, false);
+	} else if (module) {
 		binary_address(module->binary, frame_offset(raw), &frame.address);
 		frame.function = user_function(symbolizer, module, frame.address);
 	} else {
@@ -349,7 +355,7 @@ static void add_user_frames(struct symbolizer *symbolizer, const struct raw_stac
 
 		u64 raw = user->frames[--i];
 
-		VECTOR_PUSH(&symbolizer->path, raw & FRAME_ANONYMOUS
+		VECTOR_PUSH(&symbolizer->path, raw > FRAME_GENERATED
 						       ? generated_frame(symbolizer, user, i)
 						       : user_frame(symbolizer, raw));
 	}

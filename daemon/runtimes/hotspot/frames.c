@@ -4,7 +4,6 @@
 #include "daemon/runtimes/hotspot/jvms.h"
 #include "lib/base/text.h"
 
-#define UNKNOWN_NAME "[unknown]"
 #define STUBS_NAME "[jvm]"
 
 /* The VM's own frame under a virtual thread's, which a walk through stack chunks does not meet. */

@@ -1,8 +1,7 @@
 /* The JVM's row in the table of runtimes. */
 #pragma once
 
-#include "daemon/elf/binary.h"
-#include "daemon/runtimes/naming.h"
+#include "daemon/runtimes/runtime.h"
 
 /* Recognises libjvm by its exported tables, and any other JVM as one whose frames cannot be read.
  */

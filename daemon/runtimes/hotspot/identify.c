@@ -20,7 +20,7 @@ static u64 loaded_end(const struct elf_file *file)
 
 void hotspot_identify(const struct elf_file *file, struct binary *binary)
 {
-	u64 base = file->code.items[0].address - file->code.items[0].offset;
+	u64 base = elf_file_base(file);
 	struct runtime_file library = { .id = RUNTIME_HOTSPOT };
 	GElf_Sym symbol;
 
@@ -39,3 +39,14 @@ void hotspot_identify(const struct elf_file *file, struct binary *binary)
 	binary->runtime = library;
 	binary->flags |= MODULE_INTERPRETER | MODULE_JVM;
 }
+
+const struct runtime hotspot_runtime = {
+	.name = "HotSpot",
+	.id = RUNTIME_HOTSPOT,
+	.kind = FUNCTION_JAVA,
+	.clue = "_CreateJavaVM",
+	.recognise = hotspot_identify,
+	.add_frames = hotspot_add_frames,
+	.decode_name = hotspot_decode_name,
+	.futex_use = hotspot_futex_use,
+};

@@ -6,23 +6,6 @@
 
 #define FINAL_RELEASE 0xf
 
-/* The word that the file gives a variable at an address, or 0. */
-static u64 initial_word(const struct elf_file *file, u64 address)
-{
-	AUTO_BUFFER struct buffer bytes = {};
-	u64 word = 0;
-
-	for (size_t i = 0; i < file->segments.count; i++) {
-		const GElf_Phdr *segment = &file->segments.items[i];
-		u64 skipped = address - segment->p_vaddr;
-
-		if (segment->p_type == PT_LOAD && skipped < segment->p_filesz &&
-		    elf_file_read(file, segment->p_offset + skipped, sizeof(word), &bytes))
-			memcpy(&word, bytes.data, sizeof(word));
-	}
-	return word;
-}
-
 /* 3.11 was the first to export its version, and 3.10 the first to export Py_NewRef(). */
 static u32 minor_version(const struct elf_file *file)
 {
@@ -31,7 +14,7 @@ static u32 minor_version(const struct elf_file *file)
 	if (!elf_symbol_find(file, "Py_Version", &symbol))
 		return elf_symbol_find(file, "Py_NewRef", &symbol) ? 10 : 0;
 
-	u64 version = initial_word(file, symbol.st_value);
+	u64 version = elf_file_initial_word(file, symbol.st_value);
 
 	return version >> 24 == 3 && (version >> 4 & 0xf) == FINAL_RELEASE ? version >> 16 & 0xff
 									   : 0;
@@ -44,7 +27,7 @@ static bool has_layout(const struct elf_file *file, const GElf_Sym *code_type, u
 
 	return elf_file_is_for(file, ARCH_ELF_MACHINE) && number < ARRAY_SIZE(python_layouts) &&
 	       code_type->st_size == python_layouts[number].type_size &&
-	       initial_word(file, code_type->st_value + PYTHON_TYPE_BASIC_SIZE) ==
+	       elf_file_initial_word(file, code_type->st_value + PYTHON_TYPE_BASIC_SIZE) ==
 		       python_layouts[number].code_size;
 }
 
@@ -56,7 +39,7 @@ void python_identify(const struct elf_file *file, struct binary *binary)
 		return;
 
 	u32 minor = minor_version(file);
-	u64 base = file->code.items[0].address - file->code.items[0].offset;
+	u64 base = elf_file_base(file);
 
 	if (!has_layout(file, &code_type, minor) ||
 	    !elf_symbol_find(file, "_PyRuntime", &runtime)) {

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "bpf/shared/python.h"
-#include "daemon/elf/binary.h"
-#include "daemon/runtimes/naming.h"
+#include "daemon/runtimes/runtime.h"
 
 /* If the file holds an interpreter, sets the binary's flags and, for a known one, its `runtime`. */
 void python_identify(const struct elf_file *file, struct binary *binary);

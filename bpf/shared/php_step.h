@@ -1,0 +1,11 @@
+/* Unwinds the code that PHP generates; see generated_step.h. */
+#pragma once
+
+#include "bpf/shared/runtime_table.h"
+#include "bpf/shared/unwind_step.h"
+
+UNWIND_FUNCTION int php_step_generated(struct unwinder *unwinder, const struct runtime_file *file)
+{
+	(void)unwinder, (void)file;
+	return WALK_NOT_ITS_CODE;
+}
