@@ -30,10 +30,9 @@ INLINE void notice_code(struct runtime_walk *walk, const struct mapping *mapping
 
 	if (IS_GENERATOR(id))
 		walk->generator = id;
-	met->id = id;
-	met->version = file->runtime.version;
+	*met = file->runtime;
 	for (int i = 0; i < RUNTIME_ADDRESSES; i++)
-		met->addresses[i] = base + file->runtime.addresses[i];
+		met->addresses[i] += base;
 }
 
 INLINE __u64 *stack_pointer_of(struct runtime_walk *walk, __u64 frame)

@@ -30,12 +30,15 @@ INLINE struct listed_program *listing_of(const struct unwinder *unwinder)
 	return &listed_programs[unwinder->event.sample.task.pid % LISTED_SLOTS];
 }
 
-INLINE __u64 listing_check(struct unwinder *unwinder, const struct runtime_file *generator)
+GLOBAL __u64 listing_check(struct unwinder *unwinder, const struct runtime_file *generator)
 {
-	__u64 check = program_id(unwinder) + ((__u64)generator->id << 32 | generator->version);
+	if (!generator)
+		return 0;
 
-	for (int i = 0; i < RUNTIME_ADDRESSES; i++)
-		check = hash_more(check, generator->addresses[i]);
+	__u64 check = program_id(unwinder);
+
+	for (__u64 i = 0; i < sizeof(*generator) / sizeof(__u64); i++)
+		check = hash_more(check, ((const __u64 *)generator)[i]);
 	return check;
 }
 
@@ -55,13 +58,19 @@ GLOBAL int recall_generator(struct unwinder *unwinder)
 		return false;
 
 	const struct listed_program *listed = listing_of(unwinder);
-	struct runtime_file file = listed->generator;
-	__u64 id = file.id;
+	__u64 id = listed->generator.id;
 
 	OPAQUE(id);
-	if (!id || id >= RUNTIME_IDS || listed->check != listing_check(unwinder, &file))
+	if (!id || id >= RUNTIME_IDS)
 		return false;
-	unwinder->runtime.met[id] = file;
+
+	struct runtime_file *met = &unwinder->runtime.met[id];
+
+	*met = listed->generator;
+	if (listed->check != listing_check(unwinder, met)) {
+		met->id = RUNTIME_NONE;
+		return false;
+	}
 	unwinder->runtime.generator = id;
 	return true;
 }

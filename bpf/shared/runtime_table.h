@@ -29,10 +29,12 @@ enum runtime_id {
 #define IS_GENERATOR(id) ((0 FOR_EACH_GENERATOR(GENERATOR_BIT)) >> (id)&1)
 
 #define RUNTIME_ADDRESSES 4
+#define RUNTIME_OFFSETS 24
 
 /* What the daemon has found out about a file that holds a runtime. */
 struct runtime_file {
 	__u32 id;      /* enum runtime_id */
 	__u32 version; /* its meaning is the runtime's own, as is that of each address */
 	__u64 addresses[RUNTIME_ADDRESSES]; /* from where the file's offset 0 would be mapped */
+	__u16 offsets[RUNTIME_OFFSETS];	    /* of a layout that the file itself describes */
 };
