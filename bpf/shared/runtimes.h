@@ -29,6 +29,7 @@ enum runtime_flag {
 	RUNTIME_UNKNOWN_VM = 1 << 2, /* nor will they be */
 	RUNTIME_KEEPS_FRAME_POINTERS = 1 << 3,
 	RUNTIME_SKIPS_FRAMES = 1 << 4, /* the frame pointer may have led past some */
+	RUNTIME_UNANCHORED = 1 << 5,   /* each WORD_CODE is one call of the runtime's evaluator */
 };
 
 struct runtime_part {

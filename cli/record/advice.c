@@ -42,7 +42,6 @@ void advice_init(struct advice *advice)
 void advice_release(struct advice *advice)
 {
 	pool_release(&advice->processes);
-	string_pool_release(&advice->unknown_pythons);
 	string_pool_release(&advice->warnings);
 }
 
@@ -117,8 +116,6 @@ void advice_note(struct advice *advice, const struct profile *profile)
 
 		advice->has_unknown_jvm |=
 			!!(profile_module(profile, id)->flags & MODULE_UNKNOWN_JVM);
-		if (profile_module(profile, id)->flags & MODULE_UNKNOWN_PYTHON)
-			string_pool_intern(&advice->unknown_pythons, path, strlen(path));
 		if (profile_module(profile, id)->unknown_runtime) {
 			AUTO_FREE char *text = xasprintf(
 				"%s is a build of %s that thprof cannot read, so its stacks have only native frames",
@@ -133,10 +130,6 @@ void advice_note(struct advice *advice, const struct profile *profile)
 
 void advice_print(const struct advice *advice)
 {
-	for (size_t i = 0; i < advice->unknown_pythons.strings.count; i++)
-		log_warning(
-			"%s is no standard build of CPython 3.10 to 3.13, so its stacks have only native frames",
-			advice->unknown_pythons.strings.items[i]);
 	for (size_t i = 0; i < advice->warnings.strings.count; i++)
 		log_warning("%s", advice->warnings.strings.items[i]);
 	if (advice->without_line > MAX(FEW_SAMPLES, advice->in_java / 2))

@@ -6,7 +6,7 @@
 struct advice {
 	struct pool processes;
 	u32 lacking; /* a bit for each compiler that is in a process with no perf map */
-	struct string_pool unknown_pythons, warnings;
+	struct string_pool warnings;
 	bool has_unknown_jvm;
 	double in_java, without_line; /* samples whose innermost frame is a Java method */
 };

@@ -1,6 +1,6 @@
 #include "daemon/pipeline/copy_walk.h"
 
-#include "bpf/shared/python.h"
+#include "daemon/runtimes/python/python.h"
 
 #include <string.h>
 
@@ -126,8 +126,7 @@ static const struct unwind_rule *trampoline_rule(struct unwinder *unwinder,
 						   ? tables->find(tables->context, caller)
 						   : NULL;
 
-	if (!table || table->runtime.id != RUNTIME_PYTHON ||
-	    table->runtime.version < PYTHON_TRAMPOLINE_MINOR)
+	if (!table || !python_has_trampolines(&table->runtime))
 		return NULL;
 	return &rules[!unwind_load(unwinder, GPR_FP) && registers[GPR_FP] == registers[GPR_SP]];
 }

@@ -23,6 +23,8 @@ struct runtime {
 	/* Append the frames of a WORD_CODE, the outermost first; false if they may yet get names.
 	 */
 	bool (*add_frames)(const struct naming *naming, u64 word, id_list *frames);
+	/* With RUNTIME_UNANCHORED: how the name of the function that executes a frame begins. */
+	const char *evaluator;
 	/* The text of a WORD_THREAD_NAME, to be freed; or NULL. */
 	char *(*decode_name)(const struct blobs *blobs, u64 key);
 	/* Name the code that a process has generated, for now; NULL if it does not know it. */

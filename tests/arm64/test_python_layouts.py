@@ -12,7 +12,8 @@ from harness.disk import CHECKOUT
 
 def test_the_arm64_compiler_finds_the_same_layouts():
     conda = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "thprof/conda"
-    headers = sorted(conda.glob("python-3.1?/include/python3.1?"))
+    headers = [*conda.glob("python-3.9/include/python3.9"),
+               *sorted(conda.glob("python-3.1?/include/python3.1?"))]
     if not headers:
         pytest.skip("Python's headers come from conda-forge: put micromamba on PATH")
     compiler = arm64.cross_tools() / f"bin/{arm64.TRIPLET}-gcc"

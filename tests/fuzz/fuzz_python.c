@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	blobs_init(&blobs, NULL);
 	memcpy(event.bytes, data, event.size);
 	for (event.key = 1; event.key <= 4; event.key++) {
-		struct python_code code = { .minor = 9 + event.key };
+		struct python_code code = { .minor = 8 + event.key };
 
 		event.form = event.key;
 		blobs_add(&blobs, &event, offsetof(struct blob_event, bytes) + event.size);

@@ -11,7 +11,8 @@ CACHE = pathlib.Path(os.environ.get("XDG_CACHE_HOME") or pathlib.Path.home() / "
 CONDA = CACHE / "thprof" / "conda"
 PY_SPY = CONDA / "py-spy" / "bin" / "py-spy"
 PROGRAMS = SOURCES / "runtimes"
-PYTHON_VERSIONS = ["3.10", "3.11", "3.12", "3.13"]
+PYTHON_SERIES = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15"]
+PYTHON_VERSIONS = os.environ.get("PYTHONS", "").split() or [*PYTHON_SERIES, "3.14t"]
 DEBIAN_PYTHON = pathlib.Path("/usr/bin/python3")
 
 

@@ -8,8 +8,8 @@ import time
 import pytest
 
 from profiling import ROOT, Profile, run, wait_until
-from runtimes import (DEBIAN_PYTHON, PROGRAMS, PY_SPY, PYTHON_VERSIONS, conda_python,
-                      in_order)
+from runtimes import (DEBIAN_PYTHON, PROGRAMS, PY_SPY, PYTHON_SERIES, PYTHON_VERSIONS,
+                      conda_python, in_order)
 from stored import KEEPING, history
 
 FEATURES = PROGRAMS / "features.py"
@@ -56,7 +56,7 @@ def calls(request):
     "decorate.<locals>.wrapper;decorated", "generator", "outer_coroutine;inner_coroutine",
     "größe;计算;𠮷", "construct;Thing.__init__", "through_c;compare", "fork;in_child"])
 def test_python_functions_stand_in_call_order(calls, path):
-    if calls.python == "3.10":  # functools.wraps() has overwritten the only qualified name.
+    if calls.python in ("3.9", "3.10"):  # functools.wraps() has overwritten the only qualified name.
         path = path.replace("decorate.<locals>.", "")
     assert paths_to(calls, path.split(";")[-1]) == {f"<module>;main;calls;{path}"}
 
@@ -106,16 +106,16 @@ def test_python_lines_are_those_of_the_calls(calls):
 
 
 def test_python_layouts_are_those_of_the_headers():
-    headers = [conda_python(v).parents[1] / "include" / f"python{v}" for v in PYTHON_VERSIONS]
+    headers = [conda_python(v).parents[1] / "include" / f"python{v}" for v in PYTHON_SERIES]
     assert run(ROOT / "tests/tools/python/layouts.sh", *headers).stdout == (
         ROOT / "bpf/shared/python_layouts.h").read_text()
 
 
 def test_an_unknown_python_has_native_frames_and_one_warning(daemon):
-    profile = daemon.record(conda_python("3.9"), FEATURES, "heavy")
+    profile = daemon.record(conda_python("3.8"), FEATURES, "heavy")
     assert profile.count(lambda line: EVALUATOR in line.frames)
     assert not profile.count(lambda line: any(".py)" in frame for frame in line.frames))
-    assert profile.result.stderr.count("is no standard build of CPython") == 1
+    assert profile.result.stderr.count("is a build of CPython that thprof cannot read") == 1
 
 
 def test_python_in_a_container(daemon):
@@ -191,7 +191,7 @@ def test_stack_shows_python_frames(daemon, processes):
     assert "sleeper (features.py" in daemon.ctl("stack", "--pid", process.pid).stdout
 
 
-@pytest.mark.parametrize("version", PYTHON_VERSIONS)
+@pytest.mark.parametrize("version", [v for v in PYTHON_VERSIONS if not v.endswith("t")])
 def test_waiting_for_the_gil_is_told_from_other_locks(daemon, version):
     make_known(daemon, conda_python(version))
     profile = daemon.record(conda_python(version), FEATURES, "contend", flags=["--wall"])
@@ -201,7 +201,7 @@ def test_waiting_for_the_gil_is_told_from_other_locks(daemon, version):
     assert profile.table("threads", "--reason", "condition", "--thread", "python3")[0]["blocked_ns"]
 
 
-@pytest.mark.parametrize("version", PYTHON_VERSIONS)
+@pytest.mark.parametrize("version", [v for v in PYTHON_VERSIONS if not v.endswith("t")])
 def test_a_thread_without_python_frames_waits_for_the_gil_too(daemon, version):
     make_known(daemon, conda_python(version))
     profile = daemon.record(conda_python(version), FEATURES, "called_back", flags=["--wall"])

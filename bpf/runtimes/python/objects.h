@@ -3,15 +3,16 @@
 
 #include "bpf/runtimes/python/qualnames.h"
 
-/* The bits of a string's state. */
-#define STRING_WIDTH(state) ((state) >> 2 & 7)
-#define STRING_COMPACT 0x20
-#define STRING_ASCII 0x40
+/* The bits of a string's state, from `string_kind_bit` on. */
+#define STRING_WIDTH(state) ((state)&7)
+#define STRING_COMPACT 0x8
+#define STRING_ASCII 0x10
 
-/* Since 3.11 an instance's attributes hang from words before it, or in 3.13 follow its header. */
-#define MANAGED_DICT (-24)
+/* Where 3.11 has the attributes of an instance that has no dictionary yet. */
 #define MANAGED_VALUES_3_11 (-32)
-#define INLINE_VALUES 16
+
+/* Since 3.14 a frame's references have tags. */
+#define UNTAGGED(reference) ((reference) & ~3ULL)
 
 #define MAX_ATTRIBUTES 64
 #define NAME_ATTRIBUTE 0x656d616e5fULL /* "_name" and its NUL */
@@ -30,14 +31,23 @@ INLINE __u64 python_member(const struct python_walk *walk, __u64 offset)
 	return *(const __u64 *)(walk->object + offset % PYTHON_OBJECT_SIZE);
 }
 
+/* A member of the object that read_ahead() has read, at a distance from its type. */
+INLINE __u64 python_header_member(struct unwinder *unwinder, __u64 header, __u64 distance)
+{
+	return *(const __u64 *)header_before_blob(
+		unwinder, header - unwinder->runtime.python.layout.object_type - distance);
+}
+
 /* The key of a string's blob, or 0. */
 INLINE __u64 python_string(READER, __u64 address)
 {
 	const struct python_layout *layout = &unwinder->runtime.python.layout;
 	long has = read_ahead(SAME_READER, address, layout->ascii_data);
-	const __u8 *header = header_before_blob(unwinder, layout->ascii_data);
-	__u64 state = header[PYTHON_STRING_STATE], width = STRING_WIDTH(state);
-	__u64 size = *(const __u64 *)(header + PYTHON_OBJECT_LENGTH) * width;
+	__u64 state = python_header_member(unwinder, layout->ascii_data, PYTHON_STRING_STATE) >>
+		      layout->string_kind_bit % 32;
+	__u64 width = STRING_WIDTH(state);
+	__u64 size =
+		python_header_member(unwinder, layout->ascii_data, PYTHON_OBJECT_LENGTH) * width;
 
 	if (has < 0 || !(state & STRING_COMPACT))
 		return 0;
@@ -50,7 +60,7 @@ INLINE __u64 python_bytes(READER, __u64 address)
 {
 	__u64 data = unwinder->runtime.python.layout.bytes_data;
 	long has = read_ahead(SAME_READER, address, data);
-	__u64 size = *(const __u64 *)(header_before_blob(unwinder, data) + PYTHON_OBJECT_LENGTH);
+	__u64 size = python_header_member(unwinder, data, PYTHON_OBJECT_LENGTH);
 
 	return has < 0 ? 0 : read_blob(SAME_READER, address + data, size, has, 0);
 }
@@ -66,7 +76,7 @@ INLINE __u64 python_code(READER, __u64 address)
 	if (address == walk->last_code)
 		return walk->last_key;
 	if (!python_fetch(SAME_READER, address, layout->code_size) ||
-	    python_member(walk, PYTHON_OBJECT_TYPE) != walk->code_type)
+	    python_member(walk, layout->object_type) != walk->code_type)
 		return 0;
 
 	__u64 file = python_member(walk, layout->code_file);
@@ -91,7 +101,8 @@ INLINE __u64 python_code(READER, __u64 address)
 	return walk->last_key = blob->key;
 }
 
-/* Finds the entries of a dictionary's keys, behind its index. No header declares these in 3.10. */
+/* Finds the entries of a dictionary's keys, behind its index. No header declares these up to 3.10.
+ */
 INLINE bool python_open_keys(READER, __u64 keys)
 {
 	struct python_walk *walk = &unwinder->runtime.python;
@@ -101,7 +112,7 @@ INLINE bool python_open_keys(READER, __u64 keys)
 
 	__u64 sizes = python_member(walk, 8);
 
-	if (walk->layout.minor == 10) {
+	if (walk->layout.minor <= 10) {
 		walk->keys = keys + 40 + sizes * (sizes <= 0xff ? 1 : 2) + sizeof(__u64);
 		walk->entries = python_member(walk, 32);
 		walk->entry_size = 24;
@@ -134,10 +145,10 @@ INLINE __u64 python_name_attribute(READER, __u64 object)
 {
 	struct python_walk *walk = &unwinder->runtime.python;
 	const struct python_layout *layout = &walk->layout;
-	__u64 type = read_word(SAME_READER, object + PYTHON_OBJECT_TYPE);
+	__u64 type = read_word(SAME_READER, object + layout->object_type);
 	__u64 keys = read_word(SAME_READER, type + layout->type_keys);
-	__u64 place = layout->minor == 10 ? read_word(SAME_READER, type + layout->type_dict_offset)
-					  : (__u64)MANAGED_DICT;
+	__u64 place = layout->minor <= 10 ? read_word(SAME_READER, type + layout->type_dict_offset)
+					  : -(__u64)layout->managed_dict;
 	__u64 dict = read_word(SAME_READER, object + place), values;
 
 	if (dict & 1) {
@@ -148,7 +159,8 @@ INLINE __u64 python_name_attribute(READER, __u64 object)
 	} else if (layout->minor == 11) {
 		values = read_word(SAME_READER, object + MANAGED_VALUES_3_11);
 	} else {
-		values = object + INLINE_VALUES;
+		values = object + read_word(SAME_READER,
+					    type + layout->object_type + PYTHON_TYPE_BASIC_SIZE);
 	}
 	walk->found_entry = 0;
 	if (python_open_keys(SAME_READER, keys))

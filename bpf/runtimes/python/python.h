@@ -6,9 +6,24 @@
 
 #define PYTHON_MAX_INTERPRETERS 1024
 
+/* Where the bytecode of the frame that has been fetched begins. */
+INLINE __u64 python_bytecode(READER, __u64 code)
+{
+	const struct python_walk *walk = &unwinder->runtime.python;
+	const struct python_layout *layout = &walk->layout;
+	__u64 copy = (__u32)python_member(walk, layout->frame_copy);
+
+	if (!layout->frame_copy || !copy)
+		return code + layout->code_size;
+	/* The copies follow their number. */
+	return read_word(SAME_READER, read_word(SAME_READER, code + layout->code_copies) +
+					      (1 + copy) * sizeof(__u64));
+}
+
 /*
  * Each call of the C function that runs bytecode has a variable on its stack: up to 3.11 a link of
  * the chain of `cframe`, and since 3.12 a frame without code. That ties the two stacks together.
+ * 3.9 has neither, but each of its frames is one such call.
  */
 INLINE bool python_step(READER, __u32 index __attribute__((unused)))
 {
@@ -18,19 +33,20 @@ INLINE bool python_step(READER, __u32 index __attribute__((unused)))
 
 	walk->is_complete = false;
 	if (!python_fetch(SAME_READER, walk->frame,
-			  layout->minor == 10 ? layout->frame_instruction + sizeof(__u64)
+			  layout->minor <= 10 ? layout->frame_instruction + sizeof(__u64)
 					      : layout->frame_locals))
 		return true;
 
 	__u64 previous = python_member(walk, layout->frame_previous);
-	__u64 code = python_member(walk, layout->frame_code);
+	__u64 code = UNTAGGED(python_member(walk, layout->frame_code));
 	__u64 at = python_member(walk, layout->frame_instruction);
-	bool is_entry = layout->minor == 10 ||
+	bool is_entry = layout->minor <= 10 ||
 			(__u8)python_member(walk, layout->frame_entry) == layout->entry_mark;
 
-	at = layout->minor == 10 ? (__u32)at : (at - code - layout->code_size) / 2;
+	at = layout->minor <= 10 ? (__u32)at : (at - python_bytecode(SAME_READER, code)) / 2;
 	if (is_entry && layout->minor >= 12) {
-		push_anchor(unwinder, walk->frame);
+		if (!python_is_base_frame(walk))
+			push_anchor(unwinder, walk->frame);
 	} else if (has_room_for_code(stack)) {
 		__u64 key = python_code(SAME_READER, code);
 
@@ -43,7 +59,7 @@ INLINE bool python_step(READER, __u32 index __attribute__((unused)))
 	} else {
 		stack->runtime.flags |= RUNTIME_TOO_DEEP;
 	}
-	if (is_entry && layout->minor < 12) {
+	if (is_entry && layout->thread_cframe && layout->minor < 12) {
 		push_anchor(unwinder, walk->cframe);
 		walk->cframe = read_word(SAME_READER, walk->cframe + layout->cframe_previous);
 	}
@@ -63,7 +79,7 @@ INLINE __u32 python_gil_holder(READER, __u64 gil)
 	const struct python_layout *layout = &unwinder->runtime.python.layout;
 	__u64 id = read_word(SAME_READER, gil + PYTHON_GIL_LAST_HOLDER) + layout->thread_id;
 
-	return read_word(SAME_READER, layout->minor == 10
+	return read_word(SAME_READER, layout->minor <= 10
 					      ? read_word(SAME_READER, id) + GLIBC_THREAD_ID
 					      : id + sizeof(__u64));
 }
@@ -104,7 +120,8 @@ INLINE void python_mark_gil(READER)
 INLINE void python_name_thread(READER)
 {
 	const struct python_walk *walk = &unwinder->runtime.python;
-	__u64 object = read_word(SAME_READER, walk->bootstrap + walk->layout.frame_locals);
+	__u64 object =
+		UNTAGGED(read_word(SAME_READER, walk->bootstrap + walk->layout.frame_locals));
 	__u64 key = python_string(SAME_READER, python_name_attribute(SAME_READER, object));
 
 	if (key)
@@ -118,7 +135,7 @@ GLOBAL int python_begin(struct unwinder *unwinder)
 
 	struct python_walk *walk = &unwinder->runtime.python;
 	const struct runtime_file *file = &unwinder->runtime.met[RUNTIME_PYTHON];
-	__u64 number = file->version - PYTHON_FIRST_MINOR;
+	__u64 number = file->version;
 
 	OPAQUE(number);
 	if (number >= sizeof(python_layouts) / sizeof(python_layouts[0]))
@@ -127,7 +144,9 @@ GLOBAL int python_begin(struct unwinder *unwinder)
 	walk->code_type = file->addresses[PYTHON_CODE_TYPE];
 	walk->self = arch_thread_pointer(task_of(unwinder));
 	walk->bootstrap = walk->last_code = walk->last_key = walk->last_file = walk->code.file = 0;
-	return !bpf_probe_read_kernel(&walk->layout, sizeof(walk->layout), &python_layouts[number]);
+	bpf_probe_read_kernel(&walk->layout, sizeof(walk->layout), &python_layouts[number]);
+	bpf_probe_read_kernel(&walk->layout, sizeof(file->offsets), file->offsets);
+	return true;
 }
 
 /* Adds the thread's Python frames to the stack: all of them, or none if they make no sense. */
@@ -144,6 +163,8 @@ INLINE void python_walk(READER)
 			part->words = part->flags = 0;
 		else if (walk->bootstrap)
 			python_name_thread(SAME_READER);
+		if (part->words && walk->layout.minor == 9)
+			part->flags |= RUNTIME_UNANCHORED;
 	}
 	python_mark_gil(SAME_READER);
 }

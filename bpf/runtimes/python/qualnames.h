@@ -1,6 +1,6 @@
 /*
- * In CPython 3.10 only a function has a qualified name, and a frame leads only to its code. So the
- * function is sought where it is likely to be, and known by having that code.
+ * Up to CPython 3.10 only a function has a qualified name, and a frame leads only to its code. So
+ * the function is sought where it is likely to be, and known by having that code.
  */
 #pragma once
 
@@ -114,10 +114,10 @@ INLINE void python_seek_function(READER)
 	__u64 bases = read_word(SAME_READER, self + layout->type_mro);
 
 	if (!bases || read_word(SAME_READER, bases + PYTHON_TUPLE_ITEMS) != self)
-		bases = read_word(SAME_READER, read_word(SAME_READER, self + PYTHON_OBJECT_TYPE) +
+		bases = read_word(SAME_READER, read_word(SAME_READER, self + layout->object_type) +
 						       layout->type_mro);
 
-	__u64 count = read_word(SAME_READER, bases + PYTHON_OBJECT_LENGTH);
+	__u64 count = read_word(SAME_READER, bases + layout->object_type + PYTHON_OBJECT_LENGTH);
 
 	search->items = bases + PYTHON_TUPLE_ITEMS;
 	READER_LOOP(python_try_class, count < MAX_BASES ? count : MAX_BASES);

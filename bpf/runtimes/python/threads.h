@@ -18,6 +18,10 @@
 #define GLIBC_SPECIFIC_VALUE(key) (ARCH_GLIBC_SPECIFIC + (key)*16)
 #define GLIBC_SPECIFIC_KEYS 32
 
+/* By thread, and checked at each use. Since 3.15 the thread-specific data has no state. */
+#define LAST_STATE_BITS 12
+static __u64 python_last_states[1 << LAST_STATE_BITS];
+
 /*
  * The main thread's stack ends at the arguments, and another's at its descriptor. Of a fiber's,
  * only the part that the walk has covered is known.
@@ -92,7 +96,14 @@ GLOBAL int python_next_state(struct unwinder *unwinder)
 	return true;
 }
 
-/* 3.13 has no `cframe`. Its anchor is the innermost frame that C has made. */
+/* Of an entry frame that has been fetched. Since 3.15 all end in one that is in the thread state.
+ */
+INLINE bool python_is_base_frame(const struct python_walk *walk)
+{
+	return walk->layout.minor >= 15 && !python_member(walk, walk->layout.frame_previous);
+}
+
+/* Since 3.13 there is no `cframe`. The anchor is the innermost frame that C has made. */
 INLINE bool python_seek_entry(READER, __u32 index __attribute__((unused)))
 {
 	struct python_walk *walk = &unwinder->runtime.python;
@@ -102,7 +113,7 @@ INLINE bool python_seek_entry(READER, __u32 index __attribute__((unused)))
 	if (!walk->frame || !python_fetch(SAME_READER, walk->frame, layout->frame_locals))
 		return true;
 	if ((__u8)python_member(walk, layout->frame_entry) == layout->entry_mark) {
-		walk->candidate.anchor = walk->frame;
+		walk->candidate.anchor = python_is_base_frame(walk) ? 0 : walk->frame;
 		return true;
 	}
 	walk->frame = python_member(walk, layout->frame_previous);
@@ -133,7 +144,10 @@ INLINE bool python_adopt_state(READER, __u64 thread, bool is_own)
 							    : state->anchor + layout->cframe_frame);
 	if (!state->frame)
 		return false;
-	if (!layout->thread_cframe && (is_own || walk->steps < PYTHON_MAX_FOREIGN_STEPS)) {
+	/* 3.9 has no anchors, so who made the state is all that there is to go by. */
+	if (layout->minor == 9) {
+		state->anchor = is_own ? walk->stack_start : 0;
+	} else if (!layout->thread_cframe && (is_own || walk->steps < PYTHON_MAX_FOREIGN_STEPS)) {
 		walk->frame = state->frame;
 		READER_LOOP(python_seek_entry,
 			    is_own ? PYTHON_MAX_STEPS : PYTHON_MAX_FOREIGN_STEPS);
@@ -141,10 +155,17 @@ INLINE bool python_adopt_state(READER, __u64 thread, bool is_own)
 	return python_keep_state(unwinder, is_own);
 }
 
-INLINE bool python_try_specific(READER, __u32 key)
+INLINE __u64 *python_last_state(const struct python_walk *walk)
 {
-	__u64 thread =
-		read_word(SAME_READER, unwinder->runtime.python.self + GLIBC_SPECIFIC_VALUE(key));
+	return &python_last_states[hash_more(walk->runtime, walk->self) >> (64 - LAST_STATE_BITS)];
+}
+
+/* Tries the state that the thread last ran, and then its thread-specific data. */
+INLINE bool python_try_specific(READER, __u32 index)
+{
+	const struct python_walk *walk = &unwinder->runtime.python;
+	__u64 thread = index ? read_word(SAME_READER, walk->self + GLIBC_SPECIFIC_VALUE(index - 1))
+			     : *python_last_state(walk);
 
 	return thread && python_has_made(SAME_READER, thread) &&
 	       python_adopt_state(SAME_READER, thread, true);
@@ -191,9 +212,13 @@ INLINE bool python_find_thread(READER)
 	walk->has_subinterpreters =
 		read_word(SAME_READER, walk->interpreter + layout->interpreter_next);
 	if (!walk->has_subinterpreters)
-		READER_LOOP(python_try_specific, GLIBC_SPECIFIC_KEYS);
+		READER_LOOP(python_try_specific, 1 + GLIBC_SPECIFIC_KEYS);
 	if (!walk->states[0].anchor)
 		READER_LOOP(python_try_listed, PYTHON_MAX_THREADS);
-	walk->thread = walk->states[0].thread;
+	/* Without anchors, nothing tells which of two states is the thread's. */
+	if (!walk->states[0].anchor || walk->states[0].anchor == walk->states[1].anchor)
+		return false;
+	/* Nor whether it has been freed. */
+	*python_last_state(walk) = layout->minor == 9 ? 0 : walk->states[0].thread;
 	return python_next_state(unwinder);
 }

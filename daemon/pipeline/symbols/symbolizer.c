@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "daemon/pipeline/symbols/evaluators.h"
 #include "daemon/pipeline/symbols/id_cache.h"
 #include "daemon/pipeline/symbols/kernel_names.h"
 #include "daemon/pipeline/symbols/runtime_frames.h"
@@ -335,6 +336,8 @@ static void add_user_frames(struct symbolizer *symbolizer, const struct raw_stac
 		id_cache_prefetch(&symbolizer->user_frames, user->frames[at]);
 	runtime_frames_list(frames, modules_runtimes(symbolizer->modules), symbolizer->profile,
 			    user);
+	if (user->runtime.flags & RUNTIME_UNANCHORED)
+		tie_to_evaluators(frames, symbolizer->modules, user);
 
 	const struct anchored_frame *items = frames->of_stack.items;
 	size_t count = frames->of_stack.count;

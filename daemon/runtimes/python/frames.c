@@ -70,6 +70,7 @@ const struct runtime python_runtime = {
 	.clue = "_PyEval_EvalFrameDefault",
 	.recognise = python_identify,
 	.add_frames = python_add_frames,
+	.evaluator = "_PyEval_EvalFrameDefault",
 	.decode_name = python_decode_string,
 	.futex_use = python_futex_use,
 };

@@ -1,4 +1,4 @@
-/* co_linetable, in the form of 3.10 and in that of the later versions. */
+/* The table of lines, in the forms of 3.9, of 3.10 and of the later versions. */
 #include "daemon/runtimes/python/python.h"
 
 #define NO_LINE_3_10 (-128)
@@ -9,6 +9,20 @@ enum location_form {
 	FORM_LONG,
 	FORM_NONE,
 };
+
+/* Pairs of bytes: how far on in the bytecode a line begins, and by how much it differs. */
+static u32 line_by_starts(struct cursor in, u32 line, u64 offset)
+{
+	bool is_cut = cursor_left(&in) == BLOB_MAX_SIZE;
+
+	for (u64 start = 0; cursor_left(&in) >= 2;) {
+		start += cursor_byte(&in);
+		if (offset < start)
+			return line;
+		line += (int)(cursor_byte(&in) ^ 0x80) - 0x80;
+	}
+	return is_cut || in.failed ? 0 : line;
+}
 
 /* Pairs of bytes: a length of bytecode, and by how much its line differs from the last. */
 static u32 line_by_pairs(struct cursor in, u32 line, u64 offset)
@@ -64,6 +78,8 @@ u32 python_line(const struct python_code *code, struct cursor table, u32 instruc
 {
 	if (instruction == WORD_NO_INSTRUCTION)
 		return 0;
+	if (code->minor == 9) /* it counts bytes, not instructions */
+		return line_by_starts(table, code->first_line, instruction);
 	return code->minor == 10 ? line_by_pairs(table, code->first_line, 2ULL * instruction)
 				 : line_by_locations(table, code->first_line, instruction);
 }

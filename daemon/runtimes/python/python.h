@@ -7,6 +7,9 @@
 /* If the file holds an interpreter, sets the binary's flags and, for a known one, its `runtime`. */
 void python_identify(const struct elf_file *file, struct binary *binary);
 
+/* Whether a file is of a version of Python that has -X perf. */
+bool python_has_trampolines(const struct runtime_file *file);
+
 /* Appends the frame of a WORD_CODE, unless it is no part of the program; false if it has no name.
  */
 bool python_add_frames(const struct naming *naming, u64 word, id_list *frames);
