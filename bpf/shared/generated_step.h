@@ -4,7 +4,8 @@
  * caller's and returns an enum walk_end, or leaves it alone and returns WALK_NOT_ITS_CODE. It may
  * read only the stack, with unwind_read(), since the daemon runs it on copies.
  *
- * Besides what unwind_step.h needs, the includer defines UNWIND_REFUSES(id).
+ * Besides what unwind_step.h needs, the includer defines UNWIND_REFUSES(id), and
+ * unwind_may_follow_indirect_call(struct unwinder *, __u64 address), which tests a return address.
  */
 #pragma once
 

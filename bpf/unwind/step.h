@@ -1,7 +1,7 @@
 /* Compiles the unwind step that the daemon also uses, here for live memory. */
 #pragma once
 
-#include "bpf/unwind/stack_window.h"
+#include "bpf/unwind/indirect_call.h"
 
 #define UNWIND_FUNCTION GLOBAL
 #define UNWIND_REFUSES(id) (refused_runtimes >> (id)&1)

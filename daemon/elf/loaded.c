@@ -91,6 +91,47 @@ u64 loaded_find_pointer(const struct elf_file *file, u64 target, u64 after)
 	return 0;
 }
 
+static u64 find_got_slot_in(const struct elf_file *file, const GElf_Shdr *section,
+			    const struct buffer *symbols, u64 address)
+{
+	const u64 step = RELOCATIONS_PER_READ * sizeof(Elf64_Rela);
+	AUTO_BUFFER struct buffer part = {};
+
+	for (u64 done = 0; done < MIN(section->sh_size, ELF_MAX_READ); done += step) {
+		if (!elf_file_read(file, section->sh_offset + done,
+				   MIN(step, section->sh_size - done), &part))
+			return 0;
+		for (size_t i = 0; i < part.size / sizeof(Elf64_Rela); i++) {
+			const Elf64_Rela *relocation = (const Elf64_Rela *)part.data + i;
+			size_t number = ELF64_R_SYM(relocation->r_info);
+
+			if (ELF64_R_TYPE(relocation->r_info) == ARCH_GLOB_DAT &&
+			    number < symbols->size / sizeof(Elf64_Sym) &&
+			    ((const Elf64_Sym *)symbols->data)[number].st_value == address)
+				return relocation->r_offset;
+		}
+	}
+	return 0;
+}
+
+u64 loaded_find_got_slot(const struct elf_file *file, u64 address)
+{
+	AUTO_BUFFER struct buffer symbols = {};
+	int sections_read = 0;
+	u64 slot = 0;
+
+	if (!elf_file_read_section(file, elf_file_section_of_type(file, SHT_DYNSYM), &symbols))
+		return 0;
+	for (size_t i = 0; !slot && i < file->sections.count; i++) {
+		const GElf_Shdr *header = &file->sections.items[i].header;
+
+		if (header->sh_type == SHT_RELA && header->sh_flags & SHF_ALLOC &&
+		    sections_read++ < MAX_RELOCATION_SECTIONS)
+			slot = find_got_slot_in(file, header, &symbols, address);
+	}
+	return slot;
+}
+
 struct dynamic {
 	const struct elf_file *file;
 	struct buffer entries;

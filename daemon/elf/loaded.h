@@ -16,6 +16,12 @@ bool loaded_read(const struct elf_file *file, u64 address, u64 size, struct buff
 u64 loaded_find_pointer(const struct elf_file *file, u64 target, u64 after);
 
 /*
+ * The slot of the GOT through which a library uses its variable at `address`, or 0. Only the slot
+ * tells where the variable is: a program that uses it too may have a copy relocation for it.
+ */
+u64 loaded_find_got_slot(const struct elf_file *file, u64 address);
+
+/*
  * Adds sections for the symbols and relocations that PT_DYNAMIC describes. Returns that of the
  * PLT's relocations, or NULL.
  */

@@ -40,6 +40,23 @@ static const union unwind_cell *unwind_cell(const void *arena, u32 number)
 	return (const union unwind_cell *)arena + number;
 }
 
+static struct mapping *find_mapping(const struct stack_copy *copy, u64 address)
+{
+	for (size_t i = 0; i < copy->mappings.count; i++)
+		if (address >= copy->mappings.items[i].start &&
+		    address < copy->mappings.items[i].end)
+			return &copy->mappings.items[i];
+	return NULL;
+}
+
+/* A copy has no code, so any address in an executable file will do. */
+static bool unwind_may_follow_indirect_call(struct unwinder *unwinder, u64 address)
+{
+	const struct mapping *mapping = find_mapping(unwinder->copy, address);
+
+	return mapping && !(mapping->first_frame & FRAME_ANONYMOUS);
+}
+
 #include "bpf/shared/generated_step.h"
 
 void stack_copy_free(struct stack_copy *copy)
@@ -72,15 +89,6 @@ static bool is_other_code(const struct mapping *mapping, const struct stored_tab
 			       .words[mapping->spot % CELL_WORDS];
 
 	return checksum && checksum != mapping->checksum;
-}
-
-static struct mapping *find_mapping(const struct stack_copy *copy, u64 address)
-{
-	for (size_t i = 0; i < copy->mappings.count; i++)
-		if (address >= copy->mappings.items[i].start &&
-		    address < copy->mappings.items[i].end)
-			return &copy->mappings.items[i];
-	return NULL;
 }
 
 u64 stack_copy_frame(const struct stack_copy *copy)

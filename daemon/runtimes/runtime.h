@@ -1,6 +1,7 @@
 /* A row of the table of runtimes. */
 #pragma once
 
+#include "daemon/base/raw_stack.h"
 #include "daemon/elf/binary.h"
 #include "daemon/runtimes/naming.h"
 #include "daemon/runtimes/perf_map/perf_maps.h"
@@ -25,6 +26,13 @@ struct runtime {
 	bool (*add_frames)(const struct naming *naming, u64 word, id_list *frames);
 	/* With RUNTIME_UNANCHORED: how the name of the function that executes a frame begins. */
 	const char *evaluator;
+	/*
+	 * If BPF cannot tell which native frames execute the runs: gives each WORD_ANCHOR in
+	 * `words`, a copy of the stack's, its frame. `frames` has the profile's id of each native
+	 * frame.
+	 */
+	void (*find_anchors)(const struct profile *profile, const struct raw_stack *stack,
+			     const u32 *frames, u64 *words);
 	/* The text of a WORD_THREAD_NAME, to be freed; or NULL. */
 	char *(*decode_name)(const struct blobs *blobs, u64 key);
 	/* Name the code that a process has generated, for now; NULL if it does not know it. */

@@ -1,14 +1,14 @@
 #include "daemon/pipeline/symbols/runtime_frames.h"
 
 void runtime_frames_list(struct runtime_frames *frames, const struct runtimes *runtimes,
-			 struct profile *profile, const struct raw_stack *stack)
+			 struct profile *profile, const struct raw_stack *stack, const u64 *words)
 {
 	id_list *known = &frames->known;
 	u32 anchor = stack->count;
 
 	frames->of_stack.count = 0;
 	for (size_t i = stack->runtime.words; i--;) {
-		u64 word = stack->words[i];
+		u64 word = words[i];
 
 		if (WORD_KIND(word) == WORD_ANCHOR)
 			anchor = MIN(anchor, WORD_VALUE(word));

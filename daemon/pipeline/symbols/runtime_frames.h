@@ -16,9 +16,9 @@ struct runtime_frames {
 	VECTOR(struct anchored_frame) of_stack; /* the outermost first */
 };
 
-/* Fills in `of_stack`. */
+/* Fills in `of_stack`. `words` are the stack's, with their final anchors. */
 void runtime_frames_list(struct runtime_frames *frames, const struct runtimes *runtimes,
-			 struct profile *profile, const struct raw_stack *stack);
+			 struct profile *profile, const struct raw_stack *stack, const u64 *words);
 
 /* Frees what it holds. */
 void runtime_frames_release(struct runtime_frames *frames);

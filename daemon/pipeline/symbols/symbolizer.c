@@ -326,6 +326,28 @@ static u32 user_frame(struct symbolizer *symbolizer, u64 raw)
 	return id;
 }
 
+/* Lists the runtime's frames, after it has found their anchors if BPF has left that to it. */
+static void list_runtime_frames(struct symbolizer *symbolizer, const struct raw_stack *user)
+{
+	const struct runtime *runtime = runtime_with_id(user->runtime.walker);
+	const u64 *anchored = user->words;
+	u64 words[RUNTIME_MAX_WORDS];
+	u32 frames[WALK_MAX_FRAMES];
+
+	if (runtime && runtime->find_anchors && user->runtime.words <= RUNTIME_MAX_WORDS &&
+	    user->count <= WALK_MAX_FRAMES) {
+		for (size_t i = 0; i < user->count; i++)
+			frames[i] = user->frames[i] > FRAME_GENERATED
+					    ? 0
+					    : user_frame(symbolizer, user->frames[i]);
+		memcpy(words, user->words, user->runtime.words * sizeof(u64));
+		runtime->find_anchors(symbolizer->profile, user, frames, words);
+		anchored = words;
+	}
+	runtime_frames_list(&symbolizer->runtime_frames, modules_runtimes(symbolizer->modules),
+			    symbolizer->profile, user, anchored);
+}
+
 /* An interpreter's frames stand under the native frame that executes them. */
 static void add_user_frames(struct symbolizer *symbolizer, const struct raw_stack *user)
 {
@@ -334,8 +356,7 @@ static void add_user_frames(struct symbolizer *symbolizer, const struct raw_stac
 
 	for (size_t at = 0; at < user->count; at++)
 		id_cache_prefetch(&symbolizer->user_frames, user->frames[at]);
-	runtime_frames_list(frames, modules_runtimes(symbolizer->modules), symbolizer->profile,
-			    user);
+	list_runtime_frames(symbolizer, user);
 	if (user->runtime.flags & RUNTIME_UNANCHORED)
 		tie_to_evaluators(frames, symbolizer->modules, user);
 
