@@ -3,12 +3,14 @@
 #include <string.h>
 
 #include "daemon/runtimes/go/go.h"
+#include "daemon/runtimes/php/php.h"
 
 #define ADDRESS_OF_ROW(id, prefix) &prefix##_runtime,
 
 static const struct runtime *const table[] = {
 	&(const struct runtime){ .open_function_table = go_open_function_table },
 	&(const struct runtime){ .kind = FUNCTION_JIT, .name_generated_code = perf_maps_find },
+	&php_opcache_runtime,
 	FOR_EACH_RUNTIME(ADDRESS_OF_ROW) NULL,
 };
 
