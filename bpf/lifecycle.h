@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/runtimes/hotspot/jvms.h"
+#include "bpf/runtimes/priming.h"
 #include "bpf/readings.h"
 #include "bpf/wall/clocks.h"
 
@@ -244,10 +245,18 @@ int scan_threads(struct bpf_iter__task *iterator)
 	struct task_struct *task = iterator->task;
 	struct thread_event event = {};
 
-	if (!iterator->meta->seq_num)
+	if (!iterator->meta->seq_num) {
 		compare_clocks();
-	if (!task || !identify_task(task, &event.task) ||
-	    (session && !session_wants(session, task, &event.task)))
+		begin_priming();
+	}
+	if (!task || !identify_task(task, &event.task))
+		return 0;
+
+	bool is_wanted = !session || session_wants(session, task, &event.task);
+
+	if (session && session->is_priming && (is_wanted || is_launcher(session, task)))
+		announce_interpreters(task, &event.task);
+	if (!is_wanted || (session && session->is_priming))
 		return 0;
 	name_task(task, &event.task);
 	account_task(task, &event);

@@ -47,21 +47,3 @@ INLINE void notice_frame(struct unwinder *unwinder)
 	*stack_pointer_of(&unwinder->runtime, unwinder->stack.count) =
 		unwinder->state.registers[GPR_SP];
 }
-
-/* Whether a word of text begins with a prefix of up to 8 bytes. */
-#define HAS_PREFIX(word, prefix)                                                                   \
-	({                                                                                         \
-		__u64 wanted_ = 0;                                                                 \
-		__builtin_memcpy(&wanted_, prefix, sizeof(prefix) - 1);                            \
-		((word) ^ wanted_) << (72 - 8 * sizeof(prefix)) == 0;                              \
-	})
-
-/* Only a hint, to read the file early: what it holds is told from its symbols. */
-INLINE bool is_named_like_interpreter(const char *name)
-{
-	__u64 word;
-
-	bpf_probe_read_kernel(&word, sizeof(word), name + (bpf_strncmp(name, 3, "lib") ? 0 : 3));
-	return HAS_PREFIX(word, "python") || HAS_PREFIX(word, "jvm") || HAS_PREFIX(word, "node") ||
-	       HAS_PREFIX(word, "php") || HAS_PREFIX(word, "ruby");
-}

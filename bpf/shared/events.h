@@ -328,6 +328,7 @@ struct session_state {
 	__u32 wall_slot; /* its place in `wall_sessions` + 1; 0 if it takes no waits */
 	__u32 counts_calls;
 	__u32 is_scanned; /* threads that a later thread scan finds are not wanted from the start */
+	__u32 is_priming; /* a thread scan only announces interpreters */
 	__u32 viewer;	  /* it wants only the tasks with this owner, unless that is 0 */
 	__u32 wants_cgroups, wants_thread_events;
 	struct name_pattern pattern;
@@ -358,7 +359,8 @@ struct inspection {
 
 /* These come after the others, and need only an unwinder. */
 #define JVM_READER_LANES 4
-#define SCRATCH_LANES (LANES + JVM_READER_LANES)
+#define LANE_SCAN (LANES + JVM_READER_LANES)
+#define SCRATCH_LANES (LANE_SCAN + 1)
 
 /* A wait that a sweep finds to be this old gets a stack, once. Younger ones are sampled. */
 #define LONG_WAIT_NS 900000000ULL

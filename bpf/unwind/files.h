@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/runtimes/notice.h"
+#include "bpf/shared/interpreter_names.h"
 #include "bpf/shared/moved_text.h"
 #include "bpf/tasks.h"
 #include "bpf/unwind/unwinder.h"
@@ -16,6 +17,7 @@ struct path_walk {
 /* Scratch for telling the daemon of a new file. */
 struct announcement {
 	struct path_walk path;
+	struct file_state state; /* all zero but for what add_file() sets */
 	struct file_event event;
 };
 
@@ -115,19 +117,29 @@ INLINE void begin_path(struct path_walk *walk, struct file *file)
 	}
 }
 
+GLOBAL int may_hold_runtime(__u64 file)
+{
+	__u64 name[NAME_HINT_SIZE / sizeof(__u64)] = {};
+
+	bpf_probe_read_kernel_str(name, sizeof(name),
+				  BPF_CORE_READ((struct file *)file, f_path.dentry, d_name.name));
+	return is_named_like_interpreter(name);
+}
+
 /* Enters a file that has been announced in the map. */
 GLOBAL int add_file(__u32 lane)
 {
-	const struct announcement *announcement = announcement_scratch(lane);
+	struct announcement *announcement = announcement_scratch(lane);
 
 	if (!announcement)
 		return 0;
 
 	const struct file_event *event = &announcement->event;
 	struct file_key key = event->key;
-	struct file_state state = { .id = event->id, .is_awaited = event->is_awaited };
 
-	if (bpf_map_update_elem(&files, &key, &state, BPF_NOEXIST) == -E2BIG)
+	announcement->state.id = event->id;
+	announcement->state.is_awaited = event->is_awaited;
+	if (bpf_map_update_elem(&files, &key, &announcement->state, BPF_NOEXIST) == -E2BIG)
 		files_full = true;
 	return 0;
 }
@@ -163,7 +175,7 @@ INLINE bool announce_file(struct unwinder *unwinder, const struct file_key *key)
 	struct announcement *context = announcement;
 
 	bpf_loop(MAX_PATH_STEPS, path_step_loop, &context, 0);
-	event->is_awaited = is_named_like_interpreter(event->path);
+	event->is_awaited = may_hold_runtime(unwinder->search.file);
 
 	__u64 size = offsetof(struct file_event, path) + (__u64)event->path_size;
 

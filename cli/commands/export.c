@@ -81,6 +81,7 @@ static int fit_to_format(struct request *request)
 	view->naming = flags & FORMAT_EVERY_NAME ? NAMING_EACH : NAMING_DEFAULT;
 	view->needs_ns = (flags & FORMAT_NEEDS_NS) || view->unit == UNIT_NS;
 	view->lists_calls = flags & FORMAT_CALLS;
+	view->waits_in_callers = flags & FORMAT_WAITS_IN_CALLERS;
 	view->whole_counts = flags & FORMAT_WHOLE_COUNTS;
 	view->stack_use = flags & FORMAT_TREE ? USES_TREE : USES_STACKS;
 	view->max_samples = request->format->max_samples;

@@ -4,6 +4,7 @@
 #include "cli/commands/commands.h"
 #include "cli/record/child.h"
 #include "cli/record/data_file.h"
+#include "cli/record/interpreters.h"
 #include "cli/record/libraries.h"
 #include "cli/record/options.h"
 #include "cli/record/progress.h"
@@ -92,6 +93,9 @@ static int start(struct recording *recording)
 	    (options->globs.count && add_count(recording, request) < 0) ||
 	    connection_open(&recording->connection, options->socket, true) < 0)
 		return -1;
+
+	if (options->target.command)
+		map_interpreters(options->target.command);
 
 	AUTO_JSON json_t *reply = connection_ask(&recording->connection, TAKE_PTR(request));
 

@@ -17,6 +17,7 @@ enum format_flag {
 	FORMAT_PER_THREAD = 1 << 8, /* its default grouping */
 	FORMAT_CALLS = 1 << 9,
 	FORMAT_TREE = 1 << 10,
+	FORMAT_WAITS_IN_CALLERS = 1 << 11,
 };
 
 /* What a format is asked to write. */

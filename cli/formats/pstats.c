@@ -194,6 +194,7 @@ static void write_pstats(struct export_job *job)
 const struct format format_pstats = {
 	.name = "pstats",
 	.extension = "pstats",
-	.flags = FORMAT_BINARY | FORMAT_NEEDS_NS | FORMAT_WHOLE_COUNTS | FORMAT_CALLS,
+	.flags = FORMAT_BINARY | FORMAT_NEEDS_NS | FORMAT_WHOLE_COUNTS | FORMAT_CALLS |
+		 FORMAT_WAITS_IN_CALLERS,
 	.write = write_pstats,
 };

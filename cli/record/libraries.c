@@ -10,7 +10,7 @@
 
 #include "lib/base/alloc.h"
 
-static char *find_on_path(const char *command)
+char *find_on_path(const char *command)
 {
 	AUTO_FREE char *path = xstrdup(getenv("PATH") ?: _PATH_DEFPATH);
 	struct stat status;

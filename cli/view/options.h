@@ -63,13 +63,14 @@ struct view_options {
 	bool leads_with_work;	 /* groups are ordered by their running time first */
 	bool keep_times;	 /* samples stay apart, each with its time */
 	enum naming naming;
-	bool needs_ns;	      /* input that has no times gets an assumed period, with a warning */
-	bool whole_counts;    /* fractional counts are rounded, with a warning */
-	bool lists_calls;     /* functions that were called are listed even without samples */
-	bool quiet;	      /* it tells of lost samples itself */
-	bool prints_mismatch; /* in place of a warning */
-	bool shares_period;   /* --period may be meant for another input */
-	bool count_stacks;    /* see struct profile */
+	bool needs_ns;	       /* input that has no times gets an assumed period, with a warning */
+	bool whole_counts;     /* fractional counts are rounded, with a warning */
+	bool lists_calls;      /* functions that were called are listed even without samples */
+	bool waits_in_callers; /* a wait's stack ends at the function that waits */
+	bool quiet;	       /* it tells of lost samples itself */
+	bool prints_mismatch;  /* in place of a warning */
+	bool shares_period;    /* --period may be meant for another input */
+	bool count_stacks;     /* see struct profile */
 	enum stack_use stack_use;
 	bool counts_functions;		 /* it tells how many there are */
 	bool merges_same_names;		 /* functions with one label are one to it */

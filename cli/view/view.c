@@ -224,6 +224,8 @@ struct view *view_new(struct profile *profile, const struct view_options *option
 	filter_samples(view);
 	if (calls_prepare(view) < 0)
 		return NULL;
+	if (options->waits_in_callers)
+		end_waits_at_callers(profile);
 	if (options->whole_counts)
 		round_counts(profile);
 	view_regroup(view, options->has_grouping ? options->grouping : profile->grouping);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "cli/view/names.h"
+#include "lib/profile/references.h"
 
 enum thread_state stack_state(const struct profile *profile, u32 stack)
 {
@@ -51,6 +52,22 @@ u32 *stack_owners(const struct profile *profile)
 			owners[id] = last_user[id] ?: parent;
 	}
 	return owners;
+}
+
+void end_waits_at_callers(struct profile *profile)
+{
+	AUTO_FREE u32 *ends = stack_owners(profile);
+	AUTO_FREE u32 *last_script = xcalloc(profile->stacks.count, sizeof(u32));
+
+	for (u32 id = 1; id < profile->stacks.count; id++) {
+		u32 kind = profile_function(profile, stack_function(profile, id))->kind;
+
+		last_script[id] =
+			kind_is_script(kind) ? id : last_script[profile_stack(profile, id)->parent];
+		if (last_script[id] && stack_state(profile, id) != STATE_RUNNING)
+			ends[id] = last_script[id];
+	}
+	samples_replace_stacks(profile, ends);
 }
 
 void split_add(struct wall_split *split, const struct profile *profile,

@@ -16,6 +16,9 @@ void waits_from_markers(struct profile *profile);
  */
 u32 *stack_owners(const struct profile *profile);
 
+/* Cuts the stack of each wait after its innermost script function, or else after its owner. */
+void end_waits_at_callers(struct profile *profile);
+
 /* Samples added up by state, and the blocked ones also by reason. All zero is none. */
 struct wall_split {
 	struct weight states[THREAD_STATES];

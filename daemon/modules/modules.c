@@ -93,8 +93,10 @@ static void publish(struct modules *modules, const struct module *module,
 
 static void on_recognised(void *context, u32 id, const struct runtime_file *runtime)
 {
-	publish(context, modules_find(context, id),
-		&(struct file_state){ .id = id, .runtime = *runtime });
+	struct module *module = modules_find(context, id);
+
+	module->is_recognised = true;
+	publish(context, module, &(struct file_state){ .id = id, .runtime = *runtime });
 }
 
 static void become_ready(struct modules *modules, struct module *module)
@@ -347,6 +349,18 @@ bool modules_sweep(struct modules *modules, u64 now)
 	if (freed)
 		loader_trim(modules->loader);
 	return before.known - freed > 1;
+}
+
+bool modules_await_runtime(const struct modules *modules)
+{
+	const struct module *module;
+
+	for (int i = 0; i < BUCKETS; i++)
+		LIST_FOREACH (module, &modules->buckets[i], in_bucket)
+			if (module->file->is_awaited && !module->is_recognised &&
+			    module->state != MODULE_READY)
+				return true;
+	return false;
 }
 
 void modules_visit(const struct modules *modules, void (*visit)(const struct module *, void *),

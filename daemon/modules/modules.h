@@ -32,7 +32,7 @@ struct module {
 	/* The rest is the registry's own. */
 	LIST_ENTRY(module) in_bucket;
 	struct file_event *file;
-	bool wanted;
+	bool wanted, is_recognised;
 	struct opened_file opened;
 	u32 payer; /* the user whose quota it counts against, or 0 */
 	u64 charged_bytes;
@@ -79,6 +79,9 @@ static inline bool module_is_unread_below(const struct module *module, u64 size)
 {
 	return !module->wanted && module->state < MODULE_LOADING && module->file->key.size < size;
 }
+
+/* Whether a file that may hold a runtime is still to be recognised. */
+bool modules_await_runtime(const struct modules *modules);
 
 /* Closes and forgets what has fallen out of use; false if nothing is left for a later sweep. */
 bool modules_sweep(struct modules *modules, u64 now);

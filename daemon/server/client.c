@@ -18,6 +18,7 @@
 /* While BPF programs are loaded for a request. */
 #define PREPARE_POLL_NS (5 * NS_PER_MS)
 #define PREPARE_TIMEOUT_NS (60 * NS_PER_SEC)
+#define BEGIN_POLL_NS NS_PER_MS
 
 /* A client that is done, and has less than this left to read, is not worth dropping. */
 #define SMALL_BACKLOG (256 * KIB)
@@ -32,7 +33,11 @@ struct client {
 	struct buffer out;
 	struct recording *recording;
 	struct query *query;
-	json_t *deferred; /* a request that is being prepared; nothing after it is read meanwhile */
+	/*
+	 * A request that is being prepared or, with a recording that is about to begin, what it
+	 * grants. Nothing after it is read meanwhile.
+	 */
+	json_t *deferred;
 	u64 accepted_ns;
 	bool has_recorded; /* what it has yet to read still counts as a recording */
 	bool input_ended;
@@ -158,6 +163,20 @@ static void on_finished(void *context, enum stop_reason reason)
 			    "untracked_processes", (json_int_t)summary.untracked_processes));
 }
 
+static void begin_recording(struct client *client)
+{
+	if (!recording_begin(client->recording)) {
+		timer_set(client->timeout, now_ns() + BEGIN_POLL_NS);
+		return;
+	}
+	sd_event_source_set_enabled(client->timeout, SD_EVENT_OFF);
+	message_add(&client->out,
+		    json_pack("{s:s, s:I, s:i, s:o}", "reply", "started", "threads",
+			      (json_int_t)recording_summary(client->recording).living_threads,
+			      "client_pid", client->peer.pid, "granted",
+			      TAKE_PTR(client->deferred)));
+}
+
 static void start_recording(struct client *client, json_t *message)
 {
 	struct snapshot_sink sink = { &client->out, update_interest, on_finished, client };
@@ -186,13 +205,10 @@ static void start_recording(struct client *client, json_t *message)
 		return;
 	}
 	client->has_recorded = true;
-	sd_event_source_set_enabled(client->timeout, SD_EVENT_OFF);
-	message_add(&client->out,
-		    json_pack("{s:s, s:I, s:i, s:{s:s, s:I, s:b}}", "reply", "started", "threads",
-			      (json_int_t)recording_summary(client->recording).living_threads,
-			      "client_pid", client->peer.pid, "granted", "value",
-			      value_table[request.wall ? VALUE_WALL : VALUE_CPU].name, "rate",
-			      (json_int_t)request.rate, "count", request.count.globs.count > 0));
+	client->deferred = json_pack(
+		"{s:s, s:I, s:b}", "value", value_table[request.wall ? VALUE_WALL : VALUE_CPU].name,
+		"rate", (json_int_t)request.rate, "count", request.count.globs.count > 0);
+	begin_recording(client);
 }
 
 static void on_answered(void *context, UNUSED enum stop_reason reason)
@@ -300,9 +316,12 @@ static int on_timeout(UNUSED sd_event_source *source, UNUSED uint64_t time, void
 	if (client->done) {
 		client_free(client);
 	} else if (client->deferred) {
-		AUTO_JSON json_t *message = TAKE_PTR(client->deferred);
+		AUTO_JSON json_t *message = client->recording ? NULL : TAKE_PTR(client->deferred);
 
-		start_recording(client, message);
+		if (message)
+			start_recording(client, message);
+		else
+			begin_recording(client);
 		handle_messages(client);
 		update_interest(client);
 	} else {

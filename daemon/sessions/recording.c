@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "daemon/sessions/accounting.h"
+#include "daemon/sessions/thread_scan.h"
 #include "lib/base/io.h"
 #include "lib/protocol/message.h"
 
@@ -13,6 +14,9 @@
 #define SETTLE_POLL_NS (5 * NS_PER_MS)
 #define SETTLE_SAMPLES_NS (20 * NS_PER_SEC)
 #define SETTLE_THREADS_NS (100 * NS_PER_MS)
+
+/* How long a recording waits for its target's interpreters to be recognised. */
+#define PRIMING_NS (500 * NS_PER_MS)
 
 #define UNIT_ABSENCE_NS (10 * NS_PER_SEC)
 
@@ -37,6 +41,7 @@ struct recording {
 	size_t max_backlog;
 	char *description;
 	u64 duration_ns;
+	u64 primed_by_ns;
 	sd_event_source *timer;
 	bool has_missed_its_unit;
 	u64 last_thread_ns; /* when the target was last known to have one */
@@ -207,7 +212,7 @@ static void open_window(struct recording *recording)
 
 static void await_probes(struct recording *recording)
 {
-	struct error error = { "the recording was stopped before its probes were attached" };
+	struct error error = { "the recording was stopped before it began" };
 	int r = recording->stopped_ns ? -ECANCELED : counter_poll(recording->counter, &error);
 
 	if (r == 0) {
@@ -253,6 +258,18 @@ static void start_counter(struct recording *recording, const struct count_reques
 	session->state->counts_calls = true;
 }
 
+static void announce_interpreters(struct session *session)
+{
+	CLEANUP(thread_scan_release) struct thread_scan scan;
+
+	session->state->is_priming = true;
+	session->state->id = session->id;
+	thread_scan_run(&scan, &session->sessions->bpf->scan, session->id);
+	session->state->id = 0;
+	session->state->is_priming = false;
+	ring_reader_drain(session->sessions->ring_reader);
+}
+
 bool recording_prepare(struct recordings *recordings, const struct recording_request *request)
 {
 	return !request->wall || wall_prepare(recordings->sessions->wall);
@@ -287,9 +304,11 @@ struct recording *recording_start(struct recordings *recordings,
 		.max_backlog = request->target.viewer ? MAX_USER_BACKLOG : MAX_BACKLOG,
 		.description = xstrdup(request->description),
 		.duration_ns = request->duration_ns,
+		.primed_by_ns = now_ns() + PRIMING_NS,
 		.timer = timer_new(sessions->loop, on_timer, recording),
 	};
 	recordings->slots[session->id % MAX_SESSIONS] = recording;
+	announce_interpreters(session);
 	if (request->count.globs.count)
 		start_counter(recording, &request->count);
 	recording->accounting = (struct accounting){
@@ -302,11 +321,20 @@ struct recording *recording_start(struct recordings *recordings,
 		recording_free(recording);
 		return NULL;
 	}
+	return recording;
+}
+
+bool recording_begin(struct recording *recording)
+{
+	if (recording->stopped_ns ||
+	    (now_ns() < recording->primed_by_ns &&
+	     modules_await_runtime(recording->recordings->sessions->modules)))
+		return false;
 	if (recording->counter)
 		timer_set(recording->timer, 0);
 	else
 		open_window(recording);
-	return recording;
+	return true;
 }
 
 void recording_free(struct recording *recording)

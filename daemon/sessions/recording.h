@@ -46,10 +46,14 @@ const struct recording *recordings_at(const struct recordings *recordings, u32 s
  */
 bool recording_prepare(struct recordings *recordings, const struct recording_request *request);
 
-/* Starts a prepared request; NULL, and why for the user, if it cannot. */
+/* Sets up a prepared request; NULL, and why for the user, if it cannot. */
 struct recording *recording_start(struct recordings *recordings,
 				  const struct recording_request *request,
 				  const struct snapshot_sink *sink, struct error *error);
+
+/* Begins to sample, or to attach probes; false if it must wait for an interpreter to be recognised.
+ */
+bool recording_begin(struct recording *recording);
 
 /* Stops sampling. The sink's `finish` follows once the last samples are symbolized. */
 void recording_stop(struct recording *recording, enum stop_reason reason);

@@ -27,11 +27,6 @@ def paths_to(profile, function):
             for line in profile.lines if function in own(line)}
 
 
-def make_known(daemon, *python):
-    """Until the daemon has read an interpreter, its samples have only native frames."""
-    wait_until(lambda: daemon.record(*python, FEATURES, "heavy").count(own), "Python is known")
-
-
 @pytest.fixture(scope="module")
 def with_libpython(tmp_path_factory):
     folder = tmp_path_factory.mktemp("embedding")
@@ -46,7 +41,6 @@ def calls(request):
     python = (conda_python(request.param) if request.param in PYTHON_VERSIONS else
               request.getfixturevalue("with_libpython") if request.param == "libpython" else
               DEBIAN_PYTHON)
-    make_known(daemon, python, "-E")
     profile = daemon.record(python, "-E", FEATURES, "calls")
     profile.python = request.param
     return profile
@@ -118,8 +112,32 @@ def test_an_unknown_python_has_native_frames_and_one_warning(daemon):
     assert profile.result.stderr.count("is a build of CPython that thprof cannot read") == 1
 
 
+def test_the_layout_comes_from_the_interpreters_own_table(daemon, tmp_path):
+    def record_changed(name, offset, word):
+        image = bytearray(python.read_bytes())
+        start = re.search(rb"xdebugpy\xf0.\x0e\x03", image).start() + offset
+        image[start:start + 8] = word.to_bytes(8, "little")
+        (tmp_path / name).write_bytes(image)
+        (tmp_path / name).chmod(0o755)
+        return daemon.record(tmp_path / name, FEATURES, "heavy",
+                             env={"PYTHONHOME": python.parents[1],
+                                  "LD_LIBRARY_PATH": python.parents[1] / "lib"})
+
+    python = conda_python("3.14")
+    # The first offset after the table's header that thprof uses is that of the interpreters.
+    assert not record_changed("python-moved", 40, 0x7ff0).count(own)
+    assert record_changed("python-same", 24, 0).count(own)
+    assert "cannot read" in record_changed("python-free-threaded", 16, 1).result.stderr
+
+
+def test_a_thread_without_the_gil_has_lines_in_its_own_bytecode(daemon):
+    folded = daemon.record(conda_python("3.14t"), FEATURES, "contend").export("--folded", "--lines")
+    lines = set(map(int, re.findall(r";spin \(features.py:(\d+)\)", folded)))
+    first = SOURCE.index("    end = time.thread_time() + seconds") + 1
+    assert lines and lines <= set(range(first - 1, first + 4)) and ";spin (features.py)" not in folded
+
+
 def test_python_in_a_container(daemon):
-    make_known(daemon, DEBIAN_PYTHON)
     profile = daemon.record("unshare", "-pfm", "--mount-proc", DEBIAN_PYTHON, FEATURES, "heavy")
     assert paths_to(profile, "spin") == {"<module>;main;heavy;spin"}
 
@@ -128,7 +146,6 @@ def test_pstats_has_the_keys_of_cprofile_for_one_thread(daemon, tmp_path):
     def keys(path):
         return {key for key in pstats.Stats(str(path)).stats if key[0] == str(FEATURES)}
 
-    make_known(daemon, DEBIAN_PYTHON)
     run(DEBIAN_PYTHON, "-m", "cProfile", "-o", tmp_path / "theirs", FEATURES, "calls")
     profile = daemon.record(DEBIAN_PYTHON, FEATURES, "calls")
     main = next(line.tid for line in profile.lines if "decorated" in own(line))
@@ -141,7 +158,6 @@ def test_pstats_has_the_keys_of_cprofile_for_one_thread(daemon, tmp_path):
 
 def test_python_shares_agree_with_py_spy(daemon, tmp_path):
     python = conda_python("3.12")
-    make_known(daemon, python)
     profile = daemon.record(python, FEATURES, "shares")
     # It may fail as its child ends, once it has written the file.
     run(PY_SPY, "record", "-r", 499, "-f", "raw", "-o", tmp_path / "spy", "--", python, FEATURES,
@@ -153,6 +169,36 @@ def test_python_shares_agree_with_py_spy(daemon, tmp_path):
     ours = profile.share(lambda line: "heavy" in own(line), lambda line: "shares" in own(line))
     assert ours == pytest.approx(0.75, abs=0.05)
     assert ours == pytest.approx(theirs["heavy"] / theirs.total(), abs=0.12)
+
+
+def test_a_first_recording_has_python_frames_from_its_first_sample(start_daemon, processes):
+    process = processes.start_ready(DEBIAN_PYTHON, "-uc", "print('ready')\nwhile True: pass")
+    daemon = start_daemon()
+    path = daemon.new_path()
+    daemon.ctl("record", "--pid", process.pid, "-F", 4999, "-d", "100ms", "-o", path)
+    assert Profile(path).share(lambda line: "<module> (<string>)" in line.frames) == 1
+
+
+@pytest.mark.parametrize("way", ["directly", "wrapped", "script"])
+def test_so_has_that_of_a_command(start_daemon, tmp_path, way):
+    script = tmp_path / "job"
+    script.write_text("#!/usr/bin/env -S python3 -S\nfor _ in range(10**6): pass\n")
+    script.chmod(0o755)
+    command = {"directly": [DEBIAN_PYTHON, script], "script": [script],
+               "wrapped": ["sh", "-c", f"true;python3 {script}"]}[way]
+    profile = start_daemon().record(*command, rate=4999, env={"PATH": "/usr/bin"})
+    assert profile.count(lambda line: "<module> (job)" in line.frames)
+    # It is hidden under Python frames. A sample may be in the first instructions of the outermost.
+    assert profile.count(lambda line: EVALUATOR in line.frames) <= 2
+
+
+def test_in_pstats_a_wait_is_its_functions_own_time(daemon, tmp_path):
+    profile = daemon.record(DEBIAN_PYTHON, "-c", "import time\ndef nap(): time.sleep(0.2)\nnap()",
+                            flags=["--wall"])
+    profile.export("--pstats", "-o", tmp_path / "ours")
+    own_times = {name: row[2] for (_, _, name), row in
+                 pstats.Stats(str(tmp_path / "ours")).stats.items()}
+    assert own_times["nap"] >= 0.19 and not {"[blocked]", "[runnable]"} & set(own_times)
 
 
 def test_a_new_daemon_has_the_python_frames_of_a_sleeper(start_daemon, processes):
@@ -193,7 +239,6 @@ def test_stack_shows_python_frames(daemon, processes):
 
 @pytest.mark.parametrize("version", [v for v in PYTHON_VERSIONS if not v.endswith("t")])
 def test_waiting_for_the_gil_is_told_from_other_locks(daemon, version):
-    make_known(daemon, conda_python(version))
     profile = daemon.record(conda_python(version), FEATURES, "contend", flags=["--wall"])
     reasons = {row["name"]: row["wait_reason"] for row in profile.table("threads")}
     del reasons["python3"]  # it joins the rivals, but may first wait longer for the GIL
@@ -203,7 +248,6 @@ def test_waiting_for_the_gil_is_told_from_other_locks(daemon, version):
 
 @pytest.mark.parametrize("version", [v for v in PYTHON_VERSIONS if not v.endswith("t")])
 def test_a_thread_without_python_frames_waits_for_the_gil_too(daemon, version):
-    make_known(daemon, conda_python(version))
     profile = daemon.record(conda_python(version), FEATURES, "called_back", flags=["--wall"])
     native, = (row for row in profile.table("threads") if row["tid"] != row["pid"])
     assert native["wait_reason"] == "gil" and native["blocked_ns"] > 0.25e9
@@ -211,7 +255,6 @@ def test_a_thread_without_python_frames_waits_for_the_gil_too(daemon, version):
 
 def test_the_history_has_python_frames_and_thread_names(start_daemon):
     daemon = start_daemon(*KEEPING)
-    make_known(daemon, DEBIAN_PYTHON)
     run(DEBIAN_PYTHON, FEATURES, "contend")
     lines = [line for line in history(daemon).lines if own(line) == ["spin"]]
     assert {line.thread for line in lines} == {"rival-a", "rival-b"}

@@ -35,16 +35,9 @@ def paths_to_spin(profile):
     return {";".join(path[2:-1]) for path in paths if path[-1:] == ["spin"]}
 
 
-def record_known(daemon, *command, **options):
-    """Until the daemon has read an interpreter, its samples have only native frames."""
-    wait_until(lambda: daemon.record(*command, **options).count(
-        lambda line: any(frame.startswith("<module> (") for frame in line.frames)), "it is known")
-    return daemon.record(*command, **options)
-
-
 @pytest.mark.parametrize("version", PYTHON_VERSIONS)
 def test_methods_have_their_class(daemon, version, tmp_path):
-    profile = record_known(daemon, conda_python(version), METHODS)
+    profile = daemon.record(conda_python(version), METHODS)
     assert paths_to_spin(profile) == PATHS
 
     for glob in "run", "run (methods.py)", "r?n":
@@ -62,16 +55,17 @@ def test_pstats_has_methods_as_cprofile_does(daemon, tmp_path):
                 if key[0] == str(METHODS) and key[2] == "run"}
 
     run(DEBIAN_PYTHON, "-m", "cProfile", "-o", tmp_path / "theirs", METHODS)
-    record_known(daemon, DEBIAN_PYTHON, METHODS).export("--pstats", "-o", tmp_path / "ours")
+    daemon.record(DEBIAN_PYTHON, METHODS).export("--pstats", "-o", tmp_path / "ours")
     assert keys("ours") == keys("theirs") and len(keys("ours")) == 7
 
 
-@pytest.mark.parametrize("version", PYTHON_VERSIONS)
+# 3.9 does not tell who runs a state, and conda-forge has no libpython of 3.15.
+@pytest.mark.parametrize("version", [v for v in PYTHON_VERSIONS if v not in ("3.9", "3.15")])
 def test_a_thread_state_belongs_to_the_thread_that_runs_it(daemon, version, tmp_path):
     home = conda_python(version).parents[1]
     run("gcc", "-O2", "-pthread", f"-I{home}/include/python{version}", PROGRAMS / "serving.c",
         home / "lib" / f"libpython{version}.so", f"-Wl,-rpath,{home}/lib", "-o", tmp_path / "host")
-    profile = record_known(daemon, tmp_path / "host", env={**os.environ, "PYTHONHOME": home})
+    profile = daemon.record(tmp_path / "host", env={**os.environ, "PYTHONHOME": home})
 
     def called(line):
         return [name for name in functions(line, "<string>") if name.startswith("in_")]
@@ -111,13 +105,13 @@ def test_each_application_of_uwsgi_has_its_frames(daemon, processes, tmp_path):
             lambda line: "uwsgi_request_wsgi" in line.frames) > 0.3
 
 
-@pytest.mark.parametrize("version", ["3.12", "3.13"])
+@pytest.mark.parametrize("version", ["3.12", "3.15"])
 def test_perf_trampolines_cost_no_frames(each_daemon, processes, version):
     python = conda_python(version)
     own_tmp = ["unshare", "-m", "sh", "-c", 'mount -t tmpfs none /tmp && exec "$@"', "sh"]
     if str(METHODS).startswith("/tmp/") or str(python).startswith("/tmp/"):
         own_tmp = []
-    profile = record_known(each_daemon, *own_tmp, python, "-X", "perf", METHODS)
+    profile = each_daemon.record(*own_tmp, python, "-X", "perf", METHODS)
 
     assert paths_to_spin(profile) == PATHS
     assert profile.share(lambda line: line.frames[0] == "_start" and not any(
