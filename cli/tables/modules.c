@@ -39,8 +39,12 @@ static struct graph *module_graph(const struct view *view, bool split)
 	return graph;
 }
 
-static const char *describe_lack(u32 flags)
+static const char *describe_lack(const struct profile_module *module)
 {
+	u32 flags = module->flags;
+
+	if (module->unknown_runtime)
+		return "a version that thprof reads";
 	if (flags & MODULE_OVER_USER_MEMORY)
 		return "room in thprofd's user-memory";
 	if (flags & MODULE_OVER_MEMORY)
@@ -78,7 +82,7 @@ void report_modules(const struct report *report)
 			    ~(MODULE_INTERPRETER | MODULE_UNKNOWN_PYTHON | MODULE_JVM |
 			      MODULE_UNKNOWN_JVM | MODULE_UNKNOWN_RUNTIME | MODULE_PRIVATE);
 
-		if (!id || (!lacks && weight_is_zero(unnamed[id])))
+		if (!id || (!lacks && !module->unknown_runtime && weight_is_zero(unnamed[id])))
 			continue;
 		table_number(&table, view_share(view, total, view->total));
 		table_number(&table, view_figure(view, total.count));
@@ -87,7 +91,7 @@ void report_modules(const struct report *report)
 		table_number(&table, module->flags & MODULE_UNREADABLE);
 		table_number(&table, module->flags & MODULE_STRIPPED);
 		table_number(&table, module->flags & MODULE_NO_UNWIND);
-		table_text(&table, describe_lack(module->flags));
+		table_text(&table, describe_lack(module));
 		table_text(&table, profile_string(profile, module->name));
 		table_text(&table, profile_string(profile, module->path));
 		table_text(&table,

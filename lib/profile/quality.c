@@ -15,11 +15,15 @@ static u8 frame_flaws(const struct profile *profile, u32 frame)
 {
 	const struct profile_function *function =
 		profile_function(profile, profile_frame(profile, frame)->function);
+	const struct profile_module *module = profile_module(profile, function->module);
 	const char *name = profile_string(profile, function->name);
 
 	if (kind_is_script(function->kind))
 		return HAS_SCRIPT | (function->flags & FUNCTION_UNNAMED ? FLAW_UNNAMED : 0);
-	if (profile_module(profile, function->module)->flags & MODULE_INTERPRETER)
+	/* Whatever names it has, those of the script are missing. */
+	if (module->unknown_runtime || module->flags & MODULE_UNKNOWN_PYTHON)
+		return FLAW_UNNAMED;
+	if (module->flags & MODULE_INTERPRETER)
 		return function->flags & FUNCTION_UNNAMED ? FLAW_UNNAMED_INTERPRETER : 0;
 	if (function->kind != FUNCTION_MARKER)
 		return function->flags & FUNCTION_UNNAMED ? FLAW_UNNAMED : 0;

@@ -110,6 +110,7 @@ def test_an_unknown_python_has_native_frames_and_one_warning(daemon):
     assert profile.count(lambda line: EVALUATOR in line.frames)
     assert not profile.count(lambda line: any(".py)" in frame for frame in line.frames))
     assert profile.result.stderr.count("is a build of CPython that thprof cannot read") == 1
+    assert float(re.search(r"([\d.]+)% named", profile.result.stderr)[1]) < 10
 
 
 def test_the_layout_comes_from_the_interpreters_own_table(daemon, tmp_path):

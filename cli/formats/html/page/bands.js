@@ -1,4 +1,5 @@
 // What the timeline's colours stand for: states in a wall recording, otherwise kinds of code.
+import { LANGUAGES } from './languages.js';
 
 /** @type {Band[]} */
 const WALL_BANDS = [
@@ -14,8 +15,7 @@ const WALL_BANDS = [
 /** @type {Band[]} */
 const CPU_BANDS = [
 	{ key: 'native', name: 'user', meaning: 'in native code' },
-	{ key: 'python', name: 'Python', meaning: 'in a Python function' },
-	{ key: 'java', name: 'Java', meaning: 'in a method on the JVM' },
+	...Object.entries(LANGUAGES).map(([key, name]) => ({ key, name, meaning: `in ${name} code` })),
 	{ key: 'jit', name: 'JIT', meaning: 'in generated code' },
 	{ key: 'kernel', name: 'kernel', meaning: 'in the kernel' },
 	{ key: 'marker', name: 'unknown', meaning: 'lost, or without a stack' },

@@ -1,4 +1,5 @@
 // Builds the document. A string only ever becomes a text node, so a name stays text.
+import { colorProperty } from './languages.js';
 
 /** @param {string} id */
 export function byId(id) {
@@ -59,7 +60,7 @@ export function makeFigure(value, text) {
 export function makeSwatch(key) {
 	const swatch = make('i', 'swatch');
 
-	swatch.style.background = `var(--${key})`;
+	swatch.style.background = `var(${colorProperty(key)})`;
 	return swatch;
 }
 

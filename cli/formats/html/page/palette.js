@@ -1,4 +1,5 @@
 // The colours of theme.css, for what is drawn on a canvas.
+import { colorProperty, LANGUAGES } from './languages.js';
 
 export const DARK_SCHEME = matchMedia('(prefers-color-scheme: dark)');
 
@@ -39,7 +40,7 @@ export class Palette {
 	/** @param {string} key the name of a custom property, without its dashes */
 	get(key) {
 		const value = this.#colors.get(key) ??
-			getComputedStyle(document.documentElement).getPropertyValue(`--${key}`).trim();
+			getComputedStyle(document.documentElement).getPropertyValue(colorProperty(key)).trim();
 
 		this.#colors.set(key, value);
 		return value;
@@ -74,8 +75,7 @@ export class Palette {
 		if (kind === 'marker')
 			return this.get(name === '[lost]' || name === '[truncated]' ? 'flawed' : 'marker');
 
-		const isScript = kind === 'python' || kind === 'java';
-		const home = isScript ? name.slice(name.lastIndexOf('(')) : module || name;
+		const home = kind in LANGUAGES ? name.slice(name.lastIndexOf('(')) : module || name;
 
 		return this.mix(kind, `${kind}-far`, 0.7 * scatter(home) + 0.3 * scatter(name));
 	}

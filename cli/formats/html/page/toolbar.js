@@ -2,13 +2,13 @@
 import { canZoomTime, toggleComparison, toggleInverted, toggleTheme, toggleTimeZoom } from './actions.js';
 import { byId, inputById, make, makeButton, makeFigure, makeSwatch, onKeys } from './dom.js';
 import { formatPercent, formatSamples, formatSpan, formatTime } from './figures.js';
+import { LANGUAGES } from './languages.js';
 import { frameName } from './names.js';
 import { describeThreads } from './pools.js';
 import { matchedCost } from './search.js';
 
 const KIND_NAMES = {
-	native: 'user', inlined: 'inlined', python: 'Python', java: 'Java', jit: 'JIT',
-	kernel: 'kernel',
+	native: 'user', inlined: 'inlined', ...LANGUAGES, jit: 'JIT', kernel: 'kernel',
 };
 const CHANGE_NAMES = { 'more-a': 'greater share in A', 'same': 'alike', 'more-b': 'greater in B' };
 

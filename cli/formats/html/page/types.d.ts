@@ -64,7 +64,8 @@ interface Thread extends Named {
 
 interface Code {
 	name: string;
-	kind: 'native' | 'kernel' | 'inlined' | 'jit' | 'python' | 'marker' | 'java';
+	kind: 'native' | 'kernel' | 'inlined' | 'jit' | 'python' | 'marker' | 'java' |
+		'javascript' | 'php' | 'ruby';
 	module: string;
 }
 
