@@ -41,6 +41,16 @@ INLINE __u64 *stack_pointer_of(struct runtime_walk *walk, __u64 frame)
 	return &walk->stack_pointers[frame % (2 * WALK_MAX_FRAMES)];
 }
 
+/*
+ * Where a FRAME_SCRIPT has its function until that is named: at the end of the room for words.
+ * With two words a frame, none is overwritten before its turn.
+ */
+INLINE __u64 *script_function_of(struct stack_event *stack, __u64 frame)
+{
+	OPAQUE(frame);
+	return &stack->frames[RUNTIME_MAX_WORDS + frame % WALK_MAX_FRAMES];
+}
+
 /* Notes where the next native frame begins. */
 INLINE void notice_frame(struct unwinder *unwinder)
 {

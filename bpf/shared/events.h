@@ -28,8 +28,21 @@ struct task_id {
 #define FRAME_ANONYMOUS (1ULL << 63)
 /* Generated code that its runtime has unwound. With no address, it is the same in any process. */
 #define FRAME_GENERATED FRAME_ANONYMOUS
+/* The same for code that runs one function of a script, which takes its place if it has a word. */
+#define FRAME_SCRIPT (1ULL << 62)
 #define FRAME_OFFSET_BITS 36
 #define FRAME_FILE_BITS 26
+
+/* What a runtime knows of generated code whose name only a perf map has. */
+enum frame_label {
+	LABEL_NONE,
+	LABEL_REGEXP,
+	LABEL_WASM,
+};
+
+#define FRAME_LABEL_SHIFT 60
+#define FRAME_LABEL(frame) ((frame) >> FRAME_LABEL_SHIFT & 3)
+#define LABELLED_FRAME(frame, label) ((frame) | (__u64)(label) << FRAME_LABEL_SHIFT)
 
 #define FILE_ID_VDSO 1
 #define FILE_ID_FIRST 2
@@ -42,7 +55,7 @@ static inline __u32 frame_file(__u64 frame)
 static inline __u64 frame_offset(__u64 frame)
 {
 	return frame &
-	       (frame & FRAME_ANONYMOUS ? ~FRAME_ANONYMOUS : (1ULL << FRAME_OFFSET_BITS) - 1);
+	       ((1ULL << (frame & FRAME_ANONYMOUS ? FRAME_LABEL_SHIFT : FRAME_OFFSET_BITS)) - 1);
 }
 
 /* An executable mapping. */

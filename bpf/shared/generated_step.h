@@ -6,6 +6,7 @@
  *
  * Besides what unwind_step.h needs, the includer defines UNWIND_REFUSES(id), and
  * unwind_may_follow_indirect_call(struct unwinder *, __u64 address), which tests a return address.
+ * Its unwinder has a member `struct generated_step generated`.
  */
 #pragma once
 
@@ -17,8 +18,11 @@
 	if (!UNWIND_REFUSES(runtime_id) && file->id == (runtime_id))                               \
 		return prefix##_step_generated(unwinder, file);
 
-UNWIND_INLINE int step_generated(struct unwinder *unwinder, const struct runtime_file *file)
+UNWIND_INLINE int step_generated(struct unwinder *unwinder, const struct runtime_file *file,
+				 __u64 frame)
 {
+	unwinder->generated.code = frame;
+	unwinder->generated.shown = FRAME_GENERATED;
 	FOR_EACH_GENERATOR(STEP_GENERATED)
 	return WALK_NOT_ITS_CODE;
 }

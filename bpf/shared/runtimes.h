@@ -22,6 +22,14 @@ enum word_kind {
 #define WORD_KIND(word) ((word) >> WORD_KIND_SHIFT)
 #define WORD_VALUE(word) ((word) & ((1ULL << WORD_KIND_SHIFT) - 1))
 
+/*
+ * The anchor of one WORD_CODE that counts only if the walk comes to a FRAME_SCRIPT with this frame
+ * pointer.
+ */
+#define TENTATIVE_ANCHOR(frame_pointer) WORD(WORD_STACK_ANCHOR, (frame_pointer) | TENTATIVE_BIT)
+#define TENTATIVE_BIT (1ULL << 61)
+#define IS_TENTATIVE_ANCHOR(word) (WORD_KIND(word) == WORD_STACK_ANCHOR && (word)&TENTATIVE_BIT)
+
 enum runtime_flag {
 	RUNTIME_TOO_DEEP = 1 << 0,
 	RUNTIME_AT_GIL = 1 << 1, /* the thread is in a system call on the interpreter's lock */

@@ -56,7 +56,8 @@ UNWIND_INLINE __u64 shorten_rule(const struct unwind_rule *rule)
 /* Whether a short rule can take the next step from this state. */
 UNWIND_INLINE bool short_rule_serves(const struct unwind_state *state, __u64 rule)
 {
-	return rule != SHORT_NONE && (ARCH_RECORD_ENDS_FRAME || !state->chained);
+	return (rule & SHORT_KIND_MASK) != SHORT_NONE &&
+	       (ARCH_RECORD_ENDS_FRAME || !state->chained);
 }
 
 /* Turns the state into the caller's; returns an enum walk_end. */

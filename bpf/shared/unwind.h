@@ -16,7 +16,8 @@ enum rule_kind {
 	/* Go has left a goroutine's stack, and cfa = that stack's pointer + 8, which is */
 	RULE_GO_SYSTEMSTACK, /* g.m.curg.sched.sp, with g in register and curg at offset in m */
 	RULE_GO_CGOCALL,     /* g.stack.hi - depth, with depth and g at register + offset */
-	RULE_UNSUPPORTED,    /* the binary has a rule that does not fit this form */
+	RULE_RUNTIME, /* like the generated code of the file's runtime, or else by frame pointer */
+	RULE_UNSUPPORTED, /* the binary has a rule that does not fit this form */
 };
 
 /* In the runtime's struct g, for the versions of Go that need those two rules. */
@@ -98,6 +99,14 @@ enum walk_end {
 
 /* From a runtime that is asked to unwind generated code. */
 #define WALK_NOT_ITS_CODE (WALK_ENDS + 1)
+
+/* What a runtime's step is asked about, and what it finds besides the caller. */
+struct generated_step {
+	__u64 code;  /* the frame, with its address */
+	__u64 shown; /* what the stack gets for it; FRAME_GENERATED unless the step says otherwise
+		      */
+	__u64 function; /* with FRAME_SCRIPT: the runtime's object for that */
+};
 
 #define WALK_MAX_FRAMES 512
 

@@ -333,7 +333,7 @@ UNWIND_FUNCTION int unwind_step(struct unwinder *unwinder, const struct unwind_r
 	if (!unwinder)
 		return WALK_NO_RULE;
 	if (!rule || rule->kind == RULE_NONE || rule->kind == RULE_PADDING ||
-	    rule->kind == RULE_FIBER_START)
+	    rule->kind == RULE_FIBER_START || rule->kind == RULE_RUNTIME)
 		return unwind_frame_pointer(unwinder);
 	if (rule->kind == RULE_OUTERMOST)
 		return WALK_WHOLE;

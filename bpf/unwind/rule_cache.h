@@ -6,6 +6,9 @@
 
 #define RULE_CACHE_BITS 12
 
+/* Stands for RULE_RUNTIME. It has the kind SHORT_NONE, so it is no short rule. */
+#define CACHED_RUNTIME_RULE (SHORT_KIND_MASK + 1)
+
 /*
  * The short rules of recent frames, which spare a search in the table. A file's id is never given
  * to other code, so no entry goes stale. All CPUs write here, and `check` shows a torn entry.
@@ -26,7 +29,8 @@ INLINE __u64 cache_check(__u64 frame, __u64 rule)
 
 GLOBAL int cache_rule(__u64 frame, const struct unwind_rule *rule)
 {
-	__u64 shortened = shorten_rule(rule);
+	__u64 shortened =
+		rule && rule->kind == RULE_RUNTIME ? CACHED_RUNTIME_RULE : shorten_rule(rule);
 
 	if (shortened != SHORT_NONE)
 		*cache_entry(frame) =

@@ -50,6 +50,7 @@ struct unwinder {
 	__u32 entered;		/* a bit for each entry that this walk has been in */
 	__u32 only_frame;	/* why the walk is to end after one frame, or 0 */
 	__u32 lane;		/* selects the other scratch values that go with this one */
+	struct generated_step generated;
 	struct stack_window window;
 	struct fetched_pages fetched;
 	struct copy_sample_event event;

@@ -21,6 +21,7 @@ INLINE __u64 current_frame(const struct unwinder *unwinder)
 	       (unwind_address(&unwinder->state) - unwinder->mapping.start);
 }
 
+/* Returns why the walk ends, or goes on, or WALK_NOT_ITS_CODE for RULE_RUNTIME. */
 GLOBAL int step_by_table(struct unwinder *unwinder, const struct file_state *file)
 {
 	if (!unwinder || !file)
@@ -41,13 +42,46 @@ GLOBAL int step_by_table(struct unwinder *unwinder, const struct file_state *fil
 
 	if (end)
 		return end;
-	if (!add_frame(unwinder, frame))
-		return WALK_TOO_DEEP;
 	if (frame & FRAME_ANONYMOUS)
 		rule = python_trampoline_rule(unwinder);
 	else
 		cache_rule(frame, rule);
-	return unwind_step(unwinder, rule);
+	if (rule && rule->kind == RULE_RUNTIME)
+		return WALK_NOT_ITS_CODE;
+	return add_frame(unwinder, frame) ? unwind_step(unwinder, rule) : WALK_TOO_DEEP;
+}
+
+/* Adds the frame that a runtime has stepped from, with that step's result. */
+GLOBAL int add_generated_frame(struct unwinder *unwinder, int end)
+{
+	if (!unwinder)
+		return WALK_NO_RULE;
+
+	const struct generated_step *step = &unwinder->generated;
+	__u64 number = unwinder->stack.count;
+
+	OPAQUE(number);
+	if (number >= WALK_MAX_FRAMES)
+		return WALK_TOO_DEEP;
+	if (step->shown == FRAME_SCRIPT && unwinder->runtime.java_stage == JAVA_UNASKED)
+		*script_function_of(&unwinder->stack, number) = step->function;
+	if (step->shown > FRAME_GENERATED)
+		unwinder->runtime.unclaimed |= UNCLAIMED_REFUSED;
+	push_frame(&unwinder->stack, step->shown);
+	return end;
+}
+
+/* For a frame with RULE_RUNTIME. */
+INLINE int step_by_own_runtime(struct unwinder *unwinder, const struct file_state *file)
+{
+	notice_frame(unwinder);
+
+	int end = step_generated(unwinder, &file->runtime, current_frame(unwinder));
+
+	if (end != WALK_NOT_ITS_CODE)
+		return add_generated_frame(unwinder, end);
+	return push_frame(&unwinder->stack, unwinder->generated.code) ? unwind_step(unwinder, NULL)
+								      : WALK_TOO_DEEP;
 }
 
 /* For a frame in generated code. Returns why the walk ends, or goes on, or WALK_NOT_ITS_CODE. */
@@ -61,10 +95,10 @@ INLINE int step_by_runtime(struct unwinder *unwinder)
 	}
 	notice_frame(unwinder);
 
-	int end = step_generated(unwinder, generator_of(unwinder));
+	int end = step_generated(unwinder, generator_of(unwinder), current_frame(unwinder));
 
 	if (end != WALK_NOT_ITS_CODE)
-		return push_frame(&unwinder->stack, FRAME_GENERATED) ? end : WALK_TOO_DEEP;
+		return add_generated_frame(unwinder, end);
 	unwinder->runtime.unclaimed |= UNCLAIMED_REFUSED;
 	return cross_java(unwinder);
 }
@@ -83,9 +117,12 @@ INLINE int walk_one_frame(struct unwinder *unwinder, struct vma_cache *cache)
 	if (short_rule_serves(&unwinder->state, rule) && !unwinder->only_frame)
 		return add_frame(unwinder, frame) ? short_step(unwinder, rule) : WALK_TOO_DEEP;
 	end = frame & FRAME_ANONYMOUS ? step_by_runtime(unwinder) : WALK_NOT_ITS_CODE;
-	return end == WALK_NOT_ITS_CODE
-		       ? step_by_table(unwinder, &entered_file(unwinder, cache)->state)
-		       : end;
+
+	const struct file_state *file = &entered_file(unwinder, cache)->state;
+
+	if (end == WALK_NOT_ITS_CODE && (rule != CACHED_RUNTIME_RULE || unwinder->only_frame))
+		end = step_by_table(unwinder, file);
+	return end == WALK_NOT_ITS_CODE ? step_by_own_runtime(unwinder, file) : end;
 }
 
 /*

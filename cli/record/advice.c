@@ -15,16 +15,19 @@ static const struct {
 
 #define FEW_SAMPLES 50
 #define LACKS_MAP (1U << ARRAY_SIZE(compilers))
+#define NEEDS_NO_MAP (LACKS_MAP << 1) /* it has a Node.js that thprof reads */
 
 struct process_marks {
 	u32 pid;
-	u32 marks; /* a bit for each of the compilers, and LACKS_MAP */
+	u32 marks; /* a bit for each of the compilers, and those two */
 };
 
 static u32 marks_of(const struct profile *profile, const struct profile_module *module)
 {
 	u32 marks = module->flags & MODULE_NO_PERF_MAP ? LACKS_MAP : 0;
 
+	if (module->flags & MODULE_OWN_THREADS)
+		return NEEDS_NO_MAP;
 	for (size_t i = 0; i < ARRAY_SIZE(compilers); i++)
 		for (size_t j = 0; j < ARRAY_SIZE(compilers[i].modules) && compilers[i].modules[j];
 		     j++)
@@ -76,7 +79,7 @@ static void note_compilers(struct advice *advice, const struct profile *profile)
 			pool_get(&advice->processes, &profile_thread(profile, sample->thread)->pid);
 
 		process->marks |= by_stack[sample->stack];
-		if (process->marks & LACKS_MAP)
+		if ((process->marks & (LACKS_MAP | NEEDS_NO_MAP)) == LACKS_MAP)
 			advice->lacking |= process->marks;
 	}
 }

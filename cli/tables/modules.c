@@ -78,9 +78,9 @@ void report_modules(const struct report *report)
 		u32 id = profile_function(profile, function)->module;
 		const struct profile_module *module = profile_module(profile, id);
 		struct weight total = modules->nodes[function].total;
-		u32 lacks = module->flags &
-			    ~(MODULE_INTERPRETER | MODULE_UNKNOWN_PYTHON | MODULE_JVM |
-			      MODULE_UNKNOWN_JVM | MODULE_UNKNOWN_RUNTIME | MODULE_PRIVATE);
+		u32 lacks = module->flags & ~(MODULE_INTERPRETER | MODULE_UNKNOWN_PYTHON |
+					      MODULE_JVM | MODULE_OWN_THREADS | MODULE_UNKNOWN_JVM |
+					      MODULE_UNKNOWN_RUNTIME | MODULE_PRIVATE);
 
 		if (!id || (!lacks && !module->unknown_runtime && weight_is_zero(unnamed[id])))
 			continue;

@@ -111,25 +111,41 @@ static bool read_symbols(const struct elf_file *file, u32 type, struct buffer *s
 				     names);
 }
 
-static bool find_in_table(const struct elf_file *file, u32 type, const char *name, GElf_Sym *symbol)
+bool elf_symbols_visit(const struct elf_file *file, u32 type, symbol_visitor *visit, void *context)
 {
 	AUTO_BUFFER struct buffer symbols = {}, names = {};
 
 	if (!read_symbols(file, type, &symbols, &names))
 		return false;
 	for (struct cursor in = cursor_on(symbols.data, symbols.size); cursor_left(&in);) {
-		*symbol = next_symbol(&in, elf_file_address_size(file));
-		if (!in.failed && symbol->st_shndx != SHN_UNDEF && symbol->st_name < names.size &&
-		    strcmp((const char *)names.data + symbol->st_name, name) == 0)
+		GElf_Sym symbol = next_symbol(&in, elf_file_address_size(file));
+
+		if (!in.failed && symbol.st_shndx != SHN_UNDEF && symbol.st_name < names.size &&
+		    visit(context, (const char *)names.data + symbol.st_name, &symbol))
 			return true;
 	}
 	return false;
 }
 
+struct symbol_search {
+	const char *name;
+	GElf_Sym *found;
+};
+
+static bool is_wanted(void *context, const char *name, const GElf_Sym *symbol)
+{
+	const struct symbol_search *search = context;
+
+	*search->found = *symbol;
+	return strcmp(name, search->name) == 0;
+}
+
 bool elf_symbol_find(const struct elf_file *file, const char *name, GElf_Sym *symbol)
 {
-	return find_in_table(file, SHT_DYNSYM, name, symbol) ||
-	       find_in_table(file, SHT_SYMTAB, name, symbol);
+	struct symbol_search search = { name, symbol };
+
+	return elf_symbols_visit(file, SHT_DYNSYM, is_wanted, &search) ||
+	       elf_symbols_visit(file, SHT_SYMTAB, is_wanted, &search);
 }
 
 bool symbol_table_add_elf(struct symbol_table *table, const struct elf_file *file, u32 type)

@@ -50,6 +50,11 @@ bool symbol_table_add_elf(struct symbol_table *table, const struct elf_file *fil
 /* The same for the variables in its .data and .bss. */
 bool symbol_table_add_variables(struct symbol_table *table, const struct elf_file *file, u32 type);
 
+typedef bool symbol_visitor(void *context, const char *name, const GElf_Sym *symbol);
+
+/* Visits the symbols that SHT_SYMTAB or SHT_DYNSYM defines, until one gives true, and then does. */
+bool elf_symbols_visit(const struct elf_file *file, u32 type, symbol_visitor *visit, void *context);
+
 /* Finds a symbol of any type that the file defines. */
 bool elf_symbol_find(const struct elf_file *file, const char *name, GElf_Sym *symbol);
 

@@ -10,6 +10,7 @@
 struct unwinder {
 	struct unwind_state state;
 	struct stack_copy *copy;
+	struct generated_step generated;
 	struct runtime_file generator; /* with the process's addresses, once it has been found */
 };
 
@@ -180,26 +181,46 @@ static bool find_generator(struct unwinder *unwinder, const struct table_source 
 	return true;
 }
 
-/* For a frame in generated code. Returns why the walk ends, or goes on, or WALK_NOT_ITS_CODE. */
-static int step_by_runtime(struct unwinder *unwinder, struct raw_stack *stack,
-			   const struct table_source *tables)
+/* Ties to the stack's last frame the word that BPF has found at its frame pointer, if any. */
+static void confirm_anchor(struct raw_stack *stack, u64 frame_pointer)
 {
-	u64 sp = unwinder->state.registers[GPR_SP];
+	for (size_t i = 0; i < stack->runtime.words; i++)
+		if (stack->words[i] == TENTATIVE_ANCHOR(frame_pointer))
+			stack->words[i] = WORD(WORD_ANCHOR, stack->count - 1);
+}
 
+/* Returns why the walk ends, or goes on, or WALK_NOT_ITS_CODE. */
+static int step_by_runtime(struct unwinder *unwinder, struct raw_stack *stack,
+			   const struct runtime_file *runtime, u64 frame)
+{
+	const u64 *registers = unwinder->state.registers;
+	u64 sp = registers[GPR_SP];
+
+	if (stack->count == WALK_MAX_FRAMES)
+		return WALK_TOO_DEEP;
+
+	int end = step_generated(unwinder, runtime, frame);
+	u64 shown = unwinder->generated.shown;
+
+	if (end == WALK_NOT_ITS_CODE)
+		return end;
+	stack->frames[stack->count++] = shown;
+	settle_anchors(stack, sp, registers[GPR_SP]);
+	/* The frame's record is just below its caller. */
+	if (shown == FRAME_SCRIPT)
+		confirm_anchor(stack, registers[GPR_SP] - 2 * sizeof(u64));
+	return end;
+}
+
+/* The same for a frame in generated code. */
+static int step_in_generated_code(struct unwinder *unwinder, struct raw_stack *stack,
+				  const struct table_source *tables, u64 frame)
+{
 	if (has_java_frames(stack))
 		return cross_java(unwinder, stack);
 	if (!find_generator(unwinder, tables))
 		return WALK_NEEDS_TABLE;
-	if (stack->count == WALK_MAX_FRAMES)
-		return WALK_TOO_DEEP;
-
-	int end = step_generated(unwinder, &unwinder->generator);
-
-	if (end != WALK_NOT_ITS_CODE) {
-		stack->frames[stack->count++] = FRAME_GENERATED;
-		settle_anchors(stack, sp, unwinder->state.registers[GPR_SP]);
-	}
-	return end;
+	return step_by_runtime(unwinder, stack, &unwinder->generator, frame);
 }
 
 static enum walk_end walk_one_frame(struct unwinder *unwinder, struct raw_stack *stack,
@@ -223,7 +244,7 @@ static enum walk_end walk_one_frame(struct unwinder *unwinder, struct raw_stack 
 		return WALK_GOES_ON;
 	}
 
-	int end = frame & FRAME_ANONYMOUS ? step_by_runtime(unwinder, stack, tables)
+	int end = frame & FRAME_ANONYMOUS ? step_in_generated_code(unwinder, stack, tables, frame)
 					  : WALK_NOT_ITS_CODE;
 
 	if (end != WALK_NOT_ITS_CODE)
@@ -231,6 +252,10 @@ static enum walk_end walk_one_frame(struct unwinder *unwinder, struct raw_stack 
 
 	const struct unwind_rule *rule = stored_table_rule(table, frame_offset(frame));
 
+	if (rule && rule->kind == RULE_RUNTIME)
+		end = step_by_runtime(unwinder, stack, &table->runtime, frame);
+	if (end != WALK_NOT_ITS_CODE)
+		return end;
 	end = unwind_planted(&unwinder->state, rule);
 	if (end)
 		return end;

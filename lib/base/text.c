@@ -123,3 +123,24 @@ bool text_matches_any(const char *text, const char *const *globs)
 		globs++;
 	return *globs;
 }
+
+#define IS_SURROGATE(unit, first) ((unit) >> 10 == (first) >> 10)
+
+char *text_from_utf16(struct cursor in, size_t width)
+{
+	struct buffer text = {};
+
+	while (cursor_left(&in) >= width) {
+		u32 character = cursor_fixed(&in, width);
+		struct cursor rest = in;
+		u32 next = cursor_fixed(&rest, width);
+
+		if (IS_SURROGATE(character, 0xd800) && IS_SURROGATE(next, 0xdc00)) {
+			character = 0x10000 + ((character & 0x3ff) << 10 | (next & 0x3ff));
+			in = rest;
+		}
+		text_add_character(&text, character);
+	}
+	buffer_add_byte(&text, 0);
+	return (char *)text.data;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/base/buffer.h"
+#include "lib/base/cursor.h"
 
 #define TEXT_REPLACEMENT 0xfffdU
 
@@ -22,6 +23,9 @@ void text_make_printable(char *text);
 
 /* A copy, to be freed, in which each invalid byte is U+FFFD and all else is kept. */
 char *text_to_utf8(const char *text);
+
+/* UTF-8, to be freed, for units of UTF-16 with `width` bytes each. With 1, that is Latin-1. */
+char *text_from_utf16(struct cursor in, size_t width);
 
 /* Whether `text` begins with `prefix`. */
 bool text_starts_with(const char *text, const char *prefix);

@@ -54,6 +54,7 @@ enum module_flag {
 	MODULE_JVM = 1 << 10, /* an interpreter that has threads without script frames, too */
 	MODULE_UNKNOWN_JVM = 1 << 11, /* a JVM whose frames cannot be read, or its generated code */
 	MODULE_UNKNOWN_RUNTIME = 1 << 12, /* it runs scripts whose frames cannot be read */
+	MODULE_OWN_THREADS = 1 << 13,	  /* like MODULE_JVM, for other interpreters */
 };
 
 /* A binary, or "[kernel]", "[vdso]", "[anonymous]", "[jit]" or a kernel module in brackets. */

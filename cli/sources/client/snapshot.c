@@ -59,7 +59,9 @@ static int record(const struct target_options *target, const char *socket, u64 d
 	return MIN(r, 0);
 }
 
-/* A JVM has threads of its own, so there it is unnamed generated code that tells. */
+#define HAS_OWN_THREADS (MODULE_JVM | MODULE_OWN_THREADS)
+
+/* A JVM and Node.js have threads of their own, so there it is unnamed generated code that tells. */
 static bool lacks_script_frames(const struct profile *profile)
 {
 	enum {
@@ -79,8 +81,8 @@ static bool lacks_script_frames(const struct profile *profile)
 		marks[id] = marks[profile_stack(profile, id)->parent];
 		if (kind_is_script(function->kind))
 			marks[id] |= SCRIPT;
-		else if ((flags & MODULE_INTERPRETER && !(flags & MODULE_JVM)) ||
-			 (flags & MODULE_NO_PERF_MAP && all_flags & MODULE_JVM))
+		else if ((flags & MODULE_INTERPRETER && !(flags & HAS_OWN_THREADS)) ||
+			 (flags & MODULE_NO_PERF_MAP && all_flags & HAS_OWN_THREADS))
 			marks[id] |= INTERPRETER;
 	}
 	for (size_t i = 0; i < profile->samples.count; i++)

@@ -155,16 +155,19 @@ static void add_gap(struct compiler *compiler, const struct code_range *within, 
 	bool is_padding = !gap.entries.count && !gap.is_plt &&
 			  (gap.range.size < SHORTEST_CODE ||
 			   (gap.range.size < FUNCTION_ALIGNMENT && end % FUNCTION_ALIGNMENT == 0));
+	bool is_v8 = is_v8_builtins(compiler->file, &gap);
+	struct unwind_rule rule = { .kind = is_padding ? RULE_PADDING : RULE_NONE };
 
-	table_builder_add(compiler->table, gap.range.offset,
-			  &(struct unwind_rule){ .kind = is_padding ? RULE_PADDING : RULE_NONE });
+	if (is_v8)
+		rule.kind = RULE_RUNTIME;
+	table_builder_add(compiler->table, gap.range.offset, &rule);
 	if (compiler->functions)
 		compiler->functions->add_rules(compiler->functions, &gap.range, compiler->table);
 	if (!is_padding && gap.range.size <= compiler->inference_budget &&
 	    elf_file_read(compiler->file, gap.range.offset, gap.range.size, &compiler->code)) {
 		compiler->inference_budget -= gap.range.size;
 		gap.code = compiler->code.data;
-		if (is_v8_builtins(compiler->file, &gap))
+		if (is_v8)
 			infer_builtins(&gap, compiler->table, compiler->symbols);
 		else
 			infer_rules(&gap, compiler->table, compiler->symbols);

@@ -591,7 +591,10 @@ void infer_subroutines(const struct code_gap *gap, const struct unwind_rule *aro
 	}
 }
 
-/* A block that only a table leads to may look like a builtin. It leaves a frame it never made. */
+/*
+ * Some builtins are jumped to from within a frame, and a block that only a table leads to may look
+ * like a builtin. Such code leaves a frame that it never made.
+ */
 static bool has_left_foreign_frame(const struct inference *inference)
 {
 	for (size_t i = 0; i < inference->visited.count; i++) {
@@ -616,15 +619,15 @@ static void follow_builtins(struct inference *inference)
 	for (u32 offset = 0; offset < inference->size; offset++) {
 		u16 *marks = &inference->marks[offset];
 
-		if (*marks & MARK_ENTRY) {
-			attempt(inference, offset, frame_at_entry());
-		} else if (looks_like_builtin(inference, offset) && !(*marks & MARK_COVERED) &&
-			   attempt(inference, offset, frame_at_entry())) {
-			if (has_left_foreign_frame(inference))
-				undo_to(inference, 0);
-			else
-				*marks |= MARK_GUESSED;
-		}
+		if (!(*marks & MARK_ENTRY) &&
+		    (!looks_like_builtin(inference, offset) || *marks & MARK_COVERED))
+			continue;
+		if (!attempt(inference, offset, frame_at_entry()))
+			continue;
+		if (has_left_foreign_frame(inference))
+			undo_to(inference, 0);
+		else if (!(*marks & MARK_ENTRY))
+			*marks |= MARK_GUESSED;
 	}
 }
 
@@ -644,9 +647,12 @@ void infer_builtins(const struct code_gap *gap, struct table_builder *table,
 	follow_builtins(&inference);
 	for (u32 offset = 0; offset < inference.size; offset++) {
 		const struct frame_shape *frame = known_frame(&inference, offset);
-		struct unwind_rule rule = {};
+		struct unwind_rule rule = { .kind = RULE_RUNTIME };
+		struct instruction instruction;
 
-		if (frame && frame->height != FRAME_UNKNOWN && !frame_is_anchored(frame))
+		/* A builtin that calls without having made a frame is within another's. */
+		if (frame && frame->height != FRAME_UNKNOWN && !frame_is_anchored(frame) &&
+		    decode(&inference, offset, NULL, &instruction) && instruction.flow != FLOW_CALL)
 			rule = frame_rule(frame);
 		table_builder_add(table, gap->range.offset + offset, &rule);
 		if (frame)

@@ -12,7 +12,8 @@ void runtime_frames_list(struct runtime_frames *frames, const struct runtimes *r
 
 		if (WORD_KIND(word) == WORD_ANCHOR)
 			anchor = MIN(anchor, WORD_VALUE(word));
-		if (WORD_KIND(word) != WORD_CODE)
+		if (WORD_KIND(word) != WORD_CODE ||
+		    (i + 1 < stack->runtime.words && IS_TENTATIVE_ANCHOR(words[i + 1])))
 			continue;
 
 		u32 first = id_cache_find(&frames->words, word);

@@ -274,6 +274,18 @@ static bool is_in_interpreter(const struct symbolizer *symbolizer, const struct 
 	return module && module->binary->flags & MODULE_INTERPRETER;
 }
 
+/* It has no address, so that all such code adds up. */
+static struct profile_frame labelled_frame(struct profile *profile, enum frame_label label)
+{
+	u32 module = add_plain_module(profile, JIT_NAME, MODULE_NO_UNWIND);
+	bool is_regexp = label == LABEL_REGEXP;
+
+	/* A module of WebAssembly has functions, whose names are missing. */
+	return (struct profile_frame){ .function = add_function(profile, module,
+								is_regexp ? "[regexp]" : "[wasm]",
+								FUNCTION_JIT, is_regexp) };
+}
+
 /* It is not remembered: other code may be at the address the next time. */
 static u32 generated_frame(struct symbolizer *symbolizer, const struct raw_stack *user, size_t i)
 {
@@ -293,6 +305,8 @@ static u32 generated_frame(struct symbolizer *symbolizer, const struct raw_stack
 		frame.function = add_function(
 			profile, add_plain_module(profile, JIT_NAME, flags | MODULE_NO_UNWIND),
 			name, FUNCTION_JIT, true);
+	else if (FRAME_LABEL(user->frames[i]))
+		frame = labelled_frame(profile, FRAME_LABEL(user->frames[i]));
 	else
 		frame.function = add_nameless(
 			profile, ANONYMOUS_NAME,
@@ -319,7 +333,8 @@ static u32 user_frame(struct symbolizer *symbolizer, u64 raw)
 		binary_address(module->binary, frame_offset(raw), &frame.address);
 		frame.function = user_function(symbolizer, module, frame.address);
 	} else {
-		frame.function = add_nameless(symbolizer->profile, UNKNOWN_NAME, 0);
+		frame.function = add_nameless(symbolizer->profile, UNKNOWN_NAME,
+					      raw == FRAME_SCRIPT ? MODULE_NO_PERF_MAP : 0);
 	}
 	id = profile_add_frame(symbolizer->profile, &frame);
 	id_cache_add(&symbolizer->user_frames, raw, id);
@@ -379,6 +394,8 @@ static void add_user_frames(struct symbolizer *symbolizer, const struct raw_stac
 
 		u64 raw = user->frames[--i];
 
+		if (raw == FRAME_SCRIPT && next < count && items[next].anchor == i)
+			continue;
 		VECTOR_PUSH(&symbolizer->path, raw > FRAME_GENERATED
 						       ? generated_frame(symbolizer, user, i)
 						       : user_frame(symbolizer, raw));

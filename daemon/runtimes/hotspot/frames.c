@@ -77,27 +77,12 @@ bool hotspot_add_frames(const struct naming *naming, u64 word, id_list *frames)
 	return false;
 }
 
-#define IS_SURROGATE(unit, first) ((unit) >> 10 == (first) >> 10)
-
 char *hotspot_decode_name(const struct blobs *blobs, u64 key)
 {
-	struct buffer text = {};
 	u32 width;
 	struct cursor in = blobs_find(blobs, key, &width);
 
 	if (width != HOTSPOT_LATIN1 && width != HOTSPOT_UTF16)
 		return NULL;
-	while (cursor_left(&in) >= width) {
-		u32 character = cursor_fixed(&in, width);
-		struct cursor rest = in;
-		u32 next = cursor_fixed(&rest, width);
-
-		if (IS_SURROGATE(character, 0xd800) && IS_SURROGATE(next, 0xdc00)) {
-			character = 0x10000 + ((character & 0x3ff) << 10 | (next & 0x3ff));
-			in = rest;
-		}
-		text_add_character(&text, character);
-	}
-	buffer_add_byte(&text, 0);
-	return (char *)text.data;
+	return text_from_utf16(in, width);
 }

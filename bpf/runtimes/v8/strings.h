@@ -1,0 +1,102 @@
+/* Spells out V8's strings, which are trees, into a blob. v8.h in shared/ has its form. */
+#pragma once
+
+#include "bpf/runtimes/v8/objects.h"
+
+/* Among the pending strings: where the script's path ends. No object has this address. */
+#define V8_BREAK 2
+
+#define V8_MAX_PARTS 64
+
+INLINE bool v8_add_string(struct v8_progress *at, __u64 string)
+{
+	__u64 count = at->pending;
+
+	OPAQUE(count);
+	if (count >= V8_PENDING_STRINGS)
+		return false;
+	at->strings[count] = string;
+	at->pending = count + !!string;
+	return true;
+}
+
+/* A long piece loses its start, so that a path keeps the name of its file. */
+GLOBAL int v8_add_piece(struct unwinder *unwinder, __u64 address, __u64 size, __u64 flags)
+{
+	if (!unwinder)
+		return false;
+
+	struct v8_progress *at = &unwinder->runtime.v8.at;
+	__u64 offset = at->size, kept = size < OBJECT_SIZE ? size : OBJECT_SIZE;
+
+	if (kept && !fetch(unwinder, address + size - kept, kept))
+		return false;
+	OPAQUE(offset);
+	OPAQUE(kept);
+	if (kept > OBJECT_SIZE || offset > BLOB_MAX_SIZE - OBJECT_SIZE - sizeof(__u16))
+		return false;
+
+	__u8 *piece = unwinder->runtime.blob.bytes + offset;
+
+	piece[0] = kept;
+	piece[1] = (kept | flags) >> 8;
+	bpf_probe_read_kernel(piece + sizeof(__u16), kept, unwinder->runtime.replay.object);
+	at->size = offset + sizeof(__u16) + kept;
+	return true;
+}
+
+INLINE bool v8_add_flat(struct unwinder *unwinder, __u64 string, __u32 type, __u64 start,
+			__u64 length)
+{
+	__u64 characters = string - V8_TAG + V8_STRING_FIRST, is_wide = !(type & V8_ONE_BYTE);
+
+	if (type >= V8_STRING_TYPES)
+		return false;
+	if ((type & (V8_REPRESENTATION | V8_UNCACHED)) == V8_EXTERNAL)
+		characters = v8_field(unwinder, string, V8_STRING_SECOND);
+	else if ((type & V8_REPRESENTATION) != V8_SEQUENTIAL)
+		return false;
+	return v8_add_piece(unwinder, characters + (start << is_wide), length << is_wide,
+			    is_wide * V8_PIECE_WIDE);
+}
+
+/*
+ * Takes the last of the pending strings; false if it makes no sense. Nor does one that has moved: a
+ * collection may have replaced it with a string of another shape.
+ */
+INLINE bool v8_spell_part(struct unwinder *unwinder)
+{
+	struct v8_progress *at = &unwinder->runtime.v8.at;
+	__u64 last = --at->pending;
+
+	OPAQUE(last);
+
+	__u64 string = at->strings[last % V8_PENDING_STRINGS];
+
+	if (string == V8_BREAK)
+		return v8_add_piece(unwinder, 0, 0, V8_PIECE_BREAK);
+
+	__u32 type = v8_type(unwinder, string);
+
+	if (type >= V8_STRING_TYPES || ++at->parts > V8_MAX_PARTS)
+		return false;
+
+	__u64 length = v8_length(unwinder, string), start = 0;
+	__u64 first = v8_field(unwinder, string, V8_STRING_FIRST);
+
+	switch (type & V8_REPRESENTATION) {
+	case V8_CONS:
+		return v8_add_string(at, first) &&
+		       v8_add_string(at, v8_field(unwinder, string, V8_STRING_SECOND));
+	case V8_THIN:
+		return v8_add_string(at, first);
+	case V8_SLICED:
+		start = V8_SMI(v8_field(unwinder, string, V8_STRING_SECOND));
+		string = first;
+		type = v8_type(unwinder, string);
+		break;
+	default:
+		break;
+	}
+	return v8_add_flat(unwinder, string, type, start, length);
+}
