@@ -1,4 +1,5 @@
-/* A native add-on that calls JavaScript back. It declares what it needs of Node-API's stable ABI. */
+/* A native add-on that calls JavaScript back. It declares what it needs of Node-API's stable ABI.
+ */
 #include <stddef.h>
 
 typedef void *napi_callback(void *env, void *info);
