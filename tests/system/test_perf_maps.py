@@ -1,4 +1,4 @@
-"""Generated code, named by perf maps: those of Node.js and the JVM, and hand-made ones."""
+"""Generated code, named by perf maps. Those of Node.js and the JVM are in their own tests."""
 
 import os
 import pathlib
@@ -7,11 +7,8 @@ import time
 import pytest
 
 from profiling import Profile, wait_until, workload
-from runtimes import PROGRAMS, in_order
+from runtimes import in_order
 
-NODE_FLAGS = ["--perf-basic-prof", "--interpreted-frames-native-stack"]
-OWN_TMP = ["unshare", "-pfm", "--mount-proc", "sh", "-c", 'mount -t tmpfs none /tmp && exec "$@"',
-           "sh"]
 NOBODY = 65534
 
 
@@ -191,26 +188,3 @@ def test_dead_processes_make_room_for_new_ones(start_daemon, processes):
     assert len({line.pid for line in recording.stop().lines if "called_back" in line.frames}) > 2048
     late.append("10000000 8 late\n")
     assert late.name() == "late_[j]"
-
-
-def test_node_in_a_container_is_walked_through_native_code_and_back(daemon):
-    profile = daemon.record(*OWN_TMP, "sh", "-c", 'cd /tmp && exec node "$@"', "sh", *NODE_FLAGS,
-                            "-", input=(PROGRAMS / "calls.js").read_bytes())
-
-    def is_called_back(line):
-        """The script itself is run that way too, so outer()'s own work is left out."""
-        return in_order(line.frames, *["outer"] * in_order(line.frames, "outer"), "RunInContext",
-                        "_[j]")
-
-    assert profile.count(is_called_back) > 100
-    assert profile.share(lambda line: in_order(
-        line.frames, "node::Start", "outer", "RunInContext", "v8::Script::Run", "_[j]"),
-        is_called_back) > 0.95
-    assert profile.count(lambda line: in_order(line.frames, "throughNative", "calledBack", "spin"))
-    assert "perf map" not in profile.result.stderr
-
-
-def test_node_without_a_map_is_told_its_flag(daemon):
-    profile = daemon.record("node", PROGRAMS / "calls.js")
-    assert profile.result.stderr.count("--perf-basic-prof") == 1
-    assert not profile.count(lambda line: any("_[j]" in frame for frame in line.frames))
