@@ -7,8 +7,8 @@ SHELL_FILES := .ci/run debian/thprof.prerm debian/thprof.postrm \
 MANUALS := $(wildcard man/*.[1-8])
 
 # The workloads misbehave on purpose, and each has compiler flags of its own.
-# The generator of Python's layouts needs an interpreter's headers.
-TIDY_SOURCES := $(filter-out tests/workloads/% tests/tools/python/%,$(filter %.c,$(C_FILES)))
+# The generators of layouts need an interpreter's headers.
+TIDY_SOURCES := $(filter-out tests/workloads/% tests/tools/python/% tests/tools/php/%,$(filter %.c,$(C_FILES)))
 TIDY_STAMPS := $(TIDY_SOURCES:%=$(BUILD)/tidy/%.stamp)
 # The BPF programs, and the C files with parts for arm64 alone, are checked a second time for that.
 TIDY_ARM64 := bpf/thprof.bpf.c daemon/elf/unwind/cfi.c daemon/pipeline/copy_walk.c

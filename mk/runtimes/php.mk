@@ -1,4 +1,16 @@
-# The tests of the versions of PHP.
+# The versions of PHP to test. All of them: make test-php PHPS='8.0 8.1 8.2 8.4 8.5'
+PHPS ?= 8.0 8.5
+ALL_PHPS := 8.0 8.1 8.2 8.4 8.5
 
-.PHONY: test-php
-test-php: need-root test-programs
+# tests/php/builds.py unpacks Debian's.
+conda_phps = $(if $(shell command -v micromamba),\
+	$(patsubst %,$(CONDA)/php-%/complete,$(filter-out 8.2 8.4,$(1))))
+
+.PHONY: test-php php-layouts
+
+test-php: need-root test-programs $(call conda_phps,$(PHPS))
+	PHPS='$(PHPS)' $(LIKE_SYSTEM_TESTS) tests/php $(ARGS)
+
+php-layouts: $(call conda_phps,$(ALL_PHPS))
+	headers=$$($(PYTHON) -B tests/php/builds.py $(ALL_PHPS)) && \
+		tests/tools/php/layouts.sh $$headers > daemon/runtimes/php/layouts.h

@@ -1,5 +1,5 @@
 <?php
-// Spends a little time in each of PHP's ways to call a function. Usage: features.php SCENE [MS]
+// Spends a little time in each of PHP's ways to call a function. Usage: features.php SCENE [AMOUNT]
 
 namespace Shop;
 
@@ -117,11 +117,32 @@ function calls(float $ms): void
     }
 }
 
-function heavy(): void { spin(6000); }
-function medium(): void { spin(3000); }
-function light(): void { spin(1000); }
-function mix(): void { for ($i = 0; $i < 20; $i++) { heavy(); medium(); light(); } }
-function shares(float $ms): void { repeat('Shop\mix', $ms); }
+function heavy(): void { repeat('Shop\spin', 60); }
+function medium(): void { repeat('Shop\spin', 30); }
+function light(): void { repeat('Shop\spin', 10); }
+
+// Prints the milliseconds of each function, and the samples that Excimer has of it.
+function shares(float $rounds): void
+{
+    $ms = $samples = ['heavy' => 0, 'medium' => 0, 'light' => 0];
+    if (extension_loaded('excimer')) {
+        $excimer = new \ExcimerProfiler();
+        $excimer->setEventType(EXCIMER_CPU);
+        $excimer->setPeriod(0.001);
+        $excimer->start();
+    }
+    while ($rounds--) {
+        foreach (array_keys($ms) as $name) {
+            $start = cpu_ms();
+            ("Shop\\$name")();
+            $ms[$name] += cpu_ms() - $start;
+        }
+    }
+    foreach (isset($excimer) ? array_keys($ms) : [] as $name) {
+        $samples[$name] = $excimer->getLog()->aggregateByFunction()["Shop\\$name"]['inclusive'];
+    }
+    echo json_encode(['planted' => $ms, 'excimer' => $samples]), "\n";
+}
 
 function wait_for_input(): void
 {
@@ -130,6 +151,9 @@ function wait_for_input(): void
 }
 
 function waiting(): void { array_map('Shop\wait_for_input', [1]); }
+
+function patterns(float $ms): void { repeat('Shop\pattern', $ms); }
+function methods(float $ms): void { repeat('Shop\method', $ms); }
 
 ('Shop\\' . $argv[1])((float) ($argv[2] ?? 0));
 echo function_exists('opcache_get_status') && (opcache_get_status()['jit']['on'] ?? false) ?
