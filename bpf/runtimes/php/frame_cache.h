@@ -10,6 +10,9 @@
 
 #define PHP_CACHE_BITS 12
 
+/* An entry lasts up to 1 s. Reading the frame again sees to it that the daemon has its blob. */
+#define PHP_CACHE_TIME_SHIFT 30
+
 /* All CPUs write here, and `check` shows a torn entry too. */
 static struct php_cached_frame {
 	__u64 check, word;
@@ -21,8 +24,10 @@ INLINE void php_identify_request(struct unwinder *unwinder)
 	__u64 start = PHP_LAYOUT(unwinder)->request_time
 			      ? peek(unwinder, PHP_FILE(unwinder)->addresses[PHP_REQUEST_TIME])
 			      : 0;
+	__u64 now = bpf_ktime_get_ns();
 
-	PHP_WALK(unwinder)->request = hash_more(program_id(unwinder), start ?: bpf_ktime_get_ns());
+	PHP_WALK(unwinder)->request = hash_more(hash_more(program_id(unwinder), start),
+						start ? now >> PHP_CACHE_TIME_SHIFT : now);
 }
 
 INLINE __u64 php_place(const struct unwinder *unwinder, __u64 function, __u64 op)
@@ -30,14 +35,13 @@ INLINE __u64 php_place(const struct unwinder *unwinder, __u64 function, __u64 op
 	return hash_more(hash_more(PHP_WALK(unwinder)->request, function), op);
 }
 
-/* 0 unless it is cached and the daemon still has its blob. */
+/* 0 unless it is cached. */
 GLOBAL __u64 php_cached_word(__u64 place)
 {
 	volatile struct php_cached_frame *entry = &php_frame_cache[place >> (64 - PHP_CACHE_BITS)];
-	__u64 word = entry->word, key = word >> WORD_INSTRUCTION_BITS;
+	__u64 word = entry->word;
 
-	return entry->check == hash_more(place, word) && blob_map[key % BLOB_SLOTS] == key ? word
-											   : 0;
+	return entry->check == hash_more(place, word) ? word : 0;
 }
 
 /*
