@@ -10,6 +10,7 @@
 /* What opcache's stubs put below the frame of execute_ex(): at most, and at the exit of a trace. */
 #define PHP_MAX_STUB_FRAME 1024
 #define PHP_EXIT_FRAME 256
+#define PHP_MAX_PUSHED 32
 
 /* Whether an indirect call has left the word at an address, which becomes *pc. */
 UNWIND_INLINE bool php_holds_return_address(struct unwinder *unwinder, __u64 address, __u64 *pc)
@@ -158,12 +159,13 @@ UNWIND_INLINE bool php_leave_script(struct unwinder *unwinder, const struct runt
 		       php_enter_evaluator(unwinder, file,
 					   registers[GPR_FP] - layout->evaluator_record);
 
-	__u64 sp = registers[GPR_SP];
+	__u64 sp = registers[GPR_SP] + registers[GPR_SP] % CALL_ALIGNMENT;
 
-	/* A stub that is called has a return address, and may have aligned the stack again. */
-	return php_enter_evaluator(unwinder, file, sp + sp % CALL_ALIGNMENT) ||
-	       php_enter_evaluator(unwinder, file, sp + CALL_ALIGNMENT) ||
-	       php_enter_evaluator(unwinder, file, sp + PHP_EXIT_FRAME);
+	/* A stub that is called has a return address, and may have pushed a few words. */
+	for (__u64 pushed = 0; pushed <= PHP_MAX_PUSHED; pushed += CALL_ALIGNMENT)
+		if (php_enter_evaluator(unwinder, file, sp + pushed))
+			return true;
+	return php_enter_evaluator(unwinder, file, sp + PHP_EXIT_FRAME);
 }
 
 UNWIND_FUNCTION int php_step_generated(struct unwinder *unwinder, const struct runtime_file *file)

@@ -99,12 +99,19 @@ INLINE struct mapped_file *entered_file(struct unwinder *unwinder, struct vma_ca
 	return &cache->files[entry % CACHED_MAPPINGS];
 }
 
+/* PHP's compiler runs with its shared buffer not executable, though code there has called it. */
+INLINE bool may_hold_code(const struct unwinder *unwinder)
+{
+	return unwinder->search.flags & VM_EXEC ||
+	       (unwinder->search.flags & VM_SHARED && unwinder->runtime.generator == RUNTIME_PHP);
+}
+
 /* Looks a mapping up in the kernel's tree, and enters it; 0 or an enum walk_end. */
 GLOBAL int enter_new_mapping(struct unwinder *unwinder, struct vma_cache *cache, __u64 address)
 {
 	if (!unwinder || !cache)
 		return WALK_BAD_ADDRESS;
-	if (!find_mapped(&unwinder->search, address) || !(unwinder->search.flags & VM_EXEC))
+	if (!find_mapped(&unwinder->search, address) || !may_hold_code(unwinder))
 		return unwinder->state.chained ? WALK_NO_RULE : WALK_BAD_ADDRESS;
 
 	const struct code *code = &unwinder->found;
