@@ -4,7 +4,7 @@ from harness import arm64_machine
 
 
 def test_the_jvm_is_walked():
-    with arm64_machine.boot("6.1", with_jdk=True) as guest:
+    with arm64_machine.boot("6.1", packages=["openjdk-17-jdk-headless"]) as guest:
         result = guest.attempt("cd /thprof/tests/system; unshare -pf --mount-proc "
                                "python3 -m pytest -q --tb=short test_arm64_jvm.py")
 

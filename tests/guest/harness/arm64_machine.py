@@ -36,29 +36,29 @@ def _add_tests(checkout: Path) -> None:
     (checkout / "build/thprofctl").symlink_to("/usr/local/bin/thprofctl")
 
 
-def _add_jdk(root: Path) -> None:
-    jdk = cache.made_once("arm64-jdk-17", lambda scratch, to: cache.unpack_root(
-        debian.Apt(scratch / "apt", "arm64"), ["openjdk-17-jdk-headless"], to))
-    subprocess.run(["cp", "-an", jdk / "usr", jdk / "etc", root], check=True)
+def _add_package(root: Path, name: str) -> None:
+    unpacked = cache.made_once(f"arm64-{name}", lambda scratch, to: cache.unpack_root(
+        debian.Apt(scratch / "apt", "arm64"), [name], to))
+    subprocess.run(["cp", "-an", unpacked / "usr", unpacked / "etc", root], check=True)
 
 
-def _make_disk(disk: Path, files: Sequence[Path], with_jdk: bool) -> None:
+def _make_disk(disk: Path, files: Sequence[Path], packages: Sequence[str]) -> None:
     with tempfile.TemporaryDirectory(dir=disk.parent) as scratch:
         root = Path(scratch, "root")
         subprocess.run(["cp", "-a", arm64.guest_root(), root], check=True)
         subprocess.run(["cp", "-rT", Path(__file__).parent / "root", root], check=True)
         make_install(root, CROSS_BUILD)
         _add_tests(root / "thprof")
-        if with_jdk:
-            _add_jdk(root)
+        for package in packages:
+            _add_package(root, package)
         for file in files:
             shutil.copy(file, root / "usr/local/bin")
         write_image(disk, root)
 
 
 def boot(series: str, files: Sequence[Path] = (),
-         with_jdk: bool = False) -> ContextManager[Guest]:
-    """Boots a kernel series, with `files` in /usr/local/bin."""
+         packages: Sequence[str] = ()) -> ContextManager[Guest]:
+    """Boots a kernel series, with `files` in /usr/local/bin, and more of Debian's packages."""
     return emulate(VIRT, arm64.guest_kernel(series),
-                   lambda disk: _make_disk(disk, files, with_jdk), TIMEOUT_SECONDS,
+                   lambda disk: _make_disk(disk, files, packages), TIMEOUT_SECONDS,
                    KERNEL_ARGUMENTS)
