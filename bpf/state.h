@@ -33,7 +33,7 @@ struct sweep_state sweep_state;
 struct hotspot_request hotspot_requests[JVM_READER_LANES];
 
 __u64 stack_map[STACK_SLOTS];
-__u64 blob_map[BLOB_SLOTS];
+__u64 blob_map[BLOB_EPOCH + 1];
 __u64 cgroup_map[CGROUP_SLOTS];
 
 __u32 files_seen;

@@ -12,11 +12,8 @@ static struct {
 	__u32 steps;
 } priming;
 
-GLOBAL int announce_next_interpreter(struct unwinder *unwinder)
+INLINE bool announce_next_interpreter(struct unwinder *unwinder)
 {
-	if (!unwinder)
-		return 1;
-
 	struct vma_search *search = &unwinder->search;
 	int result = find_vma(search, unwinder->copy.address);
 

@@ -17,7 +17,8 @@ struct python_layout {
 	__u16 runtime_gil;
 	__u16 gil_size; /* without its two mutexes, whose size depends on the machine */
 	__u16 thread_cframe, cframe_frame, cframe_previous;
-	__u16 entry_mark; /* the byte at `frame_entry` in a frame that C has called */
+	__u16 entry_mark;   /* the byte at `frame_entry` in a frame that C has called */
+	__u16 code_version; /* since 3.12 an interpreter numbers its code objects */
 	__u16 string_kind_bit;
 	__u16 type_dict_offset, type_keys, dict_keys, dict_values, values_items;
 	__u16 managed_dict; /* how far before an instance its dictionary is */
@@ -51,6 +52,6 @@ enum python_address {
 
 /* The blob of a code object. A string's blob has the bytes per character as its form. */
 struct python_code {
-	__u64 name, qualname, file, lines; /* keys of blobs; `qualname` may be 0 */
+	__u64 name, qualname, file, lines; /* keys of blobs */
 	__u32 first_line, minor;
 };

@@ -69,6 +69,8 @@ struct ancestors {
  * freed and reused misleads nobody. The blob map works as the stack map does.
  */
 #define BLOB_SLOTS 32768
+#define BLOB_EPOCH                                                                                 \
+	BLOB_SLOTS /* one more slot, which BPF fills when the daemon has emptied it last */
 #define BLOB_KEY_BITS (WORD_KIND_SHIFT - WORD_INSTRUCTION_BITS)
 #define BLOB_MAX_SIZE 4096
 

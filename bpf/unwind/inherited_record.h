@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/unwind/unwinder.h"
+#include "bpf/runtimes/python/trampoline.h"
 
 #ifdef __TARGET_ARCH_x86
 
@@ -31,7 +31,8 @@ GLOBAL int came_by_inherited_record(struct unwinder *unwinder)
 	OPAQUE(callee);
 	if (callee >= WALK_MAX_FRAMES || !(unwinder->stack.frames[callee] & FRAME_ANONYMOUS) ||
 	    mapping->first_frame & FRAME_ANONYMOUS || unwinder->lane ||
-	    bpf_probe_read_user(code, 8, (void *)pc - 8) || code[3] != DIRECT_CALL)
+	    python_lends_frame_record(unwinder) || bpf_probe_read_user(code, 8, (void *)pc - 8) ||
+	    code[3] != DIRECT_CALL)
 		return false;
 
 	__u64 target = pc + *(__s32 *)(code + 4);

@@ -40,12 +40,13 @@ static u32 marks_of(const struct profile *profile, const struct profile_module *
 void advice_init(struct advice *advice)
 {
 	*advice = (struct advice){ .processes = POOL_KEYED(struct process_marks, marks) };
+	unread_runtimes_init(&advice->unread);
 }
 
 void advice_release(struct advice *advice)
 {
 	pool_release(&advice->processes);
-	string_pool_release(&advice->warnings);
+	unread_runtimes_release(&advice->unread);
 }
 
 static void note_compilers(struct advice *advice, const struct profile *profile)
@@ -114,27 +115,15 @@ void advice_note(struct advice *advice, const struct profile *profile)
 {
 	note_compilers(advice, profile);
 	note_java_loops(advice, profile);
-	for (u32 id = 1; id < profile->modules.count; id++) {
-		const char *path = profile_string(profile, profile_module(profile, id)->path);
-
+	unread_runtimes_note(&advice->unread, profile);
+	for (u32 id = 1; id < profile->modules.count; id++)
 		advice->has_unknown_jvm |=
 			!!(profile_module(profile, id)->flags & MODULE_UNKNOWN_JVM);
-		if (profile_module(profile, id)->unknown_runtime) {
-			AUTO_FREE char *text = xasprintf(
-				"%s is a build of %s that thprof cannot read, so its stacks have only native frames",
-				path,
-				profile_string(profile,
-					       profile_module(profile, id)->unknown_runtime));
-
-			string_pool_intern(&advice->warnings, text, strlen(text));
-		}
-	}
 }
 
 void advice_print(const struct advice *advice)
 {
-	for (size_t i = 0; i < advice->warnings.strings.count; i++)
-		log_warning("%s", advice->warnings.strings.items[i]);
+	unread_runtimes_print(&advice->unread);
 	if (advice->without_line > MAX(FEW_SAMPLES, advice->in_java / 2))
 		log_warning(
 			"for %.0f%% of the samples in Java code the JVM has not noted which inlined method they are in, so they count for its caller; -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints has it do so",

@@ -1,12 +1,12 @@
 /* Tells what a runtime needs for its functions to be named. */
 #pragma once
 
-#include "lib/profile/profile.h"
+#include "cli/record/unread_runtimes.h"
 
 struct advice {
 	struct pool processes;
 	u32 lacking; /* a bit for each compiler that is in a process with no perf map */
-	struct string_pool warnings;
+	struct unread_runtimes unread;
 	bool has_unknown_jvm;
 	double in_java, without_line; /* samples whose innermost frame is a Java method */
 };

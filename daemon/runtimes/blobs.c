@@ -32,7 +32,7 @@ static void start_generation(struct blobs *blobs)
 	release_generation(&blobs->former);
 	blobs->former = blobs->current;
 	blobs->current = (struct blob_generation){ .index = POOL_KEYED(struct entry, start) };
-	for (size_t i = 0; i < BLOB_SLOTS; i++)
+	for (size_t i = 0; i <= BLOB_EPOCH; i++)
 		blobs->blob_map[i] = 0;
 }
 

@@ -1,4 +1,4 @@
-"""What thprof, py-spy and cProfile cost a Python program, at 199 Hz and in batches that take turns.
+"""What thprof and py-spy cost Django under gunicorn, at 199 Hz and in batches that take turns.
 
 A slowdown is the median, with the quartiles, of the ratios to the unprofiled batch of the same
 turn. The kernel's own timing of the BPF program gives a figure that noise does not hide.
@@ -6,25 +6,46 @@ turn. The kernel's own timing of the BPF program gives a figure that noise does 
 
 import contextlib
 import pathlib
-import statistics
-import subprocess
+import socket
 import sys
 import tempfile
+import time
 from typing import Iterator
 
 sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "system"))
 
-from measure import bpf_ns, bpf_statistics  # noqa: E402
-from profiling import Daemon  # noqa: E402
-from runtimes import PROGRAMS, PY_SPY, PYTHON_VERSIONS, conda_python  # noqa: E402
+from measure import bpf_ns, bpf_statistics, family, ratios, spread, take_turns  # noqa: E402
+from profiling import Daemon, Line, wait_until  # noqa: E402
+from runtimes import CONDA, DEBIAN_PYTHON, PY_SPY  # noqa: E402
 
-RATE, TURNS, TIMED_BATCHES = 199, 31, 10
-PROFILERS = ["none", "thprof", "py-spy", "py-spy --nonblocking", "py-spy --native", "cProfile"]
+RATE, TURNS, REQUESTS, TIMED_SECONDS = 199, 31, 10, 10
+PROFILERS = ["none", "thprof", "py-spy", "py-spy --nonblocking"]
+PYTHONS = {"Debian's 3.11": DEBIAN_PYTHON, "3.14": CONDA / "django/bin/python3"}
 
 
-def run_batch(target: subprocess.Popen, profiler: str) -> int:
-    print(profiler, file=target.stdin, flush=True)
-    return int(target.stdout.readline())
+class Site:
+    """One worker of gunicorn."""
+
+    def __init__(self, daemon: Daemon, python: pathlib.Path) -> None:
+        self.path = daemon.new_path()
+        master = daemon.processes.start(
+            python, "-Bm", "gunicorn", "--bind", f"unix:{self.path}", "--log-level", "error",
+            "--pythonpath", pathlib.Path(__file__).parent / "python", "shop", cwd=self.path.parent)
+        wait_until(self.request, "Django serves")
+        self.pid = family(master.pid)[-1]
+        self.run_batch()
+
+    def request(self) -> bool:
+        with socket.socket(socket.AF_UNIX) as client:
+            if client.connect_ex(str(self.path)):
+                return False
+            client.sendall(b"GET / HTTP/1.0\r\nHost: shop\r\n\r\n")
+            return b"user-99" in client.makefile("rb").read()
+
+    def run_batch(self) -> float:
+        start = time.monotonic()
+        assert all(self.request() for _ in range(REQUESTS))
+        return time.monotonic() - start
 
 
 @contextlib.contextmanager
@@ -42,41 +63,47 @@ def profiled(daemon: Daemon, profiler: str, pid: int) -> Iterator[None]:
         peer.communicate()
 
 
-def compare(daemon: Daemon, target: subprocess.Popen) -> None:
-    times = {profiler: [] for profiler in PROFILERS}
-    for profiler in PROFILERS * TURNS:
-        with profiled(daemon, profiler, target.pid):
-            times[profiler].append(run_batch(target, profiler))
+def compare(daemon: Daemon, site: Site) -> None:
+    def measure(profiler: str) -> float:
+        with profiled(daemon, profiler, site.pid):
+            return site.run_batch()
+
+    times = take_turns(PROFILERS, TURNS, measure)
     for profiler in PROFILERS[1:]:
-        low, middle, high = statistics.quantiles(
-            time / plain - 1 for time, plain in zip(times[profiler], times["none"]))
-        print(f"  {profiler:22} {middle:+7.1%} ({low:+.1%} to {high:+.1%})", flush=True)
+        slower = [ratio - 1 for ratio in ratios(times[profiler], times["none"])]
+        print(f"  {profiler:22} {spread(slower, '+.1%')}", flush=True)
 
 
-def time_samples(daemon: Daemon, target: subprocess.Popen, version: str) -> None:
+def depth(line: Line) -> int:
+    return sum(frame.endswith(".py)") for frame in line.frames)
+
+
+def time_samples(daemon: Daemon, site: Site, name: str) -> None:
     with bpf_statistics():
-        before = bpf_ns(daemon.process.pid)
-        recording = daemon.start_recording("--pid", target.pid, rate=RATE)
-        for _ in range(TIMED_BATCHES):
-            run_batch(target, "thprof")
-        profile = recording.stop()
+        for seconds in 1, TIMED_SECONDS:
+            before, end = bpf_ns(daemon.process.pid), time.monotonic() + seconds
+            recording = daemon.start_recording("--pid", site.pid, rate=RATE)
+            while time.monotonic() < end:
+                site.run_batch()
+            profile = recording.stop()
         each = (bpf_ns(daemon.process.pid) - before) / profile.count()
-    share = profile.share(lambda line: "<module> (batches.py)" in line.frames)
-    print(f"  {version}: {each / 1000:.1f} us a sample, {each * RATE / 1e9:.2%} of the time; "
-          f"{share:.1%} of {profile.count():.0f} samples have all Python frames", flush=True)
+    good = profile.share(lambda line: "<module> (__main__.py)" in line.frames and
+                         line.frames[0] != "[truncated]" and "[unknown]" not in line.frames)
+    frames = sum(depth(line) * line.count for line in profile.lines) / profile.count()
+    print(f"  {name}: {each / 1000:.1f} us a sample of {frames:.0f} Python frames, "
+          f"{each * RATE / 1e9:.2%} of the time; {good:.2%} of {profile.count():.0f} samples are "
+          "whole with their Python frames", flush=True)
 
 
 def main(folder: pathlib.Path) -> None:
     daemon = Daemon(folder)
-    targets = {version: daemon.processes.start_ready(conda_python(version), PROGRAMS / "batches.py")
-               for version in PYTHON_VERSIONS}
+    sites = {name: Site(daemon, python) for name, python in PYTHONS.items()}
     print("in BPF")
-    for version, target in targets.items():
-        with profiled(daemon, "thprof", target.pid):
-            run_batch(target, "thprof")
-        time_samples(daemon, target, version)
-    print("slowdown of 3.12")
-    compare(daemon, targets["3.12"])
+    for name, site in sites.items():
+        time_samples(daemon, site, name)
+    if "--no-slowdown" not in sys.argv:
+        print("slowdown of 3.14")
+        compare(daemon, sites["3.14"])
     daemon.stop()
 
 

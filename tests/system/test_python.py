@@ -72,9 +72,10 @@ def test_the_interpreter_is_shown_when_asked_for(calls):
     assert any(in_order(stack, EVALUATOR, "calls (", EVALUATOR, "generator (") for stack in stacks)
 
 
-def test_code_at_a_reused_address_has_its_own_name(calls):
+@pytest.mark.parametrize("frame", [r"made_(\d+) \(made.py\)", r"same \(made_(\d+).py\)"])
+def test_code_at_a_reused_address_has_its_own_name(calls, frame):
     seen = {(int(match[1]), match[2]) for line in calls.lines if (match := re.search(
-        r"made_(\d+) \(made.py\);(even|odd) ", ";".join(line.frames)))}
+        f"{frame};(even|odd) ", ";".join(line.frames)))}
     assert len(seen) > 20
     assert all(name == ("even", "odd")[number % 2] for number, name in seen)
 

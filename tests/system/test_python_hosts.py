@@ -125,3 +125,10 @@ def test_perf_trampolines_cost_no_frames(each_daemon, processes, version):
     each_daemon.ctl("record", "--wall", "--pid", sleeper.pid, "-d", "50ms", "-o", path)
     assert {(line.frames[0], *functions(line, "methods.py")) for line in Profile(path).lines
             if "read" in line.frames} == {("_start", "<module>", "main", "wait")}
+
+
+def test_stacks_through_the_jit_compilers_code_are_whole(daemon):
+    profile = daemon.record(conda_python("3.15"), "-c", "def add(n):\n    for i in range(n): i * i\n"
+                            "for _ in range(300): add(20000)", env={"PYTHON_JIT": "1"})
+    assert profile.share(lambda line: line.frames[0] == "_start" and functions(line, "<string>"),
+                         lambda line: "[anonymous]" in line.frames) > 0.97

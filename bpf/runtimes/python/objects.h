@@ -1,6 +1,7 @@
 /* Reads CPython's strings, code objects and the name of a threading.Thread. */
 #pragma once
 
+#include "bpf/runtimes/name_cache.h"
 #include "bpf/runtimes/python/qualnames.h"
 
 /* The bits of a string's state, from `string_kind_bit` on. */
@@ -13,6 +14,9 @@
 
 /* Since 3.14 a frame's references have tags. */
 #define UNTAGGED(reference) ((reference) & ~3ULL)
+
+/* With the key of a code object: it is the one that threading starts a thread with. */
+#define IS_BOOTSTRAP (1ULL << 63)
 
 #define MAX_ATTRIBUTES 64
 #define NAME_ATTRIBUTE 0x656d616e5fULL /* "_name" and its NUL */
@@ -65,40 +69,100 @@ INLINE __u64 python_bytes(READER, __u64 address)
 	return has < 0 ? 0 : read_blob(SAME_READER, address + data, size, has, 0);
 }
 
-/* The key of a code object's blob, or 0. */
-INLINE __u64 python_code(READER, __u64 address)
+INLINE struct python_seen *python_seen(struct python_walk *walk, __u64 tag)
+{
+	OPAQUE(tag);
+	return &walk->seen[tag >> (64 - PYTHON_SEEN_BITS)];
+}
+
+/* For a code object that has been fetched: the keys of its file and of its best name. */
+INLINE void python_read_title(READER, __u64 address)
+{
+	struct python_walk *walk = &unwinder->runtime.python;
+	const struct python_layout *layout = &walk->layout;
+	__u64 file = python_member(walk, layout->code_file), tag = hash_more(walk->serial, file);
+	__u64 name = python_member(walk, layout->code_name);
+	struct python_seen *seen = python_seen(walk, tag);
+
+	if (seen->tag != tag)
+		*seen = (struct python_seen){ tag, python_string(SAME_READER, file) };
+	walk->code.file = seen->key;
+
+	__u64 qualname = layout->code_qualname ? python_member(walk, layout->code_qualname)
+					       : python_find_qualname(SAME_READER, address, name);
+
+	walk->code.qualname = python_string(SAME_READER, qualname ?: name);
+}
+
+/* Reads the rest of it, and returns what python_code() does. */
+INLINE __u64 python_publish_code(READER)
 {
 	struct python_walk *walk = &unwinder->runtime.python;
 	const struct python_layout *layout = &walk->layout;
 	struct blob_event *blob = &unwinder->runtime.blob;
 	struct python_code *code = &walk->code;
 
-	if (address == walk->last_code)
-		return walk->last_key;
+	code->first_line = python_member(walk, layout->code_first_line);
+	code->minor = layout->minor;
+	code->lines = python_bytes(SAME_READER, python_member(walk, layout->code_lines));
+	code->name = python_string(SAME_READER, python_member(walk, layout->code_name));
+
+	__u64 mark = bpf_strncmp((char *)blob->bytes, 11, "_bootstrap") ? 0 : IS_BOOTSTRAP;
+
+	*(struct python_code *)blob->bytes = *code;
+	publish_blob(blob, sizeof(*code), 0);
+	return blob->key ? blob->key | mark : 0;
+}
+
+/* Of a code object that has been fetched. One that takes the place of a freed one may have the
+ * same. */
+GLOBAL __u64 python_identity(struct unwinder *unwinder, __u64 address)
+{
+	if (!unwinder)
+		return 0;
+
+	const struct python_walk *walk = &unwinder->runtime.python;
+	const struct python_layout *layout = &walk->layout;
+	__u64 identity = hash_more(walk->seed, address);
+
+	identity = hash_more(identity, python_member(walk, layout->code_name));
+	identity = hash_more(identity, python_member(walk, layout->code_file));
+	identity = hash_more(identity, python_member(walk, layout->code_lines));
+	return hash_more(identity, (__u32)python_member(walk, layout->code_first_line));
+}
+
+/* The key of a code object's blob, perhaps with IS_BOOTSTRAP; or 0. */
+INLINE __u64 python_code(READER, __u64 address)
+{
+	struct python_walk *walk = &unwinder->runtime.python;
+	const struct python_layout *layout = &walk->layout;
+	const struct python_code *code = &walk->code;
+	__u64 tag = hash_more(walk->serial, address);
+
+	if (python_seen(walk, tag)->tag == tag)
+		return python_seen(walk, tag)->key;
 	if (!python_fetch(SAME_READER, address, layout->code_size) ||
 	    python_member(walk, layout->object_type) != walk->code_type)
 		return 0;
 
-	__u64 file = python_member(walk, layout->code_file);
-	__u64 name = python_member(walk, layout->code_name);
+	__u64 version = layout->code_version ? (__u32)python_member(walk, layout->code_version) : 0;
+	__u64 identity = hash_more(python_identity(unwinder, address), version);
+	__u64 key = version ? cached_name(identity) : 0;
 
-	if (file != walk->last_file)
-		code->file = python_string(SAME_READER, file);
-	code->first_line = python_member(walk, layout->code_first_line);
-	code->minor = layout->minor;
-	code->lines = python_bytes(SAME_READER, python_member(walk, layout->code_lines));
-
-	__u64 qualname = layout->code_qualname ? python_member(walk, layout->code_qualname)
-					       : python_find_qualname(SAME_READER, address, name);
-
-	code->qualname = qualname && qualname != name ? python_string(SAME_READER, qualname) : 0;
-	code->name = python_string(SAME_READER, name);
-	walk->bootstrap = bpf_strncmp((char *)blob->bytes, 11, "_bootstrap") ? 0 : walk->frame;
-	*(struct python_code *)blob->bytes = *code;
-	publish_blob(blob, sizeof(*code), 0);
-	walk->last_code = address;
-	walk->last_file = file;
-	return walk->last_key = blob->key;
+	if (!key) {
+		python_read_title(SAME_READER, address);
+		/* Without a version, only the names themselves tell. */
+		if (!version)
+			identity = hash_more(hash_more(identity, code->file), code->qualname);
+		key = cached_name(identity);
+	}
+	if (!key) {
+		key = python_publish_code(SAME_READER);
+		if (code->file && code->name && code->qualname && code->lines)
+			cache_name(identity, key);
+	}
+	*python_seen(walk, tag) = (struct python_seen){ tag, key };
+	return key;
 }
 
 /* Finds the entries of a dictionary's keys, behind its index. No header declares these up to 3.10.

@@ -52,10 +52,11 @@ INLINE bool python_step(READER, __u32 index __attribute__((unused)))
 
 		if (!key)
 			return true;
-		push_word(stack,
-			  WORD(WORD_CODE,
-			       key << WORD_INSTRUCTION_BITS |
-				       (at < WORD_NO_INSTRUCTION ? at : WORD_NO_INSTRUCTION)));
+		walk->bootstrap = key & IS_BOOTSTRAP ? walk->frame : 0;
+		push_word_inline(
+			stack, WORD(WORD_CODE,
+				    key << WORD_INSTRUCTION_BITS |
+					    (at < WORD_NO_INSTRUCTION ? at : WORD_NO_INSTRUCTION)));
 	} else {
 		stack->runtime.flags |= RUNTIME_TOO_DEEP;
 	}
@@ -143,7 +144,9 @@ GLOBAL int python_begin(struct unwinder *unwinder)
 	walk->runtime = file->addresses[PYTHON_RUNTIME];
 	walk->code_type = file->addresses[PYTHON_CODE_TYPE];
 	walk->self = arch_thread_pointer(task_of(unwinder));
-	walk->bootstrap = walk->last_code = walk->last_key = walk->last_file = walk->code.file = 0;
+	walk->bootstrap = 0;
+	walk->seed = name_cache_seed(unwinder);
+	walk->serial = hash_more(walk->seed, bpf_ktime_get_ns());
 	bpf_probe_read_kernel(&walk->layout, sizeof(walk->layout), &python_layouts[number]);
 	bpf_probe_read_kernel(&walk->layout, sizeof(file->offsets), file->offsets);
 	return true;

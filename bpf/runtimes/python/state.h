@@ -21,6 +21,14 @@ struct python_search {
 	__u64 keys, size, slot, perturb; /* of the dictionary that is being probed */
 };
 
+#define PYTHON_SEEN_BITS 6
+
+/* An object that this walk has read. Its frames keep it alive. */
+struct python_seen {
+	__u64 tag; /* its address, hashed with the walk's serial */
+	__u64 key;
+};
+
 struct python_walk {
 	__u64 runtime, code_type;
 	struct python_layout layout;
@@ -34,6 +42,7 @@ struct python_walk {
 	__u64 keys, entry_size, entries, found_entry;
 	__u32 is_complete;
 	struct python_code code;
-	__u64 last_code, last_key, last_file; /* the frames of one walk keep their objects alive */
+	__u64 seed, serial;
+	struct python_seen seen[1 << PYTHON_SEEN_BITS];
 	__u8 object[PYTHON_OBJECT_SIZE + sizeof(__u64)];
 };

@@ -4,8 +4,19 @@
  */
 #pragma once
 
-#include "bpf/shared/python.h"
+#include "bpf/shared/python_layouts.h"
 #include "bpf/unwind/unwinder.h"
+
+/* The JIT compiler of 3.15 leaves the frame pointer alone, on a record that was made for it. */
+INLINE bool python_lends_frame_record(const struct unwinder *unwinder)
+{
+	const struct runtime_file *file = &unwinder->runtime.met[RUNTIME_PYTHON];
+	__u64 number = file->version;
+
+	OPAQUE(number);
+	return file->id && number < sizeof(python_layouts) / sizeof(python_layouts[0]) &&
+	       python_layouts[number].minor >= 15;
+}
 
 #ifdef __TARGET_ARCH_x86
 

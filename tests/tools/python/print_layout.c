@@ -104,6 +104,9 @@ static void print_objects(void)
 	OFFSET(code_size, PyCodeObject, co_code_adaptive);
 	OFFSET(code_qualname, PyCodeObject, co_qualname);
 #endif
+#if PY_MINOR_VERSION >= 12
+	OFFSET(code_version, PyCodeObject, co_version);
+#endif
 	OFFSET(code_name, PyCodeObject, co_name);
 	OFFSET(code_file, PyCodeObject, co_filename);
 	OFFSET(code_first_line, PyCodeObject, co_firstlineno);

@@ -97,6 +97,10 @@ def short_lived() -> None:
         scope = {"work": odd if number % 2 else even}
         exec(compile(f"def made_{number}(): work()\nmade_{number}()", "made.py", "exec"), scope)
         scope.clear()
+    for number in range(40):
+        scope = {"work": odd if number % 2 else even}
+        exec(compile("def same(): work()\nsame()", f"made_{number:02}.py", "exec"), scope)
+        scope.clear()
 
 
 def recurse(depth: int) -> None:
