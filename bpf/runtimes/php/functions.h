@@ -11,6 +11,7 @@
 #define PHP_STRING_AHEAD 104
 
 _Static_assert(PHP_MAX_TEXT <= OBJECT_SIZE, "a text takes one read");
+_Static_assert((PHP_TEXTS + 1) * PHP_MAX_TEXT <= BLOB_MAX_SIZE / 2, "the texts fill half a blob");
 
 /* Fills in the walk's `function`; returns its type. */
 GLOBAL int php_read_function(struct unwinder *unwinder, __u64 address)
@@ -86,9 +87,9 @@ GLOBAL int php_set_text(struct unwinder *unwinder, __u64 text, __u64 address)
 	}
 	OPAQUE(size);
 	OPAQUE(start);
-	if (size > PHP_MAX_TEXT || start > BLOB_MAX_SIZE - PHP_MAX_TEXT)
-		return false;
-	bpf_probe_read_kernel(unwinder->runtime.blob.bytes + start, size, from);
+	/* Masks, since Linux 6.1 forgets the bounds of a value that is spilled. */
+	bpf_probe_read_kernel(unwinder->runtime.blob.bytes + start % (BLOB_MAX_SIZE / 2),
+			      size % (BLOB_MAX_SIZE / 2), from);
 	header->starts[text + 1] = start + size;
 	return true;
 }

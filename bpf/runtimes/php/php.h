@@ -70,12 +70,12 @@ GLOBAL int php_list_delegator(struct unwinder *unwinder)
 	walk->at.generator = member(unwinder, layout->generator_parent);
 	if (!walk->at.generator)
 		return false;
-	OPAQUE(count);
 	if (count >= PHP_MAX_DELEGATORS) {
 		unwinder->stack.runtime.flags |= RUNTIME_TOO_DEEP;
 		return true;
 	}
-	walk->delegators[count] = member(unwinder, layout->generator_frame);
+	OPAQUE(count);
+	walk->delegators[count % PHP_MAX_DELEGATORS] = member(unwinder, layout->generator_frame);
 	walk->at.delegators = count + 1;
 	return false;
 }
