@@ -26,9 +26,10 @@ PROFILERS = ["none", "thprof", "Excimer"]
 WIKI = unpacked(debian.HOST_SUITE, "mediawiki", "mediawiki-classes") / "usr/share/mediawiki"
 PAGES = ["title=Article", "title=Main_Page", "title=Special:RecentChanges",
          "title=Article&action=history", "title=Special:Search&search=section&fulltext=1"]
-ARTICLE = "".join(f"== Section {i} ==\nText with '''bold''' words and [[Page {i}|a link]].\n"
-                  f"* {{{{uc:item {i}}}}}\n{{|\n| a || b\n|-\n| c || {{{{formatnum:{i}000}}}}\n|}}\n"
-                  for i in range(40))
+ARTICLE = "".join(
+    f"== Section {i} ==\nText with '''bold''' words and [[Page {i}|a link]].\n"
+    f"* {{{{uc:item {i}}}}}\n{{|\n| a || b\n|-\n| c || {{{{formatnum:{i}000}}}}\n|}}\n"
+    for i in range(40))
 
 
 def install(folder: pathlib.Path) -> dict[str, str]:

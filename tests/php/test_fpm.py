@@ -11,7 +11,10 @@ from profiling import wait_until
 # All are of one size, so without opcache each has its functions at the addresses of the last.
 PAGE = """<?php
 class Page%(n)d {
-    static function show%(n)d() { for ($i = 0; $i < 300000; $i++) $sum = $i * $i %% 7; return $sum; }
+    static function show%(n)d() {
+        for ($i = 0; $i < 300000; $i++) $sum = $i * $i %% 7;
+        return $sum;
+    }
 }
 function serve%(n)d() { return Page%(n)d::show%(n)d() + 1; }
 echo 'page %(n)d ', serve%(n)d();
