@@ -7,7 +7,8 @@
 #define PRIMING_STEPS 8192
 #define ALL_PRIMING_STEPS 65536
 
-static struct {
+/* Volatile, or clang splits it into variables whose BTF Linux 6.1 refuses. */
+static volatile struct {
 	__u64 last_mm;
 	__u32 steps;
 } priming;
