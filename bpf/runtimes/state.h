@@ -42,7 +42,7 @@ struct runtime_walk {
 	__u8 unclaimed;	  /* enum unclaimed_code */
 	__u32 java_stage; /* enum java_stage */
 	__u64 anchor, anchor_frame;
-	__u64 global_lock; /* with RUNTIME_AT_GIL: its address */
+	__u64 global_lock; /* with RUNTIME_AT_GIL or RUNTIME_AT_LOCK: its address */
 	__u64 lock_holder; /* of that or a Java lock: the number that it has in the process, or 0 */
 	struct owner_word owner; /* of any awaited lock */
 	/* By id: the files that the native walk has met, with the process's addresses. */

@@ -10,6 +10,9 @@
 /* A step is taken again for each page that it misses. */
 #define FOREIGN_STEPS (2 * WALK_MAX_FRAMES)
 
+/* Of a large stack these are copied too: a thread may begin by taking a megabyte with alloca(). */
+#define COPY_TOP_PAGES 3ULL
+
 /* What a lane has besides its unwinder. */
 struct lane {
 	__u64 last_mm;	      /* whose mappings its last copy had, or 0 */
@@ -124,11 +127,14 @@ INLINE void begin_foreign_copy(struct visit *visit)
 	begin_copy(unwinder, true);
 }
 
-static long copy_foreign_page_loop(__u32 index __attribute__((unused)), struct visit *visit)
+static long copy_foreign_page_loop(__u32 index, struct visit *visit)
 {
 	struct stack_copy *copy = &visit->unwinder->copy;
 	struct copy_page_event *page = &visit->lane->page;
 
+	if (index == COPY_MAX_PAGES && copy->address + COPY_TOP_PAGES * COPY_PAGE_SIZE < copy->end)
+		copy->address =
+			((copy->end - 1) / COPY_PAGE_SIZE + 1 - COPY_TOP_PAGES) * COPY_PAGE_SIZE;
 	if (copy->address >= copy->end)
 		return 1;
 	page->copy = copy->id;
@@ -152,7 +158,7 @@ INLINE bool publish_foreign_stack(struct visit *visit)
 	if (unwinder->stack.end != WALK_NEEDS_TABLE)
 		return true;
 	choose_stack_range(unwinder, unwinder->state.registers[GPR_SP]);
-	bpf_loop(COPY_MAX_PAGES, copy_foreign_page_loop, visit, 0);
+	bpf_loop(COPY_MAX_PAGES + COPY_TOP_PAGES, copy_foreign_page_loop, visit, 0);
 	return true;
 }
 

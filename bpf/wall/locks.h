@@ -231,6 +231,9 @@ INLINE void read_awaited_object(READER)
 	if (wait->site.flags & SITE_UNINTERRUPTIBLE) {
 		if (wait->end == WAIT_GOES_ON)
 			read_mmap_lock_writer(unwinder);
+	} else if (unwinder->stack.runtime.flags & RUNTIME_AT_LOCK) {
+		wait->lock.address = unwinder->runtime.global_lock;
+		adopt_holder(unwinder, unwinder->runtime.lock_holder, HOLDER_CERTAIN);
 	} else if (wait->site.syscall == SYSCALL_FLOCK || wait->site.syscall == SYSCALL_FCNTL) {
 		read_file_lock(unwinder);
 	} else if ((wait->site.syscall == SYSCALL_POLL || wait->site.syscall == SYSCALL_PPOLL) &&

@@ -45,6 +45,9 @@ struct runtime {
 	 */
 	enum wait_reason (*futex_use)(const struct profile *profile, u32 stack,
 				      enum wait_reason use);
+	/* If its threads may sleep in ppoll(): what this innermost function waits for, or
+	 * WAIT_OTHER. */
+	enum wait_reason (*poll_use)(const char *function);
 };
 
 #define DECLARE_RUNTIME(id, prefix) extern const struct runtime prefix##_runtime;

@@ -4,6 +4,7 @@
 
 #include "daemon/runtimes/go/go.h"
 #include "daemon/runtimes/php/php.h"
+#include "daemon/runtimes/ruby/ruby.h"
 
 #define ADDRESS_OF_ROW(id, prefix) &prefix##_runtime,
 
@@ -11,6 +12,7 @@ static const struct runtime *const table[] = {
 	&(const struct runtime){ .open_function_table = go_open_function_table },
 	&(const struct runtime){ .kind = FUNCTION_JIT, .name_generated_code = perf_maps_find },
 	&php_opcache_runtime,
+	&ruby_launcher_runtime,
 	FOR_EACH_RUNTIME(ADDRESS_OF_ROW) NULL,
 };
 
@@ -79,4 +81,13 @@ enum wait_reason runtime_futex_use(enum function_kind kind, const struct profile
 		if (runtime->futex_use && runtime->kind == kind)
 			return runtime->futex_use(profile, stack, use);
 	return use;
+}
+
+enum wait_reason runtime_poll_use(const struct profile *profile,
+				  const struct profile_function *function)
+{
+	FOR_EACH_ROW (runtime)
+		if (runtime->poll_use && runtime->kind == function->kind)
+			return runtime->poll_use(profile_string(profile, function->name));
+	return WAIT_OTHER;
 }

@@ -19,3 +19,7 @@ const char *runtime_name_generated_code(const struct perf_maps *maps,
 /* What the runtime with frames of a kind says of that. */
 enum wait_reason runtime_futex_use(enum function_kind kind, const struct profile *profile,
 				   u32 stack, enum wait_reason use);
+
+/* The same for a ppoll() under a script's function. */
+enum wait_reason runtime_poll_use(const struct profile *profile,
+				  const struct profile_function *function);

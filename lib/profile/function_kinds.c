@@ -21,6 +21,9 @@ const struct function_kind_info function_kinds[FUNCTION_KINDS] = {
 
 	[FUNCTION_PHP] = { "php", "", LIST(".php", ".inc", ".phtml"), EMPTY_LIST, EMPTY_LIST },
 
-	[FUNCTION_RUBY] = { "ruby", "", LIST(".rb", ".erb", ".rake", ".ru"), EMPTY_LIST,
-			    EMPTY_LIST },
+	[FUNCTION_RUBY] = { "ruby", "", LIST(".rb", ".erb", ".rake", ".ru"),
+			    LIST("monitor.rb", "socket.rb", "protocol.rb"),
+			    LIST("Thread::", "Thread#", "Thread.", "Monitor#", "Kernel#sleep",
+				 "Kernel.sleep", "Kernel#loop", "IO#", "IO.", "TCPServer#",
+				 "UNIXServer#", "Process.wait") },
 };

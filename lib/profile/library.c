@@ -8,7 +8,7 @@ static const char *const module_prefixes[] = {
 	"libc.so",   "libc-2.",	  "libc.musl", "libpthread", "librt.",	 "ld-linux",
 	"ld-musl",   "ld-2.",	  "libstdc++", "libc++",     "libgcc_s", "libgomp",
 	"libomp",    "libasan",	  "libtsan",   "[vdso]",     "_queue.",	 "libjava.so",
-	"libjli.so", "libnio.so", "libnet.so", NULL,
+	"libjli.so", "libnio.so", "libnet.so", "monitor.so", NULL,
 };
 
 static const char *const name_prefixes[] = {

@@ -93,7 +93,7 @@ static const char *last_part(const char *name)
 	const char *part = name;
 
 	for (const char *at = name; *at && *at != '<'; at++)
-		if ((*at == ':' || *at == '.') && (isalpha((u8)at[1]) || at[1] == '_'))
+		if (strchr(":.#", *at) && (isalpha((u8)at[1]) || at[1] == '_'))
 			part = at + 1;
 	return part;
 }

@@ -67,6 +67,9 @@ bool arch_has_byte_to_spare(const u8 *code, size_t offset);
  */
 u64 arch_context_start(const u8 *code, size_t size, u64 address);
 
+/* The offset from a register at which an instruction reads a word, as of a member; or 0. */
+u64 arch_member_offset(const u8 *code, size_t size);
+
 struct plt_stub {
 	u64 slot; /* of the global offset table that it jumps through; 0 if this is no stub */
 	u64 address, size;

@@ -146,6 +146,14 @@ static enum wait_reason futex_use(const struct profile *profile, u32 top)
 	return use;
 }
 
+static enum wait_reason poll_use(const struct profile *profile, u32 stack)
+{
+	for (; stack; stack = profile_stack(profile, stack)->parent)
+		if (kind_is_script(innermost(profile, stack)->kind))
+			return runtime_poll_use(profile, innermost(profile, stack));
+	return WAIT_OTHER;
+}
+
 /* The innermost function that the C library exports decides. A condition takes its mutex back. */
 static enum lock_type library_lock_type(const struct profile *profile, u32 stack)
 {
@@ -181,6 +189,7 @@ struct wait_context wait_context_of(const struct profile *profile, u32 stack)
 		stack = profile_stack(profile, stack)->parent;
 	}
 	context.by_user = futex_use(profile, stack);
+	context.by_poll = poll_use(profile, stack);
 	context.lock_type = context.lock_type ?: library_lock_type(profile, stack);
 	return context;
 }

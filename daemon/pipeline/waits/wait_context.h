@@ -15,6 +15,7 @@ struct wait_context {
 	u8 lock_type;
 	u8 by_kernel; /* enum wait_reason: for a wait that its system call does not explain */
 	u8 by_user;   /* likewise: what a futex is used for, or WAIT_OTHER */
+	u8 by_poll;   /* likewise for a ppoll() in which a runtime lets a thread sleep */
 	s16 syscall;  /* the call whose work the kernel's frames do, or NO_SYSCALL */
 };
 

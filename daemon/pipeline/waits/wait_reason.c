@@ -132,7 +132,7 @@ static enum wait_reason syscall_reason(int syscall, const struct wait_site *site
 	case SYS_pselect6:
 		return site->arguments[0] ? WAIT_POLL : WAIT_SLEEP;
 	case SYS_ppoll:
-		return site->arguments[1] ? WAIT_POLL : WAIT_SLEEP;
+		return context.by_poll ?: site->arguments[1] ? WAIT_POLL : WAIT_SLEEP;
 	case SYS_epoll_pwait:
 	case SYS_epoll_pwait2:
 	case SYS_io_uring_enter:

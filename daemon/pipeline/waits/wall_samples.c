@@ -146,13 +146,13 @@ static struct wait_context context_of(struct wall_samples *wall_samples, u32 sta
 static enum wait_reason reason_of(const struct raw_sample *raw, struct wait_context context)
 {
 	enum wait_reason reason = wait_reason_of(&raw->event.wall.site, context);
-	bool is_at_gil = raw->user && raw->user->runtime.flags & RUNTIME_AT_GIL;
+	u32 flags = raw->user ? raw->user->runtime.flags : 0;
 
 	if (reason == WAIT_STOPPED)
 		return reason;
-	if (raw->event.wall.lock.java == JAVA_LOCK_MONITOR)
+	if (raw->event.wall.lock.java == JAVA_LOCK_MONITOR || flags & RUNTIME_AT_LOCK)
 		return WAIT_LOCK;
-	return is_at_gil ? WAIT_GIL : reason;
+	return flags & RUNTIME_AT_GIL ? WAIT_GIL : reason;
 }
 
 static u32 waker_of(struct wall_samples *wall_samples, const struct raw_sample *raw)

@@ -113,3 +113,13 @@ void arch_go_add_switch(const u8 *code __attribute__((unused)), size_t size __at
 
 	table_builder_add(table, offset, &rule);
 }
+
+/* ldr xT, [xN, #offset] */
+u64 arch_member_offset(const u8 *code, size_t size)
+{
+	u32 word = word_at(code, size, 0);
+
+	return (word & 0xffc00000) == 0xf9400000 && field(word, 5, 5) != GPR_SP
+		       ? field(word, 10, 12) * sizeof(u64)
+		       : 0;
+}

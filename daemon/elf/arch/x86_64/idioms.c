@@ -103,3 +103,14 @@ struct unwind_rule arch_go_rule(struct go_frame frame)
 	}
 	return rule;
 }
+
+/* mov or add offset(%rN), %rT: REX.W, the opcode, a ModRM without an index, and the offset. */
+u64 arch_member_offset(const u8 *code, size_t size)
+{
+	struct cursor in = { .at = code, .end = code + size };
+	u8 prefix = cursor_byte(&in), opcode = cursor_byte(&in), modrm = cursor_byte(&in);
+
+	if ((prefix & 0xf8) != 0x48 || (opcode != 0x8b && opcode != 0x03) || (modrm & 7) == 4)
+		return 0;
+	return modrm >> 6 == 1 ? cursor_byte(&in) : modrm >> 6 == 2 ? cursor_fixed(&in, 4) : 0;
+}
