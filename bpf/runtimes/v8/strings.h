@@ -61,9 +61,17 @@ INLINE bool v8_add_flat(struct unwinder *unwinder, __u64 string, __u32 type, __u
 }
 
 /*
- * Takes the last of the pending strings; false if it makes no sense. Nor does one that has moved: a
- * collection may have replaced it with a string of another shape.
+ * The new copy of a string that has moved, since a collection may give that another shape; or 0 if
+ * it is not filled in yet.
  */
+INLINE __u64 v8_moved_string(struct unwinder *unwinder, __u64 string)
+{
+	__u64 moved = v8_field(unwinder, string, 0) + V8_TAG;
+
+	return v8_length(unwinder, moved) == v8_length(unwinder, string) ? moved : 0;
+}
+
+/* Takes the last of the pending strings; false if it makes no sense. */
 INLINE bool v8_spell_part(struct unwinder *unwinder)
 {
 	struct v8_progress *at = &unwinder->runtime.v8.at;
@@ -78,8 +86,12 @@ INLINE bool v8_spell_part(struct unwinder *unwinder)
 
 	__u32 type = v8_type(unwinder, string);
 
-	if (type >= V8_STRING_TYPES || ++at->parts > V8_MAX_PARTS)
+	if ((__u16)type >= V8_STRING_TYPES || ++at->parts > V8_MAX_PARTS)
 		return false;
+	if (type & V8_MOVED) {
+		string = v8_moved_string(unwinder, string);
+		return string && v8_add_string(at, string);
+	}
 
 	__u64 length = v8_length(unwinder, string), start = 0;
 	__u64 first = v8_field(unwinder, string, V8_STRING_FIRST);
