@@ -11,3 +11,6 @@ test-v8: need-root test-programs $(if $(shell command -v micromamba),$(CONDA_NOD
 test-v8-arm64: all
 	+@$(make_arm64) all
 	$(TEST_ENV) $(PYTEST) tests/arm64/on_request/test_v8.py $(ARGS)
+
+# For the TypeScript compiler.
+bench: $(PAGE_LINTERS)/complete

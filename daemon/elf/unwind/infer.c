@@ -183,6 +183,18 @@ static bool note_flow(struct inference *inference, const struct branch *at,
 	}
 }
 
+/*
+ * A builtin of V8 may pop its return address and push it back anywhere. For a tail call it gives up
+ * its frame pointer early, and writes the new arguments over what is left of its frame.
+ */
+static bool may_move_return_address(const struct frame_shape *before,
+				    const struct frame_shape *after)
+{
+	return after->height < FRAME_EMPTY ||
+	       (after->height > FRAME_EMPTY && frame_is_anchored(before) &&
+		!frame_is_anchored(after));
+}
+
 /* Follows one run of instructions; false if it contradicts what is known. */
 static bool follow(struct inference *inference, struct branch at)
 {
@@ -203,8 +215,7 @@ static bool follow(struct inference *inference, struct branch at)
 		    !decode(inference, at.offset, &at.frame, &instruction))
 			return false;
 		inference->steps_left--;
-		/* A builtin may pop its return address, and push it back anywhere. */
-		if (inference->is_v8 && at.frame.height < FRAME_EMPTY)
+		if (inference->is_v8 && may_move_return_address(&before, &at.frame))
 			at.frame.height = FRAME_UNKNOWN;
 		inference->frame_at[at.offset] = pool_intern(&inference->frames, &before) + 1;
 		inference->length_at[at.offset] = instruction.length;
