@@ -100,6 +100,10 @@ enum walk_end {
 /* From a runtime that is asked to unwind generated code. */
 #define WALK_NOT_ITS_CODE (WALK_ENDS + 1)
 
+/* In place of a frame whose mapping has not been looked up. A step takes it only as FRAME_SCRIPT.
+ */
+#define UNKNOWN_CODE 0
+
 /* What a runtime's step is asked about, and what it finds besides the caller. */
 struct generated_step {
 	__u64 code;  /* the frame, with its address */

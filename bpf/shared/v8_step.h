@@ -160,6 +160,8 @@ UNWIND_FUNCTION int v8_step_generated(struct unwinder *unwinder, const struct ru
 		return WALK_NOT_ITS_CODE;
 	step->shown = v8_shown_frame(file, &frame, step->code);
 	step->function = frame.function;
+	if (step->shown == UNKNOWN_CODE)
+		return WALK_NOT_ITS_CODE;
 
 	/* An interrupted builtin may have no frame of its own, so it is shown under the function.
 	 */

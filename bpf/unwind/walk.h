@@ -103,10 +103,37 @@ INLINE int step_by_runtime(struct unwinder *unwinder)
 	return cross_java(unwinder);
 }
 
+/*
+ * Only its runtime's code calls a FRAME_SCRIPT. If that is one too, as it mostly is, its mapping is
+ * not needed. A JIT compiler has many, and changes them too often for the cache.
+ */
+GLOBAL int step_to_next_script(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return WALK_NO_RULE;
+	notice_frame(unwinder);
+
+	int end = step_generated(unwinder, generator_of(unwinder), UNKNOWN_CODE);
+
+	return end == WALK_NOT_ITS_CODE ? end : add_generated_frame(unwinder, end);
+}
+
+INLINE bool is_after_script(const struct stack_event *stack)
+{
+	__u64 last = stack->count - 1;
+
+	OPAQUE(last);
+	return last < WALK_MAX_FRAMES && stack->frames[last] == FRAME_SCRIPT;
+}
+
 INLINE int walk_one_frame(struct unwinder *unwinder, struct vma_cache *cache)
 {
-	int end = enter_mapping(unwinder, cache, unwind_address(&unwinder->state));
+	int end = is_after_script(&unwinder->stack) ? step_to_next_script(unwinder)
+						    : WALK_NOT_ITS_CODE;
 
+	if (end != WALK_NOT_ITS_CODE)
+		return end;
+	end = enter_mapping(unwinder, cache, unwind_address(&unwinder->state));
 	if (end)
 		return end;
 	if (unwinder->state.chained && came_by_inherited_record(unwinder))

@@ -4,8 +4,6 @@
 #include "cli/record/unread_runtimes.h"
 
 struct advice {
-	struct pool processes;
-	u32 lacking; /* a bit for each compiler that is in a process with no perf map */
 	struct unread_runtimes unread;
 	bool has_unknown_jvm;
 	double in_java, without_line; /* samples whose innermost frame is a Java method */

@@ -72,7 +72,7 @@ def works(line):
     return bool(path(line))
 
 
-def check_call_trees(profile, least=0.99):
+def check_call_trees(profile, least):
     """Of a recording of the modes calls and native."""
     assert profile.count(in_mode("calls")) > 200
     assert profile.share(lambda line: is_whole(line) and follows_the_source(line),
@@ -85,10 +85,10 @@ def check_call_trees(profile, least=0.99):
         lambda line: "native_back" in path(line)) > least
 
 
-def check_tier(daemon, node, tier, *flags, script=TREE):
-    profile = daemon.record(*node, *flags_for(node, tier), *flags, script, "calls,native", 200,
-                            rate=2999)
-    check_call_trees(profile)
+def check_tier(daemon, node, tier, *flags, script=TREE, ms=200, rate=2999, least=0.99):
+    profile = daemon.record(*node, *flags_for(node, tier), *flags, script, "calls,native", ms,
+                            rate=rate)
+    check_call_trees(profile, least)
     assert "warning" not in profile.result.stderr
     return profile
 

@@ -14,7 +14,7 @@ from runtimes import CONDA  # noqa: E402
 def debian_node(suite):
     """It has its own C library, and reads some of its scripts from /usr/share."""
     root = cache.made_once(f"{suite}-nodejs", lambda scratch, to: cache.unpack_root(
-        debian.Apt(scratch / "apt", suite=suite), ["nodejs/" + suite], to))
+        debian.Apt(scratch / "apt", suite=suite), ["nodejs"], to))
     libraries = root / "usr/lib/x86_64-linux-gnu"
     return ["unshare", "-m", "sh", "-c", 'mount --bind "$0" /usr/share && exec "$@"',
             root / "usr/share", libraries / "ld-linux-x86-64.so.2", "--library-path", libraries,

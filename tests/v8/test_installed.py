@@ -24,8 +24,9 @@ def test_an_unknown_layout_gives_one_warning_and_a_perf_map_still_works(daemon, 
             program if linked else f"./{changed.name}"]
 
     profile = daemon.record(*node, TREE.name, "shares", 100)
-    assert profile.result.stderr.count("Node.js that thprof cannot read") == 1
-    assert profile.result.stderr.count("--perf-basic-prof") == 1
+    assert profile.result.stderr.count("warning") == 1
+    assert in_order(profile.result.stderr.split(","), "Node.js that thprof cannot read",
+                    "--perf-basic-prof")
     assert not profile.count(works)
 
     profile = daemon.record(*node, *nodes.PERF_MAP_FLAGS, *nodes.flags_for(["node"], "baseline"),

@@ -4,23 +4,8 @@
  */
 #pragma once
 
+#include "bpf/runtimes/name_cache.h"
 #include "bpf/runtimes/v8/strings.h"
-
-#define V8_CACHE_BITS 13
-
-/*
- * V8 numbers the scripts of a heap, and the functions of a script. `check` has both numbers, so a
- * function at the address of a dead one does not match. All CPUs write here, and it shows a torn
- * entry too.
- */
-static struct v8_cached {
-	__u64 check, key;
-} v8_cache[1 << V8_CACHE_BITS];
-
-INLINE volatile struct v8_cached *v8_cached_at(__u64 check)
-{
-	return &v8_cache[check >> (64 - V8_CACHE_BITS)];
-}
 
 INLINE struct v8_recent *v8_recent_at(struct v8_walk *walk)
 {
@@ -47,6 +32,10 @@ GLOBAL int v8_finish_function(struct unwinder *unwinder, __u64 key)
 	return 0;
 }
 
+/*
+ * V8 numbers the scripts of a heap, and the functions of a script. An identity has both numbers, so
+ * a function at the address of a dead one has another.
+ */
 GLOBAL int v8_look_up(struct unwinder *unwinder)
 {
 	if (!unwinder)
@@ -69,15 +58,14 @@ GLOBAL int v8_look_up(struct unwinder *unwinder)
 	if (script != at->script)
 		at->script_id = v8_field(unwinder, script, V8_SCRIPT_ID);
 	at->script = script;
-	at->check = hash_more(hash_more(walk->thread, at->shared), script);
-	at->check = hash_more(at->check, member(unwinder, layout->shared_name));
-	at->check =
-		hash_more(at->check, at->script_id ^ (__u32)member(unwinder, layout->shared_id));
+	at->identity = hash_more(hash_more(walk->thread, at->shared), script);
+	at->identity = hash_more(at->identity, member(unwinder, layout->shared_name));
+	at->identity =
+		hash_more(at->identity, at->script_id ^ (__u32)member(unwinder, layout->shared_id));
 
-	volatile struct v8_cached *cached = v8_cached_at(at->check);
-	__u64 key = cached->key;
+	__u64 key = cached_name(at->identity);
 
-	if ((cached->check ^ key) == at->check && blob_map[key % BLOB_SLOTS] == key)
+	if (key)
 		return v8_finish_function(unwinder, key);
 	at->phase = V8_DESCRIBE;
 	return 0;
@@ -109,7 +97,7 @@ INLINE __u64 v8_path(struct unwinder *unwinder)
 		script = v8_field(unwinder, script, V8_DEBUG_INFO_SCRIPT);
 		if (v8_type_of(unwinder, script) != script_type)
 			return 0;
-		at->check = 0;
+		at->identity = 0;
 	}
 
 	__u64 path = v8_field(unwinder, script, V8_SCRIPT_NAME);
@@ -153,9 +141,7 @@ GLOBAL int v8_spell(struct unwinder *unwinder)
 	if (at->pending)
 		return v8_spell_part(unwinder) ? 0 : v8_finish_function(unwinder, 0);
 	publish_blob(blob, at->size, 0);
-	if (at->check && blob->key) {
-		v8_cached_at(at->check)->check = at->check ^ blob->key;
-		v8_cached_at(at->check)->key = blob->key;
-	}
+	if (at->identity && blob->key)
+		cache_name(at->identity, blob->key);
 	return v8_finish_function(unwinder, blob->key);
 }

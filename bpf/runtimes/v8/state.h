@@ -26,7 +26,7 @@ struct v8_progress {
 	__u32 phase, frame;
 	struct v8_scan scan;
 	__u64 function, anchor;
-	__u64 shared, check;	 /* its SharedFunctionInfo, and what it is cached by, or 0 */
+	__u64 shared, identity;	 /* its SharedFunctionInfo, and what it is cached by, or 0 */
 	__u64 script, script_id; /* the last that was read */
 	__u32 size, parts;	 /* of the blob so far, and the strings that went into it */
 	__u64 pending, strings[V8_PENDING_STRINGS];

@@ -60,8 +60,7 @@ GLOBAL int v8_begin(struct unwinder *unwinder)
 		walk->recent[i].function = 0;
 	/* Each worker has a heap of its own, which may lie where that of a former one did. */
 	walk->thread =
-		hash_more(hash_more(hash_seed + (__u64)task, BPF_CORE_READ(task, start_time)),
-			  BPF_CORE_READ(task, self_exec_id));
+		hash_more(name_cache_seed(unwinder) + (__u64)task, BPF_CORE_READ(task, start_time));
 	return true;
 }
 
