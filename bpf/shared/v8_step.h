@@ -87,10 +87,10 @@ UNWIND_INLINE bool v8_read_epilogue(struct unwinder *unwinder, struct v8_frame *
 }
 
 /* For interrupted code: false if its frame is complete, or if the code cannot be read. */
-UNWIND_FUNCTION int v8_read_partial_frame(struct unwinder *unwinder, struct v8_frame *frame)
+UNWIND_INLINE bool v8_read_partial_frame(struct unwinder *unwinder, struct v8_frame *frame)
 {
 	/* A builtin's unwind rules say where it has no frame. */
-	if (!unwinder || !frame || !(unwinder->generated.code & FRAME_ANONYMOUS))
+	if (!(unwinder->generated.code & FRAME_ANONYMOUS))
 		return false;
 	return v8_read_epilogue(unwinder, frame) || v8_read_prologue(unwinder, frame);
 }
@@ -101,11 +101,8 @@ UNWIND_FUNCTION int v8_read_partial_frame(struct unwinder *unwinder, struct v8_f
 #define V8_FIXED_FRAME 32
 
 /* A prologue makes room for the function an instruction before it stores it, over an old one. */
-UNWIND_FUNCTION int v8_read_partial_frame(struct unwinder *unwinder, struct v8_frame *frame)
+UNWIND_INLINE bool v8_read_partial_frame(struct unwinder *unwinder, struct v8_frame *frame)
 {
-	if (!unwinder || !frame)
-		return false;
-
 	const __u64 *registers = unwinder->state.registers;
 
 	if (registers[GPR_FP] - registers[GPR_SP] != V8_FIXED_FRAME)

@@ -72,8 +72,10 @@ GLOBAL int add_generated_frame(struct unwinder *unwinder, int end)
 }
 
 /* For a frame with RULE_RUNTIME. */
-INLINE int step_by_own_runtime(struct unwinder *unwinder, const struct file_state *file)
+GLOBAL int step_by_own_runtime(struct unwinder *unwinder, const struct file_state *file)
 {
+	if (!unwinder || !file)
+		return WALK_NO_RULE;
 	notice_frame(unwinder);
 
 	int end = step_generated(unwinder, &file->runtime, current_frame(unwinder));
