@@ -15,6 +15,11 @@ struct reader {
 
 #define READ_AHEAD 192
 
+/* The first values of pthread_setspecific() can be found. glibc has them in the thread's
+ * descriptor. */
+#define SPECIFIC_KEYS 32
+#define GLIBC_SPECIFIC_VALUE(key) (ARCH_GLIBC_SPECIFIC + (key)*16)
+
 #define READER struct unwinder *unwinder, struct task_struct *task, const bool foreign
 #define SAME_READER unwinder, task, foreign
 

@@ -15,9 +15,6 @@
 #define MAX_STEPS (8 * MAX_CHAIN)
 #define MIN_STEP_NS (100 * NS_PER_US)
 
-/* The golden ratio spreads the probes of successive waits over their lengths. */
-#define PHASE_STEP 0.6180339887
-
 /* What a thread was last seen to do while another waited for it, at this place. */
 struct precedent {
 	u32 thread, waiter_path, release_path;
@@ -248,7 +245,7 @@ static void probe(struct follower *follower, u32 number, u64 time_ns, struct cha
 
 		u32 thread = real_thread(timelines, holding.thread);
 		/* In a convoy the waiter itself may stand in, at another moment. */
-		bool is_loop = !is_swept || swept == POOL_NONE ||
+		bool is_loop = swept == POOL_NONE ||
 			       sample_get(profile, &profile->samples.items[swept], ATTR_REASON) ==
 				       WAIT_LOCK;
 		u32 seen = is_loop ? find_hop(follower, chain, thread) : chain->length;

@@ -8,8 +8,6 @@
 /* A row of short waits is spread over up to this long. */
 #define AROUND_NS (10 * NS_PER_SEC)
 
-#define PHASE_STEP 0.6180339887
-
 struct place {
 	u32 path, lock, pid;
 	struct time_index samples;
@@ -32,12 +30,13 @@ struct stand_ins *stand_ins_new(const struct timelines *timelines)
 
 void stand_ins_free(struct stand_ins *stand_ins)
 {
-	for (size_t i = 0; stand_ins && i < stand_ins->places.count; i++) {
+	if (!stand_ins)
+		return;
+	for (size_t i = 0; i < stand_ins->places.count; i++) {
 		time_index_release(&stand_ins->places.items[i].samples);
 		free(stand_ins->places.items[i].weight_before);
 	}
-	if (stand_ins)
-		free(stand_ins->places.items);
+	free(stand_ins->places.items);
 	free(stand_ins);
 }
 

@@ -68,8 +68,10 @@ static u32 own_lock_function(const struct profile *profile, const struct profile
 		if (!is_nameless(profile, at) &&
 		    !name_is_plumbing(profile, stack_function(profile, at)))
 			break;
-		if (name_hint(profile, stack_function(profile, at)) == HINT_LOCK ||
-		    name_hint(profile, stack_function(profile, at)) == HINT_BORROW)
+
+		enum name_hint hint = name_hint(profile, stack_function(profile, at));
+
+		if (hint == HINT_LOCK || hint == HINT_BORROW)
 			found = stack_function(profile, at);
 	}
 	return found;

@@ -25,6 +25,9 @@ typedef __s64 s64;
 #define NS_PER_MS 1000000ULL
 #define NS_PER_SEC 1000000000ULL
 
+/* Steps of the golden ratio spread any number of phases evenly between 0 and 1. */
+#define PHASE_STEP 0.6180339887
+
 #define KIB 1024ULL
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)

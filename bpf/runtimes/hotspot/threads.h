@@ -3,10 +3,6 @@
 
 #include "bpf/runtimes/hotspot/objects.h"
 
-/* The C library keeps the first values of pthread_setspecific() where they can be found. */
-#define SPECIFIC_KEYS 32
-#define GLIBC_SPECIFIC_SIZE 16
-
 #define NAMED_THREAD_SIZE 64
 #define COMPARED_CHARACTERS 7 /* newer JDKs abbreviate what follows */
 #define MAIN_THREAD 0x6e69616d
@@ -33,7 +29,7 @@ GLOBAL int seek_thread(struct unwinder *unwinder)
 
 	__u64 thread =
 		peek(unwinder, key < SPECIFIC_KEYS
-				       ? self + ARCH_GLIBC_SPECIFIC + key * GLIBC_SPECIFIC_SIZE
+				       ? self + GLIBC_SPECIFIC_VALUE(key)
 				       : peek(unwinder, arch_musl_specific(task_of(unwinder))) +
 						 (key - SPECIFIC_KEYS) * sizeof(__u64));
 

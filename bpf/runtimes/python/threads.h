@@ -14,10 +14,6 @@
 /* Of frames that one sample follows in states that other threads have made, to find anchors. */
 #define PYTHON_MAX_FOREIGN_STEPS 1024
 
-/* glibc keeps the first values of pthread_setspecific() in the thread's descriptor. */
-#define GLIBC_SPECIFIC_VALUE(key) (ARCH_GLIBC_SPECIFIC + (key)*16)
-#define GLIBC_SPECIFIC_KEYS 32
-
 /* By thread, and checked at each use. Since 3.15 the thread-specific data has no state. */
 #define LAST_STATE_BITS 12
 static __u64 python_last_states[1 << LAST_STATE_BITS];
@@ -212,7 +208,7 @@ INLINE bool python_find_thread(READER)
 	walk->has_subinterpreters =
 		read_word(SAME_READER, walk->interpreter + layout->interpreter_next);
 	if (!walk->has_subinterpreters)
-		READER_LOOP(python_try_specific, 1 + GLIBC_SPECIFIC_KEYS);
+		READER_LOOP(python_try_specific, 1 + SPECIFIC_KEYS);
 	if (!walk->states[0].anchor)
 		READER_LOOP(python_try_listed, PYTHON_MAX_THREADS);
 	/* Without anchors, nothing tells which of two states is the thread's. */

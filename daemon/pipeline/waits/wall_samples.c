@@ -86,9 +86,6 @@ void wall_samples_free(struct wall_samples *wall_samples)
 	free(wall_samples);
 }
 
-/* The golden ratio spreads the columns' phases evenly. */
-#define PHASE_STEP 0.6180339887
-
 static struct column *column_of(struct wall_samples *wall_samples,
 				const struct profile_sample *sample)
 {
