@@ -55,6 +55,7 @@ enum php_address {
 #define PHP_TYPE_MASK 0xf
 #define PHP_IS_STRING 6
 #define PHP_IS_OBJECT 8
+#define PHP_STR_INTERNED (1 << 6)
 #define PHP_CALL_TOP (1 << 17) /* C has made the call */
 #define PHP_CALL_CLOSURE (1 << 22)
 #define PHP_CALL_GENERATOR (1 << 24)

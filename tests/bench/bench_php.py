@@ -19,7 +19,7 @@ from fastcgi import Fpm  # noqa: E402
 from measure import bpf_ns, bpf_statistics, cpu_ns, ratios, spread, take_turns  # noqa: E402
 from profiling import Daemon, Line, run  # noqa: E402
 
-RATE, SECONDS, TURNS = 199, 12, 31
+RATE, SECONDS, TURNS = 199, 10, 31
 MODES = {"opcache": [], "tracing JIT": ["-dopcache.jit=tracing", "-dopcache.jit_buffer_size=64M"],
          "no opcache": ["-dopcache.enable=0"]}
 PROFILERS = ["none", "thprof", "Excimer"]

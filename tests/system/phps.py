@@ -126,6 +126,7 @@ def check_lines(profile):
 
     assert lines_of("Orders::run", ";Shop\\spin") == {line_of("run")}
     assert lines_of("repeat", ";Shop\\method") == {line_of("repeat")}
+    assert set(re.findall(r"code:(\d)\);Shop\\(odd|even) ", text)) == {("1", "odd"), ("2", "even")}
     in_loop = [int(count) for count in re.findall(
         rf"after_call \(features.php:{line_of('loop')}\)\S* (\d+)$", text, re.M)]
     # The frame itself has the line before the loop all the while.

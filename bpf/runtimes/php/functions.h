@@ -68,6 +68,7 @@ GLOBAL int php_set_text(struct unwinder *unwinder, __u64 text, __u64 address)
 	__u64 ahead = -(address + PHP_STRING_TEXT) % COPY_PAGE_SIZE, start = header->starts[text];
 
 	header->starts[text + 1] = start;
+	PHP_WALK(unwinder)->passing_texts &= ~(1U << text);
 	if (!address)
 		return true;
 	ahead = ahead < PHP_STRING_AHEAD ? ahead : PHP_STRING_AHEAD;
@@ -78,6 +79,8 @@ GLOBAL int php_set_text(struct unwinder *unwinder, __u64 text, __u64 address)
 	__u64 length = member(unwinder, PHP_STRING_LENGTH);
 	__u64 size = length < PHP_MAX_TEXT ? length : PHP_MAX_TEXT;
 
+	PHP_WALK(unwinder)->passing_texts |=
+		(~member(unwinder, PHP_STRING_TYPE_INFO) / PHP_STR_INTERNED & 1) << text;
 	if (length > ahead) {
 		from = unwinder->runtime.replay.object;
 		if (!fetch(unwinder,
@@ -114,24 +117,4 @@ INLINE bool php_set_texts(struct unwinder *unwinder)
 	walk->at.file = function->file;
 	walk->at.class = function->class;
 	return php_set_text(unwinder, PHP_TEXT_NAME, function->name);
-}
-
-/* The WORD_CODE of the walk's function at an instruction, which may be any address. */
-INLINE __u64 php_word(struct unwinder *unwinder, __u64 op)
-{
-	const struct php_callee *function = &PHP_WALK(unwinder)->function;
-	struct php_function *header = php_blob_header(unwinder);
-	struct blob_event *blob = &unwinder->runtime.blob;
-
-	if (!function->type || !php_set_texts(unwinder))
-		return WORD(WORD_CODE, 0);
-
-	__u32 line = php_has_op(function, op) ? peek(unwinder, op + PHP_OP_LINE) : 0;
-
-	if (will_replay(unwinder))
-		return WORD(WORD_CODE, 0);
-	header->first_line = function->first_line;
-	publish_blob(blob, header->starts[PHP_TEXTS], 0);
-	return WORD(WORD_CODE,
-		    blob->key << WORD_INSTRUCTION_BITS | (line <= WORD_NO_INSTRUCTION ? line : 0));
 }

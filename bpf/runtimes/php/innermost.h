@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "bpf/runtimes/php/frame_cache.h"
+#include "bpf/runtimes/php/cache.h"
 #include "bpf/unwind/rule_cache.h"
 
 #define PHP_MAX_CALLEES 64

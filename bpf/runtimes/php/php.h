@@ -36,16 +36,16 @@ GLOBAL int php_add_call(struct unwinder *unwinder)
 
 	const struct php_call *call = &PHP_WALK(unwinder)->call;
 	const struct php_callee *function = &PHP_WALK(unwinder)->function;
-	__u64 place = php_place(unwinder, call->function, call->op);
-	__u64 word = call->info & PHP_CALL_TOP ? 0 : php_cached_word(place);
+	__u64 word = call->info & PHP_CALL_TOP
+			     ? 0
+			     : php_cached(unwinder, php_call_identity(PHP_WALK(unwinder)));
 
 	if (word)
 		return php_push(unwinder, word, 0);
 	/* At the bottom of a fiber is a function without a name. */
 	if (php_read_function(unwinder, call->function) == PHP_INTERNAL_FUNCTION && !function->name)
 		return unwinder->stack.runtime.words && php_push(unwinder, 0, PHP_RUN_FIBER);
-	word = php_word(unwinder, call->op);
-	php_cache_word(unwinder, place, word, call->info);
+	word = php_word(unwinder);
 	return php_push(unwinder, word,
 			!(call->info & PHP_CALL_TOP)		  ? 0
 			: function->type == PHP_INTERNAL_FUNCTION ? PHP_RUN_CALLED
@@ -114,7 +114,7 @@ GLOBAL int php_next_call(struct unwinder *unwinder)
 		OPAQUE(number);
 		if (!php_fetch_call(unwinder, walk->delegators[number % PHP_MAX_DELEGATORS]))
 			return false;
-		/* It waits, so nothing evaluates it. Nor is it cached: it may be a closure's copy.
+		/* It waits, so nothing evaluates it. It may be a closure, so it is not cached.
 		 */
 		call->info = PHP_CALL_CLOSURE;
 		return true;
@@ -155,7 +155,7 @@ GLOBAL int php_begin(struct unwinder *unwinder)
 	__u64 sp = unwinder->saved.sp;
 
 	walk->at = (struct php_progress){ .is_innermost = true };
-	walk->stack_start = 0;
+	walk->stack_start = walk->passing_texts = 0;
 	if (BPF_CORE_READ(task, signal, live.counter) > 1) {
 		walk->stack_start = sp;
 		walk->stack_size =

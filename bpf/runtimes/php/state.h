@@ -34,7 +34,8 @@ struct php_walk {
 	struct php_progress at, before;
 	struct php_call call;
 	struct php_callee function;
-	__u64 stack_start, stack_size;	      /* of a thread that is not its process's only one */
-	__u64 request;			      /* see frame_cache.h */
+	__u64 stack_start, stack_size; /* of a thread that is not its process's only one */
+	__u64 request;		       /* see cache.h */
+	__u64 passing_texts; /* a bit for each text in the blob whose string is not interned */
 	__u64 delegators[PHP_MAX_DELEGATORS]; /* their frames, the outermost first */
 };

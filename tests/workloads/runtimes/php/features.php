@@ -105,7 +105,8 @@ function calls(float $ms): void
 {
     $scenes = ['method', 'in_trait', 'closure', 'free_closure', 'magic_call', 'magic_get',
         'destructor', 'anonymous', 'generator', 'delegation', 'included', 'evaluated', 'callback',
-        'internal_callback', 'deep', 'too_deep', 'too_deep_in_c', 'pattern', 'after_call'];
+        'internal_callback', 'deep', 'too_deep', 'too_deep_in_c', 'pattern', 'after_call',
+        'reuse'];
     if (class_exists('Fiber')) {
         $scenes[] = 'fiber';
     }
@@ -142,6 +143,17 @@ function shares(float $rounds): void
         $samples[$name] = $excimer->getLog()->aggregateByFunction()["Shop\\$name"]['inclusive'];
     }
     echo json_encode(['planted' => $ms, 'excimer' => $samples]), "\n";
+}
+
+function even(): void { spin(); }
+function odd(): void { spin(); }
+
+// Each piece of code is freed before the next is made, which has the same size.
+function reuse(): void
+{
+    static $count;
+
+    eval(++$count % 2 ? "(fn() => Shop\\odd()) ();\n" : "\n(fn() => Shop\\even())();");
 }
 
 function wait_for_input(): void
