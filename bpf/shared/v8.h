@@ -66,3 +66,9 @@ enum v8_string_type {
 #define V8_PIECE_SIZE 0x3fff
 #define V8_PIECE_WIDE 0x4000
 #define V8_PIECE_BREAK 0x8000
+
+/* The form of that blob. */
+enum v8_function_form {
+	V8_FROM_SCRIPT,
+	V8_BUILTIN,
+};

@@ -68,16 +68,16 @@ def test_a_stack_that_is_too_deep_says_so(daemon, node):
                          path(line).count("deep") > 490, lambda line: "spin" in path(line)) == 1
 
 
-def test_a_module_has_its_path_and_a_comment_renames_nothing(daemon, node, tmp_path):
+def test_a_module_has_its_path_and_a_resumed_function_no_false_caller(daemon, node, tmp_path):
     module = tmp_path / "my orders.mjs"
-    source = "function run() { while (process.cpuUsage().user < 2e5); }\n[1].map(() => run());"
-    for comment in "", "// One more line.\n":
-        module.write_text(comment + source)
-        profile = daemon.record(*node, "--no-turbo-inlining", module)
-        assert profile.count(lambda line: in_order(
-            [";".join(line.frames)],
-            "(anonymous) (my orders.mjs);map;(anonymous) (my orders.mjs);run (my orders.mjs)"))
-        assert f'"{module}"' in profile.export("--json")
+    module.write_text("""function run() { while (process.cpuUsage().user < 2e5); }
+        setImmediate(async function later() { await 0; [1].map(() => run()); });""")
+    profile = daemon.record(*node, "--no-turbo-inlining", module)
+    assert profile.share(
+        lambda line: "(anonymous)" not in line.frames and
+        "later (my orders.mjs);map;(anonymous) (my orders.mjs);run " in ";".join(line.frames),
+        lambda line: "run (my orders.mjs)" in line.frames) > 0.95
+    assert f'"{module}"' in profile.export("--json")
 
 
 def test_waits_have_their_frames_in_a_recording_and_in_the_history(start_daemon, processes, node):

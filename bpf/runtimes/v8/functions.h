@@ -119,7 +119,8 @@ GLOBAL int v8_describe(struct unwinder *unwinder)
 
 	__u64 name = v8_field(unwinder, at->shared, layout->shared_name);
 
-	if (v8_type_of(unwinder, name) == layout->scope_type)
+	at->form = v8_type_of(unwinder, name) == layout->scope_type ? V8_FROM_SCRIPT : V8_BUILTIN;
+	if (at->form == V8_FROM_SCRIPT)
 		name = v8_name_in_scope(unwinder, name);
 	at->size = at->parts = 0;
 	at->strings[0] = name;
@@ -140,7 +141,7 @@ GLOBAL int v8_spell(struct unwinder *unwinder)
 
 	if (at->pending)
 		return v8_spell_part(unwinder) ? 0 : v8_finish_function(unwinder, 0);
-	publish_blob(blob, at->size, 0);
+	publish_blob(blob, at->size, at->form);
 	if (at->identity && blob->key)
 		cache_name(at->identity, blob->key);
 	return v8_finish_function(unwinder, blob->key);

@@ -29,7 +29,8 @@ struct v8_progress {
 	__u64 shared, identity;	 /* its SharedFunctionInfo, and what it is cached by, or 0 */
 	__u64 script, script_id; /* the last that was read */
 	__u32 size, parts;	 /* of the blob so far, and the strings that went into it */
-	__u64 pending, strings[V8_PENDING_STRINGS];
+	__u32 form, pending;
+	__u64 strings[V8_PENDING_STRINGS];
 };
 
 struct v8_walk {

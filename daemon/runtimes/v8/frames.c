@@ -8,6 +8,8 @@
 /* As in V8's own profiles. */
 #define ANONYMOUS_NAME "(anonymous)"
 
+#define BUILTIN_NAME "[builtin]"
+
 #define URL_PREFIX "file://"
 
 /* Reads the pieces up to a break or the end, and returns their text, to be freed. */
@@ -50,6 +52,20 @@ static void make_path(char *name)
 	*to = 0;
 }
 
+/* For one without a name, such as the closure that resumes a function after `await`. */
+static u32 add_hidden_builtin(struct profile *profile)
+{
+	u32 name = profile_add_string(profile, BUILTIN_NAME);
+	struct profile_module module = { .path = name,
+					 .name = name,
+					 .flags = MODULE_INTERPRETER | MODULE_OWN_THREADS };
+	struct profile_function function = { .name = name,
+					     .module = profile_add_module(profile, &module) };
+
+	return profile_add_frame(profile, &(struct profile_frame){ .function = profile_add_function(
+									   profile, &function) });
+}
+
 bool v8_add_frames(const struct naming *naming, u64 word, id_list *frames)
 {
 	u32 form;
@@ -58,6 +74,10 @@ bool v8_add_frames(const struct naming *naming, u64 word, id_list *frames)
 	AUTO_FREE char *path = read_text(&in), *name = read_text(&in);
 	struct script_frame frame = { .kind = FUNCTION_JAVASCRIPT };
 
+	if (form == V8_BUILTIN && !*name && !*path) {
+		VECTOR_PUSH(frames, add_hidden_builtin(naming->profile));
+		return true;
+	}
 	make_path(path);
 	if (!in.failed) {
 		frame.name = *name ? name : ANONYMOUS_NAME;
