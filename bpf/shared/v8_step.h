@@ -40,13 +40,18 @@ UNWIND_INLINE void v8_read_slots(struct unwinder *unwinder, struct v8_frame *fra
 #define V8_PUSH_TYPE 0x6a
 #define V8_CODE_ALIGNMENT 64
 #define V8_LONGEST_EPILOGUE 20
+#define V8_LONGEST_SEARCH (V8_CODE_ALIGNMENT + 8)
 
 /* The first address from `first` to `last` that has four bytes of code, or 0. */
 UNWIND_FUNCTION __u64 v8_find_code(struct unwinder *unwinder, __u64 first, __u64 last, __u64 code)
 {
-	for (int i = 0; i < V8_CODE_ALIGNMENT + 8 && first + i <= last; i++)
-		if ((__u32)v8_word(unwinder, first + i) == code)
-			return first + i;
+	for (__u64 at = 0; at < V8_LONGEST_SEARCH && first + at <= last; at += sizeof(__u32)) {
+		__u64 word = v8_word(unwinder, first + at);
+
+		for (__u64 i = 0; i < sizeof(__u32); i++)
+			if ((__u32)(word >> 8 * i) == code)
+				return first + at + i <= last ? first + at + i : 0;
+	}
 	return 0;
 }
 
