@@ -1,5 +1,5 @@
 # The builds of Node.js to test: a number is conda-forge's, and a suite is Debian's.
-# All of them: make test-v8 NODES='18 19 20 21 22 23 24 25 26 bookworm trixie'
+# All of them: make test-v8 NODES='18 20 22 24 25 26 bookworm trixie'
 NODES ?= 18 26
 CONDA_NODES = $(patsubst %,$(CONDA)/nodejs-%/complete,$(filter 1% 2%,$(NODES)))
 

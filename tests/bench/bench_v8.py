@@ -38,8 +38,8 @@ def print_quality(name: str, profile: Profile) -> None:
 
     count = profile.count(in_script)
     depth = sum(script_frames(line) * line.count for line in profile.lines) / count
-    print(f"  {name}: {profile.share(is_whole, in_script):.2%} of {count:.0f} samples in JavaScript "
-          f"are whole and have all its frames, {depth:.0f} on average", flush=True)
+    print(f"  {name}: {profile.share(is_whole, in_script):.2%} of {count:.0f} samples in "
+          f"JavaScript are whole and have all its frames, {depth:.0f} on average", flush=True)
 
 
 def run_batch(target: subprocess.Popen, profiler: str = "none") -> int:

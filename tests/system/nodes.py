@@ -111,8 +111,7 @@ def check_collections(daemon, node):
 
     def is_collecting(line):
         return works(line) and in_order(line.frames, "Heap::CollectGarbage")
-    made = [line for line in profile.lines if path(line)[-1:] in (["garbage_odd_made"],
-                                                                   ["garbage_even_made"])]
+    made = [line for line in profile.lines if "".join(path(line)).endswith("_made")]
     assert len({path(line)[-1] for line in made}) == 2
     for line in filter(is_whole, made):
         assert follows_the_source(line) and "{0} ({0}.js)".format(path(line)[-1]) in line.frames
