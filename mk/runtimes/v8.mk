@@ -9,7 +9,7 @@ test-v8: need-root test-programs $(if $(shell command -v micromamba),$(CONDA_NOD
 	NODES='$(NODES)' $(LIKE_SYSTEM_TESTS) tests/v8 $(ARGS)
 
 test-v8-arm64: all
-	+@$(make_arm64) all
+	+@$(make_arm64) all $(ARM64_BUILD)/tests/workloads/calls
 	$(TEST_ENV) $(PYTEST) tests/arm64/on_request/test_v8.py $(ARGS)
 
 # For the TypeScript compiler.
