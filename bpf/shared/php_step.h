@@ -12,11 +12,19 @@
 #define PHP_EXIT_FRAME 256
 #define PHP_MAX_PUSHED 32
 
-/* Whether an indirect call has left the word at an address, which becomes *pc. */
-UNWIND_INLINE bool php_holds_return_address(struct unwinder *unwinder, __u64 address, __u64 *pc)
+/* 0 if it cannot be read. */
+UNWIND_FUNCTION __u64 php_stack_word(struct unwinder *unwinder, __u64 address)
 {
-	return unwind_read(unwinder, address, pc) &&
-	       unwind_may_follow_indirect_call(unwinder, unwind_strip(&unwinder->state, *pc));
+	__u64 word;
+
+	return unwinder && unwind_read(unwinder, address, &word) ? word : 0;
+}
+
+/* Whether an indirect call has left the word at an address. */
+UNWIND_INLINE bool php_holds_return_address(struct unwinder *unwinder, __u64 address)
+{
+	return unwind_may_follow_indirect_call(
+		unwinder, unwind_strip(&unwinder->state, php_stack_word(unwinder, address)));
 }
 
 #ifdef __TARGET_ARCH_x86
@@ -35,37 +43,23 @@ UNWIND_INLINE bool php_holds_return_address(struct unwinder *unwinder, __u64 add
 #define PCRE_PUSHED (GPR_BX | GPR_R15 << 4 | GPR_R14 << 8 | GPR_R13 << 12 | GPR_FP << 16)
 #define PCRE_PUSHES 5
 
-UNWIND_FUNCTION int php_is_in_subject(struct unwinder *unwinder, __u64 address, __u64 start,
-				      __u64 size)
+UNWIND_INLINE bool php_are_pattern_arguments(struct unwinder *unwinder, __u64 arguments)
 {
-	__u64 pointer;
-
-	return unwinder && unwind_read(unwinder, address, &pointer) && pointer - start <= size;
-}
-
-/* Whether a register points to the arguments of a pattern. */
-UNWIND_FUNCTION int php_has_pattern_arguments(struct unwinder *unwinder, __u64 reg)
-{
-	if (!unwinder || unwind_load(unwinder, reg))
+	if (arguments - unwinder->state.registers[GPR_SP] >= PCRE_MAX_FRAME)
 		return false;
 
-	__u64 arguments = unwind_register(unwinder, reg), start, end;
+	__u64 start = php_stack_word(unwinder, arguments + PCRE_SUBJECT_START);
+	__u64 size = php_stack_word(unwinder, arguments + PCRE_SUBJECT_END) - start;
 
-	return arguments - unwinder->state.registers[GPR_SP] < PCRE_MAX_FRAME &&
-	       unwind_read(unwinder, arguments + PCRE_SUBJECT_START, &start) &&
-	       unwind_read(unwinder, arguments + PCRE_SUBJECT_END, &end) && start &&
-	       end - start < PCRE_MAX_SUBJECT &&
-	       php_is_in_subject(unwinder, arguments + PCRE_SUBJECT_POSITION, start, end - start) &&
-	       php_is_in_subject(unwinder, arguments + PCRE_MATCH_START, start, end - start);
+	return start && size < PCRE_MAX_SUBJECT &&
+	       php_stack_word(unwinder, arguments + PCRE_SUBJECT_POSITION) - start <= size &&
+	       php_stack_word(unwinder, arguments + PCRE_MATCH_START) - start <= size;
 }
 
-/* Steps to a pattern's caller, if the word at `slot` is the return address. */
-UNWIND_FUNCTION int php_return_from_pattern(struct unwinder *unwinder, __u64 slot)
+/* Steps to a pattern's caller, by the return address `pc` at `slot`; true unless it cannot. */
+UNWIND_FUNCTION int php_return_from_pattern(struct unwinder *unwinder, __u64 slot, __u64 pc)
 {
-	__u64 pc;
-
-	if (!unwinder || slot < unwinder->state.registers[GPR_SP] ||
-	    !php_holds_return_address(unwinder, slot, &pc))
+	if (!unwinder || slot < unwinder->state.registers[GPR_SP])
 		return false;
 
 	struct unwind_state *state = &unwinder->state;
@@ -86,23 +80,41 @@ UNWIND_FUNCTION int php_return_from_pattern(struct unwinder *unwinder, __u64 slo
 	return true;
 }
 
-/*
- * A pattern's frame has a size of its own, and holds stale return addresses. But rbp points to the
- * arguments, or rdi in the prologue, and those lie only a few words above the true one.
- */
+/* A pattern's frame holds stale return addresses. The true one is just below its arguments. */
+UNWIND_FUNCTION int php_leave_pattern_by(struct unwinder *unwinder, __u64 arguments)
+{
+	if (!unwinder || !php_are_pattern_arguments(unwinder, arguments))
+		return false;
+
+	__u64 slot = (arguments & -(__u64)CALL_ALIGNMENT) - sizeof(__u64);
+
+	for (__u64 i = 0; i < PCRE_RETURN_SLOTS; i++, slot -= CALL_ALIGNMENT)
+		if (php_holds_return_address(unwinder, slot))
+			return php_return_from_pattern(unwinder, slot,
+						       php_stack_word(unwinder, slot));
+	return false;
+}
+
+/* A pattern keeps the address of its arguments in rbp, and gets it in rdi. */
 UNWIND_INLINE bool php_leave_pattern(struct unwinder *unwinder)
 {
-	__u64 slot;
+	const __u64 *registers = unwinder->state.registers;
 
-	if (php_has_pattern_arguments(unwinder, GPR_FP))
-		slot = unwinder->state.registers[GPR_FP];
-	else if (php_has_pattern_arguments(unwinder, GPR_DI))
-		slot = unwinder->state.registers[GPR_DI];
-	else
+	return (!unwind_load(unwinder, GPR_FP) &&
+		php_leave_pattern_by(unwinder, registers[GPR_FP])) ||
+	       (!unwind_load(unwinder, GPR_DI) &&
+		php_leave_pattern_by(unwinder, registers[GPR_DI]));
+}
+
+/* In its epilogue it has lost both, but then the arguments are near. */
+UNWIND_INLINE bool php_leave_epilogue(struct unwinder *unwinder)
+{
+	__u64 sp = unwinder->state.registers[GPR_SP] & -(__u64)CALL_ALIGNMENT;
+
+	if (unwinder->state.after_call)
 		return false;
-	slot = (slot & -(__u64)CALL_ALIGNMENT) - sizeof(__u64);
-	for (__u64 i = 0; i < PCRE_RETURN_SLOTS; i++)
-		if (php_return_from_pattern(unwinder, slot - i * CALL_ALIGNMENT))
+	for (__u64 i = 1; i <= PCRE_RETURN_SLOTS; i++)
+		if (php_leave_pattern_by(unwinder, sp + i * CALL_ALIGNMENT))
 			return true;
 	return false;
 }
@@ -117,10 +129,12 @@ UNWIND_INLINE bool php_leave_pattern(struct unwinder *unwinder)
 
 	if (unwind_load(unwinder, GPR_FP) || !unwind_read(unwinder, sp, &saved) ||
 	    (state->registers[GPR_FP] != sp && state->registers[GPR_FP] != saved) ||
-	    !php_holds_return_address(unwinder, sp + sizeof(__u64), &saved))
+	    !php_holds_return_address(unwinder, sp + sizeof(__u64)))
 		return false;
 	return unwind_to_caller_at(unwinder, sp + 2 * sizeof(__u64)) == WALK_GOES_ON;
 }
+
+#define php_leave_epilogue(unwinder) false
 
 #endif
 
@@ -135,10 +149,9 @@ UNWIND_FUNCTION int php_enter_evaluator(struct unwinder *unwinder, const struct 
 	struct unwind_state *state = &unwinder->state;
 	__u64 slot = ARCH_RECORD_ENDS_FRAME ? layout->evaluator_size - sizeof(__u64)
 					    : layout->evaluator_record + sizeof(__u64);
-	__u64 pc;
 
 	if (sp - state->registers[GPR_SP] > PHP_MAX_STUB_FRAME ||
-	    !php_holds_return_address(unwinder, sp + slot, &pc))
+	    !php_holds_return_address(unwinder, sp + slot))
 		return false;
 	state->registers[GPR_SP] = sp;
 	state->pc = file->addresses[PHP_EVALUATOR];
@@ -170,7 +183,9 @@ UNWIND_INLINE bool php_leave_script(struct unwinder *unwinder, const struct runt
 
 UNWIND_FUNCTION int php_step_generated(struct unwinder *unwinder, const struct runtime_file *file)
 {
-	return unwinder && file && (php_leave_pattern(unwinder) || php_leave_script(unwinder, file))
+	return unwinder && file &&
+			       (php_leave_pattern(unwinder) || php_leave_script(unwinder, file) ||
+				php_leave_epilogue(unwinder))
 		       ? WALK_GOES_ON
 		       : WALK_NOT_ITS_CODE;
 }

@@ -94,7 +94,7 @@ def check_whole(profile):
         return has("calls")(line) and not has("too_deep_in_c")(line)
 
     assert profile.share(is_whole, is_shallow) > 0.97
-    assert profile.share(is_whole, has("pattern")) > 0.8
+    assert profile.share(is_whole, has("pattern")) > 0.9
     too_deep = [line for line in profile.lines if short(line.frames).count("recurse") > 201]
     assert too_deep and all(line.frames[0] == "[truncated]" or has("too_deep")(line)
                             for line in too_deep)
