@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "bpf/runtimes/programs.h"
 #include "bpf/unwind/moved_text.h"
 #include "bpf/stacks.h"
 
@@ -100,10 +101,12 @@ INLINE struct mapped_file *entered_file(struct unwinder *unwinder, struct vma_ca
 }
 
 /* PHP's compiler runs with its shared buffer not executable, though code there has called it. */
-INLINE bool may_hold_code(const struct unwinder *unwinder)
+INLINE bool may_hold_code(struct unwinder *unwinder)
 {
 	return unwinder->search.flags & VM_EXEC ||
-	       (unwinder->search.flags & VM_SHARED && unwinder->runtime.generator == RUNTIME_PHP);
+	       (unwinder->search.flags & VM_SHARED &&
+		(unwinder->runtime.generator || recall_generator(unwinder)) &&
+		unwinder->runtime.generator == RUNTIME_PHP);
 }
 
 /* Looks a mapping up in the kernel's tree, and enters it; 0 or an enum walk_end. */
