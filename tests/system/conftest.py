@@ -4,7 +4,7 @@ import tempfile
 
 import pytest
 
-pytest.register_assert_rewrite("profiling")
+pytest.register_assert_rewrite("profiling", "rubies")
 
 from profiling import Daemon, Processes  # noqa: E402
 

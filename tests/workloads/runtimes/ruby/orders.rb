@@ -1,5 +1,4 @@
 # Known call trees. Each leaf spins for the seconds of CPU time in the first argument.
-require ENV.fetch("EXTENSION") if ENV["EXTENSION"]
 
 SECONDS = Float(ARGV.fetch(0))
 

@@ -4,14 +4,17 @@ def spin(rounds)
   i += 1 while i < rounds
 end
 
-def large = spin(60_000)
-def medium = spin(30_000)
-def small = spin(10_000)
+def large = spin(2000)
+def medium = spin(2000)
+def small = spin(2000)
 
 puts "ready"
 $stdout.flush
+# In a random order, so that no profiler's clock falls into step with them.
 loop do
-  large
-  medium
-  small
+  case rand(10)
+  when 0 then small
+  when 1, 2, 3 then medium
+  else large
+  end
 end
