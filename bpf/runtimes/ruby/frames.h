@@ -24,9 +24,10 @@ INLINE bool ruby_is_c_frame(const struct ruby_position *at)
 	return RUBY_MAGIC(at->flags) == RUBY_MAGIC_CFUNC;
 }
 
-INLINE __u64 ruby_key_of_frame(const struct ruby_walk *walk)
+/* For the frame's function at a pc, or at the odd address ruby_position.code for its name alone. */
+INLINE __u64 ruby_key(const struct ruby_walk *walk, __u64 pc)
 {
-	return hash_more(hash_more(hash_more(walk->program, walk->at.pc), walk->at.iseq),
+	return hash_more(hash_more(hash_more(walk->program, pc), walk->at.iseq),
 			 walk->at.environment.method);
 }
 
@@ -35,13 +36,21 @@ INLINE struct ruby_cached_frame *ruby_cached_at(__u64 key)
 	return &ruby_cache[key >> (64 - RUBY_CACHE_BITS)];
 }
 
-INLINE void ruby_cache_frame(const struct ruby_walk *walk, __u64 word)
+GLOBAL int ruby_cache_word(struct unwinder *unwinder, __u64 pc, __u64 word)
 {
-	__u64 key = ruby_key_of_frame(walk);
-	__u64 check = hash_more(hash_more(key, word), walk->at.stamp);
+	if (!unwinder || will_replay(unwinder))
+		return 0;
+
+	const struct ruby_walk *walk = RUBY_OF(unwinder);
+	/* Only the pc tells a method's blocks apart for good: compaction moves their iseqs. */
+	__u64 stamp = pc || RUBY_MAGIC(walk->at.flags) == RUBY_MAGIC_METHOD || !walk->at.iseq
+			      ? walk->at.stamp
+			      : 0;
+	__u64 key = ruby_key(walk, pc), check = hash_more(hash_more(key, word), stamp);
 
 	*ruby_cached_at(key) =
-		(struct ruby_cached_frame){ check, word, walk->at.stamp, check ^ walk->epoch };
+		(struct ruby_cached_frame){ check, word, stamp, check ^ walk->epoch };
+	return 0;
 }
 
 INLINE __u64 ruby_stamp(__u64 owner, __u64 serial)
@@ -88,29 +97,36 @@ INLINE int ruby_give_up_frame(struct unwinder *unwinder)
 						 : ruby_add_frame(unwinder, WORD(WORD_CODE, 0));
 }
 
-/* The frame's word if the cache has it, or 0. */
-GLOBAL __u64 ruby_cached_word(struct unwinder *unwinder)
+/*
+ * The word that the cache has, or 0. For a word it also sets the stamp. These are a step's last
+ * reads, so the cache may change before the step is taken again.
+ */
+GLOBAL __u64 ruby_cached_word(struct unwinder *unwinder, __u64 pc)
 {
 	if (!unwinder)
 		return 0;
 
-	const struct ruby_walk *walk = RUBY_OF(unwinder);
-	__u64 key = ruby_key_of_frame(walk);
+	struct ruby_walk *walk = RUBY_OF(unwinder);
+	__u64 key = ruby_key(walk, pc);
 	struct ruby_cached_frame *slot = ruby_cached_at(key), cached = *slot;
 	__u64 blob = cached.word >> WORD_INSTRUCTION_BITS;
 
-	if (cached.check != hash_more(hash_more(key, cached.word), cached.stamp) ||
-	    blob_map[blob % BLOB_SLOTS] != blob)
+	if (cached.check != hash_more(hash_more(key, cached.word), cached.stamp))
 		return 0;
-	if (cached.epoch == (cached.check ^ walk->epoch))
+	if (cached.epoch == (cached.check ^ walk->epoch)) {
+		walk->at.stamp = cached.stamp;
 		return cached.word;
-	if (!cached.stamp || !fetch(unwinder, walk->at.environment.method, RUBY_SLOT_SIZE) ||
+	}
+	/* The daemon keeps a blob for much longer than an epoch after it has left the map. */
+	if (!cached.stamp || blob_map[blob % BLOB_SLOTS] != blob ||
+	    !fetch(unwinder, walk->at.environment.method, RUBY_SLOT_SIZE) ||
 	    (member(unwinder, 0) & RUBY_IMEMO_MASK) != RUBY_IMEMO_METHOD ||
 	    ruby_stamp(member(unwinder, RUBY_METHOD_OWNER),
 		       peek(unwinder, member(unwinder, RUBY_METHOD_DEFINITION) +
 					      RUBY_DEFINITION_SERIAL)) != cached.stamp)
 		return 0;
 	slot->epoch = cached.check ^ walk->epoch;
+	walk->at.stamp = cached.stamp;
 	return cached.word;
 }
 
@@ -123,7 +139,7 @@ INLINE int ruby_look_up(struct unwinder *unwinder)
 	if (!(at->environment.flags & RUBY_IS_LOCAL))
 		return RUBY_LEAVE_BLOCK;
 
-	__u64 word = ruby_cached_word(unwinder);
+	__u64 word = ruby_cached_word(unwinder, at->pc);
 
 	return word ? ruby_add_frame(unwinder, word) : RUBY_READ_METHOD;
 }

@@ -49,6 +49,7 @@ GLOBAL int ruby_read_method(struct unwinder *unwinder)
 	bool is_method = RUBY_MAGIC(at->flags) == RUBY_MAGIC_METHOD;
 
 	at->form = RUBY_INSTANCE_METHOD;
+	at->class = at->stamp = 0;
 	/* A method that has used $~ or $_ keeps its entry with them. */
 	if (type == RUBY_IMEMO_SVAR) {
 		at->environment.method = member(unwinder, RUBY_SVAR_METHOD);
@@ -56,7 +57,7 @@ GLOBAL int ruby_read_method(struct unwinder *unwinder)
 	}
 	if ((!at->environment.method || type == RUBY_IMEMO_CREF) && !is_method &&
 	    !ruby_is_c_frame(at))
-		return ruby_without_class(unwinder);
+		return RUBY_READ_CODE;
 	at->class = member(unwinder, RUBY_METHOD_OWNER);
 	if (type != RUBY_IMEMO_METHOD ||
 	    !fetch(unwinder, member(unwinder, RUBY_METHOD_DEFINITION), RUBY_DEFINITION_SIZE))
@@ -65,11 +66,52 @@ GLOBAL int ruby_read_method(struct unwinder *unwinder)
 	at->function = member(unwinder, RUBY_DEFINITION_CODE);
 	if (is_method && at->function != at->iseq)
 		return ruby_give_up_frame(unwinder);
-	/* A method does not keep alive what it evaluates, and compaction moves its blocks. */
-	at->stamp = at->is_in_eval || (at->iseq && !at->pc && !is_method)
-			    ? 0
-			    : ruby_stamp(at->class, member(unwinder, RUBY_DEFINITION_SERIAL));
+	/* A method does not keep alive what it evaluates. */
+	if (!at->is_in_eval)
+		at->stamp = ruby_stamp(at->class, member(unwinder, RUBY_DEFINITION_SERIAL));
+	if (!ruby_is_c_frame(at))
+		return RUBY_READ_CODE;
+	at->first_line = 0;
+	at->line = at->function >= ruby_address(unwinder, RUBY_TEXT) &&
+				   at->function < ruby_address(unwinder, RUBY_TEXT_END)
+			   ? 0
+			   : RUBY_IN_EXTENSION;
 	return RUBY_READ_CLASS;
+}
+
+/* Finds the frame's line. The name of its function is mostly in the cache, from another line. */
+GLOBAL int ruby_read_code(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return RUBY_FAILED;
+
+	struct ruby_walk *walk = RUBY_OF(unwinder);
+	struct ruby_position *at = &walk->at;
+
+	if ((ruby_fetch(unwinder, at->iseq) & RUBY_IMEMO_MASK) != RUBY_IMEMO_ISEQ ||
+	    !fetch(unwinder, member(unwinder, RUBY_ISEQ_BODY), RUBY_BODY_SIZE))
+		return ruby_give_up_frame(unwinder);
+
+	__u64 next = (at->pc - member(unwinder, RUBY_BODY_CODE)) / sizeof(__u64);
+
+	if (at->pc && next > (__u32)member(unwinder, RUBY_BODY_CODE_WORDS))
+		return ruby_give_up_frame(unwinder);
+	/* It stands for a C extension that is being loaded, and no evaluator runs it. */
+	if (!next && RUBY_MAGIC(at->flags) == RUBY_MAGIC_TOP)
+		return ruby_skip_frame(walk);
+	at->code = member(unwinder, RUBY_BODY_CODE) + 1;
+	at->label = member(unwinder, RUBY_BODY_LABEL);
+	at->path = member(unwinder, RUBY_BODY_PATH);
+	/* In 3.1 it is a Fixnum. */
+	at->first_line = member(unwinder, RUBY_BODY_FIRST_LINE) >> (walk->series == RUBY_3_1);
+	at->line = at->pc ? ruby_line(unwinder, next - !!next) : 0;
+
+	__u64 word = ruby_cached_word(unwinder, at->code);
+
+	if (!word)
+		return at->class ? RUBY_READ_CLASS : ruby_without_class(unwinder);
+	ruby_cache_word(unwinder, at->pc, word | at->line);
+	return ruby_add_frame(unwinder, word | at->line);
 }
 
 /* For the class whose slot has just been fetched. */
@@ -173,71 +215,25 @@ GLOBAL int ruby_read_variable(struct unwinder *unwinder)
 	return RUBY_READ_VARIABLE;
 }
 
-/* Completes the blob of a C method, and returns what its word has for a line; or -1. */
-INLINE long ruby_name_c_method(struct unwinder *unwinder)
-{
-	struct ruby_position *at = &RUBY_OF(unwinder)->at;
-
-	if (!ruby_append(unwinder, ruby_name_of(unwinder, at->name)))
-		return -1;
-	*(__u32 *)unwinder->runtime.blob.bytes = 0;
-	return at->function >= ruby_address(unwinder, RUBY_TEXT) &&
-			       at->function < ruby_address(unwinder, RUBY_TEXT_END)
-		       ? 0
-		       : RUBY_IN_EXTENSION;
-}
-
-/* Besides a line and -1: the frame is one that stands for a C extension while it is loaded. */
-#define RUBY_NEVER_RUNS (-2)
-
-/* The same for Ruby code, with its line. */
-INLINE long ruby_name_code(struct unwinder *unwinder)
-{
-	struct ruby_walk *walk = RUBY_OF(unwinder);
-	const struct ruby_position *at = &walk->at;
-
-	if ((ruby_fetch(unwinder, at->iseq) & RUBY_IMEMO_MASK) != RUBY_IMEMO_ISEQ ||
-	    !fetch(unwinder, member(unwinder, RUBY_ISEQ_BODY), RUBY_BODY_SIZE))
-		return -1;
-
-	__u64 label = member(unwinder, RUBY_BODY_LABEL), path = member(unwinder, RUBY_BODY_PATH);
-	__u64 next = (at->pc - member(unwinder, RUBY_BODY_CODE)) / sizeof(__u64);
-
-	if (at->pc && next > (__u32)member(unwinder, RUBY_BODY_CODE_WORDS))
-		return -1;
-	if (!next && RUBY_MAGIC(at->flags) == RUBY_MAGIC_TOP)
-		return RUBY_NEVER_RUNS;
-	/* In 3.1 it is a Fixnum. */
-	*(__u32 *)unwinder->runtime.blob.bytes =
-		member(unwinder, RUBY_BODY_FIRST_LINE) >> (walk->series == RUBY_3_1);
-
-	long line = at->pc ? (long)ruby_line(unwinder, next - !!next) : 0;
-
-	/* A path may be a pair, with the real path. */
-	return ruby_append(unwinder, label) &&
-			       ruby_append(unwinder, ruby_item(unwinder, path, 0) ?: path)
-		       ? line
-		       : -1;
-}
-
+/* Completes the blob. A C method has no file, and a path may be a pair, with the real path. */
 GLOBAL int ruby_read_names(struct unwinder *unwinder)
 {
 	if (!unwinder)
 		return RUBY_FAILED;
 
-	struct ruby_walk *walk = RUBY_OF(unwinder);
-	long line = ruby_is_c_frame(&walk->at) ? ruby_name_c_method(unwinder)
-					       : ruby_name_code(unwinder);
+	const struct ruby_position *at = &RUBY_OF(unwinder)->at;
+	bool is_c = ruby_is_c_frame(at);
 
-	if (line == RUBY_NEVER_RUNS)
-		return ruby_skip_frame(walk);
-	if (line < 0)
+	*(__u32 *)unwinder->runtime.blob.bytes = at->first_line;
+	if (!ruby_append(unwinder, is_c ? ruby_name_of(unwinder, at->name) : at->label) ||
+	    (!is_c && !ruby_append(unwinder, ruby_item(unwinder, at->path, 0) ?: at->path)))
 		return ruby_give_up_frame(unwinder);
 
-	__u64 key = ruby_publish(unwinder);
-	__u64 word = WORD(WORD_CODE, key << WORD_INSTRUCTION_BITS | line);
+	__u64 word = WORD(WORD_CODE, ruby_publish(unwinder) << WORD_INSTRUCTION_BITS);
 
-	if (key)
-		ruby_cache_frame(walk, word);
-	return ruby_add_frame(unwinder, word);
+	if (word && !is_c)
+		ruby_cache_word(unwinder, at->code, word);
+	if (word)
+		ruby_cache_word(unwinder, at->pc, word | at->line);
+	return ruby_add_frame(unwinder, word | at->line);
 }

@@ -20,6 +20,8 @@ INLINE int ruby_take_step(struct unwinder *unwinder)
 		return ruby_leave_block(unwinder);
 	case RUBY_READ_METHOD:
 		return ruby_read_method(unwinder);
+	case RUBY_READ_CODE:
+		return ruby_read_code(unwinder);
 	case RUBY_READ_CLASS:
 		return ruby_read_class(unwinder);
 	case RUBY_READ_VARIABLE:

@@ -12,6 +12,7 @@ enum ruby_stage {
 	RUBY_READ_FRAME,
 	RUBY_LEAVE_BLOCK,
 	RUBY_READ_METHOD,
+	RUBY_READ_CODE,
 	RUBY_READ_CLASS,
 	RUBY_READ_VARIABLE,
 	RUBY_READ_NAMES,
@@ -32,6 +33,8 @@ struct ruby_position {
 	__u64 is_in_eval;
 	__u64 stamp;	      /* of its method; 0 if its name may change while the method stays */
 	__u64 name, function; /* an ID, and the iseq or C function, of that method */
+	__u64 code, label, path; /* of the iseq; see ruby_key() */
+	__u32 first_line, line;
 	__u64 class, wants_attached;
 	__u64 variables,
 		cursor;	  /* of the class: its entries and their number, or values and shape */

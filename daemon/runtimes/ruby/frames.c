@@ -47,7 +47,7 @@ static char *qualify(const char *label, const char *class, enum ruby_method_form
 			 form == RUBY_SINGLETON_METHOD ? '.' : '#', method);
 }
 
-static bool add_frames(const struct naming *naming, u64 word, id_list *frames)
+bool ruby_add_frames(const struct naming *naming, u64 word, id_list *frames)
 {
 	u32 form = 0;
 	struct cursor in =
@@ -72,7 +72,7 @@ const struct runtime ruby_runtime = {
 	.kind = FUNCTION_RUBY,
 	.clue = "ruby_run_node",
 	.recognise = ruby_identify,
-	.add_frames = add_frames,
+	.add_frames = ruby_add_frames,
 	.find_anchors = ruby_find_anchors,
 	.decode_name = blob_text,
 	.futex_use = ruby_futex_use,

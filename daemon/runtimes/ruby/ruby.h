@@ -12,6 +12,7 @@ extern const struct runtime ruby_launcher_runtime;
 
 /* These are members of the row; see struct runtime. */
 void ruby_identify(const struct elf_file *file, struct binary *binary);
+bool ruby_add_frames(const struct naming *naming, u64 word, id_list *frames);
 void ruby_find_anchors(const struct profile *profile, const struct raw_stack *stack,
 		       const u32 *frames, u64 *words);
 enum wait_reason ruby_futex_use(const struct profile *profile, u32 stack, enum wait_reason use);
