@@ -18,8 +18,8 @@ PATHS = {MAIN + path for path in [
     "Shop::Orders#größe", "Shop::Orders#matches", "block in <class:Orders>",
     "Shop::Orders#recover;rescue in Shop::Orders#recover", "Shop::Orders#evaluate",
     ";".join(["Shop::Orders#recurse"] * 61), "Shop::NamedLate#work", "nameless",
-    "Object#reuse;block in Object#reuse;Object#even", "Object#reuse;block in Object#reuse;Object#odd",
-    "block in Object#main"]} | {
+    "Object#reuse;block in Object#reuse;Object#even",
+    "Object#reuse;block in Object#reuse;Object#odd", "block in Object#main"]} | {
     MAIN[:-1],  # through long.rb
     "block in Shop::Orders#produce",  # a fiber
     "block in Object#main"}  # a thread
@@ -69,7 +69,8 @@ def check_call_trees(profile):
 
 
 def check_whole(profile):
-    assert profile.share(is_whole, lambda line: is_spinning(line) and not is_bottomless(line)) > 0.98
+    assert profile.share(is_whole,
+                         lambda line: is_spinning(line) and not is_bottomless(line)) > 0.98
     assert {line.frames[0] for line in profile.lines
             if is_bottomless(line) and is_spinning(line)} == {"[truncated]"}
 

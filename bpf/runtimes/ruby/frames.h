@@ -144,6 +144,11 @@ INLINE int ruby_look_up(struct unwinder *unwinder)
 	return word ? ruby_add_frame(unwinder, word) : RUBY_READ_METHOD;
 }
 
+INLINE __u8 *ruby_window(struct unwinder *unwinder, __u64 window)
+{
+	return unwinder->runtime.blob.bytes + RUBY_MAX_BLOB + window * RUBY_WINDOW_SIZE;
+}
+
 /* Moves a window to an address within the context's stack. */
 GLOBAL int ruby_move_window(struct unwinder *unwinder, __u64 window, __u64 start)
 {
@@ -155,7 +160,7 @@ GLOBAL int ruby_move_window(struct unwinder *unwinder, __u64 window, __u64 start
 
 	if (!fetch(unwinder, start, left < RUBY_WINDOW_SIZE ? left : RUBY_WINDOW_SIZE))
 		return false;
-	bpf_probe_read_kernel(walk->windows[window], RUBY_WINDOW_SIZE,
+	bpf_probe_read_kernel(ruby_window(unwinder, window), RUBY_WINDOW_SIZE,
 			      unwinder->runtime.replay.object);
 	walk->at.window_starts[window] = start;
 	return true;
@@ -167,13 +172,13 @@ INLINE bool ruby_window_has(const struct ruby_walk *walk, const enum ruby_window
 	return address - walk->at.window_starts[window] <= RUBY_WINDOW_SIZE - size;
 }
 
-INLINE const __u64 *ruby_in_window(const struct ruby_walk *walk, const enum ruby_window window,
+INLINE const __u64 *ruby_in_window(struct unwinder *unwinder, const enum ruby_window window,
 				   __u64 address)
 {
-	__u64 offset = address - walk->at.window_starts[window];
+	__u64 offset = address - RUBY_OF(unwinder)->at.window_starts[window];
 
 	OPAQUE(offset);
-	return (const __u64 *)(walk->windows[window] + offset % RUBY_WINDOW_SIZE);
+	return (const __u64 *)(ruby_window(unwinder, window) + offset % RUBY_WINDOW_SIZE);
 }
 
 /* One that a Proc has captured is on the heap. */
@@ -187,7 +192,7 @@ GLOBAL int ruby_read_environment(struct unwinder *unwinder, __u64 pointer)
 	const void *bytes = unwinder->runtime.replay.object;
 
 	if (ruby_window_has(walk, RUBY_VALUES, address, sizeof(struct ruby_environment)))
-		bytes = ruby_in_window(walk, RUBY_VALUES, address);
+		bytes = ruby_in_window(unwinder, RUBY_VALUES, address);
 	else if (!fetch(unwinder, address, sizeof(struct ruby_environment)))
 		return false;
 	walk->at.environment = *(const struct ruby_environment *)bytes;
@@ -222,10 +227,10 @@ GLOBAL int ruby_read_frame(struct unwinder *unwinder)
 	    !ruby_move_window(unwinder, RUBY_FRAMES, at->frame))
 		return RUBY_FAILED;
 
-	__u64 pointer = *ruby_in_window(walk, RUBY_FRAMES, at->frame + RUBY_FRAME_ENVIRONMENT);
+	__u64 pointer = *ruby_in_window(unwinder, RUBY_FRAMES, at->frame + RUBY_FRAME_ENVIRONMENT);
 
-	at->pc = *ruby_in_window(walk, RUBY_FRAMES, at->frame + RUBY_FRAME_PC);
-	at->iseq = *ruby_in_window(walk, RUBY_FRAMES, at->frame + RUBY_FRAME_ISEQ);
+	at->pc = *ruby_in_window(unwinder, RUBY_FRAMES, at->frame + RUBY_FRAME_PC);
+	at->iseq = *ruby_in_window(unwinder, RUBY_FRAMES, at->frame + RUBY_FRAME_ISEQ);
 	ruby_follow_values(unwinder, pointer);
 	at->flags = ruby_read_environment(unwinder, pointer) ? at->environment.flags : 0;
 	at->is_in_eval = false;

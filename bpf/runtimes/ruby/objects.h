@@ -97,7 +97,7 @@ GLOBAL int ruby_append(struct unwinder *unwinder, __u64 string)
 	}
 	OPAQUE(size);
 	OPAQUE(used);
-	if (size > OBJECT_SIZE || used >= BLOB_MAX_SIZE - OBJECT_SIZE)
+	if (size > OBJECT_SIZE || used >= RUBY_MAX_BLOB - OBJECT_SIZE - sizeof(__u64))
 		return false;
 
 	__u8 *to = unwinder->runtime.blob.bytes + used;

@@ -5,6 +5,9 @@
 
 #define RUBY_WINDOW_SIZE 512
 
+/* No blob of Ruby is larger. The windows use the room behind it. */
+#define RUBY_MAX_BLOB 2048
+
 /* What the next step does. A frame that is in the cache needs only RUBY_READ_FRAME. */
 enum ruby_stage {
 	RUBY_FIND_CONTEXT,
@@ -59,5 +62,4 @@ struct ruby_walk {
 	__u64 stack, stack_end, top_frame;
 	__u64 is_after_c;      /* the last word is that of a C method */
 	__u64 text, text_size; /* what ruby_open_string() has found */
-	__u8 windows[2][RUBY_WINDOW_SIZE + sizeof(struct ruby_environment)];
 };
