@@ -42,13 +42,13 @@ INLINE __u64 *stack_pointer_of(struct runtime_walk *walk, __u64 frame)
 }
 
 /*
- * Where a FRAME_SCRIPT has its function until that is named: at the end of the room for words.
- * With two words a frame, none is overwritten before its turn.
+ * Where a FRAME_SCRIPT has its place until it is named: in the room for words. With two words a
+ * frame, none is overwritten before its turn.
  */
-INLINE __u64 *script_function_of(struct stack_event *stack, __u64 frame)
+INLINE struct script_place *script_place_of(struct stack_event *stack, __u64 frame)
 {
 	OPAQUE(frame);
-	return &stack->frames[RUNTIME_MAX_WORDS + frame % WALK_MAX_FRAMES];
+	return (struct script_place *)&stack->frames[WALK_MAX_FRAMES] + frame % WALK_MAX_FRAMES;
 }
 
 /* Notes where the next native frame begins. */

@@ -100,6 +100,11 @@ enum walk_end {
 /* From a runtime that is asked to unwind generated code. */
 #define WALK_NOT_ITS_CODE (WALK_ENDS + 1)
 
+struct script_place {
+	__u64 function; /* the runtime's object for it */
+	__u64 address;	/* in its generated code, or 0 */
+};
+
 /* In place of a frame whose mapping has not been looked up. A step takes it only as FRAME_SCRIPT.
  */
 #define UNKNOWN_CODE 0
@@ -109,7 +114,7 @@ struct generated_step {
 	__u64 code;  /* the frame, with its address */
 	__u64 shown; /* what the stack gets for it; FRAME_GENERATED unless the step says otherwise
 		      */
-	__u64 function; /* with FRAME_SCRIPT: the runtime's object for that */
+	struct script_place place; /* with FRAME_SCRIPT */
 };
 
 #define WALK_MAX_FRAMES 512

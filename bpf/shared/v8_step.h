@@ -153,6 +153,7 @@ UNWIND_FUNCTION int v8_step_generated(struct unwinder *unwinder, const struct ru
 	struct unwind_state *state = &unwinder->state;
 	struct generated_step *step = &unwinder->generated;
 	__u64 fp = state->registers[GPR_FP], size = fp - state->registers[GPR_SP];
+	bool is_builtin = step->code != UNKNOWN_CODE && !(step->code & FRAME_ANONYMOUS);
 	struct v8_frame frame = {};
 
 	if ((state->after_call || !v8_read_partial_frame(unwinder, &frame)) &&
@@ -161,13 +162,14 @@ UNWIND_FUNCTION int v8_step_generated(struct unwinder *unwinder, const struct ru
 	if (!frame.return_slot && size > MAX_CHAINED_FRAME)
 		return WALK_NOT_ITS_CODE;
 	step->shown = v8_shown_frame(file, &frame, step->code);
-	step->function = frame.function;
+	step->place.function = frame.function;
+	step->place.address = is_builtin ? 0 : unwind_address(state);
 	if (step->shown == UNKNOWN_CODE)
 		return WALK_NOT_ITS_CODE;
 
 	/* An interrupted builtin may have no frame of its own, so it is shown under the function.
 	 */
-	if (step->shown == FRAME_SCRIPT && !(step->code & FRAME_ANONYMOUS) && !state->after_call) {
+	if (step->shown == FRAME_SCRIPT && is_builtin && !state->after_call) {
 		step->shown = step->code;
 		state->pc++;
 		state->after_call = 1;

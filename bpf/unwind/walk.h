@@ -64,7 +64,7 @@ GLOBAL int add_generated_frame(struct unwinder *unwinder, int end)
 	if (number >= WALK_MAX_FRAMES)
 		return WALK_TOO_DEEP;
 	if (step->shown == FRAME_SCRIPT && unwinder->runtime.java_stage == JAVA_UNASKED)
-		*script_function_of(&unwinder->stack, number) = step->function;
+		*script_place_of(&unwinder->stack, number) = step->place;
 	if (step->shown > FRAME_GENERATED)
 		unwinder->runtime.unclaimed |= UNCLAIMED_REFUSED;
 	push_frame(&unwinder->stack, step->shown);

@@ -47,3 +47,21 @@ INLINE __u32 v8_length(struct unwinder *unwinder, __u64 string)
 {
 	return v8_field(unwinder, string, V8_STRING_LENGTH - sizeof(__u32)) >> 32;
 }
+
+/* Appends up to OBJECT_SIZE bytes of the process's memory to the blob. */
+GLOBAL int v8_append(struct unwinder *unwinder, __u64 address, __u64 size)
+{
+	if (!unwinder || (size && !fetch(unwinder, address, size)))
+		return false;
+
+	__u64 offset = unwinder->runtime.v8.at.size;
+
+	OPAQUE(offset);
+	OPAQUE(size);
+	if (size > OBJECT_SIZE || offset > BLOB_MAX_SIZE - OBJECT_SIZE)
+		return false;
+	bpf_probe_read_kernel(unwinder->runtime.blob.bytes + offset, size,
+			      unwinder->runtime.replay.object);
+	unwinder->runtime.v8.at.size = offset + size;
+	return true;
+}

@@ -56,7 +56,7 @@ INLINE void v8_scan_chunk(struct unwinder *unwinder)
 	scan->chunk += V8_CHUNK_SIZE;
 }
 
-/* A step of replay.h: reads a chunk, or passes one of its words. */
+/* A step of replay.h: reads a chunk, or passes some of its words. */
 GLOBAL int v8_scan(struct unwinder *unwinder)
 {
 	if (!unwinder)
@@ -72,11 +72,16 @@ GLOBAL int v8_scan(struct unwinder *unwinder)
 		return 0;
 	}
 	if (scan->candidates & 1 && scan->address > unwinder->state.registers[GPR_SP]) {
-		at->function = peek(unwinder, scan->address - V8_FRAME_FUNCTION);
+		at->place = (struct script_place){
+			.function = peek(unwinder, scan->address - V8_FRAME_FUNCTION)
+		};
 		at->anchor = TENTATIVE_ANCHOR(scan->address);
 		at->phase = V8_LOOK_UP;
 	}
-	scan->candidates >>= 1;
-	scan->address += sizeof(__u64);
+
+	__u64 passed = (__u8)scan->candidates ? 1 : 8;
+
+	scan->candidates >>= passed;
+	scan->address += passed * sizeof(__u64);
 	return 0;
 }

@@ -8,41 +8,32 @@
 
 #define V8_MAX_PARTS 64
 
-INLINE bool v8_add_string(struct v8_progress *at, __u64 string)
+INLINE bool v8_add_string(struct v8_naming *naming, __u64 string)
 {
-	__u64 count = at->pending;
+	__u64 count = naming->pending;
 
 	OPAQUE(count);
 	if (count >= V8_PENDING_STRINGS)
 		return false;
-	at->strings[count] = string;
-	at->pending = count + !!string;
+	naming->strings[count] = string;
+	naming->pending = count + !!string;
 	return true;
 }
 
 /* A long piece loses its start, so that a path keeps the name of its file. */
-GLOBAL int v8_add_piece(struct unwinder *unwinder, __u64 address, __u64 size, __u64 flags)
+INLINE bool v8_add_piece(struct unwinder *unwinder, __u64 address, __u64 size, __u64 flags)
 {
-	if (!unwinder)
-		return false;
-
 	struct v8_progress *at = &unwinder->runtime.v8.at;
 	__u64 offset = at->size, kept = size < OBJECT_SIZE ? size : OBJECT_SIZE;
 
-	if (kept && !fetch(unwinder, address + size - kept, kept))
-		return false;
 	OPAQUE(offset);
-	OPAQUE(kept);
-	if (kept > OBJECT_SIZE || offset > BLOB_MAX_SIZE - OBJECT_SIZE - sizeof(__u16))
-		return false;
 
-	__u8 *piece = unwinder->runtime.blob.bytes + offset;
+	__u8 *header = unwinder->runtime.blob.bytes + offset % BLOB_MAX_SIZE;
 
-	piece[0] = kept;
-	piece[1] = (kept | flags) >> 8;
-	bpf_probe_read_kernel(piece + sizeof(__u16), kept, unwinder->runtime.replay.object);
-	at->size = offset + sizeof(__u16) + kept;
-	return true;
+	header[0] = kept;
+	header[1] = (kept | flags) >> 8;
+	at->size += sizeof(__u16);
+	return v8_append(unwinder, address + size - kept, kept);
 }
 
 INLINE bool v8_add_flat(struct unwinder *unwinder, __u64 string, __u32 type, __u64 start,
@@ -74,23 +65,23 @@ INLINE __u64 v8_moved_string(struct unwinder *unwinder, __u64 string)
 /* Takes the last of the pending strings; false if it makes no sense. */
 INLINE bool v8_spell_part(struct unwinder *unwinder)
 {
-	struct v8_progress *at = &unwinder->runtime.v8.at;
-	__u64 last = --at->pending;
+	struct v8_naming *naming = &unwinder->runtime.v8.at.naming;
+	__u64 last = --naming->pending;
 
 	OPAQUE(last);
 
-	__u64 string = at->strings[last % V8_PENDING_STRINGS];
+	__u64 string = naming->strings[last % V8_PENDING_STRINGS];
 
 	if (string == V8_BREAK)
 		return v8_add_piece(unwinder, 0, 0, V8_PIECE_BREAK);
 
 	__u32 type = v8_type(unwinder, string);
 
-	if ((__u16)type >= V8_STRING_TYPES || ++at->parts > V8_MAX_PARTS)
+	if ((__u16)type >= V8_STRING_TYPES || ++naming->parts > V8_MAX_PARTS)
 		return false;
 	if (type & V8_MOVED) {
 		string = v8_moved_string(unwinder, string);
-		return string && v8_add_string(at, string);
+		return string && v8_add_string(naming, string);
 	}
 
 	__u64 length = v8_length(unwinder, string), start = 0;
@@ -98,10 +89,10 @@ INLINE bool v8_spell_part(struct unwinder *unwinder)
 
 	switch (type & V8_REPRESENTATION) {
 	case V8_CONS:
-		return v8_add_string(at, first) &&
-		       v8_add_string(at, v8_field(unwinder, string, V8_STRING_SECOND));
+		return v8_add_string(naming, first) &&
+		       v8_add_string(naming, v8_field(unwinder, string, V8_STRING_SECOND));
 	case V8_THIN:
-		return v8_add_string(at, first);
+		return v8_add_string(naming, first);
 	case V8_SLICED:
 		start = V8_SMI(v8_field(unwinder, string, V8_STRING_SECOND));
 		string = first;

@@ -1,11 +1,11 @@
 /* Names the JavaScript frames that the native walk has found; see shared/v8_step.h. */
 #pragma once
 
-#include "bpf/runtimes/v8/functions.h"
+#include "bpf/runtimes/v8/inlining.h"
 #include "bpf/runtimes/v8/scan.h"
 
 /* Enough to scan a whole copy, and to spell the names of a full stack. */
-#define V8_MAX_STEPS (V8_MAX_SCAN / sizeof(__u64) + 16ULL * WALK_MAX_FRAMES)
+#define V8_MAX_STEPS (32 * WALK_MAX_FRAMES)
 
 GLOBAL int v8_next_frame(struct unwinder *unwinder)
 {
@@ -22,7 +22,7 @@ GLOBAL int v8_next_frame(struct unwinder *unwinder)
 	}
 	walk->at.frame++;
 	if (unwinder->stack.frames[number] == FRAME_SCRIPT) {
-		walk->at.function = *script_function_of(&unwinder->stack, number);
+		walk->at.place = *script_place_of(&unwinder->stack, number);
 		walk->at.anchor = WORD(WORD_ANCHOR, number);
 		walk->at.phase = V8_LOOK_UP;
 	}
@@ -40,6 +40,16 @@ INLINE long v8_step(struct unwinder *unwinder)
 		return v8_describe(unwinder);
 	case V8_SPELL:
 		return v8_spell(unwinder);
+	case V8_BEGIN_CODE:
+		return v8_begin_code(unwinder);
+	case V8_SEEK_CODE:
+		return v8_seek_code(unwinder);
+	case V8_OPEN_CODE:
+		return v8_open_code(unwinder);
+	case V8_COPY_POSITIONS:
+		return v8_copy_positions(unwinder);
+	case V8_NEXT_INLINING:
+		return v8_next_inlining(unwinder);
 	default:
 		return v8_scan(unwinder);
 	}
@@ -56,8 +66,8 @@ GLOBAL int v8_begin(struct unwinder *unwinder)
 	struct task_struct *task = task_of(unwinder);
 
 	__builtin_memset(&walk->at, 0, sizeof(walk->at));
-	for (int i = 0; i < V8_RECENT_FUNCTIONS; i++)
-		walk->recent[i].function = 0;
+	for (int i = 0; i < V8_RECENT_PLACES; i++)
+		walk->recent[i].place = 0;
 	/* Each worker has a heap of its own, which may lie where that of a former one did. */
 	walk->thread =
 		hash_more(name_cache_seed(unwinder) + (__u64)task, BPF_CORE_READ(task, start_time));

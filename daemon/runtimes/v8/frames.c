@@ -66,11 +66,10 @@ static u32 add_hidden_builtin(struct profile *profile)
 									   profile, &function) });
 }
 
-bool v8_add_frames(const struct naming *naming, u64 word, id_list *frames)
+static bool add_function(const struct naming *naming, u64 key, id_list *frames)
 {
 	u32 form;
-	struct cursor in =
-		blobs_find(naming->blobs, WORD_VALUE(word) >> WORD_INSTRUCTION_BITS, &form);
+	struct cursor in = blobs_find(naming->blobs, key, &form);
 	AUTO_FREE char *path = read_text(&in), *name = read_text(&in);
 	struct script_frame frame = { .kind = FUNCTION_JAVASCRIPT };
 
@@ -84,4 +83,65 @@ bool v8_add_frames(const struct naming *naming, u64 word, id_list *frames)
 		frame.file = path;
 	}
 	return naming_add_frame(naming, &frame, frames);
+}
+
+/*
+ * The inlining at an offset in the code, from 1; or 0. Each entry of a table has two differences
+ * from the one before: of the offset, which starts from -1, and of the position.
+ */
+static u32 inlining_at(const struct blobs *blobs, u64 table, u64 wanted)
+{
+	u32 shift;
+	struct cursor in = blobs_find(blobs, table, &shift);
+	bool is_cut = cursor_left(&in) == BLOB_MAX_SIZE;
+	u64 offset = -1, position = 0;
+
+	while (cursor_left(&in)) {
+		offset += cursor_varint(&in) >> shift % 8;
+
+		u64 zigzag = cursor_varint(&in);
+
+		if (in.failed)
+			return 0;
+		if ((s64)offset > (s64)wanted)
+			return V8_INLINING_AT(position);
+		position += zigzag >> 1 ^ -(zigzag & 1);
+	}
+	return is_cut ? 0 : V8_INLINING_AT(position);
+}
+
+static bool add_optimised(const struct naming *naming, struct cursor in, u64 offset,
+			  id_list *frames)
+{
+	struct v8_code code = {};
+	u64 keys[V8_MAX_INLININGS];
+	size_t depth = 0;
+
+	if (cursor_left(&in))
+		memcpy(&code, in.at, MIN(cursor_left(&in), sizeof(code)));
+
+	/* A caller is inlined before its callee. */
+	for (u64 at = inlining_at(naming->blobs, code.positions, offset),
+		 callee = V8_MAX_INLININGS + 1;
+	     at && at < callee;) {
+		keys[depth++] = code.inlinings[at - 1] & ((1ULL << BLOB_KEY_BITS) - 1);
+		callee = at;
+		at = code.inlinings[at - 1] >> BLOB_KEY_BITS;
+	}
+
+	bool is_named = add_function(naming, code.function, frames);
+
+	while (depth)
+		is_named &= add_function(naming, keys[--depth], frames);
+	return is_named;
+}
+
+bool v8_add_frames(const struct naming *naming, u64 word, id_list *frames)
+{
+	u64 key = WORD_VALUE(word) >> WORD_INSTRUCTION_BITS;
+	u32 form;
+	struct cursor in = blobs_find(naming->blobs, key, &form);
+
+	return form == V8_OPTIMISED ? add_optimised(naming, in, word & WORD_NO_INSTRUCTION, frames)
+				    : add_function(naming, key, frames);
 }

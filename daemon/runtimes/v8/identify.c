@@ -8,7 +8,8 @@
 
 #define CONSTANT_PREFIX "v8dbg_"
 #define FRAME_TYPE_PREFIX "frametype_"
-#define VERSION_SYMBOL "_ZN2v88internal7Version6major_E"
+#define MAJOR_SYMBOL "_ZN2v88internal7Version6major_E"
+#define MINOR_SYMBOL "_ZN2v88internal7Version6minor_E"
 
 /* Those of Node.js 18 and 26. The constants do not tell all that BPF relies on. */
 #define OLDEST_V8 10
@@ -44,6 +45,64 @@ static const struct constant {
 	{ "class_SlicedString__offset", V8_STRING_SECOND },
 };
 
+/* The constants leave out much of this, so inlining is read only in these versions. */
+static const struct {
+	u32 major, minor;
+	struct v8_code_layout layout;
+} code_layouts[] = {
+	{ 10,
+	  2,
+	  { .deopt = 16, .flags = 48, .size = 40, .literals = 2, .shared = 6, .offset_shift = 1 } },
+	{ 11,
+	  3,
+	  { .code = 8,
+	    .deopt = 16,
+	    .flags = 48,
+	    .size = 56,
+	    .literals = 2,
+	    .shared = 6,
+	    .offset_shift = 1 } },
+	{ 12,
+	  4,
+	  { .code = 8,
+	    .deopt = 8,
+	    .flags = 48,
+	    .size = 52,
+	    .literals = 2,
+	    .shared = 6,
+	    .offset_shift = 1 } },
+	{ 13,
+	  6,
+	  { .code = 8,
+	    .deopt = 8,
+	    .flags = 52,
+	    .size = 56,
+	    .literals = 3,
+	    .shared = 7,
+	    .is_shared_wrapped = true,
+	    .offset_shift = 1 } },
+	{ 14,
+	  1,
+	  { .code = 8,
+	    .deopt = 8,
+	    .flags = 52,
+	    .size = 56,
+	    .literals = 3,
+	    .shared = 7,
+	    .is_shared_wrapped = true,
+	    .offset_shift = 2 } },
+	{ 14,
+	  6,
+	  { .code = 8,
+	    .deopt = 8,
+	    .flags = 52,
+	    .size = 56,
+	    .literals = 3,
+	    .shared = 7,
+	    .is_shared_wrapped = true,
+	    .offset_shift = 2 } },
+};
+
 /* A file has some 500. */
 #define MAX_CONSTANTS 4096
 
@@ -55,15 +114,17 @@ struct exports {
 		u64 address;
 	} items[MAX_CONSTANTS];
 	size_t count;
-	u64 version; /* its address */
+	u64 major, minor; /* their addresses */
 };
 
 static bool note_export(void *context, const char *name, const GElf_Sym *symbol)
 {
 	struct exports *exports = context;
 
-	if (strcmp(name, VERSION_SYMBOL) == 0)
-		exports->version = symbol->st_value;
+	if (strcmp(name, MAJOR_SYMBOL) == 0)
+		exports->major = symbol->st_value;
+	if (strcmp(name, MINOR_SYMBOL) == 0)
+		exports->minor = symbol->st_value;
 	if (!text_starts_with(name, CONSTANT_PREFIX) || exports->count == MAX_CONSTANTS)
 		return false;
 	name += strlen(CONSTANT_PREFIX);
@@ -126,6 +187,30 @@ static u8 offset_of(const struct exports *exports, const char *name, s64 addend)
 	return bounded(constant(exports, name) + addend, INT8_MAX);
 }
 
+static struct v8_code_layout code_layout(const struct exports *exports)
+{
+	u32 major = elf_file_initial_word(exports->file, exports->major);
+	u32 minor = elf_file_initial_word(exports->file, exports->minor);
+
+	for (size_t i = 0; i < ARRAY_SIZE(code_layouts); i++) {
+		struct v8_code_layout layout = code_layouts[i].layout;
+
+		if (code_layouts[i].major != major || code_layouts[i].minor != minor)
+			continue;
+		layout.type =
+			type_of(exports, layout.code ? "type_InstructionStream" : "type_Code");
+		layout.header = bounded(
+			constant(exports, layout.code ? "class_InstructionStream__instruction_start"
+						      : "class_Code__instruction_start"),
+			UINT8_MAX);
+		layout.baseline_kind =
+			bounded(constant(exports, "CodeKindBaseline"), V8_CODE_KIND_MASK);
+		if (layout.header && layout.baseline_kind)
+			return layout;
+	}
+	return (struct v8_code_layout){};
+}
+
 static bool read_layout(const struct exports *exports, struct v8_layout *layout)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(fixed); i++)
@@ -133,6 +218,7 @@ static bool read_layout(const struct exports *exports, struct v8_layout *layout)
 			return false;
 	*layout = (struct v8_layout){
 		.wasm_frames = wasm_frames(exports),
+		.code = code_layout(exports),
 		.function_type = type_of(exports, "type_JSFunction"),
 		.shared_type = type_of(exports, "type_SharedFunctionInfo"),
 		.scope_type = type_of(exports, "type_ScopeInfo"),
@@ -166,13 +252,13 @@ void v8_identify(const struct elf_file *file, struct binary *binary)
 
 	exports->file = file;
 	elf_symbols_visit(file, SHT_DYNSYM, note_export, exports);
-	if (exports->version)
-		runtime.version = elf_file_initial_word(file, exports->version);
+	if (exports->major)
+		runtime.version = elf_file_initial_word(file, exports->major);
 	if (elf_file_is_for(file, ARCH_ELF_MACHINE) && runtime.version >= OLDEST_V8 &&
 	    runtime.version <= NEWEST_V8 && read_layout(exports, (void *)runtime.offsets)) {
 		binary->runtime = runtime;
 		binary->flags |= MODULE_INTERPRETER | MODULE_OWN_THREADS;
-	} else if (exports->version || exports->count) {
+	} else if (exports->major || exports->count) {
 		binary->flags |= MODULE_UNKNOWN_RUNTIME;
 	}
 	buffer_release(&exports->names);
