@@ -42,6 +42,11 @@ def flags_for(node, tier):
     return ["--no-turbo-inlining", *TIERS[tier], *[maglev] * (major_version(*node) >= 22)]
 
 
+def inlining_flags(node):
+    """TurboFan alone: V8 itself misses some of what Maglev inlines."""
+    return ["--no-maglev"] * (major_version(*node) >= 22)
+
+
 def path(line):
     """The workload's functions in a stack, from main() on."""
     names = [match[1] for frame in line.frames
@@ -91,6 +96,16 @@ def check_tier(daemon, node, tier, *flags, script=TREE, ms=200, rate=2999, least
     check_call_trees(profile, least)
     assert "warning" not in profile.result.stderr
     return profile
+
+
+def check_inlining(daemon, node, ms=300, rate=2999):
+    """Unless they are told apart, the callers of spin() have its time or are missing."""
+    profile = daemon.record(*node, *inlining_flags(node), "--trace-turbo-inlining",
+                            "--no-concurrent-recompilation", TREE, "shares", ms, rate=rate)
+    assert re.search(r"Inlining .*\bspin\b.* into .*\bshares", profile.result.stdout)
+    assert profile.share(lambda line: is_whole(line) and follows_the_source(line),
+                         in_mode("shares")) > 0.98
+    assert profile.share(lambda line: "spin" in path(line), in_mode("shares")) > 0.8
 
 
 def check_other_code(daemon, node):

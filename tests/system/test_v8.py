@@ -33,6 +33,10 @@ def test_with_a_perf_map_a_function_shows_once(daemon, node):
     assert profile.share(lambda line: in_order(line.frames, "tree.js:"), works) < 0.01
 
 
+def test_inlined_functions_have_frames(daemon, node):
+    nodes.check_inlining(daemon, node)
+
+
 def test_regular_expressions_and_webassembly_keep_their_callers(daemon, node):
     nodes.check_other_code(daemon, node)
 

@@ -25,6 +25,10 @@ def test_every_caller_is_there(daemon, node, tier):
     nodes.check_tier(daemon, node, tier)
 
 
+def test_inlined_functions_have_frames(daemon, node):
+    nodes.check_inlining(daemon, node)
+
+
 def test_regular_expressions_and_webassembly_keep_their_callers(daemon, node):
     nodes.check_other_code(daemon, node)
 
@@ -59,7 +63,7 @@ def test_shares_are_right_and_agree_with_cpu_prof(daemon, node, tmp_path):
         return sum(counts[name] for name in SHARES)
     while min(total(ours), total(theirs)) < 8000:
         profile = daemon.record(
-            *node, *nodes.flags_for(node, "optimised"), "--cpu-prof", "--cpu-prof-interval=100",
+            *node, *nodes.inlining_flags(node), "--cpu-prof", "--cpu-prof-interval=100",
             f"--cpu-prof-dir={tmp_path}", "--cpu-prof-name=profile", TREE, "shares", 1800,
             rate=4999)
         for name in SHARES:

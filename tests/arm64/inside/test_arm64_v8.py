@@ -12,3 +12,7 @@ def test_stack_has_each_kind_of_name(daemon, processes):
 @pytest.mark.parametrize("tier", nodes.TIERS)
 def test_every_caller_is_there(daemon, tier):
     nodes.check_tier(daemon, ["node"], tier, ms=3000, rate=199, least=0.98)
+
+
+def test_inlined_functions_have_frames(daemon):
+    nodes.check_inlining(daemon, ["node"], ms=15000, rate=99)

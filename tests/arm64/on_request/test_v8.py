@@ -8,4 +8,4 @@ def test_node_is_walked():
         result = guest.attempt("cd /thprof/tests/system; unshare -pf --mount-proc "
                                "python3 -m pytest -q --tb=short test_arm64_v8.py")
 
-    assert result.status == 0 and "4 passed" in result.stdout, result.stdout + result.stderr
+    assert result.status == 0 and "5 passed" in result.stdout, result.stdout + result.stderr
