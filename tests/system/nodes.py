@@ -101,11 +101,14 @@ def check_tier(daemon, node, tier, *flags, script=TREE, ms=200, rate=2999, least
 def check_inlining(daemon, node, ms=300, rate=2999):
     """Unless they are told apart, the callers of spin() have its time or are missing."""
     profile = daemon.record(*node, *inlining_flags(node), "--trace-turbo-inlining",
-                            "--no-concurrent-recompilation", TREE, "shares", ms, rate=rate)
+                            "--allow-natives-syntax", TREE, "shares", ms, rate=rate)
     assert re.search(r"Inlining .*\bspin\b.* into .*\bshares", profile.result.stdout)
+
+    def is_in_main(line):
+        return path(line)[:2] == ["main", "shares"]
     assert profile.share(lambda line: is_whole(line) and follows_the_source(line),
-                         in_mode("shares")) > 0.98
-    assert profile.share(lambda line: "spin" in path(line), in_mode("shares")) > 0.8
+                         is_in_main) > 0.98
+    assert profile.share(lambda line: "spin" in path(line), is_in_main) > 0.8
 
 
 def check_other_code(daemon, node):

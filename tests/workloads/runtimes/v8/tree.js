@@ -122,6 +122,15 @@ function main(mode, ms) {
 	} while (!(process.cpuUsage(start).user >= ms * 1000));
 }
 
+// Has shares() compiled now, with its callees inlined.
+if (process.execArgv.includes('--allow-natives-syntax')) {
+	[shares, shares_most, shares_some, shares_least, spin].forEach(
+		new Function('f', '%PrepareFunctionForOptimization(f)'));
+	shares();
+	shares();
+	new Function('f', '%OptimizeFunctionOnNextCall(f)')(shares);
+}
+
 if (!isMainThread)
 	main(...workerData);
 else if (process.argv[2] === 'worker')
