@@ -24,8 +24,8 @@ enum v8_phase {
 struct v8_scan {
 	__u64 chunk, end;
 	__u64 objects, links; /* the masks of the last chunk */
-	__u64 address,
-		candidates; /* the mask of the words from there on that are yet to be tried */
+	__u64 address;
+	__u64 candidates; /* the words from there on that are yet to be tried */
 };
 
 /* Of the work on one SharedFunctionInfo. */
@@ -34,8 +34,8 @@ struct v8_naming {
 	__u64 script, script_id; /* the last that was read */
 	__u64 key;		 /* the result, or 0 */
 	__u32 next_phase, form;
-	__u32 parts,
-		pending; /* the strings that have gone into the blob, and those that are yet to */
+	__u32 parts;   /* the strings that have gone into the blob */
+	__u32 pending; /* those that are yet to */
 	__u64 strings[V8_PENDING_STRINGS];
 };
 
