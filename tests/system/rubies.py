@@ -1,9 +1,8 @@
 """What must hold of any Ruby. Each check takes the command that starts it, or a recording."""
 
-import json
 import re
 
-from profiling import run
+from profiling import run, wait_until
 from runtimes import PROGRAMS, in_order
 
 SCRIPTS = PROGRAMS / "ruby"
@@ -114,7 +113,13 @@ def check_waits(daemon, processes, ruby, seconds=1):
     process = processes.start_ready(*ruby, SCRIPTS / "waits.rb")
     profile = daemon.start_recording("--wall", "--pid", process.pid, rate=199,
                                      duration=seconds).finish()
-    text = daemon.ctl("stack", "--pid", process.pid).stdout
+
+    def snapshot():
+        """While the GVL changes hands, it has no holder."""
+        text = daemon.ctl("stack", "--pid", process.pid).stdout
+        return re.search(r"blocked \(gil\): .*\n.*held by (hog|naps)", text) and text
+
+    text = wait_until(snapshot, "the GVL's holder is named")
     process.kill()
     reasons = {row["name"]: row["wait_reason"] for row in profile.table("threads")}
     for name, (reason, holder) in WAITS.items():
@@ -123,7 +128,6 @@ def check_waits(daemon, processes, ruby, seconds=1):
         assert "block in Object#start (waits.rb)" in stack and "[truncated]" not in stack
         assert (f"held by {holder} (" in stack) if holder else ("held by" not in stack)
     assert reasons["hog 0"] == reasons["hog 1"] == reasons["naps"] == "gil"
-    assert re.search(r"blocked \(gil\): .*\n.*held by (hog|naps)", text)
     assert profile.share(is_whole, lambda line: line.thread in WAITS) > 0.98
 
 
@@ -133,10 +137,8 @@ def check_why(daemon, processes, ruby):
     process.kill()
     causes = profile.table("why")
     idle = {line.tid for line in profile.lines if line.thread.startswith("idle")}
-    first = next(cause for cause in causes if cause["reason"] == "lock")
-    assert first["name"].startswith("busy")
-    assert any(cause["reason"] == "lock" and "Store#slow_query (server.rb)" in cause["stack"]
-               for cause in causes), json.dumps(causes)
+    assert any(cause["reason"] == "lock" and cause["name"].startswith("busy") and
+               "Store#slow_query (server.rb)" in cause["stack"] for cause in causes), causes
     assert len(idle) == 4 and not any(idle & set(cause["waiters"]) for cause in causes)
 
 

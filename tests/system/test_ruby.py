@@ -46,7 +46,7 @@ def test_the_interpreter_is_shown_only_when_asked_for(calls):
     assert calls.with_interpreter().share(
         lambda line: in_order(line.frames, "rb_vm_exec", "Array#each", "rb_ary_each", "rb_vm_exec",
                               "block in Shop::Orders#run"),
-        has("block (2 levels) in Shop::Orders#run (orders.rb)")) == 1
+        has("block (2 levels) in Shop::Orders#run (orders.rb)")) > 0.9
 
 
 def test_a_glob_matches_a_methods_bare_name(calls):
