@@ -35,10 +35,11 @@ INLINE void notice_code(struct runtime_walk *walk, const struct mapping *mapping
 		met->addresses[i] += base;
 }
 
+/* The remainder is only for the verifier, which is content with any place in the unwinder. */
 INLINE __u64 *stack_pointer_of(struct runtime_walk *walk, __u64 frame)
 {
 	OPAQUE(frame);
-	return &walk->stack_pointers[frame % (2 * WALK_MAX_FRAMES)];
+	return walk->stack_pointers + frame % (2 * WALK_MAX_FRAMES);
 }
 
 /*

@@ -53,7 +53,7 @@ struct runtime_walk {
 	};
 	struct replay replay;
 	struct unwind_rule trampoline;
-	__u64 stack_pointers[2 * WALK_MAX_FRAMES]; /* of each native frame, and one more */
+	__u64 stack_pointers[WALK_MAX_FRAMES + 1]; /* of each native frame, and one more */
 	__u8 before_blob[BLOB_MAX_HEADER];
 	struct blob_event blob;
 };
