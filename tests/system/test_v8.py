@@ -45,10 +45,6 @@ def test_collections_give_no_wrong_name(daemon, node):
     nodes.check_collections(daemon, node)
 
 
-def test_stack_has_each_kind_of_name(daemon, processes, node):
-    nodes.check_names(daemon, processes, node)
-
-
 def test_an_addon_stands_between_its_caller_and_its_callback(daemon, node, tmp_path):
     addon = tmp_path / "addon.node"
     run("gcc", *C_FLAGS, "-shared", "-fPIC", TREE.with_name("addon.c"), "-o", addon)

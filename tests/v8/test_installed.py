@@ -13,6 +13,15 @@ def test_a_copy_of_the_stack_has_every_caller(copying_daemon):
     nodes.check_tier(copying_daemon, ["node"], "optimised")
 
 
+def test_a_perf_map_names_regular_expressions_and_webassembly(daemon, tmp_path):
+    profile = daemon.record(*nodes.container(tmp_path), "node", *nodes.PERF_MAP_FLAGS,
+                            *nodes.flags_for(["node"], "optimised"), TREE.name, "regexp,wasm", 150)
+    assert profile.share(lambda line: in_order(line.frames, "regexp_matches (", "b(c|d)"),
+                         nodes.in_mode("regexp")) > 0.5
+    assert profile.share(lambda line: in_order(line.frames, "wasm (tree.js)", "wasm-function[0]"),
+                         nodes.in_mode("wasm")) > 0.5
+
+
 def test_an_unknown_layout_gives_one_warning_and_a_perf_map_still_works(daemon, tmp_path):
     program = shutil.which("node")
     linked = [word for word in run("ldd", program).stdout.split() if "/libnode" in word]
