@@ -24,9 +24,12 @@ enum word_kind {
 
 /*
  * The anchor of one WORD_CODE that counts only if the walk comes to a FRAME_SCRIPT with this frame
- * pointer.
+ * pointer. Its instruction counts only if the frame's address in the code has the same low bits.
  */
-#define TENTATIVE_ANCHOR(frame_pointer) WORD(WORD_STACK_ANCHOR, (frame_pointer) | TENTATIVE_BIT)
+#define TENTATIVE_ANCHOR(frame_pointer, address)                                                   \
+	WORD(WORD_STACK_ANCHOR,                                                                    \
+	     (frame_pointer) | TENTATIVE_BIT | ((address) << 48 & TENTATIVE_ADDRESS))
+#define TENTATIVE_ADDRESS (0x1fffULL << 48)
 #define TENTATIVE_BIT (1ULL << 61)
 #define IS_TENTATIVE_ANCHOR(word) (WORD_KIND(word) == WORD_STACK_ANCHOR && (word)&TENTATIVE_BIT)
 

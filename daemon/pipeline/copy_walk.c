@@ -182,11 +182,17 @@ static bool find_generator(struct unwinder *unwinder, const struct table_source 
 }
 
 /* Ties to the stack's last frame the word that BPF has found at its frame pointer, if any. */
-static void confirm_anchor(struct raw_stack *stack, u64 frame_pointer)
+static void confirm_anchor(struct raw_stack *stack, u64 frame_pointer, u64 address)
 {
-	for (size_t i = 0; i < stack->runtime.words; i++)
-		if (stack->words[i] == TENTATIVE_ANCHOR(frame_pointer))
-			stack->words[i] = WORD(WORD_ANCHOR, stack->count - 1);
+	for (size_t i = 1; i < stack->runtime.words; i++) {
+		u64 difference = stack->words[i] ^ TENTATIVE_ANCHOR(frame_pointer, address);
+
+		if (difference & ~TENTATIVE_ADDRESS)
+			continue;
+		stack->words[i] = WORD(WORD_ANCHOR, stack->count - 1);
+		if (difference)
+			stack->words[i - 1] |= WORD_NO_INSTRUCTION;
+	}
 }
 
 /* Returns why the walk ends, or goes on, or WALK_NOT_ITS_CODE. */
@@ -208,7 +214,8 @@ static int step_by_runtime(struct unwinder *unwinder, struct raw_stack *stack,
 	settle_anchors(stack, sp, registers[GPR_SP]);
 	/* The frame's record is just below its caller. */
 	if (shown == FRAME_SCRIPT)
-		confirm_anchor(stack, registers[GPR_SP] - 2 * sizeof(u64));
+		confirm_anchor(stack, registers[GPR_SP] - 2 * sizeof(u64),
+			       unwinder->generated.place.address);
 	return end;
 }
 

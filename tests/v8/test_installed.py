@@ -11,6 +11,7 @@ from runtimes import in_order
 
 def test_a_copy_of_the_stack_has_every_caller(copying_daemon):
     nodes.check_tier(copying_daemon, ["node"], "optimised")
+    nodes.check_inlining(copying_daemon, ["node"])
 
 
 def test_a_perf_map_names_regular_expressions_and_webassembly(daemon, tmp_path):

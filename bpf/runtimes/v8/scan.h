@@ -28,16 +28,47 @@ GLOBAL int v8_begin_scan(struct unwinder *unwinder)
 	return 0;
 }
 
+INLINE __u16 *v8_link_to(struct unwinder *unwinder, __u64 target)
+{
+	__u64 slot = target / sizeof(__u64);
+
+	OPAQUE(slot);
+	return &unwinder->runtime.v8.links[slot % V8_RECENT_LINKS];
+}
+
+/*
+ * Where a frame seems to be in its code, or 0: its callee's record has the nearest link to it, and
+ * then the return address. The innermost has the registers.
+ */
+GLOBAL __u64 v8_guess_address(struct unwinder *unwinder, __u64 frame)
+{
+	if (!unwinder)
+		return 0;
+
+	const struct unwind_state *state = &unwinder->state;
+	__u64 record = state->registers[GPR_SP] + *v8_link_to(unwinder, frame) * sizeof(__u64);
+
+	if (state->registers[GPR_FP] == frame && !state->after_call)
+		return state->pc;
+	if (record >= frame || peek(unwinder, record) != frame)
+		return 0;
+	return unwind_strip(state, peek(unwinder, record + sizeof(__u64))) - 1;
+}
+
 static long v8_sort_word_loop(__u32 index, struct unwinder **unwinder)
 {
 	struct v8_scan *scan = &(*unwinder)->runtime.v8.at.scan;
 	__u64 offset = index * sizeof(__u64), word = member(*unwinder, offset);
 	__u64 bit = 1ULL << index % V8_CHUNK_WORDS;
 
-	if (V8_IS_OBJECT(word))
+	if (V8_IS_OBJECT(word)) {
 		scan->objects |= bit;
-	else if (word % 8 == 0 && word - (scan->chunk + offset) <= MAX_CHAINED_FRAME)
+	} else if (word % 8 == 0 && word - (scan->chunk + offset) <= MAX_CHAINED_FRAME) {
 		scan->links |= bit;
+		*v8_link_to(*unwinder, word) =
+			(scan->chunk + offset - (*unwinder)->state.registers[GPR_SP]) /
+			sizeof(__u64);
+	}
 	return 0;
 }
 
@@ -72,10 +103,9 @@ GLOBAL int v8_scan(struct unwinder *unwinder)
 		return 0;
 	}
 	if (scan->candidates & 1 && scan->address > unwinder->state.registers[GPR_SP]) {
-		at->place = (struct script_place){
-			.function = peek(unwinder, scan->address - V8_FRAME_FUNCTION)
-		};
-		at->anchor = TENTATIVE_ANCHOR(scan->address);
+		at->place.function = peek(unwinder, scan->address - V8_FRAME_FUNCTION);
+		at->place.address = v8_guess_address(unwinder, scan->address);
+		at->anchor = TENTATIVE_ANCHOR(scan->address, at->place.address);
 		at->phase = V8_LOOK_UP;
 	}
 

@@ -6,6 +6,7 @@
 
 #define V8_PENDING_STRINGS 8
 #define V8_RECENT_PLACES 16
+#define V8_RECENT_LINKS 64
 
 enum v8_phase {
 	V8_NEXT_FRAME,
@@ -78,4 +79,7 @@ struct v8_walk {
 		__u64 place, word;
 	} recent[V8_RECENT_PLACES];
 	struct v8_code code;
+	/* For the scan, by their targets: how far above the stack pointer the last links are, in
+	 * words. */
+	__u16 links[V8_RECENT_LINKS];
 };

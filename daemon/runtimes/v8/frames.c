@@ -96,7 +96,7 @@ static u32 inlining_at(const struct blobs *blobs, u64 table, u64 wanted)
 	bool is_cut = cursor_left(&in) == BLOB_MAX_SIZE;
 	u64 offset = -1, position = 0;
 
-	while (cursor_left(&in)) {
+	while (cursor_left(&in) && wanted != WORD_NO_INSTRUCTION) {
 		offset += cursor_varint(&in) >> shift % 8;
 
 		u64 zigzag = cursor_varint(&in);
