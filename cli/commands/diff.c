@@ -8,6 +8,7 @@
 #include "cli/formats/svg.h"
 #include "cli/print/label.h"
 #include "cli/print/output.h"
+#include "cli/view/namesakes.h"
 #include "cli/view/sides.h"
 #include "lib/base/log.h"
 #include "lib/base/text.h"
@@ -230,6 +231,7 @@ static int compare(struct request *request, const struct view_options *options)
 		log_warning(
 			"only one input has times, so counts are compared; --period gives the other its times");
 	before->timed = after->timed = before->timed && after->timed;
+	find_namesakes((struct profile *[]){ before->profile, after->profile }, 2);
 	diff->before = before;
 	diff->after = after;
 	if (profile_is_wall(before->profile) != profile_is_wall(after->profile) &&

@@ -88,14 +88,13 @@ static int start(struct recording *recording)
 	const struct record_options *options = &recording->options;
 	AUTO_JSON json_t *request = record_request(options);
 
+	if (options->target.command)
+		map_interpreters(options->target.command);
 	if (!request || data_file_open(&recording->file, options->output) < 0 ||
 	    child_catch_signals(&recording->child) < 0 ||
 	    (options->globs.count && add_count(recording, request) < 0) ||
 	    connection_open(&recording->connection, options->socket, true) < 0)
 		return -1;
-
-	if (options->target.command)
-		map_interpreters(options->target.command);
 
 	AUTO_JSON json_t *reply = connection_ask(&recording->connection, TAKE_PTR(request));
 

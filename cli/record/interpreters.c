@@ -13,6 +13,7 @@
 
 #define MAX_WORDS 64
 #define SHEBANG_SIZE 256
+#define MAX_DYNAMIC_SIZE (64 * KIB)
 
 static bool may_be_interpreter(const char *path)
 {
@@ -56,7 +57,8 @@ static void map_libraries(const char *program, Elf *elf)
 	GElf_Dyn entry;
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNAMIC)
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNAMIC ||
+		    header.sh_size > MAX_DYNAMIC_SIZE)
 			continue;
 		for (int i = 0; gelf_getdyn(elf_getdata(section, NULL), i, &entry); i++) {
 			const char *text = elf_strptr(elf, header.sh_link, entry.d_un.d_val) ?: "";
@@ -74,12 +76,14 @@ static void map_libraries(const char *program, Elf *elf)
 static void map_program(const char *program)
 {
 	AUTO_CLOSE int fd = program ? map_code(program) : -1;
+	GElf_Ehdr header;
 
-	if (fd < 0)
+	/* With 0 there, a file can claim billions of sections, for which libelf makes room. */
+	if (fd < 0 || pread(fd, &header, sizeof(header), 0) != sizeof(header) || !header.e_shnum)
 		return;
 	elf_version(EV_CURRENT);
 
-	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
 
 	map_libraries(program, elf);
 	elf_end(elf);

@@ -2,6 +2,7 @@
 
 #include "cli/view/groups.h"
 #include "cli/view/names.h"
+#include "cli/view/namesakes.h"
 #include "lib/base/text.h"
 
 void put_group_cells(struct table *table, const struct view *view, const struct view_group *group)
@@ -30,7 +31,7 @@ void put_function_cells(struct table *table, const struct view *view, u32 id)
 	AUTO_FREE char *source = NULL;
 
 	if (file && function->line)
-		source = xasprintf("%s:%u", text_basename(file), function->line);
+		source = xasprintf("%s:%u", shown_file(profile, function), function->line);
 	table_text(table, label);
 	table_text(table, profile_string(profile, function->name));
 	table_text(table, function->module ? module_name(profile, id) : NULL);

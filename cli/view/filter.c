@@ -31,10 +31,13 @@ bool function_matches(const struct profile *profile, u32 id, const char *glob)
 {
 	const struct profile_function *function = profile_function(profile, id);
 	AUTO_FREE char *label = function_label(profile, id);
+	AUTO_FREE char *plain_label =
+		function_plain_label(profile, id, profile_string(profile, function->name));
 	AUTO_FREE char *bare_label = function_bare_label(profile, id);
 	AUTO_FREE char *bare_name = function_bare_name(profile, id);
 
-	return glob_matches(glob, label) || glob_matches(glob, bare_label) ||
+	return glob_matches(glob, label) || glob_matches(glob, plain_label) ||
+	       glob_matches(glob, bare_label) ||
 	       name_matches(function, profile_string(profile, function->name), glob) ||
 	       name_matches(function, bare_name, glob);
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/view/namesakes.h"
 #include "lib/base/demangle.h"
 #include "lib/base/text.h"
 
@@ -10,10 +11,9 @@ static const char *name_of(const struct profile *profile, u32 function)
 	return name_or_unnamed(profile_string(profile, profile_function(profile, function)->name));
 }
 
-static char *label_at_line(const struct profile *profile, u32 id, const char *name, u32 line)
+static char *compose_label(const struct profile_function *function, const char *name,
+			   const char *file, u32 line)
 {
-	const struct profile_function *function = profile_function(profile, id);
-	const char *file = text_basename(profile_string(profile, function->file));
 	const char *suffix = strcmp(name, WHOLE_KERNEL) == 0 ? "" : kind_suffix(function->kind);
 
 	if (*file && line)
@@ -23,9 +23,16 @@ static char *label_at_line(const struct profile *profile, u32 id, const char *na
 	return xasprintf("%s%s", name, suffix);
 }
 
+static char *label_at_line(const struct profile *profile, u32 id, u32 line)
+{
+	const struct profile_function *function = profile_function(profile, id);
+
+	return compose_label(function, name_of(profile, id), shown_file(profile, function), line);
+}
+
 char *function_label(const struct profile *profile, u32 function)
 {
-	return label_at_line(profile, function, name_of(profile, function), 0);
+	return label_at_line(profile, function, 0);
 }
 
 char *function_bare_name(const struct profile *profile, u32 function)
@@ -54,11 +61,18 @@ char *function_brief_label(const struct profile *profile, u32 function)
 	return xstrdup(dot ? dot + 1 : name);
 }
 
+char *function_plain_label(const struct profile *profile, u32 id, const char *name)
+{
+	const struct profile_function *function = profile_function(profile, id);
+
+	return compose_label(function, name, plain_file(profile, function), 0);
+}
+
 char *function_bare_label(const struct profile *profile, u32 function)
 {
 	AUTO_FREE char *name = function_bare_name(profile, function);
 
-	return label_at_line(profile, function, name, 0);
+	return function_plain_label(profile, function, name);
 }
 
 char *frame_label(const struct view *view, u32 id)
@@ -66,7 +80,6 @@ char *frame_label(const struct view *view, u32 id)
 	const struct profile_frame *frame = profile_frame(view->profile, id);
 
 	return label_at_line(view->profile, frame->function,
-			     name_of(view->profile, frame->function),
 			     view->options->lines ? frame->line : 0);
 }
 

@@ -16,6 +16,9 @@ char *function_brief_label(const struct profile *profile, u32 function);
  */
 char *function_bare_name(const struct profile *profile, u32 function);
 
+/* A function's label with any name, and no folders, to be freed. */
+char *function_plain_label(const struct profile *profile, u32 function, const char *name);
+
 /* A function's label with its bare name, to be freed. */
 char *function_bare_label(const struct profile *profile, u32 function);
 

@@ -12,6 +12,7 @@
 #include "cli/view/groups.h"
 #include "cli/view/idle/idle.h"
 #include "cli/view/names.h"
+#include "cli/view/namesakes.h"
 #include "cli/view/shrink.h"
 #include "cli/view/tree.h"
 #include "cli/view/waits.h"
@@ -212,6 +213,7 @@ struct view *view_new(struct profile *profile, const struct view_options *option
 		history_warn_of_resolution(profile, profile_is_wall(profile));
 	history_settle_usage(profile, options->keep_times);
 	calls_warn(profile);
+	find_namesakes(&profile, 1);
 	waits_from_markers(profile);
 	if (!options->quiet)
 		check_against_kernel(view);

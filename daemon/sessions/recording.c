@@ -16,7 +16,7 @@
 #define SETTLE_THREADS_NS (100 * NS_PER_MS)
 
 /* How long a recording waits for its target's interpreters to be recognised. */
-#define PRIMING_NS (500 * NS_PER_MS)
+#define PRIMING_NS NS_PER_SEC
 
 #define UNIT_ABSENCE_NS (10 * NS_PER_SEC)
 

@@ -56,6 +56,7 @@ void profile_free(struct profile *profile)
 	pool_release(&profile->attribute_sets);
 	pool_release(&profile->counters);
 	pool_release(&profile->calls);
+	pool_release(&profile->namesakes);
 	pool_release(&profile->merged_samples);
 	pool_release(&profile->merged_usage);
 	free(profile->merged_sets.items);

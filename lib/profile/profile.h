@@ -95,6 +95,12 @@ struct profile_function {
 	u32 flags;  /* enum function_flag */
 };
 
+/* A function that takes some folders of its path to be told from others. It is never stored. */
+struct namesake {
+	u32 name, file;
+	u32 folders;
+};
+
 /* A place in a function. */
 struct profile_frame {
 	u32 function;
@@ -228,7 +234,8 @@ struct profile {
 
 	struct string_pool strings;
 	struct pool modules, functions, frames, stacks, threads, attribute_sets, counters;
-	struct pool calls; /* of struct profile_calls, one for each thread and function */
+	struct pool calls;     /* of struct profile_calls, one for each thread and function */
+	struct pool namesakes; /* a view fills it in */
 	VECTOR(struct profile_sample) samples; /* as they came: only roughly in time order */
 	VECTOR(struct profile_usage) usage;    /* every thread has an entry, even if it never ran */
 	VECTOR(u64) usage_times; /* the times at which the usage of all threads was up to date */

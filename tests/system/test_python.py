@@ -50,7 +50,7 @@ def calls(request):
     "decorate.<locals>.wrapper;decorated", "generator", "outer_coroutine;inner_coroutine",
     "größe;计算;𠮷", "construct;Thing.__init__", "through_c;compare", "fork;in_child"])
 def test_python_functions_stand_in_call_order(calls, path):
-    if calls.python in ("3.9", "3.10"):  # functools.wraps() has overwritten the only qualified name.
+    if calls.python in ("3.9", "3.10"):  # functools.wraps() overwrites the only qualified name.
         path = path.replace("decorate.<locals>.", "")
     assert paths_to(calls, path.split(";")[-1]) == {f"<module>;main;calls;{path}"}
 
@@ -136,7 +136,8 @@ def test_a_thread_without_the_gil_has_lines_in_its_own_bytecode(daemon):
     folded = daemon.record(conda_python("3.14t"), FEATURES, "contend").export("--folded", "--lines")
     lines = set(map(int, re.findall(r";spin \(features.py:(\d+)\)", folded)))
     first = SOURCE.index("    end = time.thread_time() + seconds") + 1
-    assert lines and lines <= set(range(first - 1, first + 4)) and ";spin (features.py)" not in folded
+    assert lines and lines <= set(range(first - 1, first + 4))
+    assert ";spin (features.py)" not in folded
 
 
 def test_python_in_a_container(daemon):
@@ -177,7 +178,7 @@ def test_a_first_recording_has_python_frames_from_its_first_sample(start_daemon,
     process = processes.start_ready(DEBIAN_PYTHON, "-uc", "print('ready')\nwhile True: pass")
     daemon = start_daemon()
     path = daemon.new_path()
-    daemon.ctl("record", "--pid", process.pid, "-F", 4999, "-d", "100ms", "-o", path)
+    daemon.ctl("record", "--pid", process.pid, "-F", 4999, "-d", "300ms", "-o", path)
     assert Profile(path).share(lambda line: "<module> (<string>)" in line.frames) == 1
 
 

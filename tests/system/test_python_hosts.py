@@ -128,7 +128,8 @@ def test_perf_trampolines_cost_no_frames(each_daemon, processes, version):
 
 
 def test_stacks_through_the_jit_compilers_code_are_whole(daemon):
-    profile = daemon.record(conda_python("3.15"), "-c", "def add(n):\n    for i in range(n): i * i\n"
+    profile = daemon.record(conda_python("3.15"), "-c",
+                            "def add(n):\n    for i in range(n): i * i\n"
                             "for _ in range(300): add(20000)", env={"PYTHON_JIT": "1"})
     assert profile.share(lambda line: line.frames[0] == "_start" and functions(line, "<string>"),
                          lambda line: "[anonymous]" in line.frames) > 0.97

@@ -92,6 +92,8 @@ static enum function_kind kind_by_form(const char *text)
 				return kind;
 		}
 	}
+	if (text_ends_with(text, ")") && strstr(text, " (node:"))
+		return FUNCTION_JAVASCRIPT;
 	/* Python's code without a file, such as "<string>". */
 	if (text_ends_with(text, ">)") && strstr(text, " (<"))
 		return FUNCTION_PYTHON;

@@ -22,5 +22,6 @@ static const struct {
 	{ "over_user_memory", MODULE_OVER_USER_MEMORY },
 	{ "over_memory", MODULE_OVER_MEMORY },
 	{ "jvm", MODULE_JVM },
+	{ "own_threads", MODULE_OWN_THREADS },
 	{ "unknown_jvm", MODULE_UNKNOWN_JVM },
 };

@@ -3,18 +3,15 @@
 #include <string.h>
 
 #include "daemon/pipeline/symbols/evaluators.h"
+#include "daemon/pipeline/symbols/generated_frames.h"
 #include "daemon/pipeline/symbols/id_cache.h"
 #include "daemon/pipeline/symbols/kernel_names.h"
+#include "daemon/pipeline/symbols/plain_functions.h"
 #include "daemon/pipeline/symbols/runtime_frames.h"
 #include "daemon/pipeline/symbols/stack_index.h"
 #include "daemon/runtimes/table.h"
 #include "lib/base/demangle.h"
 #include "lib/base/text.h"
-
-#define ANONYMOUS_NAME "[anonymous]"
-#define GENERATED_NAME "[generated code]"
-#define JIT_NAME "[jit]"
-#define TRAMPOLINE_PREFIX "py::"
 
 /* Of one stack. A word may stand for many, which are inlined. */
 #define MAX_RUNTIME_FRAMES 4096
@@ -186,15 +183,6 @@ void symbolizer_adopt_listed_names(struct symbolizer *symbolizer, id_list *renam
 	symbolizer->names_version = version;
 }
 
-/* A module that is no file. */
-static u32 add_plain_module(struct profile *profile, const char *name, u32 flags)
-{
-	u32 text = profile_add_string(profile, name);
-
-	return profile_add_module(
-		profile, &(struct profile_module){ .path = text, .name = text, .flags = flags });
-}
-
 static u32 add_file_module(struct profile *profile, const char *path, const struct binary *binary)
 {
 	struct elf_range text = binary->code.count ? binary->code.items[0] : (struct elf_range){};
@@ -212,19 +200,6 @@ static u32 add_file_module(struct profile *profile, const char *path, const stru
 	};
 
 	return profile_add_module(profile, &entry);
-}
-
-static u32 add_function(struct profile *profile, u32 module, const char *name,
-			enum function_kind kind, bool named)
-{
-	struct profile_function function = {
-		.name = profile_add_string(profile, name),
-		.module = module,
-		.kind = kind,
-		.flags = named ? 0 : FUNCTION_UNNAMED,
-	};
-
-	return profile_add_function(profile, &function);
 }
 
 u32 symbolizer_function(struct symbolizer *symbolizer, const char *path,
@@ -257,63 +232,6 @@ static u32 user_function(struct symbolizer *symbolizer, const struct module *mod
 	return id;
 }
 
-static u32 add_nameless(struct profile *profile, const char *name, u32 flags)
-{
-	u32 module = add_plain_module(profile, name, MODULE_STRIPPED | MODULE_NO_UNWIND | flags);
-
-	return add_function(profile, module, name, FUNCTION_NATIVE, false);
-}
-
-static bool is_in_interpreter(const struct symbolizer *symbolizer, const struct raw_stack *user,
-			      size_t i)
-{
-	const struct module *module =
-		i < user->count ? modules_find(symbolizer->modules, frame_file(user->frames[i]))
-				: NULL;
-
-	return module && module->binary->flags & MODULE_INTERPRETER;
-}
-
-/* It has no address, so that all such code adds up. */
-static struct profile_frame labelled_frame(struct profile *profile, enum frame_label label)
-{
-	u32 module = add_plain_module(profile, JIT_NAME, MODULE_NO_UNWIND);
-	bool is_regexp = label == LABEL_REGEXP;
-
-	/* A module of WebAssembly has functions, whose names are missing. */
-	return (struct profile_frame){ .function = add_function(profile, module,
-								is_regexp ? "[regexp]" : "[wasm]",
-								FUNCTION_JIT, is_regexp) };
-}
-
-/* It is not remembered: other code may be at the address the next time. */
-static u32 generated_frame(struct symbolizer *symbolizer, const struct raw_stack *user, size_t i)
-{
-	const struct perf_maps *maps = modules_runtimes(symbolizer->modules)->perf_maps;
-	struct profile *profile = symbolizer->profile;
-	struct profile_frame frame = { .address = frame_offset(user->frames[i]) };
-	const char *name = runtime_name_generated_code(maps, &user->runtime, frame.address);
-	/* A trampoline of Python's -X perf would only say again what the Python frame says. */
-	bool is_trampoline = name ? text_starts_with(name, TRAMPOLINE_PREFIX)
-				  : is_in_interpreter(symbolizer, user, i - 1);
-	u32 flags = is_trampoline && is_in_interpreter(symbolizer, user, i + 1) ? MODULE_INTERPRETER
-										: 0;
-
-	if (user->runtime.flags & RUNTIME_UNKNOWN_VM)
-		flags |= MODULE_UNKNOWN_JVM;
-	if (name)
-		frame.function = add_function(
-			profile, add_plain_module(profile, JIT_NAME, flags | MODULE_NO_UNWIND),
-			name, FUNCTION_JIT, true);
-	else if (FRAME_LABEL(user->frames[i]))
-		frame = labelled_frame(profile, FRAME_LABEL(user->frames[i]));
-	else
-		frame.function = add_nameless(
-			profile, ANONYMOUS_NAME,
-			flags | (perf_maps_exist(maps, &user->runtime) ? 0 : MODULE_NO_PERF_MAP));
-	return profile_add_frame(profile, &frame);
-}
-
 static u32 user_frame(struct symbolizer *symbolizer, u64 raw)
 {
 	u32 id = id_cache_find(&symbolizer->user_frames, raw);
@@ -325,10 +243,7 @@ static u32 user_frame(struct symbolizer *symbolizer, u64 raw)
 	struct profile_frame frame = { .address = frame_offset(raw) };
 
 	if (raw == FRAME_GENERATED) {
-		frame.function = add_function(
-			symbolizer->profile,
-			add_plain_module(symbolizer->profile, GENERATED_NAME, MODULE_INTERPRETER),
-			GENERATED_NAME, FUNCTION_NATIVE, false);
+		frame.function = generated_code_function(symbolizer->profile);
 	} else if (module) {
 		binary_address(module->binary, frame_offset(raw), &frame.address);
 		frame.function = user_function(symbolizer, module, frame.address);
@@ -396,9 +311,10 @@ static void add_user_frames(struct symbolizer *symbolizer, const struct raw_stac
 
 		if (raw == FRAME_SCRIPT && next < count && items[next].anchor == i)
 			continue;
-		VECTOR_PUSH(&symbolizer->path, raw > FRAME_GENERATED
-						       ? generated_frame(symbolizer, user, i)
-						       : user_frame(symbolizer, raw));
+		VECTOR_PUSH(&symbolizer->path,
+			    raw > FRAME_GENERATED ? generated_frame(symbolizer->profile,
+								    symbolizer->modules, user, i)
+						  : user_frame(symbolizer, raw));
 	}
 }
 

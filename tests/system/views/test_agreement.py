@@ -94,9 +94,14 @@ def test_all_formats_agree(tmp_path, seed):
     assert viewing.pprof_top(paths["pprof"]) == {
         name: (own.get(name, 0), total) for name, total in totals.items()}
     stats = viewing.read_pstats(paths["pstats"]).stats
-    assert {key[2]: entry[0] for key, entry in stats.items()} == totals
+    # There a wait ends at its owner.
+    owned = [(stack[:len(stack) - stack[::-1].index(owner(stack))], count)
+             for stack, count in samples]
+    assert {key[2]: entry[0] for key, entry in stats.items()} == add_up(
+        (name, count) for stack, count in owned for name in set(stack))
     assert add_up((key[2], round(entry[2] * 1e9 / PERIOD_NS))
-                  for key, entry in stats.items()) == own
+                  for key, entry in stats.items()) == add_up(
+        (stack[-1], count) for stack, count in owned)
     for flag, wanted in ("--inclusive=no", own), ("--inclusive=yes", totals):
         costs = viewing.callgrind(paths["callgrind"], flag)
         assert costs["PROGRAM TOTALS"] == whole
