@@ -11,15 +11,16 @@ FUZZ_BUILD = BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='-O1 -g' \
 
 .PHONY: test-fuzz fuzz run-fuzzers
 
-# The same inputs every time: a fixed seed and count, and no corpus from an earlier run.
+# The same inputs every time: a fixed seed and count, and no corpus from an earlier run. CI gives
+# it only idle time, hence the long timeout.
 test-fuzz:
 	@rm -rf $(BUILD)/fuzz/corpus-short
 	@$(MAKE) $(FUZZ_BUILD) run-fuzzers CORPUS=corpus-short \
-		FUZZ_OPTIONS='-seed=1 -runs=$(FUZZ_RUNS) -reload=0'
+		FUZZ_OPTIONS='-seed=1 -runs=$(FUZZ_RUNS) -reload=0 -timeout=600'
 
 fuzz:
 	@$(MAKE) $(FUZZ_BUILD) run-fuzzers CORPUS=corpus \
-		FUZZ_OPTIONS='-max_total_time=$(FUZZ_SECONDS)'
+		FUZZ_OPTIONS='-max_total_time=$(FUZZ_SECONDS) -timeout=60'
 
 # The rest runs in the make that the two targets above start.
 
@@ -32,7 +33,7 @@ run-fuzzers: $(FUZZERS:%=run-fuzzer-%)
 # libFuzzer writes only to the first folder that it is given, so the seeds stay as they are.
 run-fuzzer-%: $(BUILD)/tests/fuzz/fuzz_%
 	@mkdir -p $(BUILD)/$(CORPUS)/$*
-	@$< $(FUZZ_OPTIONS) -timeout=60 -artifact_prefix=$(BUILD)/$*- $(BUILD)/$(CORPUS)/$* \
+	@$< $(FUZZ_OPTIONS) -artifact_prefix=$(BUILD)/$*- $(BUILD)/$(CORPUS)/$* \
 		$(wildcard tests/fuzz/seeds/$*) >$(BUILD)/$*.log 2>&1 || \
 		{ tail -n 80 $(BUILD)/$*.log; exit 1; }
 	@echo "fuzz_$*: $$(grep -a DONE $(BUILD)/$*.log)"

@@ -36,10 +36,11 @@ test: need-root
 	@$(MAKE) $(ALL_CORES) --silent tier-unit
 	@$(MAKE) test-system
 
-# What several tiers use is built first, so that no two make the same file.
+# What several tiers use is built first, so that no two make the same file. EXCEPT names tiers to
+# leave out.
 test-slow: need-root
 	@$(MAKE) $(ALL_CORES) test-programs guest-programs
-	@$(MAKE) $(ALL_CORES) --silent SHARDS=1 $(SLOW_TIERS:%=tier-%)
+	@$(MAKE) $(ALL_CORES) --silent SHARDS=1 $(addprefix tier-,$(filter-out $(EXCEPT),$(SLOW_TIERS)))
 
 test-programs: all workloads $(TEST_BIN)/redis-server
 

@@ -4,8 +4,10 @@ A slowdown is the median, with the quartiles, of the ratios to the unprofiled ba
 turn. The kernel's own timing of the BPF program gives a figure that noise does not hide.
 """
 
+import collections
 import contextlib
 import pathlib
+import re
 import socket
 import sys
 import tempfile
@@ -95,15 +97,41 @@ def time_samples(daemon: Daemon, site: Site, name: str) -> None:
           "whole with their Python frames", flush=True)
 
 
+def total_shares(stacks: list[tuple[str, float]]) -> dict[tuple[str, str], float]:
+    """By bare name and file, among the samples in a request."""
+    stacks = [(stack, count) for stack, count in stacks if "handle_request" in stack]
+    whole, shares = sum(count for _, count in stacks), collections.defaultdict(float)
+    for stack, count in stacks:
+        for function in set(re.findall(r"([\w<>]+) \((?:[^;()]*/)?(\w+\.py)", stack)):
+            shares[function] += count / whole
+    return shares
+
+
+def compare_shares(daemon: Daemon, site: Site) -> None:
+    path, end = daemon.new_path(), time.monotonic() + 3 * TIMED_SECONDS
+    peer = daemon.processes.start(PY_SPY, "record", "-r", RATE, "-p", site.pid, "-f", "raw", "-o",
+                                  path)
+    recording = daemon.start_recording("--pid", site.pid, rate=RATE)
+    while time.monotonic() < end:
+        site.run_batch()
+    peer.send_signal(2)
+    peer.communicate()
+    ours = total_shares([(";".join(line.frames), line.count) for line in recording.stop().lines])
+    theirs = total_shares([(line, int(line.split()[-1])) for line in path.read_text().splitlines()])
+    gap, function = max((abs(ours[key] - theirs[key]), key) for key in {*ours, *theirs})
+    print(f"  of {len(ours)} functions, {function} differs most: by {100 * gap:.1f} points")
+
+
 def main(folder: pathlib.Path) -> None:
     daemon = Daemon(folder)
     sites = {name: Site(daemon, python) for name, python in PYTHONS.items()}
     print("in BPF")
     for name, site in sites.items():
         time_samples(daemon, site, name)
-    if "--no-slowdown" not in sys.argv:
-        print("slowdown of 3.14")
-        compare(daemon, sites["3.14"])
+    print("shares beside py-spy's, on 3.14")
+    compare_shares(daemon, sites["3.14"])
+    print("slowdown of 3.14")
+    compare(daemon, sites["3.14"])
     daemon.stop()
 
 

@@ -12,7 +12,9 @@ CONDA = CACHE / "thprof" / "conda"
 PY_SPY = CONDA / "py-spy" / "bin" / "py-spy"
 PROGRAMS = SOURCES / "runtimes"
 PYTHON_SERIES = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15"]
-PYTHON_VERSIONS = os.environ.get("PYTHONS", "").split() or [*PYTHON_SERIES, "3.14t"]
+# The sanitizers see only the daemon, which has code of its own for no other versions than these.
+PYTHON_VERSIONS = os.environ.get("PYTHONS", "").split() or [
+    *(["3.9", "3.10"] if os.environ.get("THPROF_SANITIZE") else PYTHON_SERIES), "3.14t"]
 DEBIAN_PYTHON = pathlib.Path("/usr/bin/python3")
 
 

@@ -146,6 +146,8 @@ GLOBAL int python_begin(struct unwinder *unwinder)
 	walk->self = arch_thread_pointer(task_of(unwinder));
 	walk->bootstrap = 0;
 	walk->seed = name_cache_seed(unwinder);
+	walk->thread_key =
+		hash_more(hash_more(walk->seed, unwinder->event.sample.task.start_ns), walk->self);
 	walk->serial = hash_more(walk->seed, bpf_ktime_get_ns());
 	bpf_probe_read_kernel(&walk->layout, sizeof(walk->layout), &python_layouts[number]);
 	bpf_probe_read_kernel(&walk->layout, sizeof(file->offsets), file->offsets);

@@ -42,7 +42,7 @@ struct python_walk {
 	__u64 keys, entry_size, entries, found_entry;
 	__u32 is_complete;
 	struct python_code code;
-	__u64 seed, serial;
+	__u64 seed, serial, thread_key;
 	struct python_seen seen[1 << PYTHON_SEEN_BITS];
 	__u8 object[PYTHON_OBJECT_SIZE + sizeof(__u64)];
 };

@@ -14,7 +14,11 @@
 /* Of frames that one sample follows in states that other threads have made, to find anchors. */
 #define PYTHON_MAX_FOREIGN_STEPS 1024
 
-/* By thread, and checked at each use. Since 3.15 the thread-specific data has no state. */
+/*
+ * The state that a thread last ran; since 3.15 its thread-specific data has none. It is mixed with
+ * the thread's key, so that no other takes it: after a fork, a new thread may get a dead one's
+ * stack.
+ */
 #define LAST_STATE_BITS 12
 static __u64 python_last_states[1 << LAST_STATE_BITS];
 
@@ -153,7 +157,7 @@ INLINE bool python_adopt_state(READER, __u64 thread, bool is_own)
 
 INLINE __u64 *python_last_state(const struct python_walk *walk)
 {
-	return &python_last_states[hash_more(walk->runtime, walk->self) >> (64 - LAST_STATE_BITS)];
+	return &python_last_states[walk->thread_key >> (64 - LAST_STATE_BITS)];
 }
 
 /* Tries the state that the thread last ran, and then its thread-specific data. */
@@ -161,7 +165,7 @@ INLINE bool python_try_specific(READER, __u32 index)
 {
 	const struct python_walk *walk = &unwinder->runtime.python;
 	__u64 thread = index ? read_word(SAME_READER, walk->self + GLIBC_SPECIFIC_VALUE(index - 1))
-			     : *python_last_state(walk);
+			     : *python_last_state(walk) ^ walk->thread_key;
 
 	return thread && python_has_made(SAME_READER, thread) &&
 	       python_adopt_state(SAME_READER, thread, true);
@@ -215,6 +219,7 @@ INLINE bool python_find_thread(READER)
 	if (!walk->states[0].anchor || walk->states[0].anchor == walk->states[1].anchor)
 		return false;
 	/* Nor whether it has been freed. */
-	*python_last_state(walk) = layout->minor == 9 ? 0 : walk->states[0].thread;
+	*python_last_state(walk) =
+		walk->thread_key ^ (layout->minor == 9 ? 0 : walk->states[0].thread);
 	return python_next_state(unwinder);
 }
