@@ -4,9 +4,13 @@
 
 #include "cli/analysis/heavy_path.h"
 #include "cli/view/groups.h"
+#include "lib/profile/library.h"
 
 /* A queue is named if a third of a cause's time was spent behind its head. */
 #define QUEUED_PART 3
+
+/* A stack is told as far as it has this share of a cause's time. */
+#define TYPICAL 0.2
 
 /* A chain is its last hop after a shorter chain. The id 0 is the empty one. */
 struct link {
@@ -19,6 +23,7 @@ struct share {
 	u32 first; /* link: the waiter alone */
 	u32 rest;  /* link: the other hops */
 	u32 path, ending, peer, ahead;
+	u32 waiter_path, zero; /* of the last hop but one, if the last has no sample */
 	u64 ns;
 };
 
@@ -50,10 +55,20 @@ static bool is_unnamed(const struct timelines *timelines, u32 path)
 	       FUNCTION_UNNAMED;
 }
 
+/* Builtins and extensions wait for the script that calls them. Other paths stay as they are. */
+static u32 path_to_script(const struct timelines *timelines, u32 path)
+{
+	for (u32 id = path; id; id = call_path(timelines, id)->parent)
+		if (function_is_scripted(timelines->profile, call_path(timelines, id)->function))
+			return id;
+	return path;
+}
+
 /* WaitLatch() and queue_lock() wait for their callers, but say more than an address does. */
 static u32 find_place(const struct timelines *timelines, u32 path)
 {
-	u32 caller = path_without_plumbing(timelines, path), place = caller;
+	u32 outside = path_without_plumbing(timelines, path_to_script(timelines, path));
+	u32 caller = path_to_script(timelines, outside), place = caller;
 
 	for (u32 id = call_path(timelines, path)->own; is_unnamed(timelines, caller) && id > caller;
 	     id = call_path(timelines, id)->parent)
@@ -93,6 +108,9 @@ static void add_chain(void *context, UNUSED u32 sample, const struct chain *chai
 		.ahead = chain->ahead,
 	};
 
+	if (chain->length > 1 && chain->hops[chain->length - 1].state == STATE_UNKNOWN)
+		key.waiter_path =
+			finder->timelines->stack_paths[chain->hops[chain->length - 2].stack];
 	for (u32 i = 1; i < chain->length; i++)
 		key.rest = add_link(finder, key.rest, &chain->hops[i]);
 	((struct share *)pool_get(&finder->shares, &key))->ns += ns;
@@ -268,6 +286,43 @@ static id_list heads_of_queue(const struct keyed_share *shares, size_t count, u6
 	return queued_ns >= cause_ns / QUEUED_PART ? ranked_ids(&heads) : (id_list){};
 }
 
+static id_list functions_of(const struct timelines *timelines, u32 path)
+{
+	id_list functions = {};
+
+	for (; path; path = call_path(timelines, path)->parent)
+		VECTOR_PUSH(&functions, call_path(timelines, path)->function);
+	ids_reverse(&functions, 0);
+	return functions;
+}
+
+static id_list stack_of_waiters(const struct finder *finder, const struct keyed_share *shares,
+				size_t count)
+{
+	AUTO_FREE struct weighted_path *paths = xcalloc(count, sizeof(*paths));
+
+	for (size_t i = 0; i < count; i++)
+		paths[i] =
+			(struct weighted_path){ shares[i].share->waiter_path, shares[i].share->ns };
+	return functions_of(finder->timelines,
+			    heavy_path(finder->timelines, paths, count, TYPICAL));
+}
+
+/*
+ * Of a thread without samples only the stacks are known from which it woke others. A child has one
+ * at the end of its vfork(), which says nothing of the long wait for its exit.
+ */
+static bool has_stray_stacks(const struct cause *cause, const struct keyed_share *shares,
+			     size_t count)
+{
+	u64 known_ns = 0;
+
+	for (size_t i = 0; i < count; i++)
+		known_ns += shares[i].share->path ? shares[i].share->ns : 0;
+	return shares->key.culprit_state == STATE_UNKNOWN && cause->ending == ENDS_IN_THREAD &&
+	       (double)known_ns < TYPICAL * (double)cause->ns;
+}
+
 static struct cause make_cause(const struct finder *finder, const struct keyed_share *shares,
 			       size_t count)
 {
@@ -289,6 +344,11 @@ static struct cause make_cause(const struct finder *finder, const struct keyed_s
 	cause.ahead = heads_of_queue(shares, count, cause.ns);
 	cause.place_count = places.count;
 	choose_chain(finder, &cause, shares, count);
+	cause.waiter_stack = stack_of_waiters(finder, shares, count);
+	cause.is_recorded =
+		finder->timelines->threads[cause.hops.items[cause.hops.count - 1].thread].until_ns;
+	if (has_stray_stacks(&cause, shares, count))
+		return cause;
 
 	/* The threads of a deadlock each stand somewhere else. */
 	size_t first = 0;
@@ -298,10 +358,8 @@ static struct cause make_cause(const struct finder *finder, const struct keyed_s
 			first++;
 		count = 1;
 	}
-	for (u32 id = heaviest_path(finder, shares + first, count, 0.2); id;
-	     id = call_path(finder->timelines, id)->parent)
-		VECTOR_PUSH(&cause.stack, call_path(finder->timelines, id)->function);
-	ids_reverse(&cause.stack, 0);
+	cause.stack = functions_of(finder->timelines,
+				   heaviest_path(finder, shares + first, count, TYPICAL));
 	return cause;
 }
 
@@ -395,6 +453,7 @@ static void free_lists(struct causes *causes)
 		free(cause->culprits.items);
 		free(cause->ahead.items);
 		free(cause->stack.items);
+		free(cause->waiter_stack.items);
 	}
 	free(causes->list.items);
 	free(causes->waiters.items);

@@ -21,6 +21,9 @@ struct cause {
 	id_list culprits; /* at the chain's end: several of one pool may have done the same */
 	id_list ahead;	  /* who stood first in the queue, if much of the time was behind them */
 	id_list stack;	  /* the functions of their heaviest call path, the outermost first */
+	/* If the last hop has no sample: like `stack`, for the hop before it. */
+	id_list waiter_stack;
+	bool is_recorded; /* whether the last hop's thread has samples at any time */
 	u32 place_count;  /* in how many functions the waiters waited */
 };
 

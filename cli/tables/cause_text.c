@@ -210,7 +210,8 @@ char *cause_line(const struct view *view, const struct cause *cause, size_t at)
 	if (is_wait(next))
 		append(&text, ",");
 	else if (next->state == STATE_UNKNOWN)
-		append(&text, ", which was not recorded");
+		append(&text, cause->is_recorded ? ", which has no sample for that time"
+						 : ", which was not recorded");
 	else if (hop->state != STATE_RUNNABLE)
 		append(&text, ", which was running");
 	return text;
@@ -225,9 +226,9 @@ static bool is_unnamed(const struct profile *profile, u32 function)
  * From the program's first function to the first of a library that it calls, then the innermost.
  * A 0 stands for functions that are left out, such as those without names.
  */
-static id_list telling_functions(const struct profile *profile, const struct cause *cause)
+static id_list telling_functions(const struct profile *profile, const struct cause *cause,
+				 const id_list *stack)
 {
-	const id_list *stack = &cause->stack;
 	size_t first = 0, end = stack->count;
 	id_list shown = {};
 
@@ -264,16 +265,45 @@ static bool is_shown(size_t at, size_t count, size_t own_end)
 	return at >= count - half || (at < own_end && at + half >= own_end);
 }
 
+/* Past the last function of the program: a script's own if there is one, and not a package's. */
+static size_t find_own_end(const struct profile *profile, const id_list *shown)
+{
+	const u32 *functions = shown->items;
+	size_t end;
+
+	for (end = shown->count; end > SHOWN_CALLERS; end--)
+		if (function_is_scripted(profile, functions[end - 1]) &&
+		    !function_is_installed(profile, functions[end - 1]))
+			return end;
+	for (end = shown->count; end > SHOWN_CALLERS; end--)
+		if (function_is_scripted(profile, functions[end - 1]))
+			return end;
+	for (end = shown->count; end; end--)
+		if (functions[end - 1] && !function_is_library(profile, functions[end - 1]))
+			break;
+	return end;
+}
+
+/* Where a thread without samples released a lock is telling. Where it sent a reply is not. */
+static bool shows_waiter(const struct cause *cause)
+{
+	if (!cause->waiter_stack.count)
+		return false;
+
+	u32 reason = cause->hops.items[MAX(cause->hops.count, 2) - 2].reason;
+
+	return !cause->stack.count || reason == WAIT_SOCKET || reason == WAIT_CHILD;
+}
+
 char *cause_stack_text(const struct view *view, const struct cause *cause)
 {
-	id_list shown = telling_functions(view->profile, cause);
+	bool is_waiters = shows_waiter(cause);
+	id_list shown = telling_functions(view->profile, cause,
+					  is_waiters ? &cause->waiter_stack : &cause->stack);
 	AUTO_FREE u32 *functions = shown.items;
-	size_t own_end = shown.count;
+	size_t own_end = find_own_end(view->profile, &shown);
 	char *text = NULL;
 
-	while (own_end && (!functions[own_end - 1] ||
-			   function_is_library(view->profile, functions[own_end - 1])))
-		own_end--;
 	/* Where a thread was preempted is a matter of chance. */
 	if (cause->hops.items[cause->hops.count - 1].state == STATE_RUNNABLE &&
 	    cause->hops.count == 1)
@@ -284,7 +314,11 @@ char *cause_stack_text(const struct view *view, const struct cause *cause)
 						: xstrdup("..");
 
 		if (!text || !text_ends_with(text, "> ..") || strcmp(label, "..") != 0)
-			append(&text, "%s%s", i ? " > " : "", label);
+			append(&text, "%s%s",
+			       i	    ? " > "
+			       : is_waiters ? "the wait was in "
+					    : "",
+			       label);
 	}
 	return text;
 }

@@ -55,6 +55,19 @@ static const char *const whole_names[] = {
 	"fdatasync", "flock",	     NULL,
 };
 
+static const char *const builtin_files[] = { "node:", "<internal:", "<frozen ", NULL };
+
+static const char *const installed_paths[] = {
+	"/lib/python",	  "/lib64/python", "/site-packages/",
+	"/node_modules/", "/vendor/",	   "/share/php/",
+	"/gems/",	  "/lib/ruby/",	   NULL,
+};
+
+static bool contains(const char *text, const char *part)
+{
+	return strstr(text, part);
+}
+
 static bool is_equal(const char *text, const char *other)
 {
 	return strcmp(text, other) == 0;
@@ -84,6 +97,22 @@ bool function_is_library(const struct profile *profile, u32 id)
 	return module->flags & MODULE_INTERPRETER ||
 	       any(text_starts_with, profile_string(profile, module->name), module_prefixes) ||
 	       any(text_starts_with, name, name_prefixes) || any(is_equal, name, whole_names);
+}
+
+bool function_is_scripted(const struct profile *profile, u32 id)
+{
+	const struct profile_function *function = profile_function(profile, id);
+	const char *file = profile_string(profile, function->file);
+
+	/* A Java method may lack its file, and is no builtin for that. */
+	return kind_is_script(function->kind) && function->kind != FUNCTION_JAVA && *file &&
+	       !any(text_starts_with, file, builtin_files) && !function_is_library(profile, id);
+}
+
+bool function_is_installed(const struct profile *profile, u32 id)
+{
+	return any(contains, profile_string(profile, profile_function(profile, id)->file),
+		   installed_paths);
 }
 
 u32 stack_without_library(const struct profile *profile, u32 stack)

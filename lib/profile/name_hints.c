@@ -1,6 +1,7 @@
 #include "lib/profile/name_hints.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <string.h>
 
 /* Of a longer name only the end is looked at. */
@@ -32,6 +33,29 @@ static const struct {
 	{ HINT_PUT, "push|put|enqueue|submit|send|sendto|sendmsg|sendall|write|writev|connect|" },
 	{ HINT_BARRIER, "barrier|" },
 	{ HINT_WORK, "request|query|transaction|handle|" },
+};
+
+/*
+ * Where servers call a script's application, as patterns of a name and a file. Words would not do:
+ * the handle_request() of Python's socketserver waits for one. Python before 3.11 names no class.
+ */
+static const struct {
+	enum function_kind kind;
+	const char *name, *file;
+} dispatchers[] = {
+	{ FUNCTION_PYTHON, "*handle_request", "*/gunicorn/workers/*" },
+	{ FUNCTION_PYTHON, "*__call__", "*/django/core/handlers/wsgi.py" },
+	{ FUNCTION_PYTHON, "*wsgi_app", "*/flask/app.py" },
+	{ FUNCTION_PYTHON, "*run_wsgi", "*/werkzeug/serving.py" },
+	{ FUNCTION_PYTHON, "*run_application", "*/pywsgi.py" },
+	{ FUNCTION_PYTHON, "*execute", "*/waitress/task.py" },
+	{ FUNCTION_PYTHON, "*run", "*/wsgiref/handlers.py" },
+	{ FUNCTION_RUBY, "*handle_request", "*/puma/*" },
+	{ FUNCTION_RUBY, "*process_client", "*/unicorn/http_server.rb" },
+	{ FUNCTION_RUBY, "*service", "*/webrick/httpserver.rb" },
+	{ FUNCTION_RUBY, "*call", "*/rack/*" },
+	{ FUNCTION_RUBY, "*call", "*/rails/engine.rb" },
+	{ FUNCTION_JAVASCRIPT, "parserOnIncoming", "node:_http_server" },
 };
 
 static const char plumbing[] = "wait|await|sleep|park|unpark|lock|unlock|rdlock|wrlock|"
@@ -98,11 +122,25 @@ static const char *last_part(const char *name)
 	return part;
 }
 
+static bool is_dispatcher(const struct profile *profile, u32 id)
+{
+	const struct profile_function *function = profile_function(profile, id);
+
+	for (size_t i = 0; i < ARRAY_SIZE(dispatchers); i++)
+		if (function->kind == dispatchers[i].kind &&
+		    fnmatch(dispatchers[i].name, profile_string(profile, function->name), 0) == 0 &&
+		    fnmatch(dispatchers[i].file, profile_string(profile, function->file), 0) == 0)
+			return true;
+	return false;
+}
+
 enum name_hint name_hint(const struct profile *profile, u32 function)
 {
 	const char *name = telling_name(profile, function);
 	char words[2 * MAX_NAME + 3], method[2 * MAX_NAME + 3];
 
+	if (is_dispatcher(profile, function))
+		return HINT_SERVER;
 	split_words(name, words);
 	split_words(last_part(name), method);
 	/* "ThreadPool::submit" is no thread's main function. */

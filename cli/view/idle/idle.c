@@ -1,6 +1,7 @@
 #include "cli/view/idle/idle.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 
 #include "cli/view/idle/work_branches.h"
 #include "cli/view/names.h"
@@ -14,6 +15,9 @@
 
 /* While judging: its reason and its names do not settle it. */
 #define UNDECIDED (JUDGED_UNKNOWN + 1)
+
+/* Processes that run PHP only for a request. */
+static const char php_servers[] = "@(php*-fpm*|php-cgi*|lsphp*|apache2|httpd*)";
 
 struct judge {
 	const struct timelines *timelines;
@@ -40,9 +44,12 @@ static struct site find_site(struct judge *judge, u32 id)
 		const struct call_path *path = call_path(judge->timelines, id);
 		enum name_hint hint = hint_of(judge, path->function);
 		bool is_first = path->own == id && !call_path(judge->timelines, path->parent)->own;
-		u32 module = profile_function(judge->profile, path->function)->module;
-		u32 flags = profile_module(judge->profile, module)->flags;
+		const struct profile_function *function =
+			profile_function(judge->profile, path->function);
+		u32 flags = profile_module(judge->profile, function->module)->flags;
 
+		if (!site.script && kind_is_script(function->kind))
+			site.script = function->kind;
 		site.is_opaque |=
 			hint_search_is_near(&search) && !search.hint &&
 			(flags & MODULE_NO_PERF_MAP ||
@@ -52,7 +59,7 @@ static struct site find_site(struct judge *judge, u32 id)
 			continue;
 		if (hint_search_add(&search, is_first && hint != HINT_IDLE ? HINT_LOOP : hint,
 				    path->own == id))
-			site = (struct site){ id, search.hint, true, false };
+			site = (struct site){ id, search.hint, site.script, true, false };
 	}
 	return site;
 }
@@ -64,6 +71,20 @@ static enum name_hint site_hint(struct judge *judge, const struct profile_sample
 	if (!judge->result.sites[path].is_known)
 		judge->result.sites[path] = find_site(judge, path);
 	return judge->result.sites[path].hint;
+}
+
+/* Some threads wait for work only in native code, so that any script on their stacks is work. */
+static bool is_called_for_work(const struct judge *judge, const struct profile_sample *sample)
+{
+	const struct profile_thread *thread = profile_thread(judge->profile, sample->thread);
+	enum function_kind script =
+		judge->result.sites[judge->timelines->stack_paths[sample->stack]].script;
+
+	if (script == FUNCTION_PHP)
+		return fnmatch(php_servers, profile_string(judge->profile, thread->process),
+			       FNM_EXTMATCH) == 0;
+	/* It blocks the event loop. A worker thread may wait for its tasks in Atomics.wait(). */
+	return script == FUNCTION_JAVASCRIPT && thread->tid == thread->pid;
 }
 
 /* What the state, the reason and the names settle by themselves. */
@@ -82,7 +103,11 @@ static u8 judge_alone(struct judge *judge, const struct profile_sample *sample)
 	if (wait_is_never_for_work(judge->profile, sample) || values[ATTR_STUCK])
 		return JUDGED_WORKING;
 	if (values[ATTR_DIRECTION] == DIRECTION_ACCEPT ||
-	    values[ATTR_DIRECTION] == DIRECTION_REQUEST || hint == HINT_IDLE)
+	    values[ATTR_DIRECTION] == DIRECTION_REQUEST)
+		return JUDGED_IDLE;
+	if (is_called_for_work(judge, sample))
+		return JUDGED_WORKING;
+	if (hint == HINT_IDLE)
 		return JUDGED_IDLE;
 	if (values[ATTR_DIRECTION] == DIRECTION_REPLY && hint != HINT_FETCH)
 		return JUDGED_WORKING;

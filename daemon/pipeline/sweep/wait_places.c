@@ -70,7 +70,8 @@ enum wait_verdict wait_verdict_of(struct pool *places, const struct profile *pro
 	enum name_hint hint = place->hint - 1;
 
 	/* A shell waits for each of its commands at another place. */
-	if (hint == HINT_IDLE || hint == HINT_FETCH || (reason == WAIT_CHILD && hint != HINT_WORK))
+	if (hint == HINT_IDLE || hint == HINT_FETCH ||
+	    (reason == WAIT_CHILD && hint != HINT_WORK && hint != HINT_SERVER))
 		return VERDICT_IDLE;
 	if (direction == DIRECTION_REPLY || hint == HINT_LOCK || hint == HINT_SERVER ||
 	    (hint == HINT_PUT && reason != WAIT_SLEEP))
