@@ -4,7 +4,6 @@
 
 #include "cli/analysis/heavy_path.h"
 #include "cli/view/groups.h"
-#include "lib/profile/library.h"
 
 /* A queue is named if a third of a cause's time was spent behind its head. */
 #define QUEUED_PART 3
@@ -53,15 +52,6 @@ static bool is_unnamed(const struct timelines *timelines, u32 path)
 {
 	return profile_function(timelines->profile, call_path(timelines, path)->function)->flags &
 	       FUNCTION_UNNAMED;
-}
-
-/* Builtins and extensions wait for the script that calls them. Other paths stay as they are. */
-static u32 path_to_script(const struct timelines *timelines, u32 path)
-{
-	for (u32 id = path; id; id = call_path(timelines, id)->parent)
-		if (function_is_scripted(timelines->profile, call_path(timelines, id)->function))
-			return id;
-	return path;
 }
 
 /* WaitLatch() and queue_lock() wait for their callers, but say more than an address does. */

@@ -9,6 +9,7 @@
 
 #include "cli/analysis/holders.h"
 #include "cli/analysis/stand_ins.h"
+#include "cli/view/names.h"
 
 /* The probes of all waits together, besides the first of each. */
 #define MAX_PROBES 400000
@@ -190,6 +191,13 @@ static bool may_hold(const struct follower *follower, u32 number, const struct h
 	const struct profile_sample *sample = &follower->profile->samples.items[number];
 	struct hop next = hop_of(follower->profile, number);
 
+	/* Time that the history has no stack for is not known to be of that moment. */
+	if (function_is_marker(
+		    follower->profile,
+		    call_path(follower->timelines, follower->timelines->stack_paths[sample->stack])
+			    ->function,
+		    MARKER_UNSAMPLED))
+		return false;
 	return !is_ahead_in_queue(hop, &next) &&
 	       (is_exact_wait(follower->profile, sample) ||
 		follower_judgement(follower, number) == JUDGED_WORKING);

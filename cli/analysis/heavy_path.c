@@ -1,5 +1,6 @@
 #include "cli/analysis/heavy_path.h"
 
+#include "lib/profile/library.h"
 #include "lib/profile/name_hints.h"
 
 /* So many wrappers of a wait are passed over. */
@@ -73,4 +74,12 @@ u32 path_without_plumbing(const struct timelines *timelines, u32 path)
 		own = caller;
 	}
 	return own;
+}
+
+u32 path_to_script(const struct timelines *timelines, u32 path)
+{
+	for (u32 id = path; id; id = call_path(timelines, id)->parent)
+		if (function_is_scripted(timelines->profile, call_path(timelines, id)->function))
+			return id;
+	return path;
 }

@@ -17,3 +17,6 @@ u32 heavy_path(const struct timelines *timelines, const struct weighted_path *pa
 
 /* A path up to the last of the program's functions that does more than wait or wake. */
 u32 path_without_plumbing(const struct timelines *timelines, u32 path);
+
+/* Builtins and extensions wait for the script that calls them. Other paths stay as they are. */
+u32 path_to_script(const struct timelines *timelines, u32 path);

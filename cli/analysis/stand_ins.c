@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "cli/analysis/heavy_path.h"
+
 /* Each takes a pass over all samples. */
 #define MAX_PLACES 64
 
@@ -40,25 +42,48 @@ void stand_ins_free(struct stand_ins *stand_ins)
 	free(stand_ins);
 }
 
+/* The function that takes the lock, if the sample is a wait for one. */
+static u32 taker_of(const struct timelines *timelines, const struct profile_sample *sample)
+{
+	return path_to_script(timelines, own_path(timelines, sample));
+}
+
+/* Whether processes take it from one another, as they do a file's lock. */
+static bool is_shared(const struct profile *profile, const struct place *place)
+{
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+		u32 pid = profile_thread(profile, sample_get(profile, sample, ATTR_HOLDER))->pid;
+
+		if (pid && sample_get(profile, sample, ATTR_LOCK) == place->lock &&
+		    pid != profile_thread(profile, sample->thread)->pid)
+			return true;
+	}
+	return false;
+}
+
 static void list_samples(const struct stand_ins *stand_ins, struct place *place)
 {
 	const struct timelines *timelines = stand_ins->timelines;
 	const struct profile *profile = timelines->profile;
 	AUTO_FREE bool *is_within = xcalloc(timelines->paths.count, sizeof(bool));
+	bool in_any_process = is_shared(profile, place);
 
 	for (u32 id = place->path; id < timelines->paths.count; id++)
 		is_within[id] = id == place->path || is_within[call_path(timelines, id)->parent];
 	for (u32 i = 0; i < profile->samples.count; i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
-		/* The lock's own code, in which its waiters spin and wake, is no part of what it
-		 * guards. */
-		bool is_at_lock = own_path(timelines, sample) == place->path &&
-				  (sample_state(profile, sample) == STATE_RUNNABLE ||
-				   sample_get(profile, sample, ATTR_REASON) == WAIT_LOCK);
 
-		if (is_within[timelines->stack_paths[sample->stack]] && !is_at_lock &&
-		    sample_get(profile, sample, ATTR_LOCK) != place->lock &&
-		    profile_thread(profile, sample->thread)->pid == place->pid)
+		if (!is_within[timelines->stack_paths[sample->stack]])
+			continue;
+
+		/* The lock's own code, where its waiters spin and wake, is not what it guards. */
+		bool is_at_lock = (sample_state(profile, sample) == STATE_RUNNABLE ||
+				   sample_get(profile, sample, ATTR_REASON) == WAIT_LOCK) &&
+				  taker_of(timelines, sample) == place->path;
+
+		if (!is_at_lock && sample_get(profile, sample, ATTR_LOCK) != place->lock &&
+		    (in_any_process || profile_thread(profile, sample->thread)->pid == place->pid))
 			VECTOR_PUSH(&place->samples.entries,
 				    (struct time_entry){ sample->time_ns, 0, i });
 	}
@@ -70,7 +95,7 @@ static const struct place *find_place(struct stand_ins *stand_ins,
 				      const struct profile_sample *wait)
 {
 	const struct profile *profile = stand_ins->timelines->profile;
-	struct place place = { .path = own_path(stand_ins->timelines, wait),
+	struct place place = { .path = taker_of(stand_ins->timelines, wait),
 			       .lock = sample_get(profile, wait, ATTR_LOCK),
 			       .pid = profile_thread(profile, wait->thread)->pid };
 

@@ -242,6 +242,43 @@ static void a_holder_with_samples_at_other_times_was_recorded(UNUSED void **stat
 		"the wait was in cart (a.php) > flock");
 }
 
+static void the_helpers_of_a_busy_event_loop_are_idle(UNUSED void **state)
+{
+	static const char *const stacks[] = { "filter;pthread_cond_wait", "worker;uv_cond_wait" };
+
+	for (size_t is_helper = 0; is_helper < ARRAY_SIZE(stacks); is_helper++) {
+		SCENE scene = scene_new(FUNCTION_JAVASCRIPT, "node");
+
+		for (int i = 0; i < ROUNDS; i++)
+			ended_by_peer(&scene,
+				      add_wait(&scene, PID + 1, WAIT_CONDITION, stacks[is_helper]));
+		profile_add_sample(
+			scene.profile,
+			&(struct profile_sample){ .time_ns = scene.profile->end_ns,
+						  .ns = ROUNDS * WAIT_NS,
+						  .count = 1,
+						  .thread = add_thread(&scene, PEER),
+						  .stack = add_stack(&scene, "report@a.js") });
+		assert_int_equal(count_lost(&scene), is_helper ? 0 : ROUNDS);
+	}
+}
+
+static void in_the_history_another_process_stands_in_under_a_file_lock(UNUSED void **state)
+{
+	SCENE scene = scene_new(FUNCTION_PHP, "php-fpm");
+	struct profile_sample *wait =
+		add_wait(&scene, PID, WAIT_LOCK, "cart@a.php;session_start@;flock");
+
+	sample_set(scene.profile, wait, ATTR_LOCK, profile_add_string(scene.profile, "session"));
+	sample_set(scene.profile, wait, ATTR_HOLDER, add_thread(&scene, PEER));
+	scene.profile->end_ns += WAIT_NS;
+	add_wait(&scene, PEER, WAIT_SLEEP, "cart@a.php;usleep@");
+	profile_count(scene.profile, COUNTER_SWEPT, 3 * WAIT_NS);
+	assert_int_equal(count_lost(&scene), 1);
+	assert_first_cause(&scene, "for the lock session in cart (a.php), held by peer (20),",
+			   "cart (a.php) > usleep");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -251,6 +288,8 @@ int main(void)
 		cmocka_unit_test(a_long_stack_keeps_the_applications_function),
 		cmocka_unit_test(the_start_of_a_child_does_not_stand_for_its_life),
 		cmocka_unit_test(a_holder_with_samples_at_other_times_was_recorded),
+		cmocka_unit_test(the_helpers_of_a_busy_event_loop_are_idle),
+		cmocka_unit_test(in_the_history_another_process_stands_in_under_a_file_lock),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,6 +6,7 @@
 #include "cli/view/idle/work_branches.h"
 #include "cli/view/names.h"
 #include "lib/base/log.h"
+#include "lib/base/text.h"
 
 /* A thread that runs for this share of its time sets the pace of those that it feeds. */
 #define SATURATED 0.9
@@ -50,6 +51,9 @@ static struct site find_site(struct judge *judge, u32 id)
 
 		if (!site.script && kind_is_script(function->kind))
 			site.script = function->kind;
+		site.is_in_node |= flags & MODULE_OWN_THREADS ||
+				   text_starts_with(profile_string(judge->profile, function->name),
+						    "uv_cond_");
 		site.is_opaque |=
 			hint_search_is_near(&search) && !search.hint &&
 			(flags & MODULE_NO_PERF_MAP ||
@@ -59,7 +63,8 @@ static struct site find_site(struct judge *judge, u32 id)
 			continue;
 		if (hint_search_add(&search, is_first && hint != HINT_IDLE ? HINT_LOOP : hint,
 				    path->own == id))
-			site = (struct site){ id, search.hint, site.script, true, false };
+			site = (struct site){ id,   search.hint, site.script, site.is_in_node,
+					      true, false };
 	}
 	return site;
 }
@@ -138,7 +143,9 @@ static bool is_in_work(struct judge *judge, const struct work_branches *branches
 	enum wait_reason reason = sample_get(judge->profile, sample, ATTR_REASON);
 	u32 waker = sample_get(judge->profile, sample, ATTR_WAKER);
 	enum name_hint hint = site_hint(judge, sample);
-	bool recurs = judge->ended[timelines->stack_paths[sample->stack]] == RECURRING;
+	u32 path = timelines->stack_paths[sample->stack];
+	const struct site *site = &judge->result.sites[path];
+	bool recurs = judge->ended[path] == RECURRING;
 
 	if (work_branches_hold(branches, sample))
 		return true;
@@ -147,6 +154,9 @@ static bool is_in_work(struct judge *judge, const struct work_branches *branches
 		return true;
 	if (hint == HINT_BARRIER)
 		return recurs;
+	/* The helpers of a busy event loop get odd jobs from it, and are no stage of a pipeline. */
+	if (site->is_in_node && !site->script)
+		return false;
 	return recurs &&
 	       (reason == WAIT_PIPE || (reason == WAIT_CONDITION && hint != HINT_FETCH)) &&
 	       is_saturated(timelines, real_thread(timelines, waker), sample);

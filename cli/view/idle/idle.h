@@ -16,6 +16,7 @@ struct site {
 	u32 named; /* the part of the path that ends in the function with the hint */
 	enum name_hint hint;
 	enum function_kind script; /* of its innermost script function, if any */
+	bool is_in_node;	   /* it has a frame of Node.js or of its libuv */
 	bool is_known;
 	bool is_opaque; /* it has no hint, and the frames that might have one are cut or nameless */
 };
