@@ -134,24 +134,24 @@ static void assert_first_cause(const struct scene *scene, const char *line, cons
 static void a_wait_is_lost_time_only_within_a_request(UNUSED void **state)
 {
 	static const struct {
-		enum function_kind kind;
 		const char *process;
+		enum function_kind kind;
 		u32 tid;
 		enum wait_reason reason;
-		const char *stack;
 		bool is_lost;
+		const char *stack;
 	} cases[] = {
-		{ FUNCTION_PHP, "php-fpm8.2", PID, WAIT_SLEEP, "{main}@a.php;usleep@", true },
-		{ FUNCTION_PHP, "apache2", PID, WAIT_POLL, "{main}@a.php;curl_exec@;poll", true },
-		{ FUNCTION_PHP, "php-fpm8.2", PID, WAIT_POLL, "main;epoll_wait", false },
-		{ FUNCTION_PHP, "php8.2", PID, WAIT_SLEEP, "{main}@a.php;usleep@", false },
-		{ FUNCTION_JAVASCRIPT, "node", PID, WAIT_CONDITION, "uv_run;retry@a.js", true },
-		{ FUNCTION_JAVASCRIPT, "node", PID + 1, WAIT_CONDITION, "uv_run;retry@a.js",
-		  false },
-		{ FUNCTION_JAVASCRIPT, "node", PID, WAIT_POLL, "uv_run;epoll_wait", false },
-		{ FUNCTION_PYTHON, "gunicorn", PID, WAIT_SLEEP, GUNICORN "nap@a.py", true },
-		{ FUNCTION_PYTHON, "python3", PID, WAIT_POLL,
-		  "<module>@a.py;BaseServer.handle_request@/socketserver.py;poll", false },
+		{ "php-fpm8.2", FUNCTION_PHP, PID, WAIT_SLEEP, true, "{main}@a.php;usleep@" },
+		{ "apache2", FUNCTION_PHP, PID, WAIT_POLL, true, "{main}@a.php;curl_exec@;poll" },
+		{ "php-fpm8.2", FUNCTION_PHP, PID, WAIT_POLL, false, "main;epoll_wait" },
+		{ "php8.2", FUNCTION_PHP, PID, WAIT_SLEEP, false, "{main}@a.php;usleep@" },
+		{ "node", FUNCTION_JAVASCRIPT, PID, WAIT_CONDITION, true, "uv_run;retry@a.js" },
+		{ "node", FUNCTION_JAVASCRIPT, PID + 1, WAIT_CONDITION, false,
+		  "uv_run;retry@a.js" },
+		{ "node", FUNCTION_JAVASCRIPT, PID, WAIT_POLL, false, "uv_run;epoll_wait" },
+		{ "gunicorn", FUNCTION_PYTHON, PID, WAIT_SLEEP, true, GUNICORN "nap@a.py" },
+		{ "python3", FUNCTION_PYTHON, PID, WAIT_POLL, false,
+		  "<module>@a.py;BaseServer.handle_request@/socketserver.py;poll" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
