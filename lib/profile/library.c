@@ -5,10 +5,10 @@
 #include "lib/base/text.h"
 
 static const char *const module_prefixes[] = {
-	"libc.so",   "libc-2.",	  "libc.musl", "libpthread", "librt.",	 "ld-linux",
-	"ld-musl",   "ld-2.",	  "libstdc++", "libc++",     "libgcc_s", "libgomp",
-	"libomp",    "libasan",	  "libtsan",   "[vdso]",     "_queue.",	 "libjava.so",
-	"libjli.so", "libnio.so", "libnet.so", "monitor.so", NULL,
+	"libc.so",    "libc-2.",   "libc.musl", "libpthread", "librt.",	   "ld-linux",	"ld-musl",
+	"ld-2.",      "libstdc++", "libc++",	"libgcc_s",   "libgomp",   "libomp",	"libasan",
+	"libtsan",    "[vdso]",	   "_queue.",	"libjava.so", "libjli.so", "libnio.so", "libnet.so",
+	"monitor.so", "_socket.",  "select.",	"_ssl.",      "libuv.",	   NULL,
 };
 
 static const char *const name_prefixes[] = {
