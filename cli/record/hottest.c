@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "cli/view/filter.h"
 #include "cli/view/library.h"
 #include "cli/view/names.h"
+#include "cli/view/waits.h"
 
 #define MAX_PAIRS 131072
 #define MAX_NAME_BYTES (8U << 20)
@@ -37,9 +39,37 @@ static u32 intern_label(struct hottest *hottest, const struct profile *profile, 
 	return string_pool_intern(&hottest->functions, label, strlen(label));
 }
 
+/* For each stack, its owner as the views have it, which hide an interpreter's own functions. */
+static u32 *shown_owners(const struct profile *profile)
+{
+	u32 *owners = stack_owners_in_program(profile);
+	AUTO_FREE u32 *shown = xcalloc(profile->stacks.count, sizeof(u32));
+	AUTO_FREE u32 *own = xcalloc(profile->stacks.count, sizeof(u32));
+	AUTO_FREE bool *has_script = xcalloc(profile->stacks.count, sizeof(bool));
+	AUTO_FREE u32 *in_program = stacks_without_library(profile);
+	const struct view_options defaults = {};
+
+	for (u32 id = 1; id < profile->stacks.count; id++) {
+		u32 parent = profile_stack(profile, id)->parent,
+		    function = stack_function(profile, id);
+
+		has_script[id] = has_script[parent] ||
+				 kind_is_script(profile_function(profile, function)->kind);
+
+		bool is_hidden = function_is_hidden(profile, &defaults, function, has_script[id]);
+
+		shown[id] = is_hidden ? shown[parent] : id;
+		own[id] = is_hidden || in_program[id] != id ? own[parent] : id;
+		if (shown[owners[id]] != owners[id])
+			owners[id] =
+				stack_state(profile, id) == STATE_RUNNING ? shown[id] : own[id];
+	}
+	return owners;
+}
+
 void hottest_add(struct hottest *hottest, const struct profile *profile)
 {
-	AUTO_FREE u32 *owners = stack_owners_in_program(profile);
+	AUTO_FREE u32 *owners = shown_owners(profile);
 	AUTO_FREE u32 *labels = xcalloc(profile->functions.count, sizeof(u32)); /* id + 1 */
 
 	for (size_t i = 0; i < profile->samples.count && !is_full(hottest); i++) {
