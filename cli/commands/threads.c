@@ -43,7 +43,9 @@ struct request {
 
 static const struct column thread_columns[] = {
 	{ .key = "tid", .heading = "TID", .type = COLUMN_COUNT },
-	{ .key = "name", .heading = "NAME" },
+	{ .key = "name" },
+	{ .key = "name_share", .type = COLUMN_SHARE },
+	{ .heading = "NAME" },
 	{ .key = "pid", .heading = "PID", .type = COLUMN_COUNT, .drop_order = 6 },
 	{ .key = "process", .heading = "PROCESS", .drop_order = 2 },
 	{ .key = "pool" },
@@ -220,7 +222,9 @@ static double *measure_pools(struct view *view, struct table *table)
 	double *imbalances = xcalloc(view->profile->threads.count, sizeof(*imbalances));
 
 	for (u32 id = 0; id < view->profile->threads.count; id++)
-		if (view->threads[id].selected)
+		if (view->threads[id].selected &&
+		    (view->threads[id].latest == id ||
+		     !view->threads[view->threads[id].latest].selected))
 			imbalances[view->threads[id].latest] =
 				imbalance(&pools[view->threads[id].group]);
 	for (size_t i = 0; table && i < view->groups.count; i++) {
@@ -240,6 +244,50 @@ static double *measure_pools(struct view *view, struct table *table)
 	return imbalances;
 }
 
+/* What a real thread was called before. */
+struct past_names {
+	u32 longest;  /* a profile_thread, or 0 */
+	double share; /* of all of them */
+};
+
+static struct past_names *find_past_names(const struct view *view)
+{
+	const struct profile *profile = view->profile;
+	struct past_names *all = xcalloc(profile->threads.count, sizeof(*all));
+
+	for (u32 id = 1; id < profile->threads.count; id++) {
+		const struct view_thread *thread = &view->threads[id];
+		struct past_names *past = &all[thread->latest];
+
+		if (profile_thread(profile, id)->name ==
+		    profile_thread(profile, thread->latest)->name)
+			continue;
+		past->share += thread->life_share;
+		if (!past->longest || thread->life_share > view->threads[past->longest].life_share)
+			past->longest = id;
+	}
+	return all;
+}
+
+static void put_name(struct table *table, const struct view *view, const char *name,
+		     struct past_names past)
+{
+	const char *longest =
+		profile_string(view->profile, profile_thread(view->profile, past.longest)->name);
+	double share = MAX(1 - past.share, 0),
+	       longest_share = view->threads[past.longest].life_share;
+	AUTO_FREE char *text =
+		past.share < LASTING_NAME_SHARE
+			? NULL
+			: xasprintf("%s %.0f%%, %s %.0f%%%s", name, 100 * share, longest,
+				    100 * longest_share,
+				    past.share - longest_share < LASTING_NAME_SHARE ? "" : ", ...");
+
+	table_text(table, name);
+	table_number(table, share);
+	table_text(table, text ?: name);
+}
+
 static void print_threads(struct view *view, struct graphs graphs, bool json)
 {
 	struct table table = TABLE_OF(thread_columns, json), pools = TABLE_OF(pool_columns, false);
@@ -248,6 +296,7 @@ static void print_threads(struct view *view, struct graphs graphs, bool json)
 	view_regroup(view, GROUP_THREAD);
 
 	AUTO_FREE struct activity *activities = measure_groups(view);
+	AUTO_FREE struct past_names *past = find_past_names(view);
 
 	for (size_t i = 0; i < view->groups.count; i++) {
 		const struct view_group *group = &view->groups.items[i];
@@ -256,7 +305,8 @@ static void print_threads(struct view *view, struct graphs graphs, bool json)
 		AUTO_FREE char *pool = pool_name(name);
 
 		table_number(&table, thread->tid);
-		table_text(&table, group->thread ? name : NAME_UNKNOWN_THREAD);
+		put_name(&table, view, group->thread ? name : NAME_UNKNOWN_THREAD,
+			 past[group->thread]);
 		table_number(&table, thread->pid);
 		table_text(&table, profile_string(view->profile, thread->process));
 		table_text(&table, pool);
@@ -298,10 +348,9 @@ static void request_release(struct request *request)
 
 static int run(int argc, char **argv)
 {
-	/* A worker is born with its parent's name, which must not put it in the parent's pool. */
 	CLEANUP(request_release)
 	struct request request = {
-		.view = { .naming = NAMING_LAST,
+		.view = { .naming = NAMING_LASTING,
 			  .stack_use = USES_OUTLINES,
 			  .leads_with_work = true,
 			  .history.only_totals = true },

@@ -1,5 +1,7 @@
 #include "cli/view/activity.h"
 
+#include <math.h>
+
 static void add_member(struct activity *activity, const struct profile_thread *thread, double load)
 {
 	if (!activity->threads || load > activity->most_load) {
@@ -40,42 +42,96 @@ static struct activity *measure_by_attribute(const struct view *view)
 	return groups;
 }
 
-static struct activity *measure_by_thread(const struct view *view)
+/* The kernel's accounting of a real thread. */
+struct account {
+	bool is_known;
+	u32 group; /* of the last reading */
+	double cpu_ns, runqueue_ns, voluntary, involuntary;
+	double running_ns; /* by its samples */
+};
+
+static struct account *read_accounts(const struct view *view)
 {
 	const struct profile *profile = view->profile;
-	struct activity *groups = xcalloc(view->groups.count, sizeof(*groups));
-	AUTO_FREE double *loads = xcalloc(profile->threads.count, sizeof(*loads));
-	AUTO_FREE bool *counted = xcalloc(profile->threads.count, sizeof(*counted));
+	struct account *accounts = xcalloc(profile->threads.count, sizeof(*accounts));
 
 	for (size_t i = 0; i < profile->usage.count; i++) {
 		const struct profile_usage *usage = &profile->usage.items[i];
 		const struct view_thread *thread = &view->threads[usage->thread];
+		struct account *account = &accounts[thread->latest];
 
 		if (!thread->selected)
 			continue;
-		groups[thread->group].has_usage = true;
-		groups[thread->group].cpu_ns += (double)usage->cpu_ns;
-		groups[thread->group].runqueue_ns += (double)usage->runqueue_ns;
-		groups[thread->group].voluntary += (double)usage->voluntary_switches;
-		groups[thread->group].involuntary += (double)usage->involuntary_switches;
-		loads[thread->latest] += (double)usage->cpu_ns;
+		account->is_known = true;
+		account->group = thread->group;
+		account->cpu_ns += (double)usage->cpu_ns;
+		account->runqueue_ns += (double)usage->runqueue_ns;
+		account->voluntary += (double)usage->voluntary_switches;
+		account->involuntary += (double)usage->involuntary_switches;
+	}
+	for (u32 id = 0; id < profile->threads.count; id++)
+		accounts[view->threads[id].latest].running_ns += view->threads[id].running_ns;
+	return accounts;
+}
+
+/* A real thread in one group. */
+struct membership {
+	u32 group, thread;
+	double running_ns, load;
+};
+
+/* A renamed thread may be in several groups. They share its account by their samples. */
+static void add_account(struct activity *activity, struct membership *member,
+			const struct account *account)
+{
+	double share = account->running_ns > 0 ? member->running_ns / account->running_ns
+					       : member->group == account->group;
+
+	member->load = round(share * account->cpu_ns);
+	activity->has_usage = true;
+	activity->cpu_ns += member->load;
+	activity->runqueue_ns += round(share * account->runqueue_ns);
+	activity->voluntary += round(share * account->voluntary);
+	activity->involuntary += round(share * account->involuntary);
+}
+
+static struct activity *measure_by_thread(const struct view *view)
+{
+	const struct profile *profile = view->profile;
+	struct activity *groups = xcalloc(view->groups.count, sizeof(*groups));
+	AUTO_FREE struct account *accounts = read_accounts(view);
+	AUTO_FREE u32 *member_ids = xcalloc(profile->threads.count, sizeof(u32));
+	AUTO_POOL struct pool members = POOL_KEYED(struct membership, running_ns);
+	struct membership *member;
+
+	for (u32 id = 0; id < profile->threads.count; id++) {
+		const struct view_thread *thread = &view->threads[id];
+
+		if (!thread->selected)
+			continue;
+		member_ids[id] = pool_intern(&members, (u32[]){ thread->group, thread->latest });
+		member = pool_at(&members, member_ids[id]);
+		member->running_ns += thread->running_ns;
+	}
+	for (u32 id = 0; id < members.count; id++) {
+		member = pool_at(&members, id);
+		if (accounts[member->thread].is_known)
+			add_account(&groups[member->group], member, &accounts[member->thread]);
 	}
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
-		const struct view_thread *thread = &view->threads[sample->thread];
 
-		split_add(&groups[thread->group].split, view->profile, sample);
-		if (!groups[thread->group].has_usage &&
-		    sample_state(view->profile, sample) == STATE_RUNNING)
-			loads[thread->latest] += view_cost(view, sample_weight(sample));
+		member = pool_at(&members, member_ids[sample->thread]);
+		split_add(&groups[member->group].split, profile, sample);
+		if (!groups[member->group].has_usage &&
+		    sample_state(profile, sample) == STATE_RUNNING)
+			member->load += view_cost(view, sample_weight(sample));
 	}
-	for (u32 id = 1; id < profile->threads.count; id++) {
-		const struct view_thread *thread = &view->threads[id];
-
-		if (thread->selected && !counted[thread->latest])
-			add_member(&groups[thread->group], profile_thread(profile, thread->latest),
-				   loads[thread->latest]);
-		counted[thread->latest] |= thread->selected;
+	for (u32 id = 0; id < members.count; id++) {
+		member = pool_at(&members, id);
+		if (member->thread)
+			add_member(&groups[member->group], profile_thread(profile, member->thread),
+				   member->load);
 	}
 	return groups;
 }

@@ -117,14 +117,46 @@ static u32 add_label(struct profile *profile, const char *name, u32 id, u32 reus
 	return profile_add_string(profile, label);
 }
 
+void threads_weigh_names(struct view *view)
+{
+	const struct profile *profile = view->profile;
+	AUTO_FREE double *lives = xcalloc(profile->threads.count, sizeof(*lives));
+
+	for (u32 id = 0; id < profile->threads.count; id++)
+		view->threads[id].running_ns = view->threads[id].life_share = 0;
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		const struct profile_sample *sample = &profile->samples.items[i];
+		struct view_thread *thread = &view->threads[sample->thread];
+		double cost = view_cost(view, sample_weight(sample));
+
+		thread->life_share += cost;
+		lives[thread->latest] += cost;
+		if (sample_state(profile, sample) == STATE_RUNNING)
+			thread->running_ns += (double)sample->ns;
+	}
+	for (u32 id = 0; id < profile->threads.count; id++)
+		if (view->threads[id].life_share > 0)
+			view->threads[id].life_share /= lives[view->threads[id].latest];
+}
+
+static bool goes_by_last_name(const struct view *view, u32 id)
+{
+	enum naming naming = view->options->naming;
+	double share = view->threads[id].life_share;
+
+	if (naming == NAMING_LAST || (naming != NAMING_EACH && view->grouping == GROUP_THREAD))
+		return true;
+	return naming == NAMING_LASTING &&
+	       (view->grouping == GROUP_NAME ? share <= 0 : share < LASTING_NAME_SHARE);
+}
+
 struct view_group describe_group(struct view *view, u32 id)
 {
 	struct profile *profile = view->profile;
 
 	if (!id)
 		return (struct view_group){};
-	if (view->options->naming == NAMING_LAST ||
-	    (view->options->naming == NAMING_DEFAULT && view->grouping == GROUP_THREAD))
+	if (goes_by_last_name(view, id))
 		id = view->threads[id].latest;
 
 	const struct profile_thread *thread = profile_thread(profile, id);

@@ -17,6 +17,11 @@ enum naming {
 			 */
 	NAMING_EACH,
 	NAMING_LAST,
+	/*
+	 * Like the default. But a worker is born with its parent's name, which must not put it in
+	 * the parent's pool, so there a brief name counts as the last.
+	 */
+	NAMING_LASTING,
 };
 
 /* How much of the stacks a command looks at, which decides what a large profile can do without. */

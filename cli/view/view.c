@@ -221,6 +221,7 @@ struct view *view_new(struct profile *profile, const struct view_options *option
 	if (settle_times(view) < 0 || filter_check(view) < 0 ||
 	    (needs_all_waits(options) && analyse_waits(view) < 0) || filter_threads(view) < 0)
 		return NULL;
+	threads_weigh_names(view);
 	if (options->lines && !needs_all_waits(options))
 		lines_add(profile);
 	filter_samples(view);

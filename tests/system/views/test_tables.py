@@ -47,7 +47,7 @@ def test_threads(tmp_path):
     assert table[0] == {
         **dict.fromkeys(["running_ns", "runnable_ns", "blocked_ns", "unknown_ns", "wait_reason",
                          "wait_reason_share"]),
-        "tid": 101, "name": "io-1", "pid": 100, "process": "app", "pool": "io-*",
+        "tid": 101, "name": "io-1", "name_share": 1, "pid": 100, "process": "app", "pool": "io-*",
         "pool_imbalance": 2.25, "samples": 60, "share": 0.6, "sampled_ns": 60 * PERIOD_NS,
         "cpu_ns": 300_000_000, "runqueue_ns": 2_000_000, "voluntary_switches": 20,
         "involuntary_switches": 3, "hottest_function": "ksys_write",
@@ -76,7 +76,24 @@ def test_a_row_is_a_real_thread_under_its_last_name(tmp_path):
     source = recording.save(tmp_path / "a.data")
     assert pick(rows("threads", "-i", source), "tid", "name", "samples", "cpu_ns") == [
         (101, "new", 6, 7), (101, "new", 1, 1)]
-    assert pick(rows("threads", "-i", source, "--by", "name"), "name", "threads") == [("new", 2)]
+    assert pick(rows("threads", "-i", source, "--by", "name"), "name", "threads") == [
+        ("new", 2), ("app", 1)]
+
+
+def test_a_renamed_threads_time_is_divided_among_its_names(tmp_path):
+    recording = Recording()
+    recording.add(recording.thread(101, "app"), ["f"], 1)
+    recording.add(recording.thread(101, "importer"), ["f"], 60)
+    recording.add(recording.thread(101, "indexer"), ["f"], 29)
+    recording.add(recording.thread(101, "mailer", seen=9, usage=(1000, 0, 0, 0)), ["f"], 10)
+    source = recording.save(tmp_path / "a.data")
+    assert pick(rows("threads", "-i", source, "--by", "name"), "name", "samples", "cpu_ns") == [
+        ("importer", 60, 600), ("indexer", 29, 290), ("mailer", 10, 100), ("app", 1, 10)]
+    assert pick(rows("threads", "-i", source, "--by", "pool"), "name", "cpu_ns") == [
+        ("importer", 600), ("indexer", 290), ("mailer", 110)]
+    assert pick(rows("threads", "-i", source), "name", "name_share", "cpu_ns") == [
+        ("mailer", pytest.approx(0.1), 1000)]
+    assert "mailer 10%, importer 60%, ..." in text("threads", "-i", source)
 
 
 def test_report(tmp_path):
