@@ -44,7 +44,8 @@ struct runtime_walk {
 	__u64 anchor, anchor_frame;
 	__u64 global_lock; /* with RUNTIME_AT_GIL or RUNTIME_AT_LOCK: its address */
 	__u64 lock_holder; /* of that or a Java lock: the number that it has in the process, or 0 */
-	struct owner_word owner; /* of any awaited lock */
+	struct gil_handover handover; /* with RUNTIME_HANDED_GIL */
+	struct owner_word owner;      /* of any awaited lock */
 	/* By id: the files that the native walk has met, with the process's addresses. */
 	struct runtime_file met[RUNTIME_IDS];
 	/* The runtimes walk one after another, so the largest sets the size. */

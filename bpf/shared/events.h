@@ -149,6 +149,7 @@ struct wall_part {
 	__u64 waker_user_stack; /* likewise; only if it may have released a lock */
 	struct wait_site site;
 	struct awaited_lock lock;
+	struct gil_handover handover;
 	/* Of any wait: */
 	struct task_id
 		holder;	 /* of the lock or the CPU, if `lock` has a source; zero like the waker */

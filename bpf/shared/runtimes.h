@@ -42,6 +42,7 @@ enum runtime_flag {
 	RUNTIME_SKIPS_FRAMES = 1 << 4, /* the frame pointer may have led past some */
 	RUNTIME_UNANCHORED = 1 << 5,   /* each WORD_CODE is one call of the runtime's evaluator */
 	RUNTIME_AT_LOCK = 1 << 6,      /* the thread sleeps until a lock of its language is free */
+	RUNTIME_HANDED_GIL = 1 << 7,   /* see struct gil_handover */
 };
 
 struct runtime_part {

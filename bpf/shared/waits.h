@@ -47,6 +47,13 @@ struct awaited_lock {
 	char name[LOCK_NAME_SIZE]; /* of a locked file, or the end of that of a Java lock's class */
 };
 
+/* Of a wait that went on as one for an interpreter's lock, with no wake-up in between. */
+struct gil_handover {
+	__u64 gil; /* its address; 0 for any other wait */
+	/* When the first wait ended, by its holder if any. 0 if the waker has just ended both. */
+	__u64 ready_ns;
+};
+
 struct wait_site {
 	__s32 syscall;	    /* or NO_SYSCALL */
 	__u32 arguments[3]; /* their lower halves */

@@ -228,6 +228,8 @@ INLINE void read_awaited_object(READER)
 
 	if (wait->state != SAMPLE_BLOCKED || wait->site.flags & SITE_32_BIT)
 		return;
+	if (unwinder->stack.runtime.flags & RUNTIME_HANDED_GIL)
+		wait->handover = unwinder->runtime.handover;
 	if (wait->site.flags & SITE_UNINTERRUPTIBLE) {
 		if (wait->end == WAIT_GOES_ON)
 			read_mmap_lock_writer(unwinder);

@@ -48,6 +48,11 @@ def test_why(daemon, processes, version):
     rubies.check_why(daemon, processes, command(version))
 
 
+@pytest.mark.parametrize("version", VERSIONS)
+def test_threads_that_are_short_of_the_gvl(daemon, processes, version):
+    rubies.check_starved(daemon, processes, command(version))
+
+
 def test_shares_agree_with_the_truth_and_with_rbspy(daemon, processes, tmp_path):
     """rbspy must know the very release. It samples a preempted thread too, so it may need long."""
     process = processes.start_ready(*rubies.DEBIAN_RUBY, rubies.SCRIPTS / "shares.rb")

@@ -1,5 +1,6 @@
 """What must hold of any Ruby. Each check takes the command that starts it, or a recording."""
 
+import collections
 import re
 
 from profiling import run, wait_until
@@ -140,6 +141,30 @@ def check_why(daemon, processes, ruby):
     assert any(cause["reason"] == "lock" and cause["name"].startswith("busy") and
                "Store#slow_query (server.rb)" in cause["stack"] for cause in causes), causes
     assert len(idle) == 4 and not any(idle & set(cause["waiters"]) for cause in causes)
+
+
+def check_starved(daemon, processes, ruby):
+    """Since 3.3 the kernel's waker of all these threads is whoever gave up the GVL."""
+    process = processes.start_ready(*ruby, SCRIPTS / "starved.rb")
+    daemon.record(*ruby, "-e", "i = 0; i += 1 while i < 5_000_000")
+    recording = daemon.start_recording("--wall", "--pid", process.pid, rate=199)
+    for _ in range(2):
+        process.stdin.write("\n")
+        process.stdin.flush()
+        assert process.stdout.readline() == "served\n"
+    profile = recording.stop()
+    process.kill()
+    wakers = {(row["thread"].split()[0], row["wait_reason"], row["waker_thread"])
+              for row in profile.table("wakers", "--per-thread") if row["waker_tid"]}
+    assert ("web", "lock", "refresher") in wakers
+    assert not {("web", "lock", "hog"), ("worker", "condition", "hog")} & wakers
+    names = {line.tid: line.thread for line in profile.lines}
+    lost = collections.Counter()
+    for cause in profile.table("why", "--reason", "gil"):
+        if cause["chain"]:
+            lost[names.get(cause["chain"][0])] += cause["ns"]
+    assert lost["hog"] > 0.6 * sum(lost.values()), lost
+    assert re.search(r"hog .*hottest function Object#burn", recording.said)
 
 
 SHARES = {"large": 0.6, "medium": 0.3, "small": 0.1}

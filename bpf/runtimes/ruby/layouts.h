@@ -136,6 +136,12 @@ struct ruby_environment {
 #define RUBY_QUEUE_TO_UNBLOCK (16 + ARCH_MUTEX_SIZE)
 #define RUBY_UNBLOCK_TO_MUTEX 16
 
+/* Since 3.3: the threads that are ready for the GVL, and the mutexes that a thread holds. */
+#define RUBY_GVL_QUEUE (ARCH_MUTEX_SIZE + 16)
+#define RUBY_THREAD_IN_GVL_QUEUE 72
+#define RUBY_MUTEX_NEXT 8
+#define RUBY_4_0_MUTEX_NEXT 16
+
 #define RUBY_4_0_MUTEX_THREAD 8 /* before, it begins with the fiber that holds it */
 
 /* What differs between the series. */

@@ -12,6 +12,12 @@ INLINE int ruby_take_step(struct unwinder *unwinder)
 	switch (RUBY_OF(unwinder)->at.stage) {
 	case RUBY_FIND_CONTEXT:
 		return ruby_find_context(unwinder);
+	case RUBY_OPEN_QUEUE:
+		return ruby_open_queue(unwinder);
+	case RUBY_NOTE_READY:
+		return ruby_note_ready(unwinder);
+	case RUBY_NOTE_HELD:
+		return ruby_note_held(unwinder);
 	case RUBY_READ_WAIT:
 		return ruby_read_wait(unwinder);
 	case RUBY_READ_FRAME:
@@ -56,7 +62,7 @@ GLOBAL int ruby_begin(struct unwinder *unwinder)
 	walk->series = series;
 	walk->program = program_id(unwinder);
 	walk->at.stage = RUBY_FIND_CONTEXT;
-	walk->at.tries = walk->is_after_c = walk->thread_name = 0;
+	walk->at.tries = walk->is_after_c = walk->thread_name = walk->gvl_queue = 0;
 	walk->at.window_starts[RUBY_FRAMES] = walk->at.window_starts[RUBY_VALUES] = 0;
 	return !bpf_probe_read_kernel(&walk->layout, sizeof(walk->layout), &ruby_layouts[series]);
 }

@@ -11,6 +11,9 @@
 /* What the next step does. A frame that is in the cache needs only RUBY_READ_FRAME. */
 enum ruby_stage {
 	RUBY_FIND_CONTEXT,
+	RUBY_OPEN_QUEUE,
+	RUBY_NOTE_READY,
+	RUBY_NOTE_HELD,
 	RUBY_READ_WAIT,
 	RUBY_READ_FRAME,
 	RUBY_LEAVE_BLOCK,
@@ -27,7 +30,7 @@ enum ruby_stage {
 /* All that a step goes on from; see replay.h. */
 struct ruby_position {
 	__u32 stage; /* enum ruby_stage */
-	__u32 tries; /* of the search for the context, or among a class's variables */
+	__u32 tries; /* of the search for the context, or along a list */
 	__u64 frame;
 	__u64 window_starts[2]; /* by enum ruby_window */
 	/* Of the frame: */
@@ -58,7 +61,7 @@ struct ruby_walk {
 	__u64 known_local; /* the variable that has the context, if it is one of RUBY_THREAD_LOCALS
 			    */
 	__u64 thread_name; /* the key of its blob, or 0 */
-	__u64 context, thread, vm;
+	__u64 context, thread, vm, gvl_queue;
 	__u64 stack, stack_end, top_frame;
 	__u64 is_after_c;      /* the last word is that of a C method */
 	__u64 text, text_size; /* what ruby_open_string() has found */

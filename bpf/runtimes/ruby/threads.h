@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/runtimes/programs.h"
-#include "bpf/runtimes/ruby/objects.h"
+#include "bpf/runtimes/ruby/handover.h"
 
 /*
  * The context is a thread-local variable, which a stripped Ruby has no symbol for. But Ruby is the
@@ -66,6 +66,15 @@ INLINE __u64 ruby_epoch(struct unwinder *unwinder)
 			 peek(unwinder, objspace + ruby_offset(unwinder, RUBY_OBJSPACE_COUNT)));
 }
 
+INLINE bool records_waits(void)
+{
+	__u32 any = 0;
+
+	for (int slot = 0; slot < MAX_WALL_SESSIONS; slot++)
+		any |= wall_sessions[slot];
+	return any;
+}
+
 /* Tries one variable: the one that the program is known to have it in, or else the next. */
 GLOBAL int ruby_find_context(struct unwinder *unwinder)
 {
@@ -91,16 +100,7 @@ GLOBAL int ruby_find_context(struct unwinder *unwinder)
 	if (!is_known)
 		*slot = id + number;
 	walk->epoch = ruby_epoch(unwinder);
-	return arch_futex_address(&unwinder->saved) || unwinder->saved.syscall == SYSCALL_PPOLL
-		       ? RUBY_READ_WAIT
-		       : RUBY_READ_FRAME;
-}
-
-/* The structure with a thread's id and the condition variable that it sleeps on. */
-INLINE __u64 ruby_native_thread(struct unwinder *unwinder, __u64 thread)
-{
-	return RUBY_OF(unwinder)->series == RUBY_3_1 ? thread
-						     : peek(unwinder, thread + RUBY_THREAD_NATIVE);
+	return walk->series >= RUBY_3_3 && records_waits() ? RUBY_OPEN_QUEUE : RUBY_READ_WAIT;
 }
 
 /* Marks the stack as waiting for a lock. The thread that holds it may be 0. */
@@ -119,22 +119,6 @@ GLOBAL int ruby_mark_lock(struct unwinder *unwinder, __u64 flag, __u64 lock, __u
 	unwinder->runtime.global_lock = lock;
 	unwinder->runtime.lock_holder = id;
 	return RUBY_READ_FRAME;
-}
-
-/* Each Ractor has a GVL after the list of its threads, and the main thread is first in its list. */
-GLOBAL __u64 ruby_find_gvl(struct unwinder *unwinder)
-{
-	if (!unwinder)
-		return 0;
-
-	const struct ruby_walk *walk = RUBY_OF(unwinder);
-	__u64 main = peek(unwinder, walk->vm + RUBY_VM_MAIN_THREAD);
-	__u64 list = peek(unwinder, main + RUBY_THREAD_PREVIOUS);
-	__u64 offset = list - peek(unwinder, walk->vm + RUBY_VM_MAIN_RACTOR);
-
-	return offset < RUBY_RACTOR_MAX_SIZE ? peek(unwinder, walk->thread + RUBY_THREAD_RACTOR) +
-						       offset + RUBY_THREADS_TO_GVL
-					     : 0;
 }
 
 GLOBAL __u64 ruby_mutex_holder(struct unwinder *unwinder, __u64 object)
@@ -158,12 +142,14 @@ GLOBAL __u64 ruby_mutex_holder(struct unwinder *unwinder, __u64 object)
 /*
  * A thread has one condition variable for all its waits. In any but that for the GVL it has a
  * function by which others can wake it. Since 3.3 they clear it and set an interrupt, and the
- * thread sleeps on until it has the GVL: such a wait keeps its first reason when it ends.
+ * thread sleeps on until it has the GVL: see handover.h.
  */
 GLOBAL int ruby_read_wait(struct unwinder *unwinder)
 {
 	if (!unwinder)
 		return RUBY_FAILED;
+	if (!arch_futex_address(&unwinder->saved) && unwinder->saved.syscall != SYSCALL_PPOLL)
+		return RUBY_READ_FRAME;
 
 	const struct ruby_walk *walk = RUBY_OF(unwinder);
 	const struct ruby_layout *layout = &walk->layout;
@@ -184,11 +170,14 @@ GLOBAL int ruby_read_wait(struct unwinder *unwinder)
 	       peek(unwinder, walk->context + RUBY_CONTEXT_INTERRUPTS) & RUBY_WAKING_INTERRUPTS)))
 		return ruby_mark_lock(unwinder, RUNTIME_AT_GIL, gvl, holder);
 
-	__u64 mutex = peek(unwinder, unblock + RUBY_UNBLOCK_TO_MUTEX);
+	__u64 mutex = peek(unwinder, ruby_awaited_mutex(unwinder, walk->thread));
 
-	return mutex ? ruby_mark_lock(unwinder, RUNTIME_AT_LOCK, mutex,
-				      ruby_mutex_holder(unwinder, mutex))
-		     : RUBY_READ_FRAME;
+	if (mutex)
+		ruby_mark_lock(unwinder, RUNTIME_AT_LOCK, mutex,
+			       ruby_mutex_holder(unwinder, mutex));
+	return sleeps_on && holder == walk->thread && futex - condition < RUBY_CONDITION_SIZE
+		       ? ruby_mark_handover(unwinder, gvl, mutex)
+		       : RUBY_READ_FRAME;
 }
 
 /* The kernel has the start of Thread#name. This adds the whole, if it is longer and agrees. */
@@ -204,10 +193,8 @@ GLOBAL int ruby_name_thread(struct unwinder *unwinder)
 	bpf_core_read(start, sizeof(start), &task_of(unwinder)->comm);
 	walk->at.size = walk->at.form = 0;
 	if (!((const char *)start)[TASK_NAME_SIZE - 2] ||
-	    !ruby_append(unwinder,
-			 peek(unwinder, walk->thread + walk->layout.thread_queue +
-						RUBY_QUEUE_TO_UNBLOCK + RUBY_UNBLOCK_TO_MUTEX +
-						walk->layout.mutex_to_name)) ||
+	    !ruby_append(unwinder, peek(unwinder, ruby_awaited_mutex(unwinder, walk->thread) +
+							  walk->layout.mutex_to_name)) ||
 	    walk->at.size <= TASK_NAME_SIZE || text[0] != start[0] || (text[1] ^ start[1]) << 8)
 		return RUBY_DONE;
 	walk->thread_name = ruby_publish(unwinder);

@@ -8,6 +8,9 @@
 
 #define REMAINDER_TIMEOUT 4 /* snapshots */
 
+/* However brief, a wait for the GIL shows who held it until then. */
+#define LEAST_GIL_WAIT_NS NS_PER_US
+
 _Static_assert((int)SAMPLE_RUNNABLE == STATE_RUNNABLE && (int)SAMPLE_BLOCKED == STATE_BLOCKED &&
 		       (int)SAMPLE_UNKNOWN == STATE_UNKNOWN,
 	       "BPF numbers the states as the profile does");
@@ -147,15 +150,32 @@ static enum wait_reason reason_of(const struct raw_sample *raw, struct wait_cont
 
 	if (reason == WAIT_STOPPED)
 		return reason;
+	if (raw->event.wall.handover.gil &&
+	    raw->event.wall.handover.gil == raw->event.wall.lock.address)
+		return WAIT_GIL;
 	if (raw->event.wall.lock.java == JAVA_LOCK_MONITOR || flags & RUNTIME_AT_LOCK)
 		return WAIT_LOCK;
 	return flags & RUNTIME_AT_GIL ? WAIT_GIL : reason;
+}
+
+static u32 holder_of(struct wall_samples *wall_samples, const struct raw_sample *raw)
+{
+	const struct task_id *task = &raw->event.wall.holder;
+
+	if (!wall_samples->names_holders)
+		return 0;
+	return task->pid ? symbolizer_thread(wall_samples->symbolizer, task)
+			 : profile_add_waker(wall_samples->profile, WAKER_HIDDEN);
 }
 
 static u32 waker_of(struct wall_samples *wall_samples, const struct raw_sample *raw)
 {
 	if (raw->event.wall.end == WAIT_GOES_ON)
 		return 0;
+	if (raw->event.wall.handover.ready_ns)
+		return has_true_holder(&raw->event, (struct wait_context){})
+			       ? holder_of(wall_samples, raw)
+			       : profile_add_waker(wall_samples->profile, WAKER_UNKNOWN);
 	if (raw->event.wall.end == WAIT_WOKEN_UNSEEN || !raw->waker)
 		return profile_add_waker(wall_samples->profile, WAKER_UNKNOWN);
 
@@ -175,16 +195,6 @@ static u32 waker_of(struct wall_samples *wall_samples, const struct raw_sample *
 				 kind == WAKER_IS_TIMER ? WAKER_TIMER : WAKER_INTERRUPT);
 }
 
-static u32 holder_of(struct wall_samples *wall_samples, const struct raw_sample *raw)
-{
-	const struct task_id *task = &raw->event.wall.holder;
-
-	if (!wall_samples->names_holders)
-		return 0;
-	return task->pid ? symbolizer_thread(wall_samples->symbolizer, task)
-			 : profile_add_waker(wall_samples->profile, WAKER_HIDDEN);
-}
-
 /* `values` have the waker. */
 static void describe_blocked(struct wall_samples *wall_samples, const struct raw_sample *raw,
 			     u32 stack, u32 *values)
@@ -195,7 +205,7 @@ static void describe_blocked(struct wall_samples *wall_samples, const struct raw
 	bool is_woken_by_thread = profile_thread(profile, values[ATTR_WAKER])->tid;
 
 	values[ATTR_DIRECTION] = wait_direction_of(&raw->event.wall.site, reason);
-	if (is_woken_by_thread && raw->waker_user)
+	if (is_woken_by_thread && raw->waker_user && !raw->event.wall.handover.ready_ns)
 		values[ATTR_WAKER_STACK] =
 			symbolizer_stack(wall_samples->symbolizer, raw->waker_user, NULL);
 	if (reason != WAIT_LOCK && reason != WAIT_GIL)
@@ -241,8 +251,8 @@ u32 wall_length_value(u64 length_ns)
 	return (length >> dropped << dropped) + 1;
 }
 
-void wall_samples_add(struct wall_samples *wall_samples, const struct raw_sample *raw,
-		      struct profile_sample sample)
+static void add_interval(struct wall_samples *wall_samples, const struct raw_sample *raw,
+			 struct profile_sample sample)
 {
 	const struct wall_part *wall = &raw->event.wall;
 	struct attribute_set set = *profile_attributes(wall_samples->profile, sample.attributes);
@@ -277,6 +287,42 @@ void wall_samples_add(struct wall_samples *wall_samples, const struct raw_sample
 		enter(wall_samples, sample,
 		      wall->kind == WALL_SAMPLED &&
 			      (wall->state == STATE_RUNNING || sample.ns != wall->weight_ns));
+}
+
+/* The end of a wait that was for the GIL alone. A sample of short waits is not divided. */
+static u64 gil_part_of(const struct sample_event *event)
+{
+	const struct wall_part *wall = &event->wall;
+	u64 ready_ns = MIN(wall->handover.ready_ns ?: event->time_ns, event->time_ns);
+
+	if (!wall->handover.gil || wall->kind != WALL_SAMPLED || wall->end == WAIT_GOES_ON ||
+	    wall->weight_ns & WEIGHT_OF_SHORT_WAITS || wall->weight_ns <= 2 * LEAST_GIL_WAIT_NS)
+		return 0;
+	return MIN(MAX(event->time_ns - ready_ns, LEAST_GIL_WAIT_NS),
+		   wall->weight_ns - LEAST_GIL_WAIT_NS) &
+	       ~(u64)WEIGHT_OF_SHORT_WAITS;
+}
+
+void wall_samples_add(struct wall_samples *wall_samples, const struct raw_sample *raw,
+		      struct profile_sample sample)
+{
+	u64 gil_ns = gil_part_of(&raw->event);
+
+	if (!gil_ns)
+		return add_interval(wall_samples, raw, sample);
+
+	struct raw_sample part = *raw;
+	struct wall_part *wall = &part.event.wall;
+
+	wall->length_ns = wall->weight_ns -= gil_ns;
+	sample.time_ns -= gil_ns;
+	add_interval(wall_samples, &part, sample);
+
+	wall->length_ns = wall->weight_ns = gil_ns;
+	wall->lock = (struct awaited_lock){ .address = wall->handover.gil };
+	wall->handover.ready_ns = 0;
+	sample.time_ns += gil_ns;
+	add_interval(wall_samples, &part, sample);
 }
 
 /* Lends the stack of a thread that was sampled to its peers, or borrows one for it. */
