@@ -155,6 +155,7 @@ static int load(struct kernel *kernel, const struct config *config, u32 refused_
 	return r ?: thprof_bpf__attach(kernel->object);
 }
 
+#define ALL_RUNTIMES (~0U)
 #define RUNTIME_NAME(id, prefix) [id] = #prefix,
 
 /* A verifier that refuses the code for one runtime costs only that runtime. */
@@ -163,6 +164,8 @@ static bool load_without_a_runtime(struct kernel *kernel, const struct config *c
 {
 	static const char *const names[] = { FOR_EACH_RUNTIME(RUNTIME_NAME) };
 
+	if (load(kernel, config, ALL_RUNTIMES) != 0)
+		return false;
 	for (u32 id = RUNTIME_NONE + 1; id < RUNTIME_IDS; id++) {
 		if (load(kernel, config, 1U << id) == 0) {
 			log_warning("going on without the runtime %s, with which thprofd %s",
@@ -170,7 +173,8 @@ static bool load_without_a_runtime(struct kernel *kernel, const struct config *c
 			return true;
 		}
 	}
-	return false;
+	log_warning("going on without any runtime, with which thprofd %s", refusal->text);
+	return load(kernel, config, ALL_RUNTIMES) == 0;
 }
 
 struct kernel *kernel_load(const struct config *config)
