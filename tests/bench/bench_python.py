@@ -9,6 +9,7 @@ import contextlib
 import pathlib
 import re
 import socket
+import subprocess
 import sys
 import tempfile
 import time
@@ -110,7 +111,7 @@ def total_shares(stacks: list[tuple[str, float]]) -> dict[tuple[str, str], float
 def compare_shares(daemon: Daemon, site: Site) -> None:
     path, end = daemon.new_path(), time.monotonic() + 3 * TIMED_SECONDS
     peer = daemon.processes.start(PY_SPY, "record", "-r", RATE, "-p", site.pid, "-f", "raw", "-o",
-                                  path)
+                                  path, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     recording = daemon.start_recording("--pid", site.pid, rate=RATE)
     while time.monotonic() < end:
         site.run_batch()
