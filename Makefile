@@ -4,7 +4,9 @@
 VERSION := $(patsubst (%),%,$(word 2,$(file <debian/changelog)))
 
 BUILD ?= build
-CFLAGS ?= -O2 -g
+# Builds that differ only in the flags for C share one BPF object.
+BPF_BUILD := $(BUILD)
+CFLAGS ?= $(if $(SANITIZE),-O1 -g1,-O2 -g)
 CLANG ?= clang
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 
@@ -95,4 +97,4 @@ clean:
 	rm -rf $(BUILD)
 
 include $(sort $(wildcard mk/*.mk)) $(sort $(wildcard mk/runtimes/*.mk))
--include $(shell find $(addprefix $(BUILD)/,bpf lib daemon cli tests) -name '*.d' 2>/dev/null)
+-include $(shell find $(addprefix $(BUILD)/,lib daemon cli tests) -name '*.d' 2>/dev/null)

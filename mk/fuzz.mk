@@ -6,14 +6,14 @@ FUZZERS ?= $(FUZZ_SOURCES:tests/fuzz/fuzz_%.c=%)
 FUZZ_RUNS ?= 5000
 FUZZ_SECONDS ?= 300
 
-FUZZ_BUILD = BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='-O1 -g' \
+FUZZ_BUILD = BUILD=$(BUILD)/fuzz BPF_BUILD=$(BUILD) CC=$(CLANG) CFLAGS='-O1 -g1' \
 	HARDENING='-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
 
 .PHONY: test-fuzz fuzz run-fuzzers
 
 # The same inputs every time: a fixed seed and count, and no corpus from an earlier run. CI gives
 # it only idle time, hence the long timeout.
-test-fuzz:
+test-fuzz: $(BPF_OBJECT)
 	@rm -rf $(BUILD)/fuzz/corpus-short
 	@$(MAKE) $(FUZZ_BUILD) run-fuzzers CORPUS=corpus-short \
 		FUZZ_OPTIONS='-seed=1 -runs=$(FUZZ_RUNS) -reload=0 -timeout=600'

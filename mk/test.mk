@@ -91,7 +91,7 @@ THREADED_TESTS := $(addprefix tests/system/, \
 
 # Only the daemon has threads. The runtime of gcc 12 cannot cope with today's address randomization.
 test-threads: need-root all workloads
-	@$(MAKE) SANITIZE=thread CFLAGS='-O1 -g1' $(BUILD)/thread/thprofd
+	@$(MAKE) SANITIZE=thread $(BUILD)/thread/thprofd
 	$(TEST_ENV) THPROF_SANITIZE=1 THPROF_DAEMON=$(abspath $(BUILD)/thread/thprofd) \
 		setarch -R $(ISOLATED) $(PYTEST) $(THREADED_TESTS) $(ARGS)
 

@@ -32,45 +32,35 @@ static void drop_lines_of_eval(char *file)
 	}
 }
 
-/* A closure's own name has its namespace or, since 8.4, the place of its definition. */
-static u32 add_name(struct profile *profile, const char *class, const char *name)
+/* To be freed. A closure's own name has its namespace or, since 8.4, the place of its definition.
+ */
+static char *qualify(const char *class, const char *name)
 {
 	if (!*name)
-		return profile_add_string(profile, TOP_LEVEL_NAME);
-
-	AUTO_FREE char *qualified = xasprintf("%s%s%s", class, *class ? "::" : "",
-					      strstr(name, CLOSURE_MARK) ? CLOSURE_NAME : name);
-
-	return profile_add_string(profile, qualified);
+		return xstrdup(TOP_LEVEL_NAME);
+	return xasprintf("%s%s%s", class, *class ? "::" : "",
+			 strstr(name, CLOSURE_MARK) ? CLOSURE_NAME : name);
 }
 
 bool php_add_frames(const struct naming *naming, u64 word, id_list *frames)
 {
-	struct profile *profile = naming->profile;
-	struct profile_function function = { .kind = FUNCTION_PHP };
-	struct profile_frame frame = {};
 	struct php_function header;
 	u32 form;
 	struct cursor blob =
 		blobs_find(naming->blobs, WORD_VALUE(word) >> WORD_INSTRUCTION_BITS, &form);
 
-	if (cursor_left(&blob) >= sizeof(header)) {
-		memcpy(&header, blob.at, sizeof(header));
+	if (cursor_left(&blob) < sizeof(header))
+		return naming_add_frame(naming, &(struct script_frame){ .kind = FUNCTION_PHP },
+					frames);
+	memcpy(&header, blob.at, sizeof(header));
 
-		AUTO_FREE char *file = text_of(&header, blob, PHP_TEXT_FILE);
-		AUTO_FREE char *class = text_of(&header, blob, PHP_TEXT_CLASS);
-		AUTO_FREE char *name = text_of(&header, blob, PHP_TEXT_NAME);
+	AUTO_FREE char *file = text_of(&header, blob, PHP_TEXT_FILE);
+	AUTO_FREE char *class = text_of(&header, blob, PHP_TEXT_CLASS);
+	AUTO_FREE char *name = text_of(&header, blob, PHP_TEXT_NAME);
+	AUTO_FREE char *qualified = qualify(class, name);
+	struct script_frame frame = { FUNCTION_PHP, qualified, file, header.first_line,
+				      word & WORD_NO_INSTRUCTION };
 
-		drop_lines_of_eval(file);
-		function.name = add_name(profile, class, name);
-		function.file = profile_add_string(profile, file);
-		function.line = header.first_line;
-		frame.line = word & WORD_NO_INSTRUCTION;
-	} else {
-		function.name = profile_add_string(profile, UNKNOWN_NAME);
-		function.flags = FUNCTION_UNNAMED;
-	}
-	frame.function = profile_add_function(profile, &function);
-	VECTOR_PUSH(frames, profile_add_frame(profile, &frame));
-	return !function.flags;
+	drop_lines_of_eval(file);
+	return naming_add_frame(naming, &frame, frames);
 }

@@ -146,7 +146,7 @@ void php_identify(const struct elf_file *file, struct binary *binary)
 	}
 	runtime.addresses[PHP_EVALUATOR] = measure_evaluator(file, &evaluator, &layout);
 	for (int i = 0; i < RUNTIME_ADDRESSES; i++)
-		runtime.addresses[i] -= file->code.items[0].address - file->code.items[0].offset;
+		runtime.addresses[i] -= elf_file_base(file);
 	memcpy(runtime.offsets, &layout, sizeof(layout));
 	binary->flags |= MODULE_INTERPRETER;
 	binary->runtime = runtime;
