@@ -67,7 +67,8 @@ struct profile_module {
 	u64 text_address, text_offset, text_size;
 	u32 owner;	     /* of a private module: the uid + 1 of a user who may read it, or 0 */
 	u32 go_build_id;     /* string: before Go 1.24, a program has no other */
-	u32 unknown_runtime; /* string, with MODULE_UNKNOWN_RUNTIME: its name, such as "Perl" */
+	u32 unknown_runtime; /* string, with MODULE_UNKNOWN_RUNTIME: its name, such as "PHP" */
+	u32 zero;	     /* equal modules must have equal bytes, which padding need not */
 };
 
 #define MARKER_TRUNCATED "[truncated]"
