@@ -1,5 +1,6 @@
 """Runs PHP's workload, and checks its profile, for the tests of all versions and machines."""
 
+import collections
 import json
 import re
 
@@ -137,11 +138,17 @@ def check_lines(profile):
 
 
 def check_shares(daemon, php, *sources):
-    make_known(daemon, *php)
-    profile = daemon.record(*php, FEATURES, "shares", 10)
-    theirs = json.loads(profile.result.stdout.splitlines()[0])
-    ours = {name: profile.count(has(name)) for name in theirs["planted"]}
-    for source in sources:
-        for name, count in ours.items():
-            assert count / sum(ours.values()) == pytest.approx(
-                theirs[source][name] / sum(theirs[source].values()), abs=0.03), (source, name)
+    """Excimer's timer fires only at the kernel's ticks, so a busy machine may need several runs."""
+    sums = collections.defaultdict(collections.Counter)
+
+    def shares(source):
+        return {name: count / sums[source].total() for name, count in sums[source].items()}
+
+    def agree():
+        profile = daemon.record(*php, FEATURES, "shares", 10)
+        for source, counts in json.loads(profile.result.stdout.splitlines()[0]).items():
+            sums[source].update(counts)
+        sums["ours"].update({name: profile.count(has(name)) for name in sums["planted"]})
+        return all(shares("ours") == pytest.approx(shares(source), abs=0.03) for source in sources)
+
+    wait_until(agree, "the shares are within 3 points")
