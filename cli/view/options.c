@@ -127,7 +127,7 @@ const struct option_spec view_shared_options[] = {
 	{ "active", NULL, "of --wall: drop the waits for work", VIEW(active, option_flag) },
 	{ "user-only", NULL, "leave out kernel frames; their time goes to the caller",
 	  VIEW(user_only, option_flag) },
-	{ "interpreter", NULL, "keep a runtime's own functions among those of its scripts",
+	{ "interpreter", NULL, "keep a runtime's own functions among script and Java frames",
 	  VIEW(interpreter, option_flag) },
 	{ "by", "GROUP", "group by thread, name, pool, process or cpu", PARSED_BY(take_grouping),
 	  .choices = grouping_names },

@@ -375,25 +375,3 @@ void elf_file_build_id(const struct elf_file *file, char text[BUILD_ID_TEXT_SIZE
 			snprintf(text + 2 * i, 3, "%02x", note.value.at[i]);
 	buffer_release(&note.bytes);
 }
-
-bool elf_file_read_address(const struct elf_file *file, u64 address, u64 size, struct buffer *bytes)
-{
-	for (size_t i = 0; i < file->segments.count; i++) {
-		const GElf_Phdr *segment = &file->segments.items[i];
-		u64 skipped = address - segment->p_vaddr;
-
-		if (segment->p_type == PT_LOAD && skipped < segment->p_filesz)
-			return elf_file_read(file, segment->p_offset + skipped, size, bytes);
-	}
-	return false;
-}
-
-u64 elf_file_initial_word(const struct elf_file *file, u64 address)
-{
-	AUTO_BUFFER struct buffer bytes = {};
-	u64 word = 0;
-
-	if (elf_file_read_address(file, address, sizeof(word), &bytes))
-		memcpy(&word, bytes.data, sizeof(word));
-	return word;
-}

@@ -63,13 +63,6 @@ bool elf_file_read(const struct elf_file *file, u64 offset, u64 size, struct buf
 bool elf_file_read_section(const struct elf_file *file, const struct elf_section *section,
 			   struct buffer *bytes);
 
-/* The same for what the file gives the memory at an ELF address. */
-bool elf_file_read_address(const struct elf_file *file, u64 address, u64 size,
-			   struct buffer *bytes);
-
-/* The word that the file gives a variable at an ELF address, or 0. */
-u64 elf_file_initial_word(const struct elf_file *file, u64 address);
-
 /* The section with this number, this name, or the first of this type; or NULL. */
 const struct elf_section *elf_file_section_at(const struct elf_file *file, size_t number);
 const struct elf_section *elf_file_section(const struct elf_file *file, const char *name);

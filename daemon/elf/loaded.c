@@ -227,3 +227,20 @@ const struct elf_section *loaded_add_sections(struct elf_file *file)
 	buffer_release(&dynamic.entries);
 	return has_plt ? elf_file_section_at(file, file->sections.count - 1) : NULL;
 }
+
+bool loaded_read_initial(const struct elf_file *file, u64 address, u64 size, struct buffer *bytes)
+{
+	struct elf_range range = loaded_range(file, address);
+
+	return range.size && elf_file_read(file, range.offset, size, bytes);
+}
+
+u64 loaded_initial_word(const struct elf_file *file, u64 address)
+{
+	AUTO_BUFFER struct buffer bytes = {};
+	u64 word = 0;
+
+	if (loaded_read_initial(file, address, sizeof(word), &bytes))
+		memcpy(&word, bytes.data, sizeof(word));
+	return word;
+}

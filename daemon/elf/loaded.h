@@ -12,6 +12,12 @@ struct elf_range loaded_range(const struct elf_file *file, u64 address);
 /* As elf_file_read(), from an address, and with the pointers that the loader fills in. */
 bool loaded_read(const struct elf_file *file, u64 address, u64 size, struct buffer *bytes);
 
+/* Reads what the file itself has for the memory at an address, with no relocation applied. */
+bool loaded_read_initial(const struct elf_file *file, u64 address, u64 size, struct buffer *bytes);
+
+/* The same for one word; 0 if the file has none there. */
+u64 loaded_initial_word(const struct elf_file *file, u64 address);
+
 /* Finds the address of the first word in writable data, above `after`, that points to `target`. */
 u64 loaded_find_pointer(const struct elf_file *file, u64 target, u64 after);
 

@@ -2,6 +2,7 @@
 
 #include "bpf/shared/python_layouts.h"
 #include "daemon/elf/arch/arch.h"
+#include "daemon/elf/loaded.h"
 #include "daemon/runtimes/python/python.h"
 
 #define FINAL_RELEASE 0xf
@@ -29,7 +30,7 @@ static u32 minor_version(const struct elf_file *file)
 		       : elf_symbol_find(file, "PyFrame_GetBack", &symbol) ? 9
 									   : 0;
 
-	u64 version = elf_file_initial_word(file, symbol.st_value);
+	u64 version = loaded_initial_word(file, symbol.st_value);
 
 	return version >> 24 == 3 && (version >> 4 & 0xf) == FINAL_RELEASE ? version >> 16 & 0xff
 									   : 0;
@@ -37,7 +38,7 @@ static u32 minor_version(const struct elf_file *file)
 
 static u64 table_word(const struct elf_file *file, u64 table, enum table_word word)
 {
-	return elf_file_initial_word(file, table + word * sizeof(u64));
+	return loaded_initial_word(file, table + word * sizeof(u64));
 }
 
 /* Replaces the figures of a layout with those of the file's own table; false if it has none. */
@@ -54,8 +55,7 @@ static bool read_table(const struct elf_file *file, u64 table, u32 number,
 	memcpy(places, &python_table_places[number], sizeof(places));
 	memcpy(offsets, layout, sizeof(offsets));
 	for (size_t i = 0; i < RUNTIME_OFFSETS; i++) {
-		u64 offset =
-			places[i] ? elf_file_initial_word(file, table + places[i]) : offsets[i];
+		u64 offset = places[i] ? loaded_initial_word(file, table + places[i]) : offsets[i];
 
 		if (offset > UINT16_MAX)
 			return false;
@@ -88,8 +88,8 @@ static bool find_layout(const struct elf_file *file, u64 runtime, u64 code_type,
 	/* This shows a table that is laid out otherwise, and the larger objects of
 	 * --with-trace-refs. */
 	return layout.object_type == python_layouts[number].object_type &&
-	       elf_file_initial_word(file, code_type + layout.object_type +
-						   PYTHON_TYPE_BASIC_SIZE) == layout.code_size;
+	       loaded_initial_word(file, code_type + layout.object_type + PYTHON_TYPE_BASIC_SIZE) ==
+		       layout.code_size;
 }
 
 void python_identify(const struct elf_file *file, struct binary *binary)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "daemon/elf/arch/arch.h"
+#include "daemon/elf/loaded.h"
 #include "daemon/runtimes/ruby/ruby.h"
 #include "lib/base/text.h"
 
@@ -29,7 +30,7 @@ static u64 read_symbol(const struct elf_file *file, const char *name, u64 limit,
 	GElf_Sym symbol;
 
 	if (elf_symbol_find(file, name, &symbol) && symbol.st_size &&
-	    elf_file_read_address(file, symbol.st_value, MIN(symbol.st_size, limit), bytes))
+	    loaded_read_initial(file, symbol.st_value, MIN(symbol.st_size, limit), bytes))
 		return symbol.st_value;
 	bytes->size = 0;
 	return 0;

@@ -3,6 +3,7 @@
 
 #include "bpf/shared/v8.h"
 #include "daemon/elf/arch/arch.h"
+#include "daemon/elf/loaded.h"
 #include "daemon/runtimes/v8/v8.h"
 #include "lib/base/text.h"
 
@@ -143,7 +144,7 @@ static const char *name_at(const struct exports *exports, size_t i)
 /* One that is zero may be in .bss, which reads as that. */
 static s32 value_at(const struct exports *exports, size_t i)
 {
-	return (s32)elf_file_initial_word(exports->file, exports->items[i].address);
+	return (s32)loaded_initial_word(exports->file, exports->items[i].address);
 }
 
 static s32 constant(const struct exports *exports, const char *name)
@@ -189,8 +190,8 @@ static u8 offset_of(const struct exports *exports, const char *name, s64 addend)
 
 static struct v8_code_layout code_layout(const struct exports *exports)
 {
-	u32 major = elf_file_initial_word(exports->file, exports->major);
-	u32 minor = elf_file_initial_word(exports->file, exports->minor);
+	u32 major = loaded_initial_word(exports->file, exports->major);
+	u32 minor = loaded_initial_word(exports->file, exports->minor);
 
 	for (size_t i = 0; i < ARRAY_SIZE(code_layouts); i++) {
 		struct v8_code_layout layout = code_layouts[i].layout;
@@ -253,7 +254,7 @@ void v8_identify(const struct elf_file *file, struct binary *binary)
 	exports->file = file;
 	elf_symbols_visit(file, SHT_DYNSYM, note_export, exports);
 	if (exports->major)
-		runtime.version = elf_file_initial_word(file, exports->major);
+		runtime.version = loaded_initial_word(file, exports->major);
 	if (elf_file_is_for(file, ARCH_ELF_MACHINE) && runtime.version >= OLDEST_V8 &&
 	    runtime.version <= NEWEST_V8 && read_layout(exports, (void *)runtime.offsets)) {
 		binary->runtime = runtime;
