@@ -8,20 +8,101 @@ export function frameName({ frames, functions }, frame) {
 	return frame < 0 ? 'all' : frames[frame].name ?? functions[frames[frame].code].name;
 }
 
+/** Brackets, the separators of scopes, and the operators that only look like brackets. */
+const NAME_TOKENS = /\boperator ?(?:<=>|<<|>>|->|[<>]|\(\))|->| \(|::|[<>()[\]{}./\\#]/g;
+
+/** After a dot, these say nothing by themselves: clones, Go's closures, and libraries. */
+const NAME_SUFFIX = /^(?:\d|(?:func|gowrap|deferwrap)\d|(?:isra|part|cold|constprop|lto_priv|llvm|abi0|so)\b)/;
+
 /**
- * Splits "a::B<c::D>::run" into "a::B<c::D>::" and "run". Neighbours tend to share the first part.
+ * Where a name's scopes end, and where its outermost type arguments begin and end.
+ * @param {string} name
+ */
+function parseName(name) {
+	const scopeEnds = [];
+	/** @type {[from: number, to: number][]} */
+	const typeArguments = [];
+	let depth = 0;
+	let opened = 0;
+
+	for (const { 0: token, index } of name.matchAll(NAME_TOKENS)) {
+		const end = index + token.length;
+
+		if (token === ' (' && !depth)
+			break; // the source file
+		if (/^(?: \(|[<([{])$/.test(token)) {
+			opened = depth++ ? opened : end;
+		} else if (/^[>)\]}]$/.test(token)) {
+			depth = Math.max(depth - 1, 0);
+			if (!depth && token !== ')' && /\w/.test(name[opened - 2] ?? '') && index - opened > 3)
+				typeArguments.push([opened, index]);
+			opened = depth ? opened : 0;
+		} else if (!depth && /^(?:::|[./\\#])$/.test(token) && index && end < name.length) {
+			if (token !== '.' || !NAME_SUFFIX.test(name.slice(end, end + 12)))
+				scopeEnds.push(end);
+		}
+	}
+	return { scopeEnds, typeArguments };
+}
+
+/**
+ * Splits "a::B<c::D>::run" into "a::B<c::D>::" and "run", and likewise the names of Java, Go and
+ * the scripting languages. Neighbours tend to share the first part.
  * @param {string} name
  * @returns {[scope: string, rest: string]}
  */
 export function splitScope(name) {
-	let end = 0;
-	let depth = 0;
+	const end = parseName(name).scopeEnds.at(-1) ?? 0;
 
-	for (const { 0: token, index } of name.matchAll(/::|[<>()]/g)) {
-		if (token !== '::')
-			depth += token === '<' || token === '(' ? 1 : -1;
-		else if (!depth)
-			end = index + token.length;
-	}
 	return [name.slice(0, end), name.slice(end)];
+}
+
+/**
+ * The name with "<…>" for its type arguments.
+ * @param {string} name
+ */
+export function withoutTypeArguments(name) {
+	return parseName(name).typeArguments.reduceRight(
+		(text, [from, to]) => `${text.slice(0, from)}…${text.slice(to)}`, name);
+}
+
+/**
+ * The most of a name that fits. Its type arguments go first, then its scopes from the outermost
+ * on, and only then the end of the function's own name.
+ * @param {string} name
+ * @param {(text: string) => boolean} fits
+ */
+export function fitName(name, fits) {
+	if (fits(name))
+		return name;
+
+	const plain = withoutTypeArguments(name);
+	let form = plain;
+
+	for (const end of parseName(plain).scopeEnds) {
+		if (fits(form))
+			return form;
+		form = `…${plain.slice(end)}`;
+	}
+	if (fits(form))
+		return form;
+
+	const letters = [...form];
+	const cut = (/** @type {number} */ length) => `${letters.slice(0, length).join('')}…`;
+	let [low, high] = [1, letters.length - 1];
+
+	while (low < high) {
+		const middle = Math.ceil((low + high) / 2);
+
+		[low, high] = fits(cut(middle)) ? [middle, high] : [low, middle - 1];
+	}
+	return cut(low);
+}
+
+/**
+ * The same by a number of letters. The default suits a line of a tooltip.
+ * @param {string} name
+ */
+export function shortName(name, letters = 68) {
+	return fitName(name, (text) => text.length <= letters);
 }

@@ -1,6 +1,6 @@
 // Paints the boxes of a flame graph that are in sight.
 import { freshCanvas } from './dom.js';
-import { frameName, splitScope } from './names.js';
+import { fitName, frameName } from './names.js';
 
 export const BOX_HEIGHT = 18;
 const BOX_PADDING = 4;
@@ -14,24 +14,8 @@ const NARROWEST_LETTER = 3;
  * @returns {string}
  */
 function fitLabel(context, name, room) {
-	const start = name.slice(0, room / NARROWEST_LETTER);
-	const full = context.measureText(start).width;
-
-	if (start === name && full <= room)
-		return name;
-
-	const [scope, rest] = splitScope(name);
-
-	if (scope)
-		return fitLabel(context, `…${rest}`, room);
-
-	const letters = [...start];
-	let length = Math.floor(letters.length * Math.min(room / full, 1));
-	const cut = () => `${letters.slice(0, length).join('')}…`;
-
-	while (length > 1 && context.measureText(cut()).width > room)
-		length--;
-	return cut();
+	return fitName(name, (text) =>
+		text.length * NARROWEST_LETTER <= room && context.measureText(text).width <= room);
 }
 
 /**
