@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "lib/profile/profile.h"
+
 #define MAX_DECIMALS 24
 
 /* Exports write millions of these, and printf() takes several times as long. */
@@ -63,6 +65,29 @@ struct number number_time(double ns)
 	snprintf(number.text, sizeof(number.text), "%.*f %s",
 		 (fabs(ns) < 99.95) + (fabs(ns) < 9.995), ns, units[unit]);
 	return number;
+}
+
+struct number number_bytes(double bytes)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB" };
+	struct number number = { "0" };
+	size_t unit = 0;
+
+	if (bytes == 0)
+		return number;
+	for (; fabs(bytes) >= 1023.5 && unit + 1 < ARRAY_SIZE(units); unit++)
+		bytes /= 1024;
+	if (!unit && bytes == floor(bytes))
+		snprintf(number.text, sizeof(number.text), "%.0f B", bytes);
+	else
+		snprintf(number.text, sizeof(number.text), "%.*f %s",
+			 (fabs(bytes) < 99.95) + (fabs(bytes) < 9.995), bytes, units[unit]);
+	return number;
+}
+
+struct number number_value(const struct profile *profile, double value)
+{
+	return profile_is_memory(profile) ? number_bytes(value) : number_time(value);
 }
 
 struct number number_percent(double part, double whole)

@@ -17,6 +17,13 @@ struct number number_count(double value);
 /* For people: a time such as "1.25 s" or "340 us". */
 struct number number_time(double ns);
 
+/* For people: a size such as "1.25 MiB" or "512 B". */
+struct number number_bytes(double bytes);
+
+/* For people: a value of a profile's samples, as a time or as a size. */
+struct profile;
+struct number number_value(const struct profile *profile, double value);
+
 /* For people: `part` of `whole`, such as "12.5%". Only all is 100.0%, and only none is 0.0%. */
 struct number number_percent(double part, double whole);
 

@@ -49,6 +49,25 @@ static const struct column *next_column(const struct table *table)
 	return &table->columns[table->filled % table->column_count];
 }
 
+static enum column_type type_of(const struct table *table, const struct column *column)
+{
+	if (column->type != COLUMN_VALUE)
+		return column->type;
+	return table->in_bytes ? COLUMN_BYTES : COLUMN_TIME;
+}
+
+static void put_number_key(const struct table *table, const struct column *column)
+{
+	const char *key = column->key;
+	const char *unit =
+		column->type == COLUMN_VALUE && table->in_bytes ? strstr(key, "_ns") : NULL;
+
+	if (unit)
+		printf("\"%.*s_bytes%s\": ", (int)(unit - key), key, unit + strlen("_ns"));
+	else
+		printf("\"%s\": ", key);
+}
+
 /* Writes what stands before a cell's key; returns whether the cell is written at all. */
 static bool begin_json_cell(struct table *table)
 {
@@ -73,10 +92,12 @@ void table_text(struct table *table, const char *text)
 		table->filled++;
 		VECTOR_PUSH(&table->cells, text && column->heading ? label_printable(text) : NULL);
 	} else if (begin_json_cell(table)) {
-		if (text)
+		if (text) {
 			json_put_text(stdout, column->key, text);
-		else
-			printf("\"%s\": null", column->key);
+		} else {
+			put_number_key(table, column);
+			fputs("null", stdout);
+		}
 	}
 }
 
@@ -96,6 +117,8 @@ static struct number spell_number(enum column_type type, double value, bool json
 		snprintf(number.text, sizeof(number.text), "%.2fx", value);
 	else if (type == COLUMN_SHARE)
 		number = number_percent(value, 1);
+	else if (type == COLUMN_BYTES)
+		number = number_bytes(value);
 	else
 		number = type == COLUMN_TIME ? number_time(value) : number_count(value);
 	return number;
@@ -109,12 +132,13 @@ void table_number(struct table *table, double value)
 		table_text(table, NULL);
 	} else if (table->json) {
 		begin_json_cell(table);
-		printf("\"%s\": %s", column->key, spell_number(column->type, value, true).text);
+		put_number_key(table, column);
+		fputs(spell_number(column->type, value, true).text, stdout);
 	} else {
 		table->filled++;
 		VECTOR_PUSH(&table->cells,
 			    xasprintf("%s%s", column->is_change && value > 0 ? "+" : "",
-				      spell_number(column->type, value, false).text));
+				      spell_number(type_of(table, column), value, false).text));
 	}
 }
 

@@ -10,6 +10,8 @@ enum column_type {
 	COLUMN_FLAG,
 	COLUMN_COUNT,
 	COLUMN_TIME,
+	COLUMN_VALUE, /* a time; with `in_bytes` a size, whose key has _bytes in place of _ns */
+	COLUMN_BYTES,
 	COLUMN_SHARE, /* from 0 to 1 */
 	COLUMN_RATIO,
 	COLUMN_PROBABILITY,
@@ -29,6 +31,7 @@ struct column {
 struct table {
 	const struct column *columns;
 	size_t column_count;
+	bool in_bytes; /* see COLUMN_VALUE */
 	bool json;
 	size_t filled;	      /* cells so far */
 	VECTOR(char *) cells; /* of the visible columns, until they are flushed */

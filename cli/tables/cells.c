@@ -44,6 +44,7 @@ void put_function_cells(struct table *table, const struct view *view, u32 id)
 void put_weight_cells(struct table *table, const struct view *view, struct weight self,
 		      struct weight total, struct weight whole)
 {
+	table->in_bytes = profile_is_memory(view->profile);
 	table_number(table, view_share(view, self, whole));
 	table_number(table, time_cell(view, self.ns));
 	table_number(table, view_figure(view, self.count));

@@ -26,10 +26,10 @@ void put_function_cells(struct table *table, const struct view *view, u32 functi
 /* The time and the samples of something itself, and together with what it calls. */
 #define WEIGHT_COLUMNS                                                                             \
 	{ .key = "self_share", .heading = "SELF%", .type = COLUMN_SHARE },                         \
-		{ .key = "self_ns", .heading = "SELF", .type = COLUMN_TIME },                      \
+		{ .key = "self_ns", .heading = "SELF", .type = COLUMN_VALUE },                     \
 		{ .key = "self_samples", .type = COLUMN_COUNT },                                   \
 		{ .key = "total_share", .heading = "TOTAL%", .type = COLUMN_SHARE },               \
-		{ .key = "total_ns", .heading = "TOTAL", .type = COLUMN_TIME },                    \
+		{ .key = "total_ns", .heading = "TOTAL", .type = COLUMN_VALUE },                   \
 	{                                                                                          \
 		.key = "samples", .heading = "SAMPLES", .type = COLUMN_COUNT, .drop_order = 3      \
 	}

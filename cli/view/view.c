@@ -93,7 +93,7 @@ static int settle_times(struct view *view)
 	const struct view_options *options = view->options;
 	struct profile *profile = view->profile;
 
-	view->timed = profile->period_ns;
+	view->timed = profile->period_ns || profile_is_memory(profile);
 	for (size_t i = 0; i < profile->samples.count && !view->timed; i++)
 		view->timed = profile->samples.items[i].ns;
 	view->has_own_times = view->timed;

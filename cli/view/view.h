@@ -12,7 +12,8 @@
 #define VIEW_KEPT_NODES 1000000U
 
 struct weight {
-	double count, ns;
+	double count;
+	double ns; /* the value: bytes in a memory profile, so print it with number_value() */
 };
 
 static inline void weight_add(struct weight *sum, struct weight weight)
@@ -104,7 +105,7 @@ struct view {
 	struct profile *profile;
 	const struct view_options *options;
 	enum grouping grouping;
-	bool timed;	    /* false for input that has only counts */
+	bool timed;	    /* it has times or bytes, and not only counts */
 	bool has_own_times; /* and not those of --period */
 	u32 no_frames;	    /* the stack of MARKER_NO_FRAMES */
 	struct weight total;
@@ -170,16 +171,24 @@ static inline double view_figure(const struct view *view, double value)
 	return view->divisor ? value / view->divisor : value;
 }
 
+/* Whether --unit comes to the samples' values, and not to their counts. */
+static inline bool view_counts_in_values(const struct view *view)
+{
+	enum unit unit = view->options->unit;
+
+	return unit == UNIT_DEFAULT ? profile_is_memory(view->profile) : unit != UNIT_SAMPLES;
+}
+
 /* A weight as one such figure, in the unit that --unit asks for. */
 static inline double view_value(const struct view *view, struct weight weight)
 {
-	return view_figure(view, view->options->unit == UNIT_NS ? weight.ns : weight.count);
+	return view_figure(view, view_counts_in_values(view) ? weight.ns : weight.count);
 }
 
-/* A weight for people: as a time, or as a count if there are no times. */
+/* A weight for people: as a time or a size, or as a count if the input has only those. */
 static inline struct number view_amount(const struct view *view, struct weight weight)
 {
-	return view->timed ? number_time(view_figure(view, weight.ns))
+	return view->timed ? number_value(view->profile, view_figure(view, weight.ns))
 			   : number_count(view_figure(view, weight.count));
 }
 

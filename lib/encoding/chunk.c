@@ -21,10 +21,15 @@ static u32 checksum(const void *data, size_t size)
 	return crc32_z(0, data, size);
 }
 
-void stream_add_header(struct buffer *out)
+void stream_add_versioned_header(struct buffer *out, u32 version)
 {
 	buffer_add(out, STREAM_MAGIC, STREAM_MAGIC_SIZE);
-	add_u32(out, STREAM_VERSION);
+	add_u32(out, version);
+}
+
+void stream_add_header(struct buffer *out)
+{
+	stream_add_versioned_header(out, STREAM_VERSION);
 }
 
 /* The header has a checksum of its own, or a damaged length would pass for a file cut short. */
@@ -84,11 +89,11 @@ static int take_stream_header(struct chunk_reader *reader, struct error *error)
 		return 0;
 	if (version == 0)
 		return error_set(error, -EBADMSG, "its header is damaged");
-	if (version > STREAM_VERSION)
+	if (version > STREAM_VERSION_TYPED)
 		return error_set(
 			error, -EPROTONOSUPPORT,
 			"format version %u is newer than version %u, which this program reads; upgrade thprof",
-			version, STREAM_VERSION);
+			version, STREAM_VERSION_TYPED);
 	advance(reader, STREAM_HEADER_SIZE);
 	return 1;
 }

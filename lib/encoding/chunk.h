@@ -8,6 +8,8 @@
 #define STREAM_MAGIC_SIZE 8
 #define STREAM_HEADER_SIZE (STREAM_MAGIC_SIZE + 4)
 #define STREAM_VERSION 1
+/* Of a file whose values are not times, which the first release would take for such. */
+#define STREAM_VERSION_TYPED 2
 
 /* The largest payload of a chunk, both as stored and decompressed. */
 #define CHUNK_MAX_SIZE (16 * MIB)
@@ -31,6 +33,9 @@ struct chunk {
 
 /* Appends the magic and the version that begin a stream. */
 void stream_add_header(struct buffer *out);
+
+/* The same with another version. */
+void stream_add_versioned_header(struct buffer *out, u32 version);
 
 /* Appends a chunk. */
 void chunk_add(struct buffer *out, enum chunk_type type, const void *payload, size_t size);

@@ -460,8 +460,12 @@ static void get_info(struct decoder *decoder, struct cursor *in)
 	const char *name = profile_string(profile, get_id(decoder, in, STRINGS));
 	const char *unit = profile_string(profile, get_id(decoder, in, STRINGS));
 
-	if (value_type_find(name, unit) < 0)
+	int type = value_type_find(name, unit);
+
+	if (type < 0)
 		decoder->unknown_value = name;
+	else if (type == VALUE_MEMORY)
+		profile->value_type = decoder->value_type = type;
 }
 
 static void get_progress(struct decoder *decoder, struct cursor *in)

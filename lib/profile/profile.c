@@ -8,6 +8,7 @@
 const struct value_info value_table[VALUE_TYPES] = {
 	[VALUE_CPU] = { "cpu", "nanoseconds" },
 	[VALUE_WALL] = { "wall", "nanoseconds" },
+	[VALUE_MEMORY] = { "memory", "bytes" },
 };
 
 int value_type_find(const char *name, const char *unit)

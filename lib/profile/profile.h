@@ -17,8 +17,9 @@
 
 /* What the values of a profile's samples measure. */
 enum value_type {
-	VALUE_CPU,  /* time on a CPU */
-	VALUE_WALL, /* time in any state: it has waits too */
+	VALUE_CPU,    /* time on a CPU */
+	VALUE_WALL,   /* time in any state: it has waits too */
+	VALUE_MEMORY, /* bytes by which resident memory grew; such a profile has no period */
 	VALUE_TYPES,
 };
 
@@ -222,6 +223,9 @@ struct profile_counter {
 #define COUNTER_THINNED "thinned_ns"
 #define COUNTER_THINNED_PERIOD "thinned_period_ns" /* the most that one sample stands for */
 #define COUNTER_SUMMARIZED "summarized_ns"
+/* Of a memory profile, by the kernel's counters of resident pages: */
+#define COUNTER_RSS_GROWN "rss_grown_bytes"
+#define COUNTER_RSS_FREED "rss_freed_bytes"
 #define COUNTER_LOST "lost."
 #define COUNTER_TRUNCATED "truncated."
 
@@ -411,4 +415,10 @@ static inline u64 wait_span_ns(const struct profile_sample *wait)
 static inline bool profile_is_wall(const struct profile *profile)
 {
 	return profile->value_type == VALUE_WALL;
+}
+
+/* Whether the values of its samples are bytes, and not nanoseconds. */
+static inline bool profile_is_memory(const struct profile *profile)
+{
+	return profile->value_type == VALUE_MEMORY;
 }

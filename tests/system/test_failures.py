@@ -184,7 +184,7 @@ def test_garbage_costs_only_its_connection(daemon, processes):
     record = dict(request="record", rate=99, target=dict(kind="processes", ids=[1]))
     for request, complaint in [
         (b"GET / HTTP/1.0\r\n\r\n", "not in thprof's format"),
-        (wire.header(2), "version 2 is newer"),
+        (wire.header(3), "version 3 is newer"),
         (wire.header() + random.Random(1).randbytes(999), "damaged header"),
         (wire.header() + wire.chunk(bytes(1 << 20))[:16], "the limit is 65536"),
         (wire.header() + wire.chunk(b"[" * 60000), "does not know this request"),

@@ -78,7 +78,7 @@ TEST(a_newer_version_asks_for_an_upgrade)
 	struct error error;
 
 	stream_add_header(&reader.input);
-	reader.input.data[STREAM_MAGIC_SIZE]++;
+	reader.input.data[STREAM_MAGIC_SIZE] = STREAM_VERSION_TYPED + 1;
 	assert_int_equal(chunk_reader_next(&reader, &chunk, &error), -EPROTONOSUPPORT);
 	assert_non_null(strstr(error.text, "upgrade"));
 }

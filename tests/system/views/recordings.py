@@ -85,6 +85,7 @@ class Recording:
         self.ids = collections.defaultdict(dict)
         self.samples = []
         self.wall = False
+        self.memory = False
 
     def _define(self, kind, body):
         known = self.ids[kind]
@@ -142,6 +143,11 @@ class Recording:
         self.samples.append((START_NS // 1000 + time_us, thread, self.stack(frames), count,
                              zigzag(extra_ns), STATES.index(state), REASONS.index(reason), waker))
 
+    def grow(self, thread, frames, size, count=1, time_us=None):
+        """Makes it a memory recording, in which `count` samples stand for `size` bytes."""
+        self.memory, self.period_ns = True, 0
+        self.add(thread, frames, count, time_us, extra_ns=size)
+
     def calls(self, name, by_thread):
         function = self._function(Frame(name))
         for thread, count in {0: 0, **by_thread}.items():
@@ -159,10 +165,12 @@ class Recording:
                                           *itertools.chain(*columns[:7 if self.wall else 4])))
 
     def encode(self, complete=True):
+        value = [self._string("memory"), self._string("bytes")] if self.memory else []
         info = record(INFO, varints(START_NS, self.period_ns, GROUPINGS.index(self.grouping),
-                                    self._string("host"), self._string(self.target), self.wall))
+                                    self._string("host"), self._string(self.target), self.wall,
+                                    *value))
         end = record(PROGRESS, varints(START_NS + int(self.seconds * 1e9), complete))
-        out, pending = bytearray(MAGIC + struct.pack("<I", 1)), bytearray()
+        out, pending = bytearray(MAGIC + struct.pack("<I", 1 + self.memory)), bytearray()
         for item in itertools.chain(self.records, [info], self._sample_records(), [end]):
             pending += item
             if len(pending) > 1 << 20 or item is end:
@@ -190,3 +198,18 @@ def server(path):
     recording.add(second, ["start_thread", "serve", "parse"], 20)
     recording.add(other, ["main", "tick"], 10)
     return recording.save(path / "server.data")
+
+
+def growing_server(path):
+    """A memory recording of 100 MiB. A huge page makes one sample weigh more than the others."""
+    recording = Recording()
+    main = recording.thread(100, "app", usage=(51_000_000, 1000, 7, 1))
+    first = recording.thread(101, "io-1", usage=(300_000_000, 2_000_000, 20, 3))
+    second = recording.thread(102, "io-2", usage=(100_000_000, 500_000, 10, 2))
+    recording.thread(103, "io-10")
+    recording.grow(main, ["main", "load_table"], 64 << 20, 32, time_us=1_000_000)
+    recording.grow(first, ["start_thread", "serve", "parse"], 24 << 20, 96, time_us=3_000_000)
+    recording.grow(first, ["start_thread", "serve", "read", kernel("ksys_read")], 8 << 20, 32,
+                   time_us=5_000_000)
+    recording.grow(second, ["start_thread", "serve", "parse"], 4 << 20, 16, time_us=7_000_000)
+    return recording.save(path / "growing.data")

@@ -88,7 +88,7 @@ def test_per_thread_lines_give_their_threads_back(tmp_path):
     (gzip.compress(b"a 1\n"), "zcat"), (b"\x7fELF" + bytes(99), "is a program"),
     (b'{"profiles": []}', "export --json"), (b'[\n {"tid": 1}]', "JSON array"),
     (b"<svg>\n", "folded text such as"), (bytes(99), "NUL byte"),
-    ("a 1\n".encode("utf-16")[:-1], "UTF-16"), (MAGIC + struct.pack("<I", 2), "upgrade thprof"),
+    ("a 1\n".encode("utf-16")[:-1], "UTF-16"), (MAGIC + struct.pack("<I", 3), "upgrade thprof"),
     (MAGIC + struct.pack("<I", 1) + chunk(b"no zstd"), "damaged"),
     (b'{"format": "thprof", "version": 2, "samples": 0}', "upgrade thprof"),
     (b"a;" * 16385 + b" 1", "limit of 16384 frames"), (b"a" * 65537 + b" 1", "limit of 64 KiB"),
