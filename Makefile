@@ -46,9 +46,10 @@ CLI_LIBS := -ldw -lelf -lncursesw -ltinfo
 
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/%.o,$(1))
-LIB_SOURCES := $(call sources,lib)
-DAEMON_SOURCES := $(filter-out daemon/elf/arch/%,$(call sources,daemon)) \
-	$(call sources,daemon/elf/arch/$(MACHINE))
+machine_sources = $(filter-out $(1)/elf/arch/%,$(call sources,$(1))) \
+	$(call sources,$(1)/elf/arch/$(MACHINE))
+LIB_SOURCES := $(call machine_sources,lib)
+DAEMON_SOURCES := $(call machine_sources,daemon)
 CLI_SOURCES := $(call sources,cli)
 
 # What a unit test or a fuzzer is linked with.

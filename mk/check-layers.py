@@ -10,7 +10,7 @@ from typing import Iterator
 # A folder includes only itself and the folders before it in its line. A file that is in none of
 # them, such as main.c, comes after them all.
 LAYERS = {
-    "lib": "base options profile encoding protocol".split(),
+    "lib": "base elf options profile encoding protocol".split(),
     "daemon": ("base ipc monitor elf runtimes modules pipeline sessions history server worker "
                "check").split(),
     "cli": "print sources view analysis tables formats record push top commands".split(),

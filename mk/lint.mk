@@ -58,6 +58,8 @@ $(BUILD)/tidy-arm64/%.stamp: % .clang-tidy
 
 $(BUILD)/tidy-arm64/%: private MACHINE := arm64
 $(BUILD)/tidy/daemon/elf/arch/arm64/%: private MACHINE := arm64
+$(BUILD)/tidy/lib/elf/arch/arm64/%: private MACHINE := arm64
 $(BUILD)/tidy/daemon/elf/arch/x86_64/%: private MACHINE := x86_64
+$(BUILD)/tidy/lib/elf/arch/x86_64/%: private MACHINE := x86_64
 
 -include $(wildcard $(TIDY_STAMPS:.stamp=.d))

@@ -4,7 +4,7 @@
 
 #include "daemon/elf/arch/arch.h"
 #include "daemon/elf/debug_section.h"
-#include "daemon/elf/plt.h"
+#include "lib/elf/plt.h"
 #include "daemon/elf/unwind/compile.h"
 #include "lib/base/log.h"
 #include "lib/profile/profile.h"
@@ -29,18 +29,6 @@ bool binary_add_symbols(struct symbol_table *table, const struct elf_file *file,
 
 	debug_file_find(&debug, file, finder);
 	return add_symbols(table, file, debug.elf);
-}
-
-/* A label at the end of a section must not reach into the next. */
-static void mark_section_ends(struct symbol_table *table, const struct elf_file *file)
-{
-	for (size_t i = 0; i < file->sections.count; i++) {
-		const GElf_Shdr *header = &file->sections.items[i].header;
-
-		if (header->sh_flags & SHF_EXECINSTR)
-			symbol_table_add(table, header->sh_addr + header->sh_size, 0, NULL,
-					 SYMBOL_UNNAMED, false);
-	}
 }
 
 /* Where code leads that runs straight into a jump at its end; or 0. */
@@ -98,7 +86,7 @@ static u32 read_image(struct binary *binary, const struct elf_file *file,
 	}
 	if (elf_file_is_vdso(file))
 		name_vdso_bodies(symbols, file);
-	mark_section_ends(symbols, file);
+	symbol_table_end_sections(symbols, file);
 	symbol_table_sort(symbols);
 	plt_add_symbols(symbols, file);
 	if (!file->start) {

@@ -1,7 +1,7 @@
 /* The sections of DWARF, which may be compressed. */
 #pragma once
 
-#include "daemon/elf/elf_file.h"
+#include "lib/elf/elf_file.h"
 
 #define DEBUG_FRAME ".debug_frame"
 #define DEBUG_INFO ".debug_info"

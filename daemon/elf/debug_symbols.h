@@ -1,7 +1,7 @@
 /* What was stripped from a binary and kept elsewhere. */
 #pragma once
 
-#include "daemon/elf/symbols.h"
+#include "lib/elf/symbols.h"
 
 /* How to look for files on behalf of a binary. */
 struct debug_finder {

@@ -1,7 +1,7 @@
 /* A table of functions that a language's toolchain puts in its programs, such as Go's pclntab. */
 #pragma once
 
-#include "daemon/elf/symbols.h"
+#include "lib/elf/symbols.h"
 #include "daemon/elf/unwind/table.h"
 
 /* The head of the runtime's own struct. */

@@ -1,7 +1,7 @@
 /* The variables in a file's .data and .bss, by which locks are named. */
 #pragma once
 
-#include "daemon/elf/symbols.h"
+#include "lib/elf/symbols.h"
 
 struct variables {
 	struct symbol_table table;

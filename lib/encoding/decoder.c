@@ -146,6 +146,8 @@ static void get_frame(struct decoder *decoder, struct cursor *in)
 	frame.function = get_id(decoder, in, FUNCTIONS);
 	frame.line = get_u32(in);
 	frame.address = cursor_varint(in);
+	if (decoder->profile->name_frame)
+		decoder->profile->name_frame(decoder->profile, &frame);
 	VECTOR_PUSH(&decoder->ids[FRAMES], profile_add_frame(decoder->profile, &frame));
 }
 

@@ -274,6 +274,9 @@ struct profile {
 	 */
 	void (*make_room)(void *context, bool before_segment);
 	void *make_room_context;
+
+	/* If set, a decoder lets it give each frame another function before the frame is added. */
+	void (*name_frame)(struct profile *profile, struct profile_frame *frame);
 };
 
 /* An empty profile. */

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "daemon/elf/symbols.h"
+#include "lib/elf/symbols.h"
 #include "lib/base/demangle.h"
 #include "tests/unit/unit.h"
 

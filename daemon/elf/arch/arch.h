@@ -1,32 +1,20 @@
 /* What the daemon knows of machine code. Each folder here gives it for one machine. */
 #pragma once
 
-#include <elf.h>
-
 #include "daemon/elf/unwind/frame.h"
 #include "daemon/elf/unwind/table.h"
+#include "lib/elf/arch/machine.h"
 
 #ifdef __TARGET_ARCH_arm64
-#define ARCH_ELF_MACHINE EM_AARCH64
-#define ARCH_RELATIVE R_AARCH64_RELATIVE
-#define ARCH_IRELATIVE R_AARCH64_IRELATIVE
-#define ARCH_GLOB_DAT R_AARCH64_GLOB_DAT
 #define ARCH_INSTRUCTION_ALIGNMENT 4
 #define ARCH_CONTEXT_START_NAME "__startcontext"
 #define ARCH_CONTEXT_CLUE "setcontext"
 #define ARCH_CONTEXT_BEYOND 80
-#define ARCH_PLT_BEFORE_BINDING 0
 #else
-#define ARCH_ELF_MACHINE EM_X86_64
-#define ARCH_RELATIVE R_X86_64_RELATIVE
-#define ARCH_IRELATIVE R_X86_64_IRELATIVE
-#define ARCH_GLOB_DAT R_X86_64_GLOB_DAT
 #define ARCH_INSTRUCTION_ALIGNMENT 1
 #define ARCH_CONTEXT_START_NAME "__start_context"
 #define ARCH_CONTEXT_CLUE "makecontext"
 #define ARCH_CONTEXT_BEYOND 0
-/* How far the PLT begins before the entry that its first slot points into until it is bound. */
-#define ARCH_PLT_BEFORE_BINDING 16
 #endif
 
 enum flow {
@@ -69,14 +57,6 @@ u64 arch_context_start(const u8 *code, size_t size, u64 address);
 
 /* The offset from a register at which an instruction reads a word, as of a member; or 0. */
 u64 arch_member_offset(const u8 *code, size_t size);
-
-struct plt_stub {
-	u64 slot; /* of the global offset table that it jumps through; 0 if this is no stub */
-	u64 address, size;
-};
-
-/* What begins at an address in a PLT, of which `size` bytes are left. It has a size in any case. */
-struct plt_stub arch_plt_stub(const u8 *code, size_t size, u64 address);
 
 /* Whether code at this offset of a PLT is reached with an empty frame. */
 bool arch_is_plt_entry(const u8 *plt, size_t size, size_t offset);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "daemon/elf/arch/arch.h"
-#include "daemon/elf/plt.h"
+#include "lib/elf/plt.h"
 #include "daemon/elf/unwind/cfi.h"
 #include "daemon/elf/unwind/infer.h"
 

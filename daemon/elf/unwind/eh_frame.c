@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "daemon/elf/debug_section.h"
-#include "daemon/elf/loaded.h"
+#include "lib/elf/loaded.h"
 #include "lib/base/budget.h"
 #include "lib/base/sort.h"
 

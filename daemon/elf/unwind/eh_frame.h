@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/elf/elf_file.h"
+#include "lib/elf/elf_file.h"
 #include "lib/base/cursor.h"
 #include "lib/base/pool.h"
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "daemon/elf/symbols.h"
+#include "lib/elf/symbols.h"
 #include "daemon/elf/unwind/table.h"
 
 /* Its name in glibc and in musl. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/shared/moved_text.h"
-#include "daemon/elf/elf_file.h"
+#include "lib/elf/elf_file.h"
 #include "lib/base/pool.h"
 
 /* Past this many rows a table ends, and the code after it is walked by frame pointer. */

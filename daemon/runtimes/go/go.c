@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "daemon/elf/arch/arch.h"
-#include "daemon/elf/loaded.h"
+#include "lib/elf/loaded.h"
 
 #define MAX_FRAME_SIZE (1U << 30)
 #define MAX_SWITCH_READ (4 * KIB)

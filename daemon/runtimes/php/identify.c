@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "daemon/elf/arch/arch.h"
-#include "daemon/elf/loaded.h"
+#include "lib/elf/loaded.h"
 #include "daemon/runtimes/php/layouts.h"
 
 /* A build's id has its API's number. That of a threaded or a debug build ends otherwise. */

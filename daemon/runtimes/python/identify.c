@@ -2,7 +2,7 @@
 
 #include "bpf/shared/python_layouts.h"
 #include "daemon/elf/arch/arch.h"
-#include "daemon/elf/loaded.h"
+#include "lib/elf/loaded.h"
 #include "daemon/runtimes/python/python.h"
 
 #define FINAL_RELEASE 0xf

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "daemon/elf/arch/arch.h"
-#include "daemon/elf/loaded.h"
+#include "lib/elf/loaded.h"
 #include "daemon/runtimes/ruby/ruby.h"
 #include "lib/base/text.h"
 

@@ -3,7 +3,7 @@
 
 #include "bpf/shared/v8.h"
 #include "daemon/elf/arch/arch.h"
-#include "daemon/elf/loaded.h"
+#include "lib/elf/loaded.h"
 #include "daemon/runtimes/v8/v8.h"
 #include "lib/base/text.h"
 

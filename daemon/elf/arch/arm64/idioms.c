@@ -1,14 +1,9 @@
 /* The sequences that linkers, C libraries, the kernel and Go write for arm64. */
 #include "daemon/elf/arch/arch.h"
-#include "daemon/elf/arch/arm64/encoding.h"
+#include "lib/elf/arch/arm64/encoding.h"
 
 #define MOV_X8_RT_SIGRETURN 0xd2801168
 #define MOV_X0_X19 0xaa1303e0
-#define BR_X17 0xd61f0220
-#define ADRP_PAGE 4096
-
-/* [bti c]; adrp x16, page; ldr x17, [x16, #rest]; add x16, x16, #rest; [autia1716]; br x17 */
-#define MAX_STUB_SIZE (6L * INSTRUCTION_SIZE)
 
 size_t arch_signal_trampoline_size(const u8 *code, size_t size)
 {
@@ -41,31 +36,6 @@ u64 arch_context_start(const u8 *code, size_t size, u64 address)
 			return (address + at) / FUNCTION_ALIGNMENT * FUNCTION_ALIGNMENT;
 	}
 	return 0;
-}
-
-static bool is_adrp(u32 word)
-{
-	return matches(word, 0x9f000000, 0x90000000);
-}
-
-static u64 page_of_adrp(u32 word, u64 address)
-{
-	return (address / ADRP_PAGE + signed_field(word, 5, 19) * 4 + field(word, 29, 2)) *
-	       ADRP_PAGE;
-}
-
-struct plt_stub arch_plt_stub(const u8 *code, size_t size, u64 address)
-{
-	size_t at = word_at(code, size, 0) == BTI_C ? INSTRUCTION_SIZE : 0;
-	u32 adrp = word_at(code, size, at), ldr = word_at(code, size, at + INSTRUCTION_SIZE);
-
-	if (is_adrp(adrp) && field(adrp, 0, 5) == 16 && matches(ldr, 0xffc003ff, 0xf9400211))
-		for (size_t last = at; last < MAX_STUB_SIZE; last += INSTRUCTION_SIZE)
-			if (word_at(code, size, last) == BR_X17)
-				return (struct plt_stub){ page_of_adrp(adrp, address + at) +
-								  field(ldr, 10, 12) * 8L,
-							  address, last + INSTRUCTION_SIZE };
-	return (struct plt_stub){ 0, address, INSTRUCTION_SIZE };
 }
 
 /* The first entry too: the others reach it with nothing pushed. */

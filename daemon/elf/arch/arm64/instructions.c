@@ -3,7 +3,7 @@
  * add to a register or move to and from the stack, and which general register they overwrite.
  */
 #include "daemon/elf/arch/arch.h"
-#include "daemon/elf/arch/arm64/encoding.h"
+#include "lib/elf/arch/arm64/encoding.h"
 
 #define SYSCALL_REGISTER 8
 #define SYSCALL_CLONE 220

@@ -1,9 +1,9 @@
-#include "daemon/elf/plt.h"
+#include "lib/elf/plt.h"
 
 #include <string.h>
 
-#include "daemon/elf/arch/arch.h"
-#include "daemon/elf/loaded.h"
+#include "lib/elf/arch/machine.h"
+#include "lib/elf/loaded.h"
 #include "lib/base/pool.h"
 
 #define MAX_PLT_SIZE (16 * MIB)

@@ -1,9 +1,9 @@
-#include "daemon/elf/source_names.h"
+#include "lib/elf/source_names.h"
 
 #include <fnmatch.h>
 #include <string.h>
 
-#include "daemon/elf/symbols.h"
+#include "lib/elf/symbols.h"
 #include "lib/base/demangle.h"
 #include "lib/base/text.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/elf/symbols.h"
+#include "lib/elf/symbols.h"
 
 #include <string.h>
 
@@ -195,6 +195,17 @@ bool symbol_table_add_elf(struct symbol_table *table, const struct elf_file *fil
 							  STT_GNU_IFUNC });
 	}
 	return table->candidates.count > count_before;
+}
+
+void symbol_table_end_sections(struct symbol_table *table, const struct elf_file *file)
+{
+	for (size_t i = 0; i < file->sections.count; i++) {
+		const GElf_Shdr *header = &file->sections.items[i].header;
+
+		if (header->sh_flags & SHF_EXECINSTR)
+			symbol_table_add(table, header->sh_addr + header->sh_size, 0, NULL,
+					 SYMBOL_UNNAMED, false);
+	}
 }
 
 bool symbol_table_add_variables(struct symbol_table *table, const struct elf_file *file, u32 type)

@@ -1,12 +1,12 @@
-#include "daemon/elf/elf_file.h"
+#include "lib/elf/elf_file.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
-#include "daemon/elf/loaded.h"
-#include "daemon/elf/plt.h"
+#include "lib/elf/loaded.h"
+#include "lib/elf/plt.h"
 #include "lib/base/budget.h"
 #include "lib/base/cursor.h"
 

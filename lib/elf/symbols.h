@@ -1,8 +1,8 @@
 /* From an ELF address to its function: a name or, failing that, a start. */
 #pragma once
 
-#include "daemon/elf/elf_file.h"
-#include "daemon/elf/source_names.h"
+#include "lib/elf/elf_file.h"
+#include "lib/elf/source_names.h"
 
 /* How much a claim about an address is worth, from best to worst. */
 enum symbol_source {
@@ -49,6 +49,9 @@ bool symbol_table_add_elf(struct symbol_table *table, const struct elf_file *fil
 
 /* The same for the variables in its .data and .bss. */
 bool symbol_table_add_variables(struct symbol_table *table, const struct elf_file *file, u32 type);
+
+/* Keeps a label at the end of one of the file's sections from reaching into the next. */
+void symbol_table_end_sections(struct symbol_table *table, const struct elf_file *file);
 
 typedef bool symbol_visitor(void *context, const char *name, const GElf_Sym *symbol);
 

@@ -1,7 +1,7 @@
 /* An ELF file as the loader sees it: by its segments and addresses, whatever its sections say. */
 #pragma once
 
-#include "daemon/elf/elf_file.h"
+#include "lib/elf/elf_file.h"
 
 /* The first segment of a type, or NULL. */
 const GElf_Phdr *loaded_segment(const struct elf_file *file, u32 type);

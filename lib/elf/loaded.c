@@ -1,8 +1,8 @@
-#include "daemon/elf/loaded.h"
+#include "lib/elf/loaded.h"
 
 #include <string.h>
 
-#include "daemon/elf/arch/arch.h"
+#include "lib/elf/arch/machine.h"
 #include "lib/base/cursor.h"
 
 #define MAX_DYNAMIC_SIZE (64 * KIB)

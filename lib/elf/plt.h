@@ -1,7 +1,7 @@
 /* Names the stubs of the procedure linkage table "callee@plt". */
 #pragma once
 
-#include "daemon/elf/symbols.h"
+#include "lib/elf/symbols.h"
 #include "lib/base/demangle.h"
 
 /* Whether a section holds such stubs. */

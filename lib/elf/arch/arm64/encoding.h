@@ -39,3 +39,16 @@ static inline bool matches(u32 word, u32 mask, u32 value)
 {
 	return (word & mask) == value;
 }
+
+#define ADRP_PAGE 4096
+
+static inline bool is_adrp(u32 word)
+{
+	return matches(word, 0x9f000000, 0x90000000);
+}
+
+static inline u64 page_of_adrp(u32 word, u64 address)
+{
+	return (address / ADRP_PAGE + signed_field(word, 5, 19) * 4 + field(word, 29, 2)) *
+	       ADRP_PAGE;
+}
