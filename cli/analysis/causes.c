@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/analysis/heavy_path.h"
+#include "cli/view/range.h"
 #include "cli/view/groups.h"
 
 /* A queue is named if a third of a cause's time was spent behind its head. */
@@ -393,7 +394,7 @@ static void add_causes(struct causes *causes, struct view *view, struct follower
 				 POOL_KEYED(struct share, ns), places };
 
 	pool_intern(&finder.links, &(struct link){});
-	follow_waits(follower, waits, add_chain, &finder);
+	follow_waits(follower, waits, view->range, add_chain, &finder);
 	group_shares(&finder, causes);
 	pool_release(&finder.links);
 	pool_release(&finder.shares);
@@ -409,17 +410,17 @@ struct causes causes_find(struct view *view, const bool *selected, bool keeps_id
 	bool has_doubts = false;
 
 	for (u32 i = 0; i < profile->samples.count; i++) {
-		const struct profile_sample *sample = &profile->samples.items[i];
+		struct profile_sample part = profile->samples.items[i];
 		enum judgement judgement = follower_judgement(follower, i);
 
-		if (!selected[i] || !sample->ns)
+		if (!selected[i] || !part.ns || !range_cut_sample(profile, view->range, &part))
 			continue;
-		if (sample_state(profile, sample) == STATE_RUNNING)
-			causes.running_ns += sample->ns;
+		if (sample_state(profile, &part) == STATE_RUNNING)
+			causes.running_ns += part.ns;
 		else if (judgement == JUDGED_UNKNOWN)
-			causes.unjudged_ns += sample->ns;
+			causes.unjudged_ns += part.ns;
 		else if (judgement == JUDGED_IDLE && !keeps_idle)
-			causes.idle_ns += sample->ns;
+			causes.idle_ns += part.ns;
 		else if (judgement == JUDGED_DOUBTFUL && !keeps_idle)
 			has_doubts = doubtful[i] = true;
 		else

@@ -10,6 +10,7 @@
 #include "cli/analysis/holders.h"
 #include "cli/analysis/stand_ins.h"
 #include "cli/view/names.h"
+#include "cli/view/range.h"
 
 /* The probes of all waits together, besides the first of each. */
 #define MAX_PROBES 400000
@@ -301,33 +302,41 @@ static void probe(struct follower *follower, u32 number, u64 time_ns, struct cha
 	}
 }
 
-void follow_waits(struct follower *follower, const bool *wanted, chain_visitor *visit,
-		  void *context)
+void follow_waits(struct follower *follower, const bool *wanted, struct time_range range,
+		  chain_visitor *visit, void *context)
 {
 	const struct profile *profile = follower->profile;
 	double total_ns = 0, phase = 0.5;
 	struct chain chain;
 
-	for (size_t i = 0; i < profile->samples.count; i++)
-		total_ns += wanted[i] ? (double)profile->samples.items[i].ns : 0;
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		struct profile_sample part = profile->samples.items[i];
+
+		if (wanted[i] && range_cut_sample(profile, range, &part))
+			total_ns += (double)part.ns;
+	}
 
 	double step_ns = MAX(total_ns / MAX_PROBES, MIN_STEP_NS);
 
 	for (u32 i = 0; i < profile->samples.count; i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
+		struct profile_sample part = *sample;
 
-		if (!wanted[i])
+		if (!wanted[i] || !range_cut_sample(profile, range, &part))
 			continue;
 
-		u64 start_ns = wait_start(profile, sample), length_ns = sample->time_ns - start_ns;
-		u64 count = 1 + (u64)((double)MIN(length_ns, sample->ns) / step_ns);
+		/* Of several short waits, only the one that was seen can be probed. */
+		const struct profile_sample *probed =
+			is_exact_wait(profile, sample) ? &part : sample;
+		u64 start_ns = wait_start(profile, probed), length_ns = probed->time_ns - start_ns;
+		u64 count = 1 + (u64)((double)MIN(length_ns, part.ns) / step_ns);
 
 		for (u64 j = 0; j < count; j++) {
 			u64 offset_ns =
 				(u64)(((double)j + phase) / (double)count * (double)length_ns);
 
 			probe(follower, i, start_ns + MIN(offset_ns + 1, length_ns), &chain);
-			visit(context, i, &chain, sample->ns / count + (j < sample->ns % count));
+			visit(context, i, &chain, part.ns / count + (j < part.ns % count));
 		}
 		phase = fmod(phase + PHASE_STEP, 1);
 	}

@@ -45,6 +45,6 @@ enum judgement follower_judgement(const struct follower *follower, u32 sample);
 
 typedef void chain_visitor(void *context, u32 sample, const struct chain *chain, u64 ns);
 
-/* Divides each wait that `wanted` marks among chains, whose times add up to the wait's. */
-void follow_waits(struct follower *follower, const bool *wanted, chain_visitor *visit,
-		  void *context);
+/* Divides each wait that `wanted` marks among chains, whose times add up to its part in `range`. */
+void follow_waits(struct follower *follower, const bool *wanted, struct time_range range,
+		  chain_visitor *visit, void *context);

@@ -5,6 +5,7 @@
 #include "cli/analysis/follow.h"
 #include "cli/view/groups.h"
 #include "cli/view/names.h"
+#include "cli/view/range.h"
 
 /* A stack with another thread's on top of it. */
 struct graft {
@@ -103,7 +104,8 @@ int follow_stacks(struct view *view)
 		if (!lost[i] && !(judgement == JUDGED_IDLE && view->options->active))
 			VECTOR_PUSH(&grafter.parts, *sample);
 	}
-	follow_waits(follower, lost, add_part, &grafter);
+	/* The view cuts the parts to its range afterwards. */
+	follow_waits(follower, lost, ALL_TIME, add_part, &grafter);
 	follower_free(follower);
 	pool_release(&grafter.grafts);
 	free(profile->samples.items);

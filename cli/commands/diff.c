@@ -45,6 +45,10 @@ static const struct option_spec command_options[] = {
 	  INTO(struct request, sides.before_since, option_text), .complete = COMPLETE_TIME },
 	{ "before-until", "WHEN", "and up to this time (default: --since, or now)",
 	  INTO(struct request, sides.before_until, option_text), .complete = COMPLETE_TIME },
+	EDGE_OPTION(struct request, sides.before_from, "before-from",
+		    "BEFORE begins at this time; --from and --to are then for AFTER only"),
+	EDGE_OPTION(struct request, sides.before_to, "before-to",
+		    "and ends at this time (default: its end, or in one file --from)"),
 	{ "scale", "HOW",
 	  "scale BEFORE to AFTER's duration, to its total, or none (default: none for two runs of a command, or duration)",
 	  INTO(struct request, scaling, option_choice), CHOICES("duration", "total", "none"),
@@ -68,7 +72,8 @@ static const struct command_line command_line = {
 	.about =
 		"Compare two profiles, with their threads matched by pool. A range of the history\n"
 		"may stand for either file: --since is for AFTER. With nothing else, BEFORE is\n"
-		"then as long a range that ends where AFTER begins.\n",
+		"then as long a range that ends where AFTER begins. To compare two ranges of one\n"
+		"file, name it once.\n",
 	SECTIONS({ "Options", command_options, 0 },
 		 { "View", view_shared_options, offsetof(struct request, view) },
 		 /* To refuse it in better words. */
@@ -78,6 +83,7 @@ static const struct command_line command_line = {
 		    "  thprofctl diff --svg -o change.svg before.data after.data\n"
 		    "  thprofctl diff --scale total old.folded new.folded\n"
 		    "  thprofctl diff --since 03:10 --until 03:15    # against 03:05 to 03:10\n"
+		    "  thprofctl diff --from 5s thprof.data          # against its first 5 s\n"
 		    "  thprofctl diff --unit-name nginx --since 10m good.data\n",
 	.released = VIEW_RELEASED "top output sort scale before-since before-until json folded svg",
 };
@@ -85,7 +91,8 @@ static const struct command_line command_line = {
 /* See target_describe(). */
 static bool is_run_of_command(const struct view *view)
 {
-	return text_starts_with(profile_string(view->profile, view->profile->target), "command ");
+	return !view_is_part(view) &&
+	       text_starts_with(profile_string(view->profile, view->profile->target), "command ");
 }
 
 static enum scaling default_scaling(struct diff *diff)

@@ -120,7 +120,8 @@ static void print_text(const struct view *view, const struct summary *summary)
 		print_title("%s%s%s", profile_string(profile, profile->target),
 			    profile->host ? " on " : "", profile_string(profile, profile->host));
 	if (view_duration(view) && profile->period_ns)
-		print_line("Run time: %s at %.0f Hz", number_time((double)view_duration(view)).text,
+		print_line("%s: %s at %.0f Hz", view_is_part(view) ? "Range" : "Run time",
+			   number_time((double)view_duration(view)).text,
 			   (double)NS_PER_SEC / (double)profile->period_ns);
 	print_line("Threads: %s, samples: %s%s%s%s, functions: %u",
 		   summary->threads ? number_count(summary->threads).text : "not known",

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "cli/sources/client/connection.h"
+#include "cli/view/options.h"
 #include "lib/base/parse.h"
 
 #define DEFAULT_SPAN_NS (3 * NS_PER_SEC)
@@ -26,6 +27,7 @@ static const struct option_spec replay_options[] = {
 	  TOP(record.history.since, option_text), .complete = COMPLETE_TIME },
 	{ "until", "WHEN", "and up to this time (default: now)",
 	  TOP(record.history.until, option_text), .complete = COMPLETE_TIME },
+	RANGE_OPTIONS(struct top_options),
 	{},
 };
 
@@ -108,6 +110,9 @@ static int check_replay(const struct top_options *options, int argc, char **argv
 
 static int check_live(struct top_options *options, int argc, char **argv)
 {
+	if (options->from || options->to)
+		return usage_error(argv[0], "--from and --to cut a replay, and need -i or --since");
+
 	struct target_options *target = &options->record.target;
 
 	if (!options->span_ns || options->span_ns > MINUTE_NS)

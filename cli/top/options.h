@@ -7,6 +7,7 @@
 struct top_options {
 	struct record_options record; /* its output is the folder to save in */
 	const char *input;
+	const char *from, *to;
 	struct table_settings model;
 	struct order order;
 	u64 span_ns; /* 0 for all of a replay */

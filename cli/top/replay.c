@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "cli/sources/input/input.h"
+#include "cli/view/range_usage.h"
 #include "cli/view/shrink.h"
 
 struct narrowing {
@@ -39,6 +40,28 @@ static int narrow(struct timeline *timeline, const struct target_options *target
 		return 0;
 	return log_error(-ESRCH, "%s has no thread of %s; \"thprofctl threads\" lists its threads",
 			 name, description);
+}
+
+/* A replay steps from one reading of the kernel's accounting to the next, so it keeps whole ones.
+ */
+static int cut_to_range(const struct top_options *options, struct timeline *timeline)
+{
+	const struct view_options view = { .from = options->from, .to = options->to };
+	AUTO_RANGE_CUTTER struct range_cutter cutter = { .options = &view };
+	int r = range_check(&cutter, timeline->profile);
+
+	if (r < 0 || !has_range(&view))
+		return r;
+
+	CLEANUP(profile_freep) struct profile *whole = timeline->profile;
+	struct time_range range = { MAX(cutter.kept.since_ns, whole->start_ns),
+				    MIN(cutter.kept.until_ns, whole->end_ns) };
+
+	if (whole->usage_times.count)
+		range = (struct time_range){ scans_around(whole, range.since_ns + 1).since_ns,
+					     scans_around(whole, range.until_ns).until_ns };
+	timeline->profile = profile_slice(whole, &(struct slicing){ .range = range });
+	return 0;
 }
 
 int replay_load(const struct top_options *options, struct timeline *timeline)
@@ -79,6 +102,8 @@ int replay_load(const struct top_options *options, struct timeline *timeline)
 	/* One that was cut short ends between two. */
 	if (profile->usage_times.count)
 		profile_add_usage_time(profile, profile->end_ns);
+	if ((r = cut_to_range(options, timeline)) < 0)
+		return r;
 	if (options->input && target->option && target->option != TARGET_OPTION_ALL)
 		return narrow(timeline, target, name);
 	return 0;

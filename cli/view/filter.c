@@ -207,6 +207,10 @@ int filter_threads(struct view *view)
 		view->threads[id].selected =
 			!mere_wakers[id] && thread_passes(options, profile, id);
 		any |= view->threads[id].selected;
+		if (view->threads[id].is_outside) {
+			view->threads[id].selected = false;
+			any |= thread_passes(options, profile, id);
+		}
 	}
 	if (!any)
 		return explain_no_thread(view);

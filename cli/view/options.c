@@ -80,6 +80,13 @@ int option_rows(UNUSED const struct option_spec *option, void *field, const char
 	return 0;
 }
 
+int option_edge(UNUSED const struct option_spec *option, void *field, const char *value,
+		UNUSED struct error *error)
+{
+	*(const char **)field = value;
+	return when_is_edge(value) ? 0 : -EINVAL;
+}
+
 #define VIEW(member, parser) INTO(struct view_options, member, parser)
 #define HISTORY(member) VIEW(history.member, option_text), .flags = OPTION_ONCE | OPTION_NOT_EMPTY
 #define IDS(member)                                                                                \
@@ -110,6 +117,7 @@ const struct option_spec view_shared_options[] = {
 	SOCKET_OPTION(struct view_options, history.socket),
 	{ "period", "TIME", "what one count of folded text stands for, such as 10ms",
 	  VIEW(period_ns, option_duration), .min = 1, .takes = "a time such as 10ms" },
+	RANGE_OPTIONS(struct view_options),
 	{ "pid", "P[,P]", "only these processes", IDS(pids), .complete = COMPLETE_RECORDED_PID },
 	{ "tid", "T[,T]", "only these threads", IDS(tids), .complete = COMPLETE_RECORDED_TID },
 	{ "thread", "GLOB", "only threads with a matching name; may be repeated",

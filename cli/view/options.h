@@ -3,6 +3,7 @@
 
 #include "cli/print/words.h"
 #include "cli/sources/history/fetch.h"
+#include "cli/sources/history/when.h"
 #include "lib/options/options.h"
 #include "lib/profile/profile.h"
 
@@ -42,8 +43,10 @@ struct view;
 struct view_options {
 	const char *input;
 	struct history_options history; /* in place of the input, if it has a start */
+	const char *event;		/* of perf's text: the one to show, or NULL */
 	u64 period_ns;			/* what a count stands for, in input that has no times */
 
+	const char *from, *to; /* as typed, or NULL */
 	id_list pids, tids, cpus;
 	glob_list threads, focus, exclude;
 	bool user_only, interpreter;
@@ -96,6 +99,11 @@ static inline bool filters_samples(const struct view_options *options)
 	       options->focus.count || options->exclude.count;
 }
 
+static inline bool has_range(const struct view_options *options)
+{
+	return options->from || options->to;
+}
+
 static inline bool needs_cpus(const struct view_options *options)
 {
 	return options->cpus.count || (options->has_grouping && options->grouping == GROUP_CPU);
@@ -145,8 +153,20 @@ int view_check_source(const char *name, const struct view_options *options);
 			.takes = "a number from 0 to 100"                                          \
 	}
 
+#define EDGE_OPTION(type, member, name, help)                                                      \
+	{                                                                                          \
+		name, "WHEN", help, INTO(type, member, option_edge), .flags = OPTION_ONCE,         \
+								     .takes = WHEN_EDGE_FORMS      \
+	}
+#define RANGE_OPTIONS(type)                                                                           \
+	EDGE_OPTION(                                                                                  \
+		type, from, "from",                                                                   \
+		"only from this time on: one after the input's start, such as 3s, or a time of day"), \
+		EDGE_OPTION(type, to, "to", "and only up to this time")
+
 /* What a command puts in such a member first, to see whether the option is given. */
 #define NOT_GIVEN (-1)
 
 option_parser option_rows;    /* size_t; SIZE_MAX for 0 */
+option_parser option_edge;    /* const char *: an edge of a range, such as --from takes */
 option_parser option_percent; /* double */

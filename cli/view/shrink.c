@@ -134,9 +134,23 @@ static void fit_rows(struct shrinker *shrinker)
 		;
 }
 
-static void make_room(void *context, bool before_segment)
+static void cut_to_range(struct shrinker *shrinker)
 {
-	struct shrinker *shrinker = context;
+	if (!shrinker->cutter || !range_cut_new_samples(shrinker->cutter, shrinker->profile))
+		return;
+	cuts_release(&shrinker->cuts);
+	shrinker->cuts = (struct cuts){ .pool = POOL_KEYED(struct view_cut, weight) };
+}
+
+/* Rows may have been merged. */
+static void resume_cutting(struct shrinker *shrinker)
+{
+	if (shrinker->cutter)
+		shrinker->cutter->done = shrinker->profile->samples.count;
+}
+
+static void fit(struct shrinker *shrinker, bool before_segment)
+{
 	struct profile *profile = shrinker->profile;
 
 	if (before_segment &&
@@ -154,6 +168,13 @@ static void make_room(void *context, bool before_segment)
 
 	shrinker->next_memory =
 		MAX(shrinker->limits.memory, MIN(2 * used, (used + DECODER_MAX_MEMORY) / 2));
+}
+
+static void make_room(void *shrinker, bool before_segment)
+{
+	cut_to_range(shrinker);
+	fit(shrinker, before_segment);
+	resume_cutting(shrinker);
 }
 
 void shrinker_attach(struct shrinker *shrinker, struct profile *profile,
@@ -198,6 +219,7 @@ void shrinker_finish(struct shrinker *shrinker)
 	struct profile *profile = shrinker->profile;
 
 	profile->make_room = NULL;
+	cut_to_range(shrinker);
 	if (options->max_threads)
 		merge_threads(&shrinker->threads, profile, options, options->max_threads,
 			      options->max_threads / 10);
@@ -211,6 +233,7 @@ void shrinker_finish(struct shrinker *shrinker)
 		fit_stacks(shrinker);
 	profile->repeat_stacks = false;
 	merge_threads_finish(&shrinker->threads, profile);
+	resume_cutting(shrinker);
 }
 
 char *shrinker_describe(const struct shrinker *shrinker)

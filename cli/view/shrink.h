@@ -6,6 +6,7 @@
 
 #include "cli/view/cuts.h"
 #include "cli/view/merge.h"
+#include "cli/view/range.h"
 
 struct shrink_limits {
 	size_t memory;		  /* of the profile, past which all of the below are enforced */
@@ -26,6 +27,7 @@ struct shrinker {
 	u64 span_ns; /* within which rows have been merged, or 0 */
 	struct merged_threads threads;
 	struct cuts cuts;
+	struct range_cutter *cutter; /* if set, it sees each sample first */
 };
 
 /* Has a decoder of the profile call the shrinker, which must stay where it is. */

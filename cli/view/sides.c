@@ -30,6 +30,10 @@ static void join_ranges(struct sides *sides)
 
 	after->since = spell_time(sides, 0, range.since_ns);
 	after->until = spell_time(sides, 1, range.until_ns);
+	if (!before->since && (sides->before_from || sides->before_to)) {
+		before->since = after->since;
+		before->until = after->until;
+	}
 	before->until = before->until ?: after->since;
 	if (!before->since)
 		before->since =
@@ -40,6 +44,26 @@ static void take_file(struct view_options *side, const char *path)
 {
 	side->input = path;
 	side->history = (struct history_options){};
+}
+
+/* Returns whether both sides are ranges of one file. */
+static bool choose_parts(struct sides *sides, int file_count)
+{
+	struct view_options *before = &sides->options[0], *after = &sides->options[1];
+	bool has_own_part = sides->before_from || sides->before_to;
+	bool is_one_file = file_count == 1 && !sides->before_since && !after->history.since &&
+			   (after->from || has_own_part);
+
+	if (has_own_part || is_one_file) {
+		before->from = sides->before_from;
+		before->to = sides->before_to;
+	}
+	/* One side begins where the other ends, unless they are told otherwise. */
+	if (is_one_file) {
+		before->to = before->to ?: after->from;
+		after->from = after->from ?: sides->before_to;
+	}
+	return is_one_file;
 }
 
 int sides_choose(struct sides *sides, const struct view_options *shared, char **paths, int count)
@@ -56,12 +80,15 @@ int sides_choose(struct sides *sides, const struct view_options *shared, char **
 	if ((!sides->before_since || shared->history.since || shared->history.until) &&
 	    view_check_source(COMMAND, after))
 		return EXIT_USAGE;
+
+	bool is_one_file = choose_parts(sides, count);
+
 	if (shared->input ||
-	    (!has_ranges && count != !sides->before_since + !shared->history.since))
+	    (!has_ranges && !is_one_file && count != !sides->before_since + !shared->history.since))
 		return usage_error(
 			COMMAND,
-			"name two profiles, BEFORE and AFTER, without -i; --before-since stands for the first, and --since for the second");
-	if (count == 2 && !strcmp(paths[0], "-") && !strcmp(paths[1], "-"))
+			"name two profiles, BEFORE and AFTER, without -i; --before-since stands for the first, and --since for the second; one file with --from is compared with what precedes that time");
+	if ((count == 2 || is_one_file) && !strcmp(paths[0], "-") && !strcmp(paths[count - 1], "-"))
 		return usage_error(COMMAND, "only one of the profiles can be standard input");
 	if (has_ranges)
 		join_ranges(sides);

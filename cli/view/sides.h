@@ -5,6 +5,7 @@
 
 struct sides {
 	const char *before_since, *before_until; /* as typed, or NULL */
+	const char *before_from, *before_to;
 
 	struct view_options options[2]; /* before and after; they borrow the lists */
 	char times[3][32];

@@ -13,6 +13,7 @@
 #include "cli/view/idle/idle.h"
 #include "cli/view/names.h"
 #include "cli/view/namesakes.h"
+#include "cli/view/range.h"
 #include "cli/view/shrink.h"
 #include "cli/view/tree.h"
 #include "cli/view/waits.h"
@@ -194,12 +195,15 @@ static int analyse_waits(struct view *view)
 	return 0;
 }
 
-struct view *view_new(struct profile *profile, const struct view_options *options)
+static struct view *make_view(struct profile *profile, const struct view_options *options,
+			      struct range_cutter *cutter)
 {
 	CLEANUP(view_freep) struct view *view = xcalloc(1, sizeof(*view));
 
 	view->profile = profile;
 	view->options = options;
+	if (range_settle(cutter, view) < 0)
+		return NULL;
 	view->no_frames =
 		profile_add_stack(profile, 0, profile_add_marker(profile, MARKER_NO_FRAMES));
 	if (!options->quiet)
@@ -212,14 +216,18 @@ struct view *view_new(struct profile *profile, const struct view_options *option
 	if (!options->quiet)
 		history_warn_of_resolution(profile, profile_is_wall(profile));
 	history_settle_usage(profile, options->keep_times);
-	calls_warn(profile);
+	if (!view_is_part(view))
+		calls_warn(profile);
 	find_namesakes(&profile, 1);
 	waits_from_markers(profile);
 	if (!options->quiet)
 		check_against_kernel(view);
 	threads_identify(view);
 	if (settle_times(view) < 0 || filter_check(view) < 0 ||
-	    (needs_all_waits(options) && analyse_waits(view) < 0) || filter_threads(view) < 0)
+	    (needs_all_waits(options) && analyse_waits(view) < 0))
+		return NULL;
+	range_apply(cutter, view);
+	if (filter_threads(view) < 0)
 		return NULL;
 	threads_weigh_names(view);
 	if (options->lines && !needs_all_waits(options))
@@ -238,6 +246,13 @@ struct view *view_new(struct profile *profile, const struct view_options *option
 	return TAKE_PTR(view);
 }
 
+struct view *view_new(struct profile *profile, const struct view_options *options)
+{
+	AUTO_RANGE_CUTTER struct range_cutter cutter = { .options = options };
+
+	return make_view(profile, options, &cutter);
+}
+
 static int load_history(const struct view_options *options, struct profile *profile)
 {
 	struct history_options history = options->history;
@@ -245,8 +260,8 @@ static int load_history(const struct view_options *options, struct profile *prof
 	history.wall |= needs_all_waits(options) || options->reasons ||
 			options->states & ~(1U << STATE_RUNNING);
 	history.usage = true;
-	history.only_totals &= !filters_samples(options) && !needs_cpus(options) &&
-			       !options->lines && !options->interpreter;
+	history.only_totals &= !filters_samples(options) && !has_range(options) &&
+			       !needs_cpus(options) && !options->lines && !options->interpreter;
 	/* The cause of a wait may be in any thread. */
 	if (!needs_all_waits(options)) {
 		history.pids = options->pids.items;
@@ -262,15 +277,20 @@ struct view *view_open(const struct view_options *options)
 	const char *path = options->history.since ? "the history" : options->input ?: VIEW_DEFAULT_INPUT;
 	CLEANUP(profile_freep) struct profile *profile = profile_new();
 	AUTO_SHRINKER struct shrinker shrinker = {};
+	AUTO_RANGE_CUTTER struct range_cutter cutter = { .options = options };
 	const struct view_options unfiltered = { .keep_times = true, .interpreter = true };
 
-	profile->merge_samples = !options->keep_times && !needs_all_waits(options);
+	profile->merge_samples =
+		!options->keep_times && !needs_all_waits(options) && !has_range(options);
 	profile->kept_details = needs_all_waits(options) ? ALL_ATTRIBUTES
 				: needs_cpus(options)	 ? ATTRIBUTE_BIT(ATTR_CPU)
 							 : 0;
 	profile->count_stacks = options->count_stacks;
 	shrinker_attach(&shrinker, profile, needs_all_waits(options) ? &unfiltered : options,
 			&default_shrink_limits);
+	/* Waits are judged by the whole recording. */
+	if (has_range(options) && !needs_all_waits(options))
+		shrinker.cutter = &cutter;
 	if ((options->history.since ? load_history(options, profile) : input_load(path, profile)) <
 	    0)
 		return NULL;
@@ -278,8 +298,8 @@ struct view *view_open(const struct view_options *options)
 	/* Filters move the samples, after which nothing can be merged into them. */
 	pool_release(&profile->merged_samples);
 
-	bool had_samples = profile->samples.count;
-	struct view *view = view_new(TAKE_PTR(profile), options);
+	bool had_samples = profile->samples.count || cutter.had_samples;
+	struct view *view = make_view(TAKE_PTR(profile), options, &cutter);
 
 	if (view)
 		shrinker_hand_over(&shrinker, view);

@@ -52,6 +52,7 @@ static inline void ids_reverse(id_list *ids, size_t first)
 /* What the view knows of a profile_thread. */
 struct view_thread {
 	bool selected;
+	bool is_outside; /* it did not live between --from and --to */
 	u32 group;
 	u32 latest; /* the entry with the same thread's last name: one id for a real thread */
 	/* How many earlier threads had its tid, and how many earlier processes its pid. */
@@ -104,6 +105,9 @@ struct view {
 	/* With the selected samples and usage only. */
 	struct profile *profile;
 	const struct view_options *options;
+	/* What --from and --to come to. An edge that cuts nothing off is 0 or UINT64_MAX. */
+	struct time_range range;
+	bool lost_usage; /* the kernel's accounting is too coarse for that range */
 	enum grouping grouping;
 	bool timed;	    /* it has times or bytes, and not only counts */
 	bool has_own_times; /* and not those of --period */
@@ -192,7 +196,12 @@ static inline struct number view_amount(const struct view *view, struct weight w
 			   : number_count(view_figure(view, weight.count));
 }
 
-/* How long the recording ran; 0 if that is not known. */
+static inline bool view_is_part(const struct view *view)
+{
+	return view->range.since_ns || view->range.until_ns != UINT64_MAX;
+}
+
+/* How long the recording ran, or its range lasts; 0 if that is not known. */
 static inline u64 view_duration(const struct view *view)
 {
 	const struct profile *profile = view->profile;

@@ -217,6 +217,19 @@ static char *normalized(const char *typed)
 	return text;
 }
 
+static int find_one_moment(const char *option, const char *typed, const struct civil *civil,
+			   u64 *time_ns, struct error *error)
+{
+	int moments = find_moments(civil, time_ns);
+
+	if (moments == 1)
+		return 0;
+	return error_set(
+		error, -EDOM,
+		"%s \"%s\" is ambiguous: the clocks were changed, and %s; add a zone, such as +01:00",
+		option, typed, moments ? "showed it twice" : "skipped it");
+}
+
 /* Returns 1 for a reading of the clock, 0 for a distance from now, or a negative errno. */
 static int parse_one(const char *option, const char *typed, u64 now_ns, u64 after_ns, u64 *time_ns,
 		     struct error *error)
@@ -229,15 +242,7 @@ static int parse_one(const char *option, const char *typed, u64 now_ns, u64 afte
 	if (parse_civil(text, now_ns, &civil)) {
 		if (!civil.has_date)
 			choose_date(&civil, now_ns, after_ns);
-
-		int moments = find_moments(&civil, time_ns);
-
-		if (moments == 1)
-			return 1;
-		return error_set(
-			error, -EDOM,
-			"%s \"%s\" is ambiguous: the clocks were changed, and %s; add a zone, such as +01:00",
-			option, typed, moments ? "showed it twice" : "skipped it");
+		return find_one_moment(option, typed, &civil, time_ns, error) ?: 1;
 	}
 
 	bool is_only_numbers = isdigit((u8)text[0]) && !text[strspn(text, "0123456789./: ")];
@@ -263,6 +268,77 @@ int when_parse_range(const char *since, const char *until, u64 now_ns, struct ti
 		r = parse_one("--until", until, now_ns, r ? range->since_ns : 0, &range->until_ns,
 			      error);
 	return MIN(r, 0);
+}
+
+/* The first day on which the time of day falls within a span, or else the nearest. */
+static void choose_date_near(struct civil *civil, struct time_range span)
+{
+	u64 least_ns = UINT64_MAX, moment_ns;
+	int best = 0;
+
+	for (int days = -1; days <= 1; days++) {
+		set_date(civil, span.since_ns, days);
+		find_moments(civil, &moment_ns);
+
+		u64 distance_ns = moment_ns < span.since_ns
+					  ? span.since_ns - moment_ns
+					  : moment_ns - MIN(span.until_ns, moment_ns);
+
+		best = distance_ns < least_ns ? days : best;
+		least_ns = MIN(least_ns, distance_ns);
+	}
+	set_date(civil, span.since_ns, best);
+}
+
+/* A time of day is sought in `source`, but not before `after_ns`. */
+static int parse_edge(const char *option, const char *typed, struct time_range source, u64 after_ns,
+		      u64 now_ns, u64 *time_ns, struct error *error)
+{
+	AUTO_FREE char *text = normalized(typed);
+	struct civil civil = {};
+
+	if (text[0] == '@' && parse_duration(text + 1, time_ns) == 0)
+		return 0;
+	if (parse_civil(text, now_ns, &civil)) {
+		if (!when_is_time_of_day(source.since_ns))
+			return error_set(
+				error, -EDOM,
+				"the input does not tell the time of day, only perf's seconds since boot; in place of \"%s\", give a time after its start, such as 3s, or one of its own, such as @%llu.5",
+				typed, source.since_ns / NS_PER_SEC);
+		source.since_ns = MAX(source.since_ns, after_ns);
+		source.until_ns = MAX(source.until_ns, source.since_ns);
+		if (!civil.has_date)
+			choose_date_near(&civil, source);
+		return find_one_moment(option, typed, &civil, time_ns, error);
+	}
+	if (parse_duration(text + (text[0] == '+'), time_ns) == 0) {
+		*time_ns += MIN(source.since_ns, UINT64_MAX - *time_ns);
+		return 0;
+	}
+	return error_set(error, -EINVAL, "%s takes " WHEN_EDGE_FORMS ", not \"%s\"", option, typed);
+}
+
+int when_parse_part(const char *from, const char *to, struct time_range source, u64 now_ns,
+		    struct time_range *range, struct error *error)
+{
+	int r = 0;
+
+	tzset();
+	*range = (struct time_range){ 0, UINT64_MAX };
+	if (from)
+		r = parse_edge("--from", from, source, 0, now_ns, &range->since_ns, error);
+	if (r == 0 && to)
+		r = parse_edge("--to", to, source, range->since_ns, now_ns, &range->until_ns,
+			       error);
+	return r;
+}
+
+bool when_is_edge(const char *typed)
+{
+	struct error error;
+	u64 time_ns;
+
+	return parse_edge("", typed, (struct time_range){}, 0, 0, &time_ns, &error) != -EINVAL;
 }
 
 struct when_text when_format(u64 time_ns)
