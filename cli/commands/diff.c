@@ -2,12 +2,15 @@
 
 #include <math.h>
 #include <string.h>
+#include <time.h>
 
 #include "cli/commands/commands.h"
 #include "cli/formats/folded.h"
+#include "cli/formats/formats.h"
 #include "cli/formats/svg.h"
 #include "cli/print/label.h"
 #include "cli/print/output.h"
+#include "cli/view/joined.h"
 #include "cli/view/namesakes.h"
 #include "cli/view/sides.h"
 #include "lib/base/log.h"
@@ -21,6 +24,7 @@ enum form {
 	/* These write stacks. */
 	FORM_FOLDED,
 	FORM_SVG,
+	FORM_HTML,
 };
 
 enum {
@@ -60,7 +64,8 @@ static const struct option_spec command_options[] = {
 	{ "json", NULL, "write the table as JSON", FORM(FORM_JSON) },
 	{ "folded", NULL, "write folded lines with two counts", FORM(FORM_FOLDED) },
 	{ "svg", NULL, "draw a differential flame graph", FORM(FORM_SVG) },
-	{ "output", "FILE", "for --folded and --svg: write there, not to stdout",
+	{ "html", NULL, "write a page with both flame graphs and the table", FORM(FORM_HTML) },
+	{ "output", "FILE", "for --folded, --svg and --html: write there, not to stdout",
 	  INTO(struct request, output, option_text), .letter = 'o', .complete = COMPLETE_FILE },
 	{},
 };
@@ -81,6 +86,7 @@ static const struct command_line command_line = {
 	.operands = OPERANDS_FILES,
 	.examples = "  thprofctl diff thprof.data.old thprof.data\n"
 		    "  thprofctl diff --svg -o change.svg before.data after.data\n"
+		    "  thprofctl diff --html -o change.html before.data after.data\n"
 		    "  thprofctl diff --scale total old.folded new.folded\n"
 		    "  thprofctl diff --since 03:10 --until 03:15    # against 03:05 to 03:10\n"
 		    "  thprofctl diff --from 5s thprof.data          # against its first 5 s\n"
@@ -202,6 +208,40 @@ static int write_stacks(const struct request *request)
 	return output_commit(&output);
 }
 
+/* A side's file, or its range of the history. */
+static char *side_title(const struct view *view)
+{
+	const char *path = view->options->input;
+	time_t start = (time_t)(view->profile->start_ns / NS_PER_SEC);
+	char text[64];
+
+	if (path)
+		return xstrdup(strcmp(path, "-") ? basename(path) : "standard input");
+	strftime(text, sizeof(text), "%F %T %Z", localtime_r(&start, &(struct tm){}));
+	return xasprintf("%s from %s", number_time((double)view_duration(view)).text, text);
+}
+
+static int write_page(const struct request *request)
+{
+	const struct diff *diff = &request->diff;
+	struct weight one = { view_figure(diff->after, 1), view_figure(diff->after, 1) };
+	struct weight scaled = diff_rescale(diff, one);
+	CLEANUP(view_freep)
+	struct view *joined = view_join((const struct view *[]){ diff->before, diff->after },
+					(double[]){ scaled.count, one.count }, diff->merges_groups);
+
+	if (!joined)
+		return -1;
+
+	AUTO_FREE char *before = side_title(diff->before), *after = side_title(diff->after);
+	AUTO_FREE char *title = xasprintf("%s → %s", before, after);
+	AUTO_FREE char *description = diff_describe(diff, ". ");
+	struct export_diff facts = { title, description, { scaled.ns, one.ns } };
+
+	return export_run(&format_html, &(struct export_job){ .view = joined, .diff = &facts },
+			  request->output, false);
+}
+
 static bool has_threads(const struct view *view)
 {
 	return view->profile->threads.count > 1;
@@ -231,7 +271,7 @@ static int compare(struct request *request, const struct view_options *options)
 	if (diff->merges_groups)
 		log_warning(
 			"only one input has threads, so %s",
-			request->form > FORM_JSON
+			request->form == FORM_FOLDED || request->form == FORM_SVG
 				? "stacks match only if the other's begin with the same labels; --by chooses those"
 				: "all are compared as one; \"export --json\" keeps them");
 	if (before->timed != after->timed)
@@ -252,6 +292,8 @@ static int compare(struct request *request, const struct view_options *options)
 	} else if (choose_scale(diff, request->scaling) < 0) {
 		return EXIT_FAILURE;
 	}
+	if (request->form == FORM_HTML)
+		return write_page(request) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 	if (request->form > FORM_JSON)
 		return write_stacks(request) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 	diff->json = request->form == FORM_JSON;
@@ -290,7 +332,7 @@ static int run(int argc, char **argv)
 	if (request.form > FORM_JSON && (request.diff.top || request.sort != NOT_GIVEN))
 		return usage_error("diff", "--top and --sort apply only to the table");
 	if (request.form <= FORM_JSON && request.output)
-		return usage_error("diff", "-o applies only to --folded and --svg");
+		return usage_error("diff", "-o applies only to --folded, --svg and --html");
 	return compare(&request, &request.view);
 }
 

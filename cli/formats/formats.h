@@ -20,12 +20,19 @@ enum format_flag {
 	FORMAT_WAITS_IN_CALLERS = 1 << 11,
 };
 
+/* What goes with a view from view_join(). */
+struct export_diff {
+	const char *title, *description;
+	double factors[2]; /* of the values before and after */
+};
+
 /* What a format is asked to write. */
 struct export_job {
 	const struct view *view;
 	FILE *out;
 	double min_percent; /* under FORMAT_PRUNE: what has less of its group is left out */
 	bool pools_only;    /* for pprof: each thread stands for a pool, and has no other label */
+	const struct export_diff *diff; /* for html, or NULL */
 	/* The view's groups, or one of them for a format with an `extension`. */
 	const struct view_group *groups;
 	size_t group_count;

@@ -21,14 +21,14 @@ def test_the_keyboard_alone(page, service, tmp_path):
     assert page.texts(".chip")[-1] == "zoom: reply"
     page.press(Keys.BACKSPACE, "f", Keys.DOWN, Keys.ENTER, "c")
     assert page.texts(".chip")[-1] == "zoom: serve"
-    assert fields(page)["search"] == '"ksys_write_[k]"'
+    assert page.text("#subject") == "ksys_write_[k]"
 
     dropped = []
     while before := fields(page):
         page.press(Keys.ESCAPE)
         dropped += before.keys() - fields(page).keys()
         assert before != fields(page)
-    assert dropped == ["search", "zoom", "versus", "range", "threads"]
+    assert dropped == ["function", "zoom", "versus", "range", "threads"]
     page.press("o", Keys.ENTER, "?")
     assert fields(page)["threads"] == "103" and "zoom to a box" in page.text("#help")
 
@@ -43,7 +43,7 @@ def test_the_address_keeps_the_view(page, service):
     page.press("zid")
     page.click_lane("worker-*", part=".fold")
     page.click("#band-native")
-    page.click("th.total")
+    page.click("#functions th.total")
     page.press("/", "/se|&=#%, +/", Keys.ENTER, "n", "r", Keys.DOWN)
     page.click(page.on_graph(1, 0.1))
     before, fragment = view(), page.fragment

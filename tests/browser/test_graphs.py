@@ -59,9 +59,9 @@ def test_a_long_name_loses_its_scope_first(page, tmp_path):
     name = "server::" * 20 + "Map<std::string>::find<a::b>"
     recording.add(recording.thread(101, "a"), [name])
     page.open(html(recording.save(tmp_path / "a.data")))
-    assert page.order() == [name]
+    assert page.each("td.code", "e.title") == [f"{name}\napp"]
     assert page.each(".code .name span", "[e.textContent.slice(-10), e.scrollWidth > e.clientWidth]"
-                     ) == [[":string>::", True], ["find<a::b>", False]]
+                     ) == [["::Map<…>::", True], ["find<a::b>", False]]
 
 
 def test_search_has_the_matched_share(page, service):
@@ -83,7 +83,7 @@ def test_search_has_the_matched_share(page, service):
     assert page.figures("#matched") == [report(service)["serve"]["total"]]
     assert "parse" in page.order()
     assert [hue(page.color(page.on_graph(depth, 0.5))) for depth in (1, 2)] == ["orange", "magenta"]
-    page.click("th.total")
+    page.click("#functions th.total")
     assert page.order()[:2] == ["start_thread", "serve"]
 
 

@@ -36,7 +36,7 @@ def test_names_stay_text_and_nothing_is_fetched(page, tmp_path):
     assert page.hover(page.on_graph(2, 0.01))[0] == ATTACKS[0]
     page.click(page.on_graph(2, 0.01))
     page.click("#outlier-list button")
-    assert fields(page)["search"] == f'"{ATTACKS[0]}"'
+    assert page.text("#subject") == ATTACKS[0]
     assert page.texts("figcaption .name")[0] == f"{ATTACKS[0]} (101)"
     assert page.run("return document.querySelectorAll('img, svg, [onerror], [onload]').length") == 0
     assert requests(page) - {"data:,"} == {path.as_uri()}

@@ -1,11 +1,13 @@
 /* The profile as the page gets it: two parts, which page/load.js reads. */
 #pragma once
 
+#include "cli/formats/formats.h"
 #include "cli/formats/html/lanes.h"
 #include "cli/formats/html/paths.h"
 
 struct contents {
 	const struct view *view;
+	const struct export_diff *diff; /* or NULL */
 	struct lanes lanes;
 	struct paths paths;
 	/* The distinct values that samples have, which they name by their place here. */

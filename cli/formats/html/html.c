@@ -54,10 +54,11 @@ static void end_part(FILE *out, FILE *part)
 	fputs("</script>\n", out);
 }
 
-static void put_profile(FILE *out, const struct view *view)
+static void put_profile(FILE *out, const struct view *view, const struct export_diff *diff)
 {
 	struct contents contents = {
 		.view = view,
+		.diff = diff,
 		.lanes = lanes_make(view),
 		.paths = paths_make(view),
 		.counts = POOL_OF(double),
@@ -82,7 +83,7 @@ static void write_html(struct export_job *job)
 	const char *text = (const char *)page, *place = strstr(text, PROFILE_PLACE);
 
 	fwrite(text, 1, place - text, job->out);
-	put_profile(job->out, job->view);
+	put_profile(job->out, job->view, job->diff);
 	fputs(place + strlen(PROFILE_PLACE), job->out);
 }
 

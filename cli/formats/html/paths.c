@@ -25,7 +25,8 @@ struct paths paths_make(const struct view *view)
 		.functions = POOL_OF(u32),
 		.frames = POOL_KEYED(struct path_frame, origin),
 		.nodes = POOL_KEYED(struct path_node, owner),
-		.aliases = function_aliases(profile),
+		.aliases = view->options->merges_same_names ? aliases_by_label(profile)
+							    : function_aliases(profile),
 		.of_stacks = xcalloc(profile->stacks.count, sizeof(u32)),
 	};
 

@@ -52,8 +52,18 @@ static void put_facts(FILE *out, const struct contents *contents)
 	put_number(out, ",\"period\":", (double)profile->period_ns);
 	put_flag(out, ",\"timed\":", view->timed);
 	put_flag(out, ",\"wall\":", profile_is_wall(profile));
+	put_flag(out, ",\"memory\":", profile_is_memory(profile));
 	put_flag(out, ",\"gapless\":", profile_is_wall(profile) && !filters_samples(view->options));
 	put_number(out, ",\"nodes\":", contents->paths.nodes.count);
+}
+
+static void put_diff(FILE *out, const struct export_diff *diff)
+{
+	put_name(out, ",\"diff\":{\"title\":", diff->title);
+	put_name(out, ",\"description\":", diff->description);
+	put_number(out, ",\"factors\":[", diff->factors[0]);
+	put_number(out, ",", diff->factors[1]);
+	fputs("]}", out);
 }
 
 static void put_filter(FILE *out, size_t *written, const char *option, const char *value)
@@ -77,6 +87,15 @@ static void put_filters(FILE *out, const struct view_options *options)
 		put_filter(out, &written, "thread", options->threads.items[i]);
 	for (size_t i = 0; i < options->focus.count; i++)
 		put_filter(out, &written, "focus", options->focus.items[i]);
+	for (size_t i = 0; i < options->exclude.count; i++)
+		put_filter(out, &written, "exclude", options->exclude.items[i]);
+	for (size_t i = 0; i < options->cpus.count; i++)
+		put_filter(out, &written, "cpu", number_plain(options->cpus.items[i]).text);
+	for (u32 reason = 0; reason < WAIT_REASONS; reason++)
+		if (options->reasons >> reason & 1)
+			put_filter(out, &written, "reason", reason_name(reason));
+	if (options->active)
+		put_filter(out, &written, "active", "");
 	for (u32 state = 0; state < THREAD_STATES; state++)
 		if (options->states >> state & 1)
 			put_filter(out, &written, "state", state_name(state));
@@ -115,7 +134,10 @@ static void put_quality(FILE *out, const struct view *view)
 	put_number(out, ",\"whole\":", quality.whole);
 	put_number(out, ",\"named\":", quality.named);
 	put_number(out, ",\"lost\":", quality.lost);
-	put_name(out, ",\"mismatch\":", view->mismatch ?: "");
+	put_name(out, ",\"shares\":{\"whole\":",
+		 number_percent_down(quality.whole, quality.delivered).text);
+	put_name(out, ",\"named\":", number_percent_down(quality.named, quality.delivered).text);
+	put_name(out, "},\"mismatch\":", view->mismatch ?: "");
 	put_name(out, ",\"reduction\":", view->reduction ?: "");
 	fputs(",\"whyTruncated\":", out);
 	put_counters(out, profile, COUNTER_TRUNCATED);
@@ -248,6 +270,8 @@ void contents_put_tables(FILE *out, const struct contents *contents)
 
 	putc('{', out);
 	put_facts(out, contents);
+	if (contents->diff)
+		put_diff(out, contents->diff);
 	put_filters(out, view->options);
 	put_quality(out, view);
 	put_lanes(out, contents, findings.peer_sets);

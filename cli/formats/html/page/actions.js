@@ -29,6 +29,16 @@ export function toggleComparison(store) {
 	}
 }
 
+/**
+ * Shows a function's callers and callees and marks it in the flame graph, or ends that.
+ * @param {Store} store
+ * @param {number | undefined} code
+ */
+export function toggleFunction(store, code) {
+	if (code !== undefined)
+		store.set({ chosen: code === store.state.chosen ? null : code });
+}
+
 /** @param {Store} store */
 export function toggleInverted(store) {
 	store.set({ inverted: !store.state.inverted, zoom: [] });
@@ -57,9 +67,11 @@ export function toggleTimeZoom(store) {
  * @param {Store} store
  */
 export function stepBack(store) {
-	const { search, zoom, versus, range, axis, bands } = store.state;
+	const { chosen, search, zoom, versus, range, axis, bands } = store.state;
 
-	if (search)
+	if (chosen !== null)
+		store.set({ chosen: null });
+	else if (search)
 		store.set({ search: '' });
 	else if (zoom.length)
 		store.set({ zoom: [] });

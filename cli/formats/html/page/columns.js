@@ -1,5 +1,6 @@
 // The columns of figures in the table of functions.
-import { formatChange, formatCost, formatCount, formatPercent } from './figures.js';
+import { costChange, sideNames } from './diff.js';
+import { formatChange, formatCost, formatCostChange, formatCount, formatPercent } from './figures.js';
 
 /**
  * @typedef {object} Column
@@ -9,7 +10,13 @@ import { formatChange, formatCost, formatCount, formatPercent } from './figures.
  * @property {(code: number) => number} value NaN for none; rows are sorted by its size
  * @property {(value: number) => string} text
  * @property {number} [whole] if it has one, a cell also shows its share of that
+ * @property {(value: number) => string} [tone] the class of a cell that stands out
  */
+
+/** @typedef {{key: string, heading: string, meaning: string}} Measure */
+
+/** Smaller differences of shares do not stand out. */
+const NOTABLE_CHANGE = 0.01;
 
 /**
  * Calls have neither a time nor a state, so they are shown only where neither is selected.
@@ -38,40 +45,78 @@ function callColumns({ calls }, { threads, range, bands }) {
 	}];
 }
 
-/**
- * @param {Totals} sums
- * @param {'self' | 'total'} measure
- */
-function costsBy(sums, measure) {
-	return measure === 'self' ? sums.codeSelf : sums.codeTotal;
-}
-
 const MEASURES = /** @type {const} */ ([
-	{ key: 'self', heading: 'Self', meaning: 'the time in the function itself' },
-	{ key: 'total', heading: 'Total', meaning: 'the time in and under the function' },
+	{ key: 'self', costs: 'codeSelf', heading: 'Self', meaning: 'the cost of the function itself' },
+	{ key: 'total', costs: 'codeTotal', heading: 'Total', meaning: 'the cost in and under it' },
 ]);
 
 /**
  * Each side has shares of its own time, since two threads seldom ran equally long.
- * @param {Side[]} sides
+ * @param {Measure} measure
+ * @param {(side: number, id: number) => number} share
  * @returns {Column[]}
  */
-function comparingColumns(sides) {
-	return MEASURES.flatMap(({ key, heading, meaning }) => {
-		const [a, b] = sides.map(({ totals: sums, root }, side) => ({
-			key: `${key}-${'ab'[side]}`,
-			heading: `${heading} ${'AB'[side]}`,
-			meaning: `${meaning}, on side ${'AB'[side]}`,
-			value: (/** @type {number} */ code) => costsBy(sums, key)[code] / root.cost || 0,
-			text: (/** @type {number} */ share) => formatPercent(share, 1),
-		}));
+function shareColumns({ key, heading, meaning }, share) {
+	return [...['A', 'B'].map((name, side) => ({
+		key: `${key}-${'ab'[side]}`,
+		heading: `${heading} ${name}`,
+		meaning: `${meaning}, on side ${name}`,
+		value: (/** @type {number} */ id) => share(side, id),
+		text: (/** @type {number} */ part) => formatPercent(part, 1),
+	})), {
+		key: `${key}-change`,
+		heading: 'A − B',
+		meaning: `the difference in ${meaning}, in percentage points`,
+		value: (id) => share(0, id) - share(1, id),
+		text: formatChange,
+		tone: (change) => Math.abs(change) < NOTABLE_CHANGE ? '' : change > 0 ? 'more-a' : 'more-b',
+	}];
+}
 
-		return [a, b, {
-			key: `${key}-change`,
-			heading: 'A − B',
-			meaning: `the difference in ${meaning}, in percentage points`,
-			value: (code) => a.value(code) - b.value(code),
-			text: formatChange,
+/**
+ * The columns of "thprofctl diff".
+ * @param {Tables} tables
+ * @param {Measure} measure
+ * @param {(side: number, id: number) => number} cost
+ * @returns {Column[]}
+ */
+export function changeColumns(tables, { key, heading, meaning }, cost) {
+	return [...sideNames(tables).map((name, side) => ({
+		key: `${key}-${'ab'[side]}`,
+		heading: name,
+		meaning: `${meaning}, ${name.toLowerCase()}`,
+		value: (/** @type {number} */ id) => cost(side, id),
+		text: (/** @type {number} */ value) => formatCost(tables, value),
+	})), {
+		key: `${key}-change`,
+		heading: heading ? `Δ ${heading}` : 'Change',
+		meaning: `the change in ${meaning}`,
+		value: (id) => costChange(cost(0, id), cost(1, id)),
+		text: (change) => formatCostChange(tables, change),
+		tone: (change) => !change ? '' : change > 0 ? 'more-b' : 'more-a',
+	}];
+}
+
+/**
+ * The columns of the own cost, and those of the total.
+ * @param {Tables} tables
+ * @param {{totals: FunctionCosts, root: Box}[]} sides
+ * @returns {Column[][]}
+ */
+export function measureColumns(tables, sides) {
+	return MEASURES.map((measure) => {
+		/** @type {(side: number, code: number) => number} */
+		const cost = (side, code) => sides[side].totals[measure.costs][code];
+
+		if (tables.diff)
+			return changeColumns(tables, measure, cost);
+		if (sides.length > 1)
+			return shareColumns(measure, (side, id) => cost(side, id) / sides[side].root.cost || 0);
+		return [{
+			...measure,
+			value: (code) => cost(0, code),
+			text: (value) => formatCost(tables, value),
+			whole: sides[0].root.cost,
 		}];
 	});
 }
@@ -83,17 +128,23 @@ function comparingColumns(sides) {
  * @returns {{columns: Column[], sorted: Column}}
  */
 export function listColumns(tables, { state, sides }) {
-	/** @type {Column[]} */
-	const columns = sides.length > 1 ? comparingColumns(sides) : [
-		...MEASURES.map((measure) => ({
-			...measure,
-			value: (/** @type {number} */ code) => costsBy(sides[0].totals, measure.key)[code],
-			text: (/** @type {number} */ cost) => formatCost(tables, cost),
-			whole: sides[0].root.cost,
-		})),
-		...callColumns(tables, state),
-	];
-	const usual = columns[sides.length > 1 ? 2 : 0];
+	const [self, total] = measureColumns(tables, sides);
+	const columns = [...self, ...total, ...sides.length > 1 ? [] : callColumns(tables, state)];
+	const sorted = columns.find(({ key }) => key === state.sort) ?? self[self.length - 1];
 
-	return { columns, sorted: columns.find(({ key }) => key === state.sort) ?? usual };
+	return { columns, sorted };
+}
+
+/**
+ * The functions that have any figure, the greatest first.
+ * @param {Column[]} columns
+ * @param {Column} sorted
+ * @param {FunctionCosts} costs for those that are equal
+ */
+export function orderFunctions(columns, sorted, { codeTotal }) {
+	const sizes = codeTotal.map((_, code) => Math.abs(sorted.value(code)) || 0);
+
+	return [...codeTotal.keys()]
+		.filter((code) => columns.some(({ value }) => value(code)))
+		.sort((a, b) => sizes[b] - sizes[a] || codeTotal[b] - codeTotal[a] || a - b);
 }

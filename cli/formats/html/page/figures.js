@@ -1,6 +1,8 @@
 // Numbers and times as text. Times and percentages follow cli/print/number.c.
 
 const TIME_UNITS = ['ns', 'µs', 'ms', 's'];
+const SIZE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
+const FRACTION_FORMAT = new Intl.NumberFormat('en', { maximumSignificantDigits: 4 });
 const COUNT_FORMAT = new Intl.NumberFormat('en', { maximumFractionDigits: 1 });
 
 /** @param {number} ns */
@@ -12,6 +14,21 @@ export function formatTime(ns) {
 	for (; ns >= 999.5 && unit + 1 < TIME_UNITS.length; unit++)
 		ns /= 1000;
 	return `${ns.toFixed(Number(ns < 99.95) + Number(ns < 9.995))} ${TIME_UNITS[unit]}`;
+}
+
+/** @param {number} bytes */
+function formatBytes(bytes) {
+	let unit = 0;
+
+	if (!bytes)
+		return '0';
+	for (; bytes >= 1023.5 && unit + 1 < SIZE_UNITS.length; unit++)
+		bytes /= 1024;
+
+	const isWhole = !unit && Number.isInteger(bytes);
+	const decimals = isWhole ? 0 : Number(bytes < 99.95) + Number(bytes < 9.995);
+
+	return `${bytes.toFixed(decimals)} ${SIZE_UNITS[unit]}`;
 }
 
 /**
@@ -51,21 +68,41 @@ export function plural(count, noun) {
 }
 
 /**
+ * A count of folded text, which may be as small as 0.0001 or as great as 10^18.
+ * @param {number} count
+ */
+function formatWeight(count) {
+	return count < 1000 ? FRACTION_FORMAT.format(count) : formatCount(Math.round(count));
+}
+
+/**
  * A range may cut through a sample, but only input without times has fractions of its own.
  * @param {Tables} tables
  * @param {number} count
  */
 export function formatSamples({ timed }, count) {
-	return plural(timed ? Math.round(count) : count, 'sample');
+	return timed || count === 1
+		? plural(Math.round(count), 'sample')
+		: `${formatWeight(count)} samples`;
 }
 
 /**
- * A time, or a count where the profile has no times.
+ * A time, a size, or a count where the profile has neither.
  * @param {Tables} tables
  * @param {number} cost
  */
-export function formatCost({ timed }, cost) {
-	return timed ? formatTime(cost) : formatCount(cost);
+export function formatCost({ timed, memory }, cost) {
+	if (!timed)
+		return formatWeight(cost);
+	return memory ? formatBytes(cost) : formatTime(cost);
+}
+
+/**
+ * @param {Tables} tables
+ * @param {number} change
+ */
+export function formatCostChange(tables, change) {
+	return (!change ? '' : change > 0 ? '+' : '−') + formatCost(tables, Math.abs(change));
 }
 
 /**

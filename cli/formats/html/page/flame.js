@@ -1,31 +1,35 @@
-// One flame graph: the selection's, or a side of a comparison. Zooming moves both sides.
-import { byId, make, makeFigure, makeSwatch, onKeys, reveal } from './dom.js';
-import { formatCost, formatPercent, formatSamples } from './figures.js';
+// One flame graph: the selection's, or a side of a comparison.
+import { toggleFunction } from './actions.js';
+import { describeBox } from './box-tooltip.js';
+import { MergedBox } from './boxes.js';
+import { describeGroups, sideNames } from './diff.js';
+import { byId, make, makeFigure, onKeys, reveal } from './dom.js';
+import { formatCost } from './figures.js';
 import { layOut, pathTo } from './layout.js';
 import { memoize, watcher } from './memo.js';
-import { frameName } from './names.js';
-import { BOX_HEIGHT, paintBoxes } from './paint.js';
+import { frameName, shortName } from './names.js';
+import { BOX_HEIGHT, boxName, paintBoxes } from './paint.js';
 import { describeThreads } from './pools.js';
 import { hideTooltip, showTooltip } from './tooltip.js';
 
 /** @typedef {import('./layout.js').Placed} Placed */
 
-/** How many callers stay in sight above a box that is zoomed to. */
-const CALLERS_KEPT = 3;
+/** The most of a name that a tooltip's heading has room for. */
+const HEADING_LETTERS = 280;
 
 export class Flame {
 	#canvas = make('canvas', '');
 	#outline = make('div', 'outline');
 	#extent = make('div', 'extent', this.#canvas, this.#outline);
-	#scroller = make('div', 'graph', this.#extent);
+	scroller = make('div', 'graph', this.#extent);
 	#caption = make('figcaption', '');
 	#notice = make('p', 'notice');
-	#figure = make('figure', '', this.#caption, this.#scroller, this.#notice);
-	#rowsOf = memoize(layOut);
-	#zoomChanged = watcher();
+	#figure = make('figure', '', this.#caption, this.scroller, this.#notice);
+	#layOut = memoize(layOut);
 	#isStale = watcher();
 	/** @type {Placed[][]} */
-	#rows = [];
+	rows = [];
+	#height = 0;
 	/** @type {Scene | undefined} */
 	#scene;
 	/** @type {Placed | undefined} */
@@ -40,46 +44,49 @@ export class Flame {
 		this.tables = store.profile.tables;
 		this.side = side;
 		this.#figure.id = `side-${'ab'[side]}`;
-		this.#scroller.id = `graph-${'ab'[side]}`;
-		this.#scroller.tabIndex = 0;
-		this.#scroller.setAttribute('role', 'application');
-		this.#scroller.setAttribute('aria-label', 'Flame graph. Arrows move, Enter zooms.');
+		this.scroller.id = `graph-${'ab'[side]}`;
+		this.scroller.tabIndex = 0;
+		this.scroller.setAttribute('role', 'application');
+		this.scroller.setAttribute('aria-label', 'Flame graph. Arrows move, Enter zooms.');
 		byId('graphs').append(this.#figure);
-		this.#scroller.addEventListener('scroll', () => this.#paint());
-		new ResizeObserver(() => this.#paint()).observe(this.#scroller);
 		this.#listen();
 	}
 
 	/** @param {Scene} scene */
-	draw(scene) {
+	show(scene) {
 		const side = scene.sides[this.side];
 
 		this.#scene = side && scene;
 		if (!side)
 			return;
-		this.#caption.replaceChildren(make('b', 'side', 'AB'[this.side]),
-			make('span', 'name', describeThreads(this.store.profile, side.threads)),
+		this.#caption.replaceChildren(make('b', 'side', sideNames(this.tables)[this.side]),
+			make('span', 'name', this.tables.diff
+				? describeGroups(this.tables, scene.state.threads)
+				: describeThreads(this.store.profile, side.threads)),
 			makeFigure(side.root.cost, formatCost(this.tables, side.root.cost)));
-		this.#paint();
 	}
 
-	#paint() {
+	/** Places the boxes anew if they are stale, and returns how many rows they take. */
+	layOut() {
+		if (!this.#scene)
+			return 0;
+
+		const { sides, state: { zoom } } = this.#scene;
+		const rows = this.#layOut(sides[this.side].root, sides[1 - this.side]?.root, zoom,
+			this.scroller.clientWidth, Boolean(this.tables.diff));
+
+		if (rows !== this.rows)
+			this.#takeRows(rows, zoom);
+		return this.#height;
+	}
+
+	paint() {
+		const { rows, scroller } = this;
 		const scene = this.#scene;
 
-		if (!scene)
-			return;
-
-		const scroller = this.#scroller;
-		const { root } = scene.sides[this.side];
-		const { zoom } = scene.state;
-		const other = scene.sides[1 - this.side]?.root;
-		const rows = this.#rowsOf(root, other, zoom, scroller.clientWidth);
-
-		if (rows !== this.#rows)
-			this.#takeRows(rows, zoom);
-		if (this.#isStale(rows, scene.match, scene.palette, scroller.scrollTop,
+		if (scene && this.#isStale(rows, scene.marked, scene.palette, scroller.scrollTop,
 			scroller.clientHeight, devicePixelRatio))
-			paintBoxes(this.#canvas, scroller, root.cost ? rows : [], this.tables, scene);
+			paintBoxes(this.#canvas, scroller, rows[0][0].box.cost ? rows : [], this.tables, scene);
 	}
 
 	/**
@@ -90,11 +97,10 @@ export class Flame {
 		const missing = rows.length <= zoom.length &&
 			`${frameName(this.tables, zoom[rows.length - 1])} is not called this way here.`;
 
-		this.#rows = rows;
-		this.#extent.style.height = `${rows.length * BOX_HEIGHT}px`;
+		this.rows = rows;
+		this.#height = rows.flat().reduce(
+			(most, { depth, outline = [] }) => Math.max(most, depth + 1 + outline.length), 0);
 		this.#notice.textContent = rows[0][0].box.cost ? missing || '' : 'No samples here.';
-		if (this.#zoomChanged(String(zoom)))
-			this.#scroller.scrollTop = (zoom.length - CALLERS_KEPT) * BOX_HEIGHT;
 		this.#point(undefined);
 	}
 
@@ -103,30 +109,46 @@ export class Flame {
 
 		canvas.addEventListener('pointermove', (event) => this.#point(this.#boxAt(event), event));
 		canvas.addEventListener('pointerleave', () => this.#point(undefined));
-		canvas.addEventListener('click', (event) => this.#zoomTo(this.#boxAt(event)));
-		this.#scroller.addEventListener('blur', () => this.#point(undefined));
-		onKeys(this.#scroller, {
+		canvas.addEventListener('click', (event) => {
+			if (event.ctrlKey || event.metaKey)
+				this.#choose(this.#boxAt(event));
+			else
+				this.#zoomTo(this.#boxAt(event));
+		});
+		this.scroller.addEventListener('blur', () => this.#point(undefined));
+		onKeys(this.scroller, {
 			ArrowUp: () => this.#walk(({ parent }) => parent),
 			ArrowDown: () => this.#walk(
-				(from) => this.#rows[from.depth + 1]?.find(({ parent }) => parent === from)),
+				(from) => this.rows[from.depth + 1]?.find(({ parent }) => parent === from)),
 			ArrowLeft: () => this.#walk((from) => this.#beside(from, -1)),
 			ArrowRight: () => this.#walk((from) => this.#beside(from, 1)),
 			Enter: () => this.#zoomByKey(this.#cursor),
+			[' ']: () => this.#choose(this.#cursor),
 			Backspace: () => this.#zoomByKey(this.#zoomed.parent),
 		});
 	}
 
 	get #zoomed() {
-		return this.#rows[Math.min(this.store.state.zoom.length, this.#rows.length - 1)][0];
+		return this.rows[Math.min(this.store.state.zoom.length, this.rows.length - 1)][0];
 	}
 
 	/** @param {MouseEvent} event */
 	#boxAt({ clientX, clientY }) {
 		const { left, top } = this.#extent.getBoundingClientRect();
-		const row = this.#rows[Math.floor((clientY - top) / BOX_HEIGHT)];
+		const [along, row] = [clientX - left, Math.floor((clientY - top) / BOX_HEIGHT)];
 
-		return row?.find(({ box, x, width }) =>
-			box.cost && clientX - left >= x && clientX - left < x + width);
+		// The outline under a box is a part of it.
+		for (let depth = Math.min(row, this.rows.length - 1); depth >= 0; depth--) {
+			const placed = this.rows[depth].find(
+				({ box, x, width }) => box.cost && along >= x && along < x + width);
+
+			if (placed) {
+				const width = depth === row ? placed.width : placed.outline?.[row - depth - 1] ?? 0;
+
+				return along < placed.x + width ? placed : undefined;
+			}
+		}
+		return undefined;
 	}
 
 	/**
@@ -134,7 +156,7 @@ export class Flame {
 	 * @param {1 | -1} direction
 	 */
 	#beside(placed, direction) {
-		const row = this.#rows[placed.depth];
+		const row = this.rows[placed.depth];
 
 		return row[row.indexOf(placed) + direction];
 	}
@@ -144,14 +166,23 @@ export class Flame {
 		const from = this.#cursor ?? this.#zoomed;
 		const placed = step(from) ?? from;
 
-		reveal(this.#scroller, placed.depth * BOX_HEIGHT, (placed.depth + 1) * BOX_HEIGHT);
+		reveal(this.scroller, placed.depth * BOX_HEIGHT, (placed.depth + 1) * BOX_HEIGHT);
 		this.#point(placed);
 	}
 
 	/** @param {Placed | null | undefined} placed */
 	#zoomTo(placed) {
-		if (placed)
+		// Boxes that are merged again at the full width cannot be told apart by zooming.
+		const isAll = placed?.parent?.box instanceof MergedBox && placed.box instanceof MergedBox &&
+			placed.box.members.length === placed.parent.box.members.length;
+
+		if (placed && !isAll)
 			this.store.set({ zoom: pathTo(placed) });
+	}
+
+	/** @param {Placed | undefined} placed */
+	#choose(placed) {
+		toggleFunction(this.store, placed && this.tables.frames[placed.box.frame]?.code);
 	}
 
 	/** @param {Placed | null | undefined} placed */
@@ -179,26 +210,7 @@ export class Flame {
 		Object.assign(this.#outline.style,
 			{ left: `${placed.x}px`, top: `${y}px`, width: `${Math.max(placed.width - 1, 2)}px` });
 		showTooltip(event?.clientX ?? left + placed.x, event?.clientY ?? top + y + BOX_HEIGHT / 2,
-			frameName(this.tables, placed.box.frame), this.#describe(placed));
-	}
-
-	/** @param {Placed} placed */
-	#describe({ box, twin }) {
-		const { tables } = this;
-		const root = this.#rows[0][0];
-		const code = tables.functions[tables.frames[box.frame]?.code];
-		/** @type {(part: {cost: number, count: number}, whole: Box) => (Node | string)[]} */
-		const figures = ({ cost, count }, whole) => [
-			make('strong', '', formatPercent(cost, whole.cost)), ' · ',
-			...tables.timed ? [makeFigure(cost, formatCost(tables, cost)), ' · '] : [],
-			makeFigure(count, formatSamples(tables, count)),
-		];
-		const other = twin ?? { cost: 0, count: 0 };
-
-		return [
-			figures(box, root.box),
-			root.twin ? [...figures(other, root.twin), ` in ${'BA'[this.side]}`] : [],
-			code?.module ? [makeSwatch(code.kind), code.module] : [],
-		];
+			shortName(boxName(this.tables, placed.box), HEADING_LETTERS),
+			describeBox(this.tables, placed, this.rows[0][0], this.side));
 	}
 }

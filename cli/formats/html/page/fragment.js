@@ -1,4 +1,5 @@
 // The state as the URL's fragment, and back. What makes no sense in one is ignored.
+import { mergedFrame } from './boxes.js';
 
 /** The shortest range of time. Samples have their times to the microsecond. */
 export const MIN_SPAN = 10e3;
@@ -65,6 +66,24 @@ function parsePlaces(list, text) {
 }
 
 /**
+ * A merged box is written as its first frame and a star.
+ * @param {number[]} zoom
+ */
+function spellZoom(zoom) {
+	return zoom.map((frame) => frame < 0 ? `${mergedFrame(frame)}*` : frame).join(',');
+}
+
+/**
+ * @param {Tables} tables
+ * @param {string} text
+ */
+function parseZoom({ frames }, text) {
+	return text.split(',').flatMap((step) => step.endsWith('*')
+		? parsePlaces(frames, step.slice(0, -1)).map(mergedFrame)
+		: parsePlaces(frames, step));
+}
+
+/**
  * @param {Profile} profile
  * @param {State} state
  */
@@ -75,7 +94,8 @@ export function toFragment({ tables, bands }, state) {
 		range: spellSpan(state.range),
 		axis: spellSpan(state.axis),
 		only: state.bands.map((id) => bands[id].key).join(','),
-		zoom: state.zoom.join(','),
+		zoom: spellZoom(state.zoom),
+		function: String(state.chosen ?? ''),
 		inverted: state.inverted ? '1' : '',
 		search: state.search,
 		sort: state.sort,
@@ -105,7 +125,8 @@ export function fromFragment({ tables, bands, pools }, fragment) {
 		range: parseSpan(tables, field('range')),
 		axis: parseSpan(tables, field('axis')),
 		bands: [...bands.keys()].filter((id) => field('only').split(',').includes(bands[id].key)),
-		zoom: parsePlaces(tables.frames, field('zoom')),
+		zoom: parseZoom(tables, field('zoom')),
+		chosen: parsePlaces(tables.functions, field('function'))[0] ?? null,
 		inverted: field('inverted') === '1',
 		search: field('search'),
 		sort: field('sort'),

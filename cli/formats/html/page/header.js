@@ -1,13 +1,13 @@
 // What was recorded, and how far it can be trusted.
 import { byId, make, makeFigure } from './dom.js';
-import { formatCount, formatPercent, formatTime, plural } from './figures.js';
+import { formatCount, formatTime, plural } from './figures.js';
 
 /** Below these shares a figure of quality is marked. */
 const GOOD_SHARE = 0.99;
 const FAIR_SHARE = 0.9;
 
 /** @param {Tables} tables */
-function listFacts({ host, start, duration, period, wall, threads, quality }) {
+function listFacts({ host, start, duration, period, wall, memory, threads, quality }) {
 	const began = start && new Date(start / 1e6).toLocaleString('en-GB',
 		{ dateStyle: 'medium', timeStyle: 'long' });
 	const rate = period ? ` at ${formatCount(Math.round(1e9 / period))} Hz` : '';
@@ -15,7 +15,7 @@ function listFacts({ host, start, duration, period, wall, threads, quality }) {
 	return [
 		host,
 		began,
-		duration && `${wall ? 'wall' : 'CPU'}, ${formatTime(duration)}${rate}`,
+		duration && `${memory ? 'memory' : wall ? 'wall' : 'CPU'}, ${formatTime(duration)}${rate}`,
 		threads.some((thread) => thread.tid) && plural(threads.length, 'thread'),
 		plural(quality.delivered + quality.lost, 'sample'),
 	].filter(Boolean).map((fact) => make('li', '', String(fact)));
@@ -39,13 +39,11 @@ function qualityMark(name, figure, goodShare, meaning, reasons) {
 }
 
 /** @param {Quality} quality */
-function listQuality({ known, delivered, whole, named, lost, whyTruncated, whyLost }) {
-	/** @param {number} part */
-	const share = (part) => makeFigure(part, formatPercent(part, delivered));
+function listQuality({ known, delivered, whole, named, lost, shares, whyTruncated, whyLost }) {
 	const marks = !known || !delivered ? [] : [
-		qualityMark('whole', share(whole), whole / delivered,
+		qualityMark('whole', makeFigure(whole, shares.whole), whole / delivered,
 			'Samples whose stack was walked to its end.', whyTruncated),
-		qualityMark('named', share(named), named / delivered,
+		qualityMark('named', makeFigure(named, shares.named), named / delivered,
 			'Samples with a symbol for every frame. The others show module+0xSTART.', []),
 	];
 
@@ -60,14 +58,15 @@ function listQuality({ known, delivered, whole, named, lost, whyTruncated, whyLo
 /** @param {Tables} tables */
 export function showHeader(tables) {
 	const processes = new Set(tables.threads.map((thread) => thread.process).filter(Boolean));
-	const [process = ''] = processes.size === 1 ? processes : [];
+	const [process = ''] = processes.size === 1 && !tables.diff ? processes : [];
 	const title = process && !tables.target.includes(process)
 		? [process, tables.target].filter(Boolean).join(', ')
-		: tables.target || 'profile';
+		: tables.diff?.title ?? (tables.target || 'profile');
 
 	document.title = `${title} – thprof`;
 	byId('title').textContent = byId('title').title = title;
-	byId('facts').append(...listFacts(tables));
+	if (!tables.diff)
+		byId('facts').append(...listFacts(tables));
 	if (tables.filters.length)
 		byId('facts').append(make('li', '', 'only ', make('code', '', tables.filters.join(' '))));
 	byId('quality').append(...listQuality(tables.quality));

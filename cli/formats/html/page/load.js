@@ -1,32 +1,10 @@
 // Reads the profile that the page carries. The order of the columns is that of columns.c.
 import { bandOf, listBands } from './bands.js';
 import { gatherPools } from './pools.js';
+import { findOutermost } from './tree.js';
 import { ColumnReader, unpack } from './unpack.js';
 
 const THREAD_STATES = 4;
-
-/**
- * Walks the tree depth first, counting how often each function is on the path.
- * @param {CallTree} tree
- * @param {number} functions
- */
-function markOutermost({ parent, code, firstChild, nextSibling, outermost }, functions) {
-	const onPath = new Uint32Array(functions);
-
-	for (let node = firstChild[0]; node;) {
-		outermost[node] = onPath[code[node]]++ ? 0 : 1;
-		if (firstChild[node]) {
-			node = firstChild[node];
-			continue;
-		}
-		for (; node; node = parent[node]) {
-			onPath[code[node]]--;
-			if (nextSibling[node])
-				break;
-		}
-		node = nextSibling[node];
-	}
-}
 
 /**
  * @param {ColumnReader} reader
@@ -42,7 +20,6 @@ function readTree(reader, tables) {
 		code: column(),
 		firstChild: column(),
 		nextSibling: column(),
-		outermost: new Uint8Array(tables.nodes),
 	};
 
 	for (let node = 1; node < tables.nodes; node++) {
@@ -54,8 +31,7 @@ function readTree(reader, tables) {
 		tree.nextSibling[node] = tree.firstChild[parent];
 		tree.firstChild[parent] = node;
 	}
-	markOutermost(tree, tables.functions.length);
-	return tree;
+	return { ...tree, outermost: findOutermost(tree, tree.code, tables.functions.length) };
 }
 
 /**
@@ -88,6 +64,8 @@ function readSamples(reader, tables, tree) {
 			band[i] = classify(state, reason[i], tree.code[node[i]]);
 			if (!tables.timed)
 				cost[i] = tables.counts[count[i]];
+			else if (tables.diff)
+				cost[i] *= tables.diff.factors[thread % 2];
 		}
 	}
 	return { first, time, cost, count, reason, waker, node, band };

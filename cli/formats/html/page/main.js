@@ -1,14 +1,16 @@
 // Loads the profile, builds the parts of the page, and draws them whenever the state changes.
 import { byId } from './dom.js';
-import { Flame } from './flame.js';
+import { Flames } from './flames.js';
+import { GroupTable } from './groups.js';
 import { showHeader } from './header.js';
 import { bindKeys } from './keys.js';
 import { Legend } from './legend.js';
 import { loadProfile } from './load.js';
 import { showOutliers } from './outliers.js';
 import { DARK_SCHEME } from './palette.js';
+import { Relatives } from './relatives.js';
 import { sceneMaker } from './scene.js';
-import { bindSplitter } from './splitter.js';
+import { bindSplitters } from './splitter.js';
 import { Store } from './store.js';
 import { FunctionTable } from './table.js';
 import { Timeline } from './timeline.js';
@@ -19,13 +21,14 @@ function showProfile(profile) {
 	const store = new Store(profile);
 	const sceneOf = sceneMaker(profile);
 	// Those that measure their room come after those that take some of it.
-	const parts = [new Toolbar(store), new Legend(store), new Timeline(store),
-		new Flame(store, 0), new Flame(store, 1), new FunctionTable(store)];
+	const parts = [new Toolbar(store),
+		...profile.tables.diff ? [new GroupTable(store)] : [new Legend(store), new Timeline(store)],
+		new Relatives(store), new Flames(store), new FunctionTable(store)];
 
 	showHeader(profile.tables);
 	showOutliers(store);
 	bindKeys(store);
-	bindSplitter();
+	bindSplitters();
 	byId('page').hidden = false;
 	byId('status').hidden = true;
 	store.onChange = (state) => {

@@ -1,18 +1,25 @@
 // The names of frames, and which part of one to keep when there is no room for all of it.
+import { make } from './dom.js';
+
+/** Past this many letters, a function's own name loses its type arguments. */
+const LONG_NAME = 40;
 
 /**
  * @param {Tables} tables
  * @param {number} frame
  */
 export function frameName({ frames, functions }, frame) {
-	return frame < 0 ? 'all' : frames[frame].name ?? functions[frames[frame].code].name;
+	if (frame < 0)
+		return frame === -1 ? 'all' : 'small functions';
+	return frames[frame].name ?? functions[frames[frame].code].name;
 }
 
 /** Brackets, the separators of scopes, and the operators that only look like brackets. */
 const NAME_TOKENS = /\boperator ?(?:<=>|<<|>>|->|[<>]|\(\))|->| \(|::|[<>()[\]{}./\\#]/g;
 
 /** After a dot, these say nothing by themselves: clones, Go's closures, and libraries. */
-const NAME_SUFFIX = /^(?:\d|(?:func|gowrap|deferwrap)\d|(?:isra|part|cold|constprop|lto_priv|llvm|abi0|so)\b)/;
+const NAME_SUFFIX =
+	/^(?:\d|(?:func|gowrap|deferwrap)\d|(?:isra|part|cold|constprop|lto_priv|llvm|abi0|so)\b)/;
 
 /**
  * Where a name's scopes end, and where its outermost type arguments begin and end.
@@ -51,7 +58,7 @@ function parseName(name) {
  * @param {string} name
  * @returns {[scope: string, rest: string]}
  */
-export function splitScope(name) {
+function splitScope(name) {
 	const end = parseName(name).scopeEnds.at(-1) ?? 0;
 
 	return [name.slice(0, end), name.slice(end)];
@@ -61,7 +68,7 @@ export function splitScope(name) {
  * The name with "<…>" for its type arguments.
  * @param {string} name
  */
-export function withoutTypeArguments(name) {
+function withoutTypeArguments(name) {
 	return parseName(name).typeArguments.reduceRight(
 		(text, [from, to]) => `${text.slice(0, from)}…${text.slice(to)}`, name);
 }
@@ -105,4 +112,17 @@ export function fitName(name, fits) {
  */
 export function shortName(name, letters = 68) {
 	return fitName(name, (text) => text.length <= letters);
+}
+
+/**
+ * A name as an element that loses the start of its scope first, where room runs out.
+ * @param {'span' | 'code'} tag
+ * @param {string} name
+ */
+export function makeName(tag, name) {
+	const [scope, rest] = splitScope(name);
+
+	return make(tag, 'name scoped',
+		make('span', 'scope', make('bdi', '', withoutTypeArguments(scope))),
+		make('span', '', rest.length > LONG_NAME ? withoutTypeArguments(rest) : rest));
 }

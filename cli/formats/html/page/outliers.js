@@ -2,8 +2,8 @@
 import { BAND_RUNNING } from './bands.js';
 import { byId, make, makeButton, makeFigure } from './dom.js';
 import { formatPercent, plural } from './figures.js';
+import { makeName } from './names.js';
 import { threadLabel } from './pools.js';
-import { exactSearch } from './search.js';
 
 const MAX_OUTLIERS_LISTED = 200;
 
@@ -12,14 +12,15 @@ const MAX_OUTLIERS_LISTED = 200;
  * @param {Outlier} outlier
  */
 function examineOutlier(store, { thread, code }) {
-	const { threads, functions, wall } = store.profile.tables;
+	const { threads, wall } = store.profile.tables;
 
 	store.set({
 		threads: [thread],
 		versus: [...threads.keys()].filter(
 			(id) => id !== thread && threads[id].peerSet === threads[thread].peerSet),
 		bands: wall ? [BAND_RUNNING] : [],
-		search: exactSearch(functions[code]),
+		chosen: code,
+		search: '',
 		range: null,
 		zoom: [],
 	});
@@ -40,13 +41,14 @@ function outlierItem(store, outlier) {
 		make('b', '', threadLabel(threads[outlier.thread])),
 		make('span', 'shares', makeFigure(share, formatPercent(share, 1)), ' against ',
 			makeFigure(peerShare, formatPercent(peerShare, 1))),
-		make('code', '', name),
+		makeName('code', name),
 		make('span', 'shares', `in ${plural(peers, 'peer')}`)));
 }
 
 /** @param {import('./store.js').Store} store */
 export function showOutliers(store) {
-	const { outliers, compared } = store.profile.tables;
+	const { compared, diff } = store.profile.tables;
+	const outliers = diff ? [] : store.profile.tables.outliers;
 	const listed = outliers.slice(0, MAX_OUTLIERS_LISTED);
 	const among = `among ${plural(compared, 'thread')}`;
 

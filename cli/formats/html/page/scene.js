@@ -1,8 +1,9 @@
 // Works out what follows from the state, and only what a change has made stale.
 import { rootBox } from './boxes.js';
+import { splitSides } from './diff.js';
 import { memoize } from './memo.js';
 import { Palette, isDark } from './palette.js';
-import { findMatch } from './search.js';
+import { findMatch, matchFunction } from './search.js';
 import { sumSamples } from './totals.js';
 
 /**
@@ -27,13 +28,21 @@ function sideMaker(profile) {
 export function sceneMaker(profile) {
 	const [selected, versus] = [sideMaker(profile), sideMaker(profile)];
 	const matchOf = memoize(findMatch);
+	const chosenOf = memoize(matchFunction);
+	const splitOf = memoize(splitSides);
 	const paletteOf = memoize((/** @type {boolean} */ dark) => new Palette(dark));
 
-	return (state) => ({
-		state,
-		sides: [selected(state.threads, state),
-			...state.versus.length ? [versus(state.versus, state)] : []],
-		match: matchOf(profile.tables, state.search),
-		palette: paletteOf(isDark(state.theme)),
-	});
+	return (state) => {
+		const { tables } = profile;
+		const [a, b] = tables.diff ? splitOf(tables, state.threads) : [state.threads, state.versus];
+		const match = matchOf(tables, state.search.trim());
+
+		return {
+			state,
+			sides: [selected(a, state), ...b.length ? [versus(b, state)] : []],
+			match,
+			marked: chosenOf(tables, state.chosen) ?? match,
+			palette: paletteOf(isDark(state.theme)),
+		};
+	};
 }

@@ -10,7 +10,12 @@ export class Store {
 		this.profile = profile;
 		this.state = fromFragment(profile, location.hash.slice(1));
 		addEventListener('hashchange', () => {
-			this.preview(fromFragment(profile, location.hash.slice(1)));
+			const state = fromFragment(profile, location.hash.slice(1));
+
+			this.preview({ ...state, theme: this.state.theme || state.theme });
+			// Choosing a theme is no step, so Back keeps it.
+			if (this.state.theme !== state.theme)
+				this.#record('replaceState');
 		});
 	}
 

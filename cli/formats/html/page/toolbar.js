@@ -1,9 +1,11 @@
 // Says what the flame graph and the table are of, and has the search and the switches.
 import { canZoomTime, toggleComparison, toggleInverted, toggleTheme, toggleTimeZoom } from './actions.js';
+import { describeGroups, sideNames } from './diff.js';
 import { byId, inputById, make, makeButton, makeFigure, makeSwatch, onKeys } from './dom.js';
-import { formatPercent, formatSamples, formatSpan, formatTime } from './figures.js';
+import { formatCost, formatPercent, formatSamples, formatSpan } from './figures.js';
 import { LANGUAGES } from './languages.js';
-import { frameName } from './names.js';
+import { followZoom } from './layout.js';
+import { frameName, shortName } from './names.js';
 import { describeThreads } from './pools.js';
 import { matchedCost } from './search.js';
 
@@ -11,13 +13,32 @@ const KIND_NAMES = {
 	native: 'user', inlined: 'inlined', ...LANGUAGES, jit: 'JIT', kernel: 'kernel',
 };
 const CHANGE_NAMES = { 'more-a': 'greater share in A', 'same': 'alike', 'more-b': 'greater in B' };
+const DIFF_NAMES = { 'more-a': 'shrank, or is gone', 'same': 'alike', 'more-b': 'grew, or is new' };
+const CHIP_LETTERS = 32;
+
+/**
+ * The cost of the box that is zoomed to, and how much of it has a match in the graph.
+ * @param {Scene} scene
+ * @param {number} side
+ * @param {Match} match
+ */
+function matchedInZoom({ sides, state: { zoom } }, side, match) {
+	const path = followZoom({ box: sides[side].root, twin: sides[1 - side]?.root }, zoom);
+	const box = path[zoom.length]?.box;
+
+	if (!box)
+		return [0, 0];
+	if (zoom.some((frame) => match.frames[frame]))
+		return [box.cost, box.cost];
+	return [box.matchedCost(match), box.cost];
+}
 
 export class Toolbar {
 	#search = inputById('search');
 
 	/** @param {import('./store.js').Store} store */
 	constructor(store) {
-		const { functions, threads } = store.profile.tables;
+		const { functions, threads, diff } = store.profile.tables;
 		const kinds = new Set(functions.map((code) => String(code.kind)));
 		/** @param {[string, string]} entry */
 		const key = ([color, name]) => make('li', '', makeSwatch(color), name);
@@ -26,13 +47,14 @@ export class Toolbar {
 		this.profile = store.profile;
 		byId('kind-key').append(
 			...Object.entries(KIND_NAMES).filter(([kind]) => kinds.has(kind)).map(key));
-		byId('change-key').append(...Object.entries(CHANGE_NAMES).map(key));
+		byId('change-key').append(...Object.entries(diff ? DIFF_NAMES : CHANGE_NAMES).map(key));
 		byId('compare').toggleAttribute('disabled', threads.length < 2);
 		byId('compare').addEventListener('click', () => toggleComparison(store));
 		byId('invert').addEventListener('click', () => toggleInverted(store));
 		byId('theme').addEventListener('click', () => toggleTheme(store));
 		byId('zoom-time').addEventListener('click', () => toggleTimeZoom(store));
-		this.#search.addEventListener('input', () => store.amend({ search: this.#search.value }));
+		this.#search.addEventListener('input',
+			() => store.amend({ search: this.#search.value, chosen: null }));
 		onKeys(this.#search, {
 			Enter: () => byId('graph-a').focus(),
 			Escape: () => {
@@ -46,6 +68,7 @@ export class Toolbar {
 	draw(scene) {
 		const { state, sides } = scene;
 		const { cost, count } = sides[0].root;
+		const { tables } = this.profile;
 
 		this.#search.value = state.search;
 		byId('analysis').classList.toggle('comparing', sides.length > 1);
@@ -55,8 +78,8 @@ export class Toolbar {
 		byId('zoom-time').textContent = canZoomTime(state) ? 'Zoom to range' : 'Zoom out';
 		byId('chips').replaceChildren(...this.#chips(state));
 		byId('amount').replaceChildren(
-			...this.profile.tables.timed ? [makeFigure(cost, formatTime(cost)), ' · '] : [],
-			makeFigure(count, formatSamples(this.profile.tables, count)));
+			...tables.timed ? [makeFigure(cost, formatCost(tables, cost)), ' · '] : [],
+			makeFigure(count, formatSamples(tables, count)));
 		byId('matched').replaceChildren(...this.#matched(scene));
 	}
 
@@ -67,7 +90,9 @@ export class Toolbar {
 		const chip = (text, undo) =>
 			makeButton('chip', `${text}\nClick to clear`, () => this.store.set(undo),
 				make('span', '', text));
-		const who = describeThreads(profile, threads);
+		const who = profile.tables.diff
+			? describeGroups(profile.tables, threads)
+			: describeThreads(profile, threads);
 		const zoomed = zoom.at(-1);
 		const chips = [];
 
@@ -78,21 +103,39 @@ export class Toolbar {
 			chips.push(chip(formatSpan(profile.tables, range), { range: null }));
 		if (bands.length)
 			chips.push(chip(bands.map((id) => profile.bands[id].name).join(' + '), { bands: [] }));
-		if (zoomed !== undefined)
-			chips.push(chip(`zoom: ${frameName(profile.tables, zoomed)}`, { zoom: [] }));
+		if (zoomed !== undefined) {
+			const name = shortName(frameName(profile.tables, zoomed), CHIP_LETTERS);
+
+			chips.push(chip(`zoom: ${name}`, { zoom: [] }));
+		}
 		return chips;
 	}
 
 	/** @param {Scene} scene */
-	#matched({ match, sides }) {
+	#matched(scene) {
+		const { sides, state } = scene;
+		const match = scene.match ?? scene.marked;
+		const names = sideNames(this.profile.tables);
+		/** @param {(side: number) => number[]} measure gives a part and its whole */
+		const shares = (measure) => sides.flatMap((_, side) => {
+			const [part, whole] = measure(side);
+
+			return [sides.length > 1 ? `${side ? ', ' : ''}${names[side]} ` : '',
+				makeFigure(part, formatPercent(part, whole))];
+		});
+
 		byId('matched').title = match?.error || 'The share that has a match in its stack';
 		if (!match || match.error)
 			return match ? ['not a regular expression'] : [];
-		return [...sides.flatMap(({ totals: sums, root }, side) => {
-			const cost = matchedCost(this.profile.tree, sums, match);
-
-			return [sides.length > 1 ? ['A ', ', B '][side] : '',
-				makeFigure(cost, formatPercent(cost, root.cost))];
-		}), ' matched'];
+		if (!match.codes.includes(1))
+			return ['no match'];
+		return [
+			...shares((side) =>
+				[matchedCost(this.profile.tree, sides[side].totals, match), sides[side].root.cost]),
+			' matched',
+			...state.zoom.length
+				? [' · ', ...shares((side) => matchedInZoom(scene, side, match)), ' of the zoom']
+				: [],
+		];
 	}
 }

@@ -15,6 +15,10 @@ interface Tables {
 	/** Whether samples stand for a time, and not only a count. */
 	timed: boolean;
 	wall: boolean;
+	/** Whether samples stand for bytes, which no stretch of time goes with. */
+	memory: boolean;
+	/** Only on the page of "thprofctl diff"; see diff.js. Each side's costs take its factor. */
+	diff?: { title: string, description: string, factors: [before: number, after: number] };
 	/** Whether every moment of a thread's life is in some sample. */
 	gapless: boolean;
 	nodes: number;
@@ -39,6 +43,8 @@ interface Quality {
 	whole: number;
 	named: number;
 	lost: number;
+	/** As "thprofctl report" writes them. */
+	shares: { whole: string, named: string };
 	/** How the samples differ from the kernel's CPU time; empty if they do not. */
 	mismatch: string;
 	/** What was lost to make a large profile fit; empty if nothing was. */
@@ -146,6 +152,8 @@ interface State {
 	zoom: number[];
 	inverted: boolean;
 	search: string;
+	/** The function whose callers and callees are shown. */
+	chosen: number | null;
 	sort: string;
 	/** The pools that are not folded as they were at first. */
 	toggled: number[];
@@ -154,16 +162,19 @@ interface State {
 	theme: '' | 'light' | 'dark';
 }
 
+/** By function. */
+interface FunctionCosts {
+	codeSelf: Float64Array;
+	codeTotal: Float64Array;
+}
+
 /** The sums of some threads' samples. */
-interface Totals {
+interface Totals extends FunctionCosts {
 	/** By node: the samples that end there, and those in or under it. */
 	selfCost: Float64Array;
 	selfCount: Float64Array;
 	totalCost: Float64Array;
 	totalCount: Float64Array;
-	/** By function. */
-	codeSelf: Float64Array;
-	codeTotal: Float64Array;
 	/** By band, also for those that are not selected. */
 	bandCost: Float64Array;
 }
@@ -172,19 +183,21 @@ interface Match {
 	/** By frame and by function: 1 for a match. */
 	frames: Uint8Array;
 	codes: Uint8Array;
-	/** Whether the search names one function, in quotes. */
-	exact: boolean;
 	error: string;
 }
 
 /** A box of the flame graph. */
 interface Box {
-	/** -1 for the root. */
+	/** -1 for the root, and lower for a merged box. */
 	frame: number;
 	cost: number;
 	count: number;
 	/** By frame. */
 	children(): Map<number, Box>;
+	/** The part of its cost with a match in it, or in a box under it. */
+	matchedCost(match: Match): number;
+	/** Adds the cost of each of its stacks, at the number of rows that the stack has under it. */
+	addEnds(ends: number[]): void;
 }
 
 /** The selection, or one side of a comparison. */
@@ -198,6 +211,9 @@ interface Side {
 interface Scene {
 	state: State;
 	sides: Side[];
+	/** Of the search. */
 	match: Match | null;
+	/** What stands out in the flame graph: the chosen function, or else the match. */
+	marked: Match | null;
 	palette: import('./palette.js').Palette;
 }
