@@ -18,6 +18,7 @@ struct command {
 	ROW(why) \
 	ROW(incidents) \
 	ROW(report) \
+	ROW(annotate) \
 	ROW(outliers) \
 	ROW(wakers) \
 	ROW(stack) \

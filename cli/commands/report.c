@@ -10,6 +10,7 @@ enum table_kind {
 	TABLE_FUNCTIONS,
 	TABLE_TREE,
 	TABLE_CALLS,
+	TABLE_LINES,
 	TABLE_MODULES,
 	TABLE_SUMMARY,
 };
@@ -43,6 +44,7 @@ static const struct option_spec command_options[] = {
 	{ "function", "GLOB", "show the callers and callees of a function instead",
 	  INTO(struct request, report.function, option_text), .flags = OPTION_ONCE,
 	  .one_of = "table" },
+	{ "hot-lines", NULL, "show the costliest source lines instead", TABLE(TABLE_LINES) },
 	{ "modules", NULL, "show the modules that lack symbols or unwind data",
 	  TABLE(TABLE_MODULES) },
 	{ "summary", NULL, "show only the header", TABLE(TABLE_SUMMARY) },
@@ -73,7 +75,10 @@ static int print_report(struct request *request)
 
 	if (report->function)
 		request->table = TABLE_CALLS;
-	if (request->table && (report->top || request->sort != NOT_GIVEN))
+	if (request->table == TABLE_LINES && request->sort != NOT_GIVEN)
+		return usage_error("report", "--sort applies only to the list of functions");
+	if (request->table && request->table != TABLE_LINES &&
+	    (report->top || request->sort != NOT_GIVEN))
 		return usage_error("report",
 				   "--top and --sort apply only to the list of functions");
 	if (request->table != TABLE_TREE && report->min_percent != NOT_GIVEN)
@@ -84,6 +89,7 @@ static int print_report(struct request *request)
 		report->min_percent = report->json ? 0 : DEFAULT_MIN_PERCENT;
 	report->by_total = request->sort == SORT_TOTAL;
 	report->by_calls = request->sort == SORT_CALLS;
+	view_options->lines |= request->table == TABLE_LINES;
 	view_options->prints_mismatch = !report->json;
 	view_options->lists_calls = !request->table || request->table == TABLE_CALLS;
 	view_options->counts_functions = !report->json || request->table == TABLE_SUMMARY;
@@ -113,6 +119,9 @@ static int print_report(struct request *request)
 		report_modules(report);
 	else if (!request->table)
 		report_functions(report);
+	if (request->table == TABLE_LINES ||
+	    (!request->table && view_options->lines && !report->json))
+		report_hot_lines(report, request->table == TABLE_LINES);
 	return EXIT_SUCCESS;
 }
 

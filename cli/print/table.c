@@ -213,6 +213,10 @@ static void print_row(const struct table *table, char *const *cells, const size_
 		bool is_left = column->type == COLUMN_TEXT;
 		const char *style = cells ? change_color(column, text) : BOLD;
 
+		if (!*text) {
+			blanks += padding + GAP;
+			continue;
+		}
 		style = color ? style : NULL;
 		printf("%*s%s%s%s", (int)(blanks + (is_left ? 0 : padding)), "", style ?: "", text,
 		       style ? PLAIN : "");

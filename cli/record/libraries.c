@@ -3,11 +3,10 @@
 #include <fcntl.h>
 #include <gelf.h>
 #include <paths.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
+#include "cli/sources/program.h"
 #include "lib/base/alloc.h"
 
 char *find_on_path(const char *command)
@@ -72,23 +71,12 @@ static void add_listed(json_t *files, FILE *list)
 static void add_libraries(json_t *files, char *loader, char *program)
 {
 	char *const arguments[] = { loader, "--list", program, NULL };
-	posix_spawn_file_actions_t actions;
-	int ends[2];
-	pid_t pid;
+	struct program list;
 
-	if (pipe2(ends, O_CLOEXEC) < 0)
+	if (program_start(&list, arguments, environ, -1, false) < 0)
 		return;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-
-	bool started = posix_spawn(&pid, loader, &actions, NULL, arguments, environ) == 0;
-	CLEANUP(fclosep) FILE *list = allocated(fdopen(ends[0], "r"));
-
-	posix_spawn_file_actions_destroy(&actions);
-	close(ends[1]);
-	add_listed(files, list);
-	if (started)
-		waitpid(pid, NULL, 0);
+	add_listed(files, list.output);
+	program_finish(&list);
 }
 
 json_t *program_files(const char *command)

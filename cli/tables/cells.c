@@ -7,6 +7,12 @@
 
 void put_group_cells(struct table *table, const struct view *view, const struct view_group *group)
 {
+	if (!group) {
+		for (size_t i = 0; i < ARRAY_SIZE(((struct column[]){ GROUP_COLUMNS })); i++)
+			table_text(table, NULL);
+		return;
+	}
+
 	const struct profile_thread *thread = profile_thread(view->profile, group->thread);
 	const char *name = profile_string(view->profile, thread->name);
 	AUTO_FREE char *label = group_label(view, group);

@@ -4,7 +4,7 @@
 #include "cli/print/table.h"
 #include "cli/view/view.h"
 
-/* Which group a row is about; for JSON only. */
+/* Which group a row is about, or NULL for all together; for JSON only. */
 #define GROUP_COLUMNS                                                                              \
 	{ .key = "group" }, { .key = "pid", .type = COLUMN_COUNT },                                \
 		{ .key = "tid", .type = COLUMN_COUNT }, { .key = "process" },                      \

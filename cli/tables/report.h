@@ -22,6 +22,9 @@ void report_functions(const struct report *report);
  */
 int report_calls(const struct report *report);
 
+/* The lines with the most time of their own: under each group, or of all together. */
+void report_hot_lines(const struct report *report, bool by_group);
+
 /* The call tree. */
 void report_tree(const struct report *report);
 

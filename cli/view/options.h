@@ -78,6 +78,7 @@ struct view_options {
 	bool lists_calls;      /* functions that were called are listed even without samples */
 	bool waits_in_callers; /* a wait's stack ends at the function that waits */
 	bool quiet;	       /* it tells of lost samples itself */
+	bool explains_lines;   /* it says itself why source lines are missing */
 	bool prints_mismatch;  /* in place of a warning */
 	bool shares_period;    /* --period may be meant for another input */
 	bool count_stacks;     /* see struct profile */

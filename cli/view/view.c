@@ -188,7 +188,7 @@ static int analyse_waits(struct view *view)
 	if (r < 0)
 		return r;
 	if (options->lines)
-		lines_add(view->profile);
+		lines_add(view->profile, !options->explains_lines);
 	if (options->analyse)
 		return options->analyse(view);
 	drop_idle_waits(view);
@@ -231,7 +231,7 @@ static struct view *make_view(struct profile *profile, const struct view_options
 		return NULL;
 	threads_weigh_names(view);
 	if (options->lines && !needs_all_waits(options))
-		lines_add(profile);
+		lines_add(profile, !options->explains_lines);
 	filter_samples(view);
 	if (calls_prepare(view) < 0)
 		return NULL;

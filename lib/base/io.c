@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "lib/base/parse.h"
 
@@ -19,6 +20,25 @@ int write_all(int fd, const void *data, size_t size)
 		size -= written;
 	}
 	return 0;
+}
+
+int open_regular(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) < 0)
+		return -errno;
+	if (!S_ISREG(status.st_mode))
+		return -EBADFD;
+
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+	return fd < 0 ? -errno : fd;
+}
+
+const char *open_regular_error(int error)
+{
+	return error == -EBADFD ? "it is not a regular file" : strerror(-error);
 }
 
 int read_short_file(const char *path, char *text, size_t size)

@@ -8,6 +8,13 @@
 /* Writes all the bytes; 0 or a negative errno. */
 int write_all(int fd, const void *data, size_t size);
 
+/*
+ * Opens an untrusted path for reading if it is a regular file: merely opening a device or a FIFO
+ * can act. Returns the descriptor or a negative errno, which open_regular_error() puts in words.
+ */
+int open_regular(const char *path);
+const char *open_regular_error(int error);
+
 /* Reads a short file, such as a sysctl, into `text` without its last newline; 0 or -errno. */
 int read_short_file(const char *path, char *text, size_t size);
 

@@ -2,7 +2,6 @@
 
 #include "cli/sources/lines/debug_file.h"
 #include "cli/sources/lines/source_map.h"
-#include "lib/base/demangle.h"
 #include "lib/profile/references.h"
 
 #define MAX_WARNINGS 5
@@ -20,18 +19,9 @@ struct resolver {
 	struct profile *profile;
 	struct expansion *expansions; /* by frame; with a count of 0 it stays */
 	VECTOR(u32) frames;
+	bool warns;
 	u32 failures;
 };
-
-static u32 add_file(struct profile *profile, const struct source_place *place)
-{
-	if (!place->file || place->file[0] == '/' || !place->folder || place->folder[0] != '/')
-		return profile_add_string(profile, place->file ?: "");
-
-	AUTO_FREE char *path = xasprintf("%s/%s", place->folder, place->file);
-
-	return profile_add_string(profile, path);
-}
 
 /* The real function keeps the name that it was recorded under. */
 static void expand_frame(struct resolver *resolver, struct source_map *map, u32 id)
@@ -44,15 +34,16 @@ static void expand_frame(struct resolver *resolver, struct source_map *map, u32 
 
 	resolver->expansions[id] = (struct expansion){ resolver->frames.count, count };
 	for (size_t i = 0; i < count; i++) {
+		AUTO_FREE char *path = source_place_path(&places[i]);
+
 		if (i) {
-			AUTO_FREE char *name = (places[i].is_ada ? demangle_ada : demangle)(
-				places[i].function ?: "");
+			AUTO_FREE char *name = source_place_name(&places[i]);
 
 			function.name = profile_add_string(profile, name);
 			function.kind = FUNCTION_INLINED;
 			function.flags = 0;
 		}
-		function.file = add_file(profile, &places[i]);
+		function.file = profile_add_string(profile, path);
 		function.line = places[i].first_line;
 		frame.function = profile_add_function(profile, &function);
 		frame.line = places[i].line;
@@ -70,7 +61,7 @@ static void expand_module(struct resolver *resolver, const struct wanted *wanted
 
 	if (!file) {
 		/* Nobody expects source lines of "[vdso]". */
-		if (path[0] != '[' && ++resolver->failures <= MAX_WARNINGS)
+		if (resolver->warns && path[0] != '[' && ++resolver->failures <= MAX_WARNINGS)
 			log_warning("no source lines for %s: %s", path, error.text);
 		return;
 	}
@@ -130,17 +121,18 @@ static u32 expand_stack(struct resolver *resolver, u32 parent, u32 frame)
 	return parent;
 }
 
-void lines_add(struct profile *profile)
+void lines_add(struct profile *profile, bool warns)
 {
 	u32 count = profile->stacks.count;
 	AUTO_FREE u32 *used = xcalloc(count, sizeof(u32));
 	AUTO_FREE u32 *expanded = xcalloc(count, sizeof(u32));
 	struct resolver resolver = {
 		.profile = profile,
+		.warns = warns,
 		.expansions = xcalloc(profile->frames.count, sizeof(struct expansion)),
 	};
 
-	if (profile->modules.count == 1 && profile->samples.count)
+	if (warns && profile->modules.count == 1 && profile->samples.count)
 		log_warning("--lines needs a recording: the input has no modules and addresses");
 	samples_mark_stacks(profile, used);
 	for (u32 id = count - 1; id > 0; id--)

@@ -3,5 +3,5 @@
 
 #include "lib/profile/profile.h"
 
-/* Gives the samples new stacks with all that can be found. Warns of the modules that have none. */
-void lines_add(struct profile *profile);
+/* Gives the samples new stacks with all that can be found. May warn of modules that have none. */
+void lines_add(struct profile *profile, bool warns);

@@ -5,8 +5,10 @@
 #include "cli/sources/lines/source_map.h"
 
 #include <dwarf.h>
+#include <gelf.h>
 #include <string.h>
 
+#include "cli/sources/code/checksums.h"
 #include "lib/base/alloc.h"
 #include "lib/base/demangle.h"
 
@@ -239,4 +241,65 @@ size_t source_map_find(struct source_map *map, u64 address,
 			scope = inner;
 	}
 	return count;
+}
+
+char *source_place_path(const struct source_place *place)
+{
+	if (!place->file || place->file[0] == '/' || !place->folder || place->folder[0] != '/')
+		return xstrdup(place->file ?: "");
+	return xasprintf("%s/%s", place->folder, place->file);
+}
+
+char *source_place_name(const struct source_place *place)
+{
+	return (place->is_ada ? demangle_ada : demangle)(place->function ?: "");
+}
+
+/* By now the section has been decompressed. */
+static struct cursor line_tables(Elf *elf)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	for (Elf_Scn *section = NULL;
+	     elf_getshdrstrndx(elf, &names) == 0 && (section = elf_nextscn(elf, section));) {
+		const char *name = gelf_getshdr(section, &header)
+					   ? elf_strptr(elf, names, header.sh_name)
+					   : NULL;
+		bool is_wanted = name && (strcmp(name, ".debug_line") == 0 ||
+					  strcmp(name, ".zdebug_line") == 0);
+		Elf_Data *data = is_wanted ? elf_getdata(section, NULL) : NULL;
+
+		if (data && data->d_buf)
+			return cursor_on(data->d_buf, data->d_size);
+	}
+	return cursor_on("", 0);
+}
+
+const u8 *source_map_md5(struct source_map *map, u64 address, const char *path)
+{
+	const struct range *range = find_range(&map->ranges, address);
+	Dwarf_Die *unit = range ? &map->units.items[range->unit].die : NULL;
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Word offset;
+	size_t count;
+
+	if (!unit || dwarf_getsrcfiles(unit, &files, &count) != 0 ||
+	    dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) != 0)
+		return NULL;
+
+	struct cursor table = line_tables(dwarf_getelf(dwarf_cu_getdwarf(unit->cu)));
+	struct source_place place = { .folder = get_string(unit, DW_AT_comp_dir) };
+
+	cursor_slice(&table, offset);
+	for (size_t i = 0; i < count; i++) {
+		place.file = dwarf_filesrc(files, i, NULL, NULL);
+
+		AUTO_FREE char *own = source_place_path(&place);
+
+		if (strcmp(own, path) == 0)
+			return line_table_md5(table, i);
+	}
+	return NULL;
 }

@@ -30,3 +30,10 @@ DEFINE_CLEANUP(struct source_map, source_map_free)
 /* Fills in the real function and then those inlined into it; returns how many, or 0. */
 size_t source_map_find(struct source_map *map, u64 address,
 		       struct source_place places[SOURCE_MAX_LEVELS]);
+
+/* The MD5 that the unit with this address has of a file, by its source_place_path(); or NULL. */
+const u8 *source_map_md5(struct source_map *map, u64 address, const char *path);
+
+/* A place's file with its folder, and its function's demangled name: to be freed, maybe empty. */
+char *source_place_path(const struct source_place *place);
+char *source_place_name(const struct source_place *place);

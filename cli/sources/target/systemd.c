@@ -3,11 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
 
+#include "cli/sources/program.h"
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 #include "lib/protocol/unit.h"
@@ -84,26 +83,14 @@ bool systemd_is_starting(const char *name)
 	AUTO_FREE char *pattern =
 		suffix ? xasprintf("%.*s*%s", (int)(suffix - name), name, suffix) : xstrdup(name);
 	char *const arguments[] = { "systemctl", "is-active", "--", pattern, NULL };
-	posix_spawn_file_actions_t actions;
+	struct program systemctl;
 	bool is_starting = false;
-	int ends[2];
-	pid_t pid;
 
-	if (access("/run/systemd/system", F_OK) < 0 || pipe2(ends, O_CLOEXEC) < 0)
+	if (access("/run/systemd/system", F_OK) < 0 ||
+	    program_start(&systemctl, arguments, environ, -1, true) < 0)
 		return false;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
-
-	bool started = posix_spawnp(&pid, arguments[0], &actions, NULL, arguments, environ) == 0;
-	FILE *states = allocated(fdopen(ends[0], "r"));
-
-	posix_spawn_file_actions_destroy(&actions);
-	close(ends[1]);
-	for (char line[64]; fgets(line, sizeof(line), states);)
+	for (char line[64]; fgets(line, sizeof(line), systemctl.output);)
 		is_starting |= strcmp(line, "activating\n") == 0;
-	fclose(states);
-	if (started)
-		waitpid(pid, NULL, 0);
+	program_finish(&systemctl);
 	return is_starting;
 }

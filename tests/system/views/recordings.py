@@ -9,7 +9,8 @@ import zlib
 MAGIC = b"\x89THPROF\n"
 START_NS = 1_800_000_000 * 10**9
 PERIOD_NS = 5_025_125
-KINDS = ["native", "kernel", "inlined", "jit", "python", "marker"]
+KINDS = ["native", "kernel", "inlined", "jit", "python", "marker", "java", "javascript", "php",
+         "ruby"]
 GROUPINGS = ["process", "thread", "name", "pool"]
 (SEGMENT, STRING, MODULE, FUNCTION, FRAME, STACKS, THREAD, SAMPLES, USAGE, COUNTER, INFO,
  PROGRESS, CALLS) = range(1, 14)
@@ -33,6 +34,7 @@ class Frame:
     unnamed: bool = False
     file: str = ""
     line: int = 0
+    first_line: int = None  # of the function; by default the line
 
 
 def kernel(name):
@@ -111,7 +113,8 @@ class Recording:
             self._string(frame.module.path), self._string(frame.module.path.split("/")[-1]),
             self._string(frame.module.build_id), frame.module.flags, 0x1000, 0x1000, 1 << 24))
         return self._define(FUNCTION, varints(
-            self._string(frame.name), module or 0, self._string(frame.file), frame.line,
+            self._string(frame.name), module or 0, self._string(frame.file),
+            frame.line if frame.first_line is None else frame.first_line,
             KINDS.index(frame.kind), frame.unnamed))
 
     def stack(self, frames):

@@ -13,30 +13,12 @@ import threading
 import pytest
 
 import viewing
-from recordings import Frame, Module, Recording
+from binaries import build_id, instructions, sample_at
 from viewing import export, rows, run, text, tool
 
 SOURCE = viewing.ROOT / "tests" / "workloads" / "inlining.cpp"
 BUILDS = {"gcc": ["g++", "-g"], "gcc, DWARF 4, not PIE": ["g++", "-gdwarf-4", "-no-pie"],
           "gcc, compressed": ["g++", "-g", "-gz"], "clang": ["clang++", "-g"]}
-
-
-def build_id(path):
-    return re.search(r"Build ID: (\w+)", tool("eu-readelf", "-n", path))[1]
-
-
-def instructions(path, symbol):
-    listing = tool("objdump", "--no-show-raw-insn", f"--disassemble={symbol}", path)
-    return [int(address, 16) for address in re.findall(r"^ +(\w+):\t", listing, re.M)]
-
-
-def sample_at(addresses, program, folder, name="shapes::total"):
-    module = Module(str(program), build_id(program))
-    recording = Recording()
-    thread = recording.thread(101, "w")
-    for address in addresses:
-        recording.add(thread, [Frame(name, module=module, address=address)])
-    return recording.save(folder / "lines.data")
 
 
 def resolved(source):
