@@ -6,12 +6,12 @@ import pytest
 from selenium.webdriver import Keys
 
 import viewing
-from checks import fields, html, hue, label, report, summary
+from checks import fields, html, label, report, summary
 from recordings import PERIOD_NS, Frame, Module, Recording, kernel
 
 ZLIB = Module("/usr/lib/libz.so.1")
 DEEP = [f"level_{depth}" for depth in range(60)]
-JAVA = "org." + "apache.catalina." * 20 + "StandardWrapperValve.invoke"
+JAVA = f"org.{'apache.catalina.' * 20}StandardWrapperValve.invoke (StandardWrapperValve.java)"
 
 
 @pytest.fixture(scope="module")

@@ -74,7 +74,18 @@ function withoutTypeArguments(name) {
 }
 
 /**
- * The most of a name that fits. Its type arguments go first, then its scopes from the outermost
+ * The name without a source file that only repeats its class, as nearly all of Java's do.
+ * @param {string} name
+ */
+function withoutClassFile(name) {
+	const [file, stem] = / \((\w+)\.\w+\)$/.exec(name) ?? [];
+	const rest = file ? name.slice(0, -file.length) : name;
+
+	return stem && rest.split(/[.$:\\#]/).slice(0, -1).includes(stem) ? rest : name;
+}
+
+/**
+ * The most of a name that fits. What says least goes first, then its scopes from the outermost
  * on, and only then the end of the function's own name.
  * @param {string} name
  * @param {(text: string) => boolean} fits
@@ -83,7 +94,7 @@ export function fitName(name, fits) {
 	if (fits(name))
 		return name;
 
-	const plain = withoutTypeArguments(name);
+	const plain = withoutTypeArguments(withoutClassFile(name));
 	let form = plain;
 
 	for (const end of parseName(plain).scopeEnds) {
@@ -94,7 +105,7 @@ export function fitName(name, fits) {
 	if (fits(form))
 		return form;
 
-	const letters = [...form];
+	const letters = [...splitScope(plain)[1]];
 	const cut = (/** @type {number} */ length) => `${letters.slice(0, length).join('')}…`;
 	let [low, high] = [1, letters.length - 1];
 
@@ -120,7 +131,7 @@ export function shortName(name, letters = 68) {
  * @param {string} name
  */
 export function makeName(tag, name) {
-	const [scope, rest] = splitScope(name);
+	const [scope, rest] = splitScope(withoutClassFile(name));
 
 	return make(tag, 'name scoped',
 		make('span', 'scope', make('bdi', '', withoutTypeArguments(scope))),
