@@ -8,10 +8,25 @@ $(BUILD)/generated/page.html: mk/inline-page.sh $(wildcard $(addprefix $(PAGE)/*
 	sh mk/inline-page.sh $(PAGE) > $@
 
 $(PAGE_BYTES): $(BUILD)/generated/page.html
-	$(call step,GEN)
-	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' > $@
 
 generated $(BUILD)/cli/formats/html/html.o: $(PAGE_BYTES)
+
+# The script of "export --svg", which stands in a CDATA section.
+SVG_SCRIPT := cli/formats/svg_script
+SVG_SCRIPT_BYTES := $(BUILD)/generated/svg_script.inc
+
+$(BUILD)/generated/svg_script.js: $(wildcard $(SVG_SCRIPT)/*.js $(PAGE)/*.js)
+	$(call step,BUNDLE)
+	esbuild --bundle --log-level=warning --format=iife $(SVG_SCRIPT)/main.js --outfile=$@
+	! grep -F ']]>' $@
+
+$(SVG_SCRIPT_BYTES): $(BUILD)/generated/svg_script.js
+
+$(PAGE_BYTES) $(SVG_SCRIPT_BYTES):
+	$(call step,GEN)
+	od -An -v -tu1 $^ | sed 's/[0-9][0-9]*/&,/g' > $@
+
+generated $(BUILD)/cli/formats/svg.o: $(SVG_SCRIPT_BYTES)
 
 # Each state of the lock file has its own folder in the cache.
 PAGE_LINT := cli/formats/html/lint
@@ -30,7 +45,7 @@ lint: lint-page
 lint-page: $(PAGE_LINTERS)/complete
 	$(<D)/node_modules/.bin/tsc --project $(PAGE_LINT)
 	NODE_PATH=$(<D)/node_modules $(<D)/node_modules/.bin/eslint --max-warnings 0 \
-		--config $(PAGE_LINT)/eslint.config.cjs $(PAGE)
+		--config $(PAGE_LINT)/eslint.config.cjs $(PAGE) $(SVG_SCRIPT)
 
 # One test records a real program, so this too needs root and a PID namespace.
 .PHONY: test-browser

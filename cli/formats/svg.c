@@ -1,4 +1,4 @@
-/* The picture has no script, so it also shows where scripts are blocked, as in a ticket. */
+/* The picture is whole without its script, svg_script/, which only adds zoom and search. */
 #include "cli/formats/svg.h"
 
 #include <math.h>
@@ -8,6 +8,7 @@
 #include "cli/formats/formats.h"
 #include "cli/print/label.h"
 #include "cli/print/number.h"
+#include "cli/print/short_name.h"
 
 #define IMAGE_WIDTH 1200
 #define MARGIN 10
@@ -16,9 +17,17 @@
 #define COLUMN_WIDTH 6.65 /* of a monospace font at 11 pixels */
 #define TEXT_INSET 3
 #define MIN_BOX_WIDTH 0.1
+/* The script gets places and sizes in whole parts of this, since it magnifies them. */
+#define ROOT_SIZE 1e9
+
+static const u8 script[] = {
+#include <svg_script.inc>
+	0
+};
 
 struct box {
 	double x, width;
+	double thin;   /* the width of its children that are not drawn */
 	double before; /* the cost in and under the node */
 };
 
@@ -99,6 +108,7 @@ static void lay_out(struct painter *painter)
 			boxes[child].width = (cost_after(painter, child) + boxes[child].before) /
 					     whole * boxes[0].width;
 			x += boxes[child].width;
+			boxes[id].thin += is_visible(painter, child) ? 0 : boxes[child].width;
 		}
 	} while ((id = tree_next(tree, id, is_visible(painter, id))));
 }
@@ -128,6 +138,21 @@ static u32 header_height(const struct painter *painter)
 	return HEADER_HEIGHT + (painter->totals ? ROW_HEIGHT : 0);
 }
 
+/* For the script: the box's start and size and, unless they are 0, its parts `thin` and `before`.
+ */
+static void put_box_data(const struct painter *painter, u32 id)
+{
+	const struct box *box = &painter->boxes[id];
+	double scale = ROOT_SIZE / painter->boxes[0].width;
+
+	fprintf(painter->out, "%.0f %.0f", (box->x - MARGIN) * scale, box->width * scale);
+	if (box->thin > 0 || box->before > 0)
+		fprintf(painter->out, " %.0f", box->thin * scale);
+	if (box->before > 0)
+		fprintf(painter->out, " %.0f",
+			box->before / (box->before + cost_after(painter, id)) * box->width * scale);
+}
+
 static void put_box(const struct painter *painter, u32 id)
 {
 	const struct tree_node *node = tree_node(painter->tree, id);
@@ -137,9 +162,11 @@ static void put_box(const struct painter *painter, u32 id)
 					     : plain_color(id ? node->kind : FUNCTION_MARKER, name);
 	u32 y = header_height(painter) + (painter->depth - node->depth) * ROW_HEIGHT;
 	AUTO_FREE char *label =
-		label_fit(name, (size_t)(MAX(box->width - 2 * TEXT_INSET, 0) / COLUMN_WIDTH));
+		short_name(name, (size_t)(MAX(box->width - 2 * TEXT_INSET, 0) / COLUMN_WIDTH));
 
-	fputs("<g><title>", painter->out);
+	fputs("<g data-box=\"", painter->out);
+	put_box_data(painter, id);
+	fputs("\"><title>", painter->out);
 	label_put_xml(painter->out, name);
 	fputs(" (", painter->out);
 	put_figures(painter, id);
@@ -155,22 +182,35 @@ static void put_box(const struct painter *painter, u32 id)
 	fputs("</g>\n", painter->out);
 }
 
-static void put_header(const struct painter *painter)
+static void put_title(const struct painter *painter)
 {
 	const struct profile *profile = painter->view->profile;
 	AUTO_FREE char *target = label_fit(profile_string(profile, profile->target), 90);
+
+	fprintf(painter->out, "%s%s", painter->totals ? "Differential flame graph" : "Flame graph",
+		*target ? ": " : "");
+	label_put_xml(painter->out, target);
+}
+
+static void put_header(const struct painter *painter)
+{
 	u32 height = header_height(painter) + (painter->depth + 1) * ROW_HEIGHT + MARGIN;
 
+	/* Without a title as the first child, Chromium seeks one again for each box that it reads.
+	 */
 	fprintf(painter->out,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\" viewBox=\"0 0 %d %u\""
-		" font-family=\"DejaVu Sans Mono, Menlo, Consolas, monospace\" font-size=\"11\">\n"
-		"<style>g:hover rect { stroke: black; stroke-width: 0.7 }</style>\n"
+		" font-family=\"DejaVu Sans Mono, Menlo, Consolas, monospace\" font-size=\"11\"%s><title>",
+		IMAGE_WIDTH, height, IMAGE_WIDTH, height, painter->totals ? " data-diff=\"\"" : "");
+	put_title(painter);
+	fprintf(painter->out,
+		"</title>\n"
+		"<style>g[data-box]:hover rect { stroke: black; stroke-width: 0.7 }</style>\n"
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n"
-		"<text x=\"%d\" y=\"24\" font-size=\"16\">%s%s",
-		IMAGE_WIDTH, height, IMAGE_WIDTH, height, MARGIN,
-		painter->totals ? "Differential flame graph" : "Flame graph", *target ? ": " : "");
-	label_put_xml(painter->out, target);
+		"<text x=\"%d\" y=\"24\" font-size=\"16\">",
+		MARGIN);
+	put_title(painter);
 	fprintf(painter->out, "</text>\n<text x=\"%d\" y=\"42\" fill=\"#555555\">", MARGIN);
 	if (painter->totals) {
 		label_put_xml(painter->out, painter->totals);
@@ -204,7 +244,7 @@ static void draw(FILE *out, struct tree *tree, const struct view *view, const do
 		if (is_visible(&painter, id))
 			put_box(&painter, id);
 	} while ((id = tree_next(tree, id, is_visible(&painter, id))));
-	fputs("</svg>\n", out);
+	fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", (const char *)script);
 }
 
 void svg_write_diff(FILE *out, struct tree *tree, const struct view *view, const double *before,

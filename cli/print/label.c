@@ -65,6 +65,11 @@ size_t label_width(const char *text)
 	return width;
 }
 
+size_t label_length_within(const char *text, size_t width)
+{
+	return take_columns(text, &width);
+}
+
 char *label_fit(const char *name, size_t width)
 {
 	AUTO_FREE char *text = label_printable(name);

@@ -9,6 +9,9 @@ char *label_printable(const char *name);
 /* How many columns printable text takes. */
 size_t label_width(const char *text);
 
+/* How many bytes of printable text fit into `width` columns. */
+size_t label_length_within(const char *text, size_t width);
+
 /* A printable copy, to be freed, of at most `width` columns. If it was cut, it ends in "..". */
 char *label_fit(const char *name, size_t width);
 

@@ -106,8 +106,8 @@ def test_the_hottest_lines(source, script):
     assert [row["tid"] for row in rows("report", "--hot-lines", "--per-thread", "-n", 1, "-i",
                                        source)] == [101]
     plain = text("report", "-i", source)
-    assert re.fullmatch(re.escape(plain) + r"\nHottest lines of all: 30.0% .*\n.*\n"
-                        r"20.0% .* tree.py:10 +weigh\n.*\n", text("report", "--lines", "-i", source))
+    table = r"\nHottest lines of all: 30.0% .*\n.*\n20.0% .* tree.py:10 +weigh\n.*\n"
+    assert re.fullmatch(re.escape(plain) + table, text("report", "--lines", "-i", source))
     assert rows("report", "--lines", "-i", source) == rows("report", "-i", source)
 
 

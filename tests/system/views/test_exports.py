@@ -172,6 +172,24 @@ def test_svg_boxes_are_in_proportion_and_nested(source):
     assert write[1] < serve[1] and write[0] + write[2] == pytest.approx(serve[0] + serve[2])
 
 
+@pytest.mark.parametrize("name, columns, label", [
+    ("org.apache.catalina.core.StandardHostValve.invoke", 25, "\u2026StandardHostValve.invoke"),
+    ("org.apache.catalina.core.StandardHostValve.invoke", 5, "invo\u2026"),
+    ("java.util.ArrayList$Itr.next (ArrayList.java)", 20, "\u2026ArrayList$Itr.next"),
+    ("github.com/acme/shop/orders.(*Server).Handle.func1", 24, "\u2026(*Server).Handle.func1"),
+    ("std::vector<a::Order, b::Pool<a::Order> >::push_back", 25, "std::vector<\u2026>::push_back"),
+    ("shop::orders::Order::operator<", 18, "\u2026Order::operator<"),
+    ("Orders.run (shop/orders.py)", 22, "\u2026run (shop/orders.py)"),
+    ("parse_the_record.isra.0", 12, "parse_the_r\u2026"),
+    ("\u65e5" * 9, 8, "\u65e5" * 3 + "\u2026")])
+def test_svg_labels_keep_their_useful_end(name, columns, label):
+    width = 6 + 6.65 * (columns + 0.5)
+    picture = xml.etree.ElementTree.fromstring(text(
+        "export", "--svg", "-i", "-", input=f"{name} {width}\nz {1180 - width}\n".encode()))
+    assert [box.findtext(f"{SVG}text") for box in picture.iter(f"{SVG}g")
+            if box.findtext(f"{SVG}title").startswith(name)] == [label]
+
+
 def test_fractions_keep_their_total_in_formats_of_whole_counts(tmp_path):
     source = tmp_path / "a.folded"
     source.write_text("".join(f"main;f{i} 0.25\n" for i in range(40)))
@@ -227,7 +245,7 @@ def test_hostile_names_stay_text(hostile, tmp_path):
 
     picture = export("svg", hostile).read_text()
     assert plain < {title.rsplit(" (", 1)[0] for title in viewing.svg_titles(picture)}
-    assert "<script" not in picture
+    assert picture.count("<script") == 1
 
     tables = ExportedPage(export("html", hostile)).tables
     assert plain < {code["name"] for code in tables["functions"]}

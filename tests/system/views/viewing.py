@@ -75,7 +75,9 @@ def folded(source, *arguments):
 
 
 def svg_titles(document):
-    return [title.text for title in xml.etree.ElementTree.fromstring(document).iter(f"{SVG}title")]
+    """Those of the boxes."""
+    return [title.text for title in
+            xml.etree.ElementTree.fromstring(document).iterfind(f".//{SVG}g/{SVG}title")]
 
 
 def flamegraph_titles(folded_text):
