@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "cli/analysis/heavy_path.h"
+#include "cli/analysis/shares.h"
 #include "cli/view/range.h"
-#include "cli/view/groups.h"
 
 /* A queue is named if a third of a cause's time was spent behind its head. */
 #define QUEUED_PART 3
@@ -12,132 +12,10 @@
 /* A stack is told as far as it has this share of a cause's time. */
 #define TYPICAL 0.2
 
-/* A chain is its last hop after a shorter chain. The id 0 is the empty one. */
-struct link {
-	u32 parent;
-	struct typical_hop hop;
-};
-
-/* The time of one chain, with one path at its end. */
-struct share {
-	u32 first; /* link: the waiter alone */
-	u32 rest;  /* link: the other hops */
-	u32 path, ending, peer, ahead;
-	u32 waiter_path, zero; /* of the last hop but one, if the last has no sample */
-	u64 ns;
-};
-
-/* What the shares of one cause have in common. */
-struct cause_key {
-	u32 state, reason; /* of the waiter */
-	u32 ending;
-	u32 culprit; /* a real thread, or later the string of its pool */
-	u32 culprit_state, culprit_reason;
-	u32 had_the_cpu;
-	u32 path; /* where it typically was */
-};
-
 struct keyed_share {
 	struct cause_key key;
 	const struct share *share;
 };
-
-struct finder {
-	struct view *view;
-	const struct timelines *timelines;
-	struct pool links, shares;
-	u32 *places; /* by path: the function that waited there, plus one; or 0 */
-};
-
-static bool is_unnamed(const struct timelines *timelines, u32 path)
-{
-	return profile_function(timelines->profile, call_path(timelines, path)->function)->flags &
-	       FUNCTION_UNNAMED;
-}
-
-/* WaitLatch() and queue_lock() wait for their callers, but say more than an address does. */
-static u32 find_place(const struct timelines *timelines, u32 path)
-{
-	u32 outside = path_without_plumbing(timelines, path_to_script(timelines, path));
-	u32 caller = path_to_script(timelines, outside), place = caller;
-
-	for (u32 id = call_path(timelines, path)->own; is_unnamed(timelines, caller) && id > caller;
-	     id = call_path(timelines, id)->parent)
-		if (!is_unnamed(timelines, id))
-			place = id;
-	return call_path(timelines, place)->function;
-}
-
-static u32 place_of(struct finder *finder, u32 stack)
-{
-	u32 path = finder->timelines->stack_paths[stack];
-
-	if (!finder->places[path])
-		finder->places[path] = find_place(finder->timelines, path) + 1;
-	return finder->places[path] - 1;
-}
-
-static u32 add_link(struct finder *finder, u32 parent, const struct hop *hop)
-{
-	bool waits = hop->state == STATE_BLOCKED || hop->state == STATE_RUNNABLE;
-	struct link link = { parent,
-			     { finder->view->threads[hop->thread].latest, hop->state, hop->reason,
-			       hop->direction, waits ? place_of(finder, hop->stack) : 0,
-			       hop->lock } };
-
-	return pool_intern(&finder->links, &link);
-}
-
-static void add_chain(void *context, UNUSED u32 sample, const struct chain *chain, u64 ns)
-{
-	struct finder *finder = context;
-	struct share key = {
-		.first = add_link(finder, 0, chain->hops),
-		.path = finder->timelines->stack_paths[chain->hops[chain->length - 1].stack],
-		.ending = chain->ending,
-		.peer = chain->peer,
-		.ahead = chain->ahead,
-	};
-
-	if (chain->length > 1 && chain->hops[chain->length - 1].state == STATE_UNKNOWN)
-		key.waiter_path =
-			finder->timelines->stack_paths[chain->hops[chain->length - 2].stack];
-	for (u32 i = 1; i < chain->length; i++)
-		key.rest = add_link(finder, key.rest, &chain->hops[i]);
-	((struct share *)pool_get(&finder->shares, &key))->ns += ns;
-}
-
-static const struct link *link_at(const struct finder *finder, u32 id)
-{
-	return pool_at(&finder->links, id);
-}
-
-static const struct typical_hop *last_hop(const struct finder *finder, const struct share *share)
-{
-	return &link_at(finder, share->rest ?: share->first)->hop;
-}
-
-static struct cause_key key_of(const struct finder *finder, const struct share *share)
-{
-	const struct typical_hop *waiter = &link_at(finder, share->first)->hop;
-	const struct typical_hop *last = last_hop(finder, share);
-	u32 before_last = link_at(finder, share->rest)->parent ?: share->first;
-
-	return (struct cause_key){
-		.state = waiter->state,
-		.reason = waiter->reason,
-		.ending = share->ending,
-		.culprit = last->thread,
-		.culprit_state = last->state,
-		.culprit_reason = last->reason,
-		.had_the_cpu =
-			share->rest && link_at(finder, before_last)->hop.state == STATE_RUNNABLE,
-		/* Two sleeps of one thread are two causes. */
-		.path = last->state == STATE_BLOCKED
-				? call_path(finder->timelines, share->path)->own
-				: 0,
-	};
-}
 
 static int compare_keys(const void *left, const void *right)
 {
@@ -164,15 +42,6 @@ static u32 heaviest_path(const struct finder *finder, const struct keyed_share *
 	return heavy_path(finder->timelines, paths, count, least_share);
 }
 
-static u32 pool_of(struct profile *profile, u32 id)
-{
-	const struct profile_thread *thread = profile_thread(profile, id);
-	AUTO_FREE char *pool = pool_name(profile_string(profile, thread->name));
-	AUTO_FREE char *both = xasprintf("%s/%s", profile_string(profile, thread->process), pool);
-
-	return profile_add_string(profile, both);
-}
-
 /* Threads of one pool that mostly did the same are one cause; one that did something else is not.
  */
 static void key_by_pool(struct finder *finder, struct keyed_share *shares, size_t count)
@@ -180,16 +49,11 @@ static void key_by_pool(struct finder *finder, struct keyed_share *shares, size_
 	for (size_t length; count; shares += length, count -= length) {
 		length = run_length(shares, count);
 
-		struct cause_key key = shares->key;
-		bool is_own_doing = !shares->share->rest;
+		struct cause_key key = key_of_pool(finder, shares->key);
 
-		key.culprit = pool_of(finder->view->profile, key.culprit);
-		if (key.culprit_state == STATE_RUNNING && !is_own_doing)
+		if (key.culprit_state == STATE_RUNNING)
 			key.path = path_without_plumbing(
 				finder->timelines, heaviest_path(finder, shares, length, 0.5));
-		/* Whichever threads it has, a deadlock is told from each waiter's side alike. */
-		if (key.ending == ENDS_IN_DEADLOCK)
-			key = (struct cause_key){ .ending = key.ending };
 		for (size_t i = 0; i < length; i++)
 			shares[i].key = key;
 	}
@@ -256,11 +120,7 @@ static void choose_chain(const struct finder *finder, struct cause *cause,
 		rank(&peers, share->peer, share->ns);
 	}
 	cause->peer = heaviest_id(&peers);
-	VECTOR_PUSH(&cause->hops, link_at(finder, heaviest_id(&firsts))->hop);
-	for (u32 id = rest; id; id = link_at(finder, id)->parent)
-		VECTOR_PUSH(&cause->hops, cause->hops.items[0]);
-	for (u32 id = rest, at = cause->hops.count; id; id = link_at(finder, id)->parent)
-		cause->hops.items[--at] = link_at(finder, id)->hop;
+	list_hops(finder, heaviest_id(&firsts), rest, cause);
 }
 
 static id_list heads_of_queue(const struct keyed_share *shares, size_t count, u64 cause_ns)
@@ -336,8 +196,6 @@ static struct cause make_cause(const struct finder *finder, const struct keyed_s
 	cause.place_count = places.count;
 	choose_chain(finder, &cause, shares, count);
 	cause.waiter_stack = stack_of_waiters(finder, shares, count);
-	cause.is_recorded =
-		finder->timelines->threads[cause.hops.items[cause.hops.count - 1].thread].until_ns;
 	if (has_stray_stacks(&cause, shares, count))
 		return cause;
 
@@ -385,19 +243,21 @@ static void group_shares(struct finder *finder, struct causes *causes)
 	VECTOR_SORT(&causes->list, compare_causes);
 }
 
+static void add_chain(void *context, UNUSED u32 sample, const struct chain *chain, u64 ns)
+{
+	struct finder *finder = context;
+	struct share key = share_of(finder, chain);
+
+	((struct share *)pool_get(&finder->shares, &key))->ns += ns;
+}
+
 static void add_causes(struct causes *causes, struct view *view, struct follower *follower,
 		       const bool *waits)
 {
-	const struct timelines *timelines = follower_timelines(follower);
-	AUTO_FREE u32 *places = xcalloc(timelines->paths.count, sizeof(u32));
-	struct finder finder = { view, timelines, POOL_OF(struct link),
-				 POOL_KEYED(struct share, ns), places };
+	CLEANUP(finder_release) struct finder finder = finder_make(view, follower);
 
-	pool_intern(&finder.links, &(struct link){});
 	follow_waits(follower, waits, view->range, add_chain, &finder);
 	group_shares(&finder, causes);
-	pool_release(&finder.links);
-	pool_release(&finder.shares);
 }
 
 struct causes causes_find(struct view *view, const bool *selected, bool keeps_idle)
@@ -434,18 +294,20 @@ struct causes causes_find(struct view *view, const bool *selected, bool keeps_id
 	return causes;
 }
 
+void cause_release(struct cause *cause)
+{
+	free(cause->hops.items);
+	free(cause->waiters.items);
+	free(cause->culprits.items);
+	free(cause->ahead.items);
+	free(cause->stack.items);
+	free(cause->waiter_stack.items);
+}
+
 static void free_lists(struct causes *causes)
 {
-	for (size_t i = 0; i < causes->list.count; i++) {
-		struct cause *cause = &causes->list.items[i];
-
-		free(cause->hops.items);
-		free(cause->waiters.items);
-		free(cause->culprits.items);
-		free(cause->ahead.items);
-		free(cause->stack.items);
-		free(cause->waiter_stack.items);
-	}
+	for (size_t i = 0; i < causes->list.count; i++)
+		cause_release(&causes->list.items[i]);
 	free(causes->list.items);
 	free(causes->waiters.items);
 }

@@ -37,10 +37,26 @@ struct causes {
 	struct causes *doubtful;
 };
 
+/* Where a thread without samples released a lock is telling. Where it sent such an answer is not.
+ */
+static inline bool waits_for_an_answer(enum wait_reason reason)
+{
+	return reason == WAIT_SOCKET || reason == WAIT_CHILD;
+}
+
+/* Whoever asks for waits by their reason has judged them. */
+static inline bool counts_idle_as_lost(const struct view_options *options)
+{
+	return options->reasons && !options->active;
+}
+
 /*
  * Takes a view before its filters, and `selected` by sample. With `keeps_idle`, waits for work
  * count as lost too.
  */
 struct causes causes_find(struct view *view, const bool *selected, bool keeps_idle);
+
+/* Frees its lists. */
+void cause_release(struct cause *cause);
 
 void causes_release(struct causes *causes);

@@ -1,10 +1,12 @@
 #include <sys/stat.h>
 
 #include "cli/analysis/followed_stacks.h"
+#include "cli/analysis/wait_parts.h"
 #include "cli/commands/commands.h"
 #include "cli/formats/formats.h"
 #include "cli/print/output.h"
 #include "lib/base/text.h"
+#include "lib/profile/incidents.h"
 
 #define DEFAULT_MIN_PERCENT 0.5
 
@@ -15,6 +17,7 @@ struct request {
 	int unit; /* enum unit */
 	bool follow_waits;
 	double min_percent;
+	struct wait_parts waits;
 };
 
 static const struct option_spec command_options[] = {
@@ -76,6 +79,9 @@ static int fit_to_format(struct request *request)
 	if (request->follow_waits) {
 		view->analyse = follow_stacks;
 		view->analysed_by = "--follow-waits";
+	} else if (flags & FORMAT_EXPLAINS) {
+		view->annotate = wait_parts_find;
+		view->analysis = &request->waits;
 	}
 	view->keep_times = flags & FORMAT_KEEP_TIMES;
 	view->naming = flags & FORMAT_EVERY_NAME ? NAMING_EACH : NAMING_DEFAULT;
@@ -86,6 +92,7 @@ static int fit_to_format(struct request *request)
 	view->stack_use = flags & FORMAT_TREE ? USES_TREE : USES_STACKS;
 	view->max_samples = request->format->max_samples;
 	view->max_threads = request->format->max_threads;
+	view->thinned_samples = request->format->thinned_samples;
 	return 0;
 }
 
@@ -95,6 +102,23 @@ static bool names_folder(const char *path)
 
 	return path &&
 	       (text_ends_with(path, "/") || (stat(path, &status) == 0 && S_ISDIR(status.st_mode)));
+}
+
+/* Those of a view of the history, or NULL. The export is worth having without them. */
+static struct profile *fetch_incidents(const struct view *view)
+{
+	struct history_options history = view->options->history;
+
+	if (!history.since || !profile_counter_sum(view->profile, COUNTER_SWEPT))
+		return NULL;
+
+	CLEANUP(profile_freep) struct profile *incidents = profile_new();
+
+	history.only_incidents = true;
+	if (history_fetch(&history, incidents, NULL, NULL) < 0)
+		return NULL;
+	incidents_settle(incidents);
+	return TAKE_PTR(incidents);
 }
 
 static int export(const struct request *request)
@@ -114,7 +138,14 @@ static int export(const struct request *request)
 	if (!view)
 		return EXIT_FAILURE;
 
-	struct export_job job = { .view = view, .min_percent = request->min_percent };
+	CLEANUP(profile_freep)
+	struct profile *incidents = format->flags & FORMAT_EXPLAINS ? fetch_incidents(view) : NULL;
+	struct export_job job = {
+		.view = view,
+		.min_percent = request->min_percent,
+		.waits = request->waits.first ? &request->waits : NULL,
+		.incidents = incidents,
+	};
 
 	return export_run(format, &job, request->output, to_folder) < 0 ? EXIT_FAILURE
 									: EXIT_SUCCESS;
@@ -123,6 +154,7 @@ static int export(const struct request *request)
 static void request_release(struct request *request)
 {
 	view_options_release(&request->view);
+	wait_parts_release(&request->waits);
 }
 
 static int run(int argc, char **argv)

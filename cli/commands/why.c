@@ -44,7 +44,7 @@ static int find_causes(struct view *view)
 
 	hide_frames(view);
 	*(struct causes *)options->analysis =
-		causes_find(view, selected, options->reasons && !options->active);
+		causes_find(view, selected, counts_idle_as_lost(options));
 	return 0;
 }
 

@@ -18,6 +18,7 @@ enum format_flag {
 	FORMAT_CALLS = 1 << 9,
 	FORMAT_TREE = 1 << 10,
 	FORMAT_WAITS_IN_CALLERS = 1 << 11,
+	FORMAT_EXPLAINS = 1 << 16, /* its job has the parts of waits, and the history's incidents */
 };
 
 /* What goes with a view from view_join(). */
@@ -37,6 +38,9 @@ struct export_job {
 	const struct view_group *groups;
 	size_t group_count;
 	struct export_files *files;
+	/* Under FORMAT_EXPLAINS; either may be NULL. */
+	const struct wait_parts *waits;
+	const struct profile *incidents;
 };
 
 struct format {
@@ -44,6 +48,7 @@ struct format {
 	const char *extension; /* only if it can write a file for each group into a folder */
 	unsigned int flags;
 	size_t max_samples, max_threads; /* that it can hold, or 0; more are added up */
+	size_t thinned_samples;		 /* see struct view_options */
 	/* If set, it may refuse a view before any file is opened: a negative errno, after logging.
 	 */
 	int (*check)(const struct view *view);

@@ -186,7 +186,9 @@ size_t cause_lines(const struct cause *cause)
 	return cause->hops.count - !is_wait(&cause->hops.items[cause->hops.count - 1]);
 }
 
-char *cause_line(const struct view *view, const struct cause *cause, size_t at)
+/* If the line names the culprits, it ends before them, and `rest` gets what follows them. */
+static char *line_around_culprits(const struct view *view, const struct cause *cause, size_t at,
+				  char **rest)
 {
 	const struct typical_hop *hop = &cause->hops.items[at], *next = hop + 1;
 	char *text = at ? xstrdup("which waited ") : NULL;
@@ -199,21 +201,52 @@ char *cause_line(const struct view *view, const struct cause *cause, size_t at)
 		return text;
 	}
 
-	bool is_last = at + 2 == cause->hops.count && cause->ending != ENDS_IN_DEADLOCK;
-	AUTO_FREE char *who =
-		is_last ? threads_text(view, &cause->culprits) : thread_text(view, next->thread);
 	AUTO_FREE char *ahead = at ? NULL : threads_text(view, &cause->ahead);
+	const char *end = "";
 
 	if (ahead)
 		append(&text, ", in a queue behind %s", ahead);
-	append(&text, ", %s %s", ahead ? "held up by" : phrase_of(hop).link, who);
+	append(&text, ", %s ", ahead ? "held up by" : phrase_of(hop).link);
 	if (is_wait(next))
-		append(&text, ",");
+		end = ",";
 	else if (next->state == STATE_UNKNOWN)
-		append(&text, cause->is_recorded ? ", which has no sample for that time"
-						 : ", which was not recorded");
+		end = cause->is_recorded ? ", which has no sample for that time"
+					 : ", which was not recorded";
 	else if (hop->state != STATE_RUNNABLE)
-		append(&text, ", which was running");
+		end = ", which was running";
+	if (at + 2 == cause->hops.count && cause->ending != ENDS_IN_DEADLOCK) {
+		*rest = xstrdup(end);
+		return text;
+	}
+
+	AUTO_FREE char *who = thread_text(view, next->thread);
+
+	append(&text, "%s%s", who, end);
+	return text;
+}
+
+char *cause_line(const struct view *view, const struct cause *cause, size_t at)
+{
+	AUTO_FREE char *rest = NULL;
+	char *text = line_around_culprits(view, cause, at, &rest);
+	AUTO_FREE char *culprits = rest ? threads_text(view, &cause->culprits) : NULL;
+
+	if (rest)
+		append(&text, "%s%s", culprits, rest);
+	return text;
+}
+
+char *cause_around_culprits(const struct view *view, const struct cause *cause, char **rest)
+{
+	char *text = NULL;
+
+	*rest = NULL;
+	for (size_t at = 0; at < cause_lines(cause); at++) {
+		char **end = *rest ? rest : &text;
+		AUTO_FREE char *line = line_around_culprits(view, cause, at, rest);
+
+		append(end, "%s%s", at ? " " : "", line);
+	}
 	return text;
 }
 
@@ -284,7 +317,6 @@ static size_t find_own_end(const struct profile *profile, const id_list *shown)
 	return end;
 }
 
-/* Where a thread without samples released a lock is telling. Where it sent a reply is not. */
 static bool shows_waiter(const struct cause *cause)
 {
 	if (!cause->waiter_stack.count)
@@ -292,7 +324,7 @@ static bool shows_waiter(const struct cause *cause)
 
 	u32 reason = cause->hops.items[MAX(cause->hops.count, 2) - 2].reason;
 
-	return !cause->stack.count || reason == WAIT_SOCKET || reason == WAIT_CHILD;
+	return !cause->stack.count || waits_for_an_answer(reason);
 }
 
 char *cause_stack_text(const struct view *view, const struct cause *cause)

@@ -192,11 +192,15 @@ static struct when_text as_argument(u64 time_ns)
 	return result;
 }
 
+u64 incident_lead_up(const struct profile_incident *incident)
+{
+	return incident_start(incident) - (incident->kind == INCIDENT_OOM ? BEFORE_OOM_NS : 0);
+}
+
 static char *command_for(const struct profile_incident *incident, const char *process,
 			 const char *unit, const char *socket)
 {
-	u64 from_ns =
-		incident_start(incident) - (incident->kind == INCIDENT_OOM ? BEFORE_OOM_NS : 0);
+	u64 from_ns = incident_lead_up(incident);
 	AUTO_FREE char *name = as_word(process), *unit_word = as_word(unit ?: ""),
 		       *path = as_word(socket ?: "");
 	bool has_unit = unit && unit_word[0] != '\'' && text_ends_with(unit, ".service");
@@ -206,6 +210,29 @@ static char *command_for(const struct profile_incident *incident, const char *pr
 			 as_argument(incident->example.time_ns + NS_PER_SEC).text, name,
 			 has_unit ? " --unit-name " : "", has_unit ? unit_word : "",
 			 socket ? " --socket " : "", socket ? path : "");
+}
+
+static char *function_of(const struct profile *profile, const struct profile_incident *incident)
+{
+	u32 id = own_lock_function(profile, incident) ?: telling_function(profile, incident);
+
+	if (!id)
+		return NULL;
+	return profile_function(profile, id)->kind == FUNCTION_JAVA
+		       ? function_brief_label(profile, id)
+		       : function_bare_label(profile, id);
+}
+
+char *incident_summary(const struct profile *profile, const struct profile_incident *incident)
+{
+	AUTO_FREE char *function = function_of(profile, incident);
+
+	return summarize(profile, incident, function);
+}
+
+const char *incident_kind_name(const struct profile_incident *incident)
+{
+	return kinds[incident->kind].name;
 }
 
 static json_t *text_or_null(const char *text)
@@ -219,12 +246,8 @@ static void print_one(const struct profile *profile, const struct profile_incide
 	const struct profile_sample *example = &incident->example;
 	const struct profile_thread *thread = profile_thread(profile, example->thread);
 	const char *process = profile_string(profile, thread->process);
-	u32 id = own_lock_function(profile, incident) ?: telling_function(profile, incident);
 	u32 holder = profile_thread(profile, sample_get(profile, example, ATTR_HOLDER))->tid;
-	AUTO_FREE char *function = !id ? NULL
-				   : profile_function(profile, id)->kind == FUNCTION_JAVA
-					   ? function_brief_label(profile, id)
-					   : function_bare_label(profile, id);
+	AUTO_FREE char *function = function_of(profile, incident);
 	AUTO_FREE char *unit = unit_of(profile_string(profile, incident->cgroup));
 	AUTO_FREE char *summary = summarize(profile, incident, function);
 	AUTO_FREE char *command = command_for(incident, process, unit, socket);

@@ -60,7 +60,7 @@ static void merge_close_samples(struct profile *profile, u64 span_ns)
 	profile->samples.count = first + keys.count;
 }
 
-static void merge_close_usage(struct profile *profile, u64 span_ns)
+static void merge_close_entries(struct profile *profile, u64 span_ns)
 {
 	CLEANUP(profile_freep) struct profile *sums = profile_new();
 	struct profile_usage *usage = profile->usage.items;
@@ -80,19 +80,24 @@ static void merge_close_usage(struct profile *profile, u64 span_ns)
 	profile->usage.count = kept;
 }
 
-void merge_close_rows(struct profile *profile, u64 span_ns)
+void merge_close_usage(struct profile *profile, u64 span_ns)
 {
 	size_t kept = 0;
 	u64 *times = profile->usage_times.items;
 
-	merge_close_samples(profile, span_ns);
-	merge_close_usage(profile, span_ns);
+	merge_close_entries(profile, span_ns);
 	/* Usage is now up to date only at the last thread scan of each span. */
 	for (size_t i = 0; i < profile->usage_times.count; i++)
 		if (i + 1 == profile->usage_times.count ||
 		    times[i] / span_ns != times[i + 1] / span_ns)
 			times[kept++] = times[i];
 	profile->usage_times.count = kept;
+}
+
+void merge_close_rows(struct profile *profile, u64 span_ns)
+{
+	merge_close_samples(profile, span_ns);
+	merge_close_usage(profile, span_ns);
 }
 
 /* `ids` has a new id for each of the first threads, or 0 where it stays. */

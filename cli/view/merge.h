@@ -9,6 +9,9 @@ void merge_equal_rows(struct profile *profile);
 /* Otherwise: merges the rows that differ only in time, within spans of that length. */
 void merge_close_rows(struct profile *profile, u64 span_ns);
 
+/* The same for the usage alone. */
+void merge_close_usage(struct profile *profile, u64 span_ns);
+
 /*
  * The least busy threads can be merged into one for each process name and pool, which has the pid
  * and tid 0. All zero is the state with none.

@@ -11,6 +11,12 @@ static void number_marked(u32 *marks, u32 count)
 
 struct numbering numbering_make(const struct view *view, unsigned int flags)
 {
+	return numbering_make_with(view, flags, &(id_list){});
+}
+
+struct numbering numbering_make_with(const struct view *view, unsigned int flags,
+				     const id_list *stacks)
+{
 	const struct profile *profile = view->profile;
 	struct numbering used = {
 		.stacks = xcalloc(profile->stacks.count, sizeof(u32)),
@@ -21,6 +27,8 @@ struct numbering numbering_make(const struct view *view, unsigned int flags)
 
 	for (size_t i = 0; i < profile->samples.count; i++)
 		used.stacks[profile->samples.items[i].stack] = 1;
+	for (size_t i = 0; i < stacks->count; i++)
+		used.stacks[stacks->items[i]] = 1;
 	if (flags & NUMBER_ATTRIBUTES)
 		attributes_mark(profile, ATTRIBUTE_STACK, used.stacks);
 	used.stacks[view->no_frames] |= flags & NUMBER_NO_FRAMES && used.stacks[0];

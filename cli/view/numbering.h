@@ -15,6 +15,10 @@ enum numbering_flag {
 
 struct numbering numbering_make(const struct view *view, unsigned int flags);
 
+/* The same, with more stacks than the samples have. */
+struct numbering numbering_make_with(const struct view *view, unsigned int flags,
+				     const id_list *stacks);
+
 /* Numbers the functions and modules anew, with those whose calls were counted. */
 void numbering_add_counted(struct numbering *used, const struct profile *profile);
 

@@ -68,6 +68,8 @@ struct view_options {
 	 * before its filters, and returns 0 or a logged negative errno.
 	 */
 	int (*analyse)(struct view *view);
+	/* Likewise, but only if the input happens to have such waits. It keeps all samples. */
+	void (*annotate)(struct view *view);
 	void *analysis;		 /* for its result */
 	const char *analysed_by; /* the command or option, for messages */
 	bool leads_with_work;	 /* groups are ordered by their running time first */
@@ -86,6 +88,7 @@ struct view_options {
 	bool counts_functions;		 /* it tells how many there are */
 	bool merges_same_names;		 /* functions with one label are one to it */
 	size_t max_samples, max_threads; /* that its output can hold, or 0 */
+	size_t thinned_samples;		 /* if not 0: hours of samples are thinned to this many */
 };
 
 static inline bool state_selected(const struct view_options *options, u32 state)

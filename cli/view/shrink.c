@@ -2,10 +2,13 @@
 
 #include "cli/view/filter.h"
 #include "cli/view/prune.h"
+#include "cli/view/thin.h"
 #include "lib/encoding/decoder.h"
 
 #define FIRST_SPAN_NS (50 * NS_PER_MS)
 #define MIN_SPANS 64 /* in a recording */
+#define MIN_THINNED_NS (3600 * NS_PER_SEC)
+#define STUCK_PART 8 /* of the thinned samples, that may be whole waits of stalls */
 
 const struct shrink_limits default_shrink_limits = {
 	/* The rest is room for the segment that is being read. */
@@ -134,8 +137,43 @@ static void fit_rows(struct shrinker *shrinker)
 		;
 }
 
+static size_t count_selected(const struct shrinker *shrinker)
+{
+	AUTO_FREE bool *selected = samples_may_pass(shrinker->profile, shrinker->options);
+	size_t count = 0;
+
+	for (size_t i = 0; i < shrinker->profile->samples.count; i++)
+		count += selected[i];
+	return count;
+}
+
+/* Few stacks repeat within a span that a timeline could show, so merging would gain little. */
+static void thin_rows(struct shrinker *shrinker)
+{
+	struct profile *profile = shrinker->profile;
+	size_t most = shrinker->options->thinned_samples;
+	u64 duration_ns = profile->end_ns - MIN(profile->start_ns, profile->end_ns);
+	bool is_cut_later = has_range(shrinker->options) && !shrinker->cutter;
+
+	if (!most || !profile->start_ns || duration_ns < MIN_THINNED_NS || is_cut_later)
+		return;
+	if (shrinker->thinned_ns)
+		thin_samples(profile, shrinker->thinned_ns, most / STUCK_PART);
+	while (profile->samples.count > most && shrinker->thinned_ns <= duration_ns / MIN_SPANS &&
+	       count_selected(shrinker) > most) {
+		shrinker->thinned_ns = 2 * shrinker->thinned_ns ?: NS_PER_SEC;
+		thin_samples(profile, shrinker->thinned_ns, most / STUCK_PART);
+	}
+	if (shrinker->thinned_ns)
+		merge_close_usage(profile, shrinker->thinned_ns);
+	shrinker->next_rows = MAX(2 * count_rows(profile), 4 * most);
+}
+
 static void cut_to_range(struct shrinker *shrinker)
 {
+	/* Waits are judged by the whole recording, and only now is it known to have some. */
+	if (shrinker->options->annotate && profile_is_wall(shrinker->profile))
+		shrinker->cutter = NULL;
 	if (!shrinker->cutter || !range_cut_new_samples(shrinker->cutter, shrinker->profile))
 		return;
 	cuts_release(&shrinker->cuts);
@@ -159,6 +197,8 @@ static void fit(struct shrinker *shrinker, bool before_segment)
 	/* A table adds up by function, so it can spare the look-up of each node. */
 	if (before_segment && needs_only_outlines(shrinker->options))
 		profile->repeat_stacks = true;
+	if (count_rows(profile) > shrinker->next_rows)
+		thin_rows(shrinker);
 	if (profile_memory(profile) <= shrinker->next_memory)
 		return;
 	fit_rows(shrinker);
@@ -192,16 +232,6 @@ void shrinker_attach(struct shrinker *shrinker, struct profile *profile,
 	profile->make_room_context = shrinker;
 }
 
-static size_t count_selected(const struct shrinker *shrinker)
-{
-	AUTO_FREE bool *selected = samples_may_pass(shrinker->profile, shrinker->options);
-	size_t count = 0;
-
-	for (size_t i = 0; i < shrinker->profile->samples.count; i++)
-		count += selected[i];
-	return count;
-}
-
 /* A few deep stacks that many threads share are small, but slow to walk for each thread. */
 static bool has_many_frames(const struct shrinker *shrinker)
 {
@@ -220,6 +250,7 @@ void shrinker_finish(struct shrinker *shrinker)
 
 	profile->make_room = NULL;
 	cut_to_range(shrinker);
+	thin_rows(shrinker);
 	if (options->max_threads)
 		merge_threads(&shrinker->threads, profile, options, options->max_threads,
 			      options->max_threads / 10);
@@ -246,6 +277,12 @@ char *shrinker_describe(const struct shrinker *shrinker)
 			xasprintf(
 				"there are too many samples to keep each one's time, so equal ones within %s are added up",
 				number_time((double)shrinker->span_ns).text));
+	if (shrinker->thinned_ns)
+		notice_append(
+			&text,
+			xasprintf(
+				"there are too many samples to show, so one stands for up to %s of its thread, and the times of functions and causes are estimates (a shorter range has more detail)",
+				number_time((double)shrinker->thinned_ns).text));
 	if (shrinker->threads.count)
 		notice_append(
 			&text,

@@ -1,6 +1,7 @@
 /*
  * Keeps a profile within bounds while it is read, however large the recording. What the view has no
- * use for goes first, without a word. Whatever else has to go leaves all totals as they are.
+ * use for goes first, without a word. Whatever else has to go leaves all totals as they are,
+ * unless the view asks for thinning.
  */
 #pragma once
 
@@ -22,9 +23,10 @@ struct shrinker {
 	struct profile *profile;
 	const struct view_options *options;
 	struct shrink_limits limits;
-	size_t next_memory, next_size; /* at which there is work again */
+	size_t next_memory, next_size, next_rows; /* at which there is work again */
 	bool is_tight, has_shortened;
-	u64 span_ns; /* within which rows have been merged, or 0 */
+	u64 span_ns;	/* within which rows have been merged, or 0 */
+	u64 thinned_ns; /* likewise for thin_samples() */
 	struct merged_threads threads;
 	struct cuts cuts;
 	struct range_cutter *cutter; /* if set, it sees each sample first */

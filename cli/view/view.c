@@ -183,7 +183,9 @@ static bool needs_all_waits(const struct view_options *options)
 static int analyse_waits(struct view *view)
 {
 	const struct view_options *options = view->options;
-	int r = require_timed_waits(view, options->analysed_by ?: "--active");
+	int r = needs_all_waits(options)
+			? require_timed_waits(view, options->analysed_by ?: "--active")
+			: 0;
 
 	if (r < 0)
 		return r;
@@ -191,7 +193,10 @@ static int analyse_waits(struct view *view)
 		lines_add(view->profile, !options->explains_lines);
 	if (options->analyse)
 		return options->analyse(view);
-	drop_idle_waits(view);
+	if (options->annotate)
+		options->annotate(view);
+	if (options->active)
+		drop_idle_waits(view);
 	return 0;
 }
 
@@ -223,14 +228,17 @@ static struct view *make_view(struct profile *profile, const struct view_options
 	if (!options->quiet)
 		check_against_kernel(view);
 	threads_identify(view);
+
+	bool analyses = needs_all_waits(options) || (options->annotate && has_timed_waits(profile));
+
 	if (settle_times(view) < 0 || filter_check(view) < 0 ||
-	    (needs_all_waits(options) && analyse_waits(view) < 0))
+	    (analyses && analyse_waits(view) < 0))
 		return NULL;
 	range_apply(cutter, view);
 	if (filter_threads(view) < 0)
 		return NULL;
 	threads_weigh_names(view);
-	if (options->lines && !needs_all_waits(options))
+	if (options->lines && !analyses)
 		lines_add(profile, !options->explains_lines);
 	filter_samples(view);
 	if (calls_prepare(view) < 0)
@@ -263,7 +271,7 @@ static int load_history(const struct view_options *options, struct profile *prof
 	history.only_totals &= !filters_samples(options) && !has_range(options) &&
 			       !needs_cpus(options) && !options->lines && !options->interpreter;
 	/* The cause of a wait may be in any thread. */
-	if (!needs_all_waits(options)) {
+	if (!needs_all_waits(options) && !(options->annotate && history.wall)) {
 		history.pids = options->pids.items;
 		history.pid_count = options->pids.count;
 		history.tids = options->tids.items;

@@ -156,6 +156,8 @@ struct profile_sample {
 	u32 thread;
 	u32 stack;
 	u32 attributes; /* a set; see sample_get() */
+	u32 origin;	/* its place before a view's filters, if an analysis has noted that; never
+			   stored */
 };
 
 /* Calls that a thread made of a counted function. Thread 0 only says that it was counted. */

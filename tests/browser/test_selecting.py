@@ -72,9 +72,11 @@ def test_a_drag_selects_a_range(page, service, tmp_path):
 
 def test_a_wall_recording_has_states(page, convoy, tmp_path):
     page.open(html(convoy))
+    assert_table(page, convoy, "--active")
+    page.click(".offer")
     assert_table(page, convoy)
     assert [hue(page.color(page.on_lane("locker-2", across)))
-            for across in (0.1, 0.25, 0.5, 0.75)] == ["blue", "green", "red", "orange"]
+            for across in (0.1, 0.25, 0.5, 0.75)] == ["grey", "green", "red", "orange"]
     assert hue(page.color(page.on_lane("holder", 0.1))) == "grey"
     assert page.hover(page.on_lane("locker-1", 0.5))[1:4] == [
         "blocked (lock) for 4.00 s, woken by holder (110)", "lock_wait", "lookup"]
@@ -105,9 +107,10 @@ def test_a_real_convoy(page, tmp_path):
             if row["name"].startswith("locker-")]
     lockers = summary(source, *tids)
     assert sum(page.figures("#legend")) == lockers["total_ns"]
-    assert sum(page.figures(":is(#band-lock, #band-io, #band-idle)")) == lockers["blocked_ns"] > 0
+    assert sum(page.figures(":is(#band-lock, #band-io, #band-other, #band-idle)")) == (
+        lockers["blocked_ns"]) > 0
     page.press("/", "contend")
-    assert page.table()["contend"] == report(source, *tids)["contend"]
+    assert page.table()["contend"] == report(source, "--active", *tids)["contend"]
 
 
 def test_many_threads(page, tmp_path):

@@ -20,7 +20,7 @@ enum sample_column {
 	SAMPLE_COLUMNS,
 };
 
-static void flush_columns(FILE *out, struct buffer *columns, size_t count)
+void flush_columns(FILE *out, struct buffer *columns, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		if (columns[i].size)

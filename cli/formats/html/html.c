@@ -5,11 +5,15 @@
 #include "cli/formats/formats.h"
 #include "cli/formats/html/contents.h"
 #include "cli/formats/html/packed.h"
+#include "cli/formats/html/waits.h"
 #include "lib/base/log.h"
 
 /* A browser's tab needs some 50 bytes for a sample, and can only scroll so far. */
 #define MAX_SAMPLES 20000000U
 #define MAX_THREADS 500000U
+
+/* So that a week of the history opens in a second or two. */
+#define THINNED_SAMPLES 1200000U
 
 #define PROFILE_PLACE "<!-- profile -->"
 
@@ -54,24 +58,30 @@ static void end_part(FILE *out, FILE *part)
 	fputs("</script>\n", out);
 }
 
-static void put_profile(FILE *out, const struct view *view, const struct export_diff *diff)
+static void put_profile(FILE *out, const struct export_job *job)
 {
+	const struct view *view = job->view;
+	id_list culprit_stacks = waits_list_stacks(job->waits);
 	struct contents contents = {
 		.view = view,
-		.diff = diff,
+		.diff = job->diff,
+		.waits = job->waits,
+		.incidents = job->incidents,
 		.lanes = lanes_make(view),
-		.paths = paths_make(view),
+		.paths = paths_make(view, &culprit_stacks),
 		.counts = POOL_OF(double),
 		.wakers = POOL_OF(u32),
 	};
 	FILE *part = begin_part(out, "profile-columns");
 
 	contents_put_columns(part, &contents);
+	waits_put_columns(part, &contents);
 	end_part(out, part);
 	part = begin_part(out, "profile-tables");
 	contents_put_tables(part, &contents);
 	end_part(out, part);
 
+	free(culprit_stacks.items);
 	lanes_release(&contents.lanes);
 	paths_release(&contents.paths);
 	pool_release(&contents.counts);
@@ -83,15 +93,16 @@ static void write_html(struct export_job *job)
 	const char *text = (const char *)page, *place = strstr(text, PROFILE_PLACE);
 
 	fwrite(text, 1, place - text, job->out);
-	put_profile(job->out, job->view, job->diff);
+	put_profile(job->out, job);
 	fputs(place + strlen(PROFILE_PLACE), job->out);
 }
 
 const struct format format_html = {
 	.name = "html",
-	.flags = FORMAT_KEEP_TIMES,
+	.flags = FORMAT_KEEP_TIMES | FORMAT_EXPLAINS,
 	.max_samples = MAX_SAMPLES,
 	.max_threads = MAX_THREADS,
+	.thinned_samples = THINNED_SAMPLES,
 	.check = check_size,
 	.write = write_html,
 };

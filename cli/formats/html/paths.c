@@ -15,10 +15,11 @@ static u32 add_frame(struct paths *paths, const struct view *view, u32 id)
 	return added;
 }
 
-struct paths paths_make(const struct view *view)
+struct paths paths_make(const struct view *view, const id_list *more_stacks)
 {
 	const struct profile *profile = view->profile;
-	AUTO_NUMBERING struct numbering used = numbering_make(view, NUMBER_NO_FRAMES);
+	AUTO_NUMBERING struct numbering used =
+		numbering_make_with(view, NUMBER_NO_FRAMES, more_stacks);
 	AUTO_FREE u32 *owners = stack_owners(profile);
 	AUTO_FREE u32 *frames = xcalloc(profile->frames.count, sizeof(u32));
 	struct paths paths = {

@@ -23,8 +23,8 @@ struct paths {
 	u32 *of_stacks; /* the node of each stack that is used */
 };
 
-/* Its functions include the counted ones. */
-struct paths paths_make(const struct view *view);
+/* Its functions include the counted ones, and its nodes those of `more_stacks`. */
+struct paths paths_make(const struct view *view, const id_list *more_stacks);
 
 /* Frees the tables. */
 void paths_release(struct paths *paths);

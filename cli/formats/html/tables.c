@@ -3,37 +3,17 @@
 
 #include "cli/formats/html/contents.h"
 #include "cli/formats/html/findings.h"
-#include "cli/print/json.h"
-#include "cli/print/label.h"
+#include "cli/formats/html/values.h"
+#include "cli/formats/html/waits.h"
+#include "cli/tables/incidents.h"
 #include "cli/view/groups.h"
 #include "cli/view/names.h"
 #include "cli/view/waits.h"
 #include "lib/base/text.h"
+#include "lib/profile/incidents.h"
+#include "lib/profile/library.h"
+#include "lib/profile/name_hints.h"
 #include "lib/profile/quality.h"
-
-/* `before` is the JSON that leads up to the value. */
-static void put_name(FILE *out, const char *before, const char *raw)
-{
-	AUTO_FREE char *name = label_printable(raw);
-
-	fputs(before, out);
-	json_put_string(out, name);
-}
-
-static void put_number(FILE *out, const char *before, double value)
-{
-	fprintf(out, "%s%.17g", before, value);
-}
-
-static void put_flag(FILE *out, const char *before, bool value)
-{
-	fprintf(out, "%s%s", before, value ? "true" : "false");
-}
-
-static const char *comma(size_t place)
-{
-	return place ? "," : "";
-}
 
 static void put_facts(FILE *out, const struct contents *contents)
 {
@@ -54,6 +34,9 @@ static void put_facts(FILE *out, const struct contents *contents)
 	put_flag(out, ",\"wall\":", profile_is_wall(profile));
 	put_flag(out, ",\"memory\":", profile_is_memory(profile));
 	put_flag(out, ",\"gapless\":", profile_is_wall(profile) && !filters_samples(view->options));
+	put_flag(out, ",\"history\":",
+		 view->options->history.since || profile_counter_sum(profile, COUNTER_SWEPT) ||
+			 profile_counter_sum(profile, COUNTER_UNSWEPT));
 	put_number(out, ",\"nodes\":", contents->paths.nodes.count);
 }
 
@@ -199,6 +182,13 @@ static void put_sample_values(FILE *out, const struct contents *contents)
 	putc(']', out);
 }
 
+static const char *role_of(const struct profile *profile, u32 function)
+{
+	if (function_is_library(profile, function))
+		return "library";
+	return name_is_plumbing(profile, function) ? "plumbing" : "own";
+}
+
 static void put_code(FILE *out, const struct view *view, const struct paths *paths)
 {
 	fputs(",\"functions\":[", out);
@@ -206,11 +196,17 @@ static void put_code(FILE *out, const struct view *view, const struct paths *pat
 		u32 id = *(u32 *)pool_at(&paths->functions, i);
 		const struct profile_function *function = profile_function(view->profile, id);
 		AUTO_FREE char *label = function_label(view->profile, id);
+		AUTO_FREE char *brief = function_brief_label(view->profile, id);
 
 		fputs(comma(i), out);
 		put_name(out, "{\"name\":", label);
 		put_name(out, ",\"kind\":", kind_name(function->kind));
 		put_name(out, ",\"module\":", module_name(view->profile, id));
+		put_name(out, ",\"role\":", role_of(view->profile, id));
+		if (strcmp(brief, label) != 0)
+			put_name(out, ",\"brief\":", brief);
+		if (function->flags & FUNCTION_UNNAMED)
+			put_flag(out, ",\"unnamed\":", true);
 		putc('}', out);
 	}
 	fputs("],\"frames\":[", out);
@@ -262,6 +258,30 @@ static void put_outliers(FILE *out, const struct paths *paths, const struct outl
 	putc(']', out);
 }
 
+static void put_incidents(FILE *out, const struct contents *contents)
+{
+	const struct profile *profile = contents->incidents;
+	u64 start_ns = contents->lanes.start_ns;
+
+	fputs(",\"incidents\":[", out);
+	for (size_t i = 0; profile && i < profile->incidents.count; i++) {
+		const struct profile_incident *incident = &profile->incidents.items[i];
+		const struct profile_thread *thread =
+			profile_thread(profile, incident->example.thread);
+		AUTO_FREE char *summary = incident_summary(profile, incident);
+
+		fputs(comma(i), out);
+		put_name(out, "{\"kind\":", incident_kind_name(incident));
+		put_name(out, ",\"process\":",
+			 name_or_unnamed(profile_string(profile, thread->process)));
+		put_name(out, ",\"summary\":", summary);
+		put_number(out, ",\"from\":", (double)(s64)(incident_lead_up(incident) - start_ns));
+		put_number(out, ",\"to\":", (double)(s64)(incident->example.time_ns - start_ns));
+		putc('}', out);
+	}
+	putc(']', out);
+}
+
 void contents_put_tables(FILE *out, const struct contents *contents)
 {
 	const struct view *view = contents->view;
@@ -279,5 +299,7 @@ void contents_put_tables(FILE *out, const struct contents *contents)
 	put_code(out, view, &contents->paths);
 	put_calls(out, contents);
 	put_outliers(out, &contents->paths, &findings.outliers);
+	put_incidents(out, contents);
+	waits_put_tables(out, contents);
 	putc('}', out);
 }

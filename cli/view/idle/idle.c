@@ -282,6 +282,14 @@ void drop_idle_waits(struct view *view)
 	profile->samples.count = kept;
 }
 
+bool has_timed_waits(const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->samples.count; i++)
+		if (!profile->samples.items[i].time_ns)
+			return false;
+	return profile_is_wall(profile);
+}
+
 int require_timed_waits(const struct view *view, const char *needed_by)
 {
 	const struct profile *profile = view->profile;
@@ -291,11 +299,10 @@ int require_timed_waits(const struct view *view, const char *needed_by)
 			-ENODATA,
 			"%s needs waits, and the input has only the time that threads ran; %s",
 			needed_by, view_way_to_waits(view));
-	for (size_t i = 0; i < profile->samples.count; i++)
-		if (!profile->samples.items[i].time_ns)
-			return log_error(
-				-ENODATA,
-				"%s needs to know when each wait was, and the input does not say; give it the recording itself",
-				needed_by);
+	if (!has_timed_waits(profile))
+		return log_error(
+			-ENODATA,
+			"%s needs to know when each wait was, and the input does not say; give it the recording itself",
+			needed_by);
 	return 0;
 }

@@ -33,5 +33,8 @@ void judgements_release(struct judgements *judgements);
 /* Applies --active, to a view before its other filters. */
 void drop_idle_waits(struct view *view);
 
+/* Whether a profile has waits with their times and reasons. */
+bool has_timed_waits(const struct profile *profile);
+
 /* Fails with -ENODATA, after logging, unless the view has waits with their times and reasons. */
 int require_timed_waits(const struct view *view, const char *needed_by);

@@ -52,7 +52,7 @@ class ExportedPage(html.parser.HTMLParser):
                               for _ in range(NODE_COLUMNS))
         steps, nodes, times, *_ = [list(itertools.islice(numbers, sum(
             thread["samples"] for thread in threads))) for _ in range(SAMPLE_COLUMNS)]
-        assert next(numbers, None) is None
+        assert (next(numbers, None) is None) == ("waits" not in self.tables or not steps)
 
         def stack(node):
             while node:

@@ -67,7 +67,7 @@ export function toggleTimeZoom(store) {
  * @param {Store} store
  */
 export function stepBack(store) {
-	const { chosen, search, zoom, versus, range, axis, bands } = store.state;
+	const { chosen, search, zoom, cause, versus, range, axis, bands } = store.state;
 
 	if (chosen !== null)
 		store.set({ chosen: null });
@@ -75,12 +75,14 @@ export function stepBack(store) {
 		store.set({ search: '' });
 	else if (zoom.length)
 		store.set({ zoom: [] });
+	else if (cause !== null)
+		store.set({ cause: null });
 	else if (versus.length)
 		store.set({ versus: [] });
 	else if (range || axis)
 		store.set({ range: null, axis: null });
 	else
-		store.set(bands.length ? { bands: [] } : { threads: [], filter: '' });
+		store.set(bands.length ? { bands: [] } : { threads: [], filter: '', closed: [] });
 }
 
 /**

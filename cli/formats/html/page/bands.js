@@ -7,9 +7,10 @@ const WALL_BANDS = [
 	{ key: 'runnable', name: 'runnable', meaning: 'waiting for a CPU' },
 	{ key: 'lock', name: 'lock', meaning: 'blocked on a lock or the GIL' },
 	{ key: 'io', name: 'I/O', meaning: 'blocked on a disk, a pipe, a socket or a device' },
-	{ key: 'idle', name: 'other waits',
-		meaning: 'on a condition, asleep, polling, or blocked on anything else' },
+	{ key: 'other', name: 'other',
+		meaning: 'waiting on a condition, asleep, polling, or blocked on anything else' },
 	{ key: 'marker', name: 'unknown', meaning: 'lost, with its state' },
+	{ key: 'idle', name: 'idle', meaning: 'waiting for work, which is left out unless chosen' },
 ];
 
 /** @type {Band[]} */
@@ -31,6 +32,15 @@ const STATE_BLOCKED = 2;
 
 export const BAND_RUNNING = 0;
 export const BAND_RUNNABLE = 1;
+export const BAND_IDLE = WALL_BANDS.length - 1;
+
+/**
+ * @param {Profile} profile
+ * @param {number} band
+ */
+export function isIdle({ tables }, band) {
+	return tables.wall && band === BAND_IDLE;
+}
 
 /** @param {Tables} tables */
 export function listBands(tables) {
@@ -47,7 +57,7 @@ export function bandOf(tables) {
 	const place = (key) => Math.max(listBands(tables).findIndex((band) => band.key === key), 0);
 
 	if (tables.wall) {
-		const blocked = tables.reasons.map((reason) => place(BAND_OF_REASON[reason] ?? 'idle'));
+		const blocked = tables.reasons.map((reason) => place(BAND_OF_REASON[reason] ?? 'other'));
 		const others = [BAND_RUNNING, BAND_RUNNABLE, 0, place('marker')];
 
 		return (state, reason) => state === STATE_BLOCKED ? blocked[reason] : others[state];
@@ -59,10 +69,11 @@ export function bandOf(tables) {
 }
 
 /**
- * For each band, 1 if it is among `chosen`; with none chosen, all are.
+ * For each band, 1 if it is among `chosen`; with none chosen, all are but the idle one.
  * @param {Profile} profile
  * @param {number[]} chosen
  */
 export function bandMask(profile, chosen) {
-	return Uint8Array.from(profile.bands, (_, id) => Number(!chosen.length || chosen.includes(id)));
+	return Uint8Array.from(profile.bands,
+		(_, id) => Number(chosen.length ? chosen.includes(id) : !isIdle(profile, id)));
 }

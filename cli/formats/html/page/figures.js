@@ -1,6 +1,9 @@
-// Numbers and times as text. Times and percentages follow cli/print/number.c.
+// Numbers and times as text. Percentages, and times below 10 minutes, follow cli/print/number.c.
 
-const TIME_UNITS = ['ns', 'µs', 'ms', 's'];
+/** Each with how many of it make the next, and from how many on the next is used. */
+const TIME_UNITS = /** @type {const} */ ([
+	['ns', 1000, 999.5], ['µs', 1000, 999.5], ['ms', 1000, 999.5],
+	['s', 60, 599.5], ['min', 60, 99.95], ['h', 24, 47.95], ['days', 1, Infinity]]);
 const SIZE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
 const FRACTION_FORMAT = new Intl.NumberFormat('en', { maximumSignificantDigits: 4 });
 const COUNT_FORMAT = new Intl.NumberFormat('en', { maximumFractionDigits: 1 });
@@ -11,9 +14,9 @@ export function formatTime(ns) {
 
 	if (!ns)
 		return '0';
-	for (; ns >= 999.5 && unit + 1 < TIME_UNITS.length; unit++)
-		ns /= 1000;
-	return `${ns.toFixed(Number(ns < 99.95) + Number(ns < 9.995))} ${TIME_UNITS[unit]}`;
+	for (; ns >= TIME_UNITS[unit][2] && unit + 1 < TIME_UNITS.length; unit++)
+		ns /= TIME_UNITS[unit][1];
+	return `${ns.toFixed(Number(ns < 99.95) + Number(ns < 9.995))} ${TIME_UNITS[unit][0]}`;
 }
 
 /** @param {number} bytes */
@@ -103,40 +106,4 @@ export function formatCost({ timed, memory }, cost) {
  */
 export function formatCostChange(tables, change) {
 	return (!change ? '' : change > 0 ? '+' : '−') + formatCost(tables, Math.abs(change));
-}
-
-/**
- * Whether moments are told by the clock, as for the history, rather than from the start.
- * @param {Tables} tables
- */
-export function usesClock({ duration }) {
-	return duration >= 120e9;
-}
-
-/**
- * A moment, with as many decimals as it takes to tell it from one that is `step` away.
- * @param {Tables} tables
- * @param {number} time
- * @param {number} step
- */
-export function formatMoment(tables, time, step) {
-	const decimals = Math.min(Math.max(Math.ceil(-Math.log10(step / 1e9) - 1e-9), 0), 6);
-
-	if (!usesClock(tables))
-		return `${(time / 1e9).toFixed(decimals)} s`;
-
-	const us = Math.round((tables.start + time) / 1e3);
-	const fraction = String(us % 1e6).padStart(6, '0').slice(0, decimals);
-
-	return new Date(us / 1e3).toTimeString().slice(0, 8) + (fraction && `.${fraction}`);
-}
-
-/**
- * @param {Tables} tables
- * @param {Span} span
- */
-export function formatSpan(tables, [from, to]) {
-	const step = (to - from) / 200;
-
-	return `${formatMoment(tables, from, step)} – ${formatMoment(tables, to, step)}`;
 }

@@ -1,8 +1,12 @@
 // The state as the URL's fragment, and back. What makes no sense in one is ignored.
 import { mergedFrame } from './boxes.js';
+import { partSides } from './sides.js';
 
 /** The shortest range of time. Samples have their times to the microsecond. */
 export const MIN_SPAN = 10e3;
+
+const MAX_UNKNOWN_TOLD = 5;
+const MAX_UNKNOWN_LETTERS = 40;
 
 /**
  * Runs of ids are written as "101-140", and the second thread with an id as "101.2".
@@ -32,11 +36,21 @@ function spellThreads(threads) {
  * @param {string} text
  */
 function parseThreads(threads, text) {
-	const runs = [...text.matchAll(/(?:^|,)(\d+)(?:-(\d+)|\.(\d+))?(?=,|$)/g)].map(
-		([, low, high = low, owner = '1']) => [Number(low), Number(high), Number(owner) - 1]);
+	const tests = text.split(',').map(threadTest);
 
-	return [...threads.keys()].filter((id) => runs.some(([low, high, reuse]) =>
-		threads[id].tid >= low && threads[id].tid <= high && threads[id].reuse === reuse));
+	return [...threads.keys()].filter((id) => tests.some((test) => test(threads[id])));
+}
+
+/**
+ * @param {string} word such as "815", "815.2" or "820-827"
+ * @returns {(thread: Thread) => boolean}
+ */
+function threadTest(word) {
+	const [, first, last = first, owner = '1'] =
+		/^\s*(\d+)(?:-(\d+)|\.(\d+))?\s*$/.exec(word) ?? [];
+	const [low, high, earlier] = [Number(first), Number(last), Number(owner) - 1];
+
+	return ({ tid, reuse }) => tid >= low && tid <= high && reuse === earlier;
 }
 
 /** @param {Span | null} span */
@@ -45,15 +59,47 @@ function spellSpan(span) {
 }
 
 /**
+ * The part of a stretch of time that lies on the axis, unless that is too short to select.
  * @param {Tables} tables
- * @param {string} text
+ * @param {number[]} ends
  * @returns {Span | null}
  */
-function parseSpan({ duration }, text) {
-	const [from, to] = text.split(',').map(
-		(seconds) => Math.min(Math.max(Math.round(Number(seconds) * 1e9), 0), duration));
+export function clampSpan({ duration }, ...ends) {
+	const [from, to] = ends.map((time) => Math.min(Math.max(Math.round(time), 0), duration));
 
 	return to - from >= MIN_SPAN ? [from, to] : null;
+}
+
+/**
+ * @param {Tables} tables
+ * @param {string} text
+ */
+function parseSpan(tables, text) {
+	return clampSpan(tables, ...text.split(',', 2).map((seconds) => Number(seconds) * 1e9));
+}
+
+/**
+ * Without this, a view of everything would pass for the one that the address asks for.
+ * @param {Profile} profile
+ * @param {(name: string) => string} field
+ */
+function describeUnknown({ tables, bands }, field) {
+	/** @param {string[]} names */
+	const words = (...names) => names.flatMap((name) => field(name).split(',')).filter(Boolean);
+	const unknown = [
+		...words('threads', 'versus').filter((word) => !tables.threads.some(threadTest(word)))
+			.map((word) => `the thread ${word}`),
+		...['range', 'axis'].map(field).filter((text) => text && !parseSpan(tables, text))
+			.map((text) => `the time ${text}`),
+		...words('only').filter((word) => !bands.some(({ key }) => key === word))
+			.map((word) => `the state ${word}`),
+	].map((text) => text.slice(0, MAX_UNKNOWN_LETTERS));
+	const more = unknown.splice(MAX_UNKNOWN_TOLD).length;
+
+	return unknown.length
+		? `The address names what this profile lacks, and that is ignored: ${unknown.join(', ')}` +
+			`${more ? ` and ${more} more` : ''}.`
+		: '';
 }
 
 /**
@@ -94,6 +140,7 @@ export function toFragment({ tables, bands }, state) {
 		range: spellSpan(state.range),
 		axis: spellSpan(state.axis),
 		only: state.bands.map((id) => bands[id].key).join(','),
+		cause: String(state.cause ?? ''),
 		zoom: spellZoom(state.zoom),
 		function: String(state.chosen ?? ''),
 		inverted: state.inverted ? '1' : '',
@@ -101,6 +148,7 @@ export function toFragment({ tables, bands }, state) {
 		sort: state.sort,
 		fold: state.toggled.join(','),
 		filter: state.filter,
+		closed: state.closed.join(','),
 		theme: state.theme,
 	};
 	const given = Object.entries(fields).filter(([, value]) => value);
@@ -113,18 +161,20 @@ export function toFragment({ tables, bands }, state) {
  * @param {string} fragment
  * @returns {State}
  */
-export function fromFragment({ tables, bands, pools }, fragment) {
+export function fromFragment(profile, fragment) {
+	const { tables, bands, pools } = profile;
 	const fields = new URLSearchParams(fragment);
 	/** @param {string} name */
 	const field = (name) => fields.get(name) ?? '';
 	const theme = field('theme');
 
 	return {
-		threads: parseThreads(tables.threads, field('threads')),
-		versus: parseThreads(tables.threads, field('versus')),
+		...partSides(tables, parseThreads(tables.threads, field('threads')),
+			parseThreads(tables.threads, field('versus'))),
 		range: parseSpan(tables, field('range')),
 		axis: parseSpan(tables, field('axis')),
 		bands: [...bands.keys()].filter((id) => field('only').split(',').includes(bands[id].key)),
+		cause: parsePlaces(tables.waits?.chains ?? [], field('cause'))[0] ?? null,
 		zoom: parseZoom(tables, field('zoom')),
 		chosen: parsePlaces(tables.functions, field('function'))[0] ?? null,
 		inverted: field('inverted') === '1',
@@ -132,6 +182,8 @@ export function fromFragment({ tables, bands, pools }, fragment) {
 		sort: field('sort'),
 		toggled: parsePlaces(pools, field('fold')),
 		filter: field('filter'),
+		closed: parsePlaces(pools, field('closed')),
+		notice: describeUnknown(profile, field),
 		theme: theme === 'light' || theme === 'dark' ? theme : '',
 	};
 }

@@ -20,6 +20,7 @@ export function bindKeys(store) {
 		'g': () => byId('graph-a').focus(),
 		'f': () => byId('function-rows').focus(),
 		'o': () => byId('outlier-list').querySelector('button')?.focus(),
+		'w': () => byId('cause-list').querySelector('button')?.focus(),
 		'c': () => store.profile.tables.diff || toggleComparison(store),
 		'i': () => toggleInverted(store),
 		'z': () => toggleTimeZoom(store),

@@ -1,6 +1,8 @@
 // Draws one lane of the timeline: columns of stacked bands, or one bar if samples have no moments.
-import { bandMask } from './bands.js';
+import { BAND_IDLE, bandMask, isIdle } from './bands.js';
 import { freshCanvas } from './dom.js';
+import { linkedThreads } from './link.js';
+import { partsOf } from './waits.js';
 
 const COLUMN_WIDTH = 2;
 const LANE_HEIGHT = 16;
@@ -9,6 +11,28 @@ const LANE_HEIGHT = 16;
 const MIN_COLUMN_HEIGHT = 2;
 
 const MAX_PERIODS_MOVED = 2;
+
+/** The opacity of what is not selected. */
+const FAINT = 0.18;
+
+/**
+ * Adds a stretch, in columns, to one band.
+ * @param {Float64Array} bins
+ * @param {number} stride
+ * @param {number} band
+ * @param {number} start
+ * @param {number} end
+ */
+function spread(bins, stride, band, start, end) {
+	const last = Math.min(end, bins.length / stride);
+
+	for (let at = Math.max(start, 0); at < last;) {
+		const column = Math.floor(at);
+
+		bins[column * stride + band] += Math.min(column + 1, last) - at;
+		at = column + 1;
+	}
+}
 
 /**
  * Spreads each sample over the time that it stands for, which ends at its own. Samples come at
@@ -31,14 +55,33 @@ export function binSamples({ samples, bands, tables }, threads, [from, to], colu
 		for (let i = first[thread + 1] - 1, next = Infinity; i >= first[thread]; i--) {
 			const taken = (time[i] - from) * scale;
 			const position = Math.max(Math.min(taken, next), taken - reach);
-			const end = Math.min(position, columns);
 
 			next = position - cost[i] * stretch;
-			for (let at = Math.max(next, 0); at < end;) {
-				const column = Math.floor(at);
+			spread(bins, stride, band[i], next, position);
+		}
+	}
+	return bins;
+}
 
-				bins[column * stride + band[i]] += Math.min(column + 1, end) - at;
-				at = column + 1;
+/**
+ * Like binSamples(), with only the time that was lost to one cause.
+ * @param {Profile} profile
+ * @param {number[]} threads
+ * @param {Span} axis
+ * @param {number} columns
+ * @param {Cause} cause
+ */
+function binCause(profile, threads, [from, to], columns, { chains }) {
+	const { first, band } = profile.samples;
+	const stride = profile.bands.length;
+	const bins = new Float64Array(columns * stride);
+	const scale = columns / (to - from);
+
+	for (const thread of threads) {
+		for (let i = first[thread]; i < first[thread + 1]; i++) {
+			for (const { chain, span: [start, end] } of partsOf(profile, i)) {
+				if (chains.has(chain))
+					spread(bins, stride, band[i], (start - from) * scale, (end - from) * scale);
 			}
 		}
 	}
@@ -67,23 +110,27 @@ function binLane(profile, threads, axis, columns) {
 
 /**
  * The height that one thread takes in each column. A full lane is one thread, or the most that a
- * pool had at once. Most threads use little of a CPU, so that scale is a square root.
+ * pool had at work at once. Most threads use little of a CPU, so that scale is a square root.
+ * @param {Profile} profile
  * @param {Float64Array} bins
- * @param {number} stride
  * @param {number} threads
- * @param {boolean} gapless then a shortfall only means that brief waits were sampled later
  */
-function columnScales(bins, stride, threads, gapless) {
-	const sums = new Float64Array(bins.length / stride);
+function columnScales(profile, bins, threads) {
+	const stride = profile.bands.length;
+	const [sums, idle] = [0, 1].map(() => new Float64Array(bins.length / stride));
 
-	bins.forEach((value, i) => sums[Math.floor(i / stride)] += value);
+	bins.forEach((value, i) =>
+		(isIdle(profile, i % stride) ? idle : sums)[Math.floor(i / stride)] += value);
 
 	const full = Math.min(Math.max(...sums, 1), threads);
 
-	return sums.map((sum) => {
-		const height = LANE_HEIGHT * (gapless ? Math.ceil(sum) / full : Math.sqrt(sum / full));
+	return sums.map((sum, column) => {
+		// With no idle time, a shortfall only means that brief waits were sampled later.
+		const gapless = (idle[column] ? sum : Math.ceil(sum)) / full;
+		const height = LANE_HEIGHT * (profile.tables.gapless ? gapless : Math.sqrt(sum / full));
+		const least = idle[column] ? MIN_COLUMN_HEIGHT / 2 : MIN_COLUMN_HEIGHT;
 
-		return sum && Math.min(Math.max(height, MIN_COLUMN_HEIGHT), LANE_HEIGHT) / sum;
+		return sum && Math.min(Math.max(height, least), LANE_HEIGHT) / sum;
 	});
 }
 
@@ -97,7 +144,7 @@ function columnScales(bins, stride, threads, gapless) {
 function inEachColor(context, profile, { state, palette }, draw) {
 	bandMask(profile, state.bands).forEach((wanted, band) => {
 		context.fillStyle = palette.get(`lane-${profile.bands[band].key}`);
-		context.globalAlpha = wanted ? 1 : 0.18;
+		context.globalAlpha = wanted ? 1 : FAINT;
 		draw(band);
 	});
 }
@@ -115,20 +162,40 @@ export function drawLane(canvas, width, profile, scene, threads) {
 	const stride = profile.bands.length;
 	const axis = scene.state.axis ?? [0, profile.tables.duration];
 	const bins = binLane(profile, threads, axis, columns);
-	const scales = columnScales(bins, stride, threads.length, profile.tables.gapless);
+	const scales = columnScales(profile, bins, threads.length);
+	const isHolder = threads.length === 1 && linkedThreads(scene.link).includes(threads[0], 1);
+	const marked = scene.cause && !isHolder &&
+		binCause(profile, threads, axis, columns, scene.cause);
 	const floors = new Float64Array(columns).fill(LANE_HEIGHT);
 	const [pixels, density] = [canvas.width, devicePixelRatio];
 	/** @param {number} column */
 	const edge = (column) => Math.round(column * pixels / columns) / density;
+	/** @type {(column: number, top: number, height: number) => void} */
+	const fill = (column, top, height) =>
+		context.fillRect(edge(column), top, edge(column + 1) - edge(column), height);
 
+	// Waiting for work is the ground on which all else stands.
+	context.fillStyle = scene.palette.get('lane-idle');
+	for (let column = 0; profile.parts && column < columns; column++) {
+		if (bins[column * stride + BAND_IDLE])
+			fill(column, 0, LANE_HEIGHT);
+	}
 	inEachColor(context, profile, scene, (band) => {
-		for (let column = 0; column < columns; column++) {
+		const alpha = context.globalAlpha;
+
+		for (let column = 0; !isIdle(profile, band) && column < columns; column++) {
 			const height = bins[column * stride + band] * scales[column];
+			const part = marked ? marked[column * stride + band] * scales[column] : height;
 
 			if (!height)
 				continue;
 			floors[column] -= height;
-			context.fillRect(edge(column), floors[column], edge(column + 1) - edge(column), height);
+			if (marked) {
+				context.globalAlpha = FAINT;
+				fill(column, floors[column], height);
+				context.globalAlpha = alpha;
+			}
+			fill(column, floors[column] + height - part, part);
 		}
 	});
 }

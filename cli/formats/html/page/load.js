@@ -3,6 +3,7 @@ import { bandOf, listBands } from './bands.js';
 import { gatherPools } from './pools.js';
 import { findOutermost } from './tree.js';
 import { ColumnReader, unpack } from './unpack.js';
+import { readParts } from './waits.js';
 
 const THREAD_STATES = 4;
 
@@ -79,6 +80,8 @@ export async function loadProfile() {
 	const reader = new ColumnReader(columns);
 	const tree = readTree(reader, tables);
 	const samples = readSamples(reader, tables, tree);
+	const parts = tables.waits ? readParts(reader, samples) : null;
+	const pools = gatherPools(tables, samples);
 
-	return { tables, tree, samples, bands: listBands(tables), pools: gatherPools(tables, samples) };
+	return { tables, tree, samples, parts, pools, bands: listBands(tables) };
 }

@@ -15,6 +15,7 @@ import { Store } from './store.js';
 import { FunctionTable } from './table.js';
 import { Timeline } from './timeline.js';
 import { Toolbar } from './toolbar.js';
+import { CausePanel } from './why.js';
 
 /** @param {Profile} profile */
 function showProfile(profile) {
@@ -22,7 +23,8 @@ function showProfile(profile) {
 	const sceneOf = sceneMaker(profile);
 	// Those that measure their room come after those that take some of it.
 	const parts = [new Toolbar(store),
-		...profile.tables.diff ? [new GroupTable(store)] : [new Legend(store), new Timeline(store)],
+		...profile.tables.diff ? [new GroupTable(store)]
+			: [new Legend(store), new CausePanel(store), new Timeline(store)],
 		new Relatives(store), new Flames(store), new FunctionTable(store)];
 
 	showHeader(profile.tables);

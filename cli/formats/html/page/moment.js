@@ -1,9 +1,13 @@
 // Tells what some threads were doing at the point of the timeline under the pointer.
-import { BAND_RUNNABLE } from './bands.js';
+import { BAND_RUNNABLE, isIdle } from './bands.js';
+import { tellChains } from './causes.js';
 import { make, makeSwatch } from './dom.js';
 import { formatCount, formatTime } from './figures.js';
 import { binSamples } from './lane.js';
+import { shortName } from './names.js';
 import { threadLabel } from './pools.js';
+import { tellingFunctions } from './stacks.js';
+import { partAt } from './waits.js';
 
 const FRAMES_TOLD = 5;
 
@@ -13,7 +17,7 @@ const FRAMES_TOLD = 5;
  * @param {number} thread
  * @param {Span} span
  */
-function mainSample({ first, time, cost }, thread, [from, to]) {
+export function mainSample({ first, time, cost }, thread, [from, to]) {
 	let best = -1;
 
 	for (let i = first[thread], most = 0; i < first[thread + 1]; i++) {
@@ -26,27 +30,46 @@ function mainSample({ first, time, cost }, thread, [from, to]) {
 }
 
 /**
+ * Who held a wait up at some moment of it, if anyone did.
  * @param {Profile} profile
  * @param {number} i
+ * @param {number} time
  */
-function describeSample({ tables, samples, tree, bands }, i) {
+function describeCause(profile, i, time) {
+	const { waits } = profile.tables;
+	const part = partAt(profile, i, time);
+
+	if (!waits || !part || !waits.chains[part.chain].holders.length)
+		return [];
+
+	const { start, culprits, rest } = tellChains(waits, new Map([[part.chain, 1]]));
+
+	return [make('span', 'sentence', `It waited ${start}`, make('strong', '', culprits),
+		`${rest}. Click to follow it.`)];
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number} i
+ * @param {number} time
+ */
+function describeSample(profile, i, time) {
+	const { tables, samples, bands } = profile;
 	const band = bands[samples.band[i]];
 	const blocked = tables.wall && samples.band[i] > BAND_RUNNABLE && band.key !== 'marker';
-	const what = blocked ? `blocked (${tables.reasons[samples.reason[i]]})` : band.name;
+	const state = isIdle(profile, samples.band[i]) ? 'idle' : 'blocked';
+	const what = blocked ? `${state} (${tables.reasons[samples.reason[i]]})` : band.name;
 	const waker = samples.waker[i];
 	const woken = waker ? `, woken by ${threadLabel(tables.wakers[waker])}` : '';
-	/** @type {(Node | string)[][]} */
-	const lines = [[makeSwatch(`lane-${band.key}`),
-		tables.wall ? `${what} for ${formatTime(samples.cost[i])}${woken}` : band.meaning]];
+	const { codes, hasMore } = tellingFunctions(profile, samples.node[i], FRAMES_TOLD);
 
-	for (let node = tree.owner[samples.node[i]]; node; node = tree.parent[node]) {
-		const name = tables.functions[tree.code[node]].name;
-
-		lines.push([make('code', '', lines.length > FRAMES_TOLD ? '…' : name)]);
-		if (lines.length > FRAMES_TOLD + 1)
-			break;
-	}
-	return lines;
+	return [
+		[makeSwatch(`lane-${band.key}`),
+			tables.wall ? `${what} for ${formatTime(samples.cost[i])}${woken}` : band.meaning],
+		...codes.map(({ name }) => [make('code', '', shortName(name))]),
+		hasMore ? [make('code', '', '…')] : [],
+		describeCause(profile, i, time),
+	];
 }
 
 /**
@@ -60,7 +83,8 @@ export function describeMoment(profile, threads, span) {
 	if (threads.length === 1) {
 		const sample = mainSample(profile.samples, threads[0], span);
 
-		return sample < 0 ? [['no sample']] : describeSample(profile, sample);
+		return sample < 0 ? [['no sample']]
+			: describeSample(profile, sample, (span[0] + span[1]) / 2);
 	}
 
 	const means = binSamples(profile, threads, span, 1);

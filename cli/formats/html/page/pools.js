@@ -1,9 +1,13 @@
 // Gathers threads into pools, and names threads and sets of them.
-import { BAND_RUNNING } from './bands.js';
+import { BAND_IDLE, BAND_RUNNING } from './bands.js';
 import { plural } from './figures.js';
 
+/** A thread was nearly always idle if it has less than this share of its time at work. */
+const LEAST_WORKING_SHARE = 0.01;
+
 /**
- * The busiest pool first; within one, threads in the order of their names' numbers.
+ * The busiest pool first; within one, threads in the order of their names' numbers. Of
+ * those with one name, such as a database's, the ones that were nearly always idle come last.
  * @param {Tables} tables
  * @param {Samples} samples
  * @returns {Pool[]}
@@ -12,20 +16,27 @@ export function gatherPools({ threads, grouping, wall }, { first, cost, band }) 
 	/** @type {Map<string, Pool & {busy: number}>} */
 	const known = new Map();
 	const { compare } = new Intl.Collator('en', { numeric: true });
+	const idled = new Uint8Array(threads.length);
 
 	threads.forEach((thread, id) => {
 		const name = thread[grouping] || thread.name;
 		const key = JSON.stringify([thread.process, name]);
 		const pool = known.get(key) ?? { name, process: thread.process, threads: [], busy: 0 };
+		let [all, idle] = [0, 0];
 
 		known.set(key, pool);
 		pool.threads.push(id);
-		for (let i = first[id]; i < first[id + 1]; i++)
+		for (let i = first[id]; i < first[id + 1]; i++) {
 			pool.busy += !wall || band[i] === BAND_RUNNING ? cost[i] : 0;
+			all += cost[i];
+			idle += wall && band[i] === BAND_IDLE ? cost[i] : 0;
+		}
+		idled[id] = Number(all - idle < LEAST_WORKING_SHARE * all);
 	});
 	for (const pool of known.values()) {
 		pool.threads.sort((a, b) => compare(threads[a].name, threads[b].name) ||
-			threads[a].tid - threads[b].tid || threads[a].reuse - threads[b].reuse);
+			idled[a] - idled[b] || threads[a].tid - threads[b].tid ||
+			threads[a].reuse - threads[b].reuse);
 	}
 	return [...known.values()].sort((a, b) => b.busy - a.busy || compare(a.name, b.name));
 }

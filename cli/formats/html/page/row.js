@@ -3,6 +3,9 @@ import { make, makeFigure } from './dom.js';
 import { formatCost, formatCount } from './figures.js';
 import { threadId, threadLabel } from './pools.js';
 
+/** The threads of a pool differ at the end, so a long name loses its middle. */
+const KEPT_LETTERS = 7;
+
 /** @typedef {import('./rows.js').Row} Row */
 
 /**
@@ -21,10 +24,12 @@ function rowLabel(profile, row) {
 	const { name, process } = profile.pools[row.pool];
 	const thread = profile.tables.threads[row.threads[0]];
 	const isPool = row.kind === 'pool';
-	const showsProcess = row.kind !== 'member' && name !== process &&
+	const showsProcess = (isPool || row.kind === 'single') && name !== process &&
 		profile.pools.some((pool) => pool.process && pool.process !== process);
+	const letters = [...isPool ? name : thread.name];
 	const label = make('span', 'label',
-		make('span', 'name', isPool ? name : thread.name),
+		make('span', 'name', make('span', '', letters.slice(0, -KEPT_LETTERS).join('')),
+			make('span', '', letters.slice(-KEPT_LETTERS).join(''))),
 		make('span', 'id', isPool ? `×${formatCount(row.threads.length)}` : threadId(thread)),
 		make('span', 'process', showsProcess ? process : ''));
 
@@ -64,8 +69,9 @@ export class RowElement {
 	 * @param {Float64Array} costs by thread
 	 * @param {Set<number>} selected
 	 * @param {Set<number>} versus
+	 * @param {number[]} linked
 	 */
-	update(costs, selected, versus) {
+	update(costs, selected, versus, linked) {
 		const { threads } = this.row;
 		const cost = threads.reduce((sum, id) => sum + costs[id], 0);
 		const { classList } = this.element;
@@ -73,7 +79,7 @@ export class RowElement {
 		this.#figure.replaceChildren(makeFigure(cost, formatCost(this.profile.tables, cost)));
 		this.element.setAttribute('aria-selected', String(threads.every((id) => selected.has(id))));
 		classList.toggle('other-side', threads.every((id) => versus.has(id)));
-		classList.toggle('left-out',
-			selected.size > 0 && !threads.some((id) => selected.has(id) || versus.has(id)));
+		classList.toggle('left-out', selected.size > 0 &&
+			!threads.some((id) => selected.has(id) || versus.has(id) || linked.includes(id)));
 	}
 }

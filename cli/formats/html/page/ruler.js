@@ -1,29 +1,21 @@
 // The time axis, and choosing a range on it: by dragging there or over the lanes, or with keys.
 import { canZoomTime } from './actions.js';
+import { formatSpan, listTicks } from './clock.js';
 import { byId, make, onKeys } from './dom.js';
-import { formatMoment, formatSpan, formatTime, usesClock } from './figures.js';
+import { formatTime } from './figures.js';
 import { MIN_SPAN } from './fragment.js';
+import { drawIncidents } from './incidents.js';
 import { watcher } from './memo.js';
 
 /** In pixels. A shorter drag is a click, and one from that near to an edge moves the edge. */
 const DRAG_SLACK = 4;
 const TICK_DISTANCE = 110;
 
+/** The history's may have a date and a fraction of a second. */
+const HISTORY_TICK_DISTANCE = 130;
+
 /** The part of the axis by which a key moves the range. */
 const KEY_STEP = 1 / 50;
-
-const CLOCK_STEPS = [10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 86400];
-
-/**
- * The shortest round time that is at least this long.
- * @param {number} least
- */
-function roundStep(least) {
-	const power = 10 ** Math.floor(Math.log10(least));
-	const steps = least > 5e9 ? CLOCK_STEPS.map((seconds) => seconds * 1e9) : [];
-
-	return [...steps, power, 2 * power, 5 * power].find((step) => step >= least) ?? 10 * power;
-}
 
 export class Ruler {
 	#element = byId('ruler');
@@ -72,8 +64,8 @@ export class Ruler {
 		if (range) {
 			const { style } = byId('timeline');
 
-			style.setProperty('--from', `${100 * this.#placeOf(range[0])}%`);
-			style.setProperty('--to', `${100 * this.#placeOf(range[1])}%`);
+			style.setProperty('--from', `${100 * this.placeOf(range[0])}%`);
+			style.setProperty('--to', `${100 * this.placeOf(range[1])}%`);
 			byId('range-mark').textContent = formatTime(range[1] - range[0]);
 		}
 		this.#element.setAttribute('aria-valuetext',
@@ -98,7 +90,7 @@ export class Ruler {
 	 * From 0 to 1.
 	 * @param {number} time
 	 */
-	#placeOf(time) {
+	placeOf(time) {
 		const [from, to] = this.#axis;
 
 		return Math.min(Math.max((time - from) / (to - from), 0), 1);
@@ -130,18 +122,17 @@ export class Ruler {
 	/** @param {number} width */
 	#drawTicks(width) {
 		const [from, to] = this.#axis;
-		const step = roundStep((to - from) * TICK_DISTANCE / Math.max(width, TICK_DISTANCE));
-		const { start } = this.tables;
-		const zone = new Date(start / 1e6).getTimezoneOffset() * 60e9;
-		const phase = usesClock(this.tables) ? (start - zone) % step : 0;
-		const ticks = [];
+		const least = this.tables.history && to - from < 60e9
+			? HISTORY_TICK_DISTANCE : TICK_DISTANCE;
+		const distance = (to - from) * least / Math.max(width, least);
+		const ticks = listTicks(this.tables, [from, to], distance).map(({ time, day, clock }) => {
+			const tick = make('span', 'tick', day && make('b', '', clock ? `${day} ` : day), clock);
 
-		for (let i = Math.ceil((from + phase) / step); i * step - phase < to; i++) {
-			const tick = make('span', 'tick', formatMoment(this.tables, i * step - phase, step));
+			tick.style.left = `${100 * this.placeOf(time)}%`;
+			return tick;
+		});
 
-			tick.style.left = `${100 * this.#placeOf(i * step - phase)}%`;
-			ticks.push(tick);
-		}
+		drawIncidents(this.store, width, (time) => this.placeOf(time));
 		byId('ticks').replaceChildren(...ticks);
 	}
 

@@ -1,6 +1,8 @@
 // Works out what follows from the state, and only what a change has made stale.
 import { rootBox } from './boxes.js';
+import { findCauses, sumCulprits } from './causes.js';
 import { splitSides } from './diff.js';
+import { findLink } from './link.js';
 import { memoize } from './memo.js';
 import { Palette, isDark } from './palette.js';
 import { findMatch, matchFunction } from './search.js';
@@ -8,7 +10,7 @@ import { sumSamples } from './totals.js';
 
 /**
  * @param {Profile} profile
- * @returns {(threads: number[], state: State) => Side}
+ * @returns {(threads: number[], state: State, cause?: Cause) => Side}
  */
 function sideMaker(profile) {
 	const totalsOf = memoize(sumSamples);
@@ -16,9 +18,15 @@ function sideMaker(profile) {
 		/** @type {(threads: number[], sums: Totals, inverted: boolean) => Side} */
 		(threads, sums, inverted) => (
 			{ threads, totals: sums, root: rootBox(profile.tree, sums, inverted) }));
+	const culpritsOf = memoize(
+		/** @type {(cause: Cause, sums: Totals) => Totals} */
+		(cause, sums) => sumCulprits(profile, cause, sums.bandCost));
 
-	return (threads, { range, bands, inverted }) =>
-		sideOf(threads, totalsOf(profile, threads, range, bands), inverted);
+	return (threads, { range, bands, inverted }, cause) => {
+		const sums = totalsOf(profile, threads, range, bands);
+
+		return sideOf(threads, cause ? culpritsOf(cause, sums) : sums, inverted);
+	};
 }
 
 /**
@@ -31,17 +39,28 @@ export function sceneMaker(profile) {
 	const chosenOf = memoize(matchFunction);
 	const splitOf = memoize(splitSides);
 	const paletteOf = memoize((/** @type {boolean} */ dark) => new Palette(dark));
+	const causesOf = memoize(findCauses);
+	const culpritOf = memoize(matchFunction);
+	const linkOf = memoize(findLink);
 
 	return (state) => {
 		const { tables } = profile;
 		const [a, b] = tables.diff ? splitOf(tables, state.threads) : [state.threads, state.versus];
 		const match = matchOf(tables, state.search.trim());
+		const causes = causesOf(profile, state.threads, state.range, state.bands);
+		const cause = state.versus.length
+			? undefined : causes.find(({ chains }) => chains.has(state.cause ?? -1));
+		const link = cause ? linkOf(profile, cause) : null;
 
 		return {
 			state,
-			sides: [selected(a, state), ...b.length ? [versus(b, state)] : []],
+			sides: [selected(a, state, cause), ...b.length ? [versus(b, state)] : []],
+			causes,
+			cause,
+			link,
 			match,
-			marked: chosenOf(tables, state.chosen) ?? match,
+			marked: chosenOf(tables, state.chosen) ?? match ??
+				culpritOf(tables, link?.code ?? null),
 			palette: paletteOf(isDark(state.theme)),
 		};
 	};

@@ -24,7 +24,9 @@ export class Store {
 	 * @param {Partial<State>} change
 	 */
 	preview(change) {
-		this.state = { ...this.state, ...change };
+		const reselects = ['threads', 'versus', 'range', 'bands'].some((key) => key in change);
+
+		this.state = { ...this.state, ...reselects ? { cause: null, notice: '' } : {}, ...change };
 		this.onChange(this.state);
 	}
 

@@ -1,19 +1,21 @@
 // The list of lanes, and selecting threads in it. Only the rows in sight have elements.
 import { toggleItems } from './actions.js';
 import { BAND_RUNNING } from './bands.js';
+import { formatMoment } from './clock.js';
 import { byId, inputById, onKeys, reveal } from './dom.js';
-import { formatMoment } from './figures.js';
+import { clampSpan } from './fragment.js';
 import { drawBar, drawLane } from './lane.js';
+import { chainAt, drawLink, linkedThreads } from './link.js';
 import { memoize, watcher } from './memo.js';
-import { describeMoment } from './moment.js';
+import { describeMoment, mainSample } from './moment.js';
 import { RowElement, rowTitle } from './row.js';
-import { listRows } from './rows.js';
+import { ROW_HEIGHT, addGuests, filterPools, listRows } from './rows.js';
 import { Ruler } from './ruler.js';
+import { compareWith, selectThreads } from './sides.js';
 import { sumThreads } from './totals.js';
 import { hideTooltip, showTooltip } from './tooltip.js';
 
 /** As in timeline.css. */
-const ROW_HEIGHT = 20;
 const RULER_HEIGHT = 24;
 const SPARE_ROWS = 2;
 const ONLY_RUNNING = [BAND_RUNNING];
@@ -22,11 +24,19 @@ export class Timeline {
 	#scroller = byId('timeline');
 	#list = byId('lanes');
 	#filter = inputById('filter');
+	#passingOf = memoize(filterPools);
 	#rowsOf = memoize(listRows);
+	#linkedOf = memoize(linkedThreads);
+	#guestsOf = memoize(addGuests);
+	#isNewChoice = watcher();
 	#costsOf = memoize(sumThreads);
 	#isStale = watcher();
 	/** @type {import('./rows.js').Row[]} */
 	#rows = [];
+	/** @type {number[]} the rows of the link's threads */
+	#linkPlaces = [];
+	/** @type {MouseEvent | null} the last move, while the pointer is over the lanes */
+	#pointer = null;
 	/** @type {Map<number, RowElement>} */
 	#shown = new Map();
 	/** @type {Scene | undefined} */
@@ -49,13 +59,48 @@ export class Timeline {
 
 	/** @param {Scene} scene */
 	draw(scene) {
+		const { toggled, filter, closed, threads, notice } = scene.state;
+		const passing = this.#passingOf(this.profile, filter);
+		const { rows, places } = this.#guestsOf(this.profile,
+			this.#rowsOf(this.profile, passing, toggled, filter, closed, threads),
+			this.#linkedOf(scene.link));
+
 		this.#scene = scene;
-		this.#rows = this.#rowsOf(this.profile, scene.state.toggled, scene.state.filter);
+		this.#rows = rows;
+		this.#linkPlaces = places;
 		this.#cursor = Math.max(Math.min(this.#cursor, this.#rows.length - 1), 0);
 		this.#list.style.height = `${this.#rows.length * ROW_HEIGHT}px`;
-		this.#filter.value = scene.state.filter;
+		this.#filter.value = filter;
 		byId('no-lanes').hidden = this.#rows.length > 0;
+		byId('lane-notice').hidden = !notice;
+		byId('lane-notice').textContent = notice;
+		if (this.#isNewChoice(threads, scene.link))
+			this.#revealChoice(threads);
 		this.#drawRows();
+	}
+
+	/**
+	 * Scrolls to the link, or else to the selection unless some of it is in sight.
+	 * @param {number[]} threads
+	 */
+	#revealChoice(threads) {
+		const chosen = new Set(threads);
+		const { scrollTop, clientHeight } = this.#scroller;
+		/** @param {(row: import('./rows.js').Row) => boolean} test */
+		const placesOf = (test) => this.#rows.flatMap((row, place) => test(row) ? place : []);
+		const whole = placesOf((row) => row.threads.every((id) => chosen.has(id)));
+		const selected = whole.length
+			? whole : placesOf((row) => row.threads.some((id) => chosen.has(id)));
+		const room = clientHeight - RULER_HEIGHT;
+
+		if (this.#linkPlaces.length) {
+			reveal(this.#scroller, Math.min(...this.#linkPlaces) * ROW_HEIGHT,
+				(Math.max(...this.#linkPlaces) + 1) * ROW_HEIGHT + RULER_HEIGHT);
+		} else if (selected.length && !selected.some((place) =>
+			(place + 1) * ROW_HEIGHT > scrollTop && place * ROW_HEIGHT < scrollTop + room)) {
+			this.#cursor = this.#anchor = selected[0];
+			this.#scroller.scrollTop = selected[0] * ROW_HEIGHT - room / 3;
+		}
 	}
 
 	#drawRows() {
@@ -70,7 +115,7 @@ export class Timeline {
 		const first = Math.max(Math.floor(scrollTop / ROW_HEIGHT) - SPARE_ROWS, 0);
 		const end = Math.min(first + clientHeight / ROW_HEIGHT + 2 * SPARE_ROWS, this.#rows.length);
 		const stale = this.#isStale(this.#rows, width, state.axis, state.bands, scene.palette,
-			devicePixelRatio);
+			scene.cause, devicePixelRatio);
 
 		for (const [place, { element }] of this.#shown) {
 			if (stale || place < first || place >= end) {
@@ -82,7 +127,10 @@ export class Timeline {
 			if (!this.#shown.has(place))
 				this.#addRow(place, width, scene);
 		}
-		this.#updateRows(state);
+		this.#updateRows(scene);
+		drawLink(scene.link, this.#linkPlaces, (time) => this.ruler.placeOf(time));
+		if (this.#pointer)
+			this.#tellMoment(this.#pointer);
 	}
 
 	/**
@@ -105,11 +153,12 @@ export class Timeline {
 		this.#shown.set(place, shown);
 	}
 
-	/** @param {State} state */
-	#updateRows({ range, bands, threads, versus }) {
+	/** @param {Scene} scene */
+	#updateRows({ state: { range, bands, threads, versus }, link }) {
 		const { wall, timed } = this.profile.tables;
 		// Every thread has about the same wall time.
-		const counted = wall && !bands.length ? ONLY_RUNNING : bands;
+		const isAll = !bands.length || bands.length === this.profile.bands.length;
+		const counted = wall && isAll ? ONLY_RUNNING : bands;
 		const costs = this.#costsOf(this.profile, range, counted);
 		const heading = counted.map((id) => this.profile.bands[id].name).join(' + ');
 		const sides = /** @type {const} */ ([new Set(threads), new Set(versus)]);
@@ -118,7 +167,7 @@ export class Timeline {
 		this.#list.classList.toggle('comparing', versus.length > 0);
 		this.#list.setAttribute('aria-activedescendant', `row-${this.#cursor}`);
 		for (const [place, shown] of this.#shown) {
-			shown.update(costs, ...sides);
+			shown.update(costs, ...sides, this.#linkedOf(link));
 			shown.element.classList.toggle('cursor', place === this.#cursor);
 		}
 	}
@@ -142,24 +191,58 @@ export class Timeline {
 				this.#compare();
 			else if (event.shiftKey)
 				this.#extend();
-			else
-				this.#select(event.ctrlKey || event.metaKey);
+			else if (event.ctrlKey || event.metaKey)
+				this.#select(true);
+			else if (!this.#chooseWait(event))
+				this.#select(false);
 		});
-		this.#list.addEventListener('pointermove', (event) => {
-			const row = this.#rows[this.#placeAt(event)];
-			const span = this.ruler.spanAt(event);
-
-			if (!row || !span || event.buttons)
-				return hideTooltip();
-
-			const [from, to] = span;
-			const when = formatMoment(this.profile.tables, (from + to) / 2, to - from);
-
-			return showTooltip(event.clientX, event.clientY,
-				`${rowTitle(this.profile, row)} at ${when}`,
-				describeMoment(this.profile, row.threads, span));
+		this.#list.addEventListener('pointermove',
+			(event) => this.#tellMoment(this.#pointer = event));
+		this.#list.addEventListener('pointerleave', () => {
+			this.#pointer = null;
+			hideTooltip();
 		});
-		this.#list.addEventListener('pointerleave', hideTooltip);
+	}
+
+	/** @param {MouseEvent} event */
+	#tellMoment(event) {
+		const row = this.#rows[this.#placeAt(event)];
+		const span = this.ruler.spanAt(event);
+
+		if (!row || !span || event.buttons)
+			return hideTooltip();
+
+		const [from, to] = span;
+		const when = formatMoment(this.profile.tables, (from + to) / 2, to - from);
+
+		return showTooltip(event.clientX, event.clientY,
+			`${rowTitle(this.profile, row)} at ${when}`,
+			describeMoment(this.profile, row.threads, span));
+	}
+
+	/**
+	 * Selects the wait under the pointer and shows its cause, if another thread held it up.
+	 * @param {MouseEvent} event
+	 * @returns {boolean} whether it did
+	 */
+	#chooseWait(event) {
+		const { samples, tables } = this.profile;
+		const { threads } = this.#rows[this.#cursor];
+		const span = this.ruler.spanAt(event);
+
+		if (!span || threads.length > 1 || this.store.state.versus.length)
+			return false;
+
+		const wait = mainSample(samples, threads[0], span);
+		const cause = wait < 0 ? undefined : chainAt(this.profile, wait, (span[0] + span[1]) / 2);
+		const end = samples.time[wait];
+		const range = clampSpan(tables, end - samples.cost[wait], end);
+
+		if (cause === undefined || !range)
+			return false;
+		this.#anchor = this.#cursor;
+		this.store.set({ threads, range, cause, bands: [], zoom: [] });
+		return true;
 	}
 
 	#listenToKeys() {
@@ -179,15 +262,32 @@ export class Timeline {
 			'v': () => this.#compare(),
 		});
 		this.#filter.addEventListener('input',
-			() => this.store.amend({ filter: this.#filter.value }));
+			() => this.#setFilter(this.#filter.value));
 		onKeys(this.#filter, {
-			Enter: () => this.store.set({ threads: this.#threadsIn(0, Infinity) }),
+			Enter: () => {
+				const { filter } = this.store.state;
+				const threads = this.#passingOf(this.profile, filter).flat();
+
+				if (filter.trim() && threads.length)
+					this.#choose(threads);
+			},
 			ArrowDown: () => this.#list.focus(),
 			Escape: () => {
-				this.store.amend({ filter: '' });
+				this.#setFilter('');
 				this.#list.focus();
 			},
 		});
+	}
+
+	/** @param {string} filter */
+	#setFilter(filter) {
+		this.#scroller.scrollTop = 0;
+		this.store.amend({ filter, closed: [] });
+	}
+
+	/** @param {number[]} threads */
+	#choose(threads) {
+		this.store.set(selectThreads(this.store.state, threads));
 	}
 
 	/**
@@ -196,9 +296,10 @@ export class Timeline {
 	 * @param {number} last
 	 */
 	#threadsIn(first, last) {
-		return this.#rows.slice(first, last + 1)
-			.filter((row) => row.kind !== 'pool' || row.folded || first === last)
-			.flatMap((row) => row.threads);
+		return [...new Set(this.#rows.slice(first, last + 1)
+			.filter(({ kind, folded }) => first === last ||
+				(kind === 'pool' ? folded : kind !== 'guest'))
+			.flatMap((row) => row.threads))];
 	}
 
 	/**
@@ -225,36 +326,30 @@ export class Timeline {
 		const toggled = toggleItems(this.store.state.threads, threads);
 
 		this.#anchor = this.#cursor;
-		this.store.set({ threads: keepOthers || !toggled.length ? toggled : threads });
+		this.#choose(keepOthers || !toggled.length ? toggled : threads);
 	}
 
 	#extend() {
 		const ends = [this.#anchor, this.#cursor];
 
-		this.store.set({ threads: this.#threadsIn(Math.min(...ends), Math.max(...ends)) });
+		this.#choose(this.#threadsIn(Math.min(...ends), Math.max(...ends)));
 	}
 
-	/** With nothing else selected, the row is compared with all other threads. */
 	#compare() {
-		const versus = this.#threadsIn(this.#cursor, this.#cursor);
-		const taken = new Set(versus);
-		/** @param {Iterable<number>} ids */
-		const without = (ids) => [...ids].filter((id) => !taken.has(id));
-		const selected = without(this.store.state.threads);
+		const row = this.#threadsIn(this.#cursor, this.#cursor);
 
-		this.store.set({
-			threads: selected.length ? selected : without(this.profile.tables.threads.keys()),
-			versus,
-		});
+		this.store.set(compareWith(this.profile.tables, this.store.state, row));
 	}
 
 	/** @param {boolean} folded */
 	#fold(folded) {
 		const row = this.#rows[this.#cursor];
+		const key = this.store.state.filter.trim() ? 'closed' : 'toggled';
 
-		if (!row || row.kind === 'single' || row.folded === folded)
+		if (!row || row.kind === 'single' || row.kind === 'guest' || row.folded === folded)
 			return;
-		this.#cursor = this.#anchor = this.#rows.findIndex(({ pool }) => pool === row.pool);
-		this.store.amend({ toggled: toggleItems(this.store.state.toggled, [row.pool]) });
+		this.#cursor = this.#anchor = this.#rows.findIndex(
+			({ pool, kind }) => pool === row.pool && kind === 'pool');
+		this.store.amend({ [key]: toggleItems(this.store.state[key], [row.pool]) });
 	}
 }

@@ -1,8 +1,11 @@
 // Says what the flame graph and the table are of, and has the search and the switches.
 import { canZoomTime, toggleComparison, toggleInverted, toggleTheme, toggleTimeZoom } from './actions.js';
+import { BAND_IDLE } from './bands.js';
+import { tellChains } from './causes.js';
+import { formatSpan } from './clock.js';
 import { describeGroups, sideNames } from './diff.js';
 import { byId, inputById, make, makeButton, makeFigure, makeSwatch, onKeys } from './dom.js';
-import { formatCost, formatPercent, formatSamples, formatSpan } from './figures.js';
+import { formatCost, formatPercent, formatSamples } from './figures.js';
 import { LANGUAGES } from './languages.js';
 import { followZoom } from './layout.js';
 import { frameName, shortName } from './names.js';
@@ -31,6 +34,26 @@ function matchedInZoom({ sides, state: { zoom } }, side, match) {
 	if (zoom.some((frame) => match.frames[frame]))
 		return [box.cost, box.cost];
 	return [box.matchedCost(match), box.cost];
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number[]} chosen
+ */
+function describeBands({ parts, bands }, chosen) {
+	return parts && chosen.length === bands.length
+		? 'with idle time' : chosen.map((id) => bands[id].name).join(' + ');
+}
+
+/**
+ * @param {Profile} profile
+ * @param {Cause} cause
+ */
+function describeCulprits({ tables }, { chains }) {
+	const { culprits, typical } = tellChains(/** @type {WaitTables} */ (tables.waits), chains);
+
+	return culprits && !typical.hasWaitersStack
+		? `what ${culprits} did meanwhile` : 'the stacks of this cause';
 }
 
 export class Toolbar {
@@ -76,15 +99,15 @@ export class Toolbar {
 		byId('invert').setAttribute('aria-pressed', String(state.inverted));
 		byId('zoom-time').hidden = !state.range && !state.axis;
 		byId('zoom-time').textContent = canZoomTime(state) ? 'Zoom to range' : 'Zoom out';
-		byId('chips').replaceChildren(...this.#chips(state));
+		byId('chips').replaceChildren(...this.#chips(scene));
 		byId('amount').replaceChildren(
 			...tables.timed ? [makeFigure(cost, formatCost(tables, cost)), ' · '] : [],
 			makeFigure(count, formatSamples(tables, count)));
 		byId('matched').replaceChildren(...this.#matched(scene));
 	}
 
-	/** @param {State} state */
-	#chips({ threads, versus, range, bands, zoom }) {
+	/** @param {Scene} scene */
+	#chips({ state: { threads, versus, range, bands, zoom }, sides, cause }) {
 		const { profile } = this;
 		/** @type {(text: string, undo: Partial<State>) => HTMLElement} */
 		const chip = (text, undo) =>
@@ -94,6 +117,7 @@ export class Toolbar {
 			? describeGroups(profile.tables, threads)
 			: describeThreads(profile, threads);
 		const zoomed = zoom.at(-1);
+		const hasIdle = profile.parts && sides.some(({ totals }) => totals.bandCost[BAND_IDLE]);
 		const chips = [];
 
 		chips.push(threads.length ? chip(who, { threads: [], versus: [] }) : make('b', '', who));
@@ -102,7 +126,12 @@ export class Toolbar {
 		if (range)
 			chips.push(chip(formatSpan(profile.tables, range), { range: null }));
 		if (bands.length)
-			chips.push(chip(bands.map((id) => profile.bands[id].name).join(' + '), { bands: [] }));
+			chips.push(chip(describeBands(profile, bands), { bands: [] }));
+		if (cause)
+			chips.push(chip(describeCulprits(profile, cause), { cause: null, zoom: [] }));
+		else if (!bands.length && hasIdle)
+			chips.push(makeButton('offer', 'Waits for work are left out. Click to add them.',
+				() => this.store.set({ bands: [...profile.bands.keys()] }), '+ idle'));
 		if (zoomed !== undefined) {
 			const name = shortName(frameName(profile.tables, zoomed), CHIP_LETTERS);
 

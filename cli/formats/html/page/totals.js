@@ -7,7 +7,7 @@ import { bandMask } from './bands.js';
  * @param {Span | null} range
  * @returns {Span}
  */
-function openEnded({ duration }, range) {
+export function openEnded({ duration }, range) {
 	return [range && range[0] > 0 ? range[0] : -Infinity,
 		range && range[1] < duration ? range[1] : Infinity];
 }
@@ -20,7 +20,7 @@ function openEnded({ duration }, range) {
  * @param {number} from
  * @param {number} to
  */
-function partWithin(end, length, from, to) {
+export function partWithin(end, length, from, to) {
 	if (end - length >= from && end < to)
 		return 1;
 	return length && Math.max(Math.min(end, to) - Math.max(end - length, from), 0) / length;
@@ -50,7 +50,7 @@ function addUpwards({ parent, code, owner, outermost }, sums) {
  * @param {Profile} profile
  * @param {number[]} threads none for all
  * @param {Span | null} range
- * @param {number[]} bands none for all
+ * @param {number[]} bands see bandMask()
  * @returns {Totals}
  */
 export function sumSamples(profile, threads, range, bands) {
@@ -73,7 +73,18 @@ export function sumSamples(profile, threads, range, bands) {
 			}
 		}
 	}
+	return addUp(profile, selfCost, selfCount, bandCost);
+}
 
+/**
+ * The totals that follow from what ends in each node.
+ * @param {Profile} profile
+ * @param {Float64Array} selfCost
+ * @param {Float64Array} selfCount
+ * @param {Float64Array} bandCost
+ * @returns {Totals}
+ */
+export function addUp({ tables, tree }, selfCost, selfCount, bandCost) {
 	const sums = {
 		selfCost,
 		selfCount,
@@ -84,7 +95,7 @@ export function sumSamples(profile, threads, range, bands) {
 		codeTotal: new Float64Array(tables.functions.length),
 	};
 
-	addUpwards(profile.tree, sums);
+	addUpwards(tree, sums);
 	return sums;
 }
 

@@ -21,6 +21,8 @@ interface Tables {
 	diff?: { title: string, description: string, factors: [before: number, after: number] };
 	/** Whether every moment of a thread's life is in some sample. */
 	gapless: boolean;
+	/** Whether it is a part of the daemon's history. */
+	history: boolean;
 	nodes: number;
 	filters: string[];
 	quality: Quality;
@@ -35,6 +37,82 @@ interface Tables {
 	/** How many threads were examined for outliers. */
 	compared: number;
 	outliers: Outlier[];
+	incidents: Incident[];
+	/** Only if the waits could be followed to their causes. */
+	waits?: WaitTables;
+}
+
+interface Incident {
+	kind: 'stall' | 'cpu' | 'starved' | 'oom';
+	process: string;
+	summary: string;
+	from: number;
+	to: number;
+}
+
+/** What waits.c writes. */
+interface WaitTables {
+	chains: Chain[];
+	texts: string[];
+	holders: Holder[];
+	/** The node of the parts that have no stack. */
+	noFrames: number;
+}
+
+/** See struct wait_chain. */
+interface Chain {
+	kind: number;
+	/** Of the waiter. Its place only tells one function from another. */
+	place: number;
+	state: number;
+	reason: number;
+	/** Who held the wait up, who held up that thread, and so on to the culprit. */
+	holders: number[];
+	/** The texts before the culprits, the same for waits in several places, and after them. */
+	start: number;
+	widerStart?: number;
+	rest?: number;
+	/** Whether the culprit was running. */
+	ran?: boolean;
+	doubtful?: boolean;
+	hasWaitersStack?: boolean;
+}
+
+interface Holder extends Named {
+	pool: string;
+	/** Its place among the threads, or -1. */
+	lane: number;
+}
+
+/** The parts of all waits, in the order of their samples. */
+interface Parts {
+	/** By sample: where its parts begin. */
+	first: Uint32Array;
+	chain: Uint32Array;
+	/** The culprit's stack. */
+	node: Uint32Array;
+	ns: Float64Array;
+}
+
+/** Which samples are selected. */
+type Scope = Pick<State, 'threads' | 'range' | 'bands'>;
+
+interface Cause {
+	scope: Scope;
+	ns: number;
+	doubtful: boolean;
+	/** With their times. */
+	chains: Map<number, number>;
+}
+
+/** One wait, and the threads that held it up for some stretch. */
+interface Link {
+	waiter: number;
+	holders: Holder[];
+	span: Span;
+	/** The function that the last of them was in, and words such as " ran rebuild". */
+	code: number | null;
+	doing: string;
 }
 
 interface Quality {
@@ -73,6 +151,12 @@ interface Code {
 	kind: 'native' | 'kernel' | 'inlined' | 'jit' | 'python' | 'marker' | 'java' |
 		'javascript' | 'php' | 'ruby';
 	module: string;
+	/** Without its package and file, if that is another name. */
+	brief?: string;
+	/** Whether its name is only an address. */
+	unnamed?: boolean;
+	/** Plumbing is the program's own, but only waits or wakes for its caller. */
+	role: 'own' | 'plumbing' | 'library';
 }
 
 interface Outlier {
@@ -131,6 +215,7 @@ interface Profile {
 	tables: Tables;
 	tree: CallTree;
 	samples: Samples;
+	parts: Parts | null;
 	bands: Band[];
 	pools: Pool[];
 }
@@ -146,8 +231,10 @@ interface State {
 	range: Span | null;
 	/** What the timeline is zoomed to. */
 	axis: Span | null;
-	/** None means all. */
+	/** None means all but the idle one. */
 	bands: number[];
+	/** A chain of the cause that is shown. Any other change of the selection drops it. */
+	cause: number | null;
 	/** The frames from the flame graph's root to the box that fills its width. */
 	zoom: number[];
 	inverted: boolean;
@@ -159,6 +246,10 @@ interface State {
 	toggled: number[];
 	/** The timeline shows the threads with this in their names. */
 	filter: string;
+	/** The pools that are folded under this filter. */
+	closed: number[];
+	/** What the last step has to tell. It is not in the address. */
+	notice: string;
 	theme: '' | 'light' | 'dark';
 }
 
@@ -210,7 +301,11 @@ interface Side {
 /** The state with all that follows from it: what each part of the page is drawn from. */
 interface Scene {
 	state: State;
+	/** While a cause is shown, the first has the stacks of its culprits. */
 	sides: Side[];
+	causes: Cause[];
+	cause: Cause | undefined;
+	link: Link | null;
 	/** Of the search. */
 	match: Match | null;
 	/** What stands out in the flame graph: the chosen function, or else the match. */

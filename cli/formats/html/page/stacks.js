@@ -1,0 +1,110 @@
+// Picks out of stacks what tells a reader most: the program's own functions.
+
+/** As in cli/analysis/heavy_path.c. */
+const MAX_PLUMBING = 6;
+
+/**
+ * @param {Profile} profile
+ * @param {number} node
+ */
+function codeOf({ tables, tree }, node) {
+	return tables.functions[tree.code[node]];
+}
+
+/**
+ * The innermost node, from this one outwards, that is a function of the program; or 0.
+ * @param {Profile} profile
+ * @param {number} node
+ */
+function ownNode(profile, node) {
+	while (node && codeOf(profile, node).role === 'library')
+		node = profile.tree.parent[node];
+	return node;
+}
+
+/**
+ * The same, past those that only wait or wake for their callers.
+ * @param {Profile} profile
+ * @param {number} node
+ */
+export function withoutPlumbing(profile, node) {
+	let own = ownNode(profile, node);
+
+	for (let i = 0; own && i < MAX_PLUMBING && codeOf(profile, own).role === 'plumbing'; i++)
+		own = ownNode(profile, profile.tree.parent[own]) || own;
+	return own;
+}
+
+/**
+ * From the root on, takes the callee with the most time for as long as that has this share of all.
+ * @param {CallTree} tree
+ * @param {Map<number, number>} costs by node
+ * @param {number} leastShare
+ */
+export function heavyPath({ parent }, costs, leastShare) {
+	const totals = new Map([[0, 0], ...costs]);
+	/** @type {Map<number, [node: number, cost: number]>} */
+	const heaviest = new Map();
+	let path = 0;
+
+	// The loop also reaches the callers that it adds.
+	for (const node of totals.keys())
+		totals.set(parent[node], totals.get(parent[node]) ?? 0);
+	for (const node of Uint32Array.from(totals.keys()).sort().subarray(1).reverse()) {
+		const cost = totals.get(node) ?? 0;
+
+		totals.set(parent[node], (totals.get(parent[node]) ?? 0) + cost);
+		if (cost >= (heaviest.get(parent[node])?.[1] ?? 0))
+			heaviest.set(parent[node], [node, cost]);
+	}
+	for (let next; (next = heaviest.get(path)) && next[1] >= leastShare * (totals.get(0) ?? 0);)
+		path = next[0];
+	return path;
+}
+
+/**
+ * The innermost node, from this one outwards, that is a function of the program and has a name.
+ * @param {Profile} profile
+ * @param {number} node
+ */
+export function namedNode(profile, node) {
+	let own = ownNode(profile, node);
+
+	while (own && codeOf(profile, own).unnamed)
+		own = ownNode(profile, profile.tree.parent[own]);
+	return own;
+}
+
+/** @param {Code} code */
+export function briefName({ brief, name }) {
+	return brief ?? name;
+}
+
+/**
+ * The innermost first: the function that the program called to wait or to have work done, and then
+ * its own. If it has none with a name, as in a kernel thread, all count.
+ * @param {Profile} profile
+ * @param {number} node
+ * @param {number} most
+ * @returns {{codes: Code[], hasMore: boolean}}
+ */
+export function tellingFunctions(profile, node, most) {
+	const { parent, owner } = profile.tree;
+	const last = withoutPlumbing(profile, node);
+	const hasOwn = namedNode(profile, last) > 0;
+	const nodes = [];
+	let called = 0;
+
+	for (let at = node; hasOwn && at !== last; at = parent[at])
+		called = codeOf(profile, at).kind === 'marker' ? called : at;
+	if (called)
+		nodes.push(called);
+	for (let at = hasOwn ? last : owner[node]; at && nodes.length <= most;) {
+		nodes.push(at);
+		at = hasOwn ? namedNode(profile, parent[at]) : parent[at];
+	}
+	return {
+		codes: nodes.slice(0, most).map((at) => codeOf(profile, at)),
+		hasMore: nodes.length > most,
+	};
+}

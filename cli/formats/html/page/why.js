@@ -1,0 +1,116 @@
+// The panel of causes: what the selection lost its time to. Choosing one shows it.
+import { BAND_RUNNABLE, bandOf } from './bands.js';
+import { examineCauses, nameThreads, tellChains } from './causes.js';
+import { byId, make, makeButton, makeFigure, makeSwatch } from './dom.js';
+import { formatPercent, formatTime, plural } from './figures.js';
+import { watcher } from './memo.js';
+import { shortName } from './names.js';
+import { briefName, tellingFunctions } from './stacks.js';
+
+const MAX_CAUSES_LISTED = 20;
+const MAX_DOUBTS_LISTED = 3;
+const LEAST_SHARE_LISTED = 0.01;
+const CAUSE_FRAMES = 3;
+const CAUSE_FRAME_LETTERS = 40;
+
+/** @param {Cause[]} causes */
+function timeOf(causes) {
+	return causes.reduce((sum, { ns }) => sum + ns, 0);
+}
+
+/** @param {number} ns */
+function makeTime(ns) {
+	return makeFigure(ns, formatTime(ns));
+}
+
+export class CausePanel {
+	#isStale = watcher();
+	/** @type {Map<Cause, HTMLElement>} */
+	#buttons = new Map();
+
+	/** @param {import('./store.js').Store} store */
+	constructor(store) {
+		this.store = store;
+		this.profile = store.profile;
+		this.bandOf = bandOf(store.profile.tables);
+		byId('causes').hidden = !store.profile.parts;
+	}
+
+	/** @param {Scene} scene */
+	draw({ state, causes, cause }) {
+		if (this.profile.parts && this.#isStale(causes))
+			this.#list(state, causes);
+		for (const [listed, button] of this.#buttons)
+			button.setAttribute('aria-pressed', String(listed === cause));
+	}
+
+	/**
+	 * @param {Scope} scope
+	 * @param {Cause[]} causes
+	 */
+	#list(scope, causes) {
+		const sure = causes.filter(({ doubtful }) => !doubtful);
+		const doubts = causes.filter(({ doubtful }) => doubtful);
+		const lost = timeOf(sure);
+		const listed = sure.slice(0, MAX_CAUSES_LISTED)
+			.filter(({ ns }, place) => !place || ns >= LEAST_SHARE_LISTED * lost);
+		const rest = sure.slice(listed.length);
+		const shown = [...listed, ...doubts.slice(0, MAX_DOUBTS_LISTED)];
+
+		this.#buttons.clear();
+
+		const items = examineCauses(this.profile, scope, shown).map((found, place) =>
+			this.#item(shown[place], found, place < listed.length ? lost : timeOf(doubts)));
+		/** @param {(Node | string)[]} children */
+		const remark = (...children) => make('li', 'remark', ...children);
+
+		byId('lost-time').replaceChildren(makeTime(lost), ' lost to waits');
+		byId('cause-list').replaceChildren(
+			...causes.length ? [] : [remark('No wait here was in the middle of work.')],
+			...items.slice(0, listed.length),
+			...rest.length
+				? [remark(makeTime(timeOf(rest)), ` for ${plural(rest.length, 'smaller cause')}`)]
+				: [],
+			...doubts.length
+				? [remark('Another ', makeTime(timeOf(doubts)), ' may be waits for work or for a ' +
+					'lock: their stacks are cut or have no names.')]
+				: [],
+			...items.slice(listed.length));
+		byId('cause-list').scrollTop = 0;
+	}
+
+	/**
+	 * @param {Cause} cause
+	 * @param {{waiters: number[], node: number}} found
+	 * @param {number} whole
+	 */
+	#item(cause, { waiters, node }, whole) {
+		const { tables, bands } = this.profile;
+		const waits = /** @type {WaitTables} */ (tables.waits);
+		const { typical, start, culprits, rest } = tellChains(waits, cause.chains);
+		const band = this.bandOf(typical.state, typical.reason, 0);
+		// Where a thread was preempted is a matter of chance.
+		const isByChance = band === BAND_RUNNABLE && !typical.holders.length;
+		const { codes } = tellingFunctions(this.profile, isByChance ? 0 : node, CAUSE_FRAMES);
+		const names = codes.map(briefName).reverse();
+		const stack = make('code', '', typical.hasWaitersStack ? 'the wait was in ' : '',
+			names.map((name) => shortName(name, CAUSE_FRAME_LETTERS)).join(' > '));
+		const [chain] = cause.chains.keys();
+		const choose = () => {
+			const isShown = cause.chains.has(this.store.state.cause ?? -1);
+
+			this.store.set({ cause: isShown ? null : chain, versus: [], zoom: [] });
+		};
+		const share = make('small', '', formatPercent(cause.ns, whole));
+		const button = makeButton('cause', 'Show these waits, and what held them up', choose,
+			make('span', 'cost', makeTime(cause.ns), share),
+			make('span', 'sentence', makeSwatch(`lane-${bands[band].key}`),
+				`${nameThreads(waiters.map((id) => tables.threads[id]))} waited ${start}`,
+				make('b', '', culprits), rest),
+			names.length ? stack : '');
+
+		stack.title = names.join(' > ');
+		this.#buttons.set(cause, button);
+		return make('li', '', button);
+	}
+}

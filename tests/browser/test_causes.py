@@ -1,0 +1,113 @@
+"""The panel of causes and the link to a holder, against "why --json"."""
+
+import pytest
+from selenium.webdriver import Keys
+
+import viewing
+from checks import assert_table, fields, html, hue, span
+from recordings import Frame, Module, Recording, kernel
+
+LIBC = Module("/usr/lib/libc.so.6")
+LOCKING = [*(Frame(name, module=LIBC) for name in (
+    "pthread_mutex_lock", "a", "b", "c", "d", "__lll_lock_wait")), kernel("futex_wait")]
+NAPPING = [Frame("nanosleep", module=LIBC), kernel("schedule")]
+
+
+@pytest.fixture(scope="module")
+def queue(tmp_path_factory):
+    """Two lockers wait thrice: from 1 s for zz-1, which runs evict(); from 4 s for zz-2, which runs
+    compact(); and from 6 s for zz-1, which runs compact() too. 30 idle threads lie between them."""
+    recording = Recording(10, period_ns=10**7)
+
+    def spend(thread, since, until, stack, **wait):
+        for end in [until] if wait else (since + step / 10 for step in range(1, 11)):
+            recording.add(thread, ["run", *stack], 100 * (until - since) if wait else 10,
+                          time_us=round(end * 1e6), **wait)
+
+    first, second = recording.thread(201, "zz-1"), recording.thread(202, "zz-2")
+    turns = [(1, first, "evict"), (2, first, "evict"), (4, second, "compact"),
+             (6, first, "compact")]
+    for holder in first, second:
+        for now in range(10):
+            work = [function for since, who, function in turns if (since, who) == (now, holder)]
+            spend(holder, now, now + 1, work or NAPPING,
+                  **{} if work else dict(state="blocked", reason="sleep"))
+    for tid in 101, 102:
+        locker = recording.thread(tid, f"locker-{tid - 100}")
+        for since, until, holder in (1, 3, first), (4, 5, second), (6, 7, first):
+            spend(locker, since, until, ["serve", "lookup", *LOCKING], state="blocked",
+                  reason="lock", waker=holder)
+        for now in 0, 3, 5, 7, 8, 9:
+            spend(locker, now, now + 1, ["serve", "parse"])
+    for tid in range(103, 133):
+        spend(recording.thread(tid, f"locker-{tid - 100}"), 0, 10, NAPPING, state="blocked",
+              reason="sleep")
+    return recording.save(tmp_path_factory.mktemp("causes") / "queue.data")
+
+
+def assert_causes(page, source, *view):
+    expected = viewing.rows("why", "-i", source, *view)
+    assert page.figures(".cause") == pytest.approx([row["ns"] for row in expected], rel=1e-3)
+    assert [text.partition(" waited ")[2] for text in page.texts(".cause .sentence")] == [
+        row["summary"] for row in expected]
+    assert [text.split(" > ")[-1] for text in page.texts(".cause code")] == [
+        row["stack"][-1] for row in expected]
+    assert page.figures("#lost-time") == [pytest.approx(sum(row["ns"] for row in expected))]
+    return len(expected)
+
+
+def test_the_causes_are_those_of_why(page, queue):
+    page.open(html(queue))
+    assert assert_causes(page, queue) == 2
+    assert page.texts(".cause .sentence")[0].startswith("locker-* (2 threads) waited for a lock")
+    # Here both holders ran the same, which makes one cause of two.
+    page.drag(page.on_lane("locker-1", 0.35), page.on_lane("locker-1", 0.65))
+    part = [f"--{edge}={time}s" for edge, time in zip(("from", "to"), span(page))]
+    assert assert_causes(page, queue, *part) == 1
+    assert page.texts(".cause b") == ["zz-* (2 threads)"]
+    page.click_lane("locker-2")
+    assert_causes(page, queue, "--tid", 102, *part)
+    page.click_lane("locker-3")
+    assert "No wait" in page.text("#cause-list")
+
+    # The holders are not in this export, but they are still the causes.
+    page.open(html(queue, "--tid", 102, *part))
+    assert_causes(page, queue, "--tid", 102, *part)
+    page.press("w", Keys.ENTER)
+    assert page.text("#link") == "held up by zz-2 (202), which has no lane here"
+
+
+def test_a_wait_leads_to_its_holder(page, queue):
+    page.open(html(queue))
+    assert "zz-2" not in page.lanes()
+    assert page.hover(page.on_lane("locker-2", 0.45))[2:] == [
+        "pthread_mutex_lock", "lookup", "serve", "run",
+        "It waited for a lock in lookup, held by zz-2 (202), which was running. "
+        "Click to follow it."]
+    page.click(page.on_lane("locker-2", 0.45))
+    assert (fields(page)["threads"], span(page)) == ("102", (4, 5))
+    for _ in "clicked", "opened from the address":
+        assert page.text("#link") == "zz-2 (202) ran compact"
+        arrow, (x, start), end = (page.box(".arrow"), page.on_lane("locker-2", 0.45),
+                                  page.on_lane("zz-2", 0.45)[1])
+        assert (arrow["x"], arrow["top"], arrow["bottom"]) == pytest.approx((x, start, end), abs=2)
+        assert end < page.box("#timeline")["bottom"]
+        assert page.table() == {"compact": {"self": 1e9, "total": 1e9},
+                                "run": {"self": 0, "total": 1e9}}
+        page.open(html(queue), page.fragment)
+    page.press(Keys.ESCAPE)
+    assert not page.texts("#link > *") and "zz-2" not in page.lanes()
+    assert_table(page, queue, "--tid=102", "--from=4s", "--to=5s")
+
+
+def test_a_cause_shows_its_waits(page, queue):
+    page.open(html(queue)).click(".cause")
+    assert page.text("#link") == "zz-1 (201) ran evict"
+    assert {name: row["self"] for name, row in page.table().items()} == pytest.approx(
+        {"evict": 4e9, "compact": 2e9, "run": 0})
+    marked, other = (page.color(page.on_lane("locker-2", across)) for across in (0.15, 0.45))
+    assert (hue(marked), marked[3], hue(other)) == ("red", 255, "red") and other[3] < 64
+    page.click(".cause")
+    assert_table(page, queue, "--active")
+    page.click("#band-idle")
+    assert page.table().keys() == {"run", "nanosleep", "schedule_[k]", "[blocked]"}
