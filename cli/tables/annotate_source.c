@@ -9,6 +9,7 @@
 #define MAX_INLINED_ROWS 10
 /* Around a line of a function whose start is not known. */
 #define BLIND_CONTEXT 4
+#define MAX_METHOD_LINES 500
 
 static const struct column json_columns[] = {
 	LISTING_JSON_COLUMNS,	   { .key = "file" }, { .key = "line", .type = COLUMN_COUNT },
@@ -146,21 +147,40 @@ static u32 last_line_to_show(const struct source_text *text, u32 first, u32 samp
 	return last;
 }
 
+/* A class file has no first line of a method, so it is sought above a line of the body. Or 0. */
+static u32 find_declaration(const struct source_text *text, const char *name, u32 line)
+{
+	AUTO_FREE char *declaration = xasprintf(" %s(", name);
+	size_t inner = indentation(source_text_line(text, line));
+
+	for (u32 at = line; at && line - at < MAX_METHOD_LINES; at--) {
+		const char *code = source_text_line(text, at);
+
+		if (indentation(code) < inner && strstr(code, declaration) &&
+		    !text_ends_with(code, ";"))
+			return at;
+	}
+	return 0;
+}
+
 /* For each line of the text whether it is shown, to be freed. */
 static bool *choose_lines(const struct listing *listing, const struct section *section)
 {
 	const struct source_text *text = section->file.text;
+	AUTO_FREE char *name = function_bare_name(listing->view->profile, listing->function);
 	bool *shown = xcalloc(text->starts.count + 1, sizeof(bool));
 
 	for (size_t i = 0; i < section->count; i++) {
 		u32 line = section->costs[i].place.line;
 		u32 first = function_of(listing, &section->costs[i])->line;
-		bool has_start = first && first <= line;
-		u32 context = has_start ? listing->context : MIN(listing->context, BLIND_CONTEXT);
 
 		if (!source_text_line(text, line))
 			continue;
+		if (function_of(listing, &section->costs[i])->kind == FUNCTION_JAVA)
+			first = find_declaration(text, name, line);
 
+		bool has_start = first && first <= line;
+		u32 context = has_start ? listing->context : MIN(listing->context, BLIND_CONTEXT);
 		u32 from = MAX(line - MIN(context, line - 1), has_start ? first : 1);
 		u32 until = has_start ? last_line_to_show(text, first, line, context)
 				      : MIN(line + context, text->starts.count);

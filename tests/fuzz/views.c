@@ -21,6 +21,7 @@ static void exercise_tables(struct view *view, bool json)
 	report_summary(&report);
 	report_functions(&report);
 	report_calls(&report);
+	report_hot_lines(&report, true);
 	report_tree(&report);
 	report_modules(&report);
 	diff_print_table(&(struct diff){ view, view, .scale = 2, .json = json, .top = SIZE_MAX });

@@ -7,6 +7,7 @@
 #include "lib/base/io.h"
 #include "lib/base/text.h"
 
+#define MAX_MEMORY (512 * MIB)
 #define WAY_OUT "--source-dir names a folder that has the recorded version"
 
 struct search {
@@ -204,7 +205,18 @@ struct source_file source_finder_get(struct source_finder *finder,
 {
 	struct source_file *file = pool_get(&finder->files, &function->file);
 
-	if (!file->text && !file->problem)
-		*file = find(finder, function, address, last_line);
+	if (file->text || file->problem)
+		return *file;
+	if (finder->memory > MAX_MEMORY) {
+		file->state = SOURCE_UNREADABLE;
+		file->problem = xasprintf(
+			"%s is not read: the function's other sources take more than %llu MiB",
+			profile_string(finder->profile, file->file), MAX_MEMORY / MIB);
+		return *file;
+	}
+	*file = find(finder, function, address, last_line);
+	if (file->text)
+		finder->memory +=
+			file->text->input.text.size + file->text->starts.count * sizeof(u32);
 	return *file;
 }

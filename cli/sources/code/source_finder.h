@@ -33,6 +33,7 @@ struct source_finder {
 	struct source_map *map;
 	struct error no_debug; /* why not */
 	struct pool files;
+	size_t memory; /* that they take */
 };
 
 /* Opens the module's debug file, if it has one. */

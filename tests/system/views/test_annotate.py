@@ -220,6 +220,16 @@ def test_java_sources_are_found_by_their_package(tmp_path, old_folder, method):
         assert [(row["text"], row["samples"]) for row in listing] == [("one", 0), ("two", 1)]
 
 
+def test_a_java_method_is_shown_without_its_neighbours(tmp_path, old_folder):
+    method = ["  int walk(int n) {", "    n++;", "    return n;", "  }"]
+    moved = old_folder("Tree.java", "\n".join(["class Tree {", *method, "  int other;", "}"]))
+    recording = Recording()
+    recording.add(recording.thread(101, "w"),
+                  [script_frame("Tree.walk", "Tree.java", 4, kind="java")])
+    assert [row["text"] for row in rows("annotate", "walk", "-i", recording.save(tmp_path / "java"),
+                                        cwd=moved)] == method
+
+
 class Built:
     """A recording with a sample at each instruction of planted()."""
 
