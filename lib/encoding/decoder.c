@@ -109,7 +109,7 @@ static void get_string(struct decoder *decoder, struct cursor *in)
 
 static void get_module(struct decoder *decoder, struct cursor *in)
 {
-	struct profile_module module;
+	struct profile_module module = {};
 
 	module.path = get_id(decoder, in, STRINGS);
 	module.name = get_id(decoder, in, STRINGS);
@@ -126,7 +126,7 @@ static void get_module(struct decoder *decoder, struct cursor *in)
 
 static void get_function(struct decoder *decoder, struct cursor *in)
 {
-	struct profile_function function;
+	struct profile_function function = {};
 
 	function.name = get_id(decoder, in, STRINGS);
 	function.module = get_id(decoder, in, MODULES);
@@ -141,7 +141,7 @@ static void get_function(struct decoder *decoder, struct cursor *in)
 
 static void get_frame(struct decoder *decoder, struct cursor *in)
 {
-	struct profile_frame frame;
+	struct profile_frame frame = {};
 
 	frame.function = get_id(decoder, in, FUNCTIONS);
 	frame.line = get_u32(in);
@@ -172,7 +172,7 @@ static void get_stacks(struct decoder *decoder, struct cursor *in)
 
 static void get_thread(struct decoder *decoder, struct cursor *in)
 {
-	struct profile_thread thread;
+	struct profile_thread thread = {};
 
 	thread.pid = get_u32(in);
 	thread.tid = get_u32(in);
