@@ -309,7 +309,7 @@ static void get_samples(struct decoder *decoder, struct cursor *in)
 {
 	size_t count = get_below(in, MAX_ROWS_PER_RECORD + 1);
 	struct columns columns = {};
-	struct profile_sample sample;
+	struct profile_sample sample = {};
 
 	find_columns(decoder, in, count, &columns);
 	while (count-- && !in->failed) {
@@ -326,7 +326,7 @@ static void get_waits(struct decoder *decoder, struct cursor *in)
 {
 	size_t count = get_below(in, MAX_ROWS_PER_RECORD + 1);
 	struct columns columns = { .are_waits = true };
-	struct profile_sample wait;
+	struct profile_sample wait = {};
 
 	if (!decoder->profile->is_history)
 		return;
@@ -406,7 +406,7 @@ static void get_incident(struct decoder *decoder, struct cursor *in)
 
 static void get_usage(struct decoder *decoder, struct cursor *in)
 {
-	struct profile_usage usage;
+	struct profile_usage usage = {};
 
 	usage.thread = get_id(decoder, in, THREADS);
 	usage.time_ns = cursor_varint(in);
