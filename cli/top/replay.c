@@ -75,7 +75,7 @@ int replay_load(const struct top_options *options, struct timeline *timeline)
 
 	shrinker_attach(&shrinker, profile, &view, &default_shrink_limits);
 
-	int r = options->input ? input_load(options->input, profile)
+	int r = options->input ? input_load(options->input, NULL, profile)
 			       : history_fetch(&history, profile, NULL, NULL);
 
 	if (r < 0)

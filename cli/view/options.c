@@ -95,7 +95,7 @@ int option_edge(UNUSED const struct option_spec *option, void *field, const char
 
 const struct option_spec view_input_options[] = {
 	{ "input", "FILE",
-	  "a recording, thprof's JSON or folded text; - is stdin (default: ./thprof.data)",
+	  "a recording, thprof's JSON, folded text or the text of \"perf script\"; - is stdin (default: ./thprof.data)",
 	  VIEW(input, option_text), .letter = 'i', .complete = COMPLETE_FILE },
 	{},
 };
@@ -117,6 +117,8 @@ const struct option_spec view_shared_options[] = {
 	SOCKET_OPTION(struct view_options, history.socket),
 	{ "period", "TIME", "what one count of folded text stands for, such as 10ms",
 	  VIEW(period_ns, option_duration), .min = 1, .takes = "a time such as 10ms" },
+	{ "event", "NAME", "of the text of \"perf script\", the samples of this event",
+	  VIEW(event, option_text), .flags = OPTION_ONCE | OPTION_NOT_EMPTY },
 	RANGE_OPTIONS(struct view_options),
 	{ "pid", "P[,P]", "only these processes", IDS(pids), .complete = COMPLETE_RECORDED_PID },
 	{ "tid", "T[,T]", "only these threads", IDS(tids), .complete = COMPLETE_RECORDED_TID },

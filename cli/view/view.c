@@ -299,8 +299,8 @@ struct view *view_open(const struct view_options *options)
 	/* Waits are judged by the whole recording. */
 	if (has_range(options) && !needs_all_waits(options))
 		shrinker.cutter = &cutter;
-	if ((options->history.since ? load_history(options, profile) : input_load(path, profile)) <
-	    0)
+	if ((options->history.since ? load_history(options, profile)
+				    : input_load(path, options->event, profile)) < 0)
 		return NULL;
 	shrinker_finish(&shrinker);
 	/* Filters move the samples, after which nothing can be merged into them. */

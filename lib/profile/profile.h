@@ -219,6 +219,7 @@ struct profile_counter {
 #define COUNTER_INTERRUPTS "interrupt_ns"
 #define COUNTER_USAGE_LAG "usage_lag_ns"
 #define COUNTER_INFERRED_WAITS "inferred_waits"
+#define COUNTER_IMPORTED "imported" /* samples that another profiler took */
 /* Of a part of the history: */
 #define COUNTER_SWEPT "swept_ns" /* how much of it has waits and the kernel's accounting */
 #define COUNTER_UNSWEPT "unswept_ns"

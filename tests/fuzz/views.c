@@ -82,7 +82,7 @@ void exercise_input(const u8 *data, size_t size)
 	if (write_all(fd, data, size) < 0 || lseek(fd, 0, SEEK_SET) != 0)
 		abort();
 	profile->merge_samples = size % 3;
-	if (input_read(fd, profile, &error) >= 0)
+	if (input_read(fd, NULL, profile, &error) >= 0)
 		exercise_views(TAKE_PTR(profile), crc32_z(0, data, size));
 	else if (!error.text[0])
 		abort();

@@ -10,9 +10,7 @@
 #include "lib/base/text.h"
 #include "lib/encoding/records.h"
 
-#define MAX_LINE (16 * MIB)
 #define MAX_COUNT 1e18
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct reader {
 	struct text_input *input;
@@ -26,9 +24,7 @@ struct known_frame {
 	u32 text, frame;
 };
 
-#define LINE_ERROR(reader, format, ...)                                                            \
-	error_set((reader)->error, -EBADMSG, "line %llu " format, (reader)->input->line,           \
-		  ##__VA_ARGS__)
+#define LINE_ERROR(reader, ...) TEXT_LINE_ERROR((reader)->input, (reader)->error, __VA_ARGS__)
 
 static bool is_blank(char c)
 {
@@ -55,12 +51,13 @@ static char *last_word(char *text)
 	return word;
 }
 
+/* After the last frame, `rest` is NULL. One that follows a last semicolon is blank, but is there.
+ */
 static char *next_frame(char **rest)
 {
-	char *frame = *rest, *end = strchrnul(frame, ';');
+	char *frame = strsep(rest, ";");
 
-	*rest = end + (*end == ';');
-	return trim(frame, end);
+	return trim(frame, strchr(frame, '\0'));
 }
 
 static bool is_marker(const char *text)
@@ -132,21 +129,31 @@ static u32 add_frame(struct reader *reader, const char *text)
 
 /* A process or a thread as "export --per-thread" labels it: "name (815)" or "name (815#2)". */
 struct label {
-	const char *end;
+	const char *name;
+	const char *next; /* the text after its semicolon, or NULL */
 	size_t name_length;
 	u64 id, reuse;
 };
 
 static bool parse_label(const char *text, struct label *label)
 {
-	const char *end = strchrnul(text, ';'), *open = memrchr(text, '(', end - text);
+	const char *semicolon = strchr(text, ';'), *end = semicolon ?: strchr(text, '\0');
+
+	while (is_blank(*text))
+		text++;
+	while (end > text && is_blank(end[-1]))
+		end--;
+
+	const char *open = memrchr(text, '(', end - text);
 	char digits[24], *reuse = digits;
 
 	if (!open || open - text < 2 || open[-1] != ' ' || end[-1] != ')' ||
 	    (size_t)(end - open) > sizeof(digits) || (size_t)(end - text) > RECORD_MAX_STRING)
 		return false;
 	*(char *)mempcpy(digits, open + 1, end - open - 2) = '\0';
-	*label = (struct label){ .end = end, .name_length = open - text - 1 };
+	*label = (struct label){ .name = text,
+				 .next = semicolon ? semicolon + 1 : NULL,
+				 .name_length = open - text - 1 };
 	return parse_number(strsep(&reuse, "#"), 0, UINT32_MAX, &label->id) == 0 &&
 	       (!reuse || parse_number(reuse, 2, UINT32_MAX, &label->reuse) == 0);
 }
@@ -156,8 +163,7 @@ static u32 take_thread(struct profile *profile, char **rest)
 {
 	struct label process, thread;
 
-	if (!parse_label(*rest, &process) || !*process.end ||
-	    !parse_label(process.end + 1, &thread))
+	if (!parse_label(*rest, &process) || !process.next || !parse_label(process.next, &thread))
 		return 0;
 
 	struct profile_thread entry = {
@@ -167,9 +173,9 @@ static u32 take_thread(struct profile *profile, char **rest)
 		.tid = thread.id,
 	};
 
-	entry.process = string_pool_intern(&profile->strings, *rest, process.name_length);
-	entry.name = string_pool_intern(&profile->strings, process.end + 1, thread.name_length);
-	*rest += thread.end - *rest + (*thread.end == ';');
+	entry.process = string_pool_intern(&profile->strings, process.name, process.name_length);
+	entry.name = string_pool_intern(&profile->strings, thread.name, thread.name_length);
+	*rest = thread.next ? *rest + (thread.next - *rest) : NULL;
 	profile->grouping = GROUP_THREAD;
 	return profile_add_thread(profile, &entry);
 }
@@ -178,8 +184,11 @@ static int add_stack(struct reader *reader, char *rest, double count)
 {
 	struct profile_sample sample = { .count = count };
 
-	sample.thread = take_thread(reader->profile, &rest);
-	for (u32 depth = 1; *rest; depth++) {
+	if (*rest)
+		sample.thread = take_thread(reader->profile, &rest);
+	else
+		rest = NULL;
+	for (u32 depth = 1; rest; depth++) {
 		const char *name = next_frame(&rest);
 
 		if (depth > PROFILE_MAX_DEPTH)
@@ -195,16 +204,10 @@ static int add_stack(struct reader *reader, char *rest, double count)
 	return check_memory(reader->profile, 0, reader->error);
 }
 
-static int add_line(struct reader *reader, char *line, size_t length)
+static int add_line(struct reader *reader, char *line)
 {
-	char *end = line + length;
+	char *text = trim(line, strchr(line, '\0')), *word = last_word(text);
 	double count, other;
-
-	/* Files that were joined with cat have a mark at each seam. */
-	if (length >= strlen(BYTE_ORDER_MARK) && text_starts_with(line, BYTE_ORDER_MARK))
-		line += strlen(BYTE_ORDER_MARK);
-
-	char *text = trim(line, end), *word = last_word(text);
 
 	if (!*text)
 		return 0;
@@ -216,9 +219,9 @@ static int add_line(struct reader *reader, char *line, size_t length)
 		return LINE_ERROR(
 			reader,
 			"ends in \"%.40s\", not in a blank and a count such as 12 or 0.5; %s", word,
-			reader->stacks
-				? "mend or remove the line"
-				: "the input must be a recording, thprof's JSON or folded text such as \"main;work 12\"");
+			reader->stacks ? "mend or remove the line"
+				       : "the input must be " INPUT_KINDS
+					 " such as \"main;work 12\"");
 	if (count > MAX_COUNT)
 		return LINE_ERROR(reader, "has a count above the limit of %g", MAX_COUNT);
 
@@ -229,47 +232,16 @@ static int add_line(struct reader *reader, char *line, size_t length)
 	return add_stack(reader, text, count);
 }
 
-/* Brings the next line into the window, with two more bytes if there are any. */
-static int find_line_end(struct reader *reader, size_t *length)
-{
-	struct text_input *input = reader->input;
-
-	for (*length = 0;;) {
-		*length += strcspn(text_input_data(input) + *length, "\r\n");
-		if (*length < text_input_left(input) && !text_input_data(input)[*length])
-			return LINE_ERROR(
-				reader,
-				"has a NUL byte; the input must be a recording, thprof's JSON or folded text");
-		if (*length > MAX_LINE)
-			return LINE_ERROR(reader, "is longer than the limit of %llu MiB",
-					  MAX_LINE / MIB);
-		if (*length + 2 <= text_input_left(input) || input->ended)
-			return 0;
-
-		int r = text_input_need(input, *length + 2, reader->error);
-
-		if (r < 0)
-			return r;
-	}
-}
-
 static int read_lines(struct reader *reader)
 {
-	struct text_input *input = reader->input;
+	char *line;
+	int r;
 
-	for (;; input->line++) {
-		size_t length;
-		int r = find_line_end(reader, &length);
-
-		if (r < 0 || !text_input_left(input))
-			return r;
-
-		char *line = text_input_data(input), *end = line + length;
-
-		input->at += length + (end[0] != '\0') + (end[0] == '\r' && end[1] == '\n');
-		if ((r = add_line(reader, line, length)) < 0)
-			return r;
-	}
+	for (; (r = text_input_line(reader->input, &line, reader->error)) > 0;
+	     reader->input->line++)
+		if ((r = add_line(reader, line)) < 0)
+			break;
+	return r;
 }
 
 int read_folded(struct text_input *input, struct profile *profile, struct error *error)

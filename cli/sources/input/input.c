@@ -4,32 +4,17 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "cli/sources/input/foreign.h"
 #include "cli/sources/input/text.h"
 #include "lib/base/text.h"
 #include "lib/encoding/decoder.h"
 
-#define SNIFF_SIZE (4 * KIB)
 #define WHITE_SPACE " \t\r\n"
 
 const char *input_name(const char *path)
 {
 	return strcmp(path, "-") == 0 ? "standard input" : path;
 }
-
-/* Files that people are likely to try, each with the way out. */
-static const struct {
-	const char *magic, *explanation;
-} foreign_files[] = {
-	{ "PERFILE2",
-	  "it is a recording of perf; fold it with \"perf script | stackcollapse-perf.pl\" first" },
-	{ "\x1f\x8b",
-	  "it is compressed with gzip; pipe it through zcat into \"-i -\", unless it is a pprof profile, which thprof only writes" },
-	{ "\x28\xb5\x2f\xfd", "it is compressed with zstd; pipe it through zstdcat into \"-i -\"" },
-	{ "\3757zXZ", "it is compressed with xz; pipe it through xzcat into \"-i -\"" },
-	{ "PK\3\4", "it is a zip archive; unpack it first" },
-	{ "\177ELF",
-	  "it is a program, not a profile; record one with \"thprofctl record -- PROGRAM\"" },
-};
 
 static ssize_t read_head(int fd, char *head, size_t size)
 {
@@ -47,37 +32,58 @@ static ssize_t read_head(int fd, char *head, size_t size)
 	return (ssize_t)have;
 }
 
-/* A frame may begin with a brace or a bracket too, as "{main}" and "[unknown]" do. */
-static bool opens_json(const char *text, char bracket, const char *followers)
+/* A frame may begin with a brace too, as "{main}" does. */
+static bool opens_json(const char *text)
 {
 	text += strspn(text, WHITE_SPACE);
-	if (*text++ != bracket)
+	if (*text++ != '{')
 		return false;
 	text += strspn(text, WHITE_SPACE);
-	return !*text || strchr(followers, *text);
+	return !*text || strchr("\"}", *text);
 }
 
-static int read_text(int fd, const char *head, size_t size, struct profile *profile,
-		     struct error *error)
+static void warn_of_event(const char *event)
+{
+	if (event)
+		log_warning("--event is ignored for input that is not the text of \"perf script\"");
+}
+
+/* Returns `r`, and says instead of its cause what the file is, if that is known. */
+static int explain_failure(int r, const char *head, size_t size, const char *text,
+			   struct error *error)
+{
+	AUTO_FREE char *explanation = foreign_file_explain(head, size);
+
+	if (!explanation && text)
+		explanation = foreign_file_explain(text, strlen(text));
+	return explanation ? error_set(error, -EMEDIUMTYPE, "%s", explanation) : r;
+}
+
+static int read_text(int fd, const char *head, size_t size, const char *event,
+		     struct profile *profile, struct error *error)
 {
 	CLEANUP(text_input_release) struct text_input input = {};
 	int r = text_input_open(&input, fd, (const u8 *)head, size, error);
 
-	if (r < 0 || (r = text_input_need(&input, SNIFF_SIZE, error)) < 0)
-		return r;
-	if (opens_json(text_input_data(&input), '{', "\"}"))
-		return read_json(&input, profile, error);
-	if (opens_json(text_input_data(&input), '[', "{\""))
-		return error_set(
-			error, -EMEDIUMTYPE,
-			"it is a JSON array, not a profile as \"thprofctl export --json\" writes it");
-	return read_folded(&input, profile, error);
+	if (r < 0 || (r = text_input_need(&input, FOREIGN_HEAD_SIZE, error)) < 0)
+		return explain_failure(r, head, size, NULL, error);
+
+	AUTO_FREE char *text = allocated(strndup(text_input_data(&input), FOREIGN_HEAD_SIZE));
+
+	if (!opens_json(text) && is_perf_script(text))
+		return read_perf_script(&input, event, profile, error);
+	r = opens_json(text) ? read_json(&input, profile, error)
+			     : read_folded(&input, profile, error);
+	if (r < 0)
+		return explain_failure(r, head, size, text, error);
+	warn_of_event(event);
+	return 0;
 }
 
-int input_read(int fd, struct profile *profile, struct error *error)
+int input_read(int fd, const char *event, struct profile *profile, struct error *error)
 {
-	char head[STREAM_MAGIC_SIZE + 1] = "";
-	ssize_t size = read_head(fd, head, STREAM_MAGIC_SIZE);
+	AUTO_FREE char *head = xcalloc(FOREIGN_HEAD_SIZE, 1);
+	ssize_t size = read_head(fd, head, FOREIGN_HEAD_SIZE);
 
 	if (size < 0)
 		return error_set(error, (int)size, "%s", strerror((int)-size));
@@ -85,12 +91,10 @@ int input_read(int fd, struct profile *profile, struct error *error)
 		return error_set(error, -ENODATA,
 				 "it is empty; make a recording with \"thprofctl record\"");
 	/* With a damaged or missing end of the magic it is still no text. */
-	if (memcmp(head, STREAM_MAGIC, MIN(size, STREAM_MAGIC_SIZE - 1)) == 0)
-		return decode_recording(fd, head, size, profile, error);
-	for (size_t i = 0; i < ARRAY_SIZE(foreign_files); i++)
-		if (text_starts_with(head, foreign_files[i].magic))
-			return error_set(error, -EMEDIUMTYPE, "%s", foreign_files[i].explanation);
-	return read_text(fd, head, size, profile, error) ?: 1;
+	if (memcmp(head, STREAM_MAGIC, MIN(size, STREAM_MAGIC_SIZE - 1)) != 0)
+		return read_text(fd, head, size, event, profile, error) ?: 1;
+	warn_of_event(event);
+	return decode_recording(fd, head, size, profile, error);
 }
 
 static int explain_open_failure(const char *path, int error)
@@ -104,7 +108,7 @@ static int explain_open_failure(const char *path, int error)
 	return log_error(-error, "cannot open %s: %s%s", path, strerror(error), advice);
 }
 
-int input_load(const char *path, struct profile *profile)
+int input_load(const char *path, const char *event, struct profile *profile)
 {
 	bool is_stdin = strcmp(path, "-") == 0;
 	AUTO_CLOSE int fd = is_stdin ? -1 : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -113,7 +117,7 @@ int input_load(const char *path, struct profile *profile)
 	if (!is_stdin && fd < 0)
 		return explain_open_failure(path, errno);
 
-	int r = input_read(is_stdin ? STDIN_FILENO : fd, profile, &error);
+	int r = input_read(is_stdin ? STDIN_FILENO : fd, event, profile, &error);
 
 	if (r < 0)
 		return log_error(r, "cannot read %s: %s", input_name(path), error.text);

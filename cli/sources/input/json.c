@@ -39,7 +39,8 @@ struct reader {
 	struct profile *profile;
 	struct error *error;
 	const char *bad_field; /* the first one of the current row */
-	bool has_format, has_version;
+	bool has_format;
+	u32 version;
 	u64 duration_ns;
 	enum table table; /* the one being read */
 	bool seen[TABLES];
@@ -526,14 +527,7 @@ static int take_setting(struct reader *reader, const char *key, const json_t *va
 	if (!strcmp(key, "format")) {
 		reader->has_format = strcmp(text, PROFILE_JSON_FORMAT) == 0;
 	} else if (!strcmp(key, "version")) {
-		u32 version = get_u32(reader, value, "version");
-
-		if (version > PROFILE_JSON_VERSION)
-			return error_set(
-				reader->error, -EPROTONOSUPPORT,
-				"JSON version %u is newer than version %u, which this program reads; upgrade thprof",
-				version, PROFILE_JSON_VERSION);
-		reader->has_version = version;
+		reader->version = get_u32(reader, value, "version");
 	} else if (!strcmp(key, "start_ns")) {
 		profile->start_ns = get_number(reader, value, "start_ns");
 	} else if (!strcmp(key, "duration_ns")) {
@@ -556,6 +550,12 @@ static int take_setting(struct reader *reader, const char *key, const json_t *va
 	} else if (!strcmp(key, "target_hex")) {
 		profile->target = get_hex(reader, value, "target_hex");
 	}
+	/* Other tools' JSON has a version too. */
+	if (reader->has_format && reader->version > PROFILE_JSON_VERSION)
+		return error_set(
+			reader->error, -EPROTONOSUPPORT,
+			"JSON version %u is newer than version %u, which this program reads; upgrade thprof",
+			reader->version, PROFILE_JSON_VERSION);
 	return check_value(reader);
 }
 
@@ -626,9 +626,9 @@ static int read_document(struct reader *reader)
 	if (!reader->has_format)
 		return error_set(reader->error, -EMEDIUMTYPE, "it lacks \"format\": \"%s\"",
 				 PROFILE_JSON_FORMAT);
-	if (!reader->has_version || !reader->seen[SAMPLES])
+	if (!reader->version || !reader->seen[SAMPLES])
 		return error_set(reader->error, -EBADMSG, "it lacks \"%s\"",
-				 reader->has_version ? "samples" : "version");
+				 reader->version ? "samples" : "version");
 	reader->profile->end_ns = reader->profile->start_ns + reader->duration_ns;
 	for (int table = 0; table < TABLES && r == 0; table++)
 		r = link_rows(reader, table);

@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <string.h>
 
+#include "lib/base/text.h"
 #include "lib/encoding/decoder.h"
 
 #define READ_SIZE (256 * KIB)
+#define MAX_LINE (16 * MIB)
 
 /* Without a mark, the zero byte in a first character from ASCII gives UTF-16 away. */
 static const char *detect_encoding(const u8 *head, size_t size, size_t *mark_size)
@@ -109,6 +111,44 @@ int text_input_need(struct text_input *input, size_t size, struct error *error)
 			return r;
 	}
 	return 0;
+}
+
+/* Brings the next line into the window, with two more bytes if there are any. */
+static int find_line_end(struct text_input *input, size_t *length, struct error *error)
+{
+	for (*length = 0;;) {
+		*length += strcspn(text_input_data(input) + *length, "\r\n");
+		if (*length < text_input_left(input) && !text_input_data(input)[*length])
+			return TEXT_LINE_ERROR(input, error,
+					       "has a NUL byte; the input must be " INPUT_KINDS);
+		if (*length > MAX_LINE)
+			return TEXT_LINE_ERROR(input, error, "is longer than the limit of %llu MiB",
+					       MAX_LINE / MIB);
+		if (*length + 2 <= text_input_left(input) || input->ended)
+			return 0;
+
+		int r = text_input_need(input, *length + 2, error);
+
+		if (r < 0)
+			return r;
+	}
+}
+
+int text_input_line(struct text_input *input, char **line, struct error *error)
+{
+	size_t length;
+	int r = find_line_end(input, &length, error);
+
+	if (r < 0 || !text_input_left(input))
+		return r;
+
+	char *start = text_input_data(input), *end = start + length;
+
+	input->at += length + (end[0] != '\0') + (end[0] == '\r' && end[1] == '\n');
+	*end = '\0';
+	/* Files that were joined with cat have a mark at each seam. */
+	*line = start + text_mark_length(start);
+	return 1;
 }
 
 int check_memory(const struct profile *profile, size_t more, struct error *error)

@@ -28,6 +28,18 @@ void text_input_release(struct text_input *input);
 /* Reads until `size` bytes are unread or the input has ended, which may move them. 0 or -errno. */
 int text_input_need(struct text_input *input, size_t size, struct error *error);
 
+/*
+ * Takes the next line, which ends at LF, CRLF or CR, and may be changed in place. Returns 1, 0 at
+ * the end, or a negative errno.
+ */
+int text_input_line(struct text_input *input, char **line, struct error *error);
+
+#define TEXT_LINE_ERROR(input, error, format, ...)                                                 \
+	error_set(error, -EBADMSG, "line %llu " format, (input)->line, ##__VA_ARGS__)
+
+/* What -i reads, for messages. */
+#define INPUT_KINDS "a recording, thprof's JSON, the text of \"perf script\" or folded text"
+
 /* The unread bytes. A NUL follows them, and may be among them. */
 static inline char *text_input_data(const struct text_input *input)
 {
@@ -45,3 +57,8 @@ int check_memory(const struct profile *profile, size_t more, struct error *error
 /* The readers. Each returns 0 or a negative errno. */
 int read_folded(struct text_input *input, struct profile *profile, struct error *error);
 int read_json(struct text_input *input, struct profile *profile, struct error *error);
+int read_perf_script(struct text_input *input, const char *event, struct profile *profile,
+		     struct error *error);
+
+/* Whether text that begins so is for the last of them. */
+bool is_perf_script(const char *text);
