@@ -78,6 +78,7 @@ bool export_next_file(struct export_job *job);
 	ROW(dot, "a call graph for each group, for Graphviz") \
 	ROW(pprof, "for \"go tool pprof\", with threads as labels") \
 	ROW(speedscope, "each thread's samples in time order, for speedscope") \
+	ROW(firefox, "a track for each thread, with its waits, for profiler.firefox.com") \
 	ROW(callgrind, "for KCachegrind and callgrind_annotate")
 /* clang-format on */
 

@@ -135,13 +135,12 @@ static void print_text(const struct view *view, const struct summary *summary)
 			   number_count(view_figure(view, summary->calls)).text,
 			   summary->functions_called, view->counted.count,
 			   number_time(view_figure(view, summary->probe_ns)).text);
-	/* Folded text does not say which of its stacks are cut or unnamed. */
-	if (profile->start_ns && view->total.count > 0)
+	if (profile_knows_quality(profile) && view->total.count > 0)
 		print_line("Quality: %s whole, %s named, %s lost",
 			   number_percent_down(quality->whole, quality->delivered).text,
 			   number_percent_down(quality->named, quality->delivered).text,
 			   number_count(view_figure(view, quality->lost)).text);
-	if (profile->start_ns && quality->unsampled > 0)
+	if (profile_knows_quality(profile) && quality->unsampled > 0)
 		print_line("Not whole: %s " MARKER_UNSAMPLED ", too brief for a stack of its own",
 			   number_percent(quality->unsampled, quality->delivered).text);
 	if (view->mismatch)
@@ -197,14 +196,14 @@ static void put_json_check(const struct view *view)
 static void print_json(const struct view *view, const struct summary *summary)
 {
 	const struct profile *profile = view->profile;
-	double known = profile->start_ns ? 1 : NO_NUMBER;
+	double known = profile_knows_quality(profile) ? 1 : NO_NUMBER;
 	double counted = view->counted.count ? 1 : NO_NUMBER;
 
 	puts("{");
 	json_put_text(stdout, "target", profile_string(profile, profile->target));
 	puts(",");
 	json_put_text(stdout, "host", profile_string(profile, profile->host));
-	put_json_number("duration_ns", known * (double)view_duration(view));
+	put_json_number("duration_ns", profile->start_ns ? (double)view_duration(view) : NO_NUMBER);
 	put_json_number("period_ns", profile->period_ns ? (double)profile->period_ns : NO_NUMBER);
 	put_json_number("threads", summary->threads);
 	put_json_number("functions", summary->functions);

@@ -12,5 +12,11 @@ struct profile_quality {
 	double lost;
 };
 
+/* Only thprof's own recordings say which of their stacks are cut or unnamed. */
+static inline bool profile_knows_quality(const struct profile *profile)
+{
+	return profile->start_ns && !profile_counter_sum(profile, COUNTER_IMPORTED);
+}
+
 /* Sums up the samples of a profile. */
 struct profile_quality profile_quality(const struct profile *profile);

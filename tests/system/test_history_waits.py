@@ -192,6 +192,18 @@ def test_a_saved_part_has_the_waits(past):
     assert "rebuild_table" in saved.table("why")[0]["stack"]
 
 
+def test_the_firefox_export_has_the_waits_on_its_axis(past):
+    saved = history(past, "--wall", "--name", "locked")
+    document = json.loads(past.daemon.ctl("export", "--firefox", "-i", saved.path).stdout)
+    tracks = document["threads"]
+
+    assert "Blocked: lock" in document["shared"]["stringArray"]
+    assert sum(sum(track["samples"]["weight"]) for track in tracks) == pytest.approx(
+        sum(row["sampled_ns"] for row in saved.table("threads")) / 1e6)
+    assert max(track["samples"]["time"][-1] for track in tracks) <= (
+        document["meta"]["profilingEndTime"])
+
+
 def test_top_shows_the_spans_of_a_stall(past):
     start = past.planted_ns / 1e9
     arguments = ["--since", f"@{start - 7}", "--span", "1s", "--name"]

@@ -77,6 +77,10 @@ static void put_filters(FILE *out, const struct view_options *options)
 	for (u32 reason = 0; reason < WAIT_REASONS; reason++)
 		if (options->reasons >> reason & 1)
 			put_filter(out, &written, "reason", reason_name(reason));
+	if (options->from)
+		put_filter(out, &written, "from", options->from);
+	if (options->to)
+		put_filter(out, &written, "to", options->to);
 	if (options->active)
 		put_filter(out, &written, "active", "");
 	for (u32 state = 0; state < THREAD_STATES; state++)
@@ -112,7 +116,7 @@ static void put_quality(FILE *out, const struct view *view)
 	struct profile_quality quality = profile_quality(profile);
 
 	/* Folded text does not say which of its stacks are cut or unnamed. */
-	put_flag(out, ",\"quality\":{\"known\":", profile->start_ns);
+	put_flag(out, ",\"quality\":{\"known\":", profile_knows_quality(profile));
 	put_number(out, ",\"delivered\":", quality.delivered);
 	put_number(out, ",\"whole\":", quality.whole);
 	put_number(out, ",\"named\":", quality.named);

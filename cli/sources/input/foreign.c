@@ -94,7 +94,7 @@ static const struct foreign_file {
 	  ANY_OF("[[]{*", "[[][ \r\n]*{*", "[[]\"*", "[[]]*") },
 
 	{ "a page of \"thprofctl export --html\"", OWN_EXPORT,
-	  ANY_OF("<![Dd][Oo][Cc][Tt][Yy][Pp][Ee] html*thprof*") },
+	  ANY_OF("<!DOCTYPE html>*require-trusted-types-for*/\\* theme.css*") },
 	{ "a web page",
 	  NO_WAY
 	  "; have its profiler write folded text, as async-profiler does with \"-o collapsed\"",
@@ -102,7 +102,7 @@ static const struct foreign_file {
 	{ "an SVG picture, such as a flame graph",
 	  "give -i the folded text or the recording that it was drawn from",
 	  ANY_OF("<svg*", "<[?!]*<svg*") },
-	{ "a table of \"thprofctl export --tsv\"", OWN_EXPORT, ANY_OF("id\tparentId\t*") },
+	{ "a table of \"thprofctl export --tsv\"", OWN_EXPORT, ANY_OF("id\tname\tparentId\t*") },
 	{ "a graph for Graphviz", "give -i the profile that it was drawn from",
 	  ANY_OF("digraph[ {]*") },
 	{ "a callgrind file", "it has no whole stacks, so " NO_WAY "; open it with KCachegrind",

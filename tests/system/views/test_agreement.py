@@ -89,6 +89,11 @@ def test_all_formats_agree(tmp_path, seed):
                               for row in rows("report", "--tree", "-i", source, *view))) == timed
     assert add_up(pair for profile in viewing.speedscope_stacks(paths["speedscope"]).values()
                   for pair in profile) == timed
+    tracks = add_up((stack, weight)
+                    for _, stack, _, weight in viewing.firefox_samples(paths["firefox"]))
+    unit_ns = 1e6 if "tracing-ms" in paths["firefox"].read_text() else PERIOD_NS
+    assert {stack: round(weight * unit_ns) for stack, weight in tracks.items()} == {
+        tuple(name.removesuffix("_[k]") for name in stack): ns for stack, ns in timed.items()}
     assert add_up(sample[2:] for sample in ExportedPage(paths["html"]).samples) == timed
 
     assert viewing.pprof_top(paths["pprof"]) == {

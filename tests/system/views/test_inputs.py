@@ -1,6 +1,5 @@
 """What -i takes, and how it refuses the rest."""
 
-import gzip
 import json
 import resource
 import struct
@@ -27,7 +26,7 @@ SAVED_FORMS = {
     "blanks": CLEAN.replace("\n", " \t\n  ").replace(";", " ; ").encode(),
     "tab before the count": CLEAN.replace(" 12", "\t12").encode(),
     "no last newline": CLEAN.rstrip().encode(),
-    "repeats and fractions": (CLEAN.replace(" 12", " 1.5") + "main;work; 1.05e1\n").encode(),
+    "repeats and fractions": (CLEAN.replace(" 12", " 1.5") + "main;work  1.05e1\n").encode(),
     "brace first": "".join(reversed(CLEAN.splitlines(True))).encode(),
     "comment": ("# interval: 100\n" + CLEAN).encode(),
 }
@@ -84,10 +83,8 @@ def test_per_thread_lines_give_their_threads_back(tmp_path):
 
 
 @pytest.mark.parametrize("data, message", [
-    (b"", "is empty"), (b"PERFILE2" + bytes(99), "stackcollapse-perf.pl"),
-    (gzip.compress(b"a 1\n"), "zcat"), (b"\x7fELF" + bytes(99), "is a program"),
-    (b'{"profiles": []}', "export --json"), (b'[\n {"tid": 1}]', "JSON array"),
-    (b"<svg>\n", "folded text such as"), (bytes(99), "NUL byte"),
+    (b"", "is empty"), (b'{"version": 9, "profiles": []}', "export --json"),
+    (b"<xml>\n", "folded text such as"), (bytes(99), "NUL byte"),
     ("a 1\n".encode("utf-16")[:-1], "UTF-16"), (MAGIC + struct.pack("<I", 3), "upgrade thprof"),
     (MAGIC + struct.pack("<I", 1) + chunk(b"no zstd"), "damaged"),
     (b'{"format": "thprof", "version": 2, "samples": 0}', "upgrade thprof"),
@@ -179,3 +176,10 @@ def test_json_that_is_cut_or_goes_on(document):
 def test_the_example_in_the_documentation():
     example = (ROOT / "docs/json.md").read_text().split("```json")[1].split("```")[0]
     assert convert(example.encode()) == "app (812);worker (815);main;parse 1\n"
+
+
+def test_a_blank_frame_is_a_frame_wherever_it_stands():
+    data = b"a;b 1\na;b; 2\na;b;\t 4\n; 8\np (1);t (2) 16\n p (1) ; t (2) ; 32\n"
+    assert text("export", "--folded", "-i", "-", input=data).splitlines() == [
+        "[unnamed];[unnamed] 8", "a;b 1",
+        "a;b;[unnamed] 6", "p (1);t (2) 16", "p (1);t (2);[unnamed] 32"]

@@ -18,7 +18,7 @@ THPROFCTL = BUILD / "thprofctl"
 SANITIZED = bool(os.environ.get("THPROF_SANITIZE"))
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
 SVG = "{http://www.w3.org/2000/svg}"
-FORMATS = "folded svg html tsv json pstats dot pprof speedscope callgrind".split()
+FORMATS = "folded svg html tsv json pstats dot pprof speedscope callgrind firefox".split()
 GROUPINGS = ["thread", "name", "pool", "process"]
 
 # A sanitizer's report must not pass for the status 1 of a refusal.
@@ -137,6 +137,22 @@ def speedscope_stacks(path):
     return {profile["name"]: [(tuple(frames[i]["name"] for i in stack), weight) for stack, weight
                               in zip(profile["samples"], profile["weights"], strict=True)]
             for profile in document["profiles"]}
+
+
+def firefox_samples(path):
+    """The (track, stack, milliseconds, weight) of each sample. tests/browser has the real reader."""
+    document = json.loads(path.read_text())
+    shared = document["shared"]
+
+    def names(stack):
+        while stack is not None:
+            function = shared["frameTable"]["func"][shared["stackTable"]["frame"][stack]]
+            yield shared["stringArray"][shared["funcTable"]["name"][function]]
+            stack = shared["stackTable"]["prefix"][stack]
+
+    return [(track["name"], tuple(names(stack))[::-1], time, weight)
+            for track in document["threads"] for stack, time, weight
+            in zip(*(track["samples"][key] for key in ("stack", "time", "weight")), strict=True)]
 
 
 def add_up(pairs):
