@@ -366,7 +366,7 @@ static int run(int argc, char **argv)
 		return EXIT_FAILURE;
 	if (view->lost_usage)
 		log_info(
-			"the kernel's accounting was read too seldom for this range, so CPU time is that of the samples, and switches are left out");
+			"the kernel's accounting was read too seldom for this range, so CPU time is that of the samples, and run-queue time and switches are left out");
 
 	CLEANUP(graph_freep) struct graph *plain = graph_for_table(view, NULL);
 	CLEANUP(graph_freep) struct graph *own = graph_for_program(view);

@@ -4,8 +4,8 @@
 
 #include "cli/view/view.h"
 
-/* The most of a range that may lie in readings which have to be divided. */
-#define MAX_ESTIMATED_SHARE 0.2
+/* How far the edges may lie from a reading, together and as a share of the range. */
+#define MAX_DOUBT 0.15
 
 /* Fewer samples say less about when a thread ran than the times of its reading do. */
 #define LEAST_SAMPLES 3
@@ -34,17 +34,21 @@ static u64 overlap(struct time_range a, struct time_range b)
 	return end - MIN(MAX(a.since_ns, b.since_ns), end);
 }
 
+/* How much of a reading would be on the wrong side, if all of it went to the nearer one. */
+static u64 doubt_ns(struct time_range reading, struct time_range range)
+{
+	u64 inside_ns = overlap(reading, range);
+
+	return MIN(inside_ns, overlap(reading, reading) - inside_ns);
+}
+
 static bool can_divide(const struct profile *profile, struct time_range part)
 {
-	struct time_range first = scans_around(profile, part.since_ns + 1);
-	struct time_range last = scans_around(profile, part.until_ns);
-	u64 estimated_ns = (first.since_ns < part.since_ns ? overlap(first, part) : 0) +
-			   (last.until_ns > part.until_ns && part.until_ns < profile->end_ns
-				    ? overlap(last, part)
-				    : 0);
+	u64 in_doubt_ns = doubt_ns(scans_around(profile, part.since_ns + 1), part) +
+			  doubt_ns(scans_around(profile, part.until_ns), part);
 
 	return profile->usage_times.count &&
-	       (double)estimated_ns <= MAX_ESTIMATED_SHARE * (double)overlap(part, part);
+	       (double)in_doubt_ns <= MAX_DOUBT * (double)overlap(part, part);
 }
 
 static int compare_runs(const void *left, const void *right)

@@ -7,8 +7,8 @@
 #define RANGE_EDGE_NS (2 * NS_PER_SEC)
 
 /*
- * The accounting is read about twice a second. This keeps the readings within `part`, and divides
- * those across an edge. If these are much of the part, it keeps none. The profile must still have
+ * The accounting is read once a second. This keeps the readings within `part`, and divides
+ * those across an edge. If too much would be a guess, it keeps none. The profile must still have
  * the start of the whole, and only the part's samples.
  */
 void range_cut_usage(struct range_cutter *cutter, struct view *view, struct time_range part);

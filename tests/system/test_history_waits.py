@@ -194,7 +194,7 @@ def test_a_saved_part_has_the_waits(past):
 
 def test_the_firefox_export_has_the_waits_on_its_axis(past):
     saved = history(past, "--wall", "--name", "locked")
-    document = json.loads(past.daemon.ctl("export", "--firefox", "-i", saved.path).stdout)
+    document = json.loads(past.ctl("export", "--firefox", "-i", saved.path).stdout)
     tracks = document["threads"]
 
     assert "Blocked: lock" in document["shared"]["stringArray"]
@@ -202,6 +202,18 @@ def test_the_firefox_export_has_the_waits_on_its_axis(past):
         sum(row["sampled_ns"] for row in saved.table("threads")) / 1e6)
     assert max(track["samples"]["time"][-1] for track in tracks) <= (
         document["meta"]["profilingEndTime"])
+
+
+def test_the_parts_of_a_range_add_up_to_it(past):
+    def blocked_ns(*part):
+        return json.loads(past.ctl(
+            "report", "--summary", "--json", "--wall", "--name", "locked", "--since", "1h",
+            "--until", f"@{end}", *part).stdout)["blocked_ns"]
+
+    middle, end = (moment for moment, _ in past.around_spike)
+    parts = blocked_ns("--to", f"@{middle}"), blocked_ns("--from", f"@{middle}")
+
+    assert min(parts) > 0 and sum(parts) == pytest.approx(blocked_ns(), rel=0.01)
 
 
 def test_top_shows_the_spans_of_a_stall(past):
