@@ -94,7 +94,8 @@ int replay_load(const struct top_options *options, struct timeline *timeline)
 	history_settle_usage(profile, true);
 	history_warn_of_resolution(profile, profile_is_wall(profile));
 	if (!profile->start_ns || profile->end_ns <= profile->start_ns ||
-	    profile->end_ns > INT64_MAX)
+	    profile->end_ns > INT64_MAX ||
+	    (profile_counter_sum(profile, COUNTER_IMPORTED) && !profile->period_ns))
 		return log_error(
 			-ENODATA,
 			"cannot replay %s: it has no times; \"thprofctl threads\" and \"thprofctl report\" show it whole",

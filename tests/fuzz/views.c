@@ -43,6 +43,8 @@ static void exercise_views(struct profile *profile, size_t variant)
 		.needs_ns = variant & 4,
 		.whole_counts = variant & 8,
 		.lists_calls = variant & 128,
+		.from = variant >> 20 & 3 ? NULL : "1us",
+		.to = variant >> 22 & 7 ? NULL : "0.5s",
 		.has_grouping = variant & 16,
 		.grouping = (variant >> 5) % (GROUP_POOL + 1),
 	};

@@ -24,10 +24,8 @@ struct debug_elf *binary_open(const struct profile *profile, const struct profil
 	struct error cause;
 
 	if (!*wanted) {
-		error_format(
-			error,
-			"%s has no build id to check a file against; link it with -Wl,--build-id",
-			path);
+		error_format(error, "%s has no build id to check a file against; %s", path,
+			     way_to_build_id(profile));
 		return NULL;
 	}
 

@@ -232,7 +232,8 @@ static int begin_record(struct reader *reader, const struct perf_heading *headin
 		    });
 
 	/* A tracepoint has no period, and its fields may begin with a number. */
-	if (perf_parse_frame(heading->rest, &frame) && (heading->period || !frame.is_plain))
+	if (perf_parse_frame(perf_find_own_frame(heading->rest), &frame) &&
+	    (heading->period || !frame.is_plain))
 		return add_call(reader, &frame);
 	return 0;
 }

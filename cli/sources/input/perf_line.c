@@ -20,6 +20,7 @@
 
 /* perf prints a period in 10 columns, and an address in 16. */
 #define PERIOD_COLUMNS 12
+#define ADDRESS_COLUMNS 16
 
 /* The times of "perf record --off-cpu" are made up, and lie beyond this. */
 #define MAX_SECONDS (1ULL << 32)
@@ -257,4 +258,16 @@ bool perf_parse_frame(const char *line, struct perf_frame *frame)
 	if (words_are(frame->file, UNKNOWN))
 		frame->file.length = 0;
 	return true;
+}
+
+const char *perf_find_own_frame(const char *rest)
+{
+	const char *found = rest, *end = end_of(word_after(rest));
+
+	for (struct words word = word_after(end); word.length; word = word_after(end)) {
+		if (is_address(word) && end_of(word) - end > ADDRESS_COLUMNS)
+			found = word.text;
+		end = end_of(word);
+	}
+	return found;
 }

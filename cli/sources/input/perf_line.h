@@ -32,6 +32,10 @@ struct perf_frame {
 bool perf_parse_heading(const char *line, bool needs_time, struct perf_heading *heading);
 bool perf_parse_frame(const char *line, struct perf_frame *frame);
 
+/* Skips what may stand before the frame in a heading: the address of data, a tracepoint's fields.
+ */
+const char *perf_find_own_frame(const char *rest);
+
 /* Takes a time such as 629.432907 from the start of a text. */
 bool perf_take_seconds(const char **text, u64 *time_ns);
 

@@ -225,9 +225,8 @@ struct debug_file *dwarf_file_find(const struct profile *profile,
 	};
 
 	if (!search.is_go && !is_build_id(search.id)) {
-		error_format(
-			error,
-			"it has no build id to check a file against; link it with -Wl,--build-id");
+		error_format(error, "it has no build id to check a file against; %s",
+			     way_to_build_id(profile));
 		return NULL;
 	}
 	error_format(

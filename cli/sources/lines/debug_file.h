@@ -19,3 +19,11 @@ struct debug_file *dwarf_file_find(const struct profile *profile,
 /* Closes a file, or NULL. */
 void debug_file_free(struct debug_file *file);
 DEFINE_CLEANUP(struct debug_file, debug_file_free)
+
+/* What to tell a user who needs the file of a module that has no build id. */
+static inline const char *way_to_build_id(const struct profile *profile)
+{
+	return profile_counter_sum(profile, COUNTER_IMPORTED)
+		       ? "the text of perf has none, so record with \"thprofctl record\""
+		       : "link it with -Wl,--build-id";
+}

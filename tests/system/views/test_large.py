@@ -20,7 +20,7 @@ def segment(number):
     recording = Recording(grouping="thread")
     busy, quiet = recording.thread(101, "busy"), recording.thread(102, "quiet")
     recording.add(busy, ["main", "common", "inner", "leaf"], 1000)
-    recording.add(quiet, ["main"] + ["climb"] * 50, 1)
+    recording.add(quiet, ["main"] + ["climb"] * 50, 1, time_us=number * 100_000 + 1)
     recur, leaf = (recording._frame(name) for name in ("recur", "leaf"))
     branches = [recording.stack(["main", f"branch{number * CHAINS + i}"]) for i in range(CHAINS)]
     last = len(recording.ids[STACKS])
@@ -61,6 +61,13 @@ def test_tables_are_exact_without_a_call_tree(large):
             for row in rows("threads", "-i", large, **within(400))] == [
         ("busy", (COMMON + RARE) * PERIOD_NS, "leaf"), ("quiet", SEGMENTS * PERIOD_NS, "climb")]
     assert rows("report", "--summary", "-i", large, **within(400))["functions"] == RARE + 6
+
+
+def test_a_range_has_the_totals_of_its_own_stacks(large):
+    table = rows("report", "-i", large, "--from", "50ms", **within(400))
+
+    assert {row["function"]: row["samples"] for row in table} == {
+        "main": SEGMENTS - 1, "climb": SEGMENTS - 1}
 
 
 def test_a_call_tree_is_pruned_with_a_notice(large):

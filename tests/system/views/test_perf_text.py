@@ -142,7 +142,7 @@ C2 CompilerThre 90/91 [003] 121.163435:     300 cpu_core/cycles/P: \n\
 
 C2 CompilerThre 90/91 [003] 121.163447: DEFERRED CALLCHAIN [cookie: b00000006]
 \t            11f4 next+0x24 (inlined)
-\t            11f4 (anonymous namespace)::run(int (*)(), char) const+0x24 (/opt/my (old)/app (deleted))
+\t            11f4 (anonymous namespace)::run(int (*)()) const+0x24 (/opt/my (old)/app (deleted))
 \t           27304 __libc_start_main_impl+0x84 (inlined)
 
 java 90/90 [011] 121.170000:     100 cpu_atom/cycles/P: \n\
@@ -163,10 +163,18 @@ def test_the_frames_of_newer_perfs_however_they_are_saved(save):
     result = run("export", "--folded", "--per-thread", "-i", "-", input=save(TEXT))
     assert result.stdout.decode().splitlines() == [
         "java (90);C2 CompilerThre (91);__libc_start_main_impl;(anonymous namespace)::run(int (*)()"
-        ", char) const;next_[i];[xfs.ko.xz]_[k];do_mmap_[k] 1.5",
+        ") const;next_[i];[xfs.ko.xz]_[k];do_mmap_[k] 1.5",
         "java (90);java (90);[unknown];[libz.so.1];JS:*add /srv/a.js:1:2_[j] 0.5"]
     assert "perf lost 12" in result.stderr
 
 
 def test_a_stray_line_is_refused_with_its_number():
     assert "line 18 is neither" in refusal("report", "-i", "-", input=TEXT.encode() + b"Warning:\n")
+
+
+def test_the_address_of_data_is_no_frame():
+    line = (b"  w 84 638.026956: 1 page-faults:     55b5396b2040 table+0x0 (/bin/w)"
+            b"     55b539601000 fill+0x8 (/bin/w)\n")
+    assert run("export", "--folded", "-i", "-", input=line).stdout == b"w;fill 1\n"
+    assert "it has no times" in refusal("top", "-i", "-", input=line)
+    assert "the text of perf has none" in run("report", "--lines", "-i", "-", input=line).stderr

@@ -140,7 +140,7 @@ def speedscope_stacks(path):
 
 
 def firefox_samples(path):
-    """The (track, stack, milliseconds, weight) of each sample. tests/browser has the real reader."""
+    """Each (track, stack, milliseconds, weight). tests/browser has the real reader."""
     document = json.loads(path.read_text())
     shared = document["shared"]
 
