@@ -47,7 +47,11 @@ lint-page: $(PAGE_LINTERS)/complete
 	NODE_PATH=$(<D)/node_modules $(<D)/node_modules/.bin/eslint --max-warnings 0 \
 		--config $(PAGE_LINT)/eslint.config.cjs $(PAGE) $(SVG_SCRIPT)
 
-# One test records a real program, so this too needs root and a PID namespace.
+# Some tests start a daemon, so this too needs root and a PID namespace.
 .PHONY: test-browser
-test-browser: need-root all $(BUILD)/tests/workloads/handoffs
+test-browser: need-root all $(BUILD)/tests/workloads/handoffs $(BUILD)/tests/tools/make_history
 	$(TEST_ENV) $(ISOLATED) $(PYTEST) tests/browser $(ARGS)
+
+.PHONY: picture
+picture: need-root all $(BUILD)/tests/workloads/contention
+	$(TEST_ENV) $(ISOLATED) $(PYTHON) tests/tools/report_picture.py docs/report.png
