@@ -9,6 +9,7 @@
 #include "lib/base/text.h"
 
 #define NAMED_POOLS 2
+#define BRIEF_HOPS 4 /* the waiter, its holder, the last that waited, and the culprit */
 #define SHOWN_CALLERS 2
 #define SHOWN_CALLEES 6
 
@@ -236,6 +237,11 @@ char *cause_line(const struct view *view, const struct cause *cause, size_t at)
 	return text;
 }
 
+size_t cause_hops_passed(const struct cause *cause)
+{
+	return cause->hops.count - MIN(cause->hops.count, BRIEF_HOPS);
+}
+
 char *cause_around_culprits(const struct view *view, const struct cause *cause, char **rest)
 {
 	char *text = NULL;
@@ -243,6 +249,12 @@ char *cause_around_culprits(const struct view *view, const struct cause *cause, 
 	*rest = NULL;
 	for (size_t at = 0; at < cause_lines(cause); at++) {
 		char **end = *rest ? rest : &text;
+
+		if (at == 1 && cause_hops_passed(cause)) {
+			at += cause_hops_passed(cause) + 1;
+			append(end, " and so on through %zu more threads, the last of", at - 1);
+		}
+
 		AUTO_FREE char *line = line_around_culprits(view, cause, at, rest);
 
 		append(end, "%s%s", at ? " " : "", line);

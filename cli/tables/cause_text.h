@@ -16,8 +16,11 @@ bool threads_are_one_pool(const struct view *view, const id_list *threads);
 char *cause_line(const struct view *view, const struct cause *cause, size_t at);
 size_t cause_lines(const struct cause *cause);
 
+/* How many hops a brief account passes over, after the waiter and its holder. */
+size_t cause_hops_passed(const struct cause *cause);
+
 /*
- * All lines as one, for a caller that names the culprits itself: the text before them, and in
+ * That account, for a caller that names the culprits itself: the text before them, and in
  * `rest` that after them. If the text does not name them, it is whole and `rest` is NULL.
  */
 char *cause_around_culprits(const struct view *view, const struct cause *cause, char **rest);

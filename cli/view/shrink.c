@@ -161,7 +161,9 @@ static void thin_rows(struct shrinker *shrinker)
 		thin_samples(profile, shrinker->thinned_ns, most / STUCK_PART);
 	while (profile->samples.count > most && shrinker->thinned_ns <= duration_ns / MIN_SPANS &&
 	       count_selected(shrinker) > most) {
-		shrinker->thinned_ns = 2 * shrinker->thinned_ns ?: NS_PER_SEC;
+		u64 factor = profile->samples.count > 2 * most ? 4 : 2;
+
+		shrinker->thinned_ns = factor * shrinker->thinned_ns ?: NS_PER_SEC;
 		thin_samples(profile, shrinker->thinned_ns, most / STUCK_PART);
 	}
 	if (shrinker->thinned_ns)
@@ -301,6 +303,7 @@ void shrinker_hand_over(struct shrinker *shrinker, struct view *view)
 	struct pool *cuts = &shrinker->cuts.pool;
 	const id_list *new_ids = &shrinker->threads.into;
 
+	view->is_thinned = shrinker->thinned_ns;
 	view->cut_count = cuts->count;
 	view->cuts = TAKE_PTR(cuts->items);
 	for (size_t i = 0; new_ids->count && i < view->cut_count; i++)

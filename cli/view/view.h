@@ -122,6 +122,7 @@ struct view {
 	struct pool counted; /* of struct view_counted */
 	VECTOR(struct view_calls) calls;
 	bool *in_probe;	 /* by sample, or NULL */
+	bool is_thinned; /* a sample's stack was seen once, whatever its count */
 	bool is_pruned;	 /* the totals of functions may be too low */
 	char *reduction; /* what was lost to make a large profile fit, in words; or NULL */
 	struct view_cut *cuts;

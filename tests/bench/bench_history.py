@@ -45,9 +45,13 @@ def await_size(daemon: Daemon) -> dict:
         time.sleep(20)
 
 
-def main(folder: pathlib.Path) -> None:
+def start_on_week(folder: pathlib.Path) -> Daemon:
     run(BUILD / "tests/tools/make_history", folder / "state", CPUS, 1, DAYS)
-    daemon = Daemon(folder, "--history-age", f"{DAYS + 1}d")
+    return Daemon(folder, "--history-age", f"{DAYS + 1}d")
+
+
+def main(folder: pathlib.Path) -> None:
+    daemon = start_on_week(folder)
     status = await_size(daemon)
     held, worker = status["history"], status["worker_pid"]
     print(f"{held['bytes'] / 2**20:.0f} MiB hold "

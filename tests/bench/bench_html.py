@@ -4,21 +4,28 @@ The profiles have a million samples over 1,000 threads in 4 pools, and the 20,00
 bench_export.py. The time that passes is the browser's own figure: from the start of the navigation,
 or from the input event, until the frame with the result has been painted. Beside it stands the CPU
 time of the page's thread for the whole gesture, which other load on the machine changes far less.
+
+Then comes a week of the history: the store of bench_history.py, which takes a quarter of an hour to
+be thinned. Arguments choose among "cpu", "wall" and "week".
 """
 
 import itertools
 import pathlib
 import random
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
+from typing import Callable
 
 from bench_export import PATHS_PER_POOL, POOLS, SAMPLES, call_paths
+from bench_history import DAYS, await_size, start_on_week
 
 sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1] / "browser"))
 import viewing  # noqa: E402
 from browsing import Page, start_browser  # noqa: E402
+from profiling import THPROFCTL  # noqa: E402
 from recordings import PERIOD_NS, REASONS, START_NS, Frame, Recording, zigzag  # noqa: E402
 
 THREADS, SECONDS, RUNS = 1000, 80, 5
@@ -89,9 +96,9 @@ def busy_ms(page: Page) -> float:
     return 1000 * next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
 
 
-def take_steps(page: Page, path: pathlib.Path) -> dict[str, tuple[float, float]]:
+def recording_steps(page: Page, path: pathlib.Path) -> dict:
     """Most steps keep all threads and nearly all of the time, which is the most work."""
-    steps = {
+    return {
         "open": lambda: page.open(path),
         "drag over a range": lambda: page.drag(*(page.on_lane("a-*", x) for x in (0.02, 0.98))),
         "zoom the timeline": lambda: page.click("#zoom-time"),
@@ -104,6 +111,20 @@ def take_steps(page: Page, path: pathlib.Path) -> dict[str, tuple[float, float]]
         "select one thread": lambda: page.click_lane("a-1"),
         "start again": lambda: page.press("0"),
     }
+
+
+def history_steps(page: Page, path: pathlib.Path) -> dict:
+    return {
+        "open": lambda: page.open(path),
+        "drag over a range": lambda: page.drag(
+            *(page.at(".row canvas", across=x) for x in (0.02, 0.98))),
+        "select a service": lambda: page.click(".row .name"),
+        "zoom to incidents": lambda: page.click(".incident"),
+        "start again": lambda: page.press("0"),
+    }
+
+
+def take_steps(page: Page, steps: dict) -> dict[str, tuple[float, float]]:
     times = {}
     for name, step in steps.items():
         before, busy = page.fragment, busy_ms(page)
@@ -114,12 +135,12 @@ def take_steps(page: Page, path: pathlib.Path) -> dict[str, tuple[float, float]]
     return times
 
 
-def measure(page: Page, source: pathlib.Path) -> bool:
+def measure(page: Page, title: str, export: Callable[[], pathlib.Path], steps: Callable) -> bool:
     start = time.perf_counter()
-    path = viewing.export("html", source)
-    print(f"\n{source.stem}: exported in {time.perf_counter() - start:.2f} s, "
+    path = export()
+    print(f"\n{title}: exported in {time.perf_counter() - start:.2f} s, "
           f"{path.stat().st_size / 1e6:.1f} MB\n{'':24}{'median':>10}{'slowest':>10}{'CPU':>10}")
-    runs = [take_steps(page, path) for _ in range(RUNS)]
+    runs = [take_steps(page, steps(page, path)) for _ in range(RUNS)]
     all_met = True
     for name in runs[0]:
         times, busy = zip(*(run[name] for run in runs))
@@ -131,14 +152,33 @@ def measure(page: Page, source: pathlib.Path) -> bool:
     return all_met
 
 
+def measure_recording(page: Page, folder: pathlib.Path, name: str) -> bool:
+    source = folder / f"{name}.data"
+    source.write_bytes(make_recording(wall=name == "wall"))
+    return measure(page, name, lambda: viewing.export("html", source), recording_steps)
+
+
+def measure_week(page: Page, folder: pathlib.Path) -> bool:
+    def export(*view: str) -> pathlib.Path:
+        subprocess.run([THPROFCTL, "export", "--html", "--socket", daemon.socket, "--since",
+                        f"{DAYS + 1}d", *view, "-o", folder / "week.html"], check=True)
+        return folder / "week.html"
+
+    daemon = start_on_week(folder)
+    try:
+        await_size(daemon)
+        return all([measure(page, "week", export, history_steps),
+                    measure(page, "week with waits", lambda: export("--wall"), history_steps)])
+    finally:
+        daemon.stop()
+
+
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, start_browser() as driver:
-        page = timed_page(driver)
-        met = True
-        for name in "cpu", "wall":
-            source = pathlib.Path(folder, f"{name}.data")
-            source.write_bytes(make_recording(wall=name == "wall"))
-            met &= measure(page, source)
+    with tempfile.TemporaryDirectory() as temporary, start_browser() as driver:
+        page, folder = timed_page(driver), pathlib.Path(temporary)
+        met = all([measure_week(page, folder) if name == "week"
+                   else measure_recording(page, folder, name)
+                   for name in sys.argv[1:] or ("cpu", "wall", "week")])
     print(f"\nTarget: open in under {MAX_OPEN_MS} ms, redraw in under {MAX_REDRAW_MS} ms: "
           f"{'met' if met else 'not met'}")
 

@@ -111,3 +111,20 @@ def test_a_cause_shows_its_waits(page, queue):
     assert_table(page, queue, "--active")
     page.click("#band-idle")
     assert page.table().keys() == {"run", "nanosleep", "schedule_[k]", "[blocked]"}
+
+
+def test_a_long_chain_is_told_by_its_ends(page, tmp_path):
+    recording = Recording(1, period_ns=10**7)
+    holder = recording.thread(100, "last")
+    recording.add(holder, ["compute"], 100, time_us=999_000)
+    for tid, name in enumerate("edcba", 101):
+        waiter = recording.thread(tid, name)
+        recording.add(waiter, [f"{name}_enter", *LOCKING], 99, time_us=999_000 + tid,
+                      state="blocked", reason="stopped", waker=holder)
+        holder = waiter
+    page.open(html(recording.save(tmp_path / "line.data"))).click(page.on_lane("a", 0.5))
+    assert page.texts(".cause .sentence")[0] == (
+        "a (105) waited for the end of a stop in a_enter, until continued by b (104), and so on "
+        "through 3 more threads, the last of which waited for the end of a stop in e_enter, "
+        "until continued by last (100), which was running")
+    assert len(page.texts(".arrow")) == 3

@@ -3,9 +3,11 @@
 #include "cli/analysis/peers.h"
 
 /* Adds up a lane's running time by stack. `places` is zero before and after. */
-static void fill_group(struct view_group *group, const struct profile *profile,
-		       const struct lane *lane, u32 *places)
+static void fill_group(struct view_group *group, const struct view *view, const struct lane *lane,
+		       u32 *places)
 {
+	const struct profile *profile = view->profile;
+
 	for (u32 i = 0; i < lane->count; i++) {
 		const struct profile_sample *sample = &profile->samples.items[lane->samples[i]];
 		struct weight weight = sample_weight(sample);
@@ -13,7 +15,7 @@ static void fill_group(struct view_group *group, const struct profile *profile,
 		if (sample_state(profile, sample) != STATE_RUNNING)
 			continue;
 		/* As under count_stacks, by which only a recording is read. */
-		if (profile_is_wall(profile) && profile->start_ns)
+		if ((profile_is_wall(profile) && profile->start_ns) || view->is_thinned)
 			weight.count = sample->stack != 0;
 		if (!places[sample->stack]) {
 			group->cells[group->cell_count++].stack = sample->stack;
@@ -54,7 +56,7 @@ struct findings findings_make(const struct view *view, const struct lanes *lanes
 	for (size_t i = 0, at = 0; i < lanes->list.count; at += groups[i++].cell_count) {
 		groups[i].thread = lanes->list.items[i].thread;
 		groups[i].cells = cells + at;
-		fill_group(&groups[i], profile, &lanes->list.items[i], places);
+		fill_group(&groups[i], view, &lanes->list.items[i], places);
 	}
 	by_lane.groups.items = groups;
 	by_lane.groups.count = lanes->list.count;

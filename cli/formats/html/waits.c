@@ -88,7 +88,7 @@ static void put_chain(FILE *out, const struct view *view, const struct wait_chai
 
 	fprintf(out, ",{\"kind\":%u,\"place\":%u,\"state\":%u,\"reason\":%u,\"holders\":[",
 		chain->kind, hops->place, hops->state, hops->reason);
-	for (size_t i = 1; i < count; i++)
+	for (size_t i = 1; i < count; i += i == 1 ? 1 + cause_hops_passed(&chain->cause) : 1)
 		fprintf(out, "%s%u", comma(i - 1),
 			pool_intern(&references->threads, &hops[i].thread));
 	putc(']', out);
@@ -119,6 +119,8 @@ static void put_holders(FILE *out, const struct contents *contents, const struct
 		fputs(comma(i), out);
 		put_name(out, "{\"name\":", name);
 		put_name(out, ",\"pool\":", pool);
+		put_name(out, ",\"process\":",
+			 name_or_unnamed(profile_string(view->profile, thread->process)));
 		fprintf(out, ",\"tid\":%u,\"reuse\":%u,\"lane\":%d}", thread->tid,
 			view->threads[id].tid_reuse, (int)lanes[id] - 1);
 	}

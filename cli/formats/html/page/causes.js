@@ -139,11 +139,13 @@ export function sumCulprits(profile, { scope, chains }, bandCost) {
 
 /**
  * Such as "janitor (25)", or "worker-* (6 threads), logger (31) and 2 more".
- * @param {(Named & {pool: string})[]} threads those with the most time first
+ * @param {(Thread | Holder)[]} threads those with the most time first
  */
 export function nameThreads(threads) {
-	const pools = [...new Set(threads.map(({ pool }) => pool))].slice(0, NAMED_POOLS)
-		.map((name) => threads.filter(({ pool }) => pool === name));
+	/** @param {Thread | Holder} thread */
+	const keyOf = ({ process, pool }) => `${process}\n${pool}`;
+	const pools = [...new Set(threads.map(keyOf))].slice(0, NAMED_POOLS)
+		.map((key) => threads.filter((thread) => keyOf(thread) === key));
 	const left = threads.length - pools.flat().length;
 	const names = pools.map((members) => members.length > 1
 		? `${members[0].pool} (${formatCount(members.length)} threads)`

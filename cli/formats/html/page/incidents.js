@@ -1,6 +1,6 @@
 // The history's incidents, as marks on the ruler. Choosing one selects its time and its service.
 import { formatSpan } from './clock.js';
-import { byId, makeButton } from './dom.js';
+import { byId, make, makeButton } from './dom.js';
 import { plural } from './figures.js';
 import { clampSpan } from './fragment.js';
 import { hideTooltip, showTooltip } from './tooltip.js';
@@ -66,7 +66,8 @@ function makeMark(store, incidents, placeOf) {
 	const when = formatSpan(store.profile.tables, span);
 	const heading = `${plural(incidents.length, 'incident')}, ${when}`;
 	const lines = incidents.slice(0, INCIDENTS_TOLD + 1)
-		.map((incident, place) => [place < INCIDENTS_TOLD ? tellIncident(incident) : '…']);
+		.map((incident, place) =>
+			[make('span', 'sentence', place < INCIDENTS_TOLD ? tellIncident(incident) : '…')]);
 	const mark = makeButton(`incident ${incidents[0].kind}`, '', (event) => {
 		event.stopPropagation();
 		chooseIncidents(store, incidents);

@@ -66,7 +66,7 @@ interface Chain {
 	place: number;
 	state: number;
 	reason: number;
-	/** Who held the wait up, who held up that thread, and so on to the culprit. */
+	/** Who held the wait up, and so on to the culprit. A long chain lacks its middle. */
 	holders: number[];
 	/** The texts before the culprits, the same for waits in several places, and after them. */
 	start: number;
@@ -80,6 +80,7 @@ interface Chain {
 
 interface Holder extends Named {
 	pool: string;
+	process: string;
 	/** Its place among the threads, or -1. */
 	lane: number;
 }

@@ -80,6 +80,21 @@ export class CausePanel {
 	}
 
 	/**
+	 * With their process, if they have one and it says more than their names.
+	 * @param {number[]} ids
+	 */
+	#nameWaiters(ids) {
+		const { tables, pools } = this.profile;
+		const waiters = ids.map((id) => tables.threads[id]);
+		const [{ process }] = waiters;
+		const names = nameThreads(waiters);
+		const tells = waiters.every((waiter) => waiter.process === process) &&
+			pools.some((pool) => pool.process && pool.process !== process);
+
+		return tells && !names.startsWith(`${process} `) ? `${names} of ${process}` : names;
+	}
+
+	/**
 	 * @param {Cause} cause
 	 * @param {{waiters: number[], node: number}} found
 	 * @param {number} whole
@@ -97,15 +112,16 @@ export class CausePanel {
 			names.map((name) => shortName(name, CAUSE_FRAME_LETTERS)).join(' > '));
 		const [chain] = cause.chains.keys();
 		const choose = () => {
-			const isShown = cause.chains.has(this.store.state.cause ?? -1);
+			const { cause: shown, notice } = this.store.state;
+			const isShown = cause.chains.has(shown ?? -1);
 
-			this.store.set({ cause: isShown ? null : chain, versus: [], zoom: [] });
+			this.store.set({ cause: isShown ? null : chain, versus: [], zoom: [], notice });
 		};
 		const share = make('small', '', formatPercent(cause.ns, whole));
 		const button = makeButton('cause', 'Show these waits, and what held them up', choose,
 			make('span', 'cost', makeTime(cause.ns), share),
 			make('span', 'sentence', makeSwatch(`lane-${bands[band].key}`),
-				`${nameThreads(waiters.map((id) => tables.threads[id]))} waited ${start}`,
+				`${this.#nameWaiters(waiters)} waited ${start}`,
 				make('b', '', culprits), rest),
 			names.length ? stack : '');
 
