@@ -3,23 +3,28 @@
 
 #include "bpf/tasks.h"
 
+struct cgroup_walk {
+	__u64 unsent; /* the address of a cgroup */
+	__u64 tag;    /* of its hierarchy */
+};
+
 /* Sends one cgroup, and steps to the one above; ends with NULL at the root, or if the ring is full.
  */
-static long announce_cgroup_loop(__u32 level __attribute__((unused)), __u64 *address)
+static long announce_cgroup_loop(__u32 level __attribute__((unused)), struct cgroup_walk *walk)
 {
-	struct cgroup *cgroup = (struct cgroup *)*address;
+	struct cgroup *cgroup = (struct cgroup *)walk->unsent;
 	struct cgroup *parent = BPF_CORE_READ(cgroup, self.parent, cgroup);
 	struct cgroup_event *event = bpf_ringbuf_reserve(&ring, sizeof(*event), 0);
 
 	if (!event)
 		return 1;
 	event->type = EVENT_CGROUP;
-	event->id = BPF_CORE_READ(cgroup, kn, id);
-	event->parent = BPF_CORE_READ(parent, kn, id);
+	event->id = BPF_CORE_READ(cgroup, kn, id) ^ walk->tag;
+	event->parent = parent ? BPF_CORE_READ(parent, kn, id) ^ walk->tag : 0;
 	bpf_probe_read_kernel_str(event->name, sizeof(event->name),
 				  BPF_CORE_READ(cgroup, kn, name));
 	bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
-	*address = (__u64)parent;
+	walk->unsent = (__u64)parent;
 	return !parent;
 }
 
@@ -32,23 +37,24 @@ INLINE __u64 address_of(struct task_struct *task)
 	return address;
 }
 
-/* Returns the id of the cgroup that the task at this address is in by now. */
-GLOBAL __u64 announce_cgroup_of(__u64 address)
+/* Returns the id of the cgroup that the task at this address is in by now, in this hierarchy. */
+GLOBAL __u64 announce_cgroup_of(__u64 address, __u64 is_version_1)
 {
-	struct task_struct *task = (struct task_struct *)address;
-	struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
-	__u64 id = BPF_CORE_READ(cgroup, kn, id), unsent = (__u64)cgroup;
+	struct css_set *set = BPF_CORE_READ((struct task_struct *)address, cgroups);
+	struct cgroup *cgroup =
+		is_version_1 ? pids_cgroup(true, set) : BPF_CORE_READ(set, dfl_cgrp);
+	__u64 tag = is_version_1 ? CGROUP_V1_TAG : 0, id = BPF_CORE_READ(cgroup, kn, id) ^ tag;
+	struct cgroup_walk walk = { (__u64)cgroup, tag };
 
-	bpf_loop(MAX_CGROUP_DEPTH, announce_cgroup_loop, &unsent, 0);
-	if (!unsent)
+	bpf_loop(MAX_CGROUP_DEPTH, announce_cgroup_loop, &walk, 0);
+	if (!walk.unsent)
 		cgroup_map[id % CGROUP_SLOTS] = id;
 	return id;
 }
 
-/* The id of a task's cgroup, which the daemon will know before it gets the next event. */
-INLINE __u64 announced_cgroup(struct task_struct *task)
+/* After name_task(). The daemon will know the task's cgroup before it gets the next event. */
+INLINE void announce_cgroup(struct task_struct *task, struct task_id *id)
 {
-	__u64 id = task->cgroups->dfl_cgrp->kn->id;
-
-	return cgroup_map[id % CGROUP_SLOTS] == id ? id : announce_cgroup_of(address_of(task));
+	if (cgroup_map[id->cgroup % CGROUP_SLOTS] != id->cgroup)
+		id->cgroup = announce_cgroup_of(address_of(task), id->cgroup & CGROUP_V1_BIT);
 }

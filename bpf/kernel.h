@@ -101,6 +101,7 @@ typedef struct {
 struct mm_struct {
 	struct maple_tree mm_mt;
 	unsigned long start_code, start_stack;
+	unsigned long arg_start, arg_end, env_start, env_end;
 	mm_context_t context;
 };
 
@@ -137,7 +138,12 @@ struct cgroup {
 	struct kernfs_node *kn;
 };
 
+enum cgroup_subsys_id {
+	pids_cgrp_id
+};
+
 struct css_set {
+	struct cgroup_subsys_state *subsys[1];
 	struct cgroup *dfl_cgrp;
 };
 

@@ -27,7 +27,7 @@ static long follow_fork_loop(__u32 slot, struct fork_context *fork)
 {
 	struct session_state *session = &sessions[slot % MAX_SESSIONS];
 
-	if (!session->id || session->kind != TARGET_DESCENDANTS)
+	if (!session->follows_forks)
 		return 0;
 
 	__u32 *parent_role = process_role(session, fork->parent);
@@ -35,7 +35,7 @@ static long follow_fork_loop(__u32 slot, struct fork_context *fork)
 	if (!parent_role)
 		return 0;
 
-	struct target_key key = { session->id, fork->child->tgid, fork->child->start_time };
+	struct target_key key = { session->key, fork->child->tgid, fork->child->start_time };
 	__u32 role = *parent_role == ROLE_LAUNCHER ? ROLE_LAUNCHED : ROLE_MEMBER;
 
 	if (bpf_map_update_elem(&targets, &key, &role, BPF_ANY))
@@ -60,12 +60,14 @@ static long report_exit_loop(__u32 slot, struct thread_event *event)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct target_key exited = { 0, task->pid, task->start_time };
 	bool may_end_session = session->kind == TARGET_THREADS ||
-			       (session->kind == TARGET_PROCESSES && event->flags & THREAD_LAST);
+			       (session->kind == TARGET_PROCESSES && !session->follows_forks &&
+				event->flags & THREAD_LAST);
 
 	if (!keeps_accounts(session) || event->task.start_ns >= session->until_ns ||
 	    !session_wants(session, task, &event->task))
 		return 0;
 	event->session = session->id;
+	announce_cgroup(task, &event->task);
 	send_event(event, sizeof(*event), may_end_session);
 	bpf_map_update_elem(&targets, &exited, &event->task.tid, BPF_ANY);
 	return 0;
@@ -204,8 +206,8 @@ static long forget_process_loop(__u32 slot, struct target_key *key)
 {
 	const struct session_state *session = &sessions[slot % MAX_SESSIONS];
 
-	key->session = session->id;
-	if (session->id && session->kind == TARGET_DESCENDANTS)
+	key->session = session->key;
+	if (session->follows_forks)
 		bpf_map_delete_elem(&targets, key);
 	return 0;
 }
@@ -261,6 +263,9 @@ int scan_threads(struct bpf_iter__task *iterator)
 	name_task(task, &event.task);
 	account_task(task, &event);
 	event.cpu_ns += unaccounted_ns(task);
+	event.global_parent = task->real_parent->tgid;
+	if (session)
+		announce_cgroup(task, &event.task);
 	if (session && session->wall_slot && !(task->flags & PF_EXITING))
 		start_tracking(task, session, state_of(task),
 			       session->is_scanned || task->start_time > session->from_ns

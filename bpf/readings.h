@@ -75,7 +75,7 @@ INLINE bool take_reading(struct task_struct *task, struct reading_event *reading
 	if (!identify_task(task, &reading->task))
 		return false;
 	name_task(task, &reading->task);
-	reading->task.cgroup = announced_cgroup(task);
+	announce_cgroup(task, &reading->task);
 	reading->type = EVENT_READING;
 	reading->session = sweep_state.session;
 	reading->time_ns = now;

@@ -66,8 +66,7 @@ GLOBAL int describe_clock_sample(struct sample_event *sample, __u32 session_id)
 	sample->session = session->id;
 	sample->cpu = bpf_get_smp_processor_id();
 	name_task(task, &sample->task);
-	if (session->wants_cgroups)
-		sample->task.cgroup = announced_cgroup(task);
+	announce_cgroup(task, &sample->task);
 	sample->wall.weight_ns = session->wall_slot ? take_running_time(task, session, sample) : 0;
 	sample->wall.state = SAMPLE_RUNNING;
 	sample->wall.kind = WALL_SAMPLED;

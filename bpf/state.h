@@ -35,6 +35,7 @@ struct hotspot_request hotspot_requests[JVM_READER_LANES];
 __u64 stack_map[STACK_SLOTS];
 __u64 blob_map[BLOB_EPOCH + 1];
 __u64 cgroup_map[CGROUP_SLOTS];
+__u64 title_map[TITLE_SLOTS];
 
 __u32 files_seen;
 __u32 files_changed; /* how often the daemon has changed the map of files */

@@ -97,16 +97,53 @@ INLINE bool identify_task(struct task_struct *task, struct task_id *id)
 	return id->tid && id->pid;
 }
 
+#define ROOT_CGROUP_ID 1
+
+/* The task's cgroup for the pids controller, which every container engine uses; or NULL. */
+INLINE struct cgroup *pids_cgroup(const bool probed, struct css_set *set)
+{
+	if (!bpf_core_enum_value_exists(enum cgroup_subsys_id, pids_cgrp_id))
+		return NULL;
+
+	__u64 index = bpf_core_enum_value(enum cgroup_subsys_id, pids_cgrp_id);
+	void *slot = (void *)set + bpf_core_field_offset(struct css_set, subsys) + index * 8;
+	struct cgroup_subsys_state *state = (void *)word_at(probed, slot);
+
+	return MEMBER(probed, state, cgroup);
+}
+
+/* That of version 2. For a task in its root, that of version 1 if there is one. */
+INLINE __u64 cgroup_id_of(const bool probed, struct task_struct *task)
+{
+	struct css_set *set = MEMBER(probed, task, cgroups);
+	struct cgroup *cgroup = MEMBER(probed, set, dfl_cgrp);
+	struct kernfs_node *node = MEMBER(probed, cgroup, kn);
+	__u64 id = MEMBER(probed, node, id);
+
+	if (id != ROOT_CGROUP_ID || !(cgroup = pids_cgroup(probed, set)))
+		return id;
+	node = MEMBER(probed, cgroup, kn);
+	id = MEMBER(probed, node, id);
+	return id > ROOT_CGROUP_ID ? id ^ CGROUP_V1_TAG : ROOT_CGROUP_ID;
+}
+
 INLINE void name_task(struct task_struct *task, struct task_id *id)
 {
 	read_name(id->name, task);
 	read_process_name(id->process, task->group_leader);
 	id->owner = owner_of(task);
-	id->cgroup = 0;
+	id->cgroup = cgroup_id_of(false, task);
 }
 
-INLINE bool within_cgroup(struct cgroup *cgroup, __u64 wanted)
+GLOBAL int within_cgroup(__u64 css_set, __u64 wanted)
 {
+	struct css_set *set = (struct css_set *)css_set;
+	struct cgroup *cgroup = BPF_CORE_READ(set, dfl_cgrp);
+
+	if (wanted & CGROUP_V1_BIT) {
+		cgroup = pids_cgroup(true, set);
+		wanted ^= CGROUP_V1_TAG;
+	}
 	for (int i = 0; i < MAX_CGROUP_DEPTH && cgroup; i++) {
 		if (BPF_CORE_READ(cgroup, kn, id) == wanted)
 			return true;
@@ -133,7 +170,7 @@ INLINE struct session_state *find_session(__u32 id)
 
 INLINE __u32 *process_role(const struct session_state *session, struct task_struct *task)
 {
-	struct target_key key = { session->id, task->tgid, task->group_leader->start_time };
+	struct target_key key = { session->key, task->tgid, task->group_leader->start_time };
 
 	return bpf_map_lookup_elem(&targets, &key);
 }
@@ -144,15 +181,15 @@ INLINE bool is_target(const struct session_state *session, struct task_struct *t
 	if (session->kind == TARGET_ALL)
 		return true;
 	if (session->kind == TARGET_CGROUP)
-		return within_cgroup(task->cgroups->dfl_cgrp, session->cgroup);
+		return within_cgroup((__u64)BPF_CORE_READ(task, cgroups), session->cgroup);
 	if (session->kind == TARGET_UNIT)
-		return within_unit(session->id, (__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp));
+		return within_unit(session->key, (__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp));
 	if (session->kind == TARGET_NAME) {
 		read_process_name(id->process, task->group_leader);
 		return process_name_matches(&session->pattern, id);
 	}
 	if (session->kind == TARGET_THREADS) {
-		struct target_key key = { session->id, task->pid, task->start_time };
+		struct target_key key = { session->key, task->pid, task->start_time };
 
 		return bpf_map_lookup_elem(&targets, &key);
 	}

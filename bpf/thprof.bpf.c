@@ -6,6 +6,7 @@
 #include "bpf/queries.h"
 #include "bpf/runtimes/hotspot/requests.h"
 #include "bpf/sample.h"
+#include "bpf/title_scan.h"
 #include "bpf/wall/scheduler.h"
 #include "bpf/wall/sweep.h"
 

@@ -7,6 +7,7 @@
 
 #include "bpf/runtimes/discovery.h"
 #include "bpf/runtimes/runtimes.h"
+#include "bpf/titles.h"
 #include "bpf/wall/locks.h"
 
 /* Called when the walk has stopped at a file whose unwind table is not ready. */
@@ -45,6 +46,8 @@ INLINE bool send_with_own_stack(struct unwinder *unwinder, struct task_struct *t
 
 	if (!cache || !begin_own_walk(unwinder, task))
 		return send_sample(sample);
+	if (wants_titles(sample->session))
+		announce_own_title(unwinder);
 	forget_runtimes(&unwinder->runtime);
 	walk_stack(unwinder, cache);
 	discover_runtimes(unwinder, false);

@@ -16,9 +16,9 @@ struct task_id {
 	__u64 start_ns, process_start_ns;
 	__u32 pid, tid;
 	char name[TASK_NAME_SIZE], process[TASK_NAME_SIZE];
-	__u64 cgroup; /* only in the history's samples */
-	__u32 owner;  /* the OWNER() of the ordinary user who may see it, or 0 */
-	__u32 zero;
+	__u64 cgroup;
+	__u32 owner; /* the OWNER() of the ordinary user who may see it, or 0 */
+	__u32 title; /* 0 from BPF; the daemon stamps samples with it as they come */
 };
 
 /*
@@ -101,6 +101,7 @@ enum event_type {
 	EVENT_READING,
 	EVENT_JVM,
 	EVENT_THREAD_NAME,
+	EVENT_TITLE,
 };
 
 enum sample_state {
@@ -198,6 +199,19 @@ struct thread_name_event {
 	struct task_id task;
 };
 
+#define TITLE_MAX_SIZE 4000
+
+/* The title map holds, in a slot for each process, a hash of the title that was sent last. */
+#define TITLE_SLOTS 8192
+
+/* A process's command line has changed. It holds for the samples that follow in the ring buffer. */
+struct title_event {
+	__u32 type;
+	__u32 size;
+	struct task_id task;
+	char text[TITLE_MAX_SIZE + sizeof(__u64)]; /* as in /proc/PID/cmdline; `size` are sent */
+};
+
 #define FILE_PATH_SIZE 1024
 #define FILE_NAME_SIZE 256
 
@@ -262,13 +276,17 @@ struct thread_event {
 	__u64 time_ns;
 	__u64 cpu_ns, runqueue_ns, voluntary_switches, involuntary_switches;
 	__u32 global_pid, global_tid;
-	__u32 flags; /* enum thread_flag */
-	__u32 zero;
+	__u32 flags;	     /* enum thread_flag */
+	__u32 global_parent; /* only from the thread scan */
 };
 
 /* The cgroup map holds, in slot `id % CGROUP_SLOTS`, the id of a cgroup that the daemon knows. */
 #define CGROUP_SLOTS 4096
 #define CGROUP_NAME_SIZE 256
+
+/* Each hierarchy counts its cgroups from 1. This sets those of version 1 apart, in the map too. */
+#define CGROUP_V1_BIT (1ULL << 62)
+#define CGROUP_V1_TAG (CGROUP_V1_BIT | CGROUP_SLOTS / 2)
 
 struct cgroup_event {
 	__u32 type;
@@ -336,6 +354,8 @@ enum clock_scope {
 struct session_state {
 	__u32 id; /* 0 for a free slot; written last */
 	__u32 kind;
+	__u32 key; /* its id in the `targets` map, which holds before it begins too */
+	__u32 follows_forks;
 	__u64 from_ns, until_ns;
 	__u64 cgroup;
 	__u64 period_ns;
@@ -344,7 +364,7 @@ struct session_state {
 	__u32 is_scanned; /* threads that a later thread scan finds are not wanted from the start */
 	__u32 is_priming; /* a thread scan only announces interpreters */
 	__u32 viewer;	  /* it wants only the tasks with this owner, unless that is 0 */
-	__u32 wants_cgroups, wants_thread_events;
+	__u32 wants_titles, wants_thread_events;
 	struct name_pattern pattern;
 	struct unit_pattern unit;
 	__u64 taken, ring_full, untracked_processes, uncounted_calls;

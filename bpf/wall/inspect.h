@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "bpf/titles.h"
 #include "bpf/wall/cpu_contention.h"
 #include "bpf/wall/foreign_stack.h"
 #include "bpf/wall/locks.h"
@@ -159,6 +160,8 @@ int inspect(struct bpf_iter__task *iterator)
 	    (inspection.is_last || !is_on_cpu(task)))
 		repair_clock(clocks, clock, task, state_of(task), switches_of(task), now, sample);
 	name_task(task, &sample->task);
+	if (session->wants_titles)
+		announce_title(visit.unwinder, task, true);
 	inspection.is_put_off = false;
 	inspect_wait(&visit, clocks, clock, session, true);
 	inspect_wait(&visit, clocks, clock, session, false);

@@ -262,3 +262,14 @@ GLOBAL int read_own_awaited_object(struct unwinder *unwinder)
 		read_awaited_object(unwinder, NULL, false);
 	return 0;
 }
+
+/* In the count of a rw_semaphore: a writer has it, or someone waits for it. */
+#define RWSEM_CONTENDED 3
+
+/* Whether a read of this address space might block. */
+INLINE bool is_mmap_lock_contended(__u64 mm)
+{
+	struct mm_struct___locked *locked = (void *)mm;
+
+	return word_at(true, &locked->mmap_lock.count) & RWSEM_CONTENDED;
+}

@@ -99,5 +99,6 @@ GLOBAL int describe_other_task(struct task_id *id, __u64 address)
 	bpf_core_read_str(id->name, TASK_NAME_SIZE, &task->comm);
 	bpf_core_read_str(id->process, TASK_NAME_SIZE, &leader->comm);
 	id->owner = read_owner(true, task);
+	id->cgroup = cgroup_id_of(true, task);
 	return 0;
 }

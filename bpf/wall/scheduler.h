@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "bpf/cgroups.h"
 #include "bpf/user_stack.h"
 #include "bpf/wall/cpu_contention.h"
 #include "bpf/wall/repair.h"
@@ -123,6 +124,19 @@ INLINE bool may_await_lock(struct task_struct *task, const struct thread_clocks 
 	       syscall == SYSCALL_SEMTIMEDOP;
 }
 
+/* For the current task, which is that of the unwinder's sample. */
+GLOBAL int announce_waker(struct unwinder *unwinder)
+{
+	bool is_title_wanted = false;
+
+	if (!unwinder || !unwinder->event.sample.task.tid)
+		return 0;
+	announce_cgroup(bpf_get_current_task_btf(), &unwinder->event.sample.task);
+	for (int slot = 0; slot < MAX_WALL_SESSIONS; slot++)
+		is_title_wanted |= wall_sessions[slot] && wants_titles(wall_sessions[slot]);
+	return is_title_wanted ? announce_own_title(unwinder) : 0;
+}
+
 SEC("tp_btf/sched_waking")
 int on_waking(__u64 *arguments)
 {
@@ -152,6 +166,7 @@ int on_waking(__u64 *arguments)
 		clocks->waker_stack = unwinder->stack.key;
 	describe_task(waker, &clocks->waker);
 	unwinder->event.sample.task = clocks->waker;
+	announce_waker(unwinder);
 	clocks->waker_user_stack = clocks->waker.tid && may_await_lock(task, clocks)
 					   ? publish_own_stack(unwinder, waker)
 					   : 0;
@@ -192,6 +207,7 @@ INLINE void describe_wakeup(struct wakeup *wakeup, struct unwinder *unwinder,
 	bool visible = identify_task(task, id);
 
 	name_task(task, id);
+	announce_cgroup(task, id);
 	if (visible && !take_task_kernel_stack(&unwinder->stack, task, &kernel_stack))
 		kernel_stack = ~0ULL; /* no stack has this key, so the daemon counts the loss */
 	wakeup->task = (__u64)task;

@@ -7,12 +7,10 @@
 #pragma once
 
 #include "bpf/readings.h"
+#include "bpf/titles.h"
 #include "bpf/wall/cpu_contention.h"
 #include "bpf/wall/foreign_stack.h"
 #include "bpf/wall/locks.h"
-
-/* In the count of a rw_semaphore: a writer has it, or someone waits for it. */
-#define RWSEM_CONTENDED 3
 
 /* For so many sweeps a long wait's stack is put off, if it would lack frames. */
 #define PATIENT_SWEEPS 2
@@ -49,7 +47,6 @@ GLOBAL int claim_lane(__u64 mm)
 	bool is_mm_stuck = false;
 	__u32 number = free_lane(mm, &is_mm_stuck) % LANES;
 	struct lane *lane = bpf_map_lookup_elem(&lanes, &number);
-	struct mm_struct___locked *locked = (void *)mm;
 
 	if (!number || !lane ||
 	    __sync_val_compare_and_swap(&visited_mms[number % LANES], 0, mm ?: 1))
@@ -58,8 +55,7 @@ GLOBAL int claim_lane(__u64 mm)
 		lane->last_mm = lane->put_off_mm = 0;
 	lane->sweep = latest_sweep;
 	/* The last lane is kept for stacks that need no read. */
-	lane->is_memory_busy = is_mm_stuck || number == LANES - 1 ||
-			       word_at(true, &locked->mmap_lock.count) & RWSEM_CONTENDED;
+	lane->is_memory_busy = is_mm_stuck || number == LANES - 1 || is_mmap_lock_contended(mm);
 	return (int)number;
 }
 
@@ -107,7 +103,7 @@ INLINE bool send_swept_wait(struct visit *visit, const struct swept_thread *swep
 
 	identify_task(task, &sample->task);
 	name_task(task, &sample->task);
-	sample->task.cgroup = announced_cgroup(task);
+	announce_cgroup(task, &sample->task);
 	sample->type = EVENT_SAMPLE;
 	sample->session = sweep_state.session;
 	sample->time_ns = bpf_ktime_get_ns();
@@ -123,6 +119,8 @@ INLINE bool send_swept_wait(struct visit *visit, const struct swept_thread *swep
 		sample->cpu = cpu_of(task);
 		explain_open_wait(&sample->wall, visit->unwinder->task);
 	}
+	if (wants_titles(sweep_state.session) && !visit->lane->is_memory_busy)
+		announce_title(visit->unwinder, task, true);
 	return take_task_kernel_stack(&visit->unwinder->stack, task, &sample->kernel_stack) &&
 	       take_swept_user_stack(visit, swept->attempts < PATIENT_SWEEPS) && !is_on_cpu(task) &&
 	       switches_of(task) == swept->wait.switches && send_foreign_sample(visit->unwinder);

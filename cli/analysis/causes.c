@@ -123,6 +123,23 @@ static void choose_chain(const struct finder *finder, struct cause *cause,
 	list_hops(finder, heaviest_id(&firsts), rest, cause);
 }
 
+static void choose_titles(const struct finder *finder, struct cause *cause,
+			  const struct keyed_share *shares, size_t count)
+{
+	struct pool titles = RANKING, waiter_titles = RANKING;
+	u32 culprit = cause->hops.items[cause->hops.count - 1].thread;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct share *share = shares[i].share;
+
+		if (last_hop(finder, share)->thread == culprit)
+			rank(&titles, share->title, share->ns);
+		rank(&waiter_titles, share->waiter_title, share->ns);
+	}
+	cause->title = heaviest_id(&titles);
+	cause->waiter_title = heaviest_id(&waiter_titles);
+}
+
 static id_list heads_of_queue(const struct keyed_share *shares, size_t count, u64 cause_ns)
 {
 	AUTO_POOL struct pool heads = RANKING;
@@ -195,6 +212,7 @@ static struct cause make_cause(const struct finder *finder, const struct keyed_s
 	cause.ahead = heads_of_queue(shares, count, cause.ns);
 	cause.place_count = places.count;
 	choose_chain(finder, &cause, shares, count);
+	choose_titles(finder, &cause, shares, count);
 	cause.waiter_stack = stack_of_waiters(finder, shares, count);
 	if (has_stray_stacks(&cause, shares, count))
 		return cause;

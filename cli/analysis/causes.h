@@ -23,6 +23,8 @@ struct cause {
 	id_list stack;	  /* the functions of their heaviest call path, the outermost first */
 	/* If the last hop has no sample: like `stack`, for the hop before it. */
 	id_list waiter_stack;
+	/* Strings, or 0: those that the first culprit and the waiters mostly had meanwhile. */
+	u32 title, waiter_title;
 	bool is_recorded; /* whether the last hop's thread has samples at any time */
 	u32 place_count;  /* in how many functions the waiters waited */
 };

@@ -68,6 +68,10 @@ struct share share_of(struct finder *finder, const struct chain *chain)
 		.ending = chain->ending,
 		.peer = chain->peer,
 		.ahead = chain->ahead,
+		.title =
+			profile_thread(finder->view->profile, chain->hops[chain->length - 1].thread)
+				->title,
+		.waiter_title = profile_thread(finder->view->profile, chain->hops->thread)->title,
 	};
 
 	if (chain->length > 1 && chain->hops[chain->length - 1].state == STATE_UNKNOWN)

@@ -15,6 +15,7 @@ struct share {
 	u32 rest;  /* link: the other hops */
 	u32 path, ending, peer, ahead;
 	u32 waiter_path, zero; /* of the last hop but one, if the last has no sample */
+	u32 title, waiter_title;
 	u64 ns;
 };
 

@@ -165,6 +165,8 @@ thread_stack_list thread_stacks_find(const struct view *view, bool check_alive)
 				.text_id = text_ids[stack],
 				.tid = thread->tid,
 				.thread = id,
+				.title = profile_thread(profile, sample->thread)->title
+						 ?: thread->title,
 				.stack = stack });
 	}
 	arrange(&list);

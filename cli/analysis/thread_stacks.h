@@ -11,6 +11,7 @@ struct thread_stack {
 	u32 text_id; /* equal for stacks that read the same */
 	u32 tid;
 	u32 thread;
+	u32 title;	  /* string: its process's at that moment, or 0 */
 	u32 stack;	  /* without the marker of its state; 0 if none was seen */
 	u32 group_size;	  /* how many threads are in this place */
 	u32 first_tid;	  /* the lowest among them */

@@ -27,6 +27,8 @@ static const struct option_spec command_options[] = {
 	{ "cgroup", "PATH", "only this cgroup and those below it", HISTORY(cgroup),
 	  .complete = COMPLETE_DIRECTORY },
 	{ "unit-name", "UNIT", "only this systemd unit", HISTORY(unit), .complete = COMPLETE_UNIT },
+	CONTAINER_OPTION(struct request, history.container,
+			 "only the container whose id begins so"),
 	SOCKET_OPTION(struct request, history.socket),
 	JSON_OPTION(struct request, json),
 	{},

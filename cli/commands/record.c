@@ -96,10 +96,11 @@ static int start(struct recording *recording)
 	    connection_open(&recording->connection, options->socket, true) < 0)
 		return -1;
 
-	AUTO_JSON json_t *reply = connection_ask(&recording->connection, TAKE_PTR(request));
+	AUTO_JSON json_t *reply = connection_ask(&recording->connection, json_incref(request));
 
-	if (!reply)
+	if (!reply || target_check_granted(request, reply) < 0)
 		return -1;
+	recording->totals->children_left_out = message_number(reply, "children_left_out");
 	if (!record_was_granted(options, reply))
 		return log_error(
 			-1, "thprofd would record something else than was asked for; upgrade it");

@@ -1,11 +1,13 @@
 #include <string.h>
 
 #include "cli/commands/commands.h"
+#include "cli/sources/target/unit_names.h"
 #include "cli/tables/cells.h"
 #include "cli/view/activity.h"
 #include "cli/view/graph.h"
 #include "cli/view/groups.h"
 #include "cli/view/names.h"
+#include "cli/view/titles.h"
 #include "cli/view/waits.h"
 
 struct request {
@@ -48,6 +50,9 @@ static const struct column thread_columns[] = {
 	{ .heading = "NAME" },
 	{ .key = "pid", .heading = "PID", .type = COLUMN_COUNT, .drop_order = 6 },
 	{ .key = "process", .heading = "PROCESS", .drop_order = 2 },
+	{ .key = "title" },
+	{ .heading = "TITLE" },
+	{ .key = "unit" },
 	{ .key = "pool" },
 	{ .key = "pool_imbalance", .type = COLUMN_RATIO },
 	ACTIVITY_COLUMNS,
@@ -62,6 +67,7 @@ static const struct column group_columns[] = {
 	{ .key = "name", .heading = "NAME" },
 	{ .key = "pid", .type = COLUMN_COUNT },
 	{ .key = "process", .heading = "PROCESS" },
+	{ .key = "unit" },
 	{ .key = "threads", .heading = "THREADS", .type = COLUMN_COUNT },
 	ACTIVITY_COLUMNS,
 	WAIT_COLUMNS,
@@ -193,6 +199,8 @@ static void print_groups(const struct view *view, struct graphs graphs, bool jso
 	memcpy(columns, group_columns, sizeof(columns));
 	if (view->grouping == GROUP_CPU)
 		columns[GROUP_LABEL_COLUMN].heading = "GROUP";
+	if (view->grouping == GROUP_UNIT)
+		columns[GROUP_LABEL_COLUMN].heading = "UNIT";
 
 	struct table table = TABLE_OF(columns, json);
 
@@ -204,6 +212,9 @@ static void print_groups(const struct view *view, struct graphs graphs, bool jso
 		table_text(&table, group_string(view, group->thread_label));
 		table_number(&table, activity->pid ? activity->pid : NO_NUMBER);
 		table_text(&table, group_string(view, group->process_label) ?: NAME_UNKNOWN_THREAD);
+		table_text(&table, view->grouping == GROUP_UNIT
+					   ? group_string(view, group->process_label)
+					   : NULL);
 		table_number(&table, activity->threads);
 		put_activity(&table, view, group, activity);
 		table_number(&table, imbalance(activity));
@@ -288,6 +299,21 @@ static void put_name(struct table *table, const struct view *view, const char *n
 	table_text(table, text ?: name);
 }
 
+/* The title takes the place of the process's name, for people. */
+static void put_process(struct table *table, const struct view *view, u32 id)
+{
+	const struct profile_thread *thread = profile_thread(view->profile, id);
+	const char *title = group_string(view, view->threads[id].main_title);
+	AUTO_FREE char *unit =
+		table->json ? unit_name_of(profile_string(view->profile, thread->cgroup)) : NULL;
+
+	table_text(table,
+		   title && !table->json ? NULL : profile_string(view->profile, thread->process));
+	table_text(table, title);
+	table_text(table, title ? shown_process(view, id) : NULL);
+	table_text(table, unit);
+}
+
 static void print_threads(struct view *view, struct graphs graphs, bool json)
 {
 	struct table table = TABLE_OF(thread_columns, json), pools = TABLE_OF(pool_columns, false);
@@ -308,7 +334,7 @@ static void print_threads(struct view *view, struct graphs graphs, bool json)
 		put_name(&table, view, group->thread ? name : NAME_UNKNOWN_THREAD,
 			 past[group->thread]);
 		table_number(&table, thread->pid);
-		table_text(&table, profile_string(view->profile, thread->process));
+		put_process(&table, view, group->thread);
 		table_text(&table, pool);
 		table_number(&table, imbalances[group->thread]);
 		put_activity(&table, view, group, &activities[i]);

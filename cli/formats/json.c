@@ -105,8 +105,9 @@ static void put_header(struct writer *writer)
 		whole_or_null(view_duration(writer->view)).text,
 		whole_or_null(profile->period_ns).text,
 		number_plain(writer->view->divisor ?: 1).text,
-		grouping_name(writer->view->grouping == GROUP_CPU ? profile->grouping
-								  : writer->view->grouping));
+		grouping_name(!grouping_is_stored(writer->view->grouping)
+				      ? profile->grouping
+				      : writer->view->grouping));
 	fprintf(writer->out, "\"wall\": %s,\n", boolean(profile_is_wall(profile)));
 	fprintf(writer->out, "\"partial\": %s,\n", boolean(is_partial(writer->view)));
 	put_text(writer, "host", profile->host, ",\n");
@@ -221,6 +222,10 @@ static void put_threads(struct writer *writer)
 		fprintf(writer->out, "\"pid\": %u, \"tid\": %u, ", thread->pid, thread->tid);
 		put_text(writer, "process", thread->process, ", ");
 		put_text(writer, "name", thread->name, ", ");
+		if (thread->title)
+			put_text(writer, "title", thread->title, ", ");
+		if (thread->cgroup)
+			put_text(writer, "cgroup", thread->cgroup, ", ");
 		fprintf(writer->out, "\"start_ns\": %s, \"process_start_ns\": %s}",
 			whole_or_null(thread->tid ? thread->start_ns : 0).text,
 			whole_or_null(thread->process_start_ns).text);

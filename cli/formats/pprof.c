@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "cli/formats/formats.h"
+#include "cli/sources/target/unit_names.h"
 #include "cli/print/label.h"
 #include "cli/print/number.h"
 #include "cli/view/names.h"
@@ -241,6 +242,13 @@ static void add_thread_labels(struct writer *writer, struct buffer *labels, u32 
 	add_label(writer, labels, "tid", LABEL_NUMBER, thread->tid);
 	add_label(writer, labels, "process", LABEL_STRING, add_string(writer, thread->process));
 	add_label(writer, labels, "thread", LABEL_STRING, add_string(writer, thread->name));
+	if (thread->title)
+		add_label(writer, labels, "title", LABEL_STRING, add_string(writer, thread->title));
+
+	AUTO_FREE char *unit = unit_name_of(profile_string(writer->profile, thread->cgroup));
+
+	if (unit)
+		add_label(writer, labels, "unit", LABEL_STRING, add_text(writer, unit));
 }
 
 static void add_state_labels(struct writer *writer, const struct profile_sample *sample)

@@ -34,8 +34,13 @@ int reason_parse(const char *name)
 }
 
 const char *const grouping_names[] = {
-	[GROUP_PROCESS] = "process", [GROUP_THREAD] = "thread", [GROUP_NAME] = "name",
-	[GROUP_POOL] = "pool",	     [GROUP_CPU] = "cpu",	NULL,
+	[GROUP_PROCESS] = "process",
+	[GROUP_THREAD] = "thread",
+	[GROUP_NAME] = "name",
+	[GROUP_POOL] = "pool",
+	[GROUP_UNIT] = "unit",
+	[GROUP_CPU] = "cpu",
+	NULL,
 };
 
 const char *grouping_name(enum grouping grouping)

@@ -6,6 +6,7 @@
 /* Stands in for the stack of a sample without frames, where a format needs a function. */
 #define MARKER_NO_FRAMES "[no frames]"
 #define NAME_UNNAMED "[unnamed]"
+#define NAME_NO_UNIT "[no unit]"
 #define NAME_UNKNOWN_THREAD "[unknown thread]"
 #define NAME_ALL_THREADS "[all threads]" /* of input that names none */
 

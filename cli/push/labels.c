@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "cli/sources/target/unit_names.h"
 #include "cli/view/groups.h"
 #include "cli/view/names.h"
 #include "lib/base/buffer.h"
@@ -128,22 +129,16 @@ char *labels_join(const label_list *labels, const char *service, const char *hos
 
 /*
  * The service that a cgroup is in, without its instance, which may be new for each connection;
- * NULL in a scope, such as a login or a container, and in a user's manager.
+ * NULL in a scope, such as a login, and in a user's manager.
  */
 static char *service_of_cgroup(const char *cgroup)
 {
-	AUTO_FREE char *path = xstrdup(cgroup);
-	char *unit = NULL, *rest = path;
+	AUTO_FREE char *unit = systemd_unit_of(cgroup);
 
-	for (char *part; (part = strsep(&rest, "/"));)
-		if (text_ends_with(part, ".service") || text_ends_with(part, ".scope"))
-			unit = part;
 	if (!unit || text_ends_with(unit, ".scope") || text_starts_with(unit, "user@"))
 		return NULL;
 	*strrchr(unit, '.') = '\0';
-	/* systemd puts an underscore before a name that a file of the kernel's might have. */
-	unit += unit[0] == '_';
-	return xstrdup(strsep(&unit, "@"));
+	return allocated(strndup(unit, strcspn(unit, "@")));
 }
 
 bool labels_is_kernel_thread(const struct profile *profile, u32 stack)
@@ -163,7 +158,8 @@ bool labels_is_kernel_thread(const struct profile *profile, u32 stack)
 
 char *labels_service(const struct profile *profile, const struct profile_thread *thread)
 {
-	AUTO_FREE char *unit = service_of_cgroup(profile_string(profile, thread->cgroup));
+	const char *cgroup = profile_string(profile, thread->cgroup);
+	AUTO_FREE char *unit = container_name_of(cgroup) ?: service_of_cgroup(cgroup);
 	const char *name = unit ?: profile_string(profile, thread->process);
 	char *service = xasprintf("%.*s", MAX_FOUND_LENGTH, *name ? name : "unknown");
 

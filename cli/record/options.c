@@ -22,6 +22,7 @@ static const struct option_spec command_options[] = {
 	  RECORD(wall, option_flag) },
 	{ "count", "GLOB", "count each thread's calls of these functions, exactly; may be repeated",
 	  RECORD(globs, option_texts), .flags = OPTION_REPEATS | OPTION_NOT_EMPTY },
+	TITLES_OPTION(struct record_options, titles),
 	{ "per-thread", NULL, "group by thread unless an export says otherwise",
 	  RECORD(per_thread, option_flag) },
 	SOCKET_OPTION(struct record_options, socket),
@@ -44,6 +45,7 @@ const struct command_line record_command_line = {
 	"A recording also ends on Ctrl-C, and when its targets are gone. With no daemon\n"
 	"running, root gets a private one.\n",
 	.examples = "  thprofctl record --pid 1234 --per-thread\n"
+		    "  thprofctl record --pid 812 --children --titles\n"
 		    "  thprofctl record --unit-name nginx -d 1m -o nginx.data\n"
 		    "  thprofctl record --name 'php-fpm*' -F 999\n"
 		    "  thprofctl record --pid 1234 --wall --count 'handle_*'\n"
@@ -62,7 +64,7 @@ static int check_history(const struct record_options *options, int argc, char **
 		return usage_error(
 			argv[0],
 			"--since saves what is already recorded, so it takes no -d, -F, --count or command");
-	return OPTIONS_OK;
+	return target_check_recorded(&options->target, argv[0]);
 }
 
 int record_options_parse(struct record_options *options, int argc, char **argv)
@@ -92,11 +94,12 @@ json_t *record_request(const struct record_options *options)
 {
 	AUTO_FREE char *description = target_describe(&options->target);
 
-	return json_pack("{s:s, s:o, s:o, s:I, s:I, s:b, s:b, s:s}", "request", "record", "target",
-			 target_to_json(&options->target), "description", message_text(description),
-			 "rate", (json_int_t)options->rate, "duration_ns",
-			 (json_int_t)options->duration_ns, "wall", options->wall, "holders", true,
-			 "grouping", options->per_thread ? "thread" : "process");
+	return json_pack("{s:s, s:o, s:o, s:I, s:I, s:b, s:b, s:b, s:s}", "request", "record",
+			 "target", target_to_json(&options->target), "description",
+			 message_text(description), "rate", (json_int_t)options->rate,
+			 "duration_ns", (json_int_t)options->duration_ns, "wall", options->wall,
+			 "holders", true, "titles", options->titles, "grouping",
+			 options->per_thread ? "thread" : "process");
 }
 
 bool record_was_granted(const struct record_options *options, const json_t *reply)
@@ -121,6 +124,8 @@ struct history_options record_history_options(const struct record_options *optio
 	history.name = target->option == TARGET_OPTION_NAME ? target->text : NULL;
 	history.cgroup = target->option == TARGET_OPTION_CGROUP ? target->text : NULL;
 	history.unit = target->option == TARGET_OPTION_UNIT ? target->text : NULL;
+	history.container = target->container;
+	history.titles = options->titles ? TITLES_NEEDED : TITLES_NONE;
 	history.pids = history.tids = target->ids.items;
 	history.pid_count = target->option == TARGET_OPTION_PID ? target->ids.count : 0;
 	history.tid_count = target->option == TARGET_OPTION_TID ? target->ids.count : 0;

@@ -13,7 +13,7 @@ struct record_options {
 	text_list globs; /* of the functions to count */
 	u64 rate;
 	u64 duration_ns; /* 0 for no limit */
-	bool per_thread, wall;
+	bool per_thread, titles, wall;
 };
 
 /* Rows that "top" has too. */

@@ -14,6 +14,9 @@
 #define FEW_SAMPLES 10
 #define DISTORTING_SHARE 0.1
 #define BUSY_SHARE 0.05
+/* A parent that uses less of a CPU than this probably leaves the work to its children. */
+#define PARENT_SHARE 0.1
+
 #define BUSY_NS (20.0 * NS_PER_MS)
 
 static bool drawn;
@@ -137,12 +140,30 @@ static void warn_of_distortion(double probing, double running)
 			100 * probing / running);
 }
 
-static const char *explain_no_samples(const struct self_check *check, const struct profile *profile)
+static bool was_busy(const struct self_check *check, const struct profile *profile)
 {
-	if (check->total.cpu_ns > BUSY_SHARE * (double)(profile->end_ns - profile->start_ns) &&
-	    check->total.cpu_ns > BUSY_NS)
+	return check->total.cpu_ns > BUSY_SHARE * (double)(profile->end_ns - profile->start_ns) &&
+	       check->total.cpu_ns > BUSY_NS;
+}
+
+static const char *explain_no_samples(const struct self_check *check, const struct totals *totals)
+{
+	if (was_busy(check, totals->sums))
 		return "the target ran, but too briefly for this rate (raise -F)";
-	return "the target hardly ran (--wall shows why)";
+	return totals->children_left_out ? "the target itself hardly ran"
+					 : "the target hardly ran (--wall shows why)";
+}
+
+/* A server's first process mostly just waits for its workers. */
+static void point_to_children(const struct self_check *check, const struct totals *totals)
+{
+	const struct profile *profile = totals->sums;
+	u64 count = totals->children_left_out;
+
+	if (count &&
+	    check->total.cpu_ns < PARENT_SHARE * (double)(profile->end_ns - profile->start_ns))
+		log_info("the target has %llu child process%s; add --children to record %s too",
+			 count, count == 1 ? "" : "es", count == 1 ? "it" : "them");
 }
 
 void summary_print(const struct totals *totals, const char *file_name)
@@ -155,13 +176,15 @@ void summary_print(const struct totals *totals, const char *file_name)
 
 	if (!profile_counter_sum(profile, COUNTER_TAKEN)) {
 		log_info("no CPU samples in %.1f s: %s; wrote %s", seconds_recorded(profile),
-			 mismatch ?: explain_no_samples(&check, profile), file_name);
+			 mismatch ?: explain_no_samples(&check, totals), file_name);
+		point_to_children(&check, totals);
 		return;
 	}
 	print_threads(totals, taken);
 	warn_of_losses(profile, quality);
 	warn_of_distortion(totals->probing, totals->running);
 	advice_print(&totals->advice);
+	point_to_children(&check, totals);
 	log_info("wrote %s: %.0f samples in %.1f s; %s whole, %s named, %.0f lost%s%s%s", file_name,
 		 taken, seconds_recorded(profile),
 		 number_percent_down(quality.whole, quality.delivered).text,

@@ -17,6 +17,7 @@ struct totals {
 	struct profile_quality quality;
 	double running, probing; /* samples, while functions are counted */
 	struct advice advice;
+	u64 children_left_out; /* of the processes of --pid */
 
 	struct profile
 		*segment; /* the latest, with the samples and usage that are not added up yet */

@@ -22,9 +22,9 @@ void put_group_cells(struct table *table, const struct view *view, const struct 
 	table_text(table, label);
 	table_number(table, by_thread ? thread->pid : NO_NUMBER);
 	table_number(table, by_thread ? thread->tid : NO_NUMBER);
-	table_text(table, group->thread		? profile_string(view->profile, thread->process)
-			  : view->groups_by_set ? label
-						: NULL);
+	table_text(table, !grouping_is_stored(view->grouping) ? label
+			  : group->thread ? profile_string(view->profile, thread->process)
+					  : NULL);
 	table_text(table, group->thread_label ? pool ?: name : NULL);
 }
 

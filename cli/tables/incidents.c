@@ -8,12 +8,14 @@
 #include "cli/print/number.h"
 #include "cli/print/table.h"
 #include "cli/sources/history/when.h"
+#include "cli/sources/target/unit_names.h"
 #include "cli/view/names.h"
 #include "lib/base/text.h"
 #include "lib/profile/incidents.h"
 #include "lib/profile/library.h"
 #include "lib/profile/name_hints.h"
 #include "lib/protocol/message.h"
+#include "lib/protocol/container.h"
 
 /* So many functions that only do the waiting for their caller are passed over. */
 #define MOST_PLUMBING 8
@@ -29,18 +31,6 @@ static const struct {
 	[INCIDENT_STARVED] = { "starved", "why" },
 	[INCIDENT_OOM] = { "oom", "report" },
 };
-
-/* The innermost service or scope of a cgroup, to be freed; or NULL. */
-static char *unit_of(const char *cgroup)
-{
-	AUTO_FREE char *path = xstrdup(cgroup);
-	const char *unit = NULL;
-
-	for (char *rest = path, *part; (part = strsep(&rest, "/"));)
-		if (text_ends_with(part, ".service") || text_ends_with(part, ".scope"))
-			unit = part + (part[0] == '_');
-	return unit ? xstrdup(unit) : NULL;
-}
 
 static bool is_nameless(const struct profile *profile, u32 stack)
 {
@@ -197,18 +187,29 @@ u64 incident_lead_up(const struct profile_incident *incident)
 	return incident_start(incident) - (incident->kind == INCIDENT_OOM ? BEFORE_OOM_NS : 0);
 }
 
+/* The option that selects a cgroup's unit, with a blank before it, or nothing; to be freed. */
+static char *filter_for(const char *cgroup)
+{
+	AUTO_FREE char *unit = systemd_unit_of(cgroup), *word = as_word(unit ?: "");
+	struct container container;
+
+	if (container_of_cgroup(cgroup, "", &container))
+		return xasprintf(" --container %.*s", CONTAINER_SHORT_ID_LENGTH, container.id);
+	if (unit && word[0] != '\'' && text_ends_with(unit, ".service"))
+		return xasprintf(" --unit-name %s", word);
+	return xstrdup("");
+}
+
 static char *command_for(const struct profile_incident *incident, const char *process,
-			 const char *unit, const char *socket)
+			 const char *cgroup, const char *socket)
 {
 	u64 from_ns = incident_lead_up(incident);
-	AUTO_FREE char *name = as_word(process), *unit_word = as_word(unit ?: ""),
+	AUTO_FREE char *name = as_word(process), *filter = filter_for(cgroup),
 		       *path = as_word(socket ?: "");
-	bool has_unit = unit && unit_word[0] != '\'' && text_ends_with(unit, ".service");
 
-	return xasprintf("thprofctl %s --since %s --until %s --name %s%s%s%s%s",
+	return xasprintf("thprofctl %s --since %s --until %s --name %s%s%s%s",
 			 kinds[incident->kind].command, as_argument(from_ns).text,
-			 as_argument(incident->example.time_ns + NS_PER_SEC).text, name,
-			 has_unit ? " --unit-name " : "", has_unit ? unit_word : "",
+			 as_argument(incident->example.time_ns + NS_PER_SEC).text, name, filter,
 			 socket ? " --socket " : "", socket ? path : "");
 }
 
@@ -248,9 +249,10 @@ static void print_one(const struct profile *profile, const struct profile_incide
 	const char *process = profile_string(profile, thread->process);
 	u32 holder = profile_thread(profile, sample_get(profile, example, ATTR_HOLDER))->tid;
 	AUTO_FREE char *function = function_of(profile, incident);
-	AUTO_FREE char *unit = unit_of(profile_string(profile, incident->cgroup));
+	const char *cgroup = profile_string(profile, incident->cgroup);
+	AUTO_FREE char *unit = unit_name_of(cgroup);
 	AUTO_FREE char *summary = summarize(profile, incident, function);
-	AUTO_FREE char *command = command_for(incident, process, unit, socket);
+	AUTO_FREE char *command = command_for(incident, process, cgroup, socket);
 
 	if (!list) {
 		print_line("%.19s  %-7s  %s%s%s%s: %s", when_format(incident_start(incident)).text,

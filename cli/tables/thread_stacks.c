@@ -5,6 +5,7 @@
 #include "cli/print/label.h"
 #include "cli/print/table.h"
 #include "cli/view/names.h"
+#include "cli/view/titles.h"
 #include "cli/view/waits.h"
 #include "lib/base/buffer.h"
 
@@ -173,6 +174,7 @@ static void print_json(const struct view *view, const thread_stack_list *places,
 
 	printf("{\"pid\": %u", place->pid);
 	put_member("process", process_name(view, place));
+	put_member("title", profile_string(view->profile, place->title));
 	put_member("state", state_name(place->state));
 	put_member("wait_reason", place->state == STATE_BLOCKED ? reason_name(place->reason) : "");
 	put_json_lock(view, places, place);
@@ -202,6 +204,9 @@ static void print_process(const struct view *view, const thread_stack_list *plac
 		putchar('\n');
 	print_line("Process %s (%u), threads: %zu", process_name(view, place), place->pid,
 		   end - first);
+	if (place->title)
+		print_line("  %s", profile_string(view->profile,
+						  title_shortened(view->profile, place->title)));
 }
 
 void thread_stacks_print(const struct view *view, const thread_stack_list *places, size_t depth,

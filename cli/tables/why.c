@@ -6,6 +6,7 @@
 #include "cli/print/table.h"
 #include "cli/tables/cause_text.h"
 #include "cli/view/names.h"
+#include "cli/view/titles.h"
 #include "cli/view/waits.h"
 
 /* Every wake-up takes some microseconds. Less than this share of the recording is no finding. */
@@ -28,6 +29,13 @@ static void print_figures(const struct view *view, const struct causes *causes, 
 		   subject ? " waited " : "", text);
 }
 
+static void print_process_title(const struct view *view, const char *whose, u32 title)
+{
+	if (title)
+		print_line(INDENT " %s title: %s", whose,
+			   profile_string(view->profile, title_shortened(view->profile, title)));
+}
+
 static void print_cause(const struct view *view, const struct causes *causes,
 			const struct cause *cause, bool names_waiters)
 {
@@ -43,6 +51,9 @@ static void print_cause(const struct view *view, const struct causes *causes,
 	}
 	if (stack)
 		print_line(INDENT " %s", stack);
+	print_process_title(view, "waiter's", cause->waiter_title);
+	if (cause->hops.count > 1)
+		print_process_title(view, "cause's", cause->title);
 }
 
 static void print_doubts(const struct view *view, const struct causes *doubtful)
@@ -167,6 +178,9 @@ static void put_cause(const struct view *view, const struct cause *cause)
 	put_tids(view, "tids", &cause->culprits);
 	put_text("name", name_or_unnamed(profile_string(profile, culprit->name)));
 	put_text("process", name_or_unnamed(profile_string(profile, culprit->process)));
+	put_text("title", cause->title ? profile_string(profile, cause->title) : NULL);
+	put_text("waiter_title",
+		 cause->waiter_title ? profile_string(profile, cause->waiter_title) : NULL);
 	put_text("state", state_name(last->state));
 	put_text("waits_for", awaited(last));
 	printf(", \"deadlock\": %s, \"unattributed\": %s, \"stack\": [",

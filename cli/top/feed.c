@@ -23,9 +23,9 @@ int feed_start(struct feed *feed, const struct record_options *options)
 	if (!request || connection_open(&feed->connection, options->socket, true) < 0)
 		return -1;
 
-	AUTO_JSON json_t *reply = connection_ask(&feed->connection, TAKE_PTR(request));
+	AUTO_JSON json_t *reply = connection_ask(&feed->connection, json_incref(request));
 
-	if (!reply ||
+	if (!reply || target_check_granted(request, reply) < 0 ||
 	    (command && (child_hold(&feed->child, command) < 0 || child_start(&feed->child) < 0)))
 		return -1;
 	if (options->target.ids.count && message_number(reply, "client_pid") != (u64)getpid())

@@ -20,7 +20,8 @@ static int take_span(UNUSED const struct option_spec *option, void *field, const
 #define TOP(member, parser) INTO(struct top_options, member, parser)
 
 static const struct option_spec replay_options[] = {
-	{ "input", "FILE", "a recording; - is stdin. --pid, --tid and --name narrow it",
+	{ "input", "FILE",
+	  "a recording; - is stdin. --pid, --tid, --name and --container narrow it",
 	  TOP(input, option_text), .letter = 'i', .complete = COMPLETE_FILE },
 	{ "since", "WHEN",
 	  "the daemon's history, from a time such as 10m or 03:12; a target narrows it",
@@ -33,11 +34,8 @@ static const struct option_spec replay_options[] = {
 
 /* A row is a set of whole threads. */
 static const char *const row_names[] = {
-	[GROUP_PROCESS] = "process",
-	[GROUP_THREAD] = "thread",
-	[GROUP_NAME] = "name",
-	[GROUP_POOL] = "pool",
-	NULL,
+	[GROUP_PROCESS] = "process", [GROUP_THREAD] = "thread", [GROUP_NAME] = "name",
+	[GROUP_POOL] = "pool",	     [GROUP_UNIT] = "unit",	NULL,
 };
 
 static const struct option_spec command_options[] = {
@@ -46,10 +44,11 @@ static const struct option_spec command_options[] = {
 	FREQUENCY_OPTION(struct top_options, record.rate),
 	{ "wall", NULL, "also the time that threads are blocked, and on what",
 	  TOP(record.wall, option_flag) },
+	TITLES_OPTION(struct top_options, record.titles),
 	{ "span", "TIME",
 	  "what the figures cover, from 1s to 1m (default 3s); in a replay any length, or 0 for all of it",
 	  TOP(span_ns, take_span), .takes = "a time of 1s or more" },
-	{ "by", "GROUP", "a row for each thread (default), name, pool or process",
+	{ "by", "GROUP", "a row for each thread (default), name, pool, process or unit",
 	  TOP(model.grouping, option_choice), .choices = row_names },
 	{ "sort", "COLUMN",
 	  "cpu (default), runqueue, switches, blocked, minute, function, name, process, tid or pid",
@@ -104,8 +103,8 @@ static int check_replay(const struct top_options *options, int argc, char **argv
 	if (options->input && (target == TARGET_OPTION_CGROUP || target == TARGET_OPTION_UNIT))
 		return usage_error(
 			argv[0],
-			"a recording knows no cgroups or units; narrow it with --pid, --tid or --name");
-	return OPTIONS_OK;
+			"--cgroup and --unit-name do not select from a recording; narrow it with --pid, --tid, --name or --container");
+	return target_check_recorded(&record->target, argv[0]);
 }
 
 static int check_live(struct top_options *options, int argc, char **argv)
@@ -121,7 +120,7 @@ static int check_live(struct top_options *options, int argc, char **argv)
 	if (options->order.field == FIELD_BLOCKED && !options->record.wall)
 		return usage_error(argv[0], "--sort blocked needs --wall");
 	options->record.rate = options->record.rate ?: RECORD_DEFAULT_RATE;
-	if (target->option || optind < argc)
+	if (target->option || target->children || optind < argc)
 		return target_take_command(target, argc, argv);
 	/* Others are refused --all, but a name matches all that they may see. */
 	target->option = geteuid() == 0 ? TARGET_OPTION_ALL : TARGET_OPTION_NAME;

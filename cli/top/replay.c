@@ -18,6 +18,8 @@ static bool is_in_target(const void *context, const struct profile_thread *threa
 	const struct target_options *target = narrowing->target;
 	u32 id = target->option == TARGET_OPTION_PID ? thread->pid : thread->tid;
 
+	if (target->option == TARGET_OPTION_CONTAINER)
+		return container_has_thread(&target->container, narrowing->profile, thread);
 	for (size_t i = 0; i < target->ids.count; i++)
 		if (target->ids.items[i] == id)
 			return true;
@@ -36,6 +38,8 @@ static int narrow(struct timeline *timeline, const struct target_options *target
 	};
 
 	timeline->profile = profile_slice(whole, &slicing);
+	if (container_check_profile(&target->container, whole, name) < 0)
+		return -ESRCH;
 	if (timeline->profile->threads.count > 1)
 		return 0;
 	return log_error(-ESRCH, "%s has no thread of %s; \"thprofctl threads\" lists its threads",
@@ -73,6 +77,7 @@ int replay_load(const struct top_options *options, struct timeline *timeline)
 	const struct view_options view = { .keep_times = true };
 	AUTO_SHRINKER struct shrinker shrinker = {};
 
+	history.titles = history.titles ?: TITLES_IF_KEPT;
 	shrinker_attach(&shrinker, profile, &view, &default_shrink_limits);
 
 	int r = options->input ? input_load(options->input, NULL, profile)

@@ -2,9 +2,11 @@
 
 #include <math.h>
 
+#include "cli/sources/target/unit_names.h"
 #include "cli/view/activity.h"
 #include "cli/view/groups.h"
 #include "cli/view/names.h"
+#include "cli/view/titles.h"
 
 /* A minute's span begins at a boundary, so it can be somewhat longer than one. */
 #define LONG_SPAN_NS (MINUTE_NS + 15 * NS_PER_SEC)
@@ -29,12 +31,15 @@ static void name_row(const struct view *view, struct row *row)
 		row->process = "";
 		return;
 	}
-	row->process = name_or_unnamed(profile_string(profile, thread->process));
 	if (view->grouping == GROUP_THREAD) {
+		row->process = shown_process(view, row->group->thread);
 		row->name = name_or_unnamed(profile_string(profile, thread->name));
 		row->tid = thread->tid;
 		row->key = key_extend(thread->start_ns, number_plain(thread->tid).text);
 	} else {
+		row->process = view->grouping == GROUP_UNIT
+				       ? ""
+				       : profile_string(profile, row->group->process_label);
 		row->name = profile_string(profile, label);
 		row->key = key_extend(key_extend(0, row->process), row->name);
 	}
@@ -116,8 +121,25 @@ static void assign_rows(struct table_model *model)
 		entry->row = view->threads[id].group;
 		model->rows[entry->row].gone &= entry->gone;
 		model->has_processes |= id && model->total.pid && model->total.pid != thread->pid;
+		model->has_processes |= !!thread->title;
 		model->total.pid = thread->pid;
 	}
+}
+
+static u64 key_of_exited(const struct profile *source, const struct profile_thread *thread,
+			 enum grouping grouping)
+{
+	const char *process =
+		name_or_unnamed(profile_string(source, thread->title ?: thread->process));
+	const char *name = name_or_unnamed(profile_string(source, thread->name));
+	AUTO_FREE char *pool = grouping == GROUP_POOL ? pool_name(name) : NULL;
+	AUTO_FREE char *unit = grouping == GROUP_UNIT
+				       ? unit_name_of(profile_string(source, thread->cgroup))
+				       : NULL;
+
+	if (grouping == GROUP_UNIT)
+		return key_extend(key_extend(0, ""), unit ?: NAME_NO_UNIT);
+	return key_extend(key_extend(0, process), grouping == GROUP_PROCESS ? process : pool ?: name);
 }
 
 /* Threads that ended before the span are still a part of their group's last minute. */
@@ -138,11 +160,7 @@ static void assign_rows_of_exited(struct table_model *model, const struct profil
 		if (!entry->thread || entry->row != POOL_NONE)
 			continue;
 
-		const struct profile_thread *thread = profile_thread(source, entry->thread);
-		const char *process = name_or_unnamed(profile_string(source, thread->process));
-		const char *name = name_or_unnamed(profile_string(source, thread->name));
-		AUTO_FREE char *pool = grouping == GROUP_POOL ? pool_name(name) : NULL;
-		u64 key = key_extend(key_extend(0, process), grouping == GROUP_PROCESS ? process : pool ?: name);
+		u64 key = key_of_exited(source, profile_thread(source, entry->thread), grouping);
 		u32 found = pool_find(&rows_by_key, &key);
 
 		if (found != POOL_NONE)

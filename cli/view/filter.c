@@ -72,8 +72,14 @@ bool thread_passes(const struct view_options *options, const struct profile *pro
 
 	if (!thread->tid && thread->start_ns == MERGED_THREAD_SELECTED)
 		return true;
+
+	const char *title = profile_string(profile, thread->title);
+
 	return passes_ids(&options->pids, thread->pid) && passes_ids(&options->tids, thread->tid) &&
-	       passes_globs(&options->threads, profile_string(profile, thread->name));
+	       (passes_globs(&options->threads, profile_string(profile, thread->name)) ||
+		(title[0] && passes_globs(&options->threads, title))) &&
+	       passes_globs(&options->titles, title) &&
+	       container_has_thread(&options->history.container, profile, thread);
 }
 
 static int explain_no_thread(const struct view *view)
@@ -89,6 +95,10 @@ static int explain_no_thread(const struct view *view)
 					 "%u is a thread of process %u; select it with --tid",
 					 thread->tid, thread->pid);
 	}
+	if (view->options->titles.count)
+		return log_error(
+			-ESRCH,
+			"no title matches --title and the other filters; a glob must match all of one, as '*worker*' does, and \"thprofctl threads --by process\" lists them");
 	if (profile->threads.count == 1)
 		return log_error(
 			-ESRCH,
@@ -197,7 +207,8 @@ int filter_threads(struct view *view)
 {
 	const struct view_options *options = view->options;
 	struct profile *profile = view->profile;
-	bool all = !options->pids.count && !options->tids.count && !options->threads.count;
+	bool all = !options->pids.count && !options->tids.count && !options->threads.count &&
+		   !options->titles.count && !options->history.container.text[0];
 	AUTO_FREE u32 *mere_wakers = find_mere_wakers(profile);
 	bool any = all;
 	size_t kept = 0;
@@ -299,6 +310,32 @@ void samples_keep(struct profile *profile, const bool *wanted)
 	profile->samples.count = kept;
 }
 
+static bool has_cgroups(const struct profile *profile)
+{
+	for (u32 id = 1; id < profile->threads.count; id++)
+		if (profile_thread(profile, id)->cgroup)
+			return true;
+	return false;
+}
+
+static int check_threads(const struct profile *profile, const struct view_options *options)
+{
+	const struct container_prefix *container = &options->history.container;
+	bool by_unit = options->has_grouping && options->grouping == GROUP_UNIT;
+
+	if (needs_titles(options) && !profile_has_titles(profile))
+		return log_error(
+			-ENODATA,
+			"the input has no titles; record them with \"thprofctl record --titles\"");
+	if ((by_unit || container->text[0]) && profile->samples.count && !options->quiet &&
+	    !has_cgroups(profile))
+		return log_error(
+			-ENODATA,
+			"%s needs cgroups, which the input lacks: it is from an older thprofd, or no recording",
+			by_unit ? "--by unit" : "--container");
+	return container_check_profile(container, profile, "the input");
+}
+
 int filter_check(const struct view *view)
 {
 	const struct view_options *options = view->options;
@@ -317,7 +354,7 @@ int filter_check(const struct view *view)
 		return log_error(
 			-ENODATA,
 			"the input has no sample of a running thread that says on which CPU it was taken");
-	return 0;
+	return check_threads(profile, options);
 }
 
 typedef bool function_test(const struct profile *profile, const struct profile_function *function);

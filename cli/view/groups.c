@@ -1,11 +1,13 @@
 #include "cli/view/groups.h"
 
-#include <ctype.h>
 #include <string.h>
 
+#include "cli/sources/target/unit_names.h"
 #include "cli/view/calls.h"
 #include "cli/view/cuts.h"
 #include "cli/view/names.h"
+#include "cli/view/titles.h"
+#include "lib/base/text.h"
 
 /* One life of a pid or a tid, as a profile_thread has it. */
 struct life {
@@ -97,16 +99,7 @@ void threads_identify(struct view *view)
 
 char *pool_name(const char *thread_name)
 {
-	char *name = xstrdup(thread_name), *out = name;
-
-	for (const char *at = thread_name; *at; at++) {
-		if (!isdigit((u8)*at))
-			*out++ = *at;
-		else if (!isdigit((u8)at[1]))
-			*out++ = '*';
-	}
-	*out = '\0';
-	return name;
+	return text_fold_numbers(thread_name);
 }
 
 static u32 add_label(struct profile *profile, const char *name, u32 id, u32 reuse)
@@ -150,29 +143,57 @@ static bool goes_by_last_name(const struct view *view, u32 id)
 	       (view->grouping == GROUP_NAME ? share <= 0 : share < LASTING_NAME_SHARE);
 }
 
+static u32 add_unit_label(struct profile *profile, u32 id)
+{
+	AUTO_FREE char *unit =
+		unit_name_of(profile_string(profile, profile_thread(profile, id)->cgroup));
+
+	return profile_add_string(profile, unit ?: NAME_NO_UNIT);
+}
+
+/* Titles with a client's port or a worker's number in them are one pool. */
+static u32 add_process_label(struct view *view, u32 id)
+{
+	const char *process = view->options->naming == NAMING_LAST ? shown_process(view, id)
+								   : shown_process_then(view, id);
+	AUTO_FREE char *pool = view->grouping == GROUP_POOL && view->threads[id].main_title
+				       ? pool_name(process)
+				       : NULL;
+
+	return profile_add_string(view->profile, pool ?: process);
+}
+
 struct view_group describe_group(struct view *view, u32 id)
 {
 	struct profile *profile = view->profile;
 
 	if (!id)
 		return (struct view_group){};
+	if (view->grouping == GROUP_UNIT)
+		return (struct view_group){ .process_label = add_unit_label(profile, id),
+					    .thread = id };
+
+	u32 entry = id;
+
 	if (goes_by_last_name(view, id))
 		id = view->threads[id].latest;
 
 	const struct profile_thread *thread = profile_thread(profile, id);
-	const char *process = name_or_unnamed(profile_string(profile, thread->process));
 	const char *name = name_or_unnamed(profile_string(profile, thread->name));
 	AUTO_FREE char *pool = pool_name(name);
 	struct view_group group = { .thread = id };
 
 	if (view->grouping == GROUP_THREAD) {
-		group.process_label =
-			add_label(profile, process, thread->pid, view->threads[id].pid_reuse);
+		group.process_label = add_label(profile, shown_process(view, id), thread->pid,
+						view->threads[id].pid_reuse);
 		group.thread_label =
 			add_label(profile, name, thread->tid, view->threads[id].tid_reuse);
 		return group;
 	}
-	group.process_label = profile_add_string(profile, process);
+	/* A brief title keeps its samples, unlike a brief name. */
+	bool has_own_title = profile_thread(profile, entry)->process == thread->process;
+
+	group.process_label = add_process_label(view, has_own_title ? entry : id);
 	if (view->grouping != GROUP_PROCESS)
 		group.thread_label =
 			profile_add_string(profile, view->grouping == GROUP_POOL ? pool : name);

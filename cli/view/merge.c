@@ -183,11 +183,15 @@ static u32 add_stand_in(struct profile *profile, struct pool *known, u32 id, boo
 		.start_ns = selected ? MERGED_THREAD_SELECTED : 0,
 		.name = profile_add_string(profile, pool),
 		.process = thread->process,
+		.cgroup = thread->cgroup,
 	};
 
 	if (!stand_in.process ||
-	    pool_intern(known, (u32[]){ stand_in.name, stand_in.process }) >= MAX_MERGED_POOLS)
+	    pool_intern(known, (u32[]){ stand_in.name, stand_in.process, stand_in.cgroup }) >=
+		    MAX_MERGED_POOLS) {
 		stand_in.name = stand_in.process = profile_add_string(profile, OTHER_POOLS);
+		stand_in.cgroup = 0;
+	}
 	return profile_add_thread(profile, &stand_in);
 }
 
@@ -200,7 +204,7 @@ void merge_threads(struct merged_threads *merged, struct profile *profile,
 		return;
 
 	AUTO_POOL struct pool candidates = POOL_KEYED(struct candidate, weight);
-	AUTO_POOL struct pool pools = POOL_OF(u32[2]);
+	AUTO_POOL struct pool pools = POOL_OF(u32[3]);
 	AUTO_FREE double *weights = xcalloc(count, sizeof(double));
 	struct candidate *candidate;
 

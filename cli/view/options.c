@@ -17,6 +17,7 @@ void view_options_release(struct view_options *options)
 	free(options->pids.items);
 	free(options->tids.items);
 	free(options->threads.items);
+	free(options->titles.items);
 	free(options->focus.items);
 	free(options->exclude.items);
 	free(options->cpus.items);
@@ -112,6 +113,8 @@ const struct option_spec view_shared_options[] = {
 	  .complete = COMPLETE_DIRECTORY },
 	{ "unit-name", "UNIT", "of the history, only this systemd unit", HISTORY(unit),
 	  .complete = COMPLETE_UNIT },
+	CONTAINER_OPTION(struct view_options, history.container,
+			 "only the container whose id begins so"),
 	{ "wall", NULL, "of the history, the time that threads waited too",
 	  VIEW(history.wall, option_flag) },
 	SOCKET_OPTION(struct view_options, history.socket),
@@ -122,8 +125,12 @@ const struct option_spec view_shared_options[] = {
 	RANGE_OPTIONS(struct view_options),
 	{ "pid", "P[,P]", "only these processes", IDS(pids), .complete = COMPLETE_RECORDED_PID },
 	{ "tid", "T[,T]", "only these threads", IDS(tids), .complete = COMPLETE_RECORDED_TID },
-	{ "thread", "GLOB", "only threads with a matching name; may be repeated",
+	{ "thread", "GLOB", "only threads with a matching name or title; may be repeated",
 	  VIEW(threads, option_texts), .flags = OPTION_REPEATS },
+	{ "title", "GLOB", "only the time in which a process had a matching title; may be repeated",
+	  VIEW(titles, option_texts), .flags = OPTION_REPEATS },
+	{ "titles", NULL, "fail unless the input has titles, which are shown wherever it has them",
+	  VIEW(expects_titles, option_flag) },
 	{ "focus", "GLOB", "only stacks with a matching function; may be repeated",
 	  VIEW(focus, option_texts), .flags = OPTION_REPEATS },
 	{ "exclude", "GLOB", "drop stacks with a matching function; may be repeated",
@@ -139,8 +146,8 @@ const struct option_spec view_shared_options[] = {
 	  VIEW(user_only, option_flag) },
 	{ "interpreter", NULL, "keep a runtime's own functions among script and Java frames",
 	  VIEW(interpreter, option_flag) },
-	{ "by", "GROUP", "group by thread, name, pool, process or cpu", PARSED_BY(take_grouping),
-	  .choices = grouping_names },
+	{ "by", "GROUP", "group by thread, name, pool, process, unit or cpu",
+	  PARSED_BY(take_grouping), .choices = grouping_names },
 	{ "per-thread", NULL, "the same as --by thread", PARSED_BY(take_grouping) },
 	{ "lines", NULL, "add source lines and inlined functions from debug files",
 	  VIEW(lines, option_flag) },

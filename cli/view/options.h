@@ -48,8 +48,8 @@ struct view_options {
 
 	const char *from, *to; /* as typed, or NULL */
 	id_list pids, tids, cpus;
-	glob_list threads, focus, exclude;
-	bool user_only, interpreter;
+	glob_list threads, titles, focus, exclude;
+	bool user_only, interpreter, expects_titles;
 	bool active; /* waits for work are dropped */
 	u32 states;  /* a bit for each enum thread_state; 0 for all */
 	u32 reasons; /* likewise for each enum wait_reason */
@@ -106,6 +106,11 @@ static inline bool filters_samples(const struct view_options *options)
 static inline bool has_range(const struct view_options *options)
 {
 	return options->from || options->to;
+}
+
+static inline bool needs_titles(const struct view_options *options)
+{
+	return options->expects_titles || options->titles.count;
 }
 
 static inline bool needs_cpus(const struct view_options *options)

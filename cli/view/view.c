@@ -15,6 +15,7 @@
 #include "cli/view/namesakes.h"
 #include "cli/view/range.h"
 #include "cli/view/shrink.h"
+#include "cli/view/titles.h"
 #include "cli/view/tree.h"
 #include "cli/view/waits.h"
 #include "lib/profile/quality.h"
@@ -238,6 +239,7 @@ static struct view *make_view(struct profile *profile, const struct view_options
 	if (filter_threads(view) < 0)
 		return NULL;
 	threads_weigh_names(view);
+	titles_choose(view);
 	if (options->lines && !analyses)
 		lines_add(profile, !options->explains_lines);
 	filter_samples(view);
@@ -268,8 +270,10 @@ static int load_history(const struct view_options *options, struct profile *prof
 	history.wall |= needs_all_waits(options) || options->reasons ||
 			options->states & ~(1U << STATE_RUNNING);
 	history.usage = true;
-	history.only_totals &= !filters_samples(options) && !has_range(options) &&
-			       !needs_cpus(options) && !options->lines && !options->interpreter;
+	history.titles = needs_titles(options) ? TITLES_NEEDED : TITLES_IF_KEPT;
+	history.only_totals &= !options->titles.count && !filters_samples(options) &&
+			       !has_range(options) && !needs_cpus(options) && !options->lines &&
+			       !options->interpreter;
 	/* The cause of a wait may be in any thread. */
 	if (!needs_all_waits(options) && !(options->annotate && history.wall)) {
 		history.pids = options->pids.items;

@@ -57,6 +57,7 @@ struct view_thread {
 	u32 latest; /* the entry with the same thread's last name: one id for a real thread */
 	/* How many earlier threads had its tid, and how many earlier processes its pid. */
 	u32 tid_reuse, pid_reuse;
+	u32 main_title; /* string: that under which its process spent the most time; or 0 */
 	/* Of the samples under this name, if it is selected, before the filters by stack: */
 	double running_ns;
 	double life_share; /* among all of the real thread's */

@@ -13,7 +13,7 @@ struct config {
 	char state_directory[PATH_MAX]; /* empty if it is to use none */
 	int connection;			/* a private daemon's only client, or -1 */
 	bool always_copy;
-	bool history_lacks_waits;
+	bool history_lacks_waits, history_titles;
 	bool group_only; /* ordinary users are refused */
 	bool no_probes;
 	bool checks; /* it is only to try its features */

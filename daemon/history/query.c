@@ -48,10 +48,11 @@ static void begin(struct query *query, const segment_list *segments)
 			       : segments->items[segments->count - 1].until_ns;
 
 	message_add(&query->out,
-		    json_pack("{s:s, s:I, s:I, s:s?, s:I}", "reply", "history", "from_ns",
+		    json_pack("{s:s, s:I, s:I, s:s?, s:I, s:b}", "reply", "history", "from_ns",
 			      (json_int_t)from_ns, "until_ns", (json_int_t)until_ns, "paused",
 			      error ? strerror(error) : NULL, "sweep_interval_ns",
-			      (json_int_t)query->sweep_interval_ns));
+			      (json_int_t)query->sweep_interval_ns, "titles",
+			      query->history->setup->config->history_titles));
 	selection->since_ns = MAX(selection->since_ns, from_ns);
 	selection->until_ns = MIN(selection->until_ns, until_ns);
 	if (selection->since_ns < selection->until_ns)

@@ -6,6 +6,7 @@
 #include "bpf/shared/name_pattern.h"
 #include "daemon/sessions/name_pattern.h"
 #include "lib/base/text.h"
+#include "lib/protocol/container.h"
 #include "lib/protocol/unit.h"
 
 static bool parse_ids(const json_t *list, struct pool *ids)
@@ -37,6 +38,7 @@ int selection_parse(struct selection *selection, const json_t *message, struct e
 	const char *name = message_string(message, "name");
 	const char *cgroup = message_string(message, "cgroup");
 	const char *unit = message_string(message, "unit");
+	const char *container = message_string(message, "container");
 
 	*selection = (struct selection){
 		.since_ns = message_number(message, "since_ns"),
@@ -46,6 +48,8 @@ int selection_parse(struct selection *selection, const json_t *message, struct e
 		.name = name[0] ? xcalloc(1, sizeof(struct name_pattern)) : NULL,
 		.cgroup = cgroup[0] ? between_slashes(cgroup) : NULL,
 		.unit = unit[0] ? xstrdup(unit) : NULL,
+		.container = container[0] ? xstrdup(container) : NULL,
+		.titles = json_is_true(json_object_get(message, "titles")),
 		.system_only = json_is_true(json_object_get(message, "system_only")),
 		.waits = json_is_true(json_object_get(message, "waits")),
 		.usage = json_is_true(json_object_get(message, "usage")),
@@ -74,6 +78,7 @@ void selection_release(struct selection *selection)
 	free(selection->name);
 	free(selection->cgroup);
 	free(selection->unit);
+	free(selection->container);
 	free(selection->description);
 }
 
@@ -94,6 +99,10 @@ static bool is_in_unit(const struct selection *selection, const char *path)
 
 static bool wants_cgroup(const struct selection *selection, const char *cgroup)
 {
+	struct container container;
+
+	if (selection->container && !container_of_cgroup(cgroup, selection->container, &container))
+		return false;
 	if (!selection->cgroup && !selection->unit)
 		return true;
 

@@ -11,12 +11,13 @@ struct selection {
 	u32 viewer; /* the OWNER() of an ordinary user, or 0 */
 	struct pool pids, tids;
 	struct name_pattern *name;
-	char *cgroup, *unit, *description;
+	char *cgroup, *unit, *container, *description;
 	bool system_only; /* of the units with that name */
 	enum grouping grouping;
 	bool waits, usage; /* besides the CPU samples */
 	bool only_totals;  /* by thread, for which a long range may be read from summaries */
 	bool only_incidents;
+	bool titles;
 };
 
 /* Reads a "history" request; 0, or -EINVAL and why for the user. To be released either way. */

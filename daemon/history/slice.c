@@ -322,6 +322,8 @@ int slice_add(struct slice *slice, const struct plan_step *step, int fd, struct 
 	reading.decoder = decoder_new(reading.stored);
 	reading.access_filter =
 		access_filter_new(reading.stored, reading.selected, slice->selection.viewer);
+	if (!selection->titles)
+		access_filter_drop_titles(reading.access_filter);
 	reading.encoder = encoder_new(reading.selected);
 	reading.lost_frame = profile_add_marker(reading.stored, MARKER_LOST);
 

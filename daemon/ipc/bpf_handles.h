@@ -36,7 +36,7 @@ struct thread_scan_handles {
 struct session_handles {
 	struct session_state *states; /* MAX_SESSIONS of them */
 	u32 *slots_used;
-	u64 *cgroup_map;
+	u64 *cgroup_map, *title_map;
 };
 
 struct target_handles {

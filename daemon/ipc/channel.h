@@ -98,6 +98,7 @@ struct probes_request {
 enum program_set {
 	PROGRAMS_WALL,
 	PROGRAMS_SWEEP,
+	PROGRAMS_TITLES,
 	PROGRAM_SETS,
 };
 

@@ -13,23 +13,39 @@
 /* Each channel has a thread, and the worker may ask on any. */
 static pthread_mutex_t load_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Those that consume come before those that produce for them. The iterator is last. */
+static const char *const refusals[PROGRAM_SETS] = {
+	[PROGRAMS_WALL] = "this kernel refuses the BPF programs for wall time",
+	[PROGRAMS_SWEEP] = "this kernel refuses the BPF program for the sweep",
+	[PROGRAMS_TITLES] = "this kernel refuses the BPF program for titles",
+};
+
+/* Those that consume come before those that produce for them. */
 static struct bpf_program *wall_program(const struct thprof_bpf *object, u32 number)
 {
-	struct bpf_program *programs[WALL_HOOKS + 1] = {
+	struct bpf_program *programs[WALL_HOOKS] = {
 		object->progs.on_resumed,  object->progs.on_last_interval, object->progs.on_switch,
 		object->progs.on_waking,   object->progs.on_new_thread,	   object->progs.on_exec,
-		object->progs.on_new_name, object->progs.inspect,
+		object->progs.on_new_name,
 	};
 
 	return programs[number];
 }
 
+static struct bpf_program *iterator_of(const struct thprof_bpf *object, enum program_set set)
+{
+	struct bpf_program *iterators[PROGRAM_SETS] = {
+		[PROGRAMS_WALL] = object->progs.inspect,
+		[PROGRAMS_SWEEP] = object->progs.sweep,
+		[PROGRAMS_TITLES] = object->progs.scan_titles,
+	};
+
+	return iterators[set];
+}
+
 static void select_set(struct thprof_bpf *object, enum program_set set, bool selected)
 {
-	if (set == PROGRAMS_SWEEP)
-		bpf_program__set_autoload(object->progs.sweep, selected);
-	for (u32 number = 0; set == PROGRAMS_WALL && number <= WALL_HOOKS; number++)
+	bpf_program__set_autoload(iterator_of(object, set), selected);
+	for (u32 number = 0; set == PROGRAMS_WALL && number < WALL_HOOKS; number++)
 		bpf_program__set_autoload(wall_program(object, number), selected);
 }
 
@@ -41,7 +57,13 @@ void late_programs_leave_out(struct thprof_bpf *object)
 
 static struct bpf_link **link_of(struct thprof_bpf *object, enum program_set set)
 {
-	return set == PROGRAMS_WALL ? &object->links.inspect : &object->links.sweep;
+	struct bpf_link **links[PROGRAM_SETS] = {
+		[PROGRAMS_WALL] = &object->links.inspect,
+		[PROGRAMS_SWEEP] = &object->links.sweep,
+		[PROGRAMS_TITLES] = &object->links.scan_titles,
+	};
+
+	return links[set];
 }
 
 static int share_maps(struct thprof_bpf *object, const struct thprof_bpf *first)
@@ -73,19 +95,14 @@ static int load(const struct kernel *kernel, enum program_set set, struct error 
 		r = bpf_object__load(object->obj);
 	}
 	if (r == 0) {
-		program = set == PROGRAMS_WALL ? object->progs.inspect : object->progs.sweep;
-		*link_of(object, set) = bpf_program__attach(program);
+		*link_of(object, set) = bpf_program__attach(iterator_of(object, set));
 		r = *link_of(object, set) ? 0 : -errno;
 	}
 	if (r == 0) {
 		__atomic_store_n(&kernel->late_objects[set], object, __ATOMIC_RELEASE);
 		return 0;
 	}
-	bpf_object_explain(error,
-			   set == PROGRAMS_WALL
-				   ? "this kernel refuses the BPF programs for wall time"
-				   : "this kernel refuses the BPF program for the sweep",
-			   r);
+	bpf_object_explain(error, refusals[set], r);
 	thprof_bpf__destroy(object);
 	return r;
 }

@@ -23,7 +23,7 @@ struct recorder {
 	struct encoder *encoder;
 	u32 viewer;
 	bool holders;
-	const struct cgroups *origins;
+	struct thread_details details;
 	struct profile *shown; /* to an ordinary user; it is then this that is encoded */
 	struct access_filter *access_filter;
 	struct sample_counters sent, unsent;
@@ -53,7 +53,7 @@ static void start_segment(struct recorder *recorder, const struct recording_info
 	recorder->symbolizer = symbolizer_new(profile, recorder->kallsyms, recorder->modules);
 	recorder->wall_samples = wall_samples_new(profile, recorder->symbolizer, recorder->kallsyms,
 						  recorder->modules, recorder->holders);
-	symbolizer_keep_origins(recorder->symbolizer, recorder->origins);
+	symbolizer_set_details(recorder->symbolizer, &recorder->details);
 	if (recorder->viewer) {
 		recorder->shown = new_profile(recorder, info);
 		recorder->access_filter =
@@ -124,7 +124,7 @@ struct recorder *recorder_new(const struct recording_info *info,
 	recorder->modules = modules;
 	recorder->viewer = info->viewer;
 	recorder->holders = info->holders;
-	recorder->origins = info->origins;
+	recorder->details = info->details;
 	recorder->to_epoch_ns = clock_ns(CLOCK_REALTIME) - now_ns();
 	start_segment(recorder, info);
 	return recorder;
@@ -273,6 +273,12 @@ void recorder_add_usage(struct recorder *recorder, const struct task_id *task, u
 	usage.thread = task ? symbolizer_thread(recorder->symbolizer, task) : 0;
 	usage.time_ns = time_ns + recorder->to_epoch_ns;
 	profile_add_usage(recorder->profile, &usage);
+}
+
+void recorder_update_title(struct recorder *recorder, const struct task_id *task, u64 time_ns)
+{
+	if (symbolizer_lacks_title(recorder->symbolizer, task))
+		recorder_add_usage(recorder, task, time_ns, (struct profile_usage){});
 }
 
 void recorder_add_usage_time(struct recorder *recorder, u64 time_ns)

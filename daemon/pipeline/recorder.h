@@ -14,8 +14,8 @@ struct recording_info {
 	bool wall;
 	bool holders; /* the first release's client would list those as threads of the target */
 	const char *host, *target;
-	u32 viewer;		       /* the OWNER() of the ordinary user whom it is for, or 0 */
-	const struct cgroups *origins; /* unless NULL, threads keep their owner and cgroup */
+	u32 viewer; /* the OWNER() of the ordinary user whom it is for, or 0 */
+	struct thread_details details;
 };
 
 struct recorder;
@@ -54,6 +54,9 @@ u64 recorder_wall_ns(const struct recorder *recorder, enum thread_state state);
 /* Adds what a thread has used until a time; without a thread, what unknown ones have. */
 void recorder_add_usage(struct recorder *recorder, const struct task_id *task, u64 time_ns,
 			struct profile_usage usage);
+
+/* Gives a thread its latest title, even if it is neither sampled nor uses anything any more. */
+void recorder_update_title(struct recorder *recorder, const struct task_id *task, u64 time_ns);
 
 /* Notes that the usage of all threads has been added up to this time. */
 void recorder_add_usage_time(struct recorder *recorder, u64 time_ns);

@@ -16,6 +16,7 @@
 
 struct ring_reader {
 	struct modules *modules;
+	struct titles *titles;
 	const struct sample_sink *sink;
 	struct ring_buffer *ring;
 	sd_event_source *reader, *next_turn, *sweeper;
@@ -33,7 +34,12 @@ static void handle_sample(struct ring_reader *ring_reader, const struct sample_e
 	struct raw_sample sample = {};
 
 	memcpy(&sample.event, event, MIN(size, sizeof(*event)));
+	/* The sample may have to wait for its binaries, while the title changes. */
+	sample.event.task.title = titles_latest(ring_reader->titles, &event->task);
 	if (sample.event.wall.weight_ns && event->wall.state == SAMPLE_BLOCKED) {
+		if (event->wall.kind != WALL_SWEPT)
+			sample.event.wall.waker.title =
+				titles_latest(ring_reader->titles, &event->wall.waker);
 		if (event->wall.waker_stack)
 			sample.waker = stack_store_find(ring_reader->stacks,
 							event->wall.waker_stack, now_ns());
@@ -83,6 +89,9 @@ static void handle_event(struct ring_reader *ring_reader, const void *event, siz
 	case EVENT_COPY_SAMPLE:
 		handle_sample(ring_reader, &copied->sample, sizeof(copied->sample),
 			      copies_finish(&ring_reader->copies, copied));
+		break;
+	case EVENT_TITLE:
+		titles_add(ring_reader->titles, event, size);
 		break;
 	case EVENT_BLOB:
 	case EVENT_JIT:
@@ -145,7 +154,8 @@ static int on_sweep(UNUSED sd_event_source *source, UNUSED uint64_t time, void *
 }
 
 struct ring_reader *ring_reader_new(sd_event *loop, const struct ring_handles *bpf,
-				    struct modules *modules, const struct sample_sink *sink)
+				    struct modules *modules, struct titles *titles,
+				    const struct sample_sink *sink)
 {
 	struct ring_reader *ring_reader = xcalloc(1, sizeof(*ring_reader));
 
@@ -156,6 +166,7 @@ struct ring_reader *ring_reader_new(sd_event *loop, const struct ring_handles *b
 		return NULL;
 	}
 	ring_reader->modules = modules;
+	ring_reader->titles = titles;
 	ring_reader->sink = sink;
 	ring_reader->stacks = stack_store_new(bpf->stack_map);
 	ring_reader->pending = pending_samples_new(modules, sink);

@@ -170,11 +170,20 @@ static void begin_recording(struct client *client)
 		return;
 	}
 	sd_event_source_set_enabled(client->timeout, SD_EVENT_OFF);
+
+	struct recording_summary summary = recording_summary(client->recording);
+
 	message_add(&client->out,
-		    json_pack("{s:s, s:I, s:i, s:o}", "reply", "started", "threads",
-			      (json_int_t)recording_summary(client->recording).living_threads,
-			      "client_pid", client->peer.pid, "granted",
-			      TAKE_PTR(client->deferred)));
+		    json_pack("{s:s, s:I, s:I, s:i, s:o}", "reply", "started", "threads",
+			      (json_int_t)summary.living_threads, "children_left_out",
+			      (json_int_t)summary.children_left_out, "client_pid", client->peer.pid,
+			      "granted", TAKE_PTR(client->deferred)));
+}
+
+static void grant_if(json_t *granted, const char *member, bool was_asked)
+{
+	if (was_asked)
+		json_object_set_new(granted, member, json_true());
 }
 
 static void start_recording(struct client *client, json_t *message)
@@ -208,6 +217,9 @@ static void start_recording(struct client *client, json_t *message)
 	client->deferred = json_pack(
 		"{s:s, s:I, s:b}", "value", value_table[request.wall ? VALUE_WALL : VALUE_CPU].name,
 		"rate", (json_int_t)request.rate, "count", request.count.globs.count > 0);
+	grant_if(client->deferred, "children", request.target.children);
+	grant_if(client->deferred, "version_1", request.target.cgroup & CGROUP_V1_BIT);
+	grant_if(client->deferred, "titles", request.titles);
 	begin_recording(client);
 }
 

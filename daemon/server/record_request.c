@@ -42,6 +42,10 @@ static int parse_target(const json_t *object, pid_t client, struct target *targe
 	target->kind = kind;
 	target->glob = message_string(object, "glob");
 	target->cgroup = message_number(object, "id");
+	if (json_is_true(json_object_get(object, "version_1")) && target->cgroup)
+		target->cgroup ^= CGROUP_V1_TAG;
+	target->children =
+		kind == TARGET_PROCESSES && json_is_true(json_object_get(object, "children"));
 	target->unit = message_string(object, "unit");
 	target->system_only = json_is_true(json_object_get(object, "system_only"));
 
@@ -120,6 +124,7 @@ int record_request_parse(const json_t *message, pid_t client, struct recording_r
 		.rate = message_number(message, "rate"),
 		.wall = json_is_true(json_object_get(message, "wall")),
 		.holders = json_is_true(json_object_get(message, "holders")),
+		.titles = json_is_true(json_object_get(message, "titles")),
 		.watched = json_is_true(json_object_get(message, "watched")),
 		.duration_ns = MIN(message_number(message, "duration_ns"), MAX_DURATION_NS),
 		.grouping = strcmp(message_string(message, "grouping"), "thread") == 0

@@ -36,6 +36,18 @@ void accounting_flush(struct accounting *accounting)
 		recorder_add_usage(accounting->session->recorder, task, usage.time_ns, usage);
 }
 
+/* A scan announces the cgroups of its threads by the ring buffer. */
+static void learn_cgroups(const struct sessions *sessions, const struct thread_scan *scan)
+{
+	size_t known = 0;
+
+	while (known < scan->count &&
+	       cgroups_has(sessions->cgroups, scan->threads[known].task.cgroup))
+		known++;
+	if (known < scan->count)
+		ring_reader_drain(sessions->ring_reader);
+}
+
 static void add_scan(struct accounting *accounting, const struct thread_scan *scan, u64 time_ns)
 {
 	struct session *session = accounting->session;
@@ -54,6 +66,11 @@ static void add_scan(struct accounting *accounting, const struct thread_scan *sc
 	/* Until the client reads again, usage adds up in `thread_usage`. */
 	if (session_is_backed_up(session) && !session->is_closed)
 		return;
+	learn_cgroups(session->sessions, scan);
+	for (size_t i = 0; session->state->wants_titles && i < scan->count; i++)
+		if (scan->threads[i].task.tid == scan->threads[i].task.pid &&
+		    !(scan->threads[i].flags & THREAD_EXITING))
+			recorder_update_title(session->recorder, &scan->threads[i].task, time_ns);
 	accounting_flush(accounting);
 	recorder_add_usage_time(session->recorder, time_ns);
 }

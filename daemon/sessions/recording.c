@@ -18,6 +18,9 @@
 /* How long a recording waits for its target's interpreters to be recognised. */
 #define PRIMING_NS NS_PER_SEC
 
+/* And for their titles. The first time, that includes loading a program. */
+#define TITLES_NS (10 * NS_PER_SEC)
+
 #define UNIT_ABSENCE_NS (10 * NS_PER_SEC)
 
 /* With more than this unsent, samples are counted as lost. */
@@ -41,7 +44,7 @@ struct recording {
 	size_t max_backlog;
 	char *description;
 	u64 duration_ns;
-	u64 primed_by_ns;
+	u64 created_ns;
 	sd_event_source *timer;
 	bool has_missed_its_unit;
 	u64 last_thread_ns; /* when the target was last known to have one */
@@ -91,7 +94,8 @@ static void on_thread_event(void *context, const struct thread_event *event)
 		return;
 	recording->last_thread_ns = MAX(recording->last_thread_ns, event->time_ns);
 	/* The target may be gone, which only a scan can tell. */
-	if (kind == TARGET_THREADS || (kind == TARGET_PROCESSES && event->flags & THREAD_LAST)) {
+	if (kind == TARGET_THREADS || (kind == TARGET_PROCESSES && event->flags & THREAD_LAST &&
+				       !recording->session->state->follows_forks)) {
 		recording->accounting.next_scan_ns = 0;
 		timer_set_by(recording->timer, now_ns() + SCAN_AFTER_EXIT_NS);
 	}
@@ -199,6 +203,8 @@ static void tick(struct recording *recording, u64 now)
 	if (is_backed_up(recording))
 		return;
 	wall_sweep(session->sessions->wall, session->id, false);
+	if (session->state->wants_titles)
+		title_scan_repeat(session->sessions->title_scan);
 	take_snapshot(recording, false);
 	recording->sink.send(recording->sink.context);
 }
@@ -289,6 +295,7 @@ struct recording *recording_start(struct recordings *recordings,
 		.grouping = request->grouping,
 		.wall = request->wall,
 		.holders = request->holders,
+		.titles = request->titles,
 		.idle_work = IDLE_APART,
 	};
 	struct session *session = session_new(sessions, &options, &owner, error);
@@ -304,7 +311,7 @@ struct recording *recording_start(struct recordings *recordings,
 		.max_backlog = request->target.viewer ? MAX_USER_BACKLOG : MAX_BACKLOG,
 		.description = xstrdup(request->description),
 		.duration_ns = request->duration_ns,
-		.primed_by_ns = now_ns() + PRIMING_NS,
+		.created_ns = now_ns(),
 		.timer = timer_new(sessions->loop, on_timer, recording),
 	};
 	recordings->slots[session->id % MAX_SESSIONS] = recording;
@@ -324,10 +331,22 @@ struct recording *recording_start(struct recordings *recordings,
 	return recording;
 }
 
+static bool awaits_titles(const struct recording *recording)
+{
+	struct sessions *sessions = recording->session->sessions;
+
+	if (!recording->session->state->wants_titles)
+		return false;
+	if (!title_scan_ensure(sessions->title_scan, recording->created_ns))
+		return now_ns() < recording->created_ns + TITLES_NS;
+	ring_reader_drain(sessions->ring_reader);
+	return false;
+}
+
 bool recording_begin(struct recording *recording)
 {
-	if (recording->stopped_ns ||
-	    (now_ns() < recording->primed_by_ns &&
+	if (recording->stopped_ns || awaits_titles(recording) ||
+	    (now_ns() < recording->created_ns + PRIMING_NS &&
 	     modules_await_runtime(recording->recordings->sessions->modules)))
 		return false;
 	if (recording->counter)
@@ -362,6 +381,7 @@ struct recording_summary recording_summary(const struct recording *recording)
 		.rate = session->clocks.rate,
 		.untracked_processes = session->state->untracked_processes,
 		.living_threads = recording->accounting.living_threads,
+		.children_left_out = session->children_left_out,
 		.samples = session_totals(session),
 	};
 }

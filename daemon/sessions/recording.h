@@ -15,6 +15,7 @@ struct recording_request {
 	u64 duration_ns; /* 0 for no limit */
 	enum grouping grouping;
 	bool wall, holders;
+	bool titles;
 	bool watched; /* by someone who waits for each thread scan */
 	struct count_request count;
 };
@@ -25,7 +26,7 @@ struct recording_summary {
 	const char *description;
 	u64 rate;
 	u64 untracked_processes;
-	size_t living_threads;
+	size_t living_threads, children_left_out;
 	struct session_totals samples;
 };
 

@@ -20,7 +20,8 @@ static int attach(struct session *session, const struct session_options *options
 		  struct error *error)
 {
 	struct sessions *sessions = session->sessions;
-	int r = target_install(options->target, &sessions->bpf->targets, session->id, error);
+	int r = target_install(options->target, &sessions->bpf->targets, session->id,
+			       &session->children_left_out, error);
 
 	session->clocks = (struct clocks){ .session = session->id, .rate = options->rate };
 	if (sessions->sees_idle_task && target_may_want_idle(options->target))
@@ -41,7 +42,8 @@ static void start_recorder(struct session *session, const struct session_options
 		.host = sessions->host,
 		.target = options->description,
 		.viewer = viewer,
-		.origins = options->wants_cgroups || viewer ? sessions->cgroups : NULL,
+		.details = { sessions->cgroups, options->titles ? sessions->titles : NULL,
+			     options->keeps_owners || viewer },
 	};
 
 	session->recorder = recorder_new(&info, &sessions->bpf->kallsyms, sessions->modules);
@@ -66,13 +68,14 @@ struct session *session_new(struct sessions *sessions, const struct session_opti
 	session->owner = *owner;
 	session->state = memset(&sessions->bpf->sessions.states[id % MAX_SESSIONS], 0,
 				sizeof(*session->state));
-	session->state->wants_cgroups = options->wants_cgroups;
+	session->state->key = id;
 	session->state->wants_thread_events = owner->on_thread_event != NULL;
 	sessions_set_slot(sessions, id, session);
 	if (attach(session, options, error) < 0) {
 		session_free(session);
 		return NULL;
 	}
+	session->state->wants_titles = options->titles;
 	start_recorder(session, options);
 	return session;
 }
@@ -85,6 +88,7 @@ void session_free(struct session *session)
 	struct sessions *sessions = session->sessions;
 
 	session->state->id = 0;
+	session->state->follows_forks = session->state->wants_titles = false;
 	clocks_stop(&session->clocks);
 	wall_leave(sessions->wall, session->id);
 	target_remove(&sessions->bpf->targets, session->id);

@@ -17,8 +17,8 @@ struct session_options {
 	u64 rate;
 	enum grouping grouping;
 	bool wall, holders;
-	bool wants_cgroups;	  /* each thread of the profile has its cgroup and its owner */
-	enum idle_work idle_work; /* where the target may include the idle task */
+	bool keeps_owners, titles; /* of the threads in the profile */
+	enum idle_work idle_work;  /* where the target may include the idle task */
 };
 
 /* Each function may be NULL. */
@@ -37,6 +37,7 @@ struct session {
 	u32 id;
 	volatile struct session_state *state; /* shared with BPF */
 	struct recorder *recorder;
+	size_t children_left_out; /* of its target's processes, at the start */
 
 	struct session_owner owner;
 	struct clocks clocks;

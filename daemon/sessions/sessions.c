@@ -140,9 +140,12 @@ struct sessions *sessions_new(sd_event *loop, const struct bpf_handles *bpf,
 	sessions->channel = channels[CHANNEL_CLOCKS];
 	sessions->wall = wall_new(&bpf->wall, bpf->cpus, sessions->channel, channels[CHANNEL_WALL]);
 	sessions->cgroups = cgroups_new(bpf->sessions.cgroup_map);
+	sessions->titles = titles_new(bpf->sessions.title_map);
+	sessions->title_scan = wall_new_title_scan(sessions->wall);
 	sessions->hotplug_timer = timer_new(loop, on_hotplug, sessions);
 	gethostname(sessions->host, sizeof(sessions->host) - 1);
-	sessions->ring_reader = ring_reader_new(loop, &bpf->ring, modules, &sessions->sample_sink);
+	sessions->ring_reader = ring_reader_new(loop, &bpf->ring, modules, sessions->titles,
+						&sessions->sample_sink);
 	if (sessions->ring_reader)
 		return sessions;
 	sessions_free(sessions);
@@ -154,7 +157,9 @@ void sessions_free(struct sessions *sessions)
 	if (!sessions)
 		return;
 	ring_reader_free(sessions->ring_reader);
+	title_scan_free(sessions->title_scan);
 	wall_free(sessions->wall);
+	titles_free(sessions->titles);
 	cgroups_free(sessions->cgroups);
 	sd_event_source_disable_unref(sessions->hotplug_timer);
 	free(sessions);

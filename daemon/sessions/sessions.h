@@ -17,6 +17,8 @@ struct sessions {
 	char host[HOST_NAME_MAX + 1];
 	struct wall *wall;
 	struct cgroups *cgroups;
+	struct titles *titles;
+	struct title_scan *title_scan;
 	struct ring_reader *ring_reader;
 	struct session *slots[MAX_SESSIONS]; /* by id % MAX_SESSIONS, as in BPF */
 	struct sample_counters past;	     /* of the sessions that are over */

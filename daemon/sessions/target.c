@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "daemon/sessions/descendants.h"
 #include "daemon/sessions/name_pattern.h"
 #include "daemon/sessions/thread_scan.h"
 #include "lib/base/pool.h"
@@ -58,7 +59,7 @@ static int check_found(const struct wanted *wanted, const struct target *target,
 
 /* The filter takes global ids with start times, so a reused id never matches. */
 static int install_ids(const struct target *target, const struct target_handles *bpf, u32 session,
-		       struct error *error)
+		       size_t *children_left_out, struct error *error)
 {
 	AUTO_POOL struct pool wanted = { .key_size = sizeof(u32),
 					 .item_size = sizeof(struct wanted) };
@@ -99,6 +100,11 @@ static int install_ids(const struct target *target, const struct target_handles 
 			return error_set(error, r, "cannot add %u to the kernel's filter: %s",
 					 one->id, strerror(-r));
 	}
+	if (target->children)
+		return descendants_install(bpf, session, error);
+	if (target->kind == TARGET_PROCESSES)
+		*children_left_out =
+			descendants_count_children(bpf, session, target->viewer, &scan);
 	return 0;
 }
 
@@ -121,20 +127,21 @@ static int install_unit(const struct target *target, struct unit_pattern *patter
 }
 
 int target_install(const struct target *target, const struct target_handles *bpf, u32 session,
-		   struct error *error)
+		   size_t *children_left_out, struct error *error)
 {
 	struct session_state *state = &bpf->sessions[session % MAX_SESSIONS];
 
 	state->kind = target->kind;
 	state->viewer = target->viewer;
 	state->cgroup = target->cgroup;
+	state->follows_forks = target->children || target->kind == TARGET_DESCENDANTS;
 	if (target->kind == TARGET_UNIT)
 		return install_unit(target, &state->unit, error);
 	if (target->kind == TARGET_NAME && !name_pattern_compile(target->glob, &state->pattern))
 		return error_set(error, -EINVAL,
 				 "no name can match \"%s\": the kernel keeps only %d bytes of one",
 				 target->glob, TASK_NAME_SIZE - 1);
-	return target->ids.count ? install_ids(target, bpf, session, error) : 0;
+	return target->ids.count ? install_ids(target, bpf, session, children_left_out, error) : 0;
 }
 
 void target_remove(const struct target_handles *bpf, u32 session)

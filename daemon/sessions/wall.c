@@ -68,6 +68,11 @@ void wall_free(struct wall *wall)
 	free(wall);
 }
 
+struct title_scan *wall_new_title_scan(const struct wall *wall)
+{
+	return title_scan_new(wall->thread_pool, wall->load_channel);
+}
+
 static void run_loading(struct job *job)
 {
 	struct loading *loading = (struct loading *)job;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/ipc/bpf_handles.h"
+#include "daemon/sessions/title_scan.h"
 #include "lib/base/log.h"
 
 struct wall;
@@ -30,3 +31,6 @@ void wall_leave(struct wall *wall, u32 session);
  * returns true when the last sweep is done.
  */
 bool wall_sweep(struct wall *wall, u32 session, bool is_over);
+
+/* One that runs in the thread of the sweeps, whose scratch memory it shares. Free it first. */
+struct title_scan *wall_new_title_scan(const struct wall *wall);

@@ -1,7 +1,10 @@
 #include "lib/base/text.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
+
+#include "lib/base/alloc.h"
 
 #include "lib/base/buffer.h"
 
@@ -143,4 +146,18 @@ char *text_from_utf16(struct cursor in, size_t width)
 	}
 	buffer_add_byte(&text, 0);
 	return (char *)text.data;
+}
+
+char *text_fold_numbers(const char *text)
+{
+	char *copy = xstrdup(text), *out = copy;
+
+	for (const char *at = text; *at; at++) {
+		if (!isdigit((u8)*at))
+			*out++ = *at;
+		else if (!isdigit((u8)at[1]))
+			*out++ = '*';
+	}
+	*out = '\0';
+	return copy;
 }

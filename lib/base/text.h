@@ -27,6 +27,9 @@ char *text_to_utf8(const char *text);
 /* UTF-8, to be freed, for units of UTF-16 with `width` bytes each. With 1, that is Latin-1. */
 char *text_from_utf16(struct cursor in, size_t width);
 
+/* A copy, to be freed, with a star for each run of digits. */
+char *text_fold_numbers(const char *text);
+
 /* Whether `text` begins with `prefix`. */
 bool text_starts_with(const char *text, const char *prefix);
 

@@ -182,6 +182,7 @@ static void get_thread(struct decoder *decoder, struct cursor *in)
 	thread.process_start_ns = cursor_varint(in);
 	thread.owner = cursor_left(in) ? get_u32(in) : 0;
 	thread.cgroup = cursor_left(in) ? get_id(decoder, in, STRINGS) : 0;
+	thread.title = cursor_left(in) ? get_id(decoder, in, STRINGS) : 0;
 	VECTOR_PUSH(&decoder->ids[THREADS], profile_add_thread(decoder->profile, &thread));
 }
 

@@ -115,7 +115,7 @@ static void put_definitions(struct encoder *encoder)
 
 		PUT_RECORD(encoder, RECORD_THREAD, thread->pid, thread->tid, thread->name,
 			   thread->process, thread->start_ns, thread->process_start_ns,
-			   thread->owner, thread->cgroup);
+			   thread->owner, thread->cgroup, thread->title);
 	}
 }
 

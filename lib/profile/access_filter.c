@@ -9,7 +9,7 @@ struct access_filter {
 	const struct profile *from;
 	struct profile *to;
 	u32 viewer;
-	bool keeps_origins;
+	bool keeps_owners, drops_titles;
 	id_map functions, frames, stacks, threads, attribute_sets;
 	id_map path; /* the stacks that are being copied, innermost first */
 	u32 kernel_frame;
@@ -29,8 +29,13 @@ struct access_filter *access_filter_new_copy(const struct profile *from, struct 
 {
 	struct access_filter *access_filter = access_filter_new(from, to, 0);
 
-	access_filter->keeps_origins = true;
+	access_filter->keeps_owners = true;
 	return access_filter;
+}
+
+void access_filter_drop_titles(struct access_filter *access_filter)
+{
+	access_filter->drops_titles = true;
 }
 
 void access_filter_free(struct access_filter *access_filter)
@@ -196,10 +201,10 @@ static u32 copy_thread(struct access_filter *access_filter, u32 id)
 	if (may_see(access_filter, id)) {
 		thread.name = copy_string(access_filter, thread.name);
 		thread.process = copy_string(access_filter, thread.process);
-		thread.owner = access_filter->keeps_origins ? thread.owner : 0;
-		thread.cgroup = access_filter->keeps_origins
-					? copy_string(access_filter, thread.cgroup)
-					: 0;
+		thread.owner = access_filter->keeps_owners ? thread.owner : 0;
+		thread.cgroup = copy_string(access_filter, thread.cgroup);
+		thread.title =
+			access_filter->drops_titles ? 0 : copy_string(access_filter, thread.title);
 	} else {
 		u32 name = profile_add_string(access_filter->to, WAKER_HIDDEN);
 

@@ -11,8 +11,11 @@ struct access_filter;
 /* A filter for the user with the OWNER() `viewer`, or with 0 for one who may see everything. */
 struct access_filter *access_filter_new(const struct profile *from, struct profile *to, u32 viewer);
 
-/* One for the daemon's own use, which hides nothing and keeps the threads' owners and cgroups. */
+/* One for the daemon's own use, which hides nothing and keeps the threads' owners. */
 struct access_filter *access_filter_new_copy(const struct profile *from, struct profile *to);
+
+/* From now on, the threads that it copies have no titles. */
+void access_filter_drop_titles(struct access_filter *access_filter);
 
 /* Frees a filter, or NULL; the profiles stay. */
 void access_filter_free(struct access_filter *access_filter);

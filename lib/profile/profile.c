@@ -166,7 +166,7 @@ u32 profile_add_minor_threads(struct profile *profile, const struct profile_thre
 	struct profile_thread brief = *thread;
 
 	brief.name = profile_add_string(profile, MINOR_THREADS);
-	brief.tid = 0;
+	brief.tid = brief.title = 0;
 	if (thread->pid == thread->tid || !thread->pid) {
 		brief.pid = 0;
 		brief.process_start_ns = 1 + thread->owner;
@@ -176,6 +176,14 @@ u32 profile_add_minor_threads(struct profile *profile, const struct profile_thre
 	/* Threads are told apart by their tid and start, also from one segment to the next. */
 	brief.start_ns = brief.process_start_ns;
 	return profile_add_thread(profile, &brief);
+}
+
+bool profile_has_titles(const struct profile *profile)
+{
+	for (u32 id = 1; id < profile->threads.count; id++)
+		if (profile_thread(profile, id)->title)
+			return true;
+	return false;
 }
 
 bool profile_stack_is_lost(const struct profile *profile, u32 stack)

@@ -38,8 +38,15 @@ enum grouping {
 	GROUP_THREAD,
 	GROUP_NAME,
 	GROUP_POOL,
-	GROUP_CPU, /* never a profile's default */
+	/* These are never a profile's default: */
+	GROUP_UNIT,
+	GROUP_CPU,
 };
+
+static inline bool grouping_is_stored(enum grouping grouping)
+{
+	return grouping <= GROUP_POOL;
+}
 
 enum module_flag {
 	MODULE_UNREADABLE = 1 << 0,	/* it could not be opened or is no ELF file */
@@ -119,8 +126,9 @@ struct profile_stack {
 
 /*
  * A thread under one name. The entries with the same tid and start are one thread, which was
- * renamed or ran another program. Thread 0 has the samples whose thread is not known.
- * A thread with neither samples nor usage was not recorded, but is some sample's attribute.
+ * renamed, ran another program, or changed its title or its cgroup. Thread 0 has the samples whose
+ * thread is not known. A thread with neither samples nor usage was not recorded, but is some
+ * sample's attribute.
  */
 struct profile_thread {
 	u64 start_ns; /* since boot: only to tell threads with the same tid apart */
@@ -128,9 +136,10 @@ struct profile_thread {
 	u32 pid, tid;
 	u32 name;    /* string */
 	u32 process; /* string */
-	/* Only within the daemon and its history: */
-	u32 owner;  /* the uid + 1 of the ordinary user who may see it, or 0 */
-	u32 cgroup; /* string: its path */
+	u32 owner;   /* only within the daemon: the uid + 1 of the ordinary user who may see it */
+	u32 cgroup;  /* string: its path, where known */
+	u32 title;   /* string: its process's command line, only on request */
+	u32 zero;
 };
 
 /* The name of a thread with the tid 0 that stands for many of a process that used little. */
@@ -313,6 +322,9 @@ u32 profile_add_waker(struct profile *profile, const char *name);
 
 /* The MINOR_THREADS that stand for a thread. For a main thread, they have no pid. */
 u32 profile_add_minor_threads(struct profile *profile, const struct profile_thread *thread);
+
+/* Whether any thread has a title. */
+bool profile_has_titles(const struct profile *profile);
 
 /* Whether a stack is that of lost samples. */
 bool profile_stack_is_lost(const struct profile *profile, u32 stack);

@@ -43,7 +43,7 @@ def check(capsys):
 def test_verified_instructions_and_per_cpu_values(served, graph, check):
     """During a wall recording, since some programs are loaded only for that."""
     release, descriptors, programs, maps, journal = served.run("""
-        thprofctl record --wall --name none -d 0 2> said &
+        thprofctl record --wall --titles --name none -d 0 2> said &
         wait_until grep -q 'thprofctl: recording ' said
         uname -r; echo ==
         cat /proc/$(systemctl show --value --property MainPID thprofd)/fdinfo/*; echo ==

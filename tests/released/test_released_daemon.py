@@ -15,6 +15,10 @@ from stored import KEEPING, burn, burnt, history
 # The released daemon ignores the members of a request that it does not know, and would answer each
 # of these with the CPU time of its history. An option that "record" gains belongs here too.
 NEW_REQUESTS = [("why", "--since", "1h"), ("threads", "--since", "1h", "--active")]
+# It would answer these with other processes than were asked for, or with none of their titles.
+NEW_TARGETS = [("record", "--pid", "1", "--children"), ("record", "--pid", "1", "--titles"),
+               ("record", "--since", "1h", "--container", "4f79"),
+               ("top", "--pid", "1", "--children"), ("stack", "--pid", "1", "--titles")]
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +53,13 @@ def test_cpu_time_is_not_passed_off_as_something_new(old, tmp_path, arguments):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("arguments", NEW_TARGETS, ids=" ".join)
+def test_a_target_that_it_does_not_know_is_refused(old, tmp_path, arguments):
+    result = old.ctl(*arguments, status=1, cwd=tmp_path)
+    assert "thprofd is too old for --" in result.stderr and not result.stdout
+    assert not list(tmp_path.iterdir())
+
+
 def test_every_new_option_of_record_is_tried():
     def options():
         return set(re.findall(r"^ +(?:-\w, )?(--[a-z-]+)", ctl("record", "--help").stdout, re.M))
@@ -56,7 +67,7 @@ def test_every_new_option_of_record_is_tried():
     with released_client():
         released = options()
     assert "--wall" in released and released <= options()
-    assert options() - released <= {word for words in NEW_REQUESTS for word in words}
+    assert options() - released <= {word for words in NEW_REQUESTS + NEW_TARGETS for word in words}
 
 
 def test_only_this_daemon_says_what_it_has_granted(old, daemon):

@@ -5,9 +5,11 @@
 #include "cli/formats/html/findings.h"
 #include "cli/formats/html/values.h"
 #include "cli/formats/html/waits.h"
+#include "cli/sources/target/unit_names.h"
 #include "cli/tables/incidents.h"
 #include "cli/view/groups.h"
 #include "cli/view/names.h"
+#include "cli/view/titles.h"
 #include "cli/view/waits.h"
 #include "lib/base/text.h"
 #include "lib/profile/incidents.h"
@@ -140,11 +142,14 @@ static void put_thread(FILE *out, const struct view *view, u32 id)
 	const char *unknown = profile->threads.count > 1 ? NAME_UNKNOWN_THREAD : NAME_ALL_THREADS;
 	const char *name = id ? name_or_unnamed(profile_string(profile, thread->name)) : unknown;
 	AUTO_FREE char *pool = pool_name(name);
+	AUTO_FREE char *unit = unit_name_of(profile_string(profile, thread->cgroup));
 
 	put_name(out, "\"name\":", name);
 	put_name(out, ",\"pool\":", pool);
-	put_name(out, ",\"process\":",
-		 id ? name_or_unnamed(profile_string(profile, thread->process)) : "");
+	put_name(out, ",\"process\":", id ? shown_process(view, id) : "");
+	if (view->threads[id].main_title)
+		put_name(out, ",\"title\":", profile_string(profile, view->threads[id].main_title));
+	put_name(out, ",\"unit\":", unit ?: NAME_NO_UNIT);
 	fprintf(out, ",\"pid\":%u,\"tid\":%u,\"reuse\":%u", thread->pid, thread->tid,
 		view->threads[id].tid_reuse);
 }

@@ -29,8 +29,8 @@ static int take_chunk(struct decoder *decoder, const struct chunk *chunk)
 	return strcmp(message_string(message, "reply"), "finished") == 0;
 }
 
-static int record(const struct target_options *target, const char *socket, u64 duration_ns,
-		  struct profile *profile, bool *has_our_ids)
+static int record(const struct target_options *target, const char *socket, bool titles,
+		  u64 duration_ns, struct profile *profile, bool *has_our_ids)
 {
 	CLEANUP(connection_close) struct connection connection = CONNECTION_INIT;
 	CLEANUP(decoder_freep) struct decoder *decoder = decoder_new(profile);
@@ -42,13 +42,13 @@ static int record(const struct target_options *target, const char *socket, u64 d
 	if (!wanted || connection_open(&connection, socket, true) < 0)
 		return -1;
 
-	AUTO_JSON json_t *reply = connection_ask(
-		&connection,
-		json_pack("{s:s, s:O, s:o, s:i, s:I, s:b, s:b}", "request", "record", "target",
-			  wanted, "description", message_text(description), "rate", SNAPSHOT_RATE,
-			  "duration_ns", (json_int_t)duration_ns, "wall", true, "holders", true));
+	AUTO_JSON json_t *request = json_pack(
+		"{s:s, s:O, s:o, s:i, s:I, s:b, s:b, s:b}", "request", "record", "target", wanted,
+		"description", message_text(description), "rate", SNAPSHOT_RATE, "duration_ns",
+		(json_int_t)duration_ns, "wall", true, "holders", true, "titles", titles);
+	AUTO_JSON json_t *reply = connection_ask(&connection, json_incref(request));
 
-	if (!reply)
+	if (!reply || target_check_granted(request, reply) < 0)
 		return -1;
 	*has_our_ids = message_number(reply, "client_pid") == (u64)getpid();
 	while (r == 0)
@@ -91,16 +91,16 @@ static bool lacks_script_frames(const struct profile *profile)
 	return false;
 }
 
-struct profile *snapshot_take(const struct target_options *target, const char *socket,
+struct profile *snapshot_take(const struct target_options *target, const char *socket, bool titles,
 			      bool *has_our_ids)
 {
 	CLEANUP(profile_freep) struct profile *first = profile_new(), *second = profile_new();
 
-	if (record(target, socket, SNAPSHOT_NS, first, has_our_ids) < 0)
+	if (record(target, socket, titles, SNAPSHOT_NS, first, has_our_ids) < 0)
 		return NULL;
 	if (!lacks_script_frames(first))
 		return TAKE_PTR(first);
-	return record(target, socket, LONGER_SNAPSHOT_NS, second, has_our_ids) < 0
+	return record(target, socket, titles, LONGER_SNAPSHOT_NS, second, has_our_ids) < 0
 		       ? NULL
 		       : TAKE_PTR(second);
 }

@@ -8,5 +8,5 @@
  * The profile, or NULL after logging. Tells whether its ids are those of our own /proc. `socket` is
  * as for connection_open().
  */
-struct profile *snapshot_take(const struct target_options *target, const char *socket,
+struct profile *snapshot_take(const struct target_options *target, const char *socket, bool titles,
 			      bool *has_our_ids);

@@ -87,12 +87,11 @@ static json_t *list_of(const u32 *ids, size_t count)
 static json_t *make_request(const struct history_options *options, const struct unit *unit,
 			    struct time_range range)
 {
-	const char *filter = options->name ?: unit->name ?: options->cgroup;
-	AUTO_FREE char *description =
-		xasprintf("history%s%.200s", filter ? " of " : "", filter ?: "");
+	const char *filter = options->name ?: unit->name ?: options->cgroup ?: options->container.text;
+	AUTO_FREE char *description = xasprintf("history%s%.200s", filter[0] ? " of " : "", filter);
 
 	return json_pack(
-		"{s:s, s:I, s:I, s:o*, s:o*, s:o, s:o, s:o, s:b, s:o, s:s, s:b, s:b, s:b, s:b}",
+		"{s:s, s:I, s:I, s:o*, s:o*, s:o, s:o, s:o, s:b, s:o, s:s, s:b, s:b, s:b, s:b, s:s, s:b}",
 		"request", "history", "since_ns", (json_int_t)range.since_ns, "until_ns",
 		(json_int_t)MAX(range.until_ns, 1), "pids",
 		list_of(options->pids, options->pid_count), "tids",
@@ -103,7 +102,8 @@ static json_t *make_request(const struct history_options *options, const struct 
 		"description", message_text(description), "grouping",
 		options->per_thread ? "thread" : "process", "waits", options->wall, "usage",
 		options->usage, "only_totals", options->only_totals, "only_incidents",
-		options->only_incidents);
+		options->only_incidents, "container", options->container.text, "titles",
+		options->titles != TITLES_NONE);
 }
 
 /* Returns 1 after the last message, 0 to go on, or a negative errno. */
@@ -178,6 +178,17 @@ static int check_waits(const struct history_options *options, const json_t *repl
 	return 0;
 }
 
+static int check_titles(const struct history_options *options, const json_t *reply,
+			const struct profile *profile)
+{
+	if (options->titles != TITLES_NEEDED || json_is_true(json_object_get(reply, "titles")) ||
+	    profile_has_titles(profile))
+		return 0;
+	return log_error(
+		-ENODATA,
+		"the history has no titles; thprofd keeps them with the setting \"history-titles = on\"");
+}
+
 int history_fetch(const struct history_options *options, struct profile *profile,
 		  int (*keep)(void *context, const struct chunk *chunk), void *context)
 {
@@ -206,6 +217,11 @@ int history_fetch(const struct history_options *options, struct profile *profile
 
 	if (!reply)
 		return -EIO;
+	/* The member came with that filter, which an older daemon would ignore. */
+	if (options->container.text[0] && !json_object_get(reply, "titles"))
+		return log_error(
+			-ENOTSUP,
+			"this thprofd is too old for --container; upgrade and restart it, or use --cgroup");
 	if (message_string(reply, "paused")[0])
 		log_warning("the history is paused, and lacks the latest samples: %s",
 			    message_string(reply, "paused"));
@@ -215,6 +231,11 @@ int history_fetch(const struct history_options *options, struct profile *profile
 				 range.since_ns < range.until_ns ? "not held" : "empty", held);
 	r = receive(&connection, profile, keep, context);
 	r = r ?: check_waits(options, reply, profile);
+	r = r ?: check_titles(options, reply, profile);
+	r = r
+		    ?: container_check_profile(
+			       &options->container, profile,
+			       options->only_incidents ? NULL : "this range of the history");
 	if (r == 0 && !profile->samples.count && !profile->usage.count && !options->only_incidents)
 		log_info("no samples match %s; the history holds %s", asked, held);
 	return r;

@@ -1,13 +1,22 @@
 /* Gets a part of the daemon's history. Every function logs its own failure. */
 #pragma once
 
+#include "cli/sources/target/container.h"
 #include "lib/profile/profile.h"
 #include "lib/protocol/message.h"
+
+enum wanted_titles {
+	TITLES_NONE,
+	TITLES_IF_KEPT,
+	TITLES_NEEDED,
+};
 
 /* All zero is no history. */
 struct history_options {
 	const char *since, *until;
 	const char *name, *cgroup, *unit;
+	struct container_prefix container;
+	enum wanted_titles titles;
 	const char *socket;
 	const u32 *pids, *tids;
 	size_t pid_count, tid_count;

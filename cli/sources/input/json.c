@@ -257,6 +257,8 @@ static void read_thread(struct reader *reader, const json_t *row)
 		.tid = FIELD(get_u32, "tid"),
 		.name = TEXT("name"),
 		.process = TEXT("process"),
+		.cgroup = TEXT("cgroup"),
+		.title = TEXT("title"),
 	};
 
 	KEEP_ROW(reader, thread);
@@ -539,7 +541,8 @@ static int take_setting(struct reader *reader, const char *key, const json_t *va
 	} else if (!strcmp(key, "partial")) {
 		profile->is_partial = get_flag(reader, value, "partial");
 	} else if (!strcmp(key, "grouping")) {
-		if (grouping_parse(text, &profile->grouping) < 0 || profile->grouping == GROUP_CPU)
+		if (grouping_parse(text, &profile->grouping) < 0 ||
+		    !grouping_is_stored(profile->grouping))
 			reject(reader, "grouping");
 	} else if (!strcmp(key, "host")) {
 		profile->host = profile->host ?: get_string(reader, value, "host");

@@ -1,6 +1,7 @@
 /* The TARGET options, which say what to sample. */
 #pragma once
 
+#include "cli/sources/target/container.h"
 #include "lib/base/alloc.h"
 #include "lib/options/options.h"
 #include "lib/protocol/message.h"
@@ -12,24 +13,32 @@ enum target_option {
 	TARGET_OPTION_CGROUP,
 	TARGET_OPTION_UNIT,
 	TARGET_OPTION_ALL,
+	TARGET_OPTION_CONTAINER,
 };
 
 /* All zero is no target yet. */
 struct target_options {
 	int option; /* enum target_option, or 0 for a command */
 	VECTOR(u32) ids;
+	bool children;
 	const char *text;
+	struct container_prefix container;
 	char **command;
 };
 
-/* The tables of --pid and --tid, and of the others. */
-extern const struct option_spec target_options_by_id[], target_options_by_name[];
+extern const struct option_spec target_option_table[];
 
-/* All of them, among the SECTIONS() of a command that has its target_options in `member`. */
+/* Among the SECTIONS() of a command that has its target_options in `member`. */
 #define TARGET_SECTIONS(type, member)                                                              \
-	{ "Target, one of", target_options_by_id, offsetof(type, member) },                        \
 	{                                                                                          \
-		"", target_options_by_name, offsetof(type, member)                                 \
+		"Target, one of", target_option_table, offsetof(type, member)                      \
+	}
+
+#define TITLES_OPTION(type, member)                                                                \
+	{                                                                                          \
+		"titles", NULL,                                                                    \
+			"keep each process's command line, as ps shows it; it may hold secrets",   \
+			INTO(type, member, option_flag)                                            \
 	}
 
 #define TARGET_COMMAND_NOTE                                                                        \
@@ -42,6 +51,9 @@ extern const struct option_spec target_options_by_id[], target_options_by_name[]
 /* Takes the words after the options, and checks that there is one target; as options_parse(). */
 int target_take_command(struct target_options *target, int argc, char **argv);
 
+/* For a target that selects from what is already recorded; as options_parse(). */
+int target_check_recorded(const struct target_options *target, const char *command);
+
 /* Frees what the options hold. */
 void target_options_release(struct target_options *target);
 
@@ -50,3 +62,9 @@ json_t *target_to_json(const struct target_options *target);
 
 /* The target in words, to be freed. */
 char *target_describe(const struct target_options *target);
+
+/*
+ * An older daemon ignores what it does not know of a request to record. Fails, with the cause
+ * logged, if its reply "started" shows that of the target or of the titles.
+ */
+int target_check_granted(const json_t *request, const json_t *reply);

@@ -184,10 +184,9 @@ static void sort_by_neighbour(struct ui *ui, int step)
 static void fold(struct ui *ui)
 {
 	static const enum grouping next[] = {
-		[GROUP_THREAD] = GROUP_POOL,
-		[GROUP_NAME] = GROUP_POOL,
-		[GROUP_POOL] = GROUP_PROCESS,
-		[GROUP_PROCESS] = GROUP_THREAD,
+		[GROUP_THREAD] = GROUP_POOL,  [GROUP_NAME] = GROUP_POOL,
+		[GROUP_POOL] = GROUP_PROCESS, [GROUP_PROCESS] = GROUP_THREAD,
+		[GROUP_UNIT] = GROUP_THREAD,
 	};
 
 	ui->settings.grouping = next[ui->settings.grouping];

@@ -32,7 +32,8 @@ bool rows_have(const struct ui *ui, enum field field)
 
 	if (field == FIELD_PID || field == FIELD_PROCESS)
 		return ui->has_processes &&
-		       (field == FIELD_PID || ui->settings.grouping != GROUP_PROCESS);
+		       (field == FIELD_PID || (ui->settings.grouping != GROUP_PROCESS &&
+					       ui->settings.grouping != GROUP_UNIT));
 	if (field == FIELD_RUNQUEUE || field == FIELD_SWITCHES)
 		return ui->player.live || profile->usage.count;
 	return field != FIELD_BLOCKED || profile_is_wall(profile);
@@ -43,7 +44,8 @@ static const char *heading_of(const struct ui *ui, enum field field, int width)
 	static const char *const names[] = { [GROUP_THREAD] = "THREAD",
 					     [GROUP_NAME] = "NAME",
 					     [GROUP_POOL] = "POOL",
-					     [GROUP_PROCESS] = "PROCESS" };
+					     [GROUP_PROCESS] = "PROCESS",
+					     [GROUP_UNIT] = "UNIT" };
 	static const char *const headings[FIELDS] = {
 		[FIELD_ID] = "TID",	     [FIELD_PID] = "PID",
 		[FIELD_PROCESS] = "PROCESS", [FIELD_CPU] = "CPU%",

@@ -15,5 +15,8 @@ void cgroups_free(struct cgroups *cgroups);
 /* Takes note of a cgroup. */
 void cgroups_add(struct cgroups *cgroups, const struct cgroup_event *event);
 
+/* Whether it has been told of a cgroup. */
+bool cgroups_has(const struct cgroups *cgroups, u64 id);
+
 /* A path such as "/system.slice/redis.service", to be freed; empty if it is not known. */
 char *cgroups_path(const struct cgroups *cgroups, u64 id);

@@ -9,6 +9,7 @@
 #include "daemon/pipeline/symbols/plain_functions.h"
 #include "daemon/pipeline/symbols/runtime_frames.h"
 #include "daemon/pipeline/symbols/stack_index.h"
+#include "daemon/pipeline/symbols/title_quota.h"
 #include "daemon/runtimes/table.h"
 #include "lib/base/demangle.h"
 #include "lib/base/text.h"
@@ -19,6 +20,7 @@
 struct by_task {
 	struct task_id task;
 	u32 id; /* 0 until it is known */
+	u32 title_stamp;
 	bool has_runtime_name;
 };
 
@@ -26,7 +28,8 @@ struct symbolizer {
 	struct profile *profile;
 	const struct kallsyms_handles *kallsyms;
 	const struct modules *modules;
-	const struct cgroups *origins;
+	struct thread_details details;
+	struct title_quota title_quota;
 	struct pool threads;
 	struct id_cache stacks, user_frames, user_functions, kernel_frames;
 	struct id_cache passing_frames; /* kernel frames that are not permanent */
@@ -45,6 +48,7 @@ struct symbolizer *symbolizer_new(struct profile *profile, const struct kallsyms
 	symbolizer->kallsyms = kallsyms;
 	symbolizer->modules = modules;
 	symbolizer->threads = POOL_KEYED(struct by_task, id);
+	title_quota_init(&symbolizer->title_quota);
 	stack_index_init(&symbolizer->index, profile);
 	return symbolizer;
 }
@@ -54,6 +58,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	if (!symbolizer)
 		return;
 	pool_release(&symbolizer->threads);
+	title_quota_release(&symbolizer->title_quota);
 	id_cache_release(&symbolizer->stacks);
 	id_cache_release(&symbolizer->user_frames);
 	id_cache_release(&symbolizer->user_functions);
@@ -75,9 +80,9 @@ size_t symbolizer_memory(const struct symbolizer *symbolizer)
 	       stack_index_memory(&symbolizer->index);
 }
 
-void symbolizer_keep_origins(struct symbolizer *symbolizer, const struct cgroups *cgroups)
+void symbolizer_set_details(struct symbolizer *symbolizer, const struct thread_details *details)
 {
-	symbolizer->origins = cgroups;
+	symbolizer->details = *details;
 }
 
 void symbolizer_expire(struct symbolizer *symbolizer)
@@ -99,20 +104,43 @@ static struct profile_thread thread_of(struct symbolizer *symbolizer, const stru
 			string_pool_intern(&profile->strings, task->process, sizeof(task->process)),
 	};
 
-	if (symbolizer->origins) {
-		AUTO_FREE char *path = cgroups_path(symbolizer->origins, task->cgroup);
+	AUTO_FREE char *path = cgroups_path(symbolizer->details.cgroups, task->cgroup);
 
-		thread.owner = task->owner;
-		thread.cgroup = profile_add_string(symbolizer->profile, path);
-	}
+	thread.owner = symbolizer->details.has_owners ? task->owner : 0;
+	thread.cgroup = profile_add_string(profile, path);
 	return thread;
 }
 
-static u32 add_thread(struct symbolizer *symbolizer, const struct task_id *task, u32 name)
+static u32 add_thread(struct symbolizer *symbolizer, const struct by_task *entry, u32 name)
 {
-	struct profile_thread thread = thread_of(symbolizer, task, name);
+	struct profile_thread thread = thread_of(symbolizer, &entry->task, name);
 
+	thread.title = profile_thread(symbolizer->profile, entry->id)->title;
 	return profile_add_thread(symbolizer->profile, &thread);
+}
+
+static struct by_task *find_entry(const struct symbolizer *symbolizer, const struct task_id *task)
+{
+	struct task_id key = *task;
+
+	key.title = 0;
+
+	u32 id = pool_find(&symbolizer->threads, &key);
+
+	return id == POOL_NONE ? NULL : pool_at(&symbolizer->threads, id);
+}
+
+/* A lock's holder may be in a cgroup that BPF announces only later, with its first sample. */
+static struct by_task *get_entry(struct symbolizer *symbolizer, const struct task_id *task)
+{
+	struct by_task *entry = find_entry(symbolizer, task);
+	struct task_id key = *task;
+
+	if (entry)
+		return entry;
+	key.title = 0;
+	key.cgroup = cgroups_has(symbolizer->details.cgroups, key.cgroup) ? key.cgroup : 0;
+	return pool_get(&symbolizer->threads, &key);
 }
 
 u32 symbolizer_minor_threads(struct symbolizer *symbolizer, const struct task_id *task)
@@ -124,10 +152,9 @@ u32 symbolizer_minor_threads(struct symbolizer *symbolizer, const struct task_id
 
 u32 symbolizer_known_thread(const struct symbolizer *symbolizer, const struct task_id *task)
 {
-	u32 id = pool_find(&symbolizer->threads, task);
+	const struct by_task *entry = find_entry(symbolizer, task);
 
-	return id == POOL_NONE ? 0
-			       : ((const struct by_task *)pool_at(&symbolizer->threads, id))->id;
+	return entry ? entry->id : 0;
 }
 
 /* True if that is a new name for the task. */
@@ -136,7 +163,7 @@ static bool take_name(struct symbolizer *symbolizer, struct by_task *entry, u32 
 	entry->has_runtime_name = true;
 	if (entry->id && profile_thread(symbolizer->profile, entry->id)->name == name)
 		return false;
-	entry->id = add_thread(symbolizer, &entry->task, name);
+	entry->id = add_thread(symbolizer, entry, name);
 	return true;
 }
 
@@ -148,15 +175,42 @@ static bool take_listed_name(struct symbolizer *symbolizer, struct by_task *entr
 	return name && take_name(symbolizer, entry, profile_add_string(symbolizer->profile, name));
 }
 
+bool symbolizer_lacks_title(const struct symbolizer *symbolizer, const struct task_id *task)
+{
+	const struct titles *titles = symbolizer->details.titles;
+	const struct by_task *entry = titles ? find_entry(symbolizer, task) : NULL;
+	u32 stamp = entry ? titles_latest(titles, task) : 0;
+
+	return stamp && stamp != entry->title_stamp;
+}
+
+static void take_title(struct symbolizer *symbolizer, struct by_task *entry, u32 stamp)
+{
+	const char *title = titles_text(symbolizer->details.titles, stamp);
+
+	if (!title || stamp == entry->title_stamp)
+		return;
+
+	struct profile_thread thread = *profile_thread(symbolizer->profile, entry->id);
+
+	thread.title = title_quota_admit(&symbolizer->title_quota, symbolizer->profile,
+					 &entry->task, title);
+	entry->id = profile_add_thread(symbolizer->profile, &thread);
+	entry->title_stamp = stamp;
+}
+
 u32 symbolizer_thread(struct symbolizer *symbolizer, const struct task_id *task)
 {
-	struct by_task *entry = pool_get(&symbolizer->threads, task);
+	struct by_task *entry = get_entry(symbolizer, task);
+	const struct titles *titles = symbolizer->details.titles;
 	struct profile *profile = symbolizer->profile;
 
 	if (!entry->id && !take_listed_name(symbolizer, entry))
 		entry->id = add_thread(
-			symbolizer, task,
+			symbolizer, entry,
 			string_pool_intern(&profile->strings, task->name, sizeof(task->name)));
+	if (titles)
+		take_title(symbolizer, entry, task->title ?: titles_latest(titles, task));
 	return entry->id;
 }
 
@@ -166,7 +220,7 @@ bool symbolizer_adopt_name(struct symbolizer *symbolizer, const struct task_id *
 	u32 name = runtimes_add_thread_name(modules_runtimes(symbolizer->modules),
 					    symbolizer->profile, user);
 
-	return name && take_name(symbolizer, pool_get(&symbolizer->threads, task), name);
+	return name && take_name(symbolizer, get_entry(symbolizer, task), name);
 }
 
 void symbolizer_adopt_listed_names(struct symbolizer *symbolizer, id_list *renamed)

@@ -4,9 +4,17 @@
 #include "daemon/base/raw_stack.h"
 #include "daemon/modules/modules.h"
 #include "daemon/pipeline/symbols/cgroups.h"
+#include "daemon/pipeline/symbols/titles.h"
 #include "lib/profile/profile.h"
 
 struct symbolizer;
+
+/* What threads have besides their ids and names. */
+struct thread_details {
+	const struct cgroups *cgroups;
+	const struct titles *titles; /* or NULL */
+	bool has_owners;
+};
 
 /* A symbolizer that adds to `profile`, whose stacks nothing else may add to. */
 struct symbolizer *symbolizer_new(struct profile *profile, const struct kallsyms_handles *kallsyms,
@@ -18,8 +26,8 @@ void symbolizer_free(struct symbolizer *symbolizer);
 /* About how much memory it takes, besides the profile. */
 size_t symbolizer_memory(const struct symbolizer *symbolizer);
 
-/* From now on, threads have their owner, and their cgroup if that is one of these. */
-void symbolizer_keep_origins(struct symbolizer *symbolizer, const struct cgroups *cgroups);
+/* Call this before the first thread is added. */
+void symbolizer_set_details(struct symbolizer *symbolizer, const struct thread_details *details);
 
 /* Forgets the names of kernel modules and BPF programs, which may have been replaced. */
 void symbolizer_expire(struct symbolizer *symbolizer);
@@ -32,7 +40,10 @@ bool symbolizer_adopt_name(struct symbolizer *symbolizer, const struct task_id *
 /* The same for all tasks whose runtime has since listed its names. Appends their new threads. */
 void symbolizer_adopt_listed_names(struct symbolizer *symbolizer, id_list *renamed);
 
-/* The profile's thread for a task. */
+/* Whether a task's thread has yet to be given its process's latest title. */
+bool symbolizer_lacks_title(const struct symbolizer *symbolizer, const struct task_id *task);
+
+/* The profile's thread for a task, with the title of its stamp, or else the latest. */
 u32 symbolizer_thread(struct symbolizer *symbolizer, const struct task_id *task);
 
 /* The function that samples have in a binary at a path, by its demangled name. */

@@ -46,7 +46,7 @@ def test_threads(tmp_path):
     assert pick(table, "tid", "samples") == [(101, 60), (102, 20), (100, 10), (200, 10), (103, 0)]
     assert table[0] == {
         **dict.fromkeys(["running_ns", "runnable_ns", "blocked_ns", "unknown_ns", "wait_reason",
-                         "wait_reason_share"]),
+                         "wait_reason_share", "title", "unit"]),
         "tid": 101, "name": "io-1", "name_share": 1, "pid": 100, "process": "app", "pool": "io-*",
         "pool_imbalance": 2.25, "samples": 60, "share": 0.6, "sampled_ns": 60 * PERIOD_NS,
         "cpu_ns": 300_000_000, "runqueue_ns": 2_000_000, "voluntary_switches": 20,

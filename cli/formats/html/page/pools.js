@@ -20,8 +20,9 @@ export function gatherPools({ threads, grouping, wall }, { first, cost, band }) 
 
 	threads.forEach((thread, id) => {
 		const name = thread[grouping] || thread.name;
-		const key = JSON.stringify([thread.process, name]);
-		const pool = known.get(key) ?? { name, process: thread.process, threads: [], busy: 0 };
+		const process = grouping === 'unit' ? name : thread.process;
+		const key = JSON.stringify([process, name]);
+		const pool = known.get(key) ?? { name, process, threads: [], busy: 0 };
 		let [all, idle] = [0, 0];
 
 		known.set(key, pool);

@@ -6,7 +6,7 @@ interface Tables {
 	version: string;
 	target: string;
 	host: string;
-	grouping: 'pool' | 'name' | 'process';
+	grouping: 'pool' | 'name' | 'process' | 'unit';
 	/** Since the epoch. */
 	start: number;
 	/** 0 if the samples have no moments, and so no timeline. */
@@ -141,7 +141,9 @@ interface Named {
 
 interface Thread extends Named {
 	pool: string;
-	process: string;
+	process: string; // its main title, shortened, if it has one
+	title?: string;
+	unit: string;
 	pid: number;
 	samples: number;
 	peerSet: number;
