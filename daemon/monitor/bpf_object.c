@@ -2,12 +2,13 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "bpf/shared/events.h"
 /* It needs those types. */
 #include <thprof.skel.h>
 
-#include "daemon/monitor/preflight.h"
+#include "daemon/monitor/kernel_types.h"
 #include "lib/base/alloc.h"
 #include "lib/base/io.h"
 
@@ -30,15 +31,36 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 
 struct thprof_bpf *bpf_object_open(void)
 {
-	/*
-	 * Without a path, libbpf seeks a type that the kernel lacks (backing_file, on 6.1) in the
-	 * modules' BTF, and listing that takes CAP_SYS_ADMIN.
-	 */
-	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = BTF_PATH);
+	static int kernel_types = -1; /* for all later objects too */
+	AUTO_CLOSE int fresh = kernel_types < 0 ? memfd_create("btf", MFD_CLOEXEC) : -1;
+	char path[32];
 
+	/*
+	 * Without a path, libbpf would also seek a type that the kernel lacks (backing_file,
+	 * on 6.1) in the modules' BTF, and listing that takes CAP_SYS_ADMIN.
+	 */
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
+
+	if (kernel_types < 0 && fresh < 0)
+		return NULL;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", MAX(kernel_types, fresh));
 	refused[0] = '\0';
 	libbpf_set_print(print_libbpf);
-	return thprof_bpf__open_opts(&options);
+
+	struct thprof_bpf *object = thprof_bpf__open_opts(&options);
+
+	if (!object || fresh < 0)
+		return object;
+
+	int r = kernel_types_extract(bpf_object__btf(object->obj), fresh);
+
+	if (r == 0) {
+		kernel_types = take_fd(&fresh);
+		return object;
+	}
+	thprof_bpf__destroy(object);
+	errno = -r;
+	return NULL;
 }
 
 static const char *advice(int error)

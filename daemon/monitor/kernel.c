@@ -146,7 +146,7 @@ static int load(struct kernel *kernel, const struct config *config, u32 refused_
 	kernel->object = bpf_object_open();
 
 	if (!kernel->object)
-		return -ENOMEM;
+		return -errno;
 
 	int r = configure(kernel, config, refused_runtimes);
 

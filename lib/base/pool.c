@@ -99,18 +99,34 @@ void string_pool_release(struct string_pool *pool)
 	*pool = (struct string_pool){};
 }
 
-u32 string_pool_intern(struct string_pool *pool, const char *text, size_t length)
+static u32 find_string(const struct string_pool *pool, const char *text, size_t length, u32 hash)
 {
-	length = strnlen(text, length);
-
-	u32 hash = hash_bytes(text, length), at = hash, id;
+	u32 at = hash, id;
 
 	while ((id = index_next(&pool->index, hash, &at)) != POOL_NONE) {
 		const char *known = pool->strings.items[id];
 
 		if (strncmp(known, text, length) == 0 && known[length] == '\0')
-			return id;
+			break;
 	}
+	return id;
+}
+
+u32 string_pool_find(const struct string_pool *pool, const char *text)
+{
+	size_t length = strlen(text);
+
+	return find_string(pool, text, length, hash_bytes(text, length));
+}
+
+u32 string_pool_intern(struct string_pool *pool, const char *text, size_t length)
+{
+	length = strnlen(text, length);
+
+	u32 hash = hash_bytes(text, length), id = find_string(pool, text, length, hash);
+
+	if (id != POOL_NONE)
+		return id;
 	id = pool->strings.count;
 	VECTOR_PUSH(&pool->strings, allocated(strndup(text, length)));
 	pool->bytes += length + 1;

@@ -79,3 +79,6 @@ void string_pool_release(struct string_pool *pool);
 
 /* The id of the `length` bytes at `text`, which end early at a NUL. */
 u32 string_pool_intern(struct string_pool *pool, const char *text, size_t length);
+
+/* The id of a string, or POOL_NONE. */
+u32 string_pool_find(const struct string_pool *pool, const char *text);
