@@ -57,28 +57,45 @@ INLINE __u64 read_word(READER, __u64 address)
 		bpf_loop(times, foreign ? step##_foreign : step##_own, &reader_, 0);               \
 	})
 
+#define BLOB_WORDS (BLOB_MAX_SIZE / sizeof(__u64))
+
+/* Most names are this short, and a call for each word would cost more than their hash. */
+#define SHORT_BLOB_WORDS 12
+
 static long hash_blob_loop(__u32 index, struct blob_event **blob)
 {
-	(*blob)->key =
-		hash_more((*blob)->key, ((__u64 *)(*blob)->bytes)[index % (BLOB_MAX_SIZE / 8)]);
+	(*blob)->key = hash_more(
+		(*blob)->key, ((__u64 *)(*blob)->bytes)[(SHORT_BLOB_WORDS + index) % BLOB_WORDS]);
 	return 0;
 }
 
-/* Sets the blob's key and sees to it that the daemon has its bytes; the key is 0 if it cannot. */
-GLOBAL int publish_blob(struct blob_event *blob, __u64 size, __u64 form)
+/* Completes a blob whose bytes are there, with its key. */
+GLOBAL int hash_blob(struct blob_event *blob, __u64 size, __u64 form)
 {
 	if (!blob || size > BLOB_MAX_SIZE)
 		return 0;
 
 	struct blob_event *context = blob;
+	__u64 words = (size + 7) / 8, key = hash_more(hash_seed, size << 16 | form);
 
 	*(__u64 *)(blob->bytes + size) = 0;
 	blob->type = EVENT_BLOB;
 	blob->size = size;
 	blob->form = form;
-	blob->key = hash_more(hash_seed, size << 16 | form);
-	bpf_loop((size + 7) / 8, hash_blob_loop, &context, 0);
+	for (__u64 i = 0; i < SHORT_BLOB_WORDS && i < words; i++)
+		key = hash_more(key, ((__u64 *)blob->bytes)[i]);
+	blob->key = key;
+	if (words > SHORT_BLOB_WORDS)
+		bpf_loop(words - SHORT_BLOB_WORDS, hash_blob_loop, &context, 0);
 	blob->key = hash_more(blob->key, 0) >> (64 - BLOB_KEY_BITS) ?: 1;
+	return 0;
+}
+
+/* Sees to it that the daemon has a hashed blob; the key becomes 0 if it cannot. */
+GLOBAL int send_blob(struct blob_event *blob, __u64 size)
+{
+	if (!blob || size > BLOB_MAX_SIZE)
+		return 0;
 
 	__u64 *slot = &blob_map[blob->key % BLOB_SLOTS];
 
@@ -89,6 +106,12 @@ GLOBAL int publish_blob(struct blob_event *blob, __u64 size, __u64 form)
 	else
 		blob->key = 0;
 	return 0;
+}
+
+INLINE void publish_blob(struct blob_event *blob, __u64 size, __u64 form)
+{
+	hash_blob(blob, size, form);
+	send_blob(blob, size);
 }
 
 /* Where read_ahead() leaves a header, until the blob is published. */
@@ -119,8 +142,11 @@ INLINE long read_ahead(READER, __u64 address, __u64 header)
 	return (long)ahead;
 }
 
-/* The key of a blob of the process's memory, cut to BLOB_MAX_SIZE, of which it `has` some; or 0. */
-INLINE __u64 read_blob(READER, __u64 address, __u64 size, __u64 has, __u64 form)
+/*
+ * The key of a blob of the process's memory, cut to BLOB_MAX_SIZE, of which it `has` some; or 0.
+ * The daemon gets the blob only if it `is_sent`.
+ */
+INLINE __u64 read_blob(READER, __u64 address, __u64 size, __u64 has, __u64 form, bool is_sent)
 {
 	struct blob_event *blob = &unwinder->runtime.blob;
 
@@ -129,7 +155,9 @@ INLINE __u64 read_blob(READER, __u64 address, __u64 size, __u64 has, __u64 form)
 	if (size > BLOB_MAX_SIZE ||
 	    (size > has && !read_memory(SAME_READER, blob->bytes, size, address)))
 		return 0;
-	publish_blob(blob, size, form);
+	hash_blob(blob, size, form);
+	if (is_sent)
+		send_blob(blob, size);
 	return blob->key;
 }
 
@@ -158,11 +186,8 @@ INLINE bool has_room_for_code(const struct stack_event *stack)
 	return stack->runtime.words + 3 <= RUNTIME_MAX_WORDS;
 }
 
-GLOBAL int seek_anchor(struct unwinder *unwinder)
+INLINE bool seek_anchor(struct unwinder *unwinder)
 {
-	if (!unwinder)
-		return 1;
-
 	struct runtime_walk *walk = &unwinder->runtime;
 
 	if (walk->anchor_frame >= unwinder->stack.count ||

@@ -29,6 +29,66 @@ INLINE bool python_fetch(READER, __u64 address, __u64 size)
 	       read_memory(SAME_READER, unwinder->runtime.python.object, size, address);
 }
 
+/* Since 3.11 a frame is smaller than this, and most lie just below their callees. */
+#define PYTHON_FRAME_SIZE 88
+#define PYTHON_NEAR_FRAME 1024
+
+/* Reads the frames from the walk's own downwards into the window, as far as its page goes. */
+INLINE void python_move_window(READER)
+{
+	struct stack_window *window = &unwinder->window;
+	__u64 frame = unwinder->runtime.python.frame, below = frame % COPY_PAGE_SIZE;
+
+	if (below > WINDOW_SIZE - PYTHON_FRAME_SIZE)
+		below = WINDOW_SIZE - PYTHON_FRAME_SIZE;
+	window->start = frame - below;
+	window->reach =
+		read_memory(SAME_READER, window->bytes, below + PYTHON_FRAME_SIZE, frame - below)
+			? below + PYTHON_FRAME_SIZE - (sizeof(__u64) - 1)
+			: 0;
+}
+
+/* Takes the walk's frame from the window; false if it is not there. */
+GLOBAL int python_frame_in_window(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return false;
+
+	struct python_walk *walk = &unwinder->runtime.python;
+	const struct stack_window *window = &unwinder->window;
+	__u64 offset = walk->frame - window->start;
+
+	if (offset > WINDOW_SIZE - PYTHON_FRAME_SIZE ||
+	    offset + PYTHON_FRAME_SIZE - sizeof(__u64) >= window->reach)
+		return false;
+	for (__u64 i = 0; i < PYTHON_FRAME_SIZE / sizeof(__u64); i++)
+		((__u64 *)walk->object)[i] = ((const __u64 *)(window->bytes + offset))[i];
+	return true;
+}
+
+/* Like python_fetch() for the walk's frame, with one read for a run of them. */
+INLINE bool python_fetch_frame(READER)
+{
+	struct python_walk *walk = &unwinder->runtime.python;
+	const struct python_layout *layout = &walk->layout;
+	__u64 callee = walk->fetched_frame;
+
+	if (layout->minor <= 10)
+		return python_fetch(SAME_READER, walk->frame,
+				    layout->frame_instruction + sizeof(__u64));
+	walk->fetched_frame = walk->frame;
+	if (layout->frame_locals <= PYTHON_FRAME_SIZE) {
+		if (python_frame_in_window(unwinder))
+			return true;
+		if (callee - walk->frame < PYTHON_NEAR_FRAME) {
+			python_move_window(SAME_READER);
+			if (python_frame_in_window(unwinder))
+				return true;
+		}
+	}
+	return python_fetch(SAME_READER, walk->frame, layout->frame_locals);
+}
+
 INLINE __u64 python_member(const struct python_walk *walk, __u64 offset)
 {
 	OPAQUE(offset);
@@ -43,7 +103,7 @@ INLINE __u64 python_header_member(struct unwinder *unwinder, __u64 header, __u64
 }
 
 /* The key of a string's blob, or 0. */
-INLINE __u64 python_string(READER, __u64 address)
+INLINE __u64 python_read_string(READER, __u64 address, bool is_sent)
 {
 	const struct python_layout *layout = &unwinder->runtime.python.layout;
 	long has = read_ahead(SAME_READER, address, layout->ascii_data);
@@ -56,7 +116,13 @@ INLINE __u64 python_string(READER, __u64 address)
 	if (has < 0 || !(state & STRING_COMPACT))
 		return 0;
 	address += state & STRING_ASCII ? layout->ascii_data : layout->unicode_data;
-	return read_blob(SAME_READER, address, size, state & STRING_ASCII ? has : 0, width);
+	return read_blob(SAME_READER, address, size, state & STRING_ASCII ? has : 0, width,
+			 is_sent);
+}
+
+INLINE __u64 python_string(READER, __u64 address)
+{
+	return python_read_string(SAME_READER, address, true);
 }
 
 /* The same for a bytes object. */
@@ -66,7 +132,7 @@ INLINE __u64 python_bytes(READER, __u64 address)
 	long has = read_ahead(SAME_READER, address, data);
 	__u64 size = python_header_member(unwinder, data, PYTHON_OBJECT_LENGTH);
 
-	return has < 0 ? 0 : read_blob(SAME_READER, address + data, size, has, 0);
+	return has < 0 ? 0 : read_blob(SAME_READER, address + data, size, has, 0, true);
 }
 
 INLINE struct python_seen *python_seen(struct python_walk *walk, __u64 tag)
@@ -75,7 +141,7 @@ INLINE struct python_seen *python_seen(struct python_walk *walk, __u64 tag)
 	return &walk->seen[tag >> (64 - PYTHON_SEEN_BITS)];
 }
 
-/* For a code object that has been fetched: the keys of its file and of its best name. */
+/* For a code object that has been fetched: the keys of its file and of its best name, unsent. */
 INLINE void python_read_title(READER, __u64 address)
 {
 	struct python_walk *walk = &unwinder->runtime.python;
@@ -85,16 +151,16 @@ INLINE void python_read_title(READER, __u64 address)
 	struct python_seen *seen = python_seen(walk, tag);
 
 	if (seen->tag != tag)
-		*seen = (struct python_seen){ tag, python_string(SAME_READER, file) };
+		*seen = (struct python_seen){ tag, python_read_string(SAME_READER, file, false) };
 	walk->code.file = seen->key;
 
 	__u64 qualname = layout->code_qualname ? python_member(walk, layout->code_qualname)
 					       : python_find_qualname(SAME_READER, address, name);
 
-	walk->code.qualname = python_string(SAME_READER, qualname ?: name);
+	walk->code.qualname = python_read_string(SAME_READER, qualname ?: name, false);
 }
 
-/* Reads the rest of it, and returns what python_code() does. */
+/* After that: sends all of it, and returns what python_code() does. */
 INLINE __u64 python_publish_code(READER)
 {
 	struct python_walk *walk = &unwinder->runtime.python;
@@ -102,6 +168,12 @@ INLINE __u64 python_publish_code(READER)
 	struct blob_event *blob = &unwinder->runtime.blob;
 	struct python_code *code = &walk->code;
 
+	/* Its name is still in the blob. */
+	if (code->qualname) {
+		send_blob(blob, blob->size);
+		code->qualname = blob->key;
+	}
+	code->file = python_string(SAME_READER, python_member(walk, layout->code_file));
 	code->first_line = python_member(walk, layout->code_first_line);
 	code->minor = layout->minor;
 	code->lines = python_bytes(SAME_READER, python_member(walk, layout->code_lines));

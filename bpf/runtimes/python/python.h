@@ -32,9 +32,7 @@ INLINE bool python_step(READER, __u32 index __attribute__((unused)))
 	struct stack_event *stack = &unwinder->stack;
 
 	walk->is_complete = false;
-	if (!python_fetch(SAME_READER, walk->frame,
-			  layout->minor <= 10 ? layout->frame_instruction + sizeof(__u64)
-					      : layout->frame_locals))
+	if (!python_fetch_frame(SAME_READER))
 		return true;
 
 	__u64 previous = python_member(walk, layout->frame_previous);
@@ -145,6 +143,7 @@ GLOBAL int python_begin(struct unwinder *unwinder)
 	walk->code_type = file->addresses[PYTHON_CODE_TYPE];
 	walk->self = arch_thread_pointer(task_of(unwinder));
 	walk->bootstrap = 0;
+	unwinder->window.reach = 0;
 	walk->seed = name_cache_seed(unwinder);
 	walk->thread_key =
 		hash_more(hash_more(walk->seed, unwinder->event.sample.task.start_ns), walk->self);

@@ -38,7 +38,8 @@ struct python_walk {
 	struct python_state candidate, states[PYTHON_MAX_STATES];
 	struct python_search search;
 	__u64 thread, cframe, frame;
-	__u64 bootstrap; /* the last frame, if it is the one that threading starts with */
+	__u64 fetched_frame; /* the one before it, as a hint */
+	__u64 bootstrap;     /* the last frame, if it is the one that threading starts with */
 	__u64 keys, entry_size, entries, found_entry;
 	__u32 is_complete;
 	struct python_code code;

@@ -110,7 +110,7 @@ INLINE bool python_seek_entry(READER, __u32 index __attribute__((unused)))
 	const struct python_layout *layout = &walk->layout;
 
 	walk->steps++;
-	if (!walk->frame || !python_fetch(SAME_READER, walk->frame, layout->frame_locals))
+	if (!walk->frame || !python_fetch_frame(SAME_READER))
 		return true;
 	if ((__u8)python_member(walk, layout->frame_entry) == layout->entry_mark) {
 		walk->candidate.anchor = python_is_base_frame(walk) ? 0 : walk->frame;
