@@ -8,8 +8,18 @@ INLINE void forget_runtimes(struct runtime_walk *walk)
 	walk->saw_jit = walk->saw_unread_interpreter = false;
 	walk->generator = RUNTIME_NONE;
 	walk->unclaimed = UNCLAIMED_NONE;
+	if (!walk->has_met)
+		return;
+	walk->has_met = false;
 	for (int id = 0; id < RUNTIME_IDS; id++)
 		walk->met[id].id = RUNTIME_NONE;
+}
+
+/* The place for a runtime's file, which the caller fills in. */
+INLINE struct runtime_file *meet_runtime(struct runtime_walk *walk, __u64 id)
+{
+	walk->has_met = true;
+	return &walk->met[id];
 }
 
 INLINE void notice_code(struct runtime_walk *walk, const struct mapping *mapping,
@@ -26,7 +36,7 @@ INLINE void notice_code(struct runtime_walk *walk, const struct mapping *mapping
 	if (!id || id >= RUNTIME_IDS)
 		return;
 
-	struct runtime_file *met = &walk->met[id];
+	struct runtime_file *met = meet_runtime(walk, id);
 
 	if (IS_GENERATOR(id))
 		walk->generator = id;

@@ -64,7 +64,7 @@ GLOBAL int recall_generator(struct unwinder *unwinder)
 	if (!id || id >= RUNTIME_IDS)
 		return false;
 
-	struct runtime_file *met = &unwinder->runtime.met[id];
+	struct runtime_file *met = meet_runtime(&unwinder->runtime, id);
 
 	*met = listed->generator;
 	if (listed->check != listing_check(unwinder, met)) {

@@ -51,10 +51,16 @@ INLINE void walk_runtimes(READER)
 				       stack->runtime.words << 8 | stack->runtime.flags);
 }
 
-/* For the current task. */
-GLOBAL int walk_own_runtimes(struct unwinder *unwinder)
+GLOBAL int walk_met_runtimes(struct unwinder *unwinder)
 {
 	if (unwinder)
 		walk_runtimes(unwinder, NULL, false);
 	return 0;
+}
+
+/* For the current task. */
+INLINE void walk_own_runtimes(struct unwinder *unwinder)
+{
+	if (unwinder->runtime.has_met || unwinder->runtime.saw_jit)
+		walk_met_runtimes(unwinder);
 }

@@ -37,10 +37,6 @@ enum unclaimed_code {
 #define RUNTIME_SCRATCH(id, prefix) struct prefix##_walk prefix;
 
 struct runtime_walk {
-	__u8 saw_jit, saw_unread_interpreter;
-	__u8 generator;	  /* the id of the last of FOR_EACH_GENERATOR that it has met, or 0 */
-	__u8 unclaimed;	  /* enum unclaimed_code */
-	__u32 java_stage; /* enum java_stage */
 	__u64 anchor, anchor_frame;
 	__u64 global_lock; /* with RUNTIME_AT_GIL or RUNTIME_AT_LOCK: its address */
 	__u64 lock_holder; /* of that or a Java lock: the number that it has in the process, or 0 */
@@ -57,4 +53,10 @@ struct runtime_walk {
 	__u64 stack_pointers[WALK_MAX_FRAMES + 1]; /* of each native frame, and one more */
 	__u8 before_blob[BLOB_MAX_HEADER];
 	struct blob_event blob;
+	/* A walk that meets no runtime reads only these. */
+	__u8 has_met; /* `met` may have an id */
+	__u8 saw_jit, saw_unread_interpreter;
+	__u8 generator;	 /* the id of the last of FOR_EACH_GENERATOR that it has met, or 0 */
+	__u8 unclaimed;	 /* enum unclaimed_code */
+	__u8 java_stage; /* enum java_stage */
 };

@@ -53,6 +53,33 @@ UNWIND_INLINE __u64 shorten_rule(const struct unwind_rule *rule)
 	return word;
 }
 
+UNWIND_INLINE __u64 short_cfa(__u64 rule, __u64 base)
+{
+	return base + (rule >> SHORT_CFA_SHIFT & SHORT_WORDS_MASK) * 8;
+}
+
+UNWIND_INLINE __u64 short_return_at(__u64 rule, __u64 cfa)
+{
+	return cfa - (rule >> SHORT_RETURN_SHIFT & SHORT_WORDS_MASK) * 8;
+}
+
+/* In bytes. */
+UNWIND_INLINE __s64 short_distance(__u64 rule, int slot)
+{
+	__s64 top = rule << (64 - SHORT_SLOT_BITS - SHORT_SLOT_SHIFT(slot));
+
+	return (top >> (64 - SHORT_SLOT_BITS)) * 8;
+}
+
+/* Without a branch, which would be mispredicted. */
+UNWIND_INLINE __u64 ones_unless_zero(__s64 distance)
+{
+	__s64 negative = -(__u64)(__u8)distance;
+
+	__asm__("" : "+r"(negative)); /* or the compiler makes a branch of it again */
+	return negative >> 63;
+}
+
 /* Whether a short rule can take the next step from this state. */
 UNWIND_INLINE bool short_rule_serves(const struct unwind_state *state, __u64 rule)
 {
@@ -76,8 +103,7 @@ UNWIND_INLINE int short_step(struct unwinder *unwinder, __u64 rule)
 		base = state->registers[GPR_FP];
 	}
 
-	__u64 cfa = base + (rule >> SHORT_CFA_SHIFT & SHORT_WORDS_MASK) * 8;
-	__u64 return_at = cfa - (rule >> SHORT_RETURN_SHIFT & SHORT_WORDS_MASK) * 8;
+	__u64 cfa = short_cfa(rule, base), return_at = short_return_at(rule, cfa);
 	__u32 kept = 0, saved = 0;
 
 	if (!unwind_read(unwinder, return_at, &pc))
@@ -91,13 +117,10 @@ UNWIND_INLINE int short_step(struct unwinder *unwinder, __u64 rule)
 #pragma GCC unroll 8
 	for (int slot = SLOT_FP; slot < SLOT_COUNT; slot++) {
 		__u64 *value = &state->registers[ARCH_SLOT_REGISTER(slot)];
-		__u64 top = rule << (64 - SHORT_SLOT_BITS - SHORT_SLOT_SHIFT(slot));
-		__u64 is_saved = -(top >> (64 - SHORT_SLOT_BITS));
+		__s64 distance = short_distance(rule, slot);
+		__u64 is_saved = ones_unless_zero(distance);
 
-		__asm__("" : "+r"(is_saved)); /* or the compiler makes a branch of it again */
-		is_saved = (__s64)is_saved >> 63;
-		*value ^= (*value ^ (return_at + ((__s64)top >> (64 - SHORT_SLOT_BITS)) * 8)) &
-			  is_saved;
+		*value ^= (*value ^ (return_at + distance)) & is_saved;
 		saved |= is_saved & 1U << ARCH_SLOT_REGISTER(slot);
 		kept |= 1U << ARCH_SLOT_REGISTER(slot);
 	}

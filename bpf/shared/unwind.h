@@ -144,6 +144,13 @@ struct unwind_state {
 	struct thread_stacks stacks; /* filled in only where they are needed */
 };
 
+/* The few of them that quick_step.h follows. */
+struct quick_state {
+	__u64 address; /* as unwind_address() */
+	__u64 pc, sp, fp;
+	__u64 fp_at; /* where a callee has saved the frame pointer; 0 if `fp` has it */
+};
+
 /* An address within the instruction that the frame is in: a call may be a function's last. */
 static inline __u64 unwind_address(const struct unwind_state *state)
 {

@@ -226,6 +226,7 @@ struct unwind_restored {
 	__u32 changed, known, in_memory; /* a bit for each slot */
 };
 
+/* A register that the place names has been loaded, if it can be. */
 UNWIND_FUNCTION int unwind_restore(struct unwinder *unwinder, struct unwind_restored *restored,
 				   __u64 slot, __u64 place, __s64 offset)
 {
@@ -238,7 +239,8 @@ UNWIND_FUNCTION int unwind_restore(struct unwinder *unwinder, struct unwind_rest
 	if (place == PLACE_LOST)
 		return 0;
 	if (place >= PLACE_AT_REG) {
-		if (unwind_load(unwinder, place % PLACE_AT_REG))
+		if (!(unwinder->state.known >> place % GPR_COUNT & 1) ||
+		    place % PLACE_AT_REG >= GPR_COUNT)
 			return 0;
 		base = unwind_register(unwinder, place);
 	}
@@ -350,10 +352,14 @@ UNWIND_FUNCTION int unwind_step(struct unwinder *unwinder, const struct unwind_r
 
 	if (end)
 		return end;
-	for (int slot = 0; slot < SLOT_COUNT; slot++)
-		if (rule->place[slot] != PLACE_SAME)
-			unwind_restore(unwinder, &restored, slot, rule->place[slot],
-				       rule->offset[slot]);
+	for (int slot = 0; slot < SLOT_COUNT; slot++) {
+		__u8 place = rule->place[slot];
+
+		if (place >= PLACE_AT_REG)
+			unwind_load(unwinder, place % PLACE_AT_REG);
+		if (place != PLACE_SAME)
+			unwind_restore(unwinder, &restored, slot, place, rule->offset[slot]);
+	}
 
 	__u64 pc = restored.values[SLOT_RETURN], old_sp = state->registers[GPR_SP];
 

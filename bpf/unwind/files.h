@@ -26,19 +26,36 @@ DEFINE_SCRATCH(announcement_scratch, struct announcement)
 /* Since 6.13 the top bit of the nanoseconds is a flag. */
 #define NANOSECOND_MASK 0x3fffffff
 
+/* One read of so many bytes gets the seconds and the nanoseconds, unless a layout is randomized. */
+#define CTIME_SPAN 32
+
 INLINE __u64 read_ctime(struct inode *inode)
 {
 	struct inode___6_1 *old = (void *)inode;
 	struct inode___6_6 *middle = (void *)inode;
+	__u64 seconds, nanoseconds, bytes[CTIME_SPAN / sizeof(__u64)];
 
-	if (bpf_core_field_exists(old->i_ctime))
-		return BPF_CORE_READ(old, i_ctime.tv_sec) * 1000000000 +
-		       BPF_CORE_READ(old, i_ctime.tv_nsec);
-	if (bpf_core_field_exists(middle->__i_ctime))
-		return BPF_CORE_READ(middle, __i_ctime.tv_sec) * 1000000000 +
-		       BPF_CORE_READ(middle, __i_ctime.tv_nsec);
-	return BPF_CORE_READ(inode, i_ctime_sec) * 1000000000 +
-	       (BPF_CORE_READ(inode, i_ctime_nsec) & NANOSECOND_MASK);
+	if (bpf_core_field_exists(old->i_ctime)) {
+		seconds = bpf_core_field_offset(old->i_ctime.tv_sec);
+		nanoseconds = bpf_core_field_offset(old->i_ctime.tv_nsec);
+	} else if (bpf_core_field_exists(middle->__i_ctime)) {
+		seconds = bpf_core_field_offset(middle->__i_ctime.tv_sec);
+		nanoseconds = bpf_core_field_offset(middle->__i_ctime.tv_nsec);
+	} else {
+		seconds = bpf_core_field_offset(inode->i_ctime_sec);
+		nanoseconds = bpf_core_field_offset(inode->i_ctime_nsec);
+	}
+
+	__u64 distance = nanoseconds - seconds;
+	__u32 fraction;
+
+	bpf_probe_read_kernel(bytes, sizeof(bytes), (void *)inode + seconds);
+	OPAQUE(distance);
+	if (distance <= sizeof(bytes) - sizeof(fraction))
+		fraction = *(__u32 *)((void *)bytes + distance);
+	else
+		bpf_probe_read_kernel(&fraction, sizeof(fraction), (void *)inode + nanoseconds);
+	return bytes[0] * 1000000000 + (fraction & NANOSECOND_MASK);
 }
 
 /* On overlayfs this is the inode in the layer, so containers of one image share their tables. */

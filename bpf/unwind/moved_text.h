@@ -188,8 +188,13 @@ GLOBAL int locate_code(struct unwinder *unwinder)
 					    arch_is_foreign(&unwinder->saved);
 
 	*mapping = (struct mapping){ search->first, search->last + 1, offset, 0, 0 };
-	if (!may_be_copy(search))
-		return is_generated ? ORIGIN_GENERATED : ORIGIN_FILE;
+	unwinder->found.page_offset = NOT_IN_PLACE;
+	if (!may_be_copy(search)) {
+		if (is_generated)
+			return ORIGIN_GENERATED;
+		unwinder->found.page_offset = search->page_offset;
+		return ORIGIN_FILE;
+	}
 
 	__u64 inode = file ? (__u64)mapped_inode(search) : 0;
 

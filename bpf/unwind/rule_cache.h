@@ -4,7 +4,7 @@
 #include "bpf/stacks.h"
 #include "bpf/unwind/step.h"
 
-#define RULE_CACHE_BITS 12
+#define RULE_CACHE_BITS 14
 
 /* Stands for RULE_RUNTIME. It has the kind SHORT_NONE, so it is no short rule. */
 #define CACHED_RUNTIME_RULE (SHORT_KIND_MASK + 1)
@@ -25,6 +25,15 @@ INLINE struct cached_rule *cache_entry(__u64 frame)
 INLINE __u64 cache_check(__u64 frame, __u64 rule)
 {
 	return frame ^ hash_more(hash_seed, rule);
+}
+
+/* Or NULL. The file must be ready. */
+INLINE const struct unwind_rule *rule_in_table(const struct file_state *file, __u64 frame)
+{
+	__u32 number = file->table.arena;
+	void *arena = file->table.pages ? bpf_map_lookup_elem(&arenas, &number) : NULL;
+
+	return arena ? unwind_find_rule(arena, &file->table, frame_offset(frame)) : NULL;
 }
 
 GLOBAL int cache_rule(__u64 frame, const struct unwind_rule *rule)

@@ -1,4 +1,4 @@
-/* Reads a user stack through a buffer, a kilobyte at a time. */
+/* Reads a user stack through a buffer, a kilobyte or two at a time. */
 #pragma once
 
 #include "bpf/unwind/unwinder.h"
@@ -18,14 +18,26 @@ INLINE __u64 find_fetched(struct fetched_pages *fetched, __u64 address)
 	return 0;
 }
 
-/* Reads the stack from an address up, though not into the next page, which may not be there. */
-INLINE bool move_window(struct unwinder *unwinder, __u64 address)
+/*
+ * Reads the stack from an address up, though not into the next page, which may not be there. It
+ * takes the word below too, where a frame pointer is saved. Most stacks end within the first read.
+ */
+GLOBAL int move_window(struct unwinder *unwinder, __u64 address)
 {
+	if (!unwinder)
+		return false;
+
 	struct stack_window *window = &unwinder->window;
+
+	if (address % COPY_PAGE_SIZE >= sizeof(__u64) && address % sizeof(__u64) == 0)
+		address -= sizeof(__u64);
+
 	__u64 size = COPY_PAGE_SIZE - address % COPY_PAGE_SIZE;
 
 	if (size < sizeof(__u64))
 		size = sizeof(__u64);
+	if (!window->reach && size > WINDOW_SIZE / 2)
+		size = WINDOW_SIZE / 2;
 	OPAQUE(size);
 	if (size > sizeof(window->bytes))
 		size = sizeof(window->bytes);
@@ -36,7 +48,7 @@ INLINE bool move_window(struct unwinder *unwinder, __u64 address)
 					    (void *)find_fetched(&unwinder->fetched, address))
 		    : bpf_probe_read_user(window->bytes, size, (void *)address))
 		window->reach = 0;
-	return window->reach;
+	return window->reach != 0;
 }
 
 /* One read of the user's memory costs as much as several steps, so it serves several frames. */

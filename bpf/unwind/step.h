@@ -12,4 +12,4 @@ INLINE const union unwind_cell *unwind_cell(const void *arena, __u32 number)
 }
 
 #include "bpf/shared/generated_step.h"
-#include "bpf/shared/short_rule.h"
+#include "bpf/shared/quick_step.h"

@@ -10,9 +10,12 @@ struct code {
 	struct mapping mapping;
 	struct file_state file;
 	__u64 inode, ctime_ns; /* both 0 without a file */
+	__u64 page_offset;     /* of the mapping, if that is of the file itself; or NOT_IN_PLACE */
 };
 
-#define WINDOW_SIZE 1024
+#define NOT_IN_PLACE (~0ULL)
+
+#define WINDOW_SIZE 2048
 
 /* A piece of the user's stack. */
 struct stack_window {
@@ -40,9 +43,23 @@ struct stack_copy {
 	__u32 pages, sends_mappings;
 };
 
-/* The members that every walk touches come first. */
+/* The last process that a session has met on this CPU, in one of a few slots. */
+struct known_process {
+	__u32 session, global_pid;
+	__u64 start_ns;
+	__u32 pid; /* 0 if the session does not want it */
+};
+
+#define KNOWN_PROCESSES 4
+
+/* What every sample touches lies together: from the end of `runtime` to the start of `stack`. */
 struct unwinder {
+	struct code found;
+	struct stack_copy copy;
+	struct runtime_walk runtime;
+	struct known_process processes[KNOWN_PROCESSES];
 	struct unwind_state state;
+	struct quick_state quick;
 	__u64 task;
 	struct saved_registers saved;
 	struct mapping mapping; /* that the walk is in */
@@ -51,13 +68,10 @@ struct unwinder {
 	__u32 only_frame;	/* why the walk is to end after one frame, or 0 */
 	__u32 lane;		/* selects the other scratch values that go with this one */
 	struct generated_step generated;
-	struct stack_window window;
 	struct fetched_pages fetched;
-	struct copy_sample_event event;
 	struct vma_search search;
-	struct runtime_walk runtime;
-	struct code found;
-	struct stack_copy copy;
+	struct copy_sample_event event;
+	struct stack_window window;
 	struct stack_event stack;
 };
 

@@ -25,10 +25,10 @@
 /* The result of a search in an address space, and the tree node that it ended in. */
 struct vma_search {
 	__u64 mm;
-	__u64 node[MAPLE_NODE_WORDS];
 	__u64 node_first, node_last;
 	__u64 first, last; /* the mapping, or the gap, around the address */
 	__u64 flags, page_offset, file;
+	__u64 node[MAPLE_NODE_WORDS];
 	__u8 vma[MAX_VMA_SIZE];
 };
 

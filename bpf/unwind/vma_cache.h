@@ -1,7 +1,7 @@
 /*
- * Each CPU remembers the executable mappings that its walks have met, for as long as nothing can
- * have changed them. The kernel counts the changes to an address space since Linux 6.4; before
- * that, a mapping is remembered for one walk.
+ * Each CPU remembers the executable mappings that its walks have met. The kernel counts the changes
+ * to an address space since Linux 6.4. After a change, or before that version in each walk, the
+ * mapping of a file is compared with the kernel's tree again, and any other is forgotten.
  */
 #pragma once
 
@@ -14,12 +14,15 @@
 
 struct mapped_file {
 	__u64 inode, ctime_ns; /* both 0 without a file */
+	__u64 page_offset;     /* as in struct code */
 	struct file_state state;
 };
 
 struct vma_cache {
-	__u64 version;
-	__u32 count; /* of the mappings ever added; a new one takes the place of the oldest */
+	__u64 program;	 /* a hash of whose mappings they are, and of the files' states */
+	__u32 changes;	 /* the kernel's count */
+	__u32 confirmed; /* a bit for each mapping that has been seen since the last change */
+	__u32 count;	 /* of the mappings ever added; a new one takes the place of the oldest */
 	struct mapping mappings[CACHED_MAPPINGS];
 	struct mapped_file files[CACHED_MAPPINGS];
 };
@@ -44,25 +47,17 @@ struct mm_struct___seqcount {
 	seqcount_t mm_lock_seq;
 } __attribute__((preserve_access_index));
 
-/*
- * The count goes up when a writer lets go of the mappings, and no code runs from a new one before
- * that. Each address space has a count of its own, so the version also says whose it is.
+/* The count goes up when a writer lets go of the mappings, and no code runs from a new one before.
  */
-INLINE __u64 mappings_version(struct task_struct *task, const struct vma_cache *cache)
+INLINE __u32 mapping_changes(struct task_struct *task, const struct vma_cache *cache)
 {
 	struct mm_struct___counted *counted = (void *)task->mm;
 	struct mm_struct___seqcount *newer = (void *)counted;
-	__u64 changes;
 
 	if (bpf_core_field_exists(newer->mm_lock_seq.sequence))
-		changes = newer->mm_lock_seq.sequence;
-	else if (bpf_core_field_exists(counted->mm_lock_seq))
-		changes = (__u32)counted->mm_lock_seq;
-	else
-		return cache->version + 1;
-	return hash_more(hash_more(hash_more(hash_seed + task->self_exec_id, task->tgid),
-				   task->group_leader->start_time),
-			 changes << 32 | files_changed);
+		return newer->mm_lock_seq.sequence;
+	return bpf_core_field_exists(counted->mm_lock_seq) ? counted->mm_lock_seq
+							   : cache->changes + 1;
 }
 
 INLINE __u32 vma_cache_slot(struct task_struct *task)
@@ -70,14 +65,20 @@ INLINE __u32 vma_cache_slot(struct task_struct *task)
 	return hash_more(0, task->tgid) >> (64 - VMA_CACHE_BITS);
 }
 
-/* Empties a cache unless it is about the task's present mappings. */
+/* Empties a cache that is about another program, and doubts one whose mappings have changed. */
 INLINE void validate_vma_cache(struct vma_cache *cache, struct task_struct *task)
 {
-	__u64 version = mappings_version(task, cache);
+	__u64 program = hash_more(hash_more(hash_more(hash_seed, task->self_exec_id),
+					    (__u64)task->tgid << 32 | files_changed),
+				  task->group_leader->start_time);
+	__u32 changes = mapping_changes(task, cache);
 
-	if (cache->version != version)
+	if (cache->program != program)
 		cache->count = 0;
-	cache->version = version;
+	if (cache->changes != changes)
+		cache->confirmed = 0;
+	cache->program = program;
+	cache->changes = changes;
 }
 
 /* What this CPU knows of the current task's mappings. */
@@ -128,10 +129,23 @@ GLOBAL int enter_new_mapping(struct unwinder *unwinder, struct vma_cache *cache,
 	cache->mappings[entry] = unwinder->mapping = code->mapping;
 	cache->files[entry].inode = code->inode;
 	cache->files[entry].ctime_ns = code->ctime_ns;
+	cache->files[entry].page_offset = code->page_offset;
 	cache->files[entry].state = code->file;
+	cache->confirmed |= 1U << entry;
 	unwinder->entry = entry;
 	unwinder->entered |= 1U << entry;
 	return 0;
+}
+
+/* Whether the kernel's tree still has the file mapped as it was. */
+INLINE bool is_still_mapped(struct vma_search *search, const struct mapping *mapping,
+			    const struct mapped_file *file)
+{
+	return file->page_offset != NOT_IN_PLACE && find_vma(search, mapping->start) == VMA_FOUND &&
+	       search->first == mapping->start && search->last + 1 == mapping->end &&
+	       (search->flags & (VM_EXEC | VM_SHARED)) == VM_EXEC &&
+	       search->page_offset == file->page_offset &&
+	       (__u64)mapped_inode(search) == file->inode;
 }
 
 /* Enters the remembered mapping with this address; false if there is none. */
@@ -155,10 +169,13 @@ GLOBAL int enter_known_mapping(struct unwinder *unwinder, struct vma_cache *cach
 
 	if (!(unwinder->entered >> entry & 1)) {
 		/* A library can be written to while it is mapped. */
-		if (file->inode && read_ctime((struct inode *)file->inode) != file->ctime_ns) {
+		if ((!(cache->confirmed >> entry & 1) &&
+		     !is_still_mapped(&unwinder->search, mapping, file)) ||
+		    (file->inode && read_ctime((struct inode *)file->inode) != file->ctime_ns)) {
 			mapping->end = mapping->start;
 			return false;
 		}
+		cache->confirmed |= 1U << entry;
 		notice_mapping(unwinder, mapping, &file->state);
 		unwinder->entered |= 1U << entry;
 	}

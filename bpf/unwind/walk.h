@@ -4,9 +4,8 @@
 #include "bpf/unwind/inherited_record.h"
 #include "bpf/runtimes/hotspot/crossing.h"
 #include "bpf/runtimes/python/trampoline.h"
-#include "bpf/unwind/rule_cache.h"
+#include "bpf/unwind/quick_walk.h"
 #include "bpf/unwind/uprobes.h"
-#include "bpf/unwind/vma_cache.h"
 
 INLINE bool add_frame(struct unwinder *unwinder, __u64 frame)
 {
@@ -28,16 +27,13 @@ GLOBAL int step_by_table(struct unwinder *unwinder, const struct file_state *fil
 		return WALK_NO_RULE;
 
 	__u64 frame = current_frame(unwinder);
-	__u32 number = file->table.arena;
 
 	if (unwinder->only_frame)
 		return add_frame(unwinder, frame) ? (int)unwinder->only_frame : WALK_TOO_DEEP;
 	if (!file->ready || always_copy)
 		return WALK_NEEDS_TABLE;
 
-	void *arena = file->table.pages ? bpf_map_lookup_elem(&arenas, &number) : NULL;
-	const struct unwind_rule *rule =
-		arena ? unwind_find_rule(arena, &file->table, frame_offset(frame)) : NULL;
+	const struct unwind_rule *rule = rule_in_table(file, frame);
 	int end = unwind_planted(&unwinder->state, rule);
 
 	if (end)
@@ -72,10 +68,8 @@ GLOBAL int add_generated_frame(struct unwinder *unwinder, int end)
 }
 
 /* For a frame with RULE_RUNTIME. */
-GLOBAL int step_by_own_runtime(struct unwinder *unwinder, const struct file_state *file)
+INLINE int step_by_own_runtime(struct unwinder *unwinder, const struct file_state *file)
 {
-	if (!unwinder || !file)
-		return WALK_NO_RULE;
 	notice_frame(unwinder);
 
 	int end = step_generated(unwinder, &file->runtime, current_frame(unwinder));
@@ -109,10 +103,8 @@ INLINE int step_by_runtime(struct unwinder *unwinder)
  * Only its runtime's code calls a FRAME_SCRIPT. If that is one too, as it mostly is, its mapping is
  * not needed. A JIT compiler has many, and changes them too often for the cache.
  */
-GLOBAL int step_to_next_script(struct unwinder *unwinder)
+INLINE int step_to_next_script(struct unwinder *unwinder)
 {
-	if (!unwinder)
-		return WALK_NO_RULE;
 	notice_frame(unwinder);
 
 	int end = step_generated(unwinder, generator_of(unwinder), UNKNOWN_CODE);
@@ -186,11 +178,6 @@ GLOBAL int find_thread_stacks(struct unwinder *unwinder)
 /* One for each frame, and one to cross the Java frames that it has called. */
 #define WALK_MAX_STEPS (2 * WALK_MAX_FRAMES + 1)
 
-struct walk {
-	struct unwinder *unwinder;
-	struct vma_cache *cache;
-};
-
 static long walk_loop(__u32 index __attribute__((unused)), struct walk *walk)
 {
 	struct unwinder *unwinder = walk->unwinder;
@@ -222,6 +209,8 @@ INLINE void walk_stack(struct unwinder *unwinder, struct vma_cache *cache)
 	struct walk walk = { unwinder, cache };
 
 	before_steps(unwinder);
+	if (walk_quickly(&walk))
+		return;
 	bpf_loop(WALK_MAX_STEPS, walk_loop, &walk, 0);
 	if (unwinder->stack.end == WALK_AT_JAVA) {
 		walk_own_java(unwinder);

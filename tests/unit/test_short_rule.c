@@ -23,7 +23,7 @@ static const union unwind_cell *unwind_cell(const void *arena, u32 number)
 	return (const union unwind_cell *)arena + number;
 }
 
-#include "bpf/shared/short_rule.h"
+#include "bpf/shared/quick_step.h"
 
 /* Mostly `usual`, and now and then anything below `limit`. */
 static u64 mostly(u64 *seed, u64 usual, u64 limit)
@@ -88,9 +88,52 @@ TEST(test_a_short_step_is_the_full_step)
 	assert_true(ends[WALK_WHOLE] && ends[WALK_LOST_REGISTER] && ends[WALK_UNREADABLE_STACK]);
 }
 
+/* Takes the same steps in both ways until one ends; returns how many they were. */
+static int compare_walks(u64 *seed)
+{
+	struct unwinder full = random_unwinder(seed);
+
+	full.state.known = GPR_ALL;
+	full.state.in_memory = full.state.chained = 0;
+
+	struct unwinder untouched = full;
+	struct quick_state quick = quick_state_of(&full.state);
+
+	for (int steps = 0;;) {
+		struct unwind_rule rule = random_rule(seed);
+		u64 shortened = shorten_rule(&rule);
+
+		if (shortened == SHORT_NONE || shortened == SHORT_OUTERMOST)
+			continue;
+
+		bool goes_on = quick_step(&untouched, &quick, shortened);
+
+		assert_int_equal(goes_on, unwind_step(&full, &rule) == WALK_GOES_ON);
+		if (!goes_on)
+			return steps;
+		assert_int_equal(quick.address, unwind_address(&full.state));
+		assert_int_equal(quick.sp, full.state.registers[GPR_SP]);
+		steps++;
+	}
+}
+
+TEST(test_a_quick_walk_is_the_full_walk)
+{
+	u64 seed = 2;
+	int longest = 0;
+
+	for (int trial = 0; trial < 10000; trial++) {
+		int steps = compare_walks(&seed);
+
+		longest = MAX(longest, steps);
+	}
+	assert_true(longest > 40);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(test_a_short_step_is_the_full_step) };
+	const struct CMUnitTest tests[] = { cmocka_unit_test(test_a_short_step_is_the_full_step),
+					    cmocka_unit_test(test_a_quick_walk_is_the_full_walk) };
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

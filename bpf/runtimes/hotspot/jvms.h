@@ -63,7 +63,7 @@ GLOBAL int hotspot_begin(struct unwinder *unwinder)
 	if (!known || known->status != HOTSPOT_READY)
 		return false;
 	bpf_probe_read_kernel(&runtime->hotspot.vm, sizeof(known->vm), &known->vm);
-	runtime->met[RUNTIME_HOTSPOT].id = RUNTIME_HOTSPOT;
+	meet_runtime(runtime, RUNTIME_HOTSPOT)->id = RUNTIME_HOTSPOT;
 	runtime->java_stage = JAVA_FOUND;
 	return true;
 }
@@ -116,7 +116,7 @@ GLOBAL int notice_jvm(struct unwinder *unwinder)
 
 	if (!known)
 		return 0;
-	unwinder->runtime.met[RUNTIME_HOTSPOT].id = RUNTIME_HOTSPOT;
+	meet_runtime(&unwinder->runtime, RUNTIME_HOTSPOT)->id = RUNTIME_HOTSPOT;
 	if (known->status != HOTSPOT_PENDING)
 		return 0;
 	unwinder->runtime.saw_unread_interpreter |= now - known->found_ns < AWAIT_JVM_NS;
