@@ -14,7 +14,7 @@ chmod 1777 "$private"
 # The checkout, the build and the cache stay in sight if they are under /tmp. The shell stays as
 # PID 1, to reap orphans.
 # shellcheck disable=SC2016 # the inner shell expands these
-env -u TMPDIR unshare -pf --mount-proc --kill-child sh -ec '
+env -u TMPDIR -u DEBUGINFOD_URLS unshare -pf --mount-proc --kill-child sh -ec '
 	for kept in "$(pwd -P)" "${THPROF_BUILD-}" "${XDG_CACHE_HOME:-$HOME/.cache}"; do
 		if [ "${kept#/tmp/}" != "$kept" ] && [ -d "$kept" ]; then
 			mkdir -p "$0/${kept#/tmp/}"

@@ -5,6 +5,7 @@
 #include "cli/commands/commands.h"
 #include "cli/formats/formats.h"
 #include "cli/print/output.h"
+#include "cli/sources/symbols/late_names.h"
 #include "lib/base/text.h"
 #include "lib/profile/incidents.h"
 
@@ -115,6 +116,7 @@ static struct profile *fetch_incidents(const struct view *view)
 	CLEANUP(profile_freep) struct profile *incidents = profile_new();
 
 	history.only_incidents = true;
+	late_names_attach(incidents);
 	if (history_fetch(&history, incidents, NULL, NULL) < 0)
 		return NULL;
 	incidents_settle(incidents);

@@ -2,6 +2,7 @@
 #include "cli/sources/client/connection.h"
 #include "cli/sources/history/fetch.h"
 #include "cli/sources/history/when.h"
+#include "cli/sources/symbols/late_names.h"
 #include "cli/tables/incidents.h"
 #include "cli/view/options.h"
 #include "lib/profile/incidents.h"
@@ -60,8 +61,10 @@ static int run(int argc, char **argv)
 
 	CLEANUP(profile_freep) struct profile *profile = profile_new();
 
+	late_names_attach(profile);
 	if (history_fetch(&request.history, profile, NULL, NULL) < 0)
 		return EXIT_FAILURE;
+	late_names_add(profile);
 	history_warn_of_resolution(profile, true);
 	incidents_settle(profile);
 	incidents_print(profile, request.history.socket, request.json);

@@ -6,6 +6,7 @@
 #include "cli/record/child.h"
 #include "cli/sources/client/connection.h"
 #include "cli/sources/client/snapshot.h"
+#include "cli/sources/symbols/late_names.h"
 #include "lib/base/io.h"
 
 #define DEFAULT_DELAY_NS NS_PER_SEC
@@ -63,6 +64,9 @@ static int show_stacks(const struct request *request)
 		return EXIT_FAILURE;
 	if (!has_our_ids && request->target.ids.count)
 		log_info("thprofd is in another PID namespace, and takes ids as they are there");
+
+	late_names_attach(profile);
+	late_names_add(profile);
 
 	CLEANUP(view_freep) struct view *view = view_new(TAKE_PTR(profile), &request->view);
 

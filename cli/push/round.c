@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "cli/sources/symbols/late_names.h"
 #include "lib/base/io.h"
 #include "lib/encoding/decoder.h"
 
@@ -34,6 +35,8 @@ static void enter_file(struct sender *sender, const struct history_file *file)
 static int send_batch(struct sender *sender, const struct history_file *file,
 		      struct profile *profile, size_t count, u64 end)
 {
+	late_names_add(profile);
+
 	struct push_cursor *cursor = &sender->cursor;
 	CLEANUP(batch_release)
 	struct push_batch batch = batch_make(profile, count, cursor->since_ns);
@@ -79,6 +82,7 @@ static int send_file(struct sender *sender, struct history_file *file)
 	struct chunk chunk;
 	u64 end = 0;
 
+	late_names_attach(profile);
 	for (; chunk_reader_next(&file->chunks, &chunk, &unused) > 0; end = file->chunks.offset) {
 		size_t count = profile->samples.count;
 		int r = 0;

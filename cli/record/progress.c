@@ -185,11 +185,17 @@ void summary_print(const struct totals *totals, const char *file_name)
 	warn_of_distortion(totals->probing, totals->running);
 	advice_print(&totals->advice);
 	point_to_children(&check, totals);
+
+	AUTO_FREE char *symbols =
+		missing_symbols_advice(&totals->missing_symbols, quality.delivered);
+
+	if (symbols)
+		log_info("%s", symbols);
 	log_info("wrote %s: %.0f samples in %.1f s; %s whole, %s named, %.0f lost%s%s%s", file_name,
 		 taken, seconds_recorded(profile),
 		 number_percent_down(quality.whole, quality.delivered).text,
-		 number_percent_down(quality.named, quality.delivered).text, quality.lost,
-		 quality.named < FEW_NAMED * quality.delivered
+		 number_percent_down(quality.self_named, quality.delivered).text, quality.lost,
+		 quality.self_named < FEW_NAMED * quality.delivered
 			 ? "; \"thprofctl report --modules\" lists what lacks symbols"
 			 : "",
 		 mismatch ? "; but " : "", mismatch ?: "");

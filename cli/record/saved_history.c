@@ -2,6 +2,7 @@
 
 #include "cli/record/data_file.h"
 #include "cli/record/progress.h"
+#include "cli/sources/symbols/late_names.h"
 #include "cli/view/shrink.h"
 #include "lib/base/log.h"
 
@@ -22,6 +23,7 @@ int save_history(const struct record_options *options)
 	AUTO_SHRINKER struct shrinker shrinker = {};
 
 	profile->merge_samples = true;
+	late_names_attach(profile);
 	shrinker_attach(&shrinker, profile, &view, &default_shrink_limits);
 	if (data_file_open(&file, options->output) < 0 ||
 	    history_fetch(&history, profile, write_chunk, &file) < 0 ||

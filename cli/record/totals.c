@@ -1,5 +1,6 @@
 #include "cli/record/totals.h"
 
+#include "cli/sources/symbols/late_names.h"
 #include "cli/view/calls.h"
 
 /* Settling looks at all stacks of the segment, so it waits for samples in proportion. */
@@ -12,6 +13,7 @@ static void start_segment(struct totals *totals)
 	profile_free(totals->segment);
 	totals->segment = profile_new();
 	totals->segment->repeat_stacks = true;
+	late_names_attach(totals->segment);
 	totals->decoder = decoder_new(totals->segment);
 }
 
@@ -37,6 +39,7 @@ void totals_free(struct totals *totals)
 	thread_times_release(&totals->threads);
 	hottest_release(&totals->hottest);
 	advice_release(&totals->advice);
+	missing_symbols_release(&totals->missing_symbols);
 	free(totals);
 }
 
@@ -72,13 +75,14 @@ static void add_samples(struct totals *totals, const struct profile *profile)
 
 	totals->quality.delivered += quality.delivered;
 	totals->quality.whole += quality.whole;
-	totals->quality.named += quality.named;
+	totals->quality.self_named += quality.self_named;
 	totals->quality.lost += quality.lost;
 	thread_times_add(&totals->threads, profile);
 	if (profile_is_wall(profile))
 		hottest_add(&totals->hottest, profile);
 	add_probes(totals, profile);
 	advice_note(&totals->advice, profile);
+	missing_symbols_note(&totals->missing_symbols, profile);
 }
 
 void totals_add_profile(struct totals *totals, const struct profile *profile)

@@ -6,6 +6,7 @@
 
 #include "cli/record/advice.h"
 #include "cli/record/hottest.h"
+#include "cli/sources/symbols/missing_symbols.h"
 #include "lib/encoding/decoder.h"
 #include "lib/profile/quality.h"
 #include "lib/profile/thread_times.h"
@@ -18,6 +19,7 @@ struct totals {
 	double running, probing; /* samples, while functions are counted */
 	struct advice advice;
 	u64 children_left_out; /* of the processes of --pid */
+	struct missing_symbols missing_symbols;
 
 	struct profile
 		*segment; /* the latest, with the samples and usage that are not added up yet */

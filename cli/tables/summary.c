@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "cli/print/json.h"
+#include "cli/sources/symbols/missing_symbols.h"
 #include "cli/tables/cells.h"
 #include "cli/tables/report.h"
 #include "cli/view/graph.h"
@@ -13,6 +14,7 @@
 struct summary {
 	u32 threads, functions;
 	struct profile_quality quality;
+	struct missing_symbols missing;
 	struct wall_split split;
 	double calls, probe_ns;
 	u32 functions_called;
@@ -54,6 +56,7 @@ static struct summary summarize(const struct view *view)
 			pool_intern(&functions, &aliases[id]);
 	summary.functions = functions.count;
 	add_waits_and_calls(view, &summary);
+	missing_symbols_note(&summary.missing, profile);
 	return summary;
 }
 
@@ -138,8 +141,13 @@ static void print_text(const struct view *view, const struct summary *summary)
 	if (profile_knows_quality(profile) && view->total.count > 0)
 		print_line("Quality: %s whole, %s named, %s lost",
 			   number_percent_down(quality->whole, quality->delivered).text,
-			   number_percent_down(quality->named, quality->delivered).text,
+			   number_percent_down(quality->self_named, quality->delivered).text,
 			   number_count(view_figure(view, quality->lost)).text);
+
+	AUTO_FREE char *advice = missing_symbols_advice(&summary->missing, quality->delivered);
+
+	if (advice)
+		print_line("Names: %s", advice);
 	if (profile_knows_quality(profile) && quality->unsampled > 0)
 		print_line("Not whole: %s " MARKER_UNSAMPLED ", too brief for a stack of its own",
 			   number_percent(quality->unsampled, quality->delivered).text);
@@ -211,6 +219,12 @@ static void print_json(const struct view *view, const struct summary *summary)
 	put_json_number("samples", view_figure(view, view->total.count));
 	put_json_number("whole_samples", known * view_figure(view, summary->quality.whole));
 	put_json_number("named_samples", known * view_figure(view, summary->quality.named));
+	put_json_number("self_named_samples",
+			known * view_figure(view, summary->quality.self_named));
+	puts(",");
+	json_put_text(stdout, "most_unnamed_module", summary->missing.worst ?: "");
+	put_json_number("most_unnamed_samples",
+			known * view_figure(view, summary->missing.worst_samples));
 	put_json_number("lost_samples", view_figure(view, summary->quality.lost));
 	put_json_number("running_ns", split_figure(view, &summary->split, STATE_RUNNING));
 	put_json_number("runnable_ns", split_figure(view, &summary->split, STATE_RUNNABLE));
@@ -234,4 +248,5 @@ void report_summary(const struct report *report)
 		print_json(report->view, &summary);
 	else
 		print_text(report->view, &summary);
+	missing_symbols_release(&summary.missing);
 }

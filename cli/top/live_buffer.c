@@ -1,5 +1,6 @@
 #include "cli/top/live_buffer.h"
 
+#include "cli/sources/symbols/late_names.h"
 #include "cli/top/thread_table.h"
 
 /* Dropping the old takes a copy of the rest, so it is done only now and then. */
@@ -25,6 +26,7 @@ static int decode(struct live_buffer *live, const struct chunk *chunk, struct er
 		close_segment(live);
 	}
 	live->segment = profile_new();
+	late_names_attach(live->segment);
 	live->decoder = decoder_new(live->segment);
 	return decoder_add(live->decoder, chunk, error);
 }

@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "cli/sources/input/input.h"
+#include "cli/sources/symbols/late_names.h"
 #include "cli/view/range_usage.h"
 #include "cli/view/shrink.h"
 
@@ -78,6 +79,7 @@ int replay_load(const struct top_options *options, struct timeline *timeline)
 	AUTO_SHRINKER struct shrinker shrinker = {};
 
 	history.titles = history.titles ?: TITLES_IF_KEPT;
+	late_names_attach(profile);
 	shrinker_attach(&shrinker, profile, &view, &default_shrink_limits);
 
 	int r = options->input ? input_load(options->input, NULL, profile)

@@ -1,5 +1,6 @@
 #include "cli/view/shrink.h"
 
+#include "cli/sources/symbols/late_names.h"
 #include "cli/view/filter.h"
 #include "cli/view/prune.h"
 #include "cli/view/thin.h"
@@ -30,6 +31,9 @@ static bool needs_only_outlines(const struct view_options *options)
 /* The selected samples keep their heaviest nodes; the others, which no view shows, an outline. */
 static void shorten_stacks(struct shrinker *shrinker)
 {
+	/* What is kept depends on the names. */
+	late_names_add(shrinker->profile);
+
 	struct profile *profile = shrinker->profile;
 	struct profile_sample *samples = profile->samples.items;
 	struct shrink_limits *limits = &shrinker->limits;
@@ -251,6 +255,7 @@ void shrinker_finish(struct shrinker *shrinker)
 	struct profile *profile = shrinker->profile;
 
 	profile->make_room = NULL;
+	late_names_add(profile);
 	cut_to_range(shrinker);
 	thin_rows(shrinker);
 	if (options->max_threads)

@@ -36,7 +36,7 @@ struct shrinker {
 void shrinker_attach(struct shrinker *shrinker, struct profile *profile,
 		     const struct view_options *options, const struct shrink_limits *limits);
 
-/* Once all is read: applies the limits in the options too. */
+/* Once all is read: adds the last names, and applies the limits in the options too. */
 void shrinker_finish(struct shrinker *shrinker);
 
 /* What had to be added up or left out, apart from pruned stacks; to be freed, or NULL. */

@@ -7,6 +7,7 @@
 #include "cli/print/number.h"
 #include "cli/sources/input/input.h"
 #include "cli/sources/lines/lines.h"
+#include "cli/sources/symbols/late_names.h"
 #include "cli/view/calls.h"
 #include "cli/view/filter.h"
 #include "cli/view/groups.h"
@@ -298,6 +299,7 @@ struct view *view_open(const struct view_options *options)
 				: needs_cpus(options)	 ? ATTRIBUTE_BIT(ATTR_CPU)
 							 : 0;
 	profile->count_stacks = options->count_stacks;
+	late_names_attach(profile);
 	shrinker_attach(&shrinker, profile, needs_all_waits(options) ? &unfiltered : options,
 			&default_shrink_limits);
 	/* Waits are judged by the whole recording. */

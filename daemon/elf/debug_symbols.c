@@ -1,14 +1,12 @@
 #include "daemon/elf/debug_symbols.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <lzma.h>
 #include <string.h>
 #include <zlib.h>
 
 #include "daemon/elf/debug_section.h"
 #include "lib/base/budget.h"
-#include "lib/base/cursor.h"
 #include "lib/base/io.h"
 #include "lib/base/text.h"
 
@@ -114,22 +112,13 @@ static bool try_debug_link(struct debug_search *search, const struct elf_file *f
 		{ "", ".debug/" },
 		{ DEBUG_DIRECTORY, "" },
 	};
-	const struct elf_section *section = elf_file_section(file, ".gnu_debuglink");
 	AUTO_BUFFER struct buffer link = {};
+	const char *name = elf_file_debug_link(file, &link, &search->checksum);
+	const char *binary = search->finder->path;
 
-	if (!section || section->header.sh_size > NAME_MAX + 8 ||
-	    !elf_file_read_section(file, section, &link))
+	if (!name)
 		return false;
-
-	const char *name = (const char *)link.data, *binary = search->finder->path;
-	struct cursor in = cursor_on(link.data, link.size);
-
-	cursor_slice(&in, roundup(strlen(name) + 1, 4));
-	search->checksum = cursor_fixed(&in, 4);
 	search->has_checksum = true;
-	if (in.failed || !name[0] || strchr(name, '/'))
-		return false;
-
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		AUTO_FREE char *path =
 			xasprintf("%s%.*s%s%s", places[i][0], (int)(text_basename(binary) - binary),

@@ -10,7 +10,6 @@
 
 #include "daemon/ipc/file_path.h"
 #include "daemon/base/thread_pool.h"
-#include "daemon/modules/debug_lookup.h"
 #include "daemon/modules/fair_share.h"
 #include "lib/base/budget.h"
 #include "lib/profile/profile.h"
@@ -42,7 +41,8 @@ struct file_job {
 	struct binary *binary;
 	struct stored_table table;
 	struct budget budget;
-	struct debug_lookup lookup;
+	struct debug_lookup *lookup;
+	bool has_news;
 	u32 payer;
 	u64 allowance, borrowed;
 	enum shortage shortage;
@@ -170,7 +170,7 @@ static u64 allowance_of(int fd)
 static int open_debug_file_of(void *context, const char *path, bool own_root)
 {
 	struct file_job *job = context;
-	int fd = debug_lookup_open(&job->lookup, path, own_root);
+	int fd = debug_lookup_open(job->lookup, path, own_root);
 
 	job->allowance = MAX(job->allowance, allowance_of(fd));
 	return fd;
@@ -186,10 +186,14 @@ static void parse(struct file_job *job, int thread, int channel)
 	char path[PATH_MAX];
 	struct debug_finder finder = { path, open_debug_file_of, job };
 
-	/* Someone who runs their own program may keep its symbols private. */
-	job->lookup = (struct debug_lookup){ channel, job->file.tid, job->file.parent_pid,
-					     job->file.uid == facts->owner ? facts->owner : (u32)-1,
-					     false };
+	job->lookup = xcalloc(1, sizeof(*job->lookup));
+	*job->lookup = (struct debug_lookup){
+		.channel = channel,
+		.tid = job->file.tid,
+		.parent_pid = job->file.parent_pid,
+		/* Someone who runs their own program may keep its symbols private. */
+		.owner = job->file.uid == facts->owner ? facts->owner : (u32)-1,
+	};
 	file_event_path(&job->file, job->file.rooted_size, path);
 	job->binary = binary_read(file, &finder, &runtime_hooks);
 	elf_file_free(file);
@@ -199,10 +203,13 @@ static void parse(struct file_job *job, int thread, int channel)
 		binary_free(job->binary);
 		job->binary = binary_unreadable();
 	}
-	if (facts->is_private || job->lookup.found_private) {
+	if (facts->is_private || job->lookup->found_private) {
 		job->binary->flags |= MODULE_PRIVATE;
 		job->binary->owner = OWNER(facts->owner);
 	}
+	if ((job->binary->flags & (MODULE_STRIPPED | MODULE_UNREADABLE)) != MODULE_STRIPPED ||
+	    !job->lookup->places.count)
+		debug_lookup_free(TAKE_PTR(job->lookup));
 }
 
 static void preview(struct file_job *job, int thread)
@@ -279,8 +286,9 @@ static void finish_read(struct job *base, UNUSED bool has_run)
 		loader->client.read(loader->client.context, job->file.id,
 				    (struct read_file){ job->binary, job->table,
 							job->budget.refused, job->shortage,
-							job->allowance });
+							job->allowance, job->lookup });
 	} else {
+		debug_lookup_free(job->lookup);
 		binary_free(job->binary);
 		arenas_remove(loader->arenas, &job->table);
 	}
@@ -312,6 +320,44 @@ void loader_read(struct loader *loader, const struct file_event *file, struct op
 		 u32 payer)
 {
 	submit_read(loader, file, opened, payer, file->is_awaited);
+}
+
+static void run_recheck(struct job *base)
+{
+	struct file_job *job = (struct file_job *)base;
+
+	give_up_priority();
+	job->lookup->channel = job->loader->channels[CHANNEL_READERS + base->thread];
+	job->has_news = debug_lookup_has_news(job->lookup);
+}
+
+static void finish_recheck(struct job *base, UNUSED bool has_run)
+{
+	AUTO_FREE struct file_job *job = (struct file_job *)base;
+	const struct loader_client *client = &job->loader->client;
+
+	if (is_awaited(job))
+		client->rechecked(client->context, job->file.id, job->lookup, job->has_news);
+	else
+		debug_lookup_free(job->lookup);
+}
+
+/* Nothing waits for the answer, and the place is not tried again. */
+static void on_recheck_hangs(struct job *base)
+{
+	((struct file_job *)base)->is_given_up = true;
+}
+
+void loader_recheck(struct loader *loader, const struct file_event *file,
+		    struct debug_lookup *lookup)
+{
+	struct job base = { .run = run_recheck,
+			    .finish = finish_recheck,
+			    .hangs = on_recheck_hangs };
+	struct file_job *job = new_job(loader, file, base);
+
+	job->lookup = lookup;
+	thread_pool_submit(loader->readers, &job->base);
 }
 
 static void run_trim(struct job *base)

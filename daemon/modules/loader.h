@@ -6,6 +6,7 @@
 
 #include "daemon/elf/binary.h"
 #include "daemon/modules/arenas.h"
+#include "daemon/modules/debug_lookup.h"
 #include "daemon/modules/quota.h"
 #include "daemon/ipc/quarantine.h"
 #include "daemon/base/loop.h"
@@ -21,7 +22,8 @@ struct read_file {
 	struct stored_table table;
 	u64 refused_bytes; /* unless 0, it is unreadable for want of at least so much memory */
 	enum shortage shortage;
-	u64 allowance; /* what its size entitled it to, beside the quota */
+	u64 allowance;		     /* what its size entitled it to, beside the quota */
+	struct debug_lookup *lookup; /* if it is stripped: where its debug file was sought */
 };
 
 /* Each is called once for each request, in the loop, and takes over what it is given. */
@@ -30,6 +32,8 @@ struct loader_client {
 	void (*read)(void *context, u32 id, struct read_file read);
 	/* Before that, for a file that may hold a runtime. BPF can walk its frames meanwhile. */
 	void (*recognised)(void *context, u32 id, const struct runtime_file *runtime);
+	/* The answer to loader_recheck(). */
+	void (*rechecked)(void *context, u32 id, struct debug_lookup *lookup, bool has_news);
 	void *context;
 };
 
@@ -49,6 +53,10 @@ void loader_open(struct loader *loader, const struct file_event *file, bool is_u
 /* Has an open file read, within a user's quota, and closed. */
 void loader_read(struct loader *loader, const struct file_event *file, struct opened_file opened,
 		 u32 payer);
+
+/* Has a thread look again for a file's debug file. It takes over the lookup. */
+void loader_recheck(struct loader *loader, const struct file_event *file,
+		    struct debug_lookup *lookup);
 
 /* Has a file closed, unless `fd` is negative. Even that waits for its file system. */
 void loader_close(struct loader *loader, const struct file_event *file, int fd);

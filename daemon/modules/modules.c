@@ -27,6 +27,9 @@
 /* A file that gets no memory is logged once, however often it is tried again. */
 #define REMEMBERED_REFUSALS 256
 
+/* How often the debug file of a stripped module in use is sought again. */
+#define RECHECK_NS (60 * NS_PER_SEC)
+
 /* After BPF has forgotten a module, its last samples may still be on their way. */
 #define GRACE_NS (2 * NS_PER_SEC)
 
@@ -240,6 +243,8 @@ static void on_read(void *context, u32 id, struct read_file read)
 		return;
 	}
 	module->binary = read.binary;
+	module->lookup = read.lookup;
+	module->checked_ns = now_ns();
 	module->table = read.table;
 	module->table.runtime = read.binary->runtime;
 	if (read.refused_bytes)
@@ -247,6 +252,40 @@ static void on_read(void *context, u32 id, struct read_file read)
 	else
 		charge(modules, module);
 	become_ready(modules, module);
+}
+
+static void recheck(struct modules *modules, struct module *module, u64 now)
+{
+	if (!module->lookup || module->retired_ns)
+		return;
+	module->checked_ns = now;
+	loader_recheck(modules->loader, module->file, TAKE_PTR(module->lookup));
+}
+
+/* Once BPF has forgotten the file, its next sample announces it, and it is read anew. */
+static void on_rechecked(void *context, u32 id, struct debug_lookup *lookup, bool has_news)
+{
+	struct module *module = modules_find(context, id);
+
+	if (!module) {
+		debug_lookup_free(lookup);
+		return;
+	}
+	module->lookup = lookup;
+	module->is_outdated = has_news;
+	if (has_news && !module->retired_ns)
+		retire(context, module, now_ns());
+}
+
+void modules_recheck(struct modules *modules)
+{
+	struct module *module;
+	u64 now = now_ns();
+
+	for (int i = 0; i < BUCKETS; i++)
+		LIST_FOREACH (module, &modules->buckets[i], in_bucket)
+			if (module->id != FILE_ID_VDSO)
+				recheck(modules, module, now);
 }
 
 static struct module *add_module(struct modules *modules, const struct file_event *event,
@@ -299,6 +338,7 @@ static void module_free(struct modules *modules, struct module *module)
 	arenas_remove(modules->arenas, &module->table);
 	binary_free(module->binary);
 	quota_refund(&modules->quota, module->payer, module->charged_bytes);
+	debug_lookup_free(module->lookup);
 	closep(&module->opened.fd);
 	free(module->file);
 	free(module->path);
@@ -320,6 +360,8 @@ static bool sweep_module(struct modules *modules, struct module *module, u64 now
 	if (!module->retired_ns) {
 		if (now > (module->retire_at_ns ?: module->last_used_ns + keep_ns))
 			retire(modules, module, now);
+		else if (module->last_used_ns > module->checked_ns + RECHECK_NS)
+			recheck(modules, module, now);
 		return false;
 	}
 	if (now < MAX(module->retired_ns, module->last_used_ns) + GRACE_NS)
@@ -370,7 +412,7 @@ void modules_visit(const struct modules *modules, void (*visit)(const struct mod
 
 	for (int i = 0; i < BUCKETS; i++)
 		LIST_FOREACH (module, &modules->buckets[i], in_bucket)
-			if (module->state == MODULE_READY)
+			if (module->state == MODULE_READY && !module->is_outdated)
 				visit(module, context);
 }
 
@@ -423,9 +465,9 @@ struct modules *modules_new(sd_event *loop, const struct module_handles *bpf, co
 	modules->quota.bytes_for_all = config->memory / 2;
 	modules->arenas = arenas_new();
 	modules->runtimes = runtimes_new(loop, bpf, channels);
-	modules->loader =
-		loader_new(loop, modules->arenas, &modules->quota, channels, quarantine,
-			   &(struct loader_client){ on_opened, on_read, on_recognised, modules });
+	modules->loader = loader_new(loop, modules->arenas, &modules->quota, channels, quarantine,
+				     &(struct loader_client){ on_opened, on_read, on_recognised,
+							      on_rechecked, modules });
 	if (!modules->runtimes || !modules->loader) {
 		modules_free(modules);
 		return NULL;

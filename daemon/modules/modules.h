@@ -38,6 +38,9 @@ struct module {
 	u64 charged_bytes;
 	u64 retire_at_ns; /* when BPF is to forget it, or 0 for when it falls out of use */
 	u64 retired_ns;
+	struct debug_lookup *lookup; /* while it is stripped, and no thread is looking again */
+	u64 checked_ns;
+	bool is_outdated; /* a debug file has come since it was read */
 };
 
 struct modules_statistics {
@@ -83,10 +86,13 @@ static inline bool module_is_unread_below(const struct module *module, u64 size)
 /* Whether a file that may hold a runtime is still to be recognised. */
 bool modules_await_runtime(const struct modules *modules);
 
+/* Looks again for the debug files of stripped modules. One that has gained its own is read anew. */
+void modules_recheck(struct modules *modules);
+
 /* Closes and forgets what has fallen out of use; false if nothing is left for a later sweep. */
 bool modules_sweep(struct modules *modules, u64 now);
 
-/* Calls `visit` for each module that is ready. */
+/* Calls `visit` for each module that is ready, and not outdated. */
 void modules_visit(const struct modules *modules, void (*visit)(const struct module *, void *),
 		   void *context);
 

@@ -304,6 +304,7 @@ struct recording *recording_start(struct recordings *recordings,
 		free(recording);
 		return NULL;
 	}
+	modules_recheck(sessions->modules);
 	*recording = (struct recording){
 		.recordings = recordings,
 		.session = session,

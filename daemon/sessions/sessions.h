@@ -11,7 +11,7 @@ struct session;
 struct sessions {
 	sd_event *loop;
 	const struct bpf_handles *bpf;
-	const struct modules *modules;
+	struct modules *modules;
 	int channel; /* the event loop's, to the monitor */
 	bool sees_idle_task;
 	char host[HOST_NAME_MAX + 1];

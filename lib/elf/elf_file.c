@@ -1,6 +1,7 @@
 #include "lib/elf/elf_file.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
@@ -374,4 +375,20 @@ void elf_file_build_id(const struct elf_file *file, char text[BUILD_ID_TEXT_SIZE
 		for (size_t i = 0; i < cursor_left(&note.value); i++)
 			snprintf(text + 2 * i, 3, "%02x", note.value.at[i]);
 	buffer_release(&note.bytes);
+}
+
+const char *elf_file_debug_link(const struct elf_file *file, struct buffer *bytes, u32 *checksum)
+{
+	const struct elf_section *section = elf_file_section(file, ".gnu_debuglink");
+
+	if (!section || section->header.sh_size > NAME_MAX + 8 ||
+	    !elf_file_read_section(file, section, bytes))
+		return NULL;
+
+	const char *name = (const char *)bytes->data;
+	struct cursor in = cursor_on(bytes->data, bytes->size);
+
+	cursor_slice(&in, roundup(strlen(name) + 1, 4));
+	*checksum = cursor_fixed(&in, 4);
+	return in.failed || !name[0] || strchr(name, '/') ? NULL : name;
 }

@@ -77,6 +77,9 @@ void elf_file_build_id(const struct elf_file *file, char text[BUILD_ID_TEXT_SIZE
 /* The one that Go's linker gives, which is text; or the empty string. */
 void elf_file_go_build_id(const struct elf_file *file, char text[BUILD_ID_TEXT_SIZE]);
 
+/* The file name in its .gnu_debuglink, which then lies in `bytes`, and the checksum; or NULL. */
+const char *elf_file_debug_link(const struct elf_file *file, struct buffer *bytes, u32 *checksum);
+
 /* Whether it is this process's own vDSO. */
 bool elf_file_is_vdso(const struct elf_file *file);
 

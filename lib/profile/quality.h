@@ -5,10 +5,11 @@
 
 /* In samples. */
 struct profile_quality {
-	double delivered; /* all but the lost ones */
-	double whole;	  /* delivered, with a stack that is not truncated */
-	double named;	  /* delivered, with a symbol for every frame */
-	double unsampled; /* delivered, and not whole for want of a stack of its own */
+	double delivered;  /* all but the lost ones */
+	double whole;	   /* delivered, with a stack that is not truncated */
+	double named;	   /* delivered, with a symbol for every frame */
+	double self_named; /* delivered, with one for the innermost function in user space */
+	double unsampled;  /* delivered, and not whole for want of a stack of its own */
 	double lost;
 };
 
@@ -20,3 +21,9 @@ static inline bool profile_knows_quality(const struct profile *profile)
 
 /* Sums up the samples of a profile. */
 struct profile_quality profile_quality(const struct profile *profile);
+
+/*
+ * By module, to be freed: the samples that its symbols would explain. Their innermost function in
+ * user space, or the program's own that called the C library, is in it and has no name.
+ */
+double *profile_unnamed_by_module(const struct profile *profile);

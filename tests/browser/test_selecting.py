@@ -22,7 +22,7 @@ def test_it_opens_with_every_thread(page, service):
 
     whole = summary(service)
     assert page.figures("#quality") == [
-        whole["whole_samples"], whole["named_samples"], whole["lost_samples"]]
+        whole["whole_samples"], whole["self_named_samples"], whole["lost_samples"]]
     assert "Quality: {}, {}, {}\n".format(*page.texts("#quality li")) in viewing.text(
         "report", "--summary", "-i", service)
     assert "no_table 7" in page.each("#whole", "e.title")[0]

@@ -5,6 +5,7 @@
 #include "cli/formats/html/findings.h"
 #include "cli/formats/html/values.h"
 #include "cli/formats/html/waits.h"
+#include "cli/sources/symbols/missing_symbols.h"
 #include "cli/sources/target/unit_names.h"
 #include "cli/tables/incidents.h"
 #include "cli/view/groups.h"
@@ -116,16 +117,23 @@ static void put_quality(FILE *out, const struct view *view)
 {
 	const struct profile *profile = view->profile;
 	struct profile_quality quality = profile_quality(profile);
+	AUTO_MISSING_SYMBOLS struct missing_symbols missing = {};
+
+	missing_symbols_note(&missing, profile);
+
+	AUTO_FREE char *advice = missing_symbols_advice(&missing, quality.delivered);
 
 	/* Folded text does not say which of its stacks are cut or unnamed. */
 	put_flag(out, ",\"quality\":{\"known\":", profile_knows_quality(profile));
 	put_number(out, ",\"delivered\":", quality.delivered);
 	put_number(out, ",\"whole\":", quality.whole);
-	put_number(out, ",\"named\":", quality.named);
+	put_number(out, ",\"named\":", quality.self_named);
+	put_name(out, ",\"missingSymbols\":", advice ?: "");
 	put_number(out, ",\"lost\":", quality.lost);
 	put_name(out, ",\"shares\":{\"whole\":",
 		 number_percent_down(quality.whole, quality.delivered).text);
-	put_name(out, ",\"named\":", number_percent_down(quality.named, quality.delivered).text);
+	put_name(out,
+		 ",\"named\":", number_percent_down(quality.self_named, quality.delivered).text);
 	put_name(out, "},\"mismatch\":", view->mismatch ?: "");
 	put_name(out, ",\"reduction\":", view->reduction ?: "");
 	fputs(",\"whyTruncated\":", out);

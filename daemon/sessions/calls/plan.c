@@ -21,7 +21,10 @@ static u32 add_file(struct plan *plan, int *fd, const struct program_request *re
 
 	struct planned_file file = { status.st_dev,  status.st_ino, xstrdup(request->path), -1, {},
 				     plan->functions };
-	struct debug_lookup lookup = { plan->channel, request->tid, 0, owner, false };
+	CLEANUP(debug_lookup_release)
+	struct debug_lookup lookup = { .channel = plan->channel,
+				       .tid = request->tid,
+				       .owner = owner };
 	CLEANUP(elf_file_freep) struct elf_file *elf = elf_file_from_fd(*fd);
 
 	call_sites_find(&file.found, elf,

@@ -199,7 +199,8 @@ def test_debuginfod_is_asked_only_where_it_is_set(program, source, tmp_path):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             url = f"http://127.0.0.1:{server.server_port}"
-            assert has_lines(source, env={**cache, "DEBUGINFOD_URLS": url}) == (True, "")
+            found, said = has_lines(source, env={**cache, "DEBUGINFOD_URLS": url})
+            assert found and "got the debug file" in said and "warning" not in said
             assert not has_lines(source, env=cache)[0]
         finally:
             server.shutdown()

@@ -39,12 +39,14 @@ function qualityMark(name, figure, goodShare, meaning, reasons) {
 }
 
 /** @param {Quality} quality */
-function listQuality({ known, delivered, whole, named, lost, shares, whyTruncated, whyLost }) {
+function listQuality(quality) {
+	const { known, delivered, whole, named, lost, shares, whyTruncated, whyLost } = quality;
 	const marks = !known || !delivered ? [] : [
 		qualityMark('whole', makeFigure(whole, shares.whole), whole / delivered,
 			'Samples whose stack was walked to its end.', whyTruncated),
 		qualityMark('named', makeFigure(named, shares.named), named / delivered,
-			'Samples with a symbol for every frame. The others show module+0xSTART.', []),
+			'Samples whose innermost function in user space has a name. The others show ' +
+			`module+0xSTART.${quality.missingSymbols && `\n${quality.missingSymbols}.`}`, []),
 	];
 
 	if (known || lost) {

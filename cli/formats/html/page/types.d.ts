@@ -121,6 +121,7 @@ interface Quality {
 	delivered: number;
 	whole: number;
 	named: number;
+	missingSymbols: string;
 	lost: number;
 	/** As "thprofctl report" writes them. */
 	shares: { whole: string, named: string };

@@ -1,0 +1,71 @@
+#include "cli/sources/symbols/missing_symbols.h"
+
+#include <string.h>
+
+#include "cli/print/number.h"
+#include "cli/sources/symbols/package.h"
+#include "lib/base/text.h"
+#include "lib/profile/quality.h"
+
+#define NOTABLE_SHARE 0.05
+
+void missing_symbols_release(struct missing_symbols *missing)
+{
+	string_pool_release(&missing->paths);
+	free(missing->samples.items);
+}
+
+/* A debug file is of no use for generated code, the vDSO, or a binary that could not be read. */
+static bool wants_debug_file(const struct profile *profile, u32 id)
+{
+	const struct profile_module *module = profile_module(profile, id);
+
+	return (module->flags & (MODULE_STRIPPED | MODULE_UNREADABLE)) == MODULE_STRIPPED &&
+	       profile_string(profile, module->path)[0] == '/';
+}
+
+void missing_symbols_note(struct missing_symbols *missing, const struct profile *profile)
+{
+	AUTO_FREE double *samples = NULL;
+
+	for (u32 id = 1; id < profile->modules.count; id++) {
+		if (!wants_debug_file(profile, id))
+			continue;
+
+		const char *path = profile_string(profile, profile_module(profile, id)->path);
+		u32 at = string_pool_intern(&missing->paths, path, strlen(path));
+
+		if (at == missing->samples.count)
+			VECTOR_PUSH(&missing->samples, 0);
+		samples = samples ?: profile_unnamed_by_module(profile);
+		missing->samples.items[at] += samples[id];
+		if (missing->samples.items[at] > missing->worst_samples) {
+			missing->worst_samples = missing->samples.items[at];
+			missing->worst = missing->paths.strings.items[at];
+		}
+	}
+}
+
+static char *way_to_symbols(const char *path)
+{
+	AUTO_FREE char *package = package_of_file(path);
+
+	if (!package)
+		return xstrdup("install its debug file");
+	if (strcmp(package, "libc6") == 0)
+		return xstrdup("install libc6-dbg");
+	return xasprintf("install the debug package (usually %s-dbgsym)", package);
+}
+
+char *missing_symbols_advice(const struct missing_symbols *missing, double all_samples)
+{
+	if (!missing->worst || missing->worst_samples < NOTABLE_SHARE * all_samples)
+		return NULL;
+
+	AUTO_FREE char *way = way_to_symbols(missing->worst);
+
+	return xasprintf(
+		"%s lacks symbols for %s of the samples; %s or set DEBUGINFOD_URLS, and view this profile again",
+		text_basename(missing->worst),
+		number_percent(missing->worst_samples, all_samples).text, way);
+}
