@@ -208,15 +208,19 @@ static int write_stacks(const struct request *request)
 	return output_commit(&output);
 }
 
-/* A side's file, or its range of the history. */
+/* A side's file and the part of it, or its range of the history. */
 static char *side_title(const struct view *view)
 {
-	const char *path = view->options->input;
+	const struct view_options *options = view->options;
 	time_t start = (time_t)(view->profile->start_ns / NS_PER_SEC);
 	char text[64];
 
-	if (path)
-		return xstrdup(strcmp(path, "-") ? basename(path) : "standard input");
+	if (options->input)
+		return xasprintf("%s%s%s%s%s",
+				 strcmp(options->input, "-") ? basename(options->input)
+							     : "standard input",
+				 options->from ? " from " : "", options->from ?: "",
+				 options->to ? " to " : "", options->to ?: "");
 	strftime(text, sizeof(text), "%F %T %Z", localtime_r(&start, &(struct tm){}));
 	return xasprintf("%s from %s", number_time((double)view_duration(view)).text, text);
 }

@@ -83,3 +83,9 @@ def test_folded_text_against_a_recording_or_nothing(page, tmp_path, runs):
         open_diff(page, tmp_path, "--scale", "total", folded, after)
         assert_rows(page, viewing.rows("diff", "--scale", "total", folded, after), "samples")
     assert page.text("#side-b .notice") == "No samples here."
+
+
+def test_a_wait_is_the_own_time_of_the_function_that_waited(page, tmp_path, convoy, service):
+    open_diff(page, tmp_path, service, convoy)
+    assert_rows(page, viewing.rows("diff", service, convoy))
+    assert page.table()["lock_wait"]["self-b"] == 8e9

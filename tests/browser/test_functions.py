@@ -35,7 +35,8 @@ def compiler(tmp_path_factory):
 
 
 def listed(page, table):
-    return dict(page.each(f"{table} tbody tr", """[e.querySelector('.name').textContent,
+    return dict(page.each(f"{table} tbody tr", """[
+        e.querySelector('.code').title.split('\\n')[0],
         [...e.querySelectorAll('data')].map(data => Number(data.value))]"""))
 
 
@@ -88,14 +89,12 @@ def test_narrow_boxes_are_merged_and_show_their_marks(page, compiler):
         assert page.figures("#tooltip")[0] == sum(small)
     assert page.hover(page.on_graph(4, 0.9)) == []
     page.click(page.on_graph(1, 0.9))
-    page.click(page.on_graph(1, 0.9))
-    page.open(html(compiler), page.fragment)
-    assert page.text(".chip") == "zoom: small functions"
+    assert page.text(".chip") == "zoom: small functions" and marks(page) == 0
 
-    for fragment in "", "inverted=1":
-        assert marks(page.open(html(compiler), fragment)) == 0
-        page.open(html(compiler), f"{fragment}&search=pass_2_7").click("#function-rows tr")
-        assert marks(page) > 0
+    page.open(html(compiler), f"{page.fragment}&search=pass_2_7").click("#function-rows tr")
+    assert page.text(".chip") == "zoom: small functions" and marks(page) > 0
+    page.click("#invert")
+    assert marks(page) > 0
 
 
 def test_what_a_search_matches(page, compiler):

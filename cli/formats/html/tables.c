@@ -60,8 +60,9 @@ static void put_filter(FILE *out, size_t *written, const char *option, const cha
 }
 
 /* Whoever is sent the page has to know that it is not the whole profile. */
-static void put_filters(FILE *out, const struct view_options *options)
+static void put_filters(FILE *out, const struct contents *contents)
 {
+	const struct view_options *options = contents->view->options;
 	size_t written = 0;
 
 	fputs(",\"filters\":[", out);
@@ -80,9 +81,10 @@ static void put_filters(FILE *out, const struct view_options *options)
 	for (u32 reason = 0; reason < WAIT_REASONS; reason++)
 		if (options->reasons >> reason & 1)
 			put_filter(out, &written, "reason", reason_name(reason));
-	if (options->from)
+	/* The sides of a diff have their own ranges, which are in its title. */
+	if (options->from && !contents->diff)
 		put_filter(out, &written, "from", options->from);
-	if (options->to)
+	if (options->to && !contents->diff)
 		put_filter(out, &written, "to", options->to);
 	if (options->active)
 		put_filter(out, &written, "active", "");
@@ -309,7 +311,7 @@ void contents_put_tables(FILE *out, const struct contents *contents)
 	put_facts(out, contents);
 	if (contents->diff)
 		put_diff(out, contents->diff);
-	put_filters(out, view->options);
+	put_filters(out, contents);
 	put_quality(out, view);
 	put_lanes(out, contents, findings.peer_sets);
 	put_sample_values(out, contents);

@@ -1,6 +1,7 @@
 // Draws one lane of the timeline: columns of stacked bands, or one bar if samples have no moments.
 import { BAND_IDLE, bandMask, isIdle } from './bands.js';
 import { freshCanvas } from './dom.js';
+import { binGrowth, growthHeights } from './growth.js';
 import { linkedThreads } from './link.js';
 import { partsOf } from './waits.js';
 
@@ -100,9 +101,10 @@ function binLane(profile, threads, axis, columns) {
 	const key = String([axis, columns]);
 	const kept = poolBins.get(threads) ?? [];
 	const slot = Number(axis[1] - axis[0] < profile.tables.duration);
+	const bin = profile.tables.memory ? binGrowth : binSamples;
 
 	if (kept[slot]?.key !== key)
-		kept[slot] = { key, bins: binSamples(profile, threads, axis, columns) };
+		kept[slot] = { key, bins: bin(profile, threads, axis, columns) };
 	if (threads.length > 1)
 		poolBins.set(threads, kept);
 	return kept[slot].bins;
@@ -135,6 +137,17 @@ function columnScales(profile, bins, threads) {
 }
 
 /**
+ * Like columnScales(), for a byte.
+ * @param {Profile} profile
+ * @param {Float64Array} bins
+ * @param {Span} axis
+ */
+function byteScales(profile, bins, axis) {
+	return growthHeights(profile, bins, axis).map(
+		([bytes, part]) => bytes && Math.max(LANE_HEIGHT * part, MIN_COLUMN_HEIGHT) / bytes);
+}
+
+/**
  * Calls `draw` for each band with its colour set; faint for a band that is not selected.
  * @param {CanvasRenderingContext2D} context
  * @param {Profile} profile
@@ -162,7 +175,9 @@ export function drawLane(canvas, width, profile, scene, threads) {
 	const stride = profile.bands.length;
 	const axis = scene.state.axis ?? [0, profile.tables.duration];
 	const bins = binLane(profile, threads, axis, columns);
-	const scales = columnScales(profile, bins, threads.length);
+	const scales = profile.tables.memory
+		? byteScales(profile, bins, axis)
+		: columnScales(profile, bins, threads.length);
 	const isHolder = threads.length === 1 && linkedThreads(scene.link).includes(threads[0], 1);
 	const marked = scene.cause && !isHolder &&
 		binCause(profile, threads, axis, columns, scene.cause);

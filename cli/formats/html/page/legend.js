@@ -12,7 +12,8 @@ export class Legend {
 		this.tables = tables;
 		this.items = bands.map(({ key, name, meaning }, id) => {
 			const figure = make('span', 'figure');
-			const title = `Time ${meaning}. Click to keep only this; with Ctrl, to add it.`;
+			const title = `${tables.memory ? 'Growth' : 'Time'} ${meaning}. ` +
+				'Click to keep only this; with Ctrl, to add it.';
 			const button = makeButton('band', title, (event) => {
 				const toggled = toggleItems(store.state.bands, [id]);
 				const keepOthers = event.ctrlKey || event.metaKey || event.shiftKey;

@@ -2,7 +2,8 @@
 import { BAND_RUNNABLE, isIdle } from './bands.js';
 import { tellChains } from './causes.js';
 import { make, makeSwatch } from './dom.js';
-import { formatCount, formatTime } from './figures.js';
+import { formatCost, formatCount, formatPercent, formatTime } from './figures.js';
+import { growthWithin } from './growth.js';
 import { binSamples } from './lane.js';
 import { shortName } from './names.js';
 import { threadLabel } from './pools.js';
@@ -61,14 +62,38 @@ function describeSample(profile, i, time) {
 	const what = blocked ? `${state} (${tables.reasons[samples.reason[i]]})` : band.name;
 	const waker = samples.waker[i];
 	const woken = waker ? `, woken by ${threadLabel(tables.wakers[waker])}` : '';
-	const { codes, hasMore } = tellingFunctions(profile, samples.node[i], FRAMES_TOLD);
 
 	return [
 		[makeSwatch(`lane-${band.key}`),
 			tables.wall ? `${what} for ${formatTime(samples.cost[i])}${woken}` : band.meaning],
-		...codes.map(({ name }) => [make('code', '', shortName(name))]),
-		hasMore ? [make('code', '', '…')] : [],
+		...describeStack(profile, samples.node[i]),
 		describeCause(profile, i, time),
+	];
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number} node
+ */
+function describeStack(profile, node) {
+	const { codes, hasMore } = tellingFunctions(profile, node, FRAMES_TOLD);
+
+	return [...codes.map(({ name }) => shortName(name)), ...hasMore ? ['…'] : []]
+		.map((text) => [make('code', '', text)]);
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number[]} threads
+ * @param {Span} span
+ */
+function describeGrowth(profile, threads, span) {
+	const { bytes, node, nodeBytes } = growthWithin(profile, threads, span);
+	const part = nodeBytes < bytes ? `, ${formatPercent(nodeBytes, bytes)} of it in` : ' in';
+
+	return !bytes ? [['no growth']] : [
+		['grew by ', make('strong', '', formatCost(profile.tables, bytes)), part],
+		...describeStack(profile, node),
 	];
 }
 
@@ -80,6 +105,8 @@ function describeSample(profile, i, time) {
  * @returns {(Node | string)[][]}
  */
 export function describeMoment(profile, threads, span) {
+	if (profile.tables.memory)
+		return describeGrowth(profile, threads, span);
 	if (threads.length === 1) {
 		const sample = mainSample(profile.samples, threads[0], span);
 

@@ -4,6 +4,9 @@ import { make } from './dom.js';
 /** Past this many letters, a function's own name loses its type arguments. */
 const LONG_NAME = 40;
 
+/** So little of a class's name says nothing. */
+const FEW_LETTERS = 4;
+
 /**
  * @param {Tables} tables
  * @param {number} frame
@@ -85,8 +88,25 @@ function withoutClassFile(name) {
 }
 
 /**
+ * The longest of some forms that fits, or else the shortest.
+ * @param {number} count
+ * @param {(place: number) => string} form from 0, the shortest, to below `count`
+ * @param {(text: string) => boolean} fits
+ */
+function longestFitting(count, form, fits) {
+	let [low, high] = [0, count - 1];
+
+	while (low < high) {
+		const middle = Math.ceil((low + high) / 2);
+
+		[low, high] = fits(form(middle)) ? [middle, high] : [low, middle - 1];
+	}
+	return form(low);
+}
+
+/**
  * The most of a name that fits. What says least goes first, then its scopes from the outermost
- * on, and only then the end of the function's own name.
+ * on, then the start of its class, and only then the end of the function's own name.
  * @param {string} name
  * @param {(text: string) => boolean} fits
  */
@@ -95,26 +115,27 @@ export function fitName(name, fits) {
 		return name;
 
 	const plain = withoutTypeArguments(withoutClassFile(name));
-	let form = plain;
+	const starts = parseName(plain).scopeEnds.reverse();
+	const [own = 0, owner = 0] = starts;
+	/** @param {number} start */
+	const from = (start) => `…${plain.slice(start)}`;
 
-	for (const end of parseName(plain).scopeEnds) {
-		if (fits(form))
-			return form;
-		form = `…${plain.slice(end)}`;
+	if (fits(plain))
+		return plain;
+	if (owner && fits(from(owner)))
+		return longestFitting(starts.length, (place) => from(starts[place]), fits);
+	if (own && fits(from(own))) {
+		const scope = [...plain.slice(owner, own)];
+		const form = longestFitting(scope.length,
+			(place) => `…${scope.slice(scope.length - place).join('')}${plain.slice(own)}`, fits);
+
+		return form.length > from(own).length + FEW_LETTERS ? form : from(own);
 	}
-	if (fits(form))
-		return form;
 
-	const letters = [...splitScope(plain)[1]];
-	const cut = (/** @type {number} */ length) => `${letters.slice(0, length).join('')}…`;
-	let [low, high] = [1, letters.length - 1];
+	const letters = [...plain.slice(own)];
 
-	while (low < high) {
-		const middle = Math.ceil((low + high) / 2);
-
-		[low, high] = fits(cut(middle)) ? [middle, high] : [low, middle - 1];
-	}
-	return cut(low);
+	return longestFitting(letters.length - 1,
+		(place) => `${letters.slice(0, place + 1).join('')}…`, fits);
 }
 
 /**

@@ -155,7 +155,7 @@ export class Timeline {
 
 	/** @param {Scene} scene */
 	#updateRows({ state: { range, bands, threads, versus }, link }) {
-		const { wall, timed } = this.profile.tables;
+		const { wall, timed, memory } = this.profile.tables;
 		// Every thread has about the same wall time.
 		const isAll = !bands.length || bands.length === this.profile.bands.length;
 		const counted = wall && isAll ? ONLY_RUNNING : bands;
@@ -163,7 +163,8 @@ export class Timeline {
 		const heading = counted.map((id) => this.profile.bands[id].name).join(' + ');
 		const sides = /** @type {const} */ ([new Set(threads), new Set(versus)]);
 
-		byId('figure-heading').textContent = heading || (timed ? 'CPU' : 'samples');
+		byId('figure-heading').textContent = heading ||
+			(memory ? 'growth' : timed ? 'CPU' : 'samples');
 		this.#list.classList.toggle('comparing', versus.length > 0);
 		this.#list.setAttribute('aria-activedescendant', `row-${this.#cursor}`);
 		for (const [place, shown] of this.#shown) {
