@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cli/sources/lines/debuginfod.h"
 #include "lib/base/io.h"
 #include "lib/base/text.h"
 
@@ -167,6 +168,18 @@ static void try_java_roots(struct search *search, const char *folder, const char
 		try_path(search, xasprintf("%s/%s/%s", folder, roots[i], path));
 }
 
+/* It has the file of that very build, so its date says nothing, and it beats a newer one here. */
+static void try_server(struct search *search, const char *build_id, const char *path)
+{
+	int fd = search->best.state <= SOURCE_NEWER ? debuginfod_download_source(build_id, path)
+						    : -ENOENT;
+	AUTO_FREE char *name = xasprintf("%s from debuginfod", path);
+
+	search->built_ns = search->recorded_ns = 0;
+	if (fd >= 0)
+		try_descriptor(search, fd, name);
+}
+
 static struct source_file find(const struct source_finder *finder,
 			       const struct profile_function *function, u64 address, u32 last_line)
 {
@@ -189,9 +202,15 @@ static struct source_file find(const struct source_finder *finder,
 			try_java_roots(&search, finder->folders->items[i], path);
 		try_folder(&search, finder->folders->items[i], path);
 	}
+
+	bool has_moved = is_done(&search);
+
 	try_path(&search, xstrdup(path));
 	if (is_java)
 		try_java_roots(&search, ".", path);
+	if (!has_moved && finder->debug && finder->module->build_id)
+		try_server(&search, profile_string(finder->profile, finder->module->build_id),
+			   path);
 	if (search.best.state == SOURCE_MISSING)
 		search.best.problem =
 			xasprintf("%s is not found; --source-dir names a folder that has it", path);

@@ -101,11 +101,11 @@ static bool is_out_of_time(u64 silent_ns, u64 spent_ns)
 		return true;
 	if (silent_ns >= silence_ns)
 		log_warning(
-			"debuginfod has sent nothing for %s, so %s and any further modules go without it; check DEBUGINFOD_URLS, or raise " SILENCE_VARIABLE,
+			"debuginfod has sent nothing for %s, so it is not asked for %s or any further file; check DEBUGINFOD_URLS, or raise " SILENCE_VARIABLE,
 			number_time((double)silence_ns).text, download.name);
 	else if (spent_ns >= total_ns)
 		log_warning(
-			"debuginfod has taken %s, so %s and any further modules go without it; run this again for more, or raise " TOTAL_VARIABLE,
+			"debuginfod has taken %s, so it is not asked for %s or any further file; run this again for more, or raise " TOTAL_VARIABLE,
 			number_time((double)total_ns).text, download.name);
 	return allowance.is_over = silent_ns >= silence_ns || spent_ns >= total_ns;
 }
@@ -126,13 +126,12 @@ static int on_progress(debuginfod_client *from, long done, long total)
 		return 0;
 	download.told_ns = now;
 	if (!bytes)
-		log_info("waiting for debuginfod to send the debug file of %s", download.name);
+		log_info("waiting for debuginfod to send %s", download.name);
 	else if (total < bytes)
-		log_info("downloading the debug file of %s: %.1f MiB", download.name,
-			 (double)bytes / MIB);
+		log_info("downloading %s: %.1f MiB", download.name, (double)bytes / MIB);
 	else
-		log_info("downloading the debug file of %s: %.1f of %.1f MiB", download.name,
-			 (double)bytes / MIB, (double)total / MIB);
+		log_info("downloading %s: %.1f of %.1f MiB", download.name, (double)bytes / MIB,
+			 (double)total / MIB);
 	return 0;
 }
 
@@ -151,7 +150,8 @@ static bool start_client(void)
 	return client;
 }
 
-int debuginfod_download(const char *build_id, const char *name)
+/* The debug file, or else the `source` file. `name` says which, as in "the debug file of libc". */
+static int fetch(const char *build_id, const char *source, const char *name)
 {
 	u64 now = now_ns();
 
@@ -162,23 +162,35 @@ int debuginfod_download(const char *build_id, const char *name)
 	    !start_client())
 		return -ENOSYS;
 
-	int fd = LOOK_UP(debuginfod_find_debuginfo)(client, (const u8 *)build_id, 0, NULL);
+	const u8 *id = (const u8 *)build_id;
+	int fd = source ? LOOK_UP(debuginfod_find_source)(client, id, 0, source, NULL)
+			: LOOK_UP(debuginfod_find_debuginfo)(client, id, 0, NULL);
 	u64 took_ns = now_ns() - now;
 	struct stat status;
 
 	allowance.spent_ns += took_ns;
-	if (fd >= 0 && fstat(fd, &status) == 0)
-		log_info("got the debug file of %s from debuginfod (%.1f MiB)", name,
-			 (double)status.st_size / MIB);
-	if (allowance.is_over)
+	if (fd >= 0 && !source && fstat(fd, &status) == 0)
+		log_info("got %s from debuginfod (%.1f MiB)", name, (double)status.st_size / MIB);
+	if (allowance.is_over && !source)
 		forget_miss(build_id);
 	if (fd >= 0 || fd == -ENOENT || allowance.is_over)
 		return fd;
 	allowance.failed_ns += took_ns;
 	if (!is_out_of_time(allowance.failed_ns, allowance.spent_ns) && !allowance.has_warned)
-		log_warning(
-			"cannot get the debug file of %s from debuginfod: %s; check DEBUGINFOD_URLS",
-			name, strerror(-fd));
+		log_warning("cannot get %s from debuginfod: %s; check DEBUGINFOD_URLS", name,
+			    strerror(-fd));
 	allowance.has_warned = true;
 	return fd;
+}
+
+int debuginfod_download(const char *build_id, const char *name)
+{
+	AUTO_FREE char *what = xasprintf("the debug file of %s", name);
+
+	return fetch(build_id, NULL, what);
+}
+
+int debuginfod_download_source(const char *build_id, const char *path)
+{
+	return path[0] == '/' ? fetch(build_id, path, path) : -ENOENT;
 }

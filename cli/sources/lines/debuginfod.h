@@ -15,3 +15,6 @@ char *debuginfod_cached_path(const char *build_id);
  * fails at once for the next ten minutes.
  */
 int debuginfod_download(const char *build_id, const char *name);
+
+/* The same for a source file of that build, by its path in the DWARF. */
+int debuginfod_download_source(const char *build_id, const char *path);

@@ -1,9 +1,11 @@
 """annotate and the hottest lines, on made-up recordings of scripts and of real binaries."""
 
 import functools
+import http.server
 import os
 import re
 import shutil
+import threading
 
 import pytest
 
@@ -309,3 +311,24 @@ def test_a_checksum_decides_whatever_the_date(tmp_path, old_folder, flags):
     assert built.states("--source-dir", moved) == {"verified"}
     built.source.unlink()
     assert built.states("--source-dir", moved) == {"changed"}
+
+
+def test_debuginfod_has_the_source_of_the_recorded_build(built, tmp_path):
+    expected = built.rows("planted")
+    served = tmp_path / "served/buildid" / build_id(built.program) / f"source{built.source}"
+    served.parent.mkdir(parents=True)
+    shutil.copy(built.source, served)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path / "served")
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        asking = {"DEBUGINFOD_URLS": f"http://127.0.0.1:{server.server_port}",
+                  "DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache"), "no_proxy": "127.0.0.1"}
+        try:
+            built.source.write_text("edited\n" * 99)
+            os.utime(built.source, ns=(2 * START_NS,) * 2)
+            assert built.rows("planted", env=asking) == expected
+            built.source.unlink()
+            assert built.rows("planted", env=asking) == expected
+            assert built.states() == {"missing"}
+        finally:
+            server.shutdown()
