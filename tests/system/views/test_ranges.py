@@ -97,6 +97,15 @@ def test_a_time_of_day_is_on_the_recordings_day(phases, start, end, zone):
     assert total(phases, "--from", start, "--to", end, env=zone) == 820
 
 
+def test_a_time_of_day_late_in_a_long_recording_of_memory(tmp_path):
+    recording = Recording(seconds=20 * 3600)
+    thread = recording.thread(100, "app")
+    for hour in range(20):
+        recording.grow(thread, ["main"], 4096 << hour, 1, time_us=hour * 3600 * 10**6 + 1)
+    assert text("export", "--folded", "-i", recording.save(tmp_path / "day.data"), "--unit",
+                "bytes", "--from", "01:30", "--to", "02:30", env=UTC) == f"app;main {4096 << 18}\n"
+
+
 def test_waits_are_cut_as_on_the_page(waits):
     start, end = 505 * MS, 6543 * MS
     expected = {}
@@ -106,6 +115,8 @@ def test_waits_are_cut_as_on_the_page(waits):
         expected[name] = expected.get(name, 0) + max(inside, 0)
     part = "--from", "505ms", "--to", "6.543s"
     assert folded(waits, "--unit", "ns", *part) == expected
+    assert sum(sample[3] for sample in ExportedPage(export("html", waits, *part)).samples) == sum(
+        expected.values())
     assert sum(folded(waits, *part).values()) == round(2 * (end - start) / (10 * MS))
     woken, = rows("wakers", "-i", waits, "--tid", 101, *part)
     assert (woken["waker_tid"], woken["blocked_ns"]) == (102, 5543 * MS)
