@@ -58,7 +58,7 @@ static enum column_type type_of(const struct table *table, const struct column *
 
 static void put_number_key(const struct table *table, const struct column *column)
 {
-	const char *key = column->key;
+	const char *key = column->key ?: "";
 	const char *unit =
 		column->type == COLUMN_VALUE && table->in_bytes ? strstr(key, "_ns") : NULL;
 
