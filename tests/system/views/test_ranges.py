@@ -43,7 +43,7 @@ def fixture_phases(tmp_path):
 
 @pytest.fixture(name="waits")
 def fixture_waits(tmp_path):
-    """"waiter" waits from 1 s to 9 s for a lock whose holder computes until 5 s, and then sleeps."""
+    """A lock is waited for from 1 s to 9 s. Its holder computes until 5 s, and then sleeps."""
     recording = Recording(period_ns=10 * MS)
     waiter, holder = recording.thread(101, "waiter"), recording.thread(102, "holder")
     recording.add(waiter, ["main", "prepare"], 100, 1_000_000)
@@ -102,8 +102,9 @@ def test_a_time_of_day_late_in_a_long_recording_of_memory(tmp_path):
     thread = recording.thread(100, "app")
     for hour in range(20):
         recording.grow(thread, ["main"], 4096 << hour, 1, time_us=hour * 3600 * 10**6 + 1)
-    assert text("export", "--folded", "-i", recording.save(tmp_path / "day.data"), "--unit",
-                "bytes", "--from", "01:30", "--to", "02:30", env=UTC) == f"app;main {4096 << 18}\n"
+    table = rows("report", "-i", recording.save(tmp_path / "day.data"), "--from", "01:30",
+                 "--to", "02:30", env=UTC)
+    assert [row["self_bytes"] for row in table] == [4096 << 18]
 
 
 def test_waits_are_cut_as_on_the_page(waits):
