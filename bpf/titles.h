@@ -13,6 +13,14 @@ INLINE bool wants_titles(__u32 session)
 	return sessions[session % MAX_SESSIONS].wants_titles;
 }
 
+/* Linux 6.1 forgets what a comparison has told it of a value that was spilled before. */
+INLINE __u64 bounded_title_size(__u64 size)
+{
+	size = size < TITLE_MAX_SIZE ? size : TITLE_MAX_SIZE;
+	OPAQUE(size);
+	return size % BLOB_MAX_SIZE;
+}
+
 static long hash_title_loop(__u32 index, struct blob_event **blob)
 {
 	const __u64 *words = (__u64 *)((struct title_event *)(*blob)->bytes)->text;
@@ -27,7 +35,7 @@ static long hash_title_loop(__u32 index, struct blob_event **blob)
 /* Sends the `size` bytes that have been read, unless they are the process's last title. */
 GLOBAL int publish_title(struct unwinder *unwinder, __u64 size, int ends_at_nul)
 {
-	if (!unwinder || size > TITLE_MAX_SIZE)
+	if (!unwinder)
 		return 0;
 
 	struct blob_event *blob = &unwinder->runtime.blob;
@@ -36,15 +44,13 @@ GLOBAL int publish_title(struct unwinder *unwinder, __u64 size, int ends_at_nul)
 	const __u64 *name = (__u64 *)task->process;
 
 	/* What follows that NUL may be the environment, which must not leave the kernel. */
-	if (ends_at_nul)
-		size = bpf_probe_read_kernel_str(event->text, size + 1, event->text);
-	OPAQUE(size);
-	if (size > TITLE_MAX_SIZE + 1)
-		return 0;
-	size -= ends_at_nul && size;
-	OPAQUE(size);
-	if (size > TITLE_MAX_SIZE)
-		return 0;
+	if (ends_at_nul) {
+		long with_nul = bpf_probe_read_kernel_str(event->text, bounded_title_size(size) + 1,
+							  event->text);
+
+		size = with_nul > 0 ? with_nul - 1 : 0;
+	}
+	size = bounded_title_size(size);
 	*(__u64 *)(event->text + size) = 0;
 	event->type = EVENT_TITLE;
 	event->size = size;
@@ -72,18 +78,21 @@ INLINE void announce_title(READER)
 	struct title_event *event = (struct title_event *)unwinder->runtime.blob.bytes;
 	struct mm_struct *mm = task->mm;
 
-	if (!mm || !mm->env_end || mm->arg_start >= mm->arg_end)
+	if (!mm)
 		return;
-	event->text[0] = 0;
-	if (!read_memory(SAME_READER, event->text, 1, mm->arg_end - 1))
+
+	__u64 start = mm->arg_start, end = mm->arg_end, env_end = mm->env_end;
+	__u64 limit = mm->env_start == end ? env_end : end;
+
+	if (!env_end || start >= end || !read_memory(SAME_READER, event->text, 1, end - 1))
 		return;
 
 	bool runs_on = event->text[0];
-	__u64 end = runs_on && mm->env_start == mm->arg_end ? mm->env_end : mm->arg_end;
-	__u64 size = end - mm->arg_start < TITLE_MAX_SIZE ? end - mm->arg_start : TITLE_MAX_SIZE;
+	__u64 size = bounded_title_size((runs_on ? limit : end) - start);
 
-	OPAQUE(size);
-	if (size <= TITLE_MAX_SIZE && read_memory(SAME_READER, event->text, size, mm->arg_start))
+	/* After an exec, other bytes would be at these addresses. */
+	if (read_memory(SAME_READER, event->text, size, start) &&
+	    (__u64)BPF_CORE_READ(task, mm) == (__u64)mm)
 		publish_title(unwinder, size, runs_on);
 }
 
