@@ -32,7 +32,7 @@ extern "C" {
 KEPT void __exported() { BURN; }
 static void known() __attribute__((alias("__exported"), used));
 KEPT static void nap() { usleep(20000); }
-void unsized(), after_unsized();
+void unsized();
 }
 asm(".text; .type unsized, @function; unsized: .cfi_startproc; ret; .cfi_endproc");
 KEPT static void loses_its_symbol() { BURN; }
@@ -261,3 +261,16 @@ def test_a_hanging_or_dead_server_is_told_of_once(three, tmp_path, listens, warn
     assert result.stderr.count("DEBUGINFOD_URLS") == 1 and warning in result.stderr
     # Giving up must not be remembered as "no server has it".
     assert not list(tmp_path.glob("cache/*/debuginfo"))
+
+
+def test_a_label_does_not_split_a_function_that_has_no_size(tmp_path):
+    program = tmp_path / "labels"
+    run("gcc", "-nostdlib", "-Wl,--build-id=0xabcdef01", "-xassembler", "-", "-o", program,
+        input=b".globl _start; _start: nop; nop; label: nop; nop")
+    start = int(re.search(r"(\w+) T _start", run("nm", program).stdout)[1], 16)
+    recording = Recording()
+    recording.add(0, [Frame(f"labels+{start:#x}", module=Module(str(program), "abcdef01", flags=2),
+                            address=start + 3, unnamed=True)])
+
+    assert ctl("export", "--folded", "-i", recording.save(tmp_path / "a")).stdout.endswith(
+        "_start 1\n")

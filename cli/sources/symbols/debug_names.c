@@ -172,7 +172,14 @@ const char *debug_names_find(struct debug_names *names, const char *recorded, bo
 		return source_name(names, symbol);
 	if (!is_unnamed)
 		return better_alias(names, recorded);
-	return symbol && (start == address || start <= names->table.base + symbol->start)
-		       ? source_name(names, symbol)
-		       : NULL;
+	if (symbol && start != address && start != names->table.base + symbol->start) {
+		const struct symbol *first = symbol_table_find(&names->table, start);
+
+		/* A name at the function's start gets all of it, whatever labels follow. */
+		if (first && first->name && start == names->table.base + first->start)
+			return source_name(names, first);
+		if (start > names->table.base + symbol->start)
+			return NULL;
+	}
+	return source_name(names, symbol);
 }
