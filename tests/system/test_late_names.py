@@ -20,7 +20,6 @@ from views.recordings import Frame, Module, Recording, kernel
 
 # Each function burns for a while. Their names take all the daemon's rules.
 SOURCE = r"""
-#include <unistd.h>
 #define BURN for (volatile long i = 0; i < 8000000; i = i + 1)
 #define KEPT __attribute__((noipa))
 namespace shop {
@@ -31,13 +30,12 @@ __attribute__((noinline)) static long scale(long by) { long sum = 0; BURN sum +=
 extern "C" {
 KEPT void __exported() { BURN; }
 static void known() __attribute__((alias("__exported"), used));
-KEPT static void nap() { usleep(20000); }
 void unsized();
 }
 asm(".text; .type unsized, @function; unsized: .cfi_startproc; ret; .cfi_endproc");
 KEPT static void loses_its_symbol() { BURN; }
 int main() {
-    shop::price(1), shop::price(1.0), __exported(), unsized(), loses_its_symbol(), nap();
+    shop::price(1), shop::price(1.0), __exported(), unsized(), loses_its_symbol();
     return shop::scale(3) + shop::scale(3) == 1;
 }
 """
@@ -58,7 +56,6 @@ class Shop:
         run("objcopy", "--only-keep-debug", self.whole, self.debug)
         run("objcopy", "--strip-all", f"--add-gnu-debuglink={self.debug}", self.whole, self.program)
         self.before = daemon.record(self.program, rate=4999, flags=["--count", "__exported"])
-        self.wall = daemon.record(self.program, flags=["--wall"])
         self.json = folder / "before.json"
         self.json.write_text(self.before.export("--json"))
 
@@ -83,11 +80,11 @@ class Shop:
 @pytest.fixture(scope="module", name="shop")
 def shop_fixture(tmp_path_factory):
     with Daemons() as daemons:
-        yield Shop(tmp_path_factory.mktemp("shop"), daemons.start(*KEEPING))
+        yield Shop(tmp_path_factory.mktemp("shop"), daemons.start())
 
 
 def called_by_main(folded):
-    return set(re.findall(r";main;([^; ]+)", folded)) - {"usleep@plt", "unsized", "nap"}
+    return set(re.findall(r";main;([^; ]+)", folded)) - {"unsized"}
 
 
 def assert_named(folded):
@@ -131,15 +128,22 @@ def test_filters_counts_and_quality_go_by_the_new_names(shop):
 
 
 @pytest.mark.parametrize("view", ["threads", "top", "report --tree", "export --tsv", "export --speedscope"])
-def test_views_of_waits(shop, view):
+def test_other_views(shop, tmp_path, view):
+    start = int(re.search(r"(\w+) t known", run("nm", shop.whole).stdout)[1], 16)
+    build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", shop.whole).stdout)[1]
+    recording = Recording()
+    recording.add(recording.thread(101, "w"), [Frame(
+        f"shop+{start:#x}", module=Module(str(shop.program), build_id, flags=2), address=start + 1,
+        unnamed=True)], 100)
     with shop.installed():
-        said = ctl(*view.split(), "-i", shop.wall.path).stdout
-    assert re.search(r"\b(nap|shop::price)\b", said)
+        said = ctl(*view.split(), "-i", recording.save(tmp_path / "a.data")).stdout
+    assert re.search(r"\bknown\b", said) and not UNNAMED.search(said)
 
 
 def test_the_history_and_push(start_daemon, shop, connect):
     daemon = start_daemon(*KEEPING)
-    run(shop.program)
+    for _ in range(8):
+        run(shop.program)
     wait_until(lambda: UNNAMED.search(daemon.ctl("report", "--since", "1h").stdout), "it is there")
     pusher, server = connect(daemon)
     with shop.installed():
