@@ -247,6 +247,7 @@ def test_a_link_does_not_open_anothers_debug_file(served, alice):
     debug.symlink_to(secret)
     os.lchown(debug, ALICE, ALICE)
     profile = alice.record(program, 100)
+    secret.unlink()  # The view runs as root, and would read it itself.
 
     assert profile.count() and "linked_inner" not in profile.export("--json")
 
@@ -273,6 +274,7 @@ def test_the_daemons_own_ids_make_no_debug_file_public(start_daemon, owner, mode
     folder.mkdir(folder_mode)
     os.chown(debug.rename(folder / debug.name), owner, 0)
     profile = User(daemon, ALICE).record(program, 100)
+    shutil.rmtree(folder)  # The view runs as root, and would read it itself.
 
     assert profile.count() and "grouped_inner" not in profile.export("--json")
 

@@ -127,7 +127,8 @@ def test_filters_counts_and_quality_go_by_the_new_names(shop):
     assert unnamed["most_unnamed_module"] == str(shop.program) and not modules["shop"]["stripped"]
 
 
-@pytest.mark.parametrize("view", ["threads", "top", "report --tree", "export --tsv", "export --speedscope"])
+@pytest.mark.parametrize("view", ["threads", "top", "report --tree", "export --tsv",
+                                  "export --speedscope"])
 def test_other_views(shop, tmp_path, view):
     start = int(re.search(r"(\w+) t known", run("nm", shop.whole).stdout)[1], 16)
     build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", shop.whole).stdout)[1]

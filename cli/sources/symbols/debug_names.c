@@ -42,21 +42,21 @@ static void add_alias(struct debug_names *names, const char *linker_name, u64 ad
 static void note_candidates(struct debug_names *names)
 {
 	const struct symbol_table *table = &names->table;
-	const struct symbol *best = NULL;
+	struct symbol best = {};
 
 	for (size_t i = 0; i < table->candidates.count; i++) {
 		const struct symbol_candidate *candidate = &table->candidates.items[i];
 		const char *name = symbol_name(table, &candidate->symbol);
 
-		if (!best || best->start != candidate->symbol.start)
-			best = &candidate->symbol;
-		if (!name || !best->name)
+		if (!i || best.start != candidate->symbol.start)
+			best = candidate->symbol;
+		if (!name || !best.name)
 			continue;
 		if (!candidate->symbol.size)
 			pool_intern(&names->unsized, &candidate->symbol.name);
 		if (candidate->source != SYMBOL_LOCAL &&
-		    strcmp(name, symbol_name(table, best)) != 0)
-			add_alias(names, name, table->base + best->start);
+		    strcmp(name, symbol_name(table, &best)) != 0)
+			add_alias(names, name, table->base + best.start);
 	}
 }
 
