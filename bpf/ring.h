@@ -31,17 +31,20 @@ INLINE bool send_sample(struct sample_event *sample)
 	return send_event(sample, offsetof(struct sample_event, wall), false);
 }
 
-/* Counts a sample as taken and, unless it was sent, as lost. */
-INLINE void count_sample(const struct sample_event *sample, bool sent)
+INLINE void count_weight(struct session_state *session, __u32 state, __u64 weight, bool sent)
 {
-	struct session_state *session = &sessions[sample->session % MAX_SESSIONS];
-	__u32 state = sample->wall.state % (SAMPLE_UNKNOWN + 1);
-
-	if (sample->wall.weight_ns)
-		__sync_fetch_and_add(&session->taken_ns[state], sample->wall.weight_ns);
+	if (weight)
+		__sync_fetch_and_add(&session->taken_ns[state], weight);
 	__sync_fetch_and_add(&session->taken, 1);
 	if (sent)
 		return;
-	__sync_fetch_and_add(&session->ring_full_ns[state], sample->wall.weight_ns);
+	__sync_fetch_and_add(&session->ring_full_ns[state], weight);
 	__sync_fetch_and_add(&session->ring_full, 1);
+}
+
+/* Counts a sample as taken and, unless it was sent, as lost. */
+INLINE void count_sample(const struct sample_event *sample, bool sent)
+{
+	count_weight(&sessions[sample->session % MAX_SESSIONS],
+		     sample->wall.state % (SAMPLE_UNKNOWN + 1), sample->wall.weight_ns, sent);
 }

@@ -5,7 +5,8 @@
 
 /*
  * Defines `value_type *name(__u32 lane)`, which may return NULL. The lane 0 is for programs
- * that run with interrupts off, and has a value for each CPU. An iterator that sleeps can be
+ * that run with interrupts off, and has a value for each CPU. The programs for memory
+ * use it too, but have a map of their own. An iterator that sleeps can be
  * preempted and moved to another CPU, so it has a lane to itself.
  */
 #define DEFINE_SCRATCH(name, value_type)                                                           \

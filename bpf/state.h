@@ -30,6 +30,7 @@ __u32 scanned_session;	  /* whose threads the thread scan lists; 0 for all */
 __u32 wall_sessions[MAX_WALL_SESSIONS];
 struct inspection inspection;
 struct sweep_state sweep_state;
+struct memory_state memory;
 struct hotspot_request hotspot_requests[JVM_READER_LANES];
 
 __u64 stack_map[STACK_SLOTS];

@@ -3,6 +3,7 @@
 #include "bpf/hotplug.h"
 #include "bpf/wall/inspect.h"
 #include "bpf/lifecycle.h"
+#include "bpf/memory/hooks.h"
 #include "bpf/queries.h"
 #include "bpf/runtimes/hotspot/requests.h"
 #include "bpf/sample.h"

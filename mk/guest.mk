@@ -3,7 +3,7 @@
 GUEST_PROGRAMS := $(addprefix $(BUILD)/tests/guest/,spin moving-huge slow_filter.o) \
 	$(BUILD)/tests/workloads/blockers $(BUILD)/tests/workloads/waits \
 	$(BUILD)/tests/workloads/contention $(BUILD)/tests/workloads/service \
-	$(BUILD)/tests/workloads/generating $(BUILD)/tests/workloads/periodic
+	$(BUILD)/tests/workloads/generating $(BUILD)/tests/workloads/periodic $(BUILD)/tests/workloads/growth
 GUEST_RUNS := test-guest-6.1 test-guest-6.12 test-guest-newest
 
 .PHONY: guest-programs test-guest $(GUEST_RUNS)

@@ -20,7 +20,7 @@ $(RELEASED)/Makefile:
 released: $(RELEASED)/Makefile
 	@$(MAKE) --silent -C $(RELEASED) BUILD=build SANITIZE= CFLAGS=-O0 CPPFLAGS=-U_FORTIFY_SOURCE
 
-test-released: need-root all released $(addprefix $(BUILD)/tests/workloads/,calls chain handoffs)
+test-released: need-root all released $(addprefix $(BUILD)/tests/workloads/,calls chain growth handoffs)
 	$(RELEASED_ENV) $(LIKE_SYSTEM_TESTS) tests/released $(ARGS)
 
 # Once for each release. The files name their host, so it gets a name of its own.

@@ -25,6 +25,9 @@ struct task_struct___arm64 {
 
 #pragma clang attribute pop
 
+/* The words of registers with which the context of a perf event's program begins. */
+#define ARCH_PERF_REGISTERS 34
+
 /* irq_work comes as an interrupt from a CPU to itself. Any other that comes first does as well. */
 #define ARCH_IRQ_WORK_TRACEPOINT "ipi_entry"
 

@@ -11,6 +11,9 @@ struct saved_registers {
 	__u64 pc, cs, flags, sp, ss;
 };
 
+/* The words of registers with which the context of a perf event's program begins. */
+#define ARCH_PERF_REGISTERS 21
+
 #define ARCH_IRQ_WORK_TRACEPOINT "irq_work_entry"
 
 /* It leaves the pc past itself. */

@@ -135,10 +135,25 @@ struct wait_id {
 	__u64 switches;
 };
 
-/* What only the samples of a wall recording or of a sweep have. */
+/* What a sample of growth has mapped. The numbers but the third are those of the kernel's counters.
+ */
+enum memory_source {
+	MEMORY_FILE,
+	MEMORY_ANONYMOUS,
+	MEMORY_HUGETLB,
+	MEMORY_SHARED,
+	MEMORY_SOURCES,
+};
+
+/* What only the samples of a wall recording or of a sweep have. One of growth has the first four.
+ */
 struct wall_part {
-	__u64 weight_ns; /* the time that the sample stands for, until its own */
-	__u32 state;
+	union {
+		__u64 weight_ns; /* the time that the sample stands for, until its own */
+		__u64 weight_bytes;
+	};
+	__u16 memory; /* enum memory_source */
+	__u16 state;
 	__u16 kind; /* enum wall_kind */
 	/* Of a blocked wait: */
 	__u16 end; /* enum wait_end */
@@ -234,7 +249,7 @@ struct file_event {
 /* The events of one stack copy come in order, but among those of other CPUs. */
 struct copy_id {
 	__u32 type;
-	__u32 source; /* the lane of an iterator, or a CPU's number + LANES */
+	__u32 source; /* the lane of an iterator, or after LANES two for each CPU */
 	__u64 serial;
 };
 
@@ -340,6 +355,7 @@ struct unit_pattern {
 #define MAX_SESSIONS 64
 
 #define MAX_WALL_SESSIONS 4
+#define MAX_MEMORY_SESSIONS 4
 
 /* What a clock event samples. Its cookie has this above the session's id. */
 enum clock_scope {
@@ -369,8 +385,24 @@ struct session_state {
 	struct unit_pattern unit;
 	__u64 taken, ring_full, untracked_processes, uncounted_calls;
 	__u64 throttled, throttled_idle; /* how often the kernel has stopped a clock event */
-	/* In a wall recording, by state: the weight of the samples taken, and of those lost. */
+	/* If samples have weights, by state: that of the samples taken, and of those lost. */
 	__u64 taken_ns[SAMPLE_UNKNOWN + 1], ring_full_ns[SAMPLE_UNKNOWN + 1];
+	/* In a memory recording: bytes, by the kernel's counters, and changes that were not seen.
+	 */
+	__u64 rss_grown, rss_freed, rss_unfollowed;
+};
+
+enum memory_scan {
+	MEMORY_SCAN_BEGIN,
+	MEMORY_SCAN_END,
+	MEMORY_SCAN_FORGET,
+};
+
+/* What the memory recordings share. */
+struct memory_state {
+	__u32 sessions[MAX_MEMORY_SESSIONS];
+	__u32 generation;	  /* a new one has every thread's sampling start afresh */
+	__u32 scan, scanned_slot; /* what the iterator is to do, and for which of the sessions */
 };
 
 /* What the iterator over waiting threads is to do. */

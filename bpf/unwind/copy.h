@@ -84,7 +84,9 @@ INLINE void begin_copy(struct unwinder *unwinder, const bool is_preemptible)
 {
 	struct stack_copy *copy = &unwinder->copy;
 
-	copy->id.source = is_preemptible ? unwinder->lane : LANES + bpf_get_smp_processor_id();
+	copy->id.source = is_preemptible
+				  ? unwinder->lane
+				  : LANES + 2 * bpf_get_smp_processor_id() + copy->is_of_growth;
 	copy->id.serial++;
 	find_thread_stacks(unwinder);
 	copy->pages = 0;

@@ -41,6 +41,7 @@ struct stack_copy {
 	struct copy_id id;
 	__u64 address, end;
 	__u32 pages, sends_mappings;
+	__u32 is_of_growth; /* a CPU sample's copy may come in the middle of it */
 };
 
 /* The last process that a session has met on this CPU, in one of a few slots. */

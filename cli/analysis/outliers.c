@@ -5,6 +5,9 @@
  *  - it is too high for the real differences among the peers, which a long recording would
  *    otherwise show as significant in every thread;
  *  - it is high enough to matter.
+ *
+ * Samples of memory differ in weight. There a thread's shares are of its bytes, and it has as many
+ * samples as equal ones would give the same noise (Kish's effective sample size).
  */
 #include "cli/analysis/outliers.h"
 
@@ -30,6 +33,8 @@ struct peer_set {
 struct member {
 	u32 set;	/* or POOL_NONE */
 	double samples; /* without the lost ones, which say nothing of any function */
+	double value_per_sample;
+	double sum_of_squares; /* of its samples' values */
 };
 
 /* The samples of one function in one thread. */
@@ -51,16 +56,45 @@ struct study {
 	struct outliers result;
 };
 
-static double delivered_samples(const struct view *view, const struct view_group *group)
+static double samples_in(const struct study *study, u32 group, struct weight weight)
 {
+	if (!profile_is_memory(study->view->profile))
+		return weight.count;
+	return weight.ns > 0 ? weight.ns / study->members[group].value_per_sample : 0;
+}
+
+static double delivered_samples(const struct study *study, u32 number)
+{
+	const struct view *view = study->view;
+	const struct view_group *group = &view->groups.items[number];
 	double samples = 0;
 
 	for (size_t i = 0; i < group->cell_count; i++)
 		if (!function_is_marker(view->profile,
 					stack_function(view->profile, group->cells[i].stack),
 					MARKER_LOST))
-			samples += group->cells[i].weight.count;
+			samples += samples_in(study, number, group->cells[i].weight);
 	return samples;
+}
+
+static void weigh_samples(struct study *study)
+{
+	const struct view *view = study->view;
+
+	for (size_t i = 0; i < view->profile->samples.count; i++) {
+		struct weight weight = sample_weight(&view->profile->samples.items[i]);
+
+		study->members[sample_group(view, &view->profile->samples.items[i])]
+			.sum_of_squares += weight.ns * weight.ns / MAX(weight.count, 1);
+	}
+	for (size_t i = 0; i < view->groups.count; i++) {
+		struct weight total = view->groups.items[i].total;
+		struct member *member = &study->members[i];
+
+		member->value_per_sample = profile_is_memory(view->profile)
+						   ? member->sum_of_squares / total.ns
+						   : total.ns / total.count;
+	}
 }
 
 static void form_sets(struct study *study, const u32 *aliases, bool one_set)
@@ -73,7 +107,8 @@ static void form_sets(struct study *study, const u32 *aliases, bool one_set)
 		struct member *member = &study->members[i];
 		struct peer_set key = {};
 
-		*member = (struct member){ POOL_NONE, delivered_samples(view, group) };
+		member->set = POOL_NONE;
+		member->samples = delivered_samples(study, i);
 		if (!group->thread || member->samples < OUTLIER_MIN_SAMPLES ||
 		    (!one_set && !jobs[i].is_known))
 			continue;
@@ -125,12 +160,12 @@ static void observe(struct study *study, struct graph *graph, u32 group)
 		if (node->self.count > 0)
 			VECTOR_PUSH(&study->observations,
 				    (struct observation){ set, function, false, group,
-							  node->self.count });
+							  samples_in(study, group, node->self) });
 		study->totals += !study->self_only;
 		if (!study->self_only)
 			VECTOR_PUSH(&study->observations,
 				    (struct observation){ set, function, true, group,
-							  node->total.count });
+							  samples_in(study, group, node->total) });
 	}
 }
 
@@ -206,18 +241,25 @@ static void examine_run(struct study *study, const struct observation *run, size
 
 		if (!stands_out(samples / size, size, &baseline))
 			continue;
-		VECTOR_PUSH(&study->result.findings, (struct outlier){
-							     .group = run[i].group,
-							     .function = run->function,
-							     .routine = set->job.routine,
-							     .peers = set->threads - 1,
-							     .is_total = run->is_total,
-							     .samples = samples,
-							     .thread_samples = size,
-							     .peer_share = baseline.share,
-							     .excess = excess * size,
-							     .p_value = p_value,
-						     });
+		VECTOR_PUSH(&study->result.findings,
+			    (struct outlier){
+				    .group = run[i].group,
+				    .function = run->function,
+				    .routine = set->job.routine,
+				    .peers = set->threads - 1,
+				    .is_total = run->is_total,
+				    .samples = samples,
+				    .thread_samples = size,
+				    .peer_share = baseline.share,
+				    .excess = excess * size,
+				    .excess_value = excess * size *
+						    study->members[run[i].group].value_per_sample,
+				    .rank = excess * size *
+					    (profile_is_memory(study->view->profile)
+						     ? study->members[run[i].group].value_per_sample
+						     : 1),
+				    .p_value = p_value,
+			    });
 	}
 }
 
@@ -243,8 +285,8 @@ static int compare_findings(const void *left, const void *right)
 {
 	const struct outlier *a = left, *b = right;
 
-	if (a->excess != b->excess || a->is_total != b->is_total)
-		return COMPARE(b->excess, a->excess) ?: COMPARE(a->is_total, b->is_total);
+	if (a->rank != b->rank || a->is_total != b->is_total)
+		return COMPARE(b->rank, a->rank) ?: COMPARE(a->is_total, b->is_total);
 	return COMPARE(a->group, b->group) ?: COMPARE(a->function, b->function);
 }
 
@@ -275,6 +317,7 @@ struct outliers find_outliers(const struct view *view, bool one_set)
 		.members = xcalloc(view->groups.count, sizeof(struct member)),
 	};
 
+	weigh_samples(&study);
 	form_sets(&study, graph->aliases, one_set);
 	for (u32 group = 0; group < view->groups.count; group++)
 		observe(&study, graph, group);

@@ -12,9 +12,11 @@ struct outlier {
 	u32 peers;
 	bool is_total; /* the figures include what the function calls */
 	double samples, thread_samples;
-	double peer_share; /* the median */
-	double excess;	   /* the thread's samples beyond that share */
-	double p_value;	   /* corrected for the number of comparisons */
+	double peer_share;   /* the median */
+	double excess;	     /* the thread's samples beyond that share */
+	double excess_value; /* the same in the profile's unit */
+	double rank;	     /* the one of the two that findings are ordered by */
+	double p_value;	     /* corrected for the number of comparisons */
 };
 
 struct outliers {

@@ -268,6 +268,11 @@ static int compare(struct request *request, const struct view_options *options)
 
 	if (!after)
 		return EXIT_FAILURE;
+	if (profile_is_memory(before->profile) != profile_is_memory(after->profile))
+		return log_error(
+			EXIT_FAILURE,
+			"only %s is a recording of memory, and bytes cannot be compared with time or counts; record both with --memory, or neither",
+			profile_is_memory(before->profile) ? "BEFORE" : "AFTER");
 	if (options->period_ns && before->has_own_times && after->has_own_times)
 		log_warning("--period is ignored, since both inputs have times of their own");
 	diff->merges_groups = has_threads(before) != has_threads(after) && before->groups.count &&

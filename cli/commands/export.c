@@ -25,9 +25,10 @@ static const struct option_spec command_options[] = {
 	{ "output", "FILE",
 	  "write there, not to stdout; DIR/ takes a file for each group with --pstats, --callgrind or --dot",
 	  INTO(struct request, output, option_text), .letter = 'o', .complete = COMPLETE_FILE },
-	{ "unit", "UNIT", "count in samples (the default) or ns",
-	  INTO(struct request, unit, option_choice),
-	  CHOICES([UNIT_SAMPLES] = "samples", [UNIT_NS] = "ns") },
+	{ "unit", "UNIT",
+	  "count in samples (the default) or ns; of --memory in bytes (the default) or samples",
+	  INTO(struct request, unit, option_choice), CHOICES("samples", "ns", "bytes"),
+	  .constant = UNIT_SAMPLES },
 	{ "follow-waits", NULL, "of --wall: continue the stack of a wait into that of its cause",
 	  INTO(struct request, follow_waits, option_flag) },
 	MIN_PERCENT_OPTION(struct request, min_percent,
@@ -59,7 +60,8 @@ static int fit_to_format(struct request *request)
 	struct view_options *view = &request->view;
 	const char *ignored = NULL;
 
-	if (request->unit != NOT_GIVEN && !(flags & FORMAT_UNIT))
+	/* Every format counts a memory profile in bytes. */
+	if (request->unit && request->unit != UNIT_BYTES && !(flags & FORMAT_UNIT))
 		ignored = "--unit";
 	else if ((view->normalize || view->normalize_function) && !(flags & FORMAT_NORMALIZE))
 		ignored = "--normalize";
@@ -69,8 +71,7 @@ static int fit_to_format(struct request *request)
 		return usage_error("export", "%s does not apply to --%s", ignored,
 				   request->format->name);
 
-	if (request->unit != NOT_GIVEN)
-		view->unit = request->unit;
+	view->unit = request->unit;
 	if (request->min_percent == NOT_GIVEN)
 		request->min_percent = DEFAULT_MIN_PERCENT;
 	if ((flags & FORMAT_PER_THREAD) && !view->has_grouping) {
@@ -163,7 +164,6 @@ static int run(int argc, char **argv)
 {
 	CLEANUP(request_release)
 	struct request request = {
-		.unit = NOT_GIVEN,
 		.min_percent = NOT_GIVEN,
 	};
 	int status = view_parse_arguments(&command_line, &request, &request.view, argc, argv);

@@ -1,5 +1,7 @@
 #include "cli/analysis/outliers.h"
 
+#include <string.h>
+
 #include "cli/commands/commands.h"
 #include "cli/tables/cells.h"
 #include "lib/base/log.h"
@@ -23,7 +25,7 @@ static const struct column columns[] = {
 	{ .key = "samples", .heading = "SAMPLES", .type = COLUMN_COUNT, .drop_order = 4 },
 	{ .key = "thread_samples", .type = COLUMN_COUNT },
 	{ .key = "excess_samples", .type = COLUMN_COUNT },
-	{ .key = "excess_ns", .heading = "EXCESS", .type = COLUMN_TIME },
+	{ .key = "excess_ns", .heading = "EXCESS", .type = COLUMN_VALUE },
 	{ .key = "p_value", .heading = "P", .type = COLUMN_PROBABILITY },
 	FUNCTION_COLUMNS,
 };
@@ -44,8 +46,7 @@ static void put_finding(struct table *table, const struct view *view, const stru
 	table_number(table, view_figure(view, finding->samples));
 	table_number(table, view_figure(view, finding->thread_samples));
 	table_number(table, view_figure(view, finding->excess));
-	table_number(table,
-		     time_cell(view, finding->excess * group->total.ns / group->total.count));
+	table_number(table, time_cell(view, finding->excess_value));
 	table_number(table, finding->p_value);
 	put_function_cells(table, view, finding->function);
 }
@@ -54,10 +55,17 @@ static void print_outliers(const struct view *view, const struct request *reques
 {
 	bool one_set = outliers_one_set(view->options);
 	struct outliers outliers = find_outliers(view, one_set);
-	struct table table = TABLE_OF(columns, request->json);
+	struct column headed[ARRAY_SIZE(columns)];
+	struct table table = TABLE_OF(headed, request->json);
 	size_t count = outliers.findings.count;
 	size_t top = request->top ?: (request->json ? SIZE_MAX : DEFAULT_TOP);
 
+	table.in_bytes = profile_is_memory(view->profile);
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
+		headed[i] = columns[i];
+		if (table.in_bytes && strcmp(columns[i].heading ?: "", "TIME") == 0)
+			headed[i].heading = "BYTES";
+	}
 	if (!outliers.threads)
 		log_info(
 			"nothing to compare: no two threads %s have %d samples each; record for longer%s",

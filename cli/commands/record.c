@@ -57,11 +57,15 @@ static int begin(struct recording *recording)
 		usleep(random_delay_us(options->rate));
 		return child_start(&recording->child);
 	}
+
+	AUTO_FREE char *what = options->memory
+				       ? xasprintf("the memory of %s", description)
+				       : xasprintf("%s at %llu Hz", description, options->rate);
+
 	if (options->duration_ns)
-		log_info("recording %s at %llu Hz for %g s", description, options->rate,
-			 (double)options->duration_ns / NS_PER_SEC);
+		log_info("recording %s for %g s", what, (double)options->duration_ns / NS_PER_SEC);
 	else
-		log_info("recording %s at %llu Hz until Ctrl-C", description, options->rate);
+		log_info("recording %s until Ctrl-C", what);
 	return 0;
 }
 
@@ -90,7 +94,8 @@ static int start(struct recording *recording)
 
 	if (options->target.command)
 		map_interpreters(options->target.command);
-	if (!request || data_file_open(&recording->file, options->output) < 0 ||
+	if (!request ||
+	    data_file_open(&recording->file, options->output, record_value_type(options)) < 0 ||
 	    child_catch_signals(&recording->child) < 0 ||
 	    (options->globs.count && add_count(recording, request) < 0) ||
 	    connection_open(&recording->connection, options->socket, true) < 0)

@@ -73,7 +73,10 @@ static void print_recordings(const json_t *recordings)
 	json_array_foreach (recordings, i, recording) {
 		printf("%-11s ", "");
 		print_text(message_string(recording, "target"));
-		printf(" at %llu Hz: ", message_number(recording, "rate"));
+		if (message_number(recording, "rate"))
+			printf(" at %llu Hz: ", message_number(recording, "rate"));
+		else
+			fputs(", memory: ", stdout);
 		print_samples(json_object_get(recording, "samples"));
 	}
 }

@@ -18,7 +18,8 @@ struct request {
 #define ACTIVITY_COLUMNS                                                                           \
 	{ "samples", "SAMPLES", COLUMN_COUNT, 3, false },                                          \
 		{ "share", "SHARE", COLUMN_SHARE, 0, false },                                      \
-		{ .key = "sampled_ns", .type = COLUMN_TIME },                                      \
+		{ .key = "sampled_ns", .type = COLUMN_VALUE },                                     \
+		{ .heading = "GROWN", .type = COLUMN_BYTES },                                      \
 		{ "cpu_ns", "CPU", COLUMN_TIME, 0, false },                                        \
 		{ "runqueue_ns", "RUNQUEUE", COLUMN_TIME, 1, false },                              \
 		{ "voluntary_switches", "VOL", COLUMN_COUNT, 4, false },                           \
@@ -83,6 +84,8 @@ static const struct column pool_columns[] = {
 	{ .heading = "SHARE", .type = COLUMN_SHARE },
 	{ .heading = "LEAST CPU", .type = COLUMN_TIME },
 	{ .heading = "MOST CPU", .type = COLUMN_TIME },
+	{ .heading = "LEAST", .type = COLUMN_BYTES },
+	{ .heading = "MOST", .type = COLUMN_BYTES },
 	{ .heading = "IMBALANCE", .type = COLUMN_RATIO },
 	{ .heading = "BUSIEST", .type = COLUMN_COUNT },
 };
@@ -124,7 +127,7 @@ static double cpu_cell(const struct view *view, const struct view_group *group,
 	const struct profile *profile = view->profile;
 
 	if ((!profile->usage.count || view->groups_by_set) && profile->start_ns &&
-	    !profile_is_wall(profile))
+	    profile->value_type == VALUE_CPU)
 		return time_cell(view, group->total.ns);
 	/* The history has none for a thread that has not run, nor for the idle task. */
 	if (!activity->has_usage && profile_counter_sum(profile, COUNTER_SWEPT))
@@ -140,14 +143,17 @@ static void put_activity(struct table *table, const struct view *view,
 	/* The split says the same and more, and people have no room for both. */
 	bool has_split = profile_is_wall(view->profile) && view->timed && !view->options->states;
 	double shown = has_split && !table->json ? NO_NUMBER : 1;
+	bool is_memory = table->in_bytes = profile_is_memory(view->profile);
+	double scheduling = is_memory && !table->json ? NO_NUMBER : 1;
 
 	table_number(table, view_figure(view, group->total.count));
 	table_number(table, shown * view_share(view, group->total, view->total));
 	table_number(table, time_cell(view, group->total.ns));
+	table_number(table, is_memory ? time_cell(view, group->total.ns) : NO_NUMBER);
 	table_number(table, shown * cpu_cell(view, group, activity));
-	table_number(table, shown * usage_cell(view, activity, activity->runqueue_ns));
-	table_number(table, usage_cell(view, activity, activity->voluntary));
-	table_number(table, usage_cell(view, activity, activity->involuntary));
+	table_number(table, shown * scheduling * usage_cell(view, activity, activity->runqueue_ns));
+	table_number(table, scheduling * usage_cell(view, activity, activity->voluntary));
+	table_number(table, scheduling * usage_cell(view, activity, activity->involuntary));
 	put_waits(table, view, &activity->split);
 }
 
@@ -224,6 +230,16 @@ static void print_groups(const struct view *view, struct graphs graphs, bool jso
 	table_finish(&table);
 }
 
+static void put_loads(struct table *table, const struct view *view, const struct activity *pool)
+{
+	bool is_memory = profile_is_memory(view->profile);
+
+	table_number(table, is_memory ? NO_NUMBER : usage_cell(view, pool, pool->least_load));
+	table_number(table, is_memory ? NO_NUMBER : usage_cell(view, pool, pool->most_load));
+	table_number(table, is_memory ? view_figure(view, pool->least_load) : NO_NUMBER);
+	table_number(table, is_memory ? view_figure(view, pool->most_load) : NO_NUMBER);
+}
+
 /* Fills in the table of pools, and returns the imbalance of each profile_thread's pool. */
 static double *measure_pools(struct view *view, struct table *table)
 {
@@ -247,8 +263,7 @@ static double *measure_pools(struct view *view, struct table *table)
 		table_text(table, group_string(view, group->process_label));
 		table_number(table, pools[i].threads);
 		table_number(table, view_share(view, group->total, view->total));
-		table_number(table, usage_cell(view, &pools[i], pools[i].least_load));
-		table_number(table, usage_cell(view, &pools[i], pools[i].most_load));
+		put_loads(table, view, &pools[i]);
 		table_number(table, imbalance(&pools[i]));
 		table_number(table, pools[i].busiest_tid);
 	}
@@ -358,7 +373,7 @@ static const struct command_line command_line = {
 	.about = "List each thread with its samples, the kernel's account of its time, and its\n"
 		 "hottest function; then the pools. With --by, a row is a group of threads.\n"
 		 "A wall recording adds the time running, runnable and blocked, and what a thread\n"
-		 "mostly waits for.\n",
+		 "mostly waits for. In a memory recording, shares and imbalances are of bytes.\n",
 	SECTIONS({ "Options", command_options, 0 }, VIEW_SECTIONS(struct request, view)),
 	.operand_hint = VIEW_OPERAND_HINT,
 	.examples = "  thprofctl threads\n"

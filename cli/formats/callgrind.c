@@ -173,13 +173,14 @@ static void put_file(struct writer *writer, const struct export_job *job)
 {
 	const struct profile *profile = writer->view->profile;
 	AUTO_FREE char *target = label_printable(profile_string(profile, profile->target));
+	const char *event = profile_is_memory(profile) ? "Bytes " : "Nanoseconds ";
 	struct graph *graph = writer->graph;
 
 	graph_fill(graph, job->groups, job->group_count);
 	fprintf(writer->out,
 		"# callgrind format\nversion: 1\ncreator: thprof " THPROF_VERSION
 		"\ncmd: %s\npositions: line\nevents: %sSamples\nsummary:",
-		*target ? target : UNKNOWN, writer->view->timed ? "Nanoseconds " : "");
+		*target ? target : UNKNOWN, writer->view->timed ? event : "");
 	put_costs(writer, graph->total);
 	put_own_costs(writer, job);
 	if (!writer->view->counted.count)

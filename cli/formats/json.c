@@ -89,9 +89,10 @@ static bool is_partial(const struct view *view)
 	bool has_lost_others =
 		(options->pids.count || options->tids.count || options->threads.count) &&
 		profile_counter_sum(view->profile, COUNTER_LOST);
+	bool lacks_growth = view->total.ns < view->check.growth.sampled;
 
 	return view->profile->is_partial || filters_samples(options) || view->divisor ||
-	       has_lost_others;
+	       has_lost_others || lacks_growth;
 }
 
 static void put_header(struct writer *writer)
@@ -101,7 +102,9 @@ static void put_header(struct writer *writer)
 	fprintf(writer->out,
 		"{\n\"format\": \"%s\",\n\"version\": %d,\n\"start_ns\": %s,\n\"duration_ns\": %s,\n"
 		"\"period_ns\": %s,\n\"normalized_by\": %s,\n\"grouping\": \"%s\",\n",
-		PROFILE_JSON_FORMAT, PROFILE_JSON_VERSION, whole_or_null(profile->start_ns).text,
+		PROFILE_JSON_FORMAT,
+		profile_is_memory(profile) ? PROFILE_JSON_VERSION_TYPED : PROFILE_JSON_VERSION,
+		whole_or_null(profile->start_ns).text,
 		whole_or_null(view_duration(writer->view)).text,
 		whole_or_null(profile->period_ns).text,
 		number_plain(writer->view->divisor ?: 1).text,
@@ -109,6 +112,8 @@ static void put_header(struct writer *writer)
 				      ? profile->grouping
 				      : writer->view->grouping));
 	fprintf(writer->out, "\"wall\": %s,\n", boolean(profile_is_wall(profile)));
+	fprintf(writer->out, "\"value\": \"%s\",\n\"unit\": \"%s\",\n",
+		value_table[profile->value_type].name, value_table[profile->value_type].unit);
 	fprintf(writer->out, "\"partial\": %s,\n", boolean(is_partial(writer->view)));
 	put_text(writer, "host", profile->host, ",\n");
 	put_text(writer, "target", profile->target, "");

@@ -145,13 +145,13 @@ static void put_value_type(struct writer *writer, enum field field, const char *
 
 static void put_header(struct writer *writer)
 {
-	const char *time = value_table[writer->profile->value_type].name;
+	const struct value_info *value = &value_table[writer->profile->value_type];
 
 	add_text(writer, "");
 	put_value_type(writer, PROFILE_SAMPLE_TYPE, "samples", "count");
 	if (writer->view->timed) {
-		put_value_type(writer, PROFILE_SAMPLE_TYPE, time, "nanoseconds");
-		put_value_type(writer, PROFILE_PERIOD_TYPE, time, "nanoseconds");
+		put_value_type(writer, PROFILE_SAMPLE_TYPE, value->name, value->unit);
+		put_value_type(writer, PROFILE_PERIOD_TYPE, value->name, value->unit);
 	} else {
 		put_value_type(writer, PROFILE_PERIOD_TYPE, "samples", "count");
 	}

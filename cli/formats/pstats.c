@@ -3,6 +3,7 @@
  * (primitive calls, calls, own seconds, total seconds, callers). Samples stand in for the calls of
  * a function that was not counted.
  */
+#include <errno.h>
 #include <endian.h>
 #include <string.h>
 
@@ -191,10 +192,20 @@ static void write_pstats(struct export_job *job)
 	free(writer.key_ids);
 }
 
+static int check_pstats(const struct view *view)
+{
+	if (!profile_is_memory(view->profile))
+		return 0;
+	return log_error(
+		-ENODATA,
+		"--pstats can hold only seconds, and the input measures bytes of memory; use --pprof, --callgrind or --speedscope");
+}
+
 const struct format format_pstats = {
 	.name = "pstats",
 	.extension = "pstats",
 	.flags = FORMAT_BINARY | FORMAT_NEEDS_NS | FORMAT_WHOLE_COUNTS | FORMAT_CALLS |
 		 FORMAT_WAITS_IN_CALLERS,
+	.check = check_pstats,
 	.write = write_pstats,
 };

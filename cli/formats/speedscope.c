@@ -126,7 +126,7 @@ static void put_profile(struct writer *writer, const struct view_group *group,
 	json_put_string(writer->out, label);
 	fprintf(writer->out,
 		", \"unit\": \"%s\", \"startValue\": 0, \"endValue\": %s,\n\"samples\": [",
-		view->timed ? "nanoseconds" : "none",
+		view->timed ? value_table[view->profile->value_type].unit : "none",
 		number_plain(view_cost(view, group->total)).text);
 	for (size_t i = 0; i < events->count; i++) {
 		if (i)

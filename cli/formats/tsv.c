@@ -31,7 +31,10 @@ static void write_tsv(struct export_job *job)
 
 	AUTO_FREE u32 *rows = xcalloc(tree->nodes.count, sizeof(u32));
 
-	fputs("id\tname\tparentId\ttotalNanos\tnetNanos\texclusive_nanos\tcount\n", job->out);
+	fputs(profile_is_memory(view->profile)
+		      ? "id\tname\tparentId\ttotalBytes\tnetBytes\texclusive_bytes\tcount\n"
+		      : "id\tname\tparentId\ttotalNanos\tnetNanos\texclusive_nanos\tcount\n",
+	      job->out);
 	for (u32 id = 0, row = 1; (id = tree_next(tree, id, true)); row++) {
 		const struct tree_node *node = tree_node(tree, id);
 		char cells[6 * sizeof(struct number)];

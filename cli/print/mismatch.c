@@ -1,8 +1,11 @@
 #include "cli/print/mismatch.h"
 
+#include <math.h>
+
 #include "cli/print/number.h"
 #include "lib/base/text.h"
 
+#define NOTABLE_FREED_SHARE 0.1
 #define BRIEF_RUN_NS (50.0 * NS_PER_US)
 
 static char *describe_cause(const struct self_check *check, const struct profile *profile,
@@ -42,10 +45,34 @@ static char *describe_size(const struct profile *profile, double running_ns, dou
 			 number_time(running_ns).text, number_time(cpu_ns).text, share);
 }
 
+static char *describe_growth(const struct growth_check *check)
+{
+	return xasprintf(
+		"the sampled growth of %s differs from the kernel's count of %s; %s",
+		number_bytes(check->sampled).text, number_bytes(check->grown).text,
+		check->sampled < check->grown
+			? "the rest was mapped from outside the target, as when khugepaged fills up huge pages"
+			: "probably a process was in the target for only a part of the time");
+}
+
+char *freeing_describe(const struct growth_check *check)
+{
+	double change = check->grown - check->freed;
+
+	if (!check->is_known || check->freed < NOTABLE_FREED_SHARE * check->grown)
+		return NULL;
+	return xasprintf(
+		"%s was freed meanwhile, so resident memory %s by %s in all; the stacks show who first touched pages, not who keeps them",
+		number_bytes(check->freed).text, change < 0 ? "shrank" : "grew",
+		number_bytes(fabs(change)).text);
+}
+
 char *mismatch_describe(const struct self_check *check, const struct profile *profile)
 {
 	u64 throttled = profile_counter_sum(profile, COUNTER_THROTTLED);
 
+	if (check->growth.differs)
+		return describe_growth(&check->growth);
 	/* The history has too few samples for the check to show it, or no accounting. */
 	if (throttled && !profile->is_partial &&
 	    (check->result == CHECK_NOT_POSSIBLE || profile_counter_sum(profile, COUNTER_SWEPT)))

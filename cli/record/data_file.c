@@ -52,15 +52,16 @@ static int create(struct data_file *file)
 	return 0;
 }
 
-static int write_header(struct data_file *file)
+static int write_header(struct data_file *file, enum value_type type)
 {
 	AUTO_BUFFER struct buffer header = {};
 
-	stream_add_header(&header);
+	stream_add_versioned_header(&header,
+				    type == VALUE_MEMORY ? STREAM_VERSION_TYPED : STREAM_VERSION);
 	return data_file_write(file, header.data, header.size);
 }
 
-int data_file_open(struct data_file *file, const char *name)
+int data_file_open(struct data_file *file, const char *name, enum value_type type)
 {
 	bool is_stdout = strcmp(name, "-") == 0;
 
@@ -76,10 +77,10 @@ int data_file_open(struct data_file *file, const char *name)
 		return log_error(-EINVAL,
 				 "a recording is binary, and %s is a terminal; give a file with -o",
 				 file->name);
-	return write_header(file);
+	return write_header(file, type);
 }
 
-int data_file_open_new(struct data_file *file, const char *name)
+int data_file_open_new(struct data_file *file, const char *name, enum value_type type)
 {
 	file->name = name;
 	file->fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
@@ -87,7 +88,7 @@ int data_file_open_new(struct data_file *file, const char *name)
 		return errno == EEXIST ? -EEXIST : fail(file, errno);
 	file->path = xstrdup(name);
 	give_to_sudo_user(file);
-	return write_header(file);
+	return write_header(file, type);
 }
 
 int data_file_write(struct data_file *file, const void *data, size_t size)

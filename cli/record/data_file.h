@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lib/base/base.h"
+#include "lib/profile/profile.h"
 
 struct data_file {
 	int fd;
@@ -17,10 +17,10 @@ struct data_file {
 #define DATA_FILE_INIT ((struct data_file){ .fd = -1 })
 
 /* Creates it and writes the header; 0 or a negative errno. */
-int data_file_open(struct data_file *file, const char *name);
+int data_file_open(struct data_file *file, const char *name, enum value_type type);
 
 /* The same, at once under its name; fails with -EEXIST, and logs nothing, if that is taken. */
-int data_file_open_new(struct data_file *file, const char *name);
+int data_file_open_new(struct data_file *file, const char *name, enum value_type type);
 
 /* Appends bytes; the same results. */
 int data_file_write(struct data_file *file, const void *data, size_t size);

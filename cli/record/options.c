@@ -20,6 +20,8 @@ static const struct option_spec command_options[] = {
 	  .complete = COMPLETE_FILE },
 	{ "wall", NULL, "also the time that threads wait, for a CPU or for anything else",
 	  RECORD(wall, option_flag) },
+	{ "memory", NULL, "not time, but the bytes by which threads make resident memory grow",
+	  RECORD(memory, option_flag) },
 	{ "count", "GLOB", "count each thread's calls of these functions, exactly; may be repeated",
 	  RECORD(globs, option_texts), .flags = OPTION_REPEATS | OPTION_NOT_EMPTY },
 	TITLES_OPTION(struct record_options, titles),
@@ -49,6 +51,7 @@ const struct command_line record_command_line = {
 		    "  thprofctl record --unit-name nginx -d 1m -o nginx.data\n"
 		    "  thprofctl record --name 'php-fpm*' -F 999\n"
 		    "  thprofctl record --pid 1234 --wall --count 'handle_*'\n"
+		    "  thprofctl record --pid 1234 --memory -d 5m\n"
 		    "  thprofctl record --since 03:10 --until 03:15 -o spike.data\n"
 		    "  thprofctl record -- make -j8\n",
 	.released = TARGET_RELEASED
@@ -67,6 +70,21 @@ static int check_history(const struct record_options *options, int argc, char **
 	return target_check_recorded(&options->target, argv[0]);
 }
 
+static int check_memory(const struct record_options *options, const char *command)
+{
+	if (options->history.since || options->history.until)
+		return usage_error(
+			command, "the history has no memory samples, so --memory takes no --since");
+	if (options->wall || options->globs.count)
+		return usage_error(
+			command,
+			"--memory cannot go with %s; make two recordings, which may run at once",
+			options->wall ? "--wall" : "--count");
+	if (options->rate)
+		log_warning("-F is ignored, since --memory samples by bytes and not by time");
+	return OPTIONS_OK;
+}
+
 int record_options_parse(struct record_options *options, int argc, char **argv)
 {
 	*options = (struct record_options){
@@ -77,6 +95,8 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 	int status = options_parse(&record_command_line, options, argc, argv);
 
 	options->history.socket = options->socket;
+	if (status == OPTIONS_OK && options->memory)
+		status = check_memory(options, argv[0]);
 	if (status == OPTIONS_OK && (options->history.since || options->history.until))
 		return check_history(options, argc, argv);
 	options->rate = options->rate ?: RECORD_DEFAULT_RATE;
@@ -90,28 +110,37 @@ int record_options_parse(struct record_options *options, int argc, char **argv)
 	return status;
 }
 
+enum value_type record_value_type(const struct record_options *options)
+{
+	if (options->memory)
+		return VALUE_MEMORY;
+	return options->wall ? VALUE_WALL : VALUE_CPU;
+}
+
 json_t *record_request(const struct record_options *options)
 {
 	AUTO_FREE char *description = target_describe(&options->target);
 
-	return json_pack("{s:s, s:o, s:o, s:I, s:I, s:b, s:b, s:b, s:s}", "request", "record",
+	return json_pack("{s:s, s:o, s:o, s:I, s:I, s:b, s:b, s:b, s:s, s:s}", "request", "record",
 			 "target", target_to_json(&options->target), "description",
 			 message_text(description), "rate", (json_int_t)options->rate,
 			 "duration_ns", (json_int_t)options->duration_ns, "wall", options->wall,
 			 "holders", true, "titles", options->titles, "grouping",
-			 options->per_thread ? "thread" : "process");
+			 options->per_thread ? "thread" : "process", "value",
+			 value_table[record_value_type(options)].name);
 }
 
 bool record_was_granted(const struct record_options *options, const json_t *reply)
 {
 	const json_t *granted = json_object_get(reply, "granted");
-	const char *value = value_table[options->wall ? VALUE_WALL : VALUE_CPU].name;
+	const char *value = value_table[record_value_type(options)].name;
 
-	/* The first release does not say, and knows all that can be asked for today. */
-	return !granted ||
-	       (strcmp(message_string(granted, "value"), value) == 0 &&
-		message_number(granted, "rate") == options->rate &&
-		json_is_true(json_object_get(granted, "count")) == (options->globs.count > 0));
+	/* The first release does not say, and takes memory for CPU time. */
+	if (!granted)
+		return !options->memory;
+	return strcmp(message_string(granted, "value"), value) == 0 &&
+	       (options->memory || message_number(granted, "rate") == options->rate) &&
+	       json_is_true(json_object_get(granted, "count")) == (options->globs.count > 0);
 }
 
 struct history_options record_history_options(const struct record_options *options)

@@ -13,7 +13,7 @@ struct record_options {
 	text_list globs; /* of the functions to count */
 	u64 rate;
 	u64 duration_ns; /* 0 for no limit */
-	bool per_thread, titles, wall;
+	bool per_thread, titles, wall, memory;
 };
 
 /* Rows that "top" has too. */
@@ -34,6 +34,9 @@ extern const struct command_line record_command_line;
 
 /* Reads and checks the command line; returns as options_parse() does. */
 int record_options_parse(struct record_options *options, int argc, char **argv);
+
+/* What the recording is to measure. */
+enum value_type record_value_type(const struct record_options *options);
 
 /* The request that starts such a recording; NULL, with the cause logged, if there is no target. */
 json_t *record_request(const struct record_options *options);

@@ -62,8 +62,7 @@ static int busiest_first(const void *left, const void *right)
 	return COMPARE(b->running_ns, a->running_ns) ?: COMPARE(b->samples, a->samples) ?: COMPARE(a->tid, b->tid);
 }
 
-static void print_thread(const struct totals *totals, const struct thread_time *time,
-			 double all_samples)
+static void print_thread(const struct totals *totals, const struct thread_time *time, double all)
 {
 	const char *function = hottest_function(&totals->hottest, time);
 	AUTO_FREE char *label =
@@ -74,11 +73,16 @@ static void print_thread(const struct totals *totals, const struct thread_time *
 			: xstrdup(time->label);
 
 	text_make_printable(label);
-	fprintf(stderr, "%9.0f %5.1f%% %8llu  %s\n", time->samples,
-		100 * time->samples / MAX(all_samples, 1), time->tid, label);
+	if (profile_is_memory(totals->sums))
+		fprintf(stderr, "%9s %5.1f%%", number_bytes(time->running_ns).text,
+			100 * time->running_ns / MAX(all, 1));
+	else
+		fprintf(stderr, "%9.0f %5.1f%%", time->samples, 100 * time->samples / MAX(all, 1));
+	fprintf(stderr, " %8llu  %s\n", time->tid, label);
 }
 
-static void print_threads(const struct totals *totals, double all_samples)
+/* `all` is the bytes of a memory recording, and the samples of any other. */
+static void print_threads(const struct totals *totals, double all)
 {
 	const struct thread_times *times = &totals->threads;
 	VECTOR(struct thread_time) sampled = {};
@@ -91,22 +95,25 @@ static void print_threads(const struct totals *totals, double all_samples)
 	}
 	VECTOR_SORT(&sampled, busiest_first);
 	if (sampled.count)
-		fprintf(stderr, "%9s %6s %8s  %s\n", "SAMPLES", "SHARE", "TID", "THREAD (PROCESS)");
+		fprintf(stderr, "%9s %6s %8s  %s\n",
+			profile_is_memory(totals->sums) ? "GROWN" : "SAMPLES", "SHARE", "TID",
+			"THREAD (PROCESS)");
 	for (size_t i = 0; i < MIN(sampled.count, SUMMARY_THREADS); i++)
-		print_thread(totals, &sampled.items[i], all_samples);
+		print_thread(totals, &sampled.items[i], all);
 	if (sampled.count > SUMMARY_THREADS)
 		fprintf(stderr, "%26s and %s%zu more; \"thprofctl threads\" lists them\n", "",
 			times->dropped.samples > 0 ? "over " : "", sampled.count - SUMMARY_THREADS);
 	free(sampled.items);
 }
 
-static const char *explain_loss(const char *reason)
+static const char *explain_loss(const struct profile *profile, const char *reason)
 {
 	if (strcmp(reason, "slow_client") == 0)
 		return "thprofctl was suspended, or its output was too slow";
 	if (strcmp(reason, "backlog") == 0 || strcmp(reason, "unfinished") == 0)
 		return "thprofd was waiting for binaries to be read";
-	return "thprofd could not keep up, so try a lower -F";
+	return profile_is_memory(profile) ? "thprofd could not keep up"
+					  : "thprofd could not keep up, so try a lower -F";
 }
 
 /* The counters count stacks, of which a wall recording has fewer than samples: they only rank. */
@@ -129,7 +136,7 @@ static void warn_of_losses(const struct profile *profile, struct profile_quality
 	log_warning("%.0f of %.0f samples were lost (%s%s), and stand under " MARKER_LOST "; %s",
 		    quality.lost, quality.delivered + quality.lost,
 		    most->value < profile_counter_sum(profile, COUNTER_LOST) ? "mostly " : "",
-		    reason, explain_loss(reason));
+		    reason, explain_loss(profile, reason));
 }
 
 static void warn_of_distortion(double probing, double running)
@@ -173,14 +180,28 @@ void summary_print(const struct totals *totals, const char *file_name)
 	double taken = quality.delivered + quality.lost;
 	struct self_check check = self_check(&totals->threads, profile);
 	AUTO_FREE char *mismatch = mismatch_describe(&check, profile);
+	AUTO_FREE char *freeing = freeing_describe(&check.growth);
+	AUTO_FREE char *bytes =
+		profile_is_memory(profile)
+			? xasprintf("%s in ", number_bytes(check.growth.sampled).text)
+			: NULL;
 
+	if (freeing)
+		log_info("%s", freeing);
+	if (!profile_counter_sum(profile, COUNTER_TAKEN) && profile_is_memory(profile)) {
+		log_info("no samples in %.1f s: %s; wrote %s", seconds_recorded(profile),
+			 mismatch ?: "no thread of the target made resident memory grow",
+			 file_name);
+		point_to_children(&check, totals);
+		return;
+	}
 	if (!profile_counter_sum(profile, COUNTER_TAKEN)) {
 		log_info("no CPU samples in %.1f s: %s; wrote %s", seconds_recorded(profile),
 			 mismatch ?: explain_no_samples(&check, totals), file_name);
 		point_to_children(&check, totals);
 		return;
 	}
-	print_threads(totals, taken);
+	print_threads(totals, bytes ? check.growth.sampled : taken);
 	warn_of_losses(profile, quality);
 	warn_of_distortion(totals->probing, totals->running);
 	advice_print(&totals->advice);
@@ -191,8 +212,8 @@ void summary_print(const struct totals *totals, const char *file_name)
 
 	if (symbols)
 		log_info("%s", symbols);
-	log_info("wrote %s: %.0f samples in %.1f s; %s whole, %s named, %.0f lost%s%s%s", file_name,
-		 taken, seconds_recorded(profile),
+	log_info("wrote %s: %s%.0f samples in %.1f s; %s whole, %s named, %.0f lost%s%s%s",
+		 file_name, bytes ?: "", taken, seconds_recorded(profile),
 		 number_percent_down(quality.whole, quality.delivered).text,
 		 number_percent_down(quality.self_named, quality.delivered).text, quality.lost,
 		 quality.self_named < FEW_NAMED * quality.delivered

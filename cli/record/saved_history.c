@@ -25,7 +25,7 @@ int save_history(const struct record_options *options)
 	profile->merge_samples = true;
 	late_names_attach(profile);
 	shrinker_attach(&shrinker, profile, &view, &default_shrink_limits);
-	if (data_file_open(&file, options->output) < 0 ||
+	if (data_file_open(&file, options->output, record_value_type(options)) < 0 ||
 	    history_fetch(&history, profile, write_chunk, &file) < 0 ||
 	    data_file_finish(&file) < 0 || data_file_publish(&file) < 0)
 		return EXIT_FAILURE;

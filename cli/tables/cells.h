@@ -36,7 +36,7 @@ void put_function_cells(struct table *table, const struct view *view, u32 functi
 void put_weight_cells(struct table *table, const struct view *view, struct weight self,
 		      struct weight total, struct weight whole);
 
-/* A time as a figure, or NO_NUMBER if the input has no times. */
+/* A time or bytes as a figure, or NO_NUMBER if the input has only counts. */
 static inline double time_cell(const struct view *view, double ns)
 {
 	return view->timed ? view_figure(view, ns) : NO_NUMBER;

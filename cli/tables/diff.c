@@ -30,9 +30,9 @@ struct rows {
 
 /* People see the measure that the rows are sorted by, in time or else in samples. */
 static const struct column columns[] = {
-	{ .heading = "CHANGE", .type = COLUMN_TIME, .is_change = true },
-	{ .heading = "BEFORE", .type = COLUMN_TIME },
-	{ .heading = "AFTER", .type = COLUMN_TIME },
+	{ .heading = "CHANGE", .type = COLUMN_VALUE, .is_change = true },
+	{ .heading = "BEFORE", .type = COLUMN_VALUE },
+	{ .heading = "AFTER", .type = COLUMN_VALUE },
 	{ .heading = "CHANGE", .type = COLUMN_COUNT, .is_change = true },
 	{ .heading = "BEFORE", .type = COLUMN_COUNT },
 	{ .heading = "AFTER", .type = COLUMN_COUNT },
@@ -40,20 +40,20 @@ static const struct column columns[] = {
 	{ .heading = "GROUP" },
 	GROUP_COLUMNS,
 	FUNCTION_COLUMNS,
-	{ .key = "before_self_ns", .type = COLUMN_TIME },
-	{ .key = "before_total_ns", .type = COLUMN_TIME },
+	{ .key = "before_self_ns", .type = COLUMN_VALUE },
+	{ .key = "before_total_ns", .type = COLUMN_VALUE },
 	{ .key = "before_self_samples", .type = COLUMN_COUNT },
 	{ .key = "before_samples", .type = COLUMN_COUNT },
-	{ .key = "after_self_ns", .type = COLUMN_TIME },
-	{ .key = "after_total_ns", .type = COLUMN_TIME },
+	{ .key = "after_self_ns", .type = COLUMN_VALUE },
+	{ .key = "after_total_ns", .type = COLUMN_VALUE },
 	{ .key = "after_self_samples", .type = COLUMN_COUNT },
 	{ .key = "after_samples", .type = COLUMN_COUNT },
 	/* The same in every row, since the JSON is an array of rows and has no header. */
 	{ .key = "scaling" },
 	{ .key = "scale", .type = COLUMN_RATIO },
-	{ .key = "before_profile_ns", .type = COLUMN_TIME },
+	{ .key = "before_profile_ns", .type = COLUMN_VALUE },
 	{ .key = "before_profile_samples", .type = COLUMN_COUNT },
-	{ .key = "after_profile_ns", .type = COLUMN_TIME },
+	{ .key = "after_profile_ns", .type = COLUMN_VALUE },
 	{ .key = "after_profile_samples", .type = COLUMN_COUNT },
 };
 
@@ -80,7 +80,7 @@ struct weight diff_rescale(const struct diff *diff, struct weight weight)
 /* Not divided, whatever --normalize asks. */
 static char *true_amount(const struct view *view, struct weight weight)
 {
-	return view->timed ? xstrdup(number_time(weight.ns).text)
+	return view->timed ? xstrdup(number_value(view->profile, weight.ns).text)
 			   : xasprintf("%s samples", number_count(weight.count).text);
 }
 
@@ -222,7 +222,8 @@ static void print_header(const struct diff *diff)
 	for (char *rest = description; rest;)
 		print_line("%s", strsep(&rest, "\n"));
 	putchar('\n');
-	print_title("The greatest changes in %s time", diff->by_total ? "total" : "self");
+	print_title("The greatest changes in %s %s", diff->by_total ? "total" : "self",
+		    profile_is_memory(diff->after->profile) ? "growth" : "time");
 }
 
 void diff_print_table(const struct diff *diff)
@@ -230,6 +231,7 @@ void diff_print_table(const struct diff *diff)
 	struct rows rows = { .diff = diff, .pool = POOL_KEYED(struct row, self) };
 	struct table table = TABLE_OF(columns, diff->json);
 
+	table.in_bytes = profile_is_memory(diff->after->profile);
 	add_side(&rows, diff->before, BEFORE);
 	add_side(&rows, diff->after, AFTER);
 	if (rows.pool.count)

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "cli/print/json.h"
+#include "cli/print/mismatch.h"
 #include "cli/sources/symbols/missing_symbols.h"
 #include "cli/tables/cells.h"
 #include "cli/tables/report.h"
@@ -18,6 +19,7 @@ struct summary {
 	struct wall_split split;
 	double calls, probe_ns;
 	u32 functions_called;
+	double bytes[MEMORY_KINDS];
 };
 
 static void add_waits_and_calls(const struct view *view, struct summary *summary)
@@ -26,6 +28,9 @@ static void add_waits_and_calls(const struct view *view, struct summary *summary
 
 	for (size_t i = 0; i < view->profile->samples.count; i++) {
 		split_add(&summary->split, view->profile, &view->profile->samples.items[i]);
+		summary->bytes[sample_get(view->profile, &view->profile->samples.items[i],
+					  ATTR_MEMORY)] +=
+			(double)view->profile->samples.items[i].value;
 		if (view->in_probe && view->in_probe[i])
 			summary->probe_ns += (double)view->profile->samples.items[i].ns;
 	}
@@ -114,6 +119,28 @@ static void print_states(const struct view *view, const struct wall_split *split
 	print_line("%s", line);
 }
 
+static void print_growth(const struct view *view, const struct summary *summary)
+{
+	const struct growth_check *check = &view->check.growth;
+	AUTO_FREE char *kinds = NULL, *freeing = freeing_describe(check);
+
+	for (u32 kind = MEMORY_KIND_NONE + 1; kind < MEMORY_KINDS; kind++)
+		if (summary->bytes[kind] > 0)
+			notice_append(
+				&kinds,
+				xasprintf(
+					"%s %s",
+					number_bytes(view_figure(view, summary->bytes[kind])).text,
+					attribute_table[ATTR_MEMORY].names[kind]));
+	if (kinds)
+		print_line("Memory first touched: %s", kinds);
+	if (check->is_known)
+		print_line("The kernel's count in the whole recording: %s grown, %s freed",
+			   number_bytes(check->grown).text, number_bytes(check->freed).text);
+	if (freeing)
+		print_line("Note: %s", freeing);
+}
+
 static void print_text(const struct view *view, const struct summary *summary)
 {
 	const struct profile *profile = view->profile;
@@ -126,6 +153,9 @@ static void print_text(const struct view *view, const struct summary *summary)
 		print_line("%s: %s at %.0f Hz", view_is_part(view) ? "Range" : "Run time",
 			   number_time((double)view_duration(view)).text,
 			   (double)NS_PER_SEC / (double)profile->period_ns);
+	else if (view_duration(view) && profile_is_memory(profile))
+		print_line("Run time: %s, of the growth of resident memory",
+			   number_time((double)view_duration(view)).text);
 	print_line("Threads: %s, samples: %s%s%s%s, functions: %u",
 		   summary->threads ? number_count(summary->threads).text : "not known",
 		   number_count(view_figure(view, view->total.count)).text, view->timed ? " (" : "",
@@ -133,6 +163,8 @@ static void print_text(const struct view *view, const struct summary *summary)
 		   summary->functions);
 	if (profile_is_wall(profile))
 		print_states(view, &summary->split);
+	if (profile_is_memory(profile))
+		print_growth(view, summary);
 	if (view->counted.count)
 		print_line("Calls: %s, functions called: %u of %u counted, time in probes: %s",
 			   number_count(view_figure(view, summary->calls)).text,
@@ -159,7 +191,8 @@ static void print_text(const struct view *view, const struct summary *summary)
 		print_line("Samples, times and calls are divided by the %s calls of %s.",
 			   number_plain(view->divisor).text, view->options->normalize_function);
 	else if (view->divisor)
-		print_line("Samples and times are divided by %s.",
+		print_line("Samples and %s are divided by %s.",
+			   profile_is_memory(profile) ? "bytes" : "times",
 			   number_plain(view->divisor).text);
 }
 
@@ -201,6 +234,20 @@ static void put_json_check(const struct view *view)
 		fputs("null", stdout);
 }
 
+static void put_json_growth(const struct view *view, const struct summary *summary)
+{
+	const struct growth_check *check = &view->check.growth;
+
+	for (u32 kind = MEMORY_KIND_NONE + 1; kind < MEMORY_KINDS; kind++) {
+		AUTO_FREE char *key =
+			xasprintf("%s_bytes", attribute_table[ATTR_MEMORY].names[kind]);
+
+		put_json_number(key, view_figure(view, summary->bytes[kind]));
+	}
+	put_json_number(COUNTER_RSS_GROWN, check->is_known ? check->grown : NO_NUMBER);
+	put_json_number(COUNTER_RSS_FREED, check->is_known ? check->freed : NO_NUMBER);
+}
+
 static void print_json(const struct view *view, const struct summary *summary)
 {
 	const struct profile *profile = view->profile;
@@ -215,7 +262,10 @@ static void print_json(const struct view *view, const struct summary *summary)
 	put_json_number("period_ns", profile->period_ns ? (double)profile->period_ns : NO_NUMBER);
 	put_json_number("threads", summary->threads);
 	put_json_number("functions", summary->functions);
-	put_json_number("total_ns", time_cell(view, view->total.ns));
+	put_json_number(profile_is_memory(profile) ? "total_bytes" : "total_ns",
+			time_cell(view, view->total.ns));
+	if (profile_is_memory(profile))
+		put_json_growth(view, summary);
 	put_json_number("samples", view_figure(view, view->total.count));
 	put_json_number("whole_samples", known * view_figure(view, summary->quality.whole));
 	put_json_number("named_samples", known * view_figure(view, summary->quality.named));

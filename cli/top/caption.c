@@ -44,14 +44,17 @@ char *caption_totals(const struct table_model *model)
 	const struct row *total = &model->total;
 	AUTO_FREE char *runqueue =
 		xasprintf(", run queue %s%%", caption_load(total->runqueue).text);
+	AUTO_FREE char *grown =
+		isnan(total->grown) ? NULL
+				    : xasprintf("grown by %s in ", number_bytes(total->grown).text);
 	AUTO_FREE char *lost = xasprintf(", %.0f lost", model->quality.lost);
 
 	if (!view_duration(model->view))
 		return xstrdup("");
-	return xasprintf("%s: %u of %u thread%s ran, CPU %s%%%s; %.0f samples%s",
+	return xasprintf("%s: %u of %u thread%s ran, CPU %s%%%s; %s%.0f samples%s",
 			 caption_length(view_duration(model->view)).text, model->active_threads,
 			 total->threads, total->threads == 1 ? "" : "s",
 			 caption_load(total->cpu).text, isnan(total->runqueue) ? "" : runqueue,
-			 model->quality.delivered + model->quality.lost,
+			 grown ?: "", model->quality.delivered + model->quality.lost,
 			 model->quality.lost ? lost : "");
 }

@@ -72,7 +72,7 @@ static int compare_field(enum field field, const struct row *a, const struct row
 	case FIELD_FUNCTION:
 		return strverscmp(a->hottest ?: "", b->hottest ?: "");
 	default:
-		return COMPARE(a->cpu_ns, b->cpu_ns);
+		return compare_figures(a->grown, b->grown) ?: COMPARE(a->cpu_ns, b->cpu_ns);
 	}
 }
 

@@ -11,7 +11,7 @@ enum field {
 	FIELD_NAME,
 	FIELD_PID,
 	FIELD_PROCESS,
-	FIELD_CPU,
+	FIELD_CPU, /* in a memory recording, the growth */
 	FIELD_RUNQUEUE,
 	FIELD_SWITCHES,
 	FIELD_BLOCKED,

@@ -19,6 +19,7 @@ static const struct column columns[] = {
 	{ .heading = "NAME" },
 	{ .heading = "PID", .type = COLUMN_COUNT, .drop_order = 5 },
 	{ .heading = "PROCESS", .drop_order = 1 },
+	{ .heading = "GROWN", .type = COLUMN_BYTES },
 	{ .heading = "CPU%", .type = COLUMN_SHARE },
 	{ .heading = "RUNQ%", .type = COLUMN_SHARE },
 	{ .heading = "SWITCH/S", .type = COLUMN_COUNT, .drop_order = 4 },
@@ -39,6 +40,7 @@ static void put_row(struct table *table, const struct row *row, enum grouping gr
 	table_text(table, grouping == GROUP_PROCESS ? NULL : row->name);
 	table_number(table, row->pid ? row->pid : NO_NUMBER);
 	table_text(table, row->process[0] ? row->process : NULL);
+	table_number(table, row->grown);
 	table_number(table, row->cpu);
 	table_number(table, row->runqueue);
 	table_number(table, round(row->switches));

@@ -115,7 +115,7 @@ static int create(struct data_file *file, const struct saving *saving, char **na
 		*name = number > 1 ? xasprintf("%s-%d.data", stem, number)
 				   : xasprintf("%s.data", stem);
 
-		int r = data_file_open_new(file, *name);
+		int r = data_file_open_new(file, *name, saving->model->view->profile->value_type);
 
 		if (r != -EEXIST)
 			return r;

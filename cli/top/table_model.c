@@ -48,13 +48,15 @@ static void name_row(const struct view *view, struct row *row)
 static void measure_row(const struct view *view, const struct activity *activity, struct row *row)
 {
 	double length_ns = view_duration(view) ? (double)view_duration(view) : NAN;
+	bool is_memory = profile_is_memory(view->profile);
 	double accounted = activity->has_usage ? 1 : NAN;
 	int reason = split_main_reason(view, &activity->split);
 
 	row->pid = activity->pid;
 	row->threads = activity->threads;
-	row->cpu_ns =
-		activity->has_usage ? activity->cpu_ns : activity->split.states[STATE_RUNNING].ns;
+	row->grown = is_memory ? row->group->total.ns : NAN;
+	row->cpu_ns = activity->has_usage || is_memory ? activity->cpu_ns
+						       : activity->split.states[STATE_RUNNING].ns;
 	row->cpu = row->cpu_ns / length_ns;
 	row->runqueue = accounted * activity->runqueue_ns / length_ns;
 	row->switches =
@@ -93,6 +95,7 @@ static void fill_rows(struct table_model *model)
 	model->row_count = view->groups.count;
 	model->rows = xcalloc(model->row_count, sizeof(struct row));
 	total->runqueue = view->profile->usage.count && view_duration(view) ? 0 : NAN;
+	total->grown = profile_is_memory(view->profile) ? view->total.ns : NAN;
 	total->cpu = view_duration(view) ? 0 : NAN;
 	for (size_t i = 0; i < model->row_count; i++) {
 		struct row *row = &model->rows[i];

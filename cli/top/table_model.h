@@ -23,12 +23,13 @@ struct row {
 	bool gone; /* all its threads are */
 	bool idle;
 	double cpu_ns, cpu, runqueue, switches; /* a time, two loads, and a rate per second */
+	double grown;				/* bytes, in a memory recording */
 	double blocked;				/* the share of its sampled time */
 	const char *reason;			/* what it was mostly blocked on, or NULL */
 	char *hottest;				/* raw, or NULL */
 	enum function_kind hottest_kind;
 	double hottest_share;
-	float trend[TREND_STEPS]; /* its sampled load, the oldest first */
+	float trend[TREND_STEPS]; /* its sampled load or bytes per ns, the oldest first */
 	double trend_sum;
 };
 

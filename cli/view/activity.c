@@ -129,6 +129,8 @@ static struct activity *measure_by_thread(const struct view *view)
 	}
 	for (u32 id = 0; id < members.count; id++) {
 		member = pool_at(&members, id);
+		if (profile_is_memory(profile))
+			member->load = member->running_ns;
 		if (member->thread)
 			add_member(&groups[member->group], profile_thread(profile, member->thread),
 				   member->load);

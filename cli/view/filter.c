@@ -343,8 +343,18 @@ int filter_check(const struct view *view)
 
 	if (!profile_is_wall(profile) &&
 	    (options->history.wall || options->reasons || options->states & ~(1U << STATE_RUNNING)))
-		return log_error(-ENODATA, "the input has only the time that threads ran; %s",
-				 view_way_to_waits(view));
+		return log_error(-ENODATA, "%s", view_lack_of_waits(view));
+	/* "outliers" selects the running state by itself. */
+	if (profile_is_memory(profile) && options->states && !options->count_stacks)
+		return log_error(-ENODATA, "%s", view_lack_of_waits(view));
+	if (profile_is_memory(profile) && options->unit == UNIT_NS)
+		return log_error(
+			-ENODATA,
+			"the input measures bytes of memory, and not time; use --unit bytes");
+	if (!profile_is_memory(profile) && options->unit == UNIT_BYTES)
+		return log_error(
+			-ENODATA,
+			"--unit bytes needs a recording of memory; make one with \"thprofctl record --memory\"");
 	if (options->reasons && !profile->start_ns)
 		return log_error(
 			-ENODATA,

@@ -8,10 +8,10 @@
 #include "lib/profile/profile.h"
 
 enum unit {
+	UNIT_DEFAULT, /* bytes of a memory profile, and samples of any other */
 	UNIT_SAMPLES,
 	UNIT_NS,
 	UNIT_BYTES,
-	UNIT_DEFAULT, /* bytes of a memory profile, and samples of any other */
 };
 
 /* Which group the samples of a thread that changed its name are in. */

@@ -101,7 +101,8 @@ static int settle_times(struct view *view)
 		view->timed = profile->samples.items[i].ns;
 	view->has_own_times = view->timed;
 	if (view->timed && options->period_ns && !options->shares_period)
-		log_warning("--period is ignored, since the input has times of its own");
+		log_warning("--period is ignored, since the input has %s of its own",
+			    profile_is_memory(profile) ? "bytes" : "times");
 	if (view->timed || (!options->period_ns && !options->needs_ns))
 		return 0;
 
@@ -171,10 +172,13 @@ static void round_counts(struct profile *profile)
 		log_warning("this format has whole counts only, so fractions were rounded");
 }
 
-const char *view_way_to_waits(const struct view *view)
+const char *view_lack_of_waits(const struct view *view)
 {
-	return view->options->history.since ? "--wall adds the history's waits"
-					    : "record their waits with \"thprofctl record --wall\"";
+	if (profile_is_memory(view->profile))
+		return "the input has only the growth of memory; record time and waits with \"thprofctl record --wall\"";
+	return view->options->history.since
+		       ? "the input has only the time that threads ran; --wall adds the history's waits"
+		       : "the input has only the time that threads ran; record their waits with \"thprofctl record --wall\"";
 }
 
 static bool needs_all_waits(const struct view_options *options)
@@ -318,8 +322,8 @@ struct view *view_open(const struct view_options *options)
 	if (view)
 		shrinker_hand_over(&shrinker, view);
 	if (view && weight_is_zero(view->total))
-		log_info("no %ssamples in %s%s", profile_is_wall(view->profile) ? "" : "CPU ",
-			 input_name(path),
+		log_info("no %ssamples in %s%s",
+			 view->profile->value_type == VALUE_CPU ? "CPU " : "", input_name(path),
 			 had_samples && !view->profile->samples.count ? " pass the filters" : "");
 	return view;
 }

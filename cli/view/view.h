@@ -148,7 +148,7 @@ DEFINE_CLEANUP(struct view, view_free)
 void notice_append(char **notice, char *clause);
 
 /* What to tell a user who has asked for waits that the input lacks. */
-const char *view_way_to_waits(const struct view *view);
+const char *view_lack_of_waits(const struct view *view);
 
 static inline u32 sample_group(const struct view *view, const struct profile_sample *sample)
 {

@@ -9,6 +9,7 @@
 #include "lib/base/alloc.h"
 
 #define WALL_HOOKS 7
+#define MEMORY_HOOKS 1
 
 struct ring_handles {
 	int map;
@@ -67,6 +68,7 @@ struct bpf_handles {
 	struct target_handles targets;
 	struct wall_handles wall;
 	struct sweep_state *sweep;
+	struct memory_state *memory;
 	struct call_handles calls;
 };
 

@@ -15,6 +15,7 @@ enum channel_use {
 	CHANNEL_CLOCKS,
 	CHANNEL_CALLS,
 	CHANNEL_WALL,
+	CHANNEL_MEMORY,
 	CHANNEL_SWEEP,
 	CHANNEL_PERF_MAPS,
 	CHANNEL_JVMS,
@@ -25,21 +26,22 @@ enum channel_use {
 };
 
 enum request_type {
-	REQUEST_CLOCK,	    /* a CPU's clock event, with the sampling program attached */
-	REQUEST_FILE,	    /* a mapped file */
-	REQUEST_DEBUG_FILE, /* a file that may hold a binary's symbols */
-	REQUEST_ARENA,	    /* memory for unwind tables; with no cells, its release */
-	REQUEST_SEGMENT,    /* a file of the history */
-	REQUEST_WALL_HOOK,  /* a program on a scheduler's tracepoint */
-	REQUEST_SELF_IPI,   /* a CPU's event for those programs */
-	REQUEST_PERF_MAP,   /* the names of a process's generated code */
-	REQUEST_MAPS,	    /* a thread's list of mappings */
-	REQUEST_PROGRAM,    /* a file whose functions may be counted */
-	REQUEST_PROBE,	    /* a probe in the file that comes with the request */
-	REQUEST_PROBES,	    /* several of those in one link, where the kernel can */
-	REQUEST_PROGRAMS,   /* loads an enum program_set, and gives the link of its iterator */
-	REQUEST_JVM_READER, /* the link of the iterator that answers questions about one process */
-	REQUEST_NOTHING,    /* its failure shows that the monitor is done with the one before */
+	REQUEST_CLOCK,	     /* a CPU's clock event, with the sampling program attached */
+	REQUEST_FILE,	     /* a mapped file */
+	REQUEST_DEBUG_FILE,  /* a file that may hold a binary's symbols */
+	REQUEST_ARENA,	     /* memory for unwind tables; with no cells, its release */
+	REQUEST_SEGMENT,     /* a file of the history */
+	REQUEST_HOOK,	     /* a program of a set, on its tracepoint */
+	REQUEST_SELF_IPI,    /* a CPU's event for the programs of wall time */
+	REQUEST_FAULT_EVENT, /* a CPU's event for page faults; -ENOENT if none is needed */
+	REQUEST_PERF_MAP,    /* the names of a process's generated code */
+	REQUEST_MAPS,	     /* a thread's list of mappings */
+	REQUEST_PROGRAM,     /* a file whose functions may be counted */
+	REQUEST_PROBE,	     /* a probe in the file that comes with the request */
+	REQUEST_PROBES,	     /* several of those in one link, where the kernel can */
+	REQUEST_PROGRAMS,    /* loads an enum program_set, and gives the link of its iterator */
+	REQUEST_JVM_READER,  /* the link of the iterator that answers questions about one process */
+	REQUEST_NOTHING,     /* its failure shows that the monitor is done with the one before */
 };
 
 struct clock_request {
@@ -99,7 +101,18 @@ enum program_set {
 	PROGRAMS_WALL,
 	PROGRAMS_SWEEP,
 	PROGRAMS_TITLES,
+	PROGRAMS_MEMORY,
 	PROGRAM_SETS,
+};
+
+struct hook_request {
+	u32 set; /* enum program_set */
+	u32 number;
+};
+
+struct fault_request {
+	u32 cpu;
+	u32 is_major;
 };
 
 enum segment_action {
@@ -131,6 +144,8 @@ struct monitor_request {
 		struct probe_request probe;
 		struct probes_request probes;
 		struct perf_map_request perf_map;
+		struct hook_request hook;
+		struct fault_request fault;
 		u32 number;
 	};
 };

@@ -1,12 +1,14 @@
 #include "daemon/monitor/hooks.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <string.h>
 #include <sys/syscall.h>
 
 #include "daemon/monitor/file_checks.h"
+#include "daemon/monitor/preflight.h"
 #include "lib/base/io.h"
 
 static int open_event(struct perf_event_attr *attributes, pid_t pid, int cpu)
@@ -33,6 +35,51 @@ int open_self_ipi(const struct kernel *kernel, u32 cpu)
 	if (event < 0)
 		return take_fd(&event);
 	return bpf_map_update_elem(kernel->self_ipis, &cpu, &event, BPF_ANY) ?: take_fd(&event);
+}
+
+/* Before Linux 6.2, a thread adds up some faults by itself before the tracepoint tells of them. */
+static bool batches_rss_by_thread(void)
+{
+	static int batches = -1;
+
+	if (batches < 0) {
+		struct btf *types = btf__parse(BTF_PATH, NULL);
+
+		batches = !types ||
+			  btf__find_by_name_kind(types, "task_rss_stat", BTF_KIND_STRUCT) > 0;
+		btf__free(types);
+	}
+	return batches;
+}
+
+static bool has_hugetlb_pages(void)
+{
+	char text[8192];
+
+	read_short_file("/proc/meminfo", text, sizeof(text));
+
+	const char *line = strstr(text, "\nHugetlb:");
+
+	return line && strtoull(line + strlen("\nHugetlb:"), NULL, 10);
+}
+
+int open_fault_event(int program, const struct fault_request *request)
+{
+	struct perf_event_attr attributes = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = request->is_major ? PERF_COUNT_SW_PAGE_FAULTS_MAJ
+					    : PERF_COUNT_SW_PAGE_FAULTS_MIN,
+		.sample_period = 1,
+	};
+
+	if (program < 0)
+		return program;
+	if (!batches_rss_by_thread() && !has_hugetlb_pages())
+		return -ENOENT;
+
+	AUTO_CLOSE int event = open_event(&attributes, -1, (int)request->cpu);
+
+	return event < 0 ? take_fd(&event) : bpf_link_create(program, event, BPF_PERF_EVENT, NULL);
 }
 
 /* Tied to a task, the probe is planted in that task's memory alone, and counts all its threads. */

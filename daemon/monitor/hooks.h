@@ -8,6 +8,9 @@
 /* The event by which the scheduler's hook interrupts its CPU; a descriptor or a negative errno. */
 int open_self_ipi(const struct kernel *kernel, u32 cpu);
 
+/* A program at the end of a CPU's page faults; the same, or -ENOENT if rss_stat sees all growth. */
+int open_fault_event(int program, const struct fault_request *request);
+
 /* The counting program on a function of an open file, in one process; the same results. */
 int open_probe(const struct kernel *kernel, const struct probe_request *request, int file);
 

@@ -98,6 +98,7 @@ static struct bpf_handles worker_handles(const struct kernel *kernel)
 		.targets = { bpf_map__fd(object->maps.targets), bss->sessions, scan },
 		.wall = { &bss->inspection, bss->wall_sessions, bss->sessions },
 		.sweep = &bss->sweep_state,
+		.memory = &bss->memory,
 		.calls = { bpf_map__fd(object->maps.call_counts),
 			   bpf_map__fd(object->maps.renamed_call_counts), bss->sessions, scan },
 	};

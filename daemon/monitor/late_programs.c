@@ -13,30 +13,32 @@
 /* Each channel has a thread, and the worker may ask on any. */
 static pthread_mutex_t load_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static const char *const refusals[PROGRAM_SETS] = {
-	[PROGRAMS_WALL] = "this kernel refuses the BPF programs for wall time",
-	[PROGRAMS_SWEEP] = "this kernel refuses the BPF program for the sweep",
-	[PROGRAMS_TITLES] = "this kernel refuses the BPF program for titles",
-};
-
-/* Those that consume come before those that produce for them. */
-static struct bpf_program *wall_program(const struct thprof_bpf *object, u32 number)
+/* Those that consume come before those that produce for them. NULL past the last. */
+static struct bpf_program *hook_of(const struct thprof_bpf *object, u32 set, u32 number)
 {
-	struct bpf_program *programs[WALL_HOOKS] = {
+	struct bpf_program *wall[WALL_HOOKS] = {
 		object->progs.on_resumed,  object->progs.on_last_interval, object->progs.on_switch,
 		object->progs.on_waking,   object->progs.on_new_thread,	   object->progs.on_exec,
 		object->progs.on_new_name,
 	};
 
-	return programs[number];
+	if (set == PROGRAMS_WALL && number < WALL_HOOKS)
+		return wall[number];
+	return set == PROGRAMS_MEMORY && number < MEMORY_HOOKS ? object->progs.on_rss_change : NULL;
 }
 
-static struct bpf_program *iterator_of(const struct thprof_bpf *object, enum program_set set)
+struct iterator {
+	struct bpf_program *program;
+	struct bpf_link **link;
+};
+
+static struct iterator iterator_of(struct thprof_bpf *object, enum program_set set)
 {
-	struct bpf_program *iterators[PROGRAM_SETS] = {
-		[PROGRAMS_WALL] = object->progs.inspect,
-		[PROGRAMS_SWEEP] = object->progs.sweep,
-		[PROGRAMS_TITLES] = object->progs.scan_titles,
+	const struct iterator iterators[PROGRAM_SETS] = {
+		[PROGRAMS_WALL] = { object->progs.inspect, &object->links.inspect },
+		[PROGRAMS_SWEEP] = { object->progs.sweep, &object->links.sweep },
+		[PROGRAMS_TITLES] = { object->progs.scan_titles, &object->links.scan_titles },
+		[PROGRAMS_MEMORY] = { object->progs.scan_memory, &object->links.scan_memory },
 	};
 
 	return iterators[set];
@@ -44,9 +46,11 @@ static struct bpf_program *iterator_of(const struct thprof_bpf *object, enum pro
 
 static void select_set(struct thprof_bpf *object, enum program_set set, bool selected)
 {
-	bpf_program__set_autoload(iterator_of(object, set), selected);
-	for (u32 number = 0; set == PROGRAMS_WALL && number < WALL_HOOKS; number++)
-		bpf_program__set_autoload(wall_program(object, number), selected);
+	bpf_program__set_autoload(iterator_of(object, set).program, selected);
+	for (u32 number = 0; hook_of(object, set, number); number++)
+		bpf_program__set_autoload(hook_of(object, set, number), selected);
+	if (set == PROGRAMS_MEMORY)
+		bpf_program__set_autoload(object->progs.on_fault_done, selected);
 }
 
 void late_programs_leave_out(struct thprof_bpf *object)
@@ -55,38 +59,36 @@ void late_programs_leave_out(struct thprof_bpf *object)
 		select_set(object, set, false);
 }
 
-static struct bpf_link **link_of(struct thprof_bpf *object, enum program_set set)
-{
-	struct bpf_link **links[PROGRAM_SETS] = {
-		[PROGRAMS_WALL] = &object->links.inspect,
-		[PROGRAMS_SWEEP] = &object->links.sweep,
-		[PROGRAMS_TITLES] = &object->links.scan_titles,
-	};
-
-	return links[set];
-}
-
-static int share_maps(struct thprof_bpf *object, const struct thprof_bpf *first)
+/* The programs for memory can be interrupted by the others, so they share no scratch memory. */
+static int share_maps(struct thprof_bpf *object, const struct thprof_bpf *first,
+		      enum program_set set)
 {
 	struct bpf_map *map, *loaded = NULL;
 	int r = 0;
 
 	bpf_object__for_each_map (map, object->obj) {
 		loaded = bpf_object__next_map(first->obj, loaded);
-		r = r ?: bpf_map__reuse_fd(map, bpf_map__fd(loaded));
+		if (set != PROGRAMS_MEMORY || bpf_map__type(map) != BPF_MAP_TYPE_PERCPU_ARRAY)
+			r = r ?: bpf_map__reuse_fd(map, bpf_map__fd(loaded));
 	}
 	return r;
 }
 
 static int load(const struct kernel *kernel, enum program_set set, struct error *error)
 {
+	static const char *const refusals[PROGRAM_SETS] = {
+		[PROGRAMS_WALL] = "this kernel refuses the BPF programs for wall time",
+		[PROGRAMS_SWEEP] = "this kernel refuses the BPF program for the sweep",
+		[PROGRAMS_TITLES] = "this kernel refuses the BPF program for titles",
+		[PROGRAMS_MEMORY] = "this kernel refuses the BPF programs for --memory",
+	};
 	struct thprof_bpf *object = bpf_object_open();
 	struct bpf_program *program;
 
 	if (!object)
 		return error_set(error, -ENOMEM, "cannot open the BPF object: %s", strerror(errno));
 
-	int r = share_maps(object, kernel->object);
+	int r = share_maps(object, kernel->object, set);
 
 	if (r == 0) {
 		bpf_object__for_each_program (program, object->obj)
@@ -95,8 +97,10 @@ static int load(const struct kernel *kernel, enum program_set set, struct error 
 		r = bpf_object__load(object->obj);
 	}
 	if (r == 0) {
-		*link_of(object, set) = bpf_program__attach(iterator_of(object, set));
-		r = *link_of(object, set) ? 0 : -errno;
+		struct iterator iterator = iterator_of(object, set);
+
+		*iterator.link = bpf_program__attach(iterator.program);
+		r = *iterator.link ? 0 : -errno;
 	}
 	if (r == 0) {
 		__atomic_store_n(&kernel->late_objects[set], object, __ATOMIC_RELEASE);
@@ -120,22 +124,34 @@ int late_programs_load(const struct kernel *kernel, u32 set, struct error *error
 	if (!object)
 		return r;
 
-	int link = fcntl(bpf_link__fd(*link_of(object, set)), F_DUPFD_CLOEXEC, 0);
+	int link = fcntl(bpf_link__fd(*iterator_of(object, set).link), F_DUPFD_CLOEXEC, 0);
 
 	return link < 0 ? -errno : link;
 }
 
-int open_wall_hook(const struct kernel *kernel, u32 number)
+static const struct thprof_bpf *loaded_set(const struct kernel *kernel, u32 set)
 {
-	const struct thprof_bpf *object =
-		kernel->late_objects
-			? __atomic_load_n(&kernel->late_objects[PROGRAMS_WALL], __ATOMIC_ACQUIRE)
-			: NULL;
+	return kernel->late_objects && set < PROGRAM_SETS
+		       ? __atomic_load_n(&kernel->late_objects[set], __ATOMIC_ACQUIRE)
+		       : NULL;
+}
 
-	if (!object || number >= WALL_HOOKS)
+int late_fault_program(const struct kernel *kernel)
+{
+	const struct thprof_bpf *object = loaded_set(kernel, PROGRAMS_MEMORY);
+
+	return object ? bpf_program__fd(object->progs.on_fault_done) : -EINVAL;
+}
+
+int open_late_hook(const struct kernel *kernel, const struct hook_request *request)
+{
+	const struct thprof_bpf *object = loaded_set(kernel, request->set);
+	const struct bpf_program *program =
+		object ? hook_of(object, request->set, request->number) : NULL;
+
+	if (!program)
 		return -EINVAL;
 
-	const struct bpf_program *program = wall_program(object, number);
 	const char *section = bpf_program__section_name(program);
 
 	/* The others were loaded for their tracepoint. */

@@ -1,7 +1,7 @@
 /*
- * The BPF programs for waits. They take the verifier longer than all others, and the daemon works
- * without them. So each set is loaded when the worker first asks, from another copy of the object
- * that shares the first's maps.
+ * The BPF programs for waits and for memory. They take the verifier longer than all others, and the
+ * daemon works without them. So each set is loaded when the worker first asks, from another copy of
+ * the object that shares the first's maps.
  */
 #pragma once
 
@@ -15,5 +15,8 @@ void late_programs_leave_out(struct thprof_bpf *object);
  */
 int late_programs_load(const struct kernel *kernel, u32 set, struct error *error);
 
-/* Attaches one of the WALL_HOOKS, once they are loaded; a descriptor or a negative errno. */
-int open_wall_hook(const struct kernel *kernel, u32 number);
+/* Attaches one of a loaded set's hooks; a descriptor or a negative errno. */
+int open_late_hook(const struct kernel *kernel, const struct hook_request *request);
+
+/* The program for page faults, once it is loaded; or a negative errno. It stays the monitor's. */
+int late_fault_program(const struct kernel *kernel);

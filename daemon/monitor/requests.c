@@ -140,10 +140,12 @@ static int answer(const struct request_source *source, const struct monitor_requ
 		return late_programs_load(kernel, request->number, &reply->error);
 	case REQUEST_JVM_READER:
 		return open_jvm_reader(kernel, request->number);
-	case REQUEST_WALL_HOOK:
-		return open_wall_hook(kernel, request->number);
+	case REQUEST_HOOK:
+		return open_late_hook(kernel, &request->hook);
 	case REQUEST_SELF_IPI:
 		return open_self_ipi(kernel, request->number);
+	case REQUEST_FAULT_EVENT:
+		return open_fault_event(late_fault_program(kernel), &request->fault);
 	case REQUEST_PERF_MAP:
 		return open_perf_map(kernel, &request->perf_map, reply);
 	case REQUEST_MAPS:

@@ -27,6 +27,7 @@ struct recorder {
 	struct profile *shown; /* to an ordinary user; it is then this that is encoded */
 	struct access_filter *access_filter;
 	struct sample_counters sent, unsent;
+	u64 threadless_lost;
 	/* By state: */
 	u64 threadless_lost_ns[THREAD_STATES];
 	u64 wall_ns[THREAD_STATES]; /* delivered or lost */
@@ -40,7 +41,7 @@ static struct profile *new_profile(const struct recorder *recorder,
 	profile->start_ns = info->start_ns + recorder->to_epoch_ns;
 	profile->period_ns = info->period_ns;
 	profile->grouping = info->grouping;
-	profile->value_type = info->wall ? VALUE_WALL : VALUE_CPU;
+	profile->value_type = info->value_type;
 	profile->host = profile_add_string(profile, info->host);
 	profile->target = profile_add_string(profile, info->target);
 	return profile;
@@ -89,7 +90,7 @@ static void renew_segment(struct recorder *recorder)
 		.start_ns = old->end_ns - recorder->to_epoch_ns,
 		.period_ns = old->period_ns,
 		.grouping = old->grouping,
-		.wall = profile_is_wall(old),
+		.value_type = old->value_type,
 		.host = profile_string(old, old->host),
 		.target = profile_string(old, old->target),
 	};
@@ -188,6 +189,21 @@ static void deliver_swept(struct recorder *recorder, const struct raw_sample *sa
 		swept_threads_add_wait(recorder->swept, &sample->event.wall.swept, &wait);
 }
 
+static void add_growth(struct profile *profile, const struct sample_event *event,
+		       struct profile_sample sample)
+{
+	static const enum memory_kind kinds[MEMORY_SOURCES] = {
+		[MEMORY_FILE] = MEMORY_KIND_FILE,
+		[MEMORY_ANONYMOUS] = MEMORY_KIND_ANONYMOUS,
+		[MEMORY_HUGETLB] = MEMORY_KIND_HUGETLB,
+		[MEMORY_SHARED] = MEMORY_KIND_SHARED,
+	};
+
+	sample.value = event->wall.weight_bytes;
+	sample_set(profile, &sample, ATTR_MEMORY, kinds[event->wall.memory % MEMORY_SOURCES]);
+	profile_add_sample(profile, &sample);
+}
+
 static void deliver(struct recorder *recorder, const struct raw_sample *sample, u32 stack)
 {
 	/* Views take a thread's last name from its usage, which a sleeper may have no more of. */
@@ -203,7 +219,9 @@ static void deliver(struct recorder *recorder, const struct raw_sample *sample, 
 	if (sample->event.wall.state == SAMPLE_RUNNING && sample->event.wall.kind == WALL_SAMPLED)
 		sample_set(recorder->profile, &made, ATTR_CPU, sample->event.cpu + 1);
 	recorder->wall_ns[sample->event.wall.state] += sample->event.wall.weight_ns;
-	if (sample->event.wall.weight_ns)
+	if (profile_is_memory(recorder->profile))
+		add_growth(recorder->profile, &sample->event, made);
+	else if (sample->event.wall.weight_ns)
 		wall_samples_add(recorder->wall_samples, sample, made);
 	else
 		profile_add_sample(recorder->profile, &made);
@@ -228,13 +246,14 @@ bool recorder_add_known(struct recorder *recorder, const struct raw_sample *samp
 	return true;
 }
 
+/* `count` is for a recording without a period. */
 static void add_lost(struct recorder *recorder, const struct task_id *task, u64 time_ns, u64 ns,
-		     enum thread_state state)
+		     u64 count, enum thread_state state)
 {
 	u64 period = recorder->profile->period_ns;
 	u32 stack = symbolizer_marked_stack(recorder->symbolizer, 0, MARKER_LOST);
 	struct profile_sample sample =
-		make_sample(recorder, task, time_ns, stack, howmany(ns, period));
+		make_sample(recorder, task, time_ns, stack, period ? howmany(ns, period) : count);
 	struct attribute_set set = { .values[ATTR_STATE] = state };
 
 	sample.ns = ns;
@@ -250,13 +269,14 @@ void recorder_lose(struct recorder *recorder, const struct task_id *task, u64 ti
 		   enum loss loss, u64 count, const u64 wall_ns[THREAD_STATES])
 {
 	u64 cpu_ns[THREAD_STATES] = { [STATE_RUNNING] = count * recorder->profile->period_ns };
-	const u64 *ns = profile_is_wall(recorder->profile) ? wall_ns : cpu_ns;
+	const u64 *ns = recorder->profile->value_type == VALUE_CPU ? cpu_ns : wall_ns;
 
 	recorder->unsent.lost[loss] += count;
+	recorder->threadless_lost += task ? 0 : count;
 	for (u32 state = 0; state < THREAD_STATES; state++) {
 		recorder->wall_ns[state] += wall_ns[state];
 		if (task && ns[state])
-			add_lost(recorder, task, time_ns, ns[state], state);
+			add_lost(recorder, task, time_ns, ns[state], count, state);
 		else
 			recorder->threadless_lost_ns[state] += ns[state];
 	}
@@ -349,9 +369,10 @@ void recorder_snapshot(struct recorder *recorder, u64 end_ns, bool last, struct 
 	for (u32 state = 0; state < THREAD_STATES; state++) {
 		if (recorder->threadless_lost_ns[state])
 			add_lost(recorder, NULL, end_ns, recorder->threadless_lost_ns[state],
-				 state);
+				 recorder->threadless_lost, state);
 		recorder->threadless_lost_ns[state] = 0;
 	}
+	recorder->threadless_lost = 0;
 	sample_counters_publish(&recorder->unsent, recorder->profile);
 	sample_counters_add(&recorder->sent, &recorder->unsent);
 	recorder->unsent = (struct sample_counters){};

@@ -11,7 +11,7 @@ struct recording_info {
 	u64 start_ns; /* on the clock of now_ns(), like all times here */
 	u64 period_ns;
 	enum grouping grouping;
-	bool wall;
+	enum value_type value_type;
 	bool holders; /* the first release's client would list those as threads of the target */
 	const char *host, *target;
 	u32 viewer; /* the OWNER() of the ordinary user whom it is for, or 0 */
@@ -44,7 +44,7 @@ void recorder_add(struct recorder *recorder, const struct raw_sample *sample);
 bool recorder_add_known(struct recorder *recorder, const struct raw_sample *sample);
 
 /* Counts lost samples: of one thread, or of unknown ones if `task` is NULL. In a wall
- * recording they stand for `wall_ns` in each state. */
+ * recording they stand for `wall_ns` in each state, and in one of memory for those bytes. */
 void recorder_lose(struct recorder *recorder, const struct task_id *task, u64 time_ns,
 		   enum loss loss, u64 count, const u64 wall_ns[THREAD_STATES]);
 

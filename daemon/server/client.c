@@ -103,13 +103,23 @@ static void refuse(struct client *client, const char *text)
 	send_last(client, refusal(text));
 }
 
+/* The scarcest thing that such a recording takes. */
+static enum resource resource_of(enum value_type type)
+{
+	if (type == VALUE_CPU)
+		return RESOURCE_RECORDINGS;
+	return type == VALUE_WALL ? RESOURCE_WALL_RECORDINGS : RESOURCE_MEMORY_RECORDINGS;
+}
+
 static bool holds(const struct client *client, enum resource resource)
 {
 	switch (resource) {
 	case RESOURCE_RECORDINGS:
 		return client->has_recorded;
 	case RESOURCE_WALL_RECORDINGS:
-		return client->recording && recording_summary(client->recording).wall;
+	case RESOURCE_MEMORY_RECORDINGS:
+		return client->recording &&
+		       resource_of(recording_summary(client->recording).value_type) == resource;
 	case RESOURCE_QUERIES:
 		return client->query;
 	default:
@@ -142,9 +152,7 @@ static int check_recording(const struct client *client, struct recording_request
 	if (limits_check_request(request, error) < 0 ||
 	    check_room(client->service, &client->peer, RESOURCE_RECORDINGS, error) < 0)
 		return -EPERM;
-	return request->wall
-		       ? check_room(client->service, &client->peer, RESOURCE_WALL_RECORDINGS, error)
-		       : 0;
+	return check_room(client->service, &client->peer, resource_of(request->value_type), error);
 }
 
 static void on_finished(void *context, enum stop_reason reason)
@@ -214,9 +222,9 @@ static void start_recording(struct client *client, json_t *message)
 		return;
 	}
 	client->has_recorded = true;
-	client->deferred = json_pack(
-		"{s:s, s:I, s:b}", "value", value_table[request.wall ? VALUE_WALL : VALUE_CPU].name,
-		"rate", (json_int_t)request.rate, "count", request.count.globs.count > 0);
+	client->deferred =
+		json_pack("{s:s, s:I, s:b}", "value", value_table[request.value_type].name, "rate",
+			  (json_int_t)request.rate, "count", request.count.globs.count > 0);
 	grant_if(client->deferred, "children", request.target.children);
 	grant_if(client->deferred, "version_1", request.target.cgroup & CGROUP_V1_BIT);
 	grant_if(client->deferred, "titles", request.titles);

@@ -13,6 +13,8 @@ static const struct {
 	[RESOURCE_RECORDINGS] = { "recordings", { 4, MAX_SESSIONS / 2, MAX_SESSIONS } },
 	[RESOURCE_WALL_RECORDINGS] = { "wall recordings",
 				       { 1, MAX_WALL_SESSIONS - 1, MAX_WALL_SESSIONS } },
+	[RESOURCE_MEMORY_RECORDINGS] = { "memory recordings",
+					 { 1, MAX_MEMORY_SESSIONS - 1, MAX_MEMORY_SESSIONS } },
 	[RESOURCE_QUERIES] = { "history queries", { 4, 16, 32 } },
 };
 

@@ -107,6 +107,26 @@ static int parse_count(const json_t *object, pid_t client, struct recording_requ
 	return 0;
 }
 
+static int parse_value(const json_t *message, struct recording_request *request,
+		       struct error *error)
+{
+	const char *name = message_string(message, "value");
+	bool wall = json_is_true(json_object_get(message, "wall"));
+	int type = name[0] ? value_type_named(name) : VALUE_CPU;
+
+	if (type < 0)
+		return error_set(error, -EINVAL, "this thprofd cannot record \"%.40s\"; upgrade it",
+				 name);
+	if (type == VALUE_MEMORY && (wall || json_object_get(message, "count")))
+		return error_set(error, -EINVAL, "a memory recording has no waits and no counts");
+	request->value_type = wall ? VALUE_WALL : type;
+	if (type == VALUE_MEMORY)
+		request->rate = 0;
+	else if (!request->rate)
+		return error_set(error, -EINVAL, "the request has no rate");
+	return 0;
+}
+
 void record_request_release(struct recording_request *request)
 {
 	free(request->target.ids.items);
@@ -117,12 +137,9 @@ void record_request_release(struct recording_request *request)
 int record_request_parse(const json_t *message, pid_t client, struct recording_request *request,
 			 struct error *error)
 {
-	const char *value = message_string(message, "value");
-
 	*request = (struct recording_request){
 		.description = message_string(message, "description"),
 		.rate = message_number(message, "rate"),
-		.wall = json_is_true(json_object_get(message, "wall")),
 		.holders = json_is_true(json_object_get(message, "holders")),
 		.titles = json_is_true(json_object_get(message, "titles")),
 		.watched = json_is_true(json_object_get(message, "watched")),
@@ -131,12 +148,8 @@ int record_request_parse(const json_t *message, pid_t client, struct recording_r
 				    ? GROUP_THREAD
 				    : GROUP_PROCESS,
 	};
-	if (value[0] && value_type_find(value, value_table[VALUE_CPU].unit) < 0)
-		return error_set(error, -EINVAL, "this thprofd cannot record \"%.40s\"; upgrade it",
-				 value);
-	request->wall |= strcmp(value, value_table[VALUE_WALL].name) == 0;
-	if (!request->rate)
-		return error_set(error, -EINVAL, "the request has no rate");
+	if (parse_value(message, request, error) < 0)
+		return -EINVAL;
 	if (strlen(request->description) > MAX_DESCRIPTION_LENGTH)
 		return error_set(error, -EINVAL, "a description has at most %d bytes",
 				 MAX_DESCRIPTION_LENGTH);

@@ -27,6 +27,9 @@ static int open_clock(struct clocks *clocks, int channel, struct clock_request c
 
 int clocks_start(struct clocks *clocks, int channel, int cpus, struct error *error)
 {
+	if (!clocks->rate)
+		return 0;
+
 	struct periods periods = periods_choose(clocks->rate, hash_new_seed());
 	int r = 0;
 

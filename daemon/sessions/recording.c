@@ -41,6 +41,7 @@ struct recording {
 	struct accounting accounting;
 	struct counter *counter; /* or NULL */
 	struct snapshot_sink sink;
+	enum value_type value_type;
 	size_t max_backlog;
 	char *description;
 	u64 duration_ns;
@@ -133,10 +134,26 @@ void recording_stop(struct recording *recording, enum stop_reason reason)
 	recording->stopped_ns = now_ns();
 	recording->reason = reason;
 	session_close_window(recording->session);
+	growth_end(recording->session->sessions->growth, recording->session->id);
 	if (session_has_opened(recording->session))
 		accounting_stop(&recording->accounting);
 	session_stop_clocks(recording->session);
 	timer_set(recording->timer, 0);
+}
+
+/* The kernel's counters are those of whole processes, so they say nothing of some threads. */
+static void count_rss(struct recording *recording)
+{
+	const struct session *session = recording->session;
+
+	if (session->state->rss_unfollowed)
+		tell_client(
+			recording, "warning",
+			"some growth was not seen: too many processes ran at once, or the kernel was short of memory");
+	if (session->state->kind == TARGET_THREADS)
+		return;
+	recorder_count(session->recorder, COUNTER_RSS_GROWN, session->state->rss_grown);
+	recorder_count(session->recorder, COUNTER_RSS_FREED, session->state->rss_freed);
 }
 
 /* Waits for what is still in flight after the stop, and then sends the last snapshot. */
@@ -154,6 +171,7 @@ static void settle(struct recording *recording, u64 now)
 	session_lose_samples_in_flight(session);
 	if (recording->counter && counter_check_coverage(recording->counter))
 		recorder_count(session->recorder, COUNTER_CALLS_MISSED, 1);
+	count_rss(recording);
 	take_snapshot(recording, true);
 	forward_warnings(recording);
 	recording->sink.finish(recording->sink.context, recording->reason);
@@ -212,6 +230,7 @@ static void tick(struct recording *recording, u64 now)
 static void open_window(struct recording *recording)
 {
 	session_open_window(recording->session, recording->duration_ns);
+	growth_begin(recording->session->sessions->growth, recording->session->id);
 	accounting_start(&recording->accounting);
 	timer_set(recording->timer, 0);
 }
@@ -278,7 +297,9 @@ static void announce_interpreters(struct session *session)
 
 bool recording_prepare(struct recordings *recordings, const struct recording_request *request)
 {
-	return !request->wall || wall_prepare(recordings->sessions->wall);
+	if (request->value_type == VALUE_MEMORY)
+		return growth_prepare(recordings->sessions->growth);
+	return request->value_type != VALUE_WALL || wall_prepare(recordings->sessions->wall);
 }
 
 struct recording *recording_start(struct recordings *recordings,
@@ -293,7 +314,7 @@ struct recording *recording_start(struct recordings *recordings,
 		.description = request->description,
 		.rate = request->rate,
 		.grouping = request->grouping,
-		.wall = request->wall,
+		.value_type = request->value_type,
 		.holders = request->holders,
 		.titles = request->titles,
 		.idle_work = IDLE_APART,
@@ -309,6 +330,7 @@ struct recording *recording_start(struct recordings *recordings,
 		.recordings = recordings,
 		.session = session,
 		.sink = *sink,
+		.value_type = request->value_type,
 		.max_backlog = request->target.viewer ? MAX_USER_BACKLOG : MAX_BACKLOG,
 		.description = xstrdup(request->description),
 		.duration_ns = request->duration_ns,
@@ -325,7 +347,10 @@ struct recording *recording_start(struct recordings *recordings,
 		.cpu_times = recordings->cpu_times,
 		.is_watched = request->watched && !request->target.viewer,
 	};
-	if (request->wall && wall_join(sessions->wall, session->id, error) < 0) {
+	if ((request->value_type == VALUE_WALL &&
+	     wall_join(sessions->wall, session->id, error) < 0) ||
+	    (request->value_type == VALUE_MEMORY &&
+	     growth_join(sessions->growth, session->id, error) < 0)) {
 		recording_free(recording);
 		return NULL;
 	}
@@ -377,7 +402,7 @@ struct recording_summary recording_summary(const struct recording *recording)
 
 	return (struct recording_summary){
 		.viewer = session->state->viewer,
-		.wall = session->state->wall_slot,
+		.value_type = recording->value_type,
 		.description = recording->description,
 		.rate = session->clocks.rate,
 		.untracked_processes = session->state->untracked_processes,

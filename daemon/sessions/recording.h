@@ -1,6 +1,6 @@
 /*
  * A client's recording: a session, the kernel's accounting of its threads and, on request, wall
- * time and counted calls. It sends a snapshot twice a second.
+ * time, memory and counted calls. It sends a snapshot twice a second.
  */
 #pragma once
 
@@ -14,7 +14,8 @@ struct recording_request {
 	u64 rate;
 	u64 duration_ns; /* 0 for no limit */
 	enum grouping grouping;
-	bool wall, holders;
+	enum value_type value_type;
+	bool holders;
 	bool titles;
 	bool watched; /* by someone who waits for each thread scan */
 	struct count_request count;
@@ -22,7 +23,7 @@ struct recording_request {
 
 struct recording_summary {
 	u32 viewer;
-	bool wall;
+	enum value_type value_type;
 	const char *description;
 	u64 rate;
 	u64 untracked_processes;

@@ -35,9 +35,9 @@ static void start_recorder(struct session *session, const struct session_options
 	u32 viewer = options->target->viewer;
 	struct recording_info info = {
 		.start_ns = now_ns(),
-		.period_ns = NS_PER_SEC / options->rate,
+		.period_ns = options->rate ? NS_PER_SEC / options->rate : 0,
 		.grouping = options->grouping,
-		.wall = options->wall,
+		.value_type = options->value_type,
 		.holders = options->holders,
 		.host = sessions->host,
 		.target = options->description,
@@ -91,6 +91,7 @@ void session_free(struct session *session)
 	session->state->follows_forks = session->state->wants_titles = false;
 	clocks_stop(&session->clocks);
 	wall_leave(sessions->wall, session->id);
+	growth_leave(sessions->growth, session->id);
 	target_remove(&sessions->bpf->targets, session->id);
 	if (session->recorder) {
 		session_lose_samples_in_flight(session);

@@ -14,9 +14,10 @@
 struct session_options {
 	const struct target *target;
 	const char *description;
-	u64 rate;
+	u64 rate; /* 0 for memory, which has no clock events */
 	enum grouping grouping;
-	bool wall, holders;
+	enum value_type value_type;
+	bool holders;
 	bool keeps_owners, titles; /* of the threads in the profile */
 	enum idle_work idle_work;  /* where the target may include the idle task */
 };

@@ -38,6 +38,7 @@ static int on_hotplug(UNUSED sd_event_source *source, UNUSED uint64_t time, void
 		if (sessions->slots[slot])
 			sessions_restart_clocks(sessions, sessions->slots[slot]);
 	wall_handle_hotplug(sessions->wall);
+	growth_handle_hotplug(sessions->growth);
 	return 0;
 }
 
@@ -139,6 +140,8 @@ struct sessions *sessions_new(sd_event *loop, const struct bpf_handles *bpf,
 	sessions->modules = modules;
 	sessions->channel = channels[CHANNEL_CLOCKS];
 	sessions->wall = wall_new(&bpf->wall, bpf->cpus, sessions->channel, channels[CHANNEL_WALL]);
+	sessions->growth =
+		growth_new(bpf->memory, bpf->cpus, sessions->channel, channels[CHANNEL_MEMORY]);
 	sessions->cgroups = cgroups_new(bpf->sessions.cgroup_map);
 	sessions->titles = titles_new(bpf->sessions.title_map);
 	sessions->title_scan = wall_new_title_scan(sessions->wall);
@@ -160,6 +163,7 @@ void sessions_free(struct sessions *sessions)
 	title_scan_free(sessions->title_scan);
 	wall_free(sessions->wall);
 	titles_free(sessions->titles);
+	growth_free(sessions->growth);
 	cgroups_free(sessions->cgroups);
 	sd_event_source_disable_unref(sessions->hotplug_timer);
 	free(sessions);

@@ -3,6 +3,7 @@
 
 #include "daemon/pipeline/ring_reader.h"
 #include "daemon/pipeline/symbols/cgroups.h"
+#include "daemon/sessions/growth.h"
 #include "daemon/sessions/wall.h"
 
 struct session;
@@ -16,6 +17,7 @@ struct sessions {
 	bool sees_idle_task;
 	char host[HOST_NAME_MAX + 1];
 	struct wall *wall;
+	struct growth *growth;
 	struct cgroups *cgroups;
 	struct titles *titles;
 	struct title_scan *title_scan;

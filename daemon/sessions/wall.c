@@ -2,12 +2,8 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <string.h>
-#include <sys/mman.h>
 
-#include "daemon/base/thread_pool.h"
-#include "daemon/ipc/channel.h"
-#include "lib/base/alloc.h"
+#include "daemon/sessions/hook_set.h"
 #include "lib/base/io.h"
 
 /* A sweep copies every sleeper's stack, so where that takes long the sweeps are further apart. */
@@ -15,17 +11,6 @@
 #define SWEEP_SPACING 200
 #define RING_PAUSE_US 200
 #define INTERPRETER_TIMEOUT_NS (5 * NS_PER_SEC)
-
-/* A page of control data and one of events. */
-#define SELF_IPI_BUFFER_SIZE (2 * (size_t)getpagesize())
-
-/* Has the monitor load the programs, which may take seconds. */
-struct loading {
-	struct job job;
-	int channel;
-	int inspector; /* the iterator's link, or a negative errno */
-	struct error error;
-};
 
 struct sweep {
 	struct job job;
@@ -37,11 +22,8 @@ struct sweep {
 
 struct wall {
 	const struct wall_handles *bpf;
-	int cpus, channel, load_channel;
-	struct loading *loading;
 	struct thread_pool *thread_pool;
-	VECTOR(int) hooks;
-	VECTOR(void *) self_ipis;
+	struct hook_set hooks;
 	struct sweep *sweeps[MAX_WALL_SESSIONS];
 };
 
@@ -50,10 +32,15 @@ struct wall *wall_new(const struct wall_handles *bpf, int cpus, int channel, int
 	struct wall *wall = xcalloc(1, sizeof(*wall));
 
 	wall->bpf = bpf;
-	wall->cpus = cpus;
-	wall->channel = channel;
-	wall->load_channel = load_channel;
 	wall->thread_pool = thread_pool_new("thprofd-waits");
+	wall->hooks = (struct hook_set){
+		.programs = PROGRAMS_WALL,
+		.hook_count = WALL_HOOKS,
+		.cpus = cpus,
+		.channel = channel,
+		.load_channel = load_channel,
+		.thread_pool = wall->thread_pool,
+	};
 	return wall;
 }
 
@@ -61,118 +48,24 @@ void wall_free(struct wall *wall)
 {
 	if (!wall)
 		return;
-	thread_pool_drop(wall->thread_pool, (struct job *)wall->loading);
+	hook_set_release(&wall->hooks);
 	thread_pool_free(wall->thread_pool);
-	free(wall->hooks.items);
-	free(wall->self_ipis.items);
 	free(wall);
 }
 
 struct title_scan *wall_new_title_scan(const struct wall *wall)
 {
-	return title_scan_new(wall->thread_pool, wall->load_channel);
-}
-
-static void run_loading(struct job *job)
-{
-	struct loading *loading = (struct loading *)job;
-
-	loading->inspector =
-		channel_load_programs(loading->channel, PROGRAMS_WALL, &loading->error);
-}
-
-static void free_loading(struct job *job)
-{
-	closep(&((struct loading *)job)->inspector);
-	free(job);
+	return title_scan_new(wall->thread_pool, wall->hooks.load_channel);
 }
 
 bool wall_prepare(struct wall *wall)
 {
-	if (!wall->loading) {
-		wall->loading = xcalloc(1, sizeof(*wall->loading));
-		wall->loading->job = (struct job){ .run = run_loading, .dispose = free_loading };
-		wall->loading->channel = wall->load_channel;
-		wall->loading->inspector = -ECANCELED;
-		thread_pool_submit(wall->thread_pool, &wall->loading->job);
-	}
-	return job_is_done(&wall->loading->job);
+	return hook_set_prepare(&wall->hooks);
 }
 
-/* The cause may pass, as a lack of memory does, so the next recording tries again. */
-static int refuse_unloaded(struct wall *wall, struct error *error)
-{
-	int r = wall->loading->inspector;
-
-	*error = wall->loading->error;
-	thread_pool_drop(wall->thread_pool, (struct job *)TAKE_PTR(wall->loading));
-	return r;
-}
-
-static void close_self_ipis(struct wall *wall)
-{
-	while (wall->self_ipis.count)
-		munmap(wall->self_ipis.items[--wall->self_ipis.count], SELF_IPI_BUFFER_SIZE);
-}
-
-static void detach(struct wall *wall)
-{
-	while (wall->hooks.count)
-		close(wall->hooks.items[--wall->hooks.count]);
-	close_self_ipis(wall);
-}
-
-static int ask_for(const struct wall *wall, enum request_type type, u32 number)
-{
-	struct monitor_request request = { .type = type, .number = number };
-	struct monitor_reply reply;
-	int fd;
-
-	return channel_ask(wall->channel, &request, &reply, &fd) ?: fd < 0 ? -EMFILE : fd;
-}
-
-static int open_self_ipis(struct wall *wall)
-{
-	for (int cpu = 0; cpu < wall->cpus; cpu++) {
-		AUTO_CLOSE int event = ask_for(wall, REQUEST_SELF_IPI, cpu);
-
-		if (event == -ENODEV) /* it is offline */
-			continue;
-		if (event < 0)
-			return take_fd(&event);
-
-		/* Mapped read-only, its buffer is overwritten and never fills. */
-		void *buffer = mmap(NULL, SELF_IPI_BUFFER_SIZE, PROT_READ, MAP_SHARED, event, 0);
-
-		if (buffer == MAP_FAILED)
-			return -errno;
-		VECTOR_PUSH(&wall->self_ipis, buffer);
-	}
-	return 0;
-}
-
-/* A wait that ends on a CPU without a self-IPI event is marked as truncated. */
 void wall_handle_hotplug(struct wall *wall)
 {
-	close_self_ipis(wall);
-	if (wall->hooks.count)
-		open_self_ipis(wall);
-}
-
-static int attach(struct wall *wall)
-{
-	int r = open_self_ipis(wall);
-
-	if (r < 0)
-		return r;
-	for (u32 number = 0; number < WALL_HOOKS; number++) {
-		int hook = ask_for(wall, REQUEST_WALL_HOOK, number);
-
-		if (hook < 0)
-			return hook;
-		VECTOR_PUSH(&wall->hooks, hook);
-	}
-	return 0;
+	hook_set_handle_hotplug(&wall->hooks);
 }
 
 /* The slot of a session, or for 0 a free one; MAX_WALL_SESSIONS if there is none. */
@@ -189,21 +82,16 @@ int wall_join(struct wall *wall, u32 session, struct error *error)
 {
 	u32 slot = find_slot(wall, 0);
 
-	if (wall->loading->inspector < 0)
-		return refuse_unloaded(wall, error);
 	if (slot == MAX_WALL_SESSIONS)
 		return error_set(
 			error, -EBUSY,
 			"thprofd is at its limit of %d wall recordings; wait for one to end",
 			MAX_WALL_SESSIONS);
 
-	int r = wall->hooks.count ? 0 : attach(wall);
+	int r = hook_set_attach(&wall->hooks, error);
 
-	if (r < 0) {
-		detach(wall);
-		return error_set(error, r, "cannot attach to the scheduler's tracepoints: %s",
-				 strerror(-r));
-	}
+	if (r < 0)
+		return r;
 	wall->bpf->wall_sessions[slot] = session;
 	wall->bpf->sessions[session % MAX_SESSIONS].wall_slot = slot + 1;
 	return 0;
@@ -220,7 +108,7 @@ void wall_leave(struct wall *wall, u32 session)
 	for (slot = 0; slot < MAX_WALL_SESSIONS; slot++)
 		others |= wall->bpf->wall_sessions[slot];
 	if (!others)
-		detach(wall);
+		hook_set_detach(&wall->hooks);
 }
 
 /* The iterator writes nothing here. It asks to be run again while the ring buffer is filling up. */
@@ -266,7 +154,7 @@ bool wall_sweep(struct wall *wall, u32 session, bool is_over)
 	sweep = wall->sweeps[slot] = xcalloc(1, sizeof(*sweep));
 	*sweep = (struct sweep){
 		.job = { .run = run_sweep, .dispose = free_sweep },
-		.inspector = wall->loading->inspector,
+		.inspector = hook_set_iterator(&wall->hooks),
 		.bpf = wall->bpf,
 		.inspection = { .session = session, .is_last = is_over, .is_first = is_first },
 	};

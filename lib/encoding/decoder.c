@@ -467,8 +467,10 @@ static void get_info(struct decoder *decoder, struct cursor *in)
 
 	if (type < 0)
 		decoder->unknown_value = name;
-	else if (type == VALUE_MEMORY)
-		profile->value_type = decoder->value_type = type;
+	if (type != VALUE_MEMORY)
+		return;
+	profile->value_type = decoder->value_type = type;
+	profile->period_ns = 0;
 }
 
 static void get_progress(struct decoder *decoder, struct cursor *in)

@@ -26,6 +26,12 @@ static const char *const direction_names[DIRECTIONS + 1] = {
 	[DIRECTION_REPLY] = "reply", [DIRECTION_SEND] = "send",
 };
 
+static const char *const memory_names[MEMORY_KINDS + 1] = {
+	[MEMORY_KIND_NONE] = "none",	   [MEMORY_KIND_ANONYMOUS] = "anonymous",
+	[MEMORY_KIND_FILE] = "file",	   [MEMORY_KIND_SHARED] = "shared",
+	[MEMORY_KIND_HUGETLB] = "hugetlb",
+};
+
 static const char *const flag_names[] = { "no", "yes", NULL };
 
 #define NAMES(list, unknown)                                                                       \
@@ -48,6 +54,8 @@ const struct attribute_info attribute_table[ATTRIBUTES] = {
 	[ATTR_LENGTH] = { 9, "length_us", ATTRIBUTE_NUMBER, ACCESS_ALWAYS, .is_detail = true },
 	[ATTR_STUCK] = { 10, "stuck", ATTRIBUTE_ENUM, ACCESS_ALWAYS, .is_detail = true,
 			 NAMES(flag_names, 0) },
+	[ATTR_MEMORY] = { 11, "memory", ATTRIBUTE_ENUM, ACCESS_ALWAYS,
+			  NAMES(memory_names, MEMORY_KIND_NONE) },
 };
 
 int attribute_by_name(const char *name)

@@ -19,7 +19,8 @@ enum attribute {
 	ATTR_DIRECTION,
 	/* If a sample stands for other waits too: the microseconds of the one that was seen. */
 	ATTR_LENGTH,
-	ATTR_STUCK, /* the history has found the wait to be in the middle of work */
+	ATTR_STUCK,  /* the history has found the wait to be in the middle of work */
+	ATTR_MEMORY, /* the kind of memory that has grown */
 	ATTRIBUTES,
 };
 
@@ -105,6 +106,15 @@ enum wait_direction {
 	DIRECTION_REPLY,   /* input, on a socket that has connected */
 	DIRECTION_SEND,
 	DIRECTIONS,
+};
+
+enum memory_kind {
+	MEMORY_KIND_NONE,
+	MEMORY_KIND_ANONYMOUS,
+	MEMORY_KIND_FILE,
+	MEMORY_KIND_SHARED, /* tmpfs, System V, memfd and shared anonymous memory */
+	MEMORY_KIND_HUGETLB,
+	MEMORY_KINDS,
 };
 
 /* The values' names, each list up to a NULL. */

@@ -11,12 +11,19 @@ const struct value_info value_table[VALUE_TYPES] = {
 	[VALUE_MEMORY] = { "memory", "bytes" },
 };
 
-int value_type_find(const char *name, const char *unit)
+int value_type_named(const char *name)
 {
 	for (int type = 0; type < VALUE_TYPES; type++)
-		if (!strcmp(value_table[type].name, name) && !strcmp(value_table[type].unit, unit))
+		if (strcmp(value_table[type].name, name) == 0)
 			return type;
 	return -ENOENT;
+}
+
+int value_type_find(const char *name, const char *unit)
+{
+	int type = value_type_named(name);
+
+	return type >= 0 && strcmp(value_table[type].unit, unit) == 0 ? type : -ENOENT;
 }
 
 struct profile *profile_new(void)
@@ -206,6 +213,8 @@ void profile_add_sample(struct profile *profile, const struct profile_sample *sa
 
 	if (profile->count_stacks && profile_is_wall(profile))
 		row.count = row.stack != 0;
+	if (profile->count_stacks && profile_is_memory(profile))
+		profile->merge_samples = false;
 	if (profile->merge_samples) {
 		row.time_ns = 0;
 		row.attributes = profile_drop_details(profile, row.attributes);

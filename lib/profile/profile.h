@@ -31,6 +31,9 @@ extern const struct value_info {
 /* The type with this name and unit, or -ENOENT. */
 int value_type_find(const char *name, const char *unit);
 
+/* The type with this name, or -ENOENT. */
+int value_type_named(const char *name);
+
 typedef VECTOR(u32) id_list;
 
 enum grouping {
@@ -277,7 +280,10 @@ struct profile {
 
 	/* For one that is only passed on: equal stacks may have two ids, which spares a look-up. */
 	bool repeat_stacks;
-	/* Set likewise for statistics: a wall sample then counts as the one stack that was seen. */
+	/*
+	 * Set likewise for statistics: a wall sample then counts as the one stack that was seen,
+	 * and samples of memory stay apart, since their sizes matter.
+	 */
 	bool count_stacks;
 
 	/*

@@ -8,6 +8,10 @@
 /* A smaller difference changes no conclusion. */
 #define LEAST_SHARE 0.05
 
+/* The sampling of growth is off by less than this. */
+#define LEAST_GROWTH_SHARE 0.1
+#define LEAST_GROWTH_BYTES (256.0 * KIB)
+
 /* A running thread's CPU time is as old as the last tick, and /proc/stat counts in this unit. */
 #define TICK_NS (10.0 * NS_PER_MS)
 
@@ -75,8 +79,29 @@ static double gap(const struct thread_time *time)
 	return fabs(time->running_ns - time->cpu_ns);
 }
 
+static struct growth_check check_growth(const struct thread_times *times,
+					const struct profile *profile)
+{
+	struct growth_check check = {
+		.sampled = times->dropped.running_ns + times->unnamed.running_ns,
+		.grown = (double)profile_counter_sum(profile, COUNTER_RSS_GROWN),
+		.freed = (double)profile_counter_sum(profile, COUNTER_RSS_FREED),
+	};
+
+	for (u32 id = 0; id < times->threads.count; id++)
+		check.sampled += ((struct thread_time *)pool_at(&times->threads, id))->running_ns;
+	check.is_known = check.grown + check.freed > 0 && !profile->is_partial;
+	check.differs =
+		check.is_known &&
+		fabs(check.sampled - check.grown) >
+			LEAST_GROWTH_SHARE * MAX(check.sampled, check.grown) + LEAST_GROWTH_BYTES;
+	return check;
+}
+
 struct self_check self_check(const struct thread_times *times, const struct profile *profile)
 {
+	if (profile_is_memory(profile))
+		return (struct self_check){ .growth = check_growth(times, profile) };
 	if (!times->has_usage || profile->is_partial || !profile->period_ns ||
 	    profile_counter_sum(profile, COUNTER_THINNED) ||
 	    profile_counter_sum(profile, COUNTER_SUMMARIZED) ||

@@ -1,4 +1,4 @@
-/* Holds a recording's samples against the CPU time that the kernel has accounted to its threads. */
+/* Holds a recording's samples against the kernel's account of CPU time or resident memory. */
 #pragma once
 
 #include "lib/profile/thread_times.h"
@@ -10,8 +10,17 @@ enum check_result {
 	CHECK_TOTAL_DIFFERS,
 };
 
+/* Of a memory profile, in bytes. */
+struct growth_check {
+	bool is_known; /* the kernel's figures are */
+	bool differs;
+	double sampled;
+	double grown, freed; /* by the kernel's counters */
+};
+
 struct self_check {
-	enum check_result result;
+	enum check_result result; /* of times */
+	struct growth_check growth;
 	struct thread_time total;
 	u32 threads_differing;
 	struct thread_time worst; /* of those; its label lasts as long as the thread_times */

@@ -12,7 +12,7 @@ ON_EVERY_KERNEL = ("test_budgets.py", "test_files.py", "test_runtimes.py")
 KERNEL_DEPENDENT = (
     *ON_EVERY_KERNEL, "test_machine.py", "test_waits.py",
     "test_cpus_are_sampled_after", "test_an_ordinary_user_records", "test_bpf_and_perfmon_suffice",
-    "test_a_recording_follows_a_unit", "test_huge_pages.py",
+    "test_a_recording_follows_a_unit", "test_huge_pages.py", "test_resident_memory.py",
     "test_counting_without_sys_admin", "test_waits_have_whole_stacks", "test_unwind_copy")
 LATER_KERNELS = {"6.12": KERNEL_DEPENDENT, "newest": KERNEL_DEPENDENT}
 # CI has time only for a part of those.
@@ -46,7 +46,7 @@ def guest(request, sources):
     programs = [BUILD / "tests/guest" / name for name in ("spin", "moving-huge", "slow_filter.o")]
     programs.append(BUILD / "tests/workloads/generating")
     programs += [BUILD / "tests/workloads" / name
-                 for name in ("blockers", "waits", "contention", "service")]
+                 for name in ("blockers", "waits", "contention", "service", "growth")]
     with boot(request.param, [*programs, sources]) as booted:
         release = tuple(map(int, booted.run("uname -r").split(".")[:2]))
         assert (release > (6, 12) if request.param == "newest" else

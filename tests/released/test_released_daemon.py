@@ -19,6 +19,8 @@ NEW_REQUESTS = [("why", "--since", "1h"), ("threads", "--since", "1h", "--active
 NEW_TARGETS = [("record", "--pid", "1", "--children"), ("record", "--pid", "1", "--titles"),
                ("record", "--since", "1h", "--container", "4f79"),
                ("top", "--pid", "1", "--children"), ("stack", "--pid", "1", "--titles")]
+# It would answer this with CPU time.
+NEW_VALUE = ("record", "--pid", "1", "--memory")
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +62,11 @@ def test_a_target_that_it_does_not_know_is_refused(old, tmp_path, arguments):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_value_that_it_does_not_know_is_refused(old, tmp_path):
+    assert "upgrade it" in old.ctl(*NEW_VALUE, status=1, cwd=tmp_path).stderr
+    assert not list(tmp_path.iterdir())
+
+
 def test_every_new_option_of_record_is_tried():
     def options():
         return set(re.findall(r"^ +(?:-\w, )?(--[a-z-]+)", ctl("record", "--help").stdout, re.M))
@@ -67,7 +74,8 @@ def test_every_new_option_of_record_is_tried():
     with released_client():
         released = options()
     assert "--wall" in released and released <= options()
-    assert options() - released <= {word for words in NEW_REQUESTS + NEW_TARGETS for word in words}
+    assert options() - released <= {
+        word for words in [*NEW_REQUESTS, *NEW_TARGETS, NEW_VALUE] for word in words}
 
 
 def test_only_this_daemon_says_what_it_has_granted(old, daemon):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from builds import assert_same_figures, assert_same_wakers, released_client, released_daemon
-from profiling import build_chain, run, workload
+from profiling import build_chain, ctl, run, workload
 from pushing import connect_fixture  # noqa: F401
 from stored import KEEPING, history, segments
 
@@ -85,3 +85,12 @@ def test_push_goes_on_from_the_released_cursor(start_daemon, connect, tmp_path, 
     assert server.total() == sum(row["samples"] for row in threads)
     later = {upload.service for upload in server.uploads[uploads:]}
     assert later & {"sent", "unsent", "after"} == {"unsent", "after"}
+
+
+def test_the_release_does_not_take_bytes_for_time(daemon, tmp_path):
+    profile = daemon.record(workload("growth"), "small_pages", 1, flags=["--memory"])
+    profile.export("--json", "-o", tmp_path / "profile.json")
+
+    with released_client():
+        for path in (profile.path, tmp_path / "profile.json"):
+            assert "upgrade thprof" in ctl("report", "-i", path, status=1).stderr

@@ -39,7 +39,7 @@ struct reader {
 	struct profile *profile;
 	struct error *error;
 	const char *bad_field; /* the first one of the current row */
-	bool has_format;
+	bool has_format, is_memory;
 	u32 version;
 	u64 duration_ns;
 	enum table table; /* the one being read */
@@ -538,6 +538,15 @@ static int take_setting(struct reader *reader, const char *key, const json_t *va
 		profile->period_ns = get_number(reader, value, "period_ns");
 	} else if (!strcmp(key, "wall")) {
 		profile->value_type = get_flag(reader, value, "wall") ? VALUE_WALL : VALUE_CPU;
+	} else if (!strcmp(key, "value")) {
+		int type = value_type_named(text);
+
+		if (type < 0)
+			return error_set(
+				reader->error, -EPROTONOSUPPORT,
+				"it measures \"%.40s\", which this program does not know; upgrade thprof",
+				text);
+		reader->is_memory = type == VALUE_MEMORY;
 	} else if (!strcmp(key, "partial")) {
 		profile->is_partial = get_flag(reader, value, "partial");
 	} else if (!strcmp(key, "grouping")) {
@@ -554,11 +563,11 @@ static int take_setting(struct reader *reader, const char *key, const json_t *va
 		profile->target = get_hex(reader, value, "target_hex");
 	}
 	/* Other tools' JSON has a version too. */
-	if (reader->has_format && reader->version > PROFILE_JSON_VERSION)
+	if (reader->has_format && reader->version > PROFILE_JSON_VERSION_TYPED)
 		return error_set(
 			reader->error, -EPROTONOSUPPORT,
 			"JSON version %u is newer than version %u, which this program reads; upgrade thprof",
-			reader->version, PROFILE_JSON_VERSION);
+			reader->version, PROFILE_JSON_VERSION_TYPED);
 	return check_value(reader);
 }
 
@@ -632,6 +641,10 @@ static int read_document(struct reader *reader)
 	if (!reader->version || !reader->seen[SAMPLES])
 		return error_set(reader->error, -EBADMSG, "it lacks \"%s\"",
 				 reader->version ? "samples" : "version");
+	if (reader->is_memory) {
+		reader->profile->value_type = VALUE_MEMORY;
+		reader->profile->period_ns = 0;
+	}
 	reader->profile->end_ns = reader->profile->start_ns + reader->duration_ns;
 	for (int table = 0; table < TABLES && r == 0; table++)
 		r = link_rows(reader, table);

@@ -5,6 +5,8 @@
 
 #define PROFILE_JSON_FORMAT "thprof"
 #define PROFILE_JSON_VERSION 1
+/* Of a profile whose values are not times, which the first release would take for such. */
+#define PROFILE_JSON_VERSION_TYPED 2
 
 /* The booleans of a row of "modules". */
 static const struct {

@@ -59,11 +59,12 @@ static void draw_title(const struct ui *ui, int y)
 		return;
 
 	const char *host = profile_string(profile, profile->host);
-	AUTO_FREE char *how =
-		xasprintf("%s%s, %.0f Hz%s%s", host[0] ? " on " : "", host,
-			  profile->period_ns ? NS_PER_SEC / (double)profile->period_ns : 0,
-			  profile_is_wall(profile) ? ", wall" : "",
-			  ui->settings.user_only ? ", user only" : "");
+	AUTO_FREE char *rate = xasprintf(
+		"%.0f Hz", profile->period_ns ? NS_PER_SEC / (double)profile->period_ns : 0);
+	AUTO_FREE char *how = xasprintf("%s%s, %s%s%s", host[0] ? " on " : "", host,
+					profile_is_memory(profile) ? "memory" : rate,
+					profile_is_wall(profile) ? ", wall" : "",
+					ui->settings.user_only ? ", user only" : "");
 
 	writer_put(&writer, STYLE_STRONG, profile_string(profile, profile->target));
 	writer_put(&writer, STYLE_PLAIN, how);
@@ -80,16 +81,21 @@ static void draw_totals(const struct ui *ui, int y)
 static void draw_trend(const struct ui *ui, int y)
 {
 	const struct row *total = &ui->model->total;
-	int width = COLS >= TREND_STEPS + 20 ? TREND_STEPS : TREND_STEPS / (COLS >= 50 ? 2 : 6);
+	bool is_memory = profile_is_memory(ui->model->view->profile);
+	int width = COLS >= TREND_STEPS + (is_memory ? 24 : 20)
+			    ? TREND_STEPS
+			    : TREND_STEPS / (COLS >= 50 ? 2 : 6);
 	struct line_writer writer = writer_on(y);
 	double peak = 0;
 
 	for (int i = 0; i < TREND_STEPS; i++)
 		peak = MAX(peak, total->trend[i]);
 
-	AUTO_FREE char *scale = xasprintf("] peak %.0f%%", 100 * peak);
+	AUTO_FREE char *scale =
+		is_memory ? xasprintf("] peak +%s/s", number_bytes(peak * NS_PER_SEC).text)
+			  : xasprintf("] peak %.0f%%", 100 * peak);
 
-	writer_put(&writer, STYLE_FAINT, "CPU [");
+	writer_put(&writer, STYLE_FAINT, is_memory ? "RSS [" : "CPU [");
 	writer_sparkline(&writer, total->trend, TREND_STEPS, width, peak > 0 ? peak : 1);
 	writer_put(&writer, STYLE_FAINT, scale);
 }

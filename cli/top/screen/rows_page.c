@@ -5,6 +5,7 @@
 #include "cli/top/screen/pages.h"
 
 #define GAP 1
+#define BYTES_WIDTH 8
 #define LOAD_WIDTH 6
 #define REASON_WIDTH 9
 #define LEAST_NAME_WIDTH 8
@@ -55,6 +56,8 @@ static const char *heading_of(const struct ui *ui, enum field field, int width)
 
 	if (field == FIELD_ID && ui->settings.grouping != GROUP_THREAD)
 		return "THR";
+	if (field == FIELD_CPU && profile_is_memory(ui->model->view->profile))
+		return "GROWN";
 	if (field == FIELD_TREND && ui->model->trend_ns != MINUTE_NS)
 		return "THE SPAN";
 	if (field == FIELD_TREND)
@@ -88,7 +91,8 @@ static struct layout lay_out(const struct ui *ui)
 		[FIELD_NAME] = LEAST_NAME_WIDTH,
 		[FIELD_PID] = id,
 		[FIELD_PROCESS] = LEAST_NAME_WIDTH,
-		[FIELD_CPU] = LOAD_WIDTH,
+		[FIELD_CPU] =
+			profile_is_memory(ui->model->view->profile) ? BYTES_WIDTH : LOAD_WIDTH,
 		[FIELD_RUNQUEUE] = LOAD_WIDTH,
 		[FIELD_SWITCHES] = LOAD_WIDTH,
 		[FIELD_BLOCKED] = LOAD_WIDTH + 1 + GAP + REASON_WIDTH,
@@ -171,12 +175,13 @@ static void draw_count(struct line_writer *writer, enum style style, double coun
 	writer_right(writer, style, number.text, width);
 }
 
-/* What a sparkline reaches at full height: one CPU, or the peak of a busier group. */
+/* What a sparkline reaches at full height: one CPU, or the peak of a busier group or of growth. */
 static double trend_top(const struct row *row)
 {
-	double top = 1;
+	bool is_growth = !isnan(row->grown) && row->trend_sum > 0;
+	double top = is_growth ? 0 : 1;
 
-	for (int i = 0; !row->tid && i < TREND_STEPS; i++)
+	for (int i = 0; (is_growth || !row->tid) && i < TREND_STEPS; i++)
 		top = MAX(top, row->trend[i]);
 	return top;
 }
@@ -216,7 +221,11 @@ static void draw_cell(struct line_writer *writer, const struct row *row, enum fi
 		writer_left(writer, style, row->process, width);
 		break;
 	case FIELD_CPU:
-		draw_load(writer, row->cpu, BUSY, SATURATED * threads, width);
+		if (!isnan(row->grown))
+			writer_right(writer, row->grown > 0 ? STYLE_PLAIN : STYLE_FAINT,
+				     number_bytes(row->grown).text, width);
+		else
+			draw_load(writer, row->cpu, BUSY, SATURATED * threads, width);
 		break;
 	case FIELD_RUNQUEUE:
 		draw_load(writer, row->runqueue, DELAYED * threads, STARVED * threads, width);

@@ -27,6 +27,7 @@ static const struct {
 	{ "", "" },
 	{ "CPU%  RUNQ%", "time on a CPU, and waiting for one, in percent of the span" },
 	{ "BLOCK%  ON", "with --wall: time blocked, and mostly on what" },
+	{ "GROWN", "of a --memory recording: the growth of resident memory in the span" },
 	{ "SW/S  THR", "context switches a second; threads in the row" },
 };
 

@@ -295,10 +295,8 @@ int require_timed_waits(const struct view *view, const char *needed_by)
 	const struct profile *profile = view->profile;
 
 	if (!profile_is_wall(profile))
-		return log_error(
-			-ENODATA,
-			"%s needs waits, and the input has only the time that threads ran; %s",
-			needed_by, view_way_to_waits(view));
+		return log_error(-ENODATA, "%s needs waits, and %s", needed_by,
+				 view_lack_of_waits(view));
 	if (!has_timed_waits(profile))
 		return log_error(
 			-ENODATA,

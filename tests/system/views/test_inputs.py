@@ -87,7 +87,7 @@ def test_per_thread_lines_give_their_threads_back(tmp_path):
     (b"<xml>\n", "folded text such as"), (bytes(99), "NUL byte"),
     ("a 1\n".encode("utf-16")[:-1], "UTF-16"), (MAGIC + struct.pack("<I", 3), "upgrade thprof"),
     (MAGIC + struct.pack("<I", 1) + chunk(b"no zstd"), "damaged"),
-    (b'{"format": "thprof", "version": 2, "samples": 0}', "upgrade thprof"),
+    (b'{"format": "thprof", "version": 3, "samples": 0}', "upgrade thprof"),
     (b"a;" * 16385 + b" 1", "limit of 16384 frames"), (b"a" * 65537 + b" 1", "limit of 64 KiB"),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_wrong_input(data, message):
