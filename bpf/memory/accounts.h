@@ -6,26 +6,20 @@
 
 #include "bpf/memory/counters.h"
 
-/* A bit for each of the `memory_sessions` that wants the task now. */
-INLINE __u32 memory_sessions_wanting(struct task_struct *task)
+/* A bit for each of the `memory_sessions` that wants the task now. `id` is scratch. */
+INLINE __u32 memory_sessions_wanting(struct task_struct *task, struct task_id *id)
 {
-	struct task_id id = {};
 	__u32 slots = 0;
 
 #pragma clang loop unroll(disable)
 	for (int slot = 0; slot < MAX_MEMORY_SESSIONS; slot++) {
 		const struct session_state *session = find_session(memory.sessions[slot]);
 
-		if (session && session_wants(session, task, &id) && identify_task(task, &id) &&
+		if (session && session_wants(session, task, id) && identify_task(task, id) &&
 		    bpf_ktime_get_ns() < session->until_ns)
 			slots |= 1U << slot;
 	}
 	return slots;
-}
-
-GLOBAL int memory_sessions_of_current(void)
-{
-	return (int)memory_sessions_wanting(bpf_get_current_task_btf());
 }
 
 struct space_totals {
@@ -113,6 +107,7 @@ int scan_memory(struct bpf_iter__task *iterator)
 {
 	struct task_struct *task = iterator->task;
 	__u32 slot = memory.scanned_slot;
+	struct task_id id = {};
 
 	if (memory.scan == MEMORY_SCAN_FORGET) {
 		if (!task)
@@ -126,7 +121,7 @@ int scan_memory(struct bpf_iter__task *iterator)
 
 	if (memory.scan == MEMORY_SCAN_END) {
 		close_account(mm, slot);
-	} else if (mm && memory_sessions_wanting(task) >> slot & 1 && remember_space(mm)) {
+	} else if (mm && memory_sessions_wanting(task, &id) >> slot & 1 && remember_space(mm)) {
 		open_account(mm, slot);
 		if (is_torn_down(mm))
 			forget_space(mm);

@@ -74,7 +74,7 @@ INLINE struct thread_growth *own_growth(struct task_struct *task, __u64 mm)
 }
 
 /* For an address space that is not known. The change that led here is not counted. */
-GLOBAL int meet_space(__u64 mm)
+INLINE int meet_space(__u64 mm)
 {
 	__u32 slots = memory_sessions_of_current();
 

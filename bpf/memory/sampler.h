@@ -47,6 +47,7 @@ struct pending_growth {
 	__u64 bytes; /* 0 if there is none */
 	__u32 slots, kind;
 	__u64 busy_until_ns; /* if each sample so far took an interval */
+	struct task_id scratch;
 };
 
 struct {
@@ -61,6 +62,14 @@ INLINE struct pending_growth *own_pending_growth(void)
 	__u32 zero = 0;
 
 	return bpf_map_lookup_elem(&pending_growths, &zero);
+}
+
+GLOBAL int memory_sessions_of_current(void)
+{
+	struct pending_growth *pending = own_pending_growth();
+
+	return pending ? (int)memory_sessions_wanting(bpf_get_current_task_btf(), &pending->scratch)
+		       : 0;
 }
 
 INLINE void lose_growth(__u32 slots, __u64 bytes)
@@ -105,14 +114,13 @@ INLINE __u64 sampled_pages(struct thread_growth *thread, __u32 pages)
 }
 
 /* Makes a sample the pending one; false if it is not to be sent. */
-GLOBAL int begin_growth_sample(struct thread_growth *thread, __u64 pages, __u32 kind)
+GLOBAL int begin_growth_sample(struct thread_growth *thread, __u64 pages, __u32 kind, __u32 slots)
 {
 	struct pending_growth *pending = own_pending_growth();
 
 	if (!thread || !pending)
 		return false;
 
-	__u32 slots = memory_sessions_of_current();
 	__u64 most = thread->total / STRATUM_DIVISOR ?: 1;
 	__u64 affordable = slots ? affordable_stratum(pending) : 1U << MAX_STRATUM_SHIFT;
 
@@ -139,7 +147,7 @@ INLINE bool sample_growth(struct thread_growth *thread, __u32 pages, __u32 kind)
 {
 	__u64 weight = sampled_pages(thread, pages);
 
-	return weight && begin_growth_sample(thread, weight, kind);
+	return weight && begin_growth_sample(thread, weight, kind, memory_sessions_of_current());
 }
 
 /* Fills in all but the stack; false if the session has ended. */

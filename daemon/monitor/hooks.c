@@ -40,7 +40,7 @@ int open_self_ipi(const struct kernel *kernel, u32 cpu)
 /* Before Linux 6.2, a thread adds up some faults by itself before the tracepoint tells of them. */
 static bool batches_rss_by_thread(void)
 {
-	static int batches = -1;
+	static _Atomic int batches = -1;
 
 	if (batches < 0) {
 		struct btf *types = btf__parse(BTF_PATH, NULL);
@@ -63,6 +63,11 @@ static bool has_hugetlb_pages(void)
 	return line && strtoull(line + strlen("\nHugetlb:"), NULL, 10);
 }
 
+bool needs_fault_events(void)
+{
+	return batches_rss_by_thread() || has_hugetlb_pages();
+}
+
 int open_fault_event(int program, const struct fault_request *request)
 {
 	struct perf_event_attr attributes = {
@@ -72,9 +77,7 @@ int open_fault_event(int program, const struct fault_request *request)
 		.sample_period = 1,
 	};
 
-	if (program < 0)
-		return program;
-	if (!batches_rss_by_thread() && !has_hugetlb_pages())
+	if (program < 0 || !needs_fault_events())
 		return -ENOENT;
 
 	AUTO_CLOSE int event = open_event(&attributes, -1, (int)request->cpu);

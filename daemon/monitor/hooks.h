@@ -8,7 +8,10 @@
 /* The event by which the scheduler's hook interrupts its CPU; a descriptor or a negative errno. */
 int open_self_ipi(const struct kernel *kernel, u32 cpu);
 
-/* A program at the end of a CPU's page faults; the same, or -ENOENT if rss_stat sees all growth. */
+/* Whether the rss_stat tracepoint alone would miss some growth, or tell of it late. */
+bool needs_fault_events(void);
+
+/* A program at the end of a CPU's page faults; a descriptor, or -ENOENT if none is needed. */
 int open_fault_event(int program, const struct fault_request *request);
 
 /* The counting program on a function of an open file, in one process; the same results. */

@@ -8,6 +8,7 @@
 #include <thprof.skel.h>
 
 #include "daemon/monitor/bpf_object.h"
+#include "daemon/monitor/hooks.h"
 #include "lib/base/text.h"
 
 /* Each channel has a thread, and the worker may ask on any. */
@@ -50,7 +51,8 @@ static void select_set(struct thprof_bpf *object, enum program_set set, bool sel
 	for (u32 number = 0; hook_of(object, set, number); number++)
 		bpf_program__set_autoload(hook_of(object, set, number), selected);
 	if (set == PROGRAMS_MEMORY)
-		bpf_program__set_autoload(object->progs.on_fault_done, selected);
+		bpf_program__set_autoload(object->progs.on_fault_done,
+					  selected && needs_fault_events());
 }
 
 void late_programs_leave_out(struct thprof_bpf *object)
@@ -117,11 +119,14 @@ int late_programs_load(const struct kernel *kernel, u32 set, struct error *error
 		return -EINVAL;
 	pthread_mutex_lock(&load_lock);
 
-	int r = kernel->late_objects[set] ? 0 : load(kernel, set, error);
+	/* An object that is replaced stays, since another thread may be using it. */
+	bool lacks_faults =
+		set == PROGRAMS_MEMORY && late_fault_program(kernel) < 0 && needs_fault_events();
+	int r = kernel->late_objects[set] && !lacks_faults ? 0 : load(kernel, set, error);
 	struct thprof_bpf *object = kernel->late_objects[set];
 
 	pthread_mutex_unlock(&load_lock);
-	if (!object)
+	if (r < 0)
 		return r;
 
 	int link = fcntl(bpf_link__fd(*iterator_of(object, set).link), F_DUPFD_CLOEXEC, 0);

@@ -124,4 +124,7 @@ void growth_leave(struct growth *growth, u32 session)
 		return;
 	hook_set_detach(&growth->hooks);
 	scan(growth, MEMORY_SCAN_FORGET, 0);
+	/* The machine may have pages for hugetlbfs by the next time, which takes another program.
+	 */
+	hook_set_unprepare(&growth->hooks);
 }

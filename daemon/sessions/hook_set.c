@@ -18,7 +18,7 @@ struct loading {
 
 void hook_set_release(struct hook_set *set)
 {
-	thread_pool_drop(set->thread_pool, (struct job *)set->loading);
+	hook_set_unprepare(set);
 	free(set->hooks.items);
 	free(set->fault_events.items);
 	free(set->self_ipis.items);
@@ -58,13 +58,18 @@ int hook_set_iterator(const struct hook_set *set)
 	return set->loading->iterator;
 }
 
+void hook_set_unprepare(struct hook_set *set)
+{
+	thread_pool_drop(set->thread_pool, (struct job *)TAKE_PTR(set->loading));
+}
+
 /* The cause may pass, as a lack of memory does, so the next recording tries again. */
 static int refuse_unloaded(struct hook_set *set, struct error *error)
 {
 	int r = set->loading->iterator;
 
 	*error = set->loading->error;
-	thread_pool_drop(set->thread_pool, (struct job *)TAKE_PTR(set->loading));
+	hook_set_unprepare(set);
 	return r;
 }
 

@@ -24,6 +24,9 @@ void hook_set_release(struct hook_set *set);
 /* Has the programs loaded. Poll it until it returns true, and only then call the next two. */
 bool hook_set_prepare(struct hook_set *set);
 
+/* Makes hook_set_prepare() of a detached set ask the monitor again. */
+void hook_set_unprepare(struct hook_set *set);
+
 /* Attaches them unless that is done; 0, or a negative errno and why for the user. */
 int hook_set_attach(struct hook_set *set, struct error *error);
 

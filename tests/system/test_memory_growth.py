@@ -3,10 +3,11 @@
 import mmap
 import re
 import shlex
+import shutil
 
 import pytest
 
-from profiling import ctl, run, workload
+from profiling import ctl, workload
 
 MIB = 1 << 20
 GROWTH = workload("growth")
@@ -100,12 +101,11 @@ def test_a_script_has_its_frames(daemon):
     assert grown_in(profile, "hoard (hoard.py)") == pytest.approx(24 * MIB, rel=0.15)
 
 
-def test_cpu_samples_that_interrupt_the_walks_spoil_neither(copying_daemon):
-    """With copies, which take longest and come in several events."""
-    daemon = copying_daemon
+def test_cpu_samples_that_interrupt_the_walks_spoil_neither(daemon, tmp_path):
+    """A new binary, so that the first stacks are copies, which come in several events."""
+    program = shutil.copy(GROWTH, tmp_path)
     cpu = daemon.start_recording("--name", "growth", rate=2999)
-    memory = record(daemon, GROWTH, "in_turns", 16)
-    run(GROWTH, "in_turns", 16)
+    memory = record(daemon, program, "in_turns", 64)
     both = memory, cpu.stop()
 
     assert [each.callers_of("three_of_four") for each in both] == [
