@@ -57,19 +57,27 @@ INLINE void read_thread_parts(struct thread_parts *parts, struct task_struct *ta
 	parts->pages[3] = old->rss_stat.count[3];
 }
 
+GLOBAL int restart_growth(struct thread_growth *thread, __u64 mm)
+{
+	struct thread_parts parts;
+
+	if (!thread)
+		return 0;
+	*thread = (struct thread_growth){ .mm = mm, .generation = memory.generation };
+	read_thread_parts(&parts, bpf_get_current_task_btf());
+	if (parts.events > 1)
+		__builtin_memcpy(thread->counted, parts.pages, sizeof(thread->counted));
+	return 0;
+}
+
 /* The current thread's state, which starts afresh with each exec and each recording; or NULL. */
 INLINE struct thread_growth *own_growth(struct task_struct *task, __u64 mm)
 {
 	struct thread_growth *thread =
 		bpf_task_storage_get(&thread_growths, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
-	struct thread_parts parts;
 
-	if (!thread || (thread->mm == mm && thread->generation == memory.generation))
-		return thread;
-	*thread = (struct thread_growth){ .mm = mm, .generation = memory.generation };
-	read_thread_parts(&parts, task);
-	if (parts.events > 1)
-		__builtin_memcpy(thread->counted, parts.pages, sizeof(thread->counted));
+	if (thread && (thread->mm != mm || thread->generation != memory.generation))
+		restart_growth(thread, mm);
 	return thread;
 }
 
@@ -85,12 +93,13 @@ INLINE int meet_space(__u64 mm)
 
 /* The change that the tracepoint has fired for on Linux 6.1, less what fault events have counted.
  */
-INLINE __s64 change_by_thread(struct thread_growth *thread, __u64 mm, __u32 member)
+GLOBAL int change_by_thread(struct thread_growth *thread, __u64 mm, __u32 member)
 {
 	struct address_space *first = space_on(mm, 0);
 	struct thread_parts parts;
 
-	if (!first)
+	OPAQUE(member);
+	if (!first || member >= RSS_MEMBERS)
 		return 0;
 	read_thread_parts(&parts, bpf_get_current_task_btf());
 
@@ -99,11 +108,11 @@ INLINE __s64 change_by_thread(struct thread_growth *thread, __u64 mm, __u32 memb
 	if (!thread || !local ||
 	    (parts.events <= TASK_RSS_EVENTS &&
 	     read_shared_part(mm, member) - first->shared[member] != local))
-		return take_shared_change(first, mm, member);
+		return (int)take_shared_change(first, mm, member);
 	__sync_fetch_and_add(&first->shared[member], local);
 	local -= thread->counted[member];
 	thread->counted[member] = 0;
-	return local;
+	return (int)local;
 }
 
 /*
