@@ -302,41 +302,71 @@ static void probe(struct follower *follower, u32 number, u64 time_ns, struct cha
 	}
 }
 
-void follow_waits(struct follower *follower, const bool *wanted, struct time_range range,
-		  chain_visitor *visit, void *context)
+/* The distance between probes, if they are to cover these waits. */
+static double step_for(const struct profile *profile, const bool *waits, struct time_range range)
 {
-	const struct profile *profile = follower->profile;
-	double total_ns = 0, phase = 0.5;
-	struct chain chain;
+	double total_ns = 0;
 
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		struct profile_sample part = profile->samples.items[i];
 
-		if (wanted[i] && range_cut_sample(profile, range, &part))
+		if (waits[i] && range_cut_sample(profile, range, &part))
 			total_ns += (double)part.ns;
 	}
+	return MAX(total_ns / MAX_PROBES, MIN_STEP_NS);
+}
 
-	double step_ns = MAX(total_ns / MAX_PROBES, MIN_STEP_NS);
+/* For each sample whether it is a wait that loses time, or may; to be freed. */
+static bool *find_losses(const struct follower *follower)
+{
+	const struct profile *profile = follower->profile;
+	bool *losses = xcalloc(profile->samples.count, sizeof(bool));
 
+	for (u32 i = 0; i < profile->samples.count; i++)
+		losses[i] = profile->samples.items[i].ns &&
+			    sample_state(profile, &profile->samples.items[i]) != STATE_RUNNING &&
+			    (follower_judgement(follower, i) == JUDGED_WORKING ||
+			     follower_judgement(follower, i) == JUDGED_DOUBTFUL);
+	return losses;
+}
+
+/*
+ * The waits that are not wanted are probed too, for the precedents that they set. So a wait has the
+ * same cause whoever else is selected.
+ */
+void follow_waits(struct follower *follower, const bool *wanted, struct time_range range,
+		  chain_visitor *visit, void *context)
+{
+	const struct profile *profile = follower->profile;
+	AUTO_FREE bool *losses = find_losses(follower);
+	double wanted_step_ns = step_for(profile, wanted, range);
+	double other_step_ns = step_for(profile, losses, ALL_TIME);
+	double phase = 0.5;
+	struct chain chain;
+
+	pool_release(&follower->precedents);
 	for (u32 i = 0; i < profile->samples.count; i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
 		struct profile_sample part = *sample;
+		bool is_wanted = wanted[i] && range_cut_sample(profile, range, &part);
 
-		if (!wanted[i] || !range_cut_sample(profile, range, &part))
+		if (!is_wanted && !losses[i])
 			continue;
 
 		/* Of several short waits, only the one that was seen can be probed. */
 		const struct profile_sample *probed =
 			is_exact_wait(profile, sample) ? &part : sample;
 		u64 start_ns = wait_start(profile, probed), length_ns = probed->time_ns - start_ns;
-		u64 count = 1 + (u64)((double)MIN(length_ns, part.ns) / step_ns);
+		u64 count = 1 + (u64)((double)MIN(length_ns, part.ns) /
+				      (is_wanted ? wanted_step_ns : other_step_ns));
 
 		for (u64 j = 0; j < count; j++) {
 			u64 offset_ns =
 				(u64)(((double)j + phase) / (double)count * (double)length_ns);
 
 			probe(follower, i, start_ns + MIN(offset_ns + 1, length_ns), &chain);
-			visit(context, i, &chain, part.ns / count + (j < part.ns % count));
+			if (is_wanted)
+				visit(context, i, &chain, part.ns / count + (j < part.ns % count));
 		}
 		phase = fmod(phase + PHASE_STEP, 1);
 	}

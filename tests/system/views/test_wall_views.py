@@ -250,3 +250,18 @@ def test_a_convoy_wakes_itself(daemon):
         assert (row["thread"], row["waker"], row["wait_reason"]) == ("locker-*", *wanted)
         assert row["share"] > 0.5
     assert not [row for row in rows("wakers", "-i", path) if row["tid"] == row["waker_tid"]]
+
+
+def test_a_wait_has_one_cause_whoever_else_is_selected(tmp_path):
+    """The holder has a sample within the first wait, which stands in for the second."""
+    recording = Recording(period_ns=10**7)
+    holder = recording.thread(110, "holder")
+    for time_us, stack in (1_000, "tidy"), (995_000, "evict"), (9_000_000, "tidy"):
+        recording.add(holder, ["run", stack], time_us=time_us)
+    for tid in 101, 102:
+        recording.add(recording.thread(tid, "locker"), ["run", "lookup"], state="blocked",
+                      time_us=(tid - 100) * 10**6, reason="lock", waker=holder)
+    source = recording.save(tmp_path / "a.data")
+    for view in [], ["--tid", 102], ["--from", "1.5s"]:
+        cause, = viewing.rows("why", "-i", source, *view)
+        assert cause["stack"] == ["run", "evict"]

@@ -6,7 +6,7 @@ import { addUp } from './totals.js';
 import { visitParts } from './waits.js';
 
 /** As in cli/analysis/causes.c: the shares at which a path is the main one, or typical. */
-const MOSTLY = 0.5;
+export const MOSTLY = 0.5;
 const TYPICAL = 0.2;
 
 const NAMED_POOLS = 2;

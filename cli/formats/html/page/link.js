@@ -1,10 +1,11 @@
 // The link from a wait to the lanes of the threads that held it up.
-import { addTo, ranked } from './causes.js';
+import { MOSTLY, addTo, ranked } from './causes.js';
 import { byId, make } from './dom.js';
+import { clampSpan } from './fragment.js';
 import { shortName } from './names.js';
 import { threadLabel } from './pools.js';
 import { ROW_HEIGHT } from './rows.js';
-import { briefName, heavyPath, namedNode, withoutPlumbing } from './stacks.js';
+import { briefName, heavyPath, placeNode } from './stacks.js';
 import { partAt, partsOf, visitParts } from './waits.js';
 
 const LINK_NAME_LETTERS = 40;
@@ -19,7 +20,7 @@ const LAST_LABEL_PLACE = 0.6;
  * @param {number} time
  * @returns {number | undefined} none unless another thread held the wait up
  */
-export function chainAt(profile, sample, time) {
+function chainAt(profile, sample, time) {
 	/** @param {{chain: number} | undefined} part */
 	const holderOf = (part) => part && profile.tables.waits?.chains[part.chain].holders[0];
 	const holder = holderOf(partAt(profile, sample, time));
@@ -31,6 +32,23 @@ export function chainAt(profile, sample, time) {
 			addTo(times, part.chain, part.span[1] - part.span[0]);
 	}
 	return ranked(times)[0];
+}
+
+/**
+ * The change that selects a wait and shows its cause at some moment.
+ * @param {Profile} profile
+ * @param {number} thread
+ * @param {number} sample
+ * @param {number} time
+ * @returns {Partial<State> | null} none unless another thread held the wait up
+ */
+export function chooseWait(profile, thread, sample, time) {
+	const end = profile.samples.time[sample];
+	const range = clampSpan(profile.tables, end - profile.samples.cost[sample], end);
+	const cause = chainAt(profile, sample, time);
+
+	return range && cause !== undefined
+		? { threads: [thread], range, cause, bands: [], zoom: [] } : null;
 }
 
 /**
@@ -70,7 +88,7 @@ export function findLink(profile, { scope, chains: own }) {
 	for (const { node, span } of stretch)
 		addTo(costs, node, span[1] - span[0]);
 
-	const node = namedNode(profile, withoutPlumbing(profile, heavyPath(profile.tree, costs, 0.5)));
+	const node = placeNode(profile, heavyPath(profile.tree, costs, MOSTLY));
 	const code = node ? profile.tree.code[node] : null;
 	const name = code === null || hasWaitersStack ? '' : briefName(profile.tables.functions[code]);
 

@@ -9,6 +9,7 @@ import { watcher } from './memo.js';
 
 /** In pixels. A shorter drag is a click, and one from that near to an edge moves the edge. */
 const DRAG_SLACK = 4;
+const LENGTH_ROOM = 44;
 const TICK_DISTANCE = 110;
 
 /** The history's may have a date and a fraction of a second. */
@@ -63,10 +64,12 @@ export class Ruler {
 		byId('brush').hidden = byId('range-mark').hidden = !canZoomTime(state);
 		if (range) {
 			const { style } = byId('timeline');
+			const hasRoom =
+				(this.placeOf(range[1]) - this.placeOf(range[0])) * width >= LENGTH_ROOM;
 
 			style.setProperty('--from', `${100 * this.placeOf(range[0])}%`);
 			style.setProperty('--to', `${100 * this.placeOf(range[1])}%`);
-			byId('range-mark').textContent = formatTime(range[1] - range[0]);
+			byId('range-mark').textContent = hasRoom ? formatTime(range[1] - range[0]) : '';
 		}
 		this.#element.setAttribute('aria-valuetext',
 			range ? formatSpan(this.tables, range) : 'all');

@@ -67,12 +67,28 @@ export function heavyPath({ parent }, costs, leastShare) {
  * @param {Profile} profile
  * @param {number} node
  */
-export function namedNode(profile, node) {
+function namedNode(profile, node) {
 	let own = ownNode(profile, node);
 
 	while (own && codeOf(profile, own).unnamed)
 		own = ownNode(profile, profile.tree.parent[own]);
 	return own;
+}
+
+/**
+ * The function that a stack is said to be in. Plumbing says more than an address does.
+ * @param {Profile} profile
+ * @param {number} node
+ */
+export function placeNode(profile, node) {
+	const last = withoutPlumbing(profile, node);
+	let place = 0;
+
+	for (let at = namedNode(profile, node); at && at >= last;) {
+		place = at;
+		at = namedNode(profile, profile.tree.parent[at]);
+	}
+	return place || namedNode(profile, last);
 }
 
 /** @param {Code} code */
@@ -90,8 +106,8 @@ export function briefName({ brief, name }) {
  */
 export function tellingFunctions(profile, node, most) {
 	const { parent, owner } = profile.tree;
-	const last = withoutPlumbing(profile, node);
-	const hasOwn = namedNode(profile, last) > 0;
+	const last = placeNode(profile, node);
+	const hasOwn = last > 0;
 	const nodes = [];
 	let called = 0;
 

@@ -3,9 +3,8 @@ import { toggleItems } from './actions.js';
 import { BAND_RUNNING } from './bands.js';
 import { formatMoment } from './clock.js';
 import { byId, inputById, onKeys, reveal } from './dom.js';
-import { clampSpan } from './fragment.js';
 import { drawBar, drawLane } from './lane.js';
-import { chainAt, drawLink, linkedThreads } from './link.js';
+import { chooseWait, drawLink, linkedThreads } from './link.js';
 import { memoize, watcher } from './memo.js';
 import { describeMoment, mainSample } from './moment.js';
 import { RowElement, rowTitle } from './row.js';
@@ -199,10 +198,12 @@ export class Timeline {
 		});
 		this.#list.addEventListener('pointermove',
 			(event) => this.#tellMoment(this.#pointer = event));
-		this.#list.addEventListener('pointerleave', () => {
-			this.#pointer = null;
-			hideTooltip();
-		});
+		this.#list.addEventListener('pointerleave', () => this.#dropTooltip());
+	}
+
+	#dropTooltip() {
+		this.#pointer = null;
+		hideTooltip();
 	}
 
 	/** @param {MouseEvent} event */
@@ -227,22 +228,22 @@ export class Timeline {
 	 * @returns {boolean} whether it did
 	 */
 	#chooseWait(event) {
-		const { samples, tables } = this.profile;
 		const { threads } = this.#rows[this.#cursor];
 		const span = this.ruler.spanAt(event);
 
 		if (!span || threads.length > 1 || this.store.state.versus.length)
 			return false;
 
-		const wait = mainSample(samples, threads[0], span);
-		const cause = wait < 0 ? undefined : chainAt(this.profile, wait, (span[0] + span[1]) / 2);
-		const end = samples.time[wait];
-		const range = clampSpan(tables, end - samples.cost[wait], end);
+		const wait = mainSample(this.profile.samples, threads[0], span);
+		const change = wait >= 0 &&
+			chooseWait(this.profile, threads[0], wait, (span[0] + span[1]) / 2);
 
-		if (cause === undefined || !range)
+		if (!change)
 			return false;
 		this.#anchor = this.#cursor;
-		this.store.set({ threads, range, cause, bands: [], zoom: [] });
+		// The tooltip would cover the link.
+		this.#dropTooltip();
+		this.store.set(change);
 		return true;
 	}
 
