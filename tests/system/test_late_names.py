@@ -9,6 +9,7 @@ import re
 import shutil
 import socket
 import threading
+import time
 
 import pytest
 
@@ -173,6 +174,16 @@ def asking(url, folder, **more):
             "no_proxy": "127.0.0.1", **more}
 
 
+@contextlib.contextmanager
+def serving(handler):
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
 def test_a_real_debuginfod(shop, processes, tmp_path):
     # It listens on all addresses, so it gets a network that has only the loopback.
     server = processes.start(
@@ -244,11 +255,8 @@ def test_the_hottest_is_asked_for_first_and_only_what_has_unnamed_frames(three, 
             asked[self.path.split("/")[2]] += 1
             self.send_error(404)
 
-    with http.server.HTTPServer(("127.0.0.1", 0), Lacking) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        said = ctl("threads", "-i", three,
-                   env=asking(f"http://127.0.0.1:{server.server_port}", tmp_path)).stderr
-        server.shutdown()
+    with serving(Lacking) as url:
+        said = ctl("threads", "-i", three, env=asking(url, tmp_path)).stderr
     assert list(asked) == [stripped(name).build_id for name in ("hot", "warm", "cold")]
     assert "debuginfod" not in said
 
@@ -279,3 +287,26 @@ def test_a_label_does_not_split_a_function_that_has_no_size(tmp_path):
 
     assert ctl("export", "--folded", "-i", recording.save(tmp_path / "a")).stdout.endswith(
         "_start 1\n")
+
+
+def test_no_debug_file_is_advised_for_a_module_without_a_build_id(tmp_path):
+    recording = Recording()
+    recording.add(0, [Frame("a+0x1", module=Module("/opt/a", flags=2), unnamed=True)])
+
+    assert "has no build id" in ctl("report", "-i", recording.save(tmp_path / "a")).stdout
+
+
+def test_an_endless_download_ends_with_the_time_for_all(three, tmp_path):
+    class Endless(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Length", 1 << 30)
+            self.end_headers()
+            with contextlib.suppress(OSError):
+                while True:
+                    self.wfile.write(bytes(1 << 14))
+                    time.sleep(0.1)
+
+    with serving(Endless) as url:
+        said = ctl("threads", "-i", three, env=asking(url, tmp_path, DEBUGINFOD_MAXTIME="1")).stderr
+    assert said.count("raise DEBUGINFOD_MAXTIME") == 1 and "warm" not in said

@@ -179,6 +179,7 @@ def test_an_unreadable_debug_file_is_not_a_missing_one(daemon, tmp_path, damage,
     run("objcopy", "--strip-all", "--add-gnu-debuglink=chain.debug", "chain", cwd=tmp_path)
     damage(tmp_path / "chain.debug")
     profile = daemon.record(tmp_path / "chain", 50)
+    (tmp_path / "chain.debug").unlink(missing_ok=True)  # Root's view could read it.
     table = ctl("report", "--modules", "-i", profile.path).stdout
     said = [line.partition("chain.debug: ")[2] for line in daemon.log.read_text().splitlines()
             if str(tmp_path) in line]

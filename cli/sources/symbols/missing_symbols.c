@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/print/number.h"
+#include "cli/sources/lines/debuginfod.h"
 #include "cli/sources/symbols/package.h"
 #include "lib/base/text.h"
 #include "lib/profile/quality.h"
@@ -42,6 +43,7 @@ void missing_symbols_note(struct missing_symbols *missing, const struct profile 
 		if (missing->samples.items[at] > missing->worst_samples) {
 			missing->worst_samples = missing->samples.items[at];
 			missing->worst = missing->paths.strings.items[at];
+			missing->worst_has_id = profile_module(profile, id)->build_id;
 		}
 	}
 }
@@ -62,10 +64,16 @@ char *missing_symbols_advice(const struct missing_symbols *missing, double all_s
 	if (!missing->worst || missing->worst_samples < NOTABLE_SHARE * all_samples)
 		return NULL;
 
+	AUTO_FREE char *lack =
+		xasprintf("%s lacks symbols for %s of the samples", text_basename(missing->worst),
+			  number_percent(missing->worst_samples, all_samples).text);
+
+	if (!missing->worst_has_id)
+		return xasprintf("%s, and has no build id; record a build that is not stripped",
+				 lack);
+
 	AUTO_FREE char *way = way_to_symbols(missing->worst);
 
-	return xasprintf(
-		"%s lacks symbols for %s of the samples; %s or set DEBUGINFOD_URLS, and view this profile again",
-		text_basename(missing->worst),
-		number_percent(missing->worst_samples, all_samples).text, way);
+	return xasprintf("%s; %s%s, and view this profile again", lack, way,
+			 debuginfod_is_wanted() ? "" : " or set DEBUGINFOD_URLS");
 }

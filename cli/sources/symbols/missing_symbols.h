@@ -9,6 +9,7 @@ struct missing_symbols {
 	VECTOR(double) samples; /* by path */
 	const char *worst;	/* the path with the most, or NULL */
 	double worst_samples;
+	bool worst_has_id; /* without a build id, no debug file can be matched to it later */
 };
 
 /* Frees what it holds. */
