@@ -52,7 +52,8 @@ void listing_print_title(const struct listing *listing)
 		    number_percent(view_share(view, annotation->total, annotation->whole), 1).text,
 		    group ?: "all");
 	print_line(
-		"Shares are of its %s samples. SELF%% includes inlined code, and TOTAL%% also calls.",
+		"Shares are of %sits %s samples. SELF%% includes inlined code, and TOTAL%% also calls.",
+		profile_is_memory(view->profile) ? "the bytes of " : "",
 		number_count(view_figure(view, annotation->total.count)).text);
 }
 

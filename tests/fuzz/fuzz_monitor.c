@@ -89,7 +89,8 @@ static const struct {
 	{ { REQUEST_PROBES, .probes = { PID, 2, 1, { 200, 201 } } }, false },
 	{ { REQUEST_CLOCK, .clock = { .rate = 99 } }, false },
 	{ { REQUEST_ARENA, .arena = { 1, 1000 } }, false },
-	{ { REQUEST_WALL_HOOK, .number = 1 }, false },
+	{ { REQUEST_HOOK, .hook = { PROGRAMS_WALL, 1 } }, false },
+	{ { REQUEST_FAULT_EVENT, .fault = { 1, true } }, false },
 	{ { REQUEST_SELF_IPI, .number = 1 }, false },
 	{ { REQUEST_PROGRAMS }, false },
 };
