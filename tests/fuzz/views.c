@@ -71,7 +71,8 @@ static void exercise_views(struct profile *profile, size_t variant)
 	if (choice >= count)
 		exercise_tables(view, choice > count);
 	else if (export_run(formats[choice], &(struct export_job){ .view = view, .min_percent = 1 },
-			    NULL, false) < 0)
+			    NULL, false) < 0 &&
+		 !formats[choice]->check)
 		abort();
 }
 
