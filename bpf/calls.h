@@ -35,7 +35,7 @@ INLINE void count_again(struct task_struct *task, struct call_key *key, struct c
 		return;
 	}
 	first->task = known->task;
-	name_task(task, &first->task);
+	name_own_task(&first->task);
 	if (bpf_map_update_elem(&renamed_call_counts, key, first, BPF_NOEXIST)) {
 		read_name(known->overflow_name, task);
 		known->overflow++;
@@ -61,7 +61,7 @@ INLINE int count_call(void *registers)
 	}
 	if (!identify_task(task, &first.task) || !session_wants(session, task, &first.task))
 		return 0;
-	name_task(task, &first.task);
+	name_own_task(&first.task);
 	if (bpf_map_update_elem(&call_counts, &key, &first, BPF_NOEXIST))
 		__sync_fetch_and_add(&session->uncounted_calls, 1);
 	return 0;

@@ -114,7 +114,7 @@ int on_exit_thread(void *arguments __attribute__((unused)))
 
 	if (!session_slots_used || !identify_task(task, &event.task))
 		return 0;
-	if (sweep_state.session)
+	if (keeps_history && sweep_state.session)
 		send_last_reading();
 	name_task(task, &event.task);
 	account_task(task, &event);

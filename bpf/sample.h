@@ -6,6 +6,7 @@
 
 #include "bpf/accounting.h"
 #include "bpf/cgroups.h"
+#include "bpf/known_processes.h"
 #include "bpf/user_stack.h"
 #include "bpf/wall/repair.h"
 
@@ -39,38 +40,61 @@ INLINE bool is_truly_idle(struct task_struct *task, __u64 sp)
 	return !task->pid && sp >= (__u64)task->stack && sp <= (__u64)bpf_task_pt_regs(task);
 }
 
-/*
- * Fills in all but the stacks; false if the session does not want the sample. It is a function of
- * its own so that its variables take none of the BPF stack during the walk.
- */
-GLOBAL int describe_clock_sample(struct sample_event *sample, __u32 session_id)
+/* For a session that takes waits. Of a task that it does not want, the time is dropped. */
+GLOBAL int weigh_clock_sample(struct sample_event *sample, __u32 session_id, bool is_wanted)
 {
 	struct session_state *session = find_session(session_id);
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	if (!sample || !session || !identify_task(task, &sample->task))
-		return false;
-	if (!session_wants(session, task, &sample->task)) {
-		struct thread_clock *clock = session->wall_slot ? clock_of(task, session) : NULL;
-
-		if (clock)
-			drop_time_away(clock, session);
-		return false;
+	if (!sample || !session)
+		return 0;
+	if (is_wanted) {
+		sample->wall.weight_ns = take_running_time(task, session, sample);
+		return 0;
 	}
+
+	struct thread_clock *clock = clock_of(task, session);
+
+	if (clock)
+		drop_time_away(clock, session);
+	return 0;
+}
+
+enum clock_verdict {
+	CLOCK_OUT_OF_TIME,
+	CLOCK_UNWANTED,
+	CLOCK_WANTED,
+};
+
+/*
+ * Fills in who is sampled and when; returns an enum clock_verdict. It is a function of its own so
+ * that its variables take none of the BPF stack during the walk.
+ */
+GLOBAL int describe_clock_sample(struct unwinder *unwinder, __u32 session_id)
+{
+	struct session_state *session = find_session(session_id);
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!unwinder || !session)
+		return CLOCK_OUT_OF_TIME;
+
+	struct sample_event *sample = &unwinder->event.sample;
+
+	if (!identify_target(unwinder, session, task, &sample->task) ||
+	    !viewer_may_see(session, task))
+		return CLOCK_UNWANTED;
 	sample->time_ns = bpf_ktime_get_ns();
 	if (sample->time_ns >= session->until_ns && session->from_ns)
 		report_usage_once(session->id, &sample->task);
 	if (sample->time_ns < session->from_ns || sample->time_ns >= session->until_ns)
-		return false;
+		return CLOCK_OUT_OF_TIME;
 	sample->type = EVENT_SAMPLE;
 	sample->session = session->id;
 	sample->cpu = bpf_get_smp_processor_id();
-	name_task(task, &sample->task);
+	name_own_task(&sample->task);
 	announce_cgroup(task, &sample->task);
-	sample->wall.weight_ns = session->wall_slot ? take_running_time(task, session, sample) : 0;
-	sample->wall.state = SAMPLE_RUNNING;
-	sample->wall.kind = WALL_SAMPLED;
-	return true;
+	sample->wall.weight_ns = 0;
+	return CLOCK_WANTED;
 }
 
 INLINE bool take_sample(struct saved_registers *interrupted, struct unwinder *unwinder,
@@ -79,6 +103,8 @@ INLINE bool take_sample(struct saved_registers *interrupted, struct unwinder *un
 	struct sample_event *sample = &unwinder->event.sample;
 	struct stack_event *stack = &unwinder->stack;
 
+	sample->wall.state = SAMPLE_RUNNING;
+	sample->wall.kind = WALL_SAMPLED;
 	sample->user_stack = sample->kernel_stack = 0;
 	if ((__s64)interrupted->pc < 0 &&
 	    adopt_kernel_frames(
@@ -106,9 +132,11 @@ int on_cpu_clock(struct saved_registers *interrupted)
 		return 0;
 
 	struct sample_event *sample = &unwinder->event.sample;
+	int verdict = describe_clock_sample(unwinder, session->id);
 
-	if (!describe_clock_sample(sample, session->id))
-		return 0;
-	count_sample(sample, take_sample(interrupted, unwinder, task));
+	if (session->wall_slot && verdict != CLOCK_OUT_OF_TIME)
+		weigh_clock_sample(sample, session->id, verdict == CLOCK_WANTED);
+	if (verdict == CLOCK_WANTED)
+		count_sample(sample, take_sample(interrupted, unwinder, task));
 	return 0;
 }

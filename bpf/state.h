@@ -6,7 +6,7 @@
 #include "bpf/shared/events.h"
 
 /* Set between open and load. */
-const volatile bool always_copy;
+const volatile bool always_copy, keeps_history;
 const volatile __u64 hash_seed;
 const volatile __u64 ring_size;
 const volatile __u32 max_kernel_frames;

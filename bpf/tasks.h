@@ -80,21 +80,32 @@ INLINE void read_process_name(char *name, struct task_struct *leader)
 		read_name(name, parent->group_leader);
 }
 
+/* The id of a task's process in the daemon's PID namespace, or 0. */
+INLINE __u32 visible_pid_of(struct task_struct *task)
+{
+	if (!namespace_level)
+		return namespace_address ? task->tgid : 0;
+	return visible_id_of(task->group_leader);
+}
+
+/* Like identify_task(), given its visible_pid_of(). The idle task has the ids 0. */
+INLINE bool identify_thread(struct task_struct *task, struct task_id *id, __u32 pid)
+{
+	id->start_ns = task->start_time;
+	id->process_start_ns = task->group_leader->start_time;
+	id->pid = pid;
+	if (!namespace_level) {
+		id->tid = task->pid;
+		return namespace_address != 0;
+	}
+	id->tid = task->pid == task->tgid || !pid ? pid : visible_id_of(task);
+	return id->tid;
+}
+
 /* Fills in the ids, but not the names; false for a task outside the daemon's PID namespace. */
 INLINE bool identify_task(struct task_struct *task, struct task_id *id)
 {
-	struct task_struct *leader = task->group_leader;
-
-	id->start_ns = task->start_time;
-	id->process_start_ns = leader->start_time;
-	if (!namespace_level) {
-		id->tid = task->pid;
-		id->pid = task->tgid;
-		return namespace_address != 0;
-	}
-	id->tid = visible_id_of(task);
-	id->pid = task->pid == task->tgid || !id->tid ? id->tid : visible_id_of(leader);
-	return id->tid && id->pid;
+	return identify_thread(task, id, visible_pid_of(task));
 }
 
 #define ROOT_CGROUP_ID 1
@@ -200,10 +211,22 @@ INLINE bool is_target(const struct session_state *session, struct task_struct *t
 			(*role == ROLE_LAUNCHED && !(task->group_leader->flags & PF_FORKNOEXEC)));
 }
 
+INLINE bool viewer_may_see(const struct session_state *session, struct task_struct *task)
+{
+	return !session->viewer || session->viewer == owner_of(task);
+}
+
 /* Whether the session wants a task that identify_task() has accepted. May fill in its names. */
 INLINE bool session_wants(const struct session_state *session, struct task_struct *task,
 			  struct task_id *id)
 {
-	return is_target(session, task, id) &&
-	       (!session->viewer || session->viewer == owner_of(task));
+	return is_target(session, task, id) && viewer_may_see(session, task);
+}
+
+/* name_task() for the current task, so that a program that needs it twice is verified once. */
+GLOBAL int name_own_task(struct task_id *id)
+{
+	if (id)
+		name_task(bpf_get_current_task_btf(), id);
+	return 0;
 }

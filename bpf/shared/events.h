@@ -381,15 +381,14 @@ struct session_state {
 	__u32 is_priming; /* a thread scan only announces interpreters */
 	__u32 viewer;	  /* it wants only the tasks with this owner, unless that is 0 */
 	__u32 wants_titles, wants_thread_events;
-	struct name_pattern pattern;
-	struct unit_pattern unit;
 	__u64 taken, ring_full, untracked_processes, uncounted_calls;
 	__u64 throttled, throttled_idle; /* how often the kernel has stopped a clock event */
 	/* If samples have weights, by state: that of the samples taken, and of those lost. */
 	__u64 taken_ns[SAMPLE_UNKNOWN + 1], ring_full_ns[SAMPLE_UNKNOWN + 1];
-	/* In a memory recording: bytes, by the kernel's counters, and changes that were not seen.
-	 */
+	/* In a memory recording: bytes by the kernel's counters, and changes that were not seen. */
 	__u64 rss_grown, rss_freed, rss_unfollowed;
+	struct name_pattern pattern;
+	struct unit_pattern unit;
 };
 
 enum memory_scan {

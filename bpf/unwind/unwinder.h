@@ -44,11 +44,11 @@ struct stack_copy {
 	__u32 is_of_growth; /* a CPU sample's copy may come in the middle of it */
 };
 
-/* The last process that a session has met on this CPU, in one of a few slots. */
+/* See known_processes.h. */
 struct known_process {
 	__u32 session, global_pid;
 	__u64 start_ns;
-	__u32 pid; /* 0 if the session does not want it */
+	__u32 pid, is_wanted;
 };
 
 #define KNOWN_PROCESSES 4

@@ -52,6 +52,7 @@ static int configure(struct kernel *kernel, const struct config *config, u32 ref
 				  !(refused_runtimes >> RUNTIME_HOTSPOT & 1));
 	bpf_program__set_autoattach(object->progs.read_jvm, false);
 	object->rodata->always_copy = config->always_copy;
+	object->rodata->keeps_history = config->history_rate && config->state_directory[0];
 	object->rodata->refused_runtimes = refused_runtimes;
 	object->rodata->hash_seed = seed;
 	object->rodata->ring_size = kernel->ring_size;
