@@ -102,6 +102,7 @@ enum program_set {
 	PROGRAMS_SWEEP,
 	PROGRAMS_TITLES,
 	PROGRAMS_MEMORY,
+	PROGRAMS_CALLS, /* it has no iterator, and the first probe loads it */
 	PROGRAM_SETS,
 };
 

@@ -86,7 +86,7 @@ int open_fault_event(int program, const struct fault_request *request)
 }
 
 /* Tied to a task, the probe is planted in that task's memory alone, and counts all its threads. */
-int open_probe(const struct kernel *kernel, const struct probe_request *request, int file)
+int open_probe(int program, const struct probe_request *request, int file)
 {
 	char path[64];
 	u64 type_number;
@@ -108,7 +108,7 @@ int open_probe(const struct kernel *kernel, const struct probe_request *request,
 
 	if (event < 0)
 		return take_fd(&event);
-	return bpf_link_create(kernel->call_counter, event, BPF_PERF_EVENT, &options);
+	return bpf_link_create(program, event, BPF_PERF_EVENT, &options);
 }
 
 static int link_probes(int program, const char *path, const struct probes_request *request)
@@ -157,16 +157,16 @@ bool has_multiple_probes(void)
 		       -EINVAL;
 }
 
-int open_probes(const struct kernel *kernel, const struct probes_request *request, int file)
+int open_probes(int program, const struct probes_request *request, int file)
 {
 	char path[64];
 
-	if (kernel->multiple_call_counter < 0 || !request->pid || request->count > MAX_PROBES)
+	if (!request->pid || request->count > MAX_PROBES)
 		return -EOPNOTSUPP;
 	if (!is_code_at(file, request->offsets, request->count))
 		return -EINVAL;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
-	return link_probes(kernel->multiple_call_counter, path, request);
+	return link_probes(program, path, request);
 }
 
 int open_jvm_reader(const struct kernel *kernel, u32 pid)

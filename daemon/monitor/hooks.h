@@ -15,11 +15,11 @@ bool needs_fault_events(void);
 int open_fault_event(int program, const struct fault_request *request);
 
 /* The counting program on a function of an open file, in one process; the same results. */
-int open_probe(const struct kernel *kernel, const struct probe_request *request, int file);
+int open_probe(int program, const struct probe_request *request, int file);
 
 /* The same on several functions at once, for a process whose main thread lives; the same results.
  */
-int open_probes(const struct kernel *kernel, const struct probes_request *request, int file);
+int open_probes(int program, const struct probes_request *request, int file);
 
 /* The attach type of such links, which Debian 12's headers lack. */
 #define ATTACH_UPROBE_MULTI 48

@@ -10,7 +10,6 @@
 #include <thprof.skel.h>
 
 #include "daemon/monitor/bpf_object.h"
-#include "daemon/monitor/hooks.h"
 #include "daemon/monitor/pointer_auth.h"
 #include "daemon/monitor/late_programs.h"
 #include "lib/base/alloc.h"
@@ -46,8 +45,6 @@ static int configure(struct kernel *kernel, const struct config *config, u32 ref
 		kernel->ring_size *= 2;
 
 	late_programs_leave_out(object);
-	bpf_program__set_autoload(object->progs.on_call_multiple, has_multiple_probes());
-	bpf_program__set_expected_attach_type(object->progs.on_call_multiple, ATTACH_UPROBE_MULTI);
 	bpf_program__set_autoload(object->progs.read_jvm,
 				  !(refused_runtimes >> RUNTIME_HOTSPOT & 1));
 	bpf_program__set_autoattach(object->progs.read_jvm, false);
@@ -74,8 +71,6 @@ static void take_handles(struct kernel *kernel)
 	kernel->jvm_reader = bpf_program__fd(object->progs.read_jvm);
 	kernel->key_program = bpf_program__fd(object->progs.query_file_key);
 	kernel->self_ipis = bpf_map__fd(object->maps.self_ipis);
-	kernel->multiple_call_counter = bpf_program__fd(object->progs.on_call_multiple);
-	kernel->call_counter = bpf_program__fd(object->progs.on_call);
 	kernel->key_query = &object->data_private->file_key_query;
 }
 

@@ -14,8 +14,7 @@ struct kernel {
 	struct bpf_handles worker;
 	/* Descriptors of the maps and programs that only the monitor has. */
 	int arenas, ancestors, self_ipis;
-	int sampler, key_program, call_counter, jvm_reader;
-	int multiple_call_counter;	  /* negative on older kernels */
+	int sampler, key_program, jvm_reader;
 	struct thprof_bpf **late_objects; /* by enum program_set; see late_programs.h */
 	struct file_key_query *key_query;
 };

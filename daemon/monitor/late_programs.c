@@ -47,6 +47,14 @@ static struct iterator iterator_of(struct thprof_bpf *object, enum program_set s
 
 static void select_set(struct thprof_bpf *object, enum program_set set, bool selected)
 {
+	if (set == PROGRAMS_CALLS) {
+		struct bpf_program *multiple = object->progs.on_call_multiple;
+
+		bpf_program__set_autoload(object->progs.on_call, selected);
+		bpf_program__set_autoload(multiple, selected && has_multiple_probes());
+		bpf_program__set_expected_attach_type(multiple, ATTACH_UPROBE_MULTI);
+		return;
+	}
 	bpf_program__set_autoload(iterator_of(object, set).program, selected);
 	for (u32 number = 0; hook_of(object, set, number); number++)
 		bpf_program__set_autoload(hook_of(object, set, number), selected);
@@ -83,6 +91,7 @@ static int load(const struct kernel *kernel, enum program_set set, struct error 
 		[PROGRAMS_SWEEP] = "this kernel refuses the BPF program for the sweep",
 		[PROGRAMS_TITLES] = "this kernel refuses the BPF program for titles",
 		[PROGRAMS_MEMORY] = "this kernel refuses the BPF programs for --memory",
+		[PROGRAMS_CALLS] = "this kernel refuses the BPF programs for --count",
 	};
 	struct thprof_bpf *object = bpf_object_open();
 	struct bpf_program *program;
@@ -98,7 +107,7 @@ static int load(const struct kernel *kernel, enum program_set set, struct error 
 		select_set(object, set, true);
 		r = bpf_object__load(object->obj);
 	}
-	if (r == 0) {
+	if (r == 0 && set != PROGRAMS_CALLS) {
 		struct iterator iterator = iterator_of(object, set);
 
 		*iterator.link = bpf_program__attach(iterator.program);
@@ -113,7 +122,14 @@ static int load(const struct kernel *kernel, enum program_set set, struct error 
 	return r;
 }
 
-int late_programs_load(const struct kernel *kernel, u32 set, struct error *error)
+static const struct thprof_bpf *loaded_set(const struct kernel *kernel, u32 set)
+{
+	return kernel->late_objects && set < PROGRAM_SETS
+		       ? __atomic_load_n(&kernel->late_objects[set], __ATOMIC_ACQUIRE)
+		       : NULL;
+}
+
+static int load_once(const struct kernel *kernel, u32 set, struct error *error)
 {
 	if (!kernel->late_objects || set >= PROGRAM_SETS)
 		return -EINVAL;
@@ -123,22 +139,35 @@ int late_programs_load(const struct kernel *kernel, u32 set, struct error *error
 	bool lacks_faults =
 		set == PROGRAMS_MEMORY && late_fault_program(kernel) < 0 && needs_fault_events();
 	int r = kernel->late_objects[set] && !lacks_faults ? 0 : load(kernel, set, error);
-	struct thprof_bpf *object = kernel->late_objects[set];
 
 	pthread_mutex_unlock(&load_lock);
+	return r;
+}
+
+int late_programs_load(const struct kernel *kernel, u32 set, struct error *error)
+{
+	int r = set == PROGRAMS_CALLS ? -EINVAL : load_once(kernel, set, error);
+
 	if (r < 0)
 		return r;
 
+	struct thprof_bpf *object = (struct thprof_bpf *)loaded_set(kernel, set);
 	int link = fcntl(bpf_link__fd(*iterator_of(object, set).link), F_DUPFD_CLOEXEC, 0);
 
 	return link < 0 ? -errno : link;
 }
 
-static const struct thprof_bpf *loaded_set(const struct kernel *kernel, u32 set)
+int late_call_program(const struct kernel *kernel, bool for_multiple, struct error *error)
 {
-	return kernel->late_objects && set < PROGRAM_SETS
-		       ? __atomic_load_n(&kernel->late_objects[set], __ATOMIC_ACQUIRE)
-		       : NULL;
+	int r = load_once(kernel, PROGRAMS_CALLS, error);
+
+	if (r < 0)
+		return r;
+
+	const struct thprof_bpf *object = loaded_set(kernel, PROGRAMS_CALLS);
+
+	r = bpf_program__fd(for_multiple ? object->progs.on_call_multiple : object->progs.on_call);
+	return r < 0 ? -EOPNOTSUPP : r;
 }
 
 int late_fault_program(const struct kernel *kernel)

@@ -1,7 +1,7 @@
 /*
- * The BPF programs for waits and for memory. They take the verifier longer than all others, and the
- * daemon works without them. So each set is loaded when the worker first asks, from another copy of
- * the object that shares the first's maps.
+ * The BPF programs that only some recordings need: for waits, titles, memory and counted calls.
+ * They take the verifier longer than all others. So each set is loaded when the worker first asks,
+ * from another copy of the object that shares the first's maps.
  */
 #pragma once
 
@@ -20,3 +20,6 @@ int open_late_hook(const struct kernel *kernel, const struct hook_request *reque
 
 /* The program for page faults, once it is loaded; or a negative errno. It stays the monitor's. */
 int late_fault_program(const struct kernel *kernel);
+
+/* The same for a probe, or for a link of several, which older kernels lack. It loads them. */
+int late_call_program(const struct kernel *kernel, bool for_multiple, struct error *error);

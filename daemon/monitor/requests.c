@@ -109,9 +109,14 @@ static int open_any_probe(const struct request_source *source,
 			error, -EPERM,
 			"this thprofd has the setting \"probes = no\"; change it, and restart thprofd");
 
-	int r = request->type == REQUEST_PROBES
-			? open_probes(source->kernel, &request->probes, file)
-			: open_probe(source->kernel, &request->probe, file);
+	bool is_multiple = request->type == REQUEST_PROBES;
+	int program = late_call_program(source->kernel, is_multiple, error);
+
+	if (program < 0)
+		return program;
+
+	int r = is_multiple ? open_probes(program, &request->probes, file)
+			    : open_probe(program, &request->probe, file);
 
 	if ((r == -EACCES || r == -EPERM) && !has_capability(CAP_SYS_ADMIN))
 		error_format(
