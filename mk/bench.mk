@@ -9,9 +9,10 @@ $(BUILD)/tests/bench/baseline.bpf.o: tests/bench/baseline.bpf.c tests/bench/base
 	$(call step,BPF)
 	$(CLANG) $(BPF_FLAGS) -O2 -g -Wall -Wextra -Werror -c $< -o $@
 
-bench: need-root all workloads $(BUILD)/tests/bin/redis-server $(BUILD)/tests/bench/baseline.bpf.o
+bench: need-root all released workloads $(BUILD)/tests/bin/redis-server $(BUILD)/tests/bench/baseline.bpf.o
 	@set -e; for name in $(ONLY); do \
-		echo "== $$name"; $(TEST_ENV) $(ISOLATED) $(PYTHON) tests/bench/bench_$$name.py; \
+		echo "== $$name"; $(RELEASED_ENV) $(TEST_ENV) $(ISOLATED) \
+			$(PYTHON) tests/bench/bench_$$name.py; \
 	done
 
 soak: need-root all workloads

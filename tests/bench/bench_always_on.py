@@ -1,8 +1,9 @@
-"""What the history at 19 Hz costs: both daemon processes and all BPF programs, by load."""
+"""What the history costs by default, waits included: the daemon and all BPF programs, by load."""
 
 import os
 import pathlib
 import re
+import sys
 import tempfile
 import time
 
@@ -32,7 +33,7 @@ def rates(daemon: Daemon) -> list[float]:
 
 def main(folder: pathlib.Path) -> None:
     daemon = Daemon(folder, "--history-rate", 19)
-    for load in reversed(LOADS):
+    for load in sys.argv[1:] or reversed(LOADS):
         with running(load, folder):
             time.sleep(SETTLING_SECONDS)
             processes, programs, woken = zip(*(rates(daemon) for _ in range(TURNS)))

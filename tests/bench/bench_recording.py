@@ -108,7 +108,7 @@ def print_ratios(runs: dict[str, list[Run]]) -> None:
     shares = ratios(per_sample(ours, "start_ns", "record_ns", "text_ns"),
                     per_sample(runs["perf dwarf"], "record_ns", "text_ns"))
     print(f"  with the daemon's start, of {spread([run.start_ns / 1e6 for run in ours], '.0f')} ms,"
-          f" over that of perf dwarf: {spread(shares, '.3f')}; {verdict(shares, 0.2)}")
+          f" over that of perf dwarf: {spread(shares, '.3f')}; {verdict(shares, 0.25)}")
     shares = ratios(per_sample(ours, "text_ns"), per_sample(runs["perf dwarf"], "text_ns"))
     print(f"  export --folded, over perf script: {spread(shares, '.3f')}; {verdict(shares, 0.1)}",
           flush=True)

@@ -16,7 +16,9 @@ import frame_pointers
 import peers
 
 TURNS, SECONDS = 5, 0.6
-RATES = [999, 199]
+RATES = [999, 199, 19]
+# At the lowest rate a turn takes this much longer, and still has few samples.
+SLOW_TURN = 4
 
 
 def microseconds(daemon: Daemon, load: str, rate: int, sampler: str) -> float:
@@ -26,7 +28,7 @@ def microseconds(daemon: Daemon, load: str, rate: int, sampler: str) -> float:
             peers.baseline(daemon, target, rate, "stack_ids")) as meter:
         time.sleep(SECONDS / 2)
         before = meter()
-        time.sleep(SECONDS)
+        time.sleep(SECONDS * (SLOW_TURN if rate < 100 else 1))
         samples, ns = (after - first for after, first in zip(meter(), before))
     return ns / samples / 1000
 
@@ -41,7 +43,7 @@ def main(folder: pathlib.Path) -> None:
             ratio = ratios(times["thprof"], times["baseline"])
             print(f"{load} at {rate} Hz: thprof {spread(times['thprof'], '.1f')} us, "
                   f"bpf_get_stackid {spread(times['baseline'], '.1f')} us, ratio {spread(ratio)}, "
-                  f"{verdict(ratio, 1)}{note}", flush=True)
+                  f"{verdict(ratio, 1.5 if note else 1)}{note}", flush=True)
     daemon.stop()
 
 

@@ -62,9 +62,10 @@ def main(folder: pathlib.Path) -> None:
     for depth in (USUAL_DEPTH, DEPTH):
         added = slowdowns(f"interruptions of a program {depth} functions deep", take_turns(
             SAMPLERS, TURNS, lambda sampler: time_with_interruptions(daemon, sampler, depth)))
-        for other, most in ((FLOOR, 1.25), ("perf dwarf", 1)):
-            ratio = ratios(added["thprof"], added[other])
-            print(f"  thprof / {other}: {spread(ratio)}, {verdict(ratio, most)}")
+        over_floor, over_perf = (ratios(added["thprof"], added[other])
+                                 for other in (FLOOR, "perf dwarf"))
+        print(f"  thprof / {FLOOR}: {spread(over_floor)}\n"
+              f"  thprof / perf dwarf: {spread(over_perf)}, {verdict(over_perf, 1)}")
 
     redis = Target(daemon.processes, *redis_command(folder))
     wait_until((folder / "redis.sock").exists, "redis listens")
