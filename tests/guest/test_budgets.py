@@ -41,10 +41,11 @@ def check(capsys):
 
 
 def test_verified_instructions_and_per_cpu_values(served, graph, check):
-    """After recordings of memory and of wall time, for which some programs are first loaded."""
+    """After recordings of memory, calls and wall time, for which some programs are first loaded."""
     release, descriptors, programs, maps, journal = served.run("""
         set_sysctl vm.nr_hugepages 1
         thprofctl record --memory --name none -d 1ms 2> /dev/null
+        thprofctl record --count malloc -- true 2> /dev/null || true  # the probe may be refused
         thprofctl record --wall --titles --name none -d 0 2> said &
         wait_until grep -q 'thprofctl: recording ' said
         uname -r; echo ==
