@@ -4,6 +4,7 @@ The profiles have a million samples over 1,000 threads in 4 pools, and the 20,00
 bench_export.py. The time that passes is the browser's own figure: from the start of the navigation,
 or from the input event, until the frame with the result has been painted. Beside it stands the CPU
 time of the page's thread for the whole gesture, which other load on the machine changes far less.
+The panel of causes follows a little later, and so counts only towards the CPU time.
 
 Then comes a week of the history: the store of bench_history.py, which takes a quarter of an hour to
 be thinned. Arguments choose among "cpu", "wall" and "week".
@@ -129,7 +130,9 @@ def take_steps(page: Page, steps: dict) -> dict[str, tuple[float, float]]:
     for name, step in steps.items():
         before, busy = page.fragment, busy_ms(page)
         step()
-        times[name] = slowest_ms(page), busy_ms(page) - busy
+        painted_ms = slowest_ms(page)
+        page.wait_until(lambda: not page.texts("[aria-busy]"))
+        times[name] = painted_ms, busy_ms(page) - busy
         assert name == "open" or page.fragment != before, f"{name} did nothing"
     assert page.figures("#amount")[1] >= SAMPLES and not page.complaints()
     return times

@@ -1,5 +1,6 @@
 // Adds up the parts of the selection's waits to the causes that "thprofctl why" gives for it.
 import { formatCount } from './figures.js';
+import { memoize } from './memo.js';
 import { threadLabel } from './pools.js';
 import { heavyPath, withoutPlumbing } from './stacks.js';
 import { addUp } from './totals.js';
@@ -30,6 +31,18 @@ export function ranked(sums) {
 	return [...sums].sort((a, b) => b[1] - a[1]).map(([key]) => key);
 }
 
+/** For each chain a number that it shares with those of its kind and, if that ran, its culprit. */
+const numberGroups = memoize((/** @type {Chain[]} */ chains) => {
+	/** @type {Map<string, number>} */
+	const known = new Map();
+
+	return Uint32Array.from(chains, ({ kind, doubtful, holders, ran }) => {
+		const key = `${kind} ${doubtful} ${ran && holders.at(-1)}`;
+
+		return known.get(key) ?? known.set(key, known.size).size - 1;
+	});
+});
+
 /**
  * Threads of one pool that mostly ran the same are one cause, and one that ran something else is
  * not. That depends on the selection, so it is the one step that is left to the page.
@@ -47,39 +60,39 @@ export function findCauses(profile, threads, range, bands) {
 
 	const scope = { threads, range, bands };
 	const sums = new Float64Array(waits.chains.length);
-	/** @type {Map<string, {costs: Map<number, number>, path?: number}>} */
-	const culprits = new Map();
-	const culpritOf = waits.chains.map(({ kind, doubtful, holders, ran }) => {
-		const key = ran && `${kind} ${doubtful} ${holders.at(-1)}`;
-
-		if (key && !culprits.has(key))
-			culprits.set(key, { costs: new Map() });
-		return key ? culprits.get(key) : undefined;
-	});
+	const groups = numberGroups(waits.chains);
+	const hasRun = Uint8Array.from(waits.chains, ({ ran }) => Number(ran));
+	/** @type {Map<number, number[]>} by group */
+	const costs = new Map();
+	/** @type {Map<number, Cause>} */
+	const ofGroups = new Map();
 	/** @type {Map<string, Cause>} */
 	const causes = new Map();
 
 	visitParts(profile, scope, (part, ns) => {
-		const culprit = culpritOf[parts.chain[part]];
+		const chain = parts.chain[part];
 
-		sums[parts.chain[part]] += ns;
-		if (culprit && parts.node[part] !== waits.noFrames)
-			addTo(culprit.costs, parts.node[part], ns);
+		sums[chain] += ns;
+		if (!hasRun[chain] || parts.node[part] === waits.noFrames)
+			return;
+		if (!costs.has(groups[chain]))
+			costs.set(groups[chain], []);
+		costs.get(groups[chain])?.push(parts.node[part], ns);
 	});
 	waits.chains.forEach(({ kind, doubtful = false }, chain) => {
-		const culprit = culpritOf[chain];
+		let cause = ofGroups.get(groups[chain]);
 
 		if (!sums[chain])
 			return;
-		if (culprit) {
-			culprit.path ??=
-				withoutPlumbing(profile, heavyPath(profile.tree, culprit.costs, MOSTLY));
+		if (!cause) {
+			const ran = costs.get(groups[chain]);
+			const path = ran ? withoutPlumbing(profile, heavyPath(profile.tree, ran, MOSTLY)) : 0;
+			const key = `${kind} ${doubtful} ${path}`;
+
+			cause = causes.get(key) ?? { scope, ns: 0, doubtful, chains: new Map() };
+			causes.set(key, cause);
+			ofGroups.set(groups[chain], cause);
 		}
-
-		const key = `${kind} ${doubtful} ${culprit?.path}`;
-		const cause = causes.get(key) ?? { scope, ns: 0, doubtful, chains: new Map() };
-
-		causes.set(key, cause);
 		cause.ns += sums[chain];
 		cause.chains.set(chain, sums[chain]);
 	});
@@ -98,8 +111,8 @@ export function examineCauses(profile, scope, causes) {
 	if (!parts || !waits)
 		return [];
 
-	/** @type {{waiters: Map<number, number>, costs: Map<number, number>}[]} */
-	const found = causes.map(() => ({ waiters: new Map(), costs: new Map() }));
+	/** @type {{waiters: Map<number, number>, costs: number[]}[]} */
+	const found = causes.map(() => ({ waiters: new Map(), costs: [] }));
 	const places = new Int32Array(waits.chains.length).fill(-1);
 
 	causes.forEach(({ chains }, place) => chains.forEach((_, chain) => places[chain] = place));
@@ -110,7 +123,7 @@ export function examineCauses(profile, scope, causes) {
 			return;
 		addTo(found[place].waiters, thread, ns);
 		if (parts.node[part] !== waits.noFrames)
-			addTo(found[place].costs, parts.node[part], ns);
+			found[place].costs.push(parts.node[part], ns);
 	});
 	return found.map(({ waiters, costs }) =>
 		({ waiters: ranked(waiters), node: heavyPath(profile.tree, costs, TYPICAL) }));
@@ -160,12 +173,11 @@ export function nameThreads(threads) {
  * @param {Map<number, number>} chains with their times
  */
 export function tellChains(waits, chains) {
-	const all = ranked(chains).map((id) => ({ ...waits.chains[id], ns: chains.get(id) ?? 0 }));
+	const all = ranked(chains).map((id) => waits.chains[id]);
 	/** @type {Map<number | undefined, number>} */
 	const times = new Map();
 
-	for (const { holders, ns } of all)
-		addTo(times, holders.at(-1), ns);
+	chains.forEach((ns, id) => addTo(times, waits.chains[id].holders.at(-1), ns));
 
 	const culprits = ranked(times);
 	const typical = all.find(({ holders }) => holders.at(-1) === culprits[0]) ?? all[0];

@@ -64,8 +64,8 @@ export function findLink(profile, { scope, chains: own }) {
 	const linked = [...own.keys()].filter((chain) => waits.chains[chain].holders.length);
 	const chains = new Set(linked.length ? linked : own.keys());
 	let [best, current] = [0, 1].map(() => ({ sample: -1, thread: 0, ns: 0 }));
-	/** @type {Map<number, number>[]} */
-	const [times, costs] = [new Map(), new Map()];
+	/** @type {Map<number, number>} */
+	const times = new Map();
 
 	visitParts(profile, scope, (part, ns, sample, thread) => {
 		if (!chains.has(parts.chain[part]))
@@ -84,10 +84,7 @@ export function findLink(profile, { scope, chains: own }) {
 	const [main] = ranked(times);
 	const stretch = all.filter(({ chain }) => chain === main);
 	const { holders, ran, hasWaitersStack } = waits.chains[main];
-
-	for (const { node, span } of stretch)
-		addTo(costs, node, span[1] - span[0]);
-
+	const costs = stretch.flatMap((part) => [part.node, part.span[1] - part.span[0]]);
 	const node = placeNode(profile, heavyPath(profile.tree, costs, MOSTLY));
 	const code = node ? profile.tree.code[node] : null;
 	const name = code === null || hasWaitersStack ? '' : briefName(profile.tables.functions[code]);

@@ -47,9 +47,9 @@ export function sceneMaker(profile) {
 		const { tables } = profile;
 		const [a, b] = tables.diff ? splitOf(tables, state.threads) : [state.threads, state.versus];
 		const match = matchOf(tables, state.search.trim());
-		const causes = causesOf(profile, state.threads, state.range, state.bands);
-		const cause = state.versus.length
-			? undefined : causes.find(({ chains }) => chains.has(state.cause ?? -1));
+		const causes = () => causesOf(profile, state.threads, state.range, state.bands);
+		const cause = state.versus.length || state.cause === null
+			? undefined : causes().find(({ chains }) => chains.has(state.cause ?? -1));
 		const link = cause ? linkOf(profile, cause) : null;
 
 		return {

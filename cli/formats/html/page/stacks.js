@@ -35,30 +35,35 @@ export function withoutPlumbing(profile, node) {
 	return own;
 }
 
+/** By node, and all zero between the calls of heavyPath(), of which there can be thousands. */
+let pathCosts = new Float64Array(0);
+
 /**
  * From the root on, takes the callee with the most time for as long as that has this share of all.
  * @param {CallTree} tree
- * @param {Map<number, number>} costs by node
+ * @param {number[]} costs nodes and their times, by turns
  * @param {number} leastShare
  */
-export function heavyPath({ parent }, costs, leastShare) {
-	const totals = new Map([[0, 0], ...costs]);
-	/** @type {Map<number, [node: number, cost: number]>} */
-	const heaviest = new Map();
-	let path = 0;
+export function heavyPath({ parent, firstChild, nextSibling }, costs, leastShare) {
+	const sums = pathCosts.length < parent.length ? new Float64Array(parent.length) : pathCosts;
+	let [path, all] = [0, 0];
 
-	// The loop also reaches the callers that it adds.
-	for (const node of totals.keys())
-		totals.set(parent[node], totals.get(parent[node]) ?? 0);
-	for (const node of Uint32Array.from(totals.keys()).sort().subarray(1).reverse()) {
-		const cost = totals.get(node) ?? 0;
-
-		totals.set(parent[node], (totals.get(parent[node]) ?? 0) + cost);
-		if (cost >= (heaviest.get(parent[node])?.[1] ?? 0))
-			heaviest.set(parent[node], [node, cost]);
+	for (let i = 0; i < costs.length; i += 2) {
+		all += costs[i + 1];
+		for (let node = costs[i]; node; node = parent[node])
+			sums[node] += costs[i + 1];
 	}
-	for (let next; (next = heaviest.get(path)) && next[1] >= leastShare * (totals.get(0) ?? 0);)
-		path = next[0];
+	for (let next = 0; ; path = next, next = 0) {
+		for (let child = firstChild[path]; child; child = nextSibling[child])
+			next = sums[child] && sums[child] >= sums[next] ? child : next;
+		if (!next || sums[next] < leastShare * all)
+			break;
+	}
+	for (let i = 0; i < costs.length; i += 2) {
+		for (let node = costs[i]; sums[node]; node = parent[node])
+			sums[node] = 0;
+	}
+	pathCosts = sums;
 	return path;
 }
 

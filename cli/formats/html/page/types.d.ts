@@ -307,7 +307,8 @@ interface Scene {
 	state: State;
 	/** While a cause is shown, the first has the stacks of its culprits. */
 	sides: Side[];
-	causes: Cause[];
+	/** Worked out only when asked for. */
+	causes(): Cause[];
 	cause: Cause | undefined;
 	link: Link | null;
 	/** Of the search. */

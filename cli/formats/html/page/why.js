@@ -13,6 +13,10 @@ const LEAST_SHARE_LISTED = 0.01;
 const CAUSE_FRAMES = 3;
 const CAUSE_FRAME_LETTERS = 40;
 
+/** With more parts of waits, the panel follows once the selection rests, so drags stay smooth. */
+const MAX_PARTS_AT_ONCE = 200000;
+const CAUSES_DELAY_MS = 120;
+
 /** @param {Cause[]} causes */
 function timeOf(causes) {
 	return causes.reduce((sum, { ns }) => sum + ns, 0);
@@ -25,6 +29,8 @@ function makeTime(ns) {
 
 export class CausePanel {
 	#isStale = watcher();
+	#isNewScope = watcher();
+	#timer = 0;
 	/** @type {Map<Cause, HTMLElement>} */
 	#buttons = new Map();
 
@@ -37,11 +43,29 @@ export class CausePanel {
 	}
 
 	/** @param {Scene} scene */
-	draw({ state, causes, cause }) {
-		if (this.profile.parts && this.#isStale(causes))
-			this.#list(state, causes);
+	draw(scene) {
+		const { parts } = this.profile;
+		const { threads, range, bands } = scene.state;
+		const panel = byId('causes');
+
+		if (!parts)
+			return;
+		clearTimeout(this.#timer);
+		if (this.#isNewScope(threads, range, bands) && parts.ns.length > MAX_PARTS_AT_ONCE)
+			panel.setAttribute('aria-busy', 'true');
+		if (panel.hasAttribute('aria-busy') && !scene.cause)
+			this.#timer = setTimeout(() => this.#update(scene), CAUSES_DELAY_MS);
+		else
+			this.#update(scene);
+	}
+
+	/** @param {Scene} scene */
+	#update({ state, causes, cause }) {
+		if (this.#isStale(causes()))
+			this.#list(state, causes());
 		for (const [listed, button] of this.#buttons)
 			button.setAttribute('aria-pressed', String(listed === cause));
+		byId('causes').removeAttribute('aria-busy');
 	}
 
 	/**
