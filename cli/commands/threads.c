@@ -52,7 +52,7 @@ static const struct column thread_columns[] = {
 	{ .key = "pid", .heading = "PID", .type = COLUMN_COUNT, .drop_order = 6 },
 	{ .key = "process", .heading = "PROCESS", .drop_order = 2 },
 	{ .key = "title" },
-	{ .heading = "TITLE" },
+	{ .heading = "TITLE", .type = COLUMN_TITLE },
 	{ .key = "unit" },
 	{ .key = "pool" },
 	{ .key = "pool_imbalance", .type = COLUMN_RATIO },
@@ -67,7 +67,7 @@ static const struct column group_columns[] = {
 	{ .key = "tid", .type = COLUMN_COUNT },
 	{ .key = "name", .heading = "NAME" },
 	{ .key = "pid", .type = COLUMN_COUNT },
-	{ .key = "process", .heading = "PROCESS" },
+	{ .key = "process", .heading = "PROCESS", .type = COLUMN_TITLE },
 	{ .key = "unit" },
 	{ .key = "threads", .heading = "THREADS", .type = COLUMN_COUNT },
 	ACTIVITY_COLUMNS,
@@ -79,7 +79,7 @@ static const struct column group_columns[] = {
 
 static const struct column pool_columns[] = {
 	{ .heading = "POOL" },
-	{ .heading = "PROCESS", .drop_order = 1 },
+	{ .heading = "PROCESS", .type = COLUMN_TITLE, .drop_order = 1 },
 	{ .heading = "THREADS", .type = COLUMN_COUNT },
 	{ .heading = "SHARE", .type = COLUMN_SHARE },
 	{ .heading = "LEAST CPU", .type = COLUMN_TIME },

@@ -83,6 +83,23 @@ char *label_fit(const char *name, size_t width)
 	return xasprintf("%.*s" CUT_MARK, (int)take_columns(text, &width), text);
 }
 
+char *label_fit_ends(const char *name, size_t width)
+{
+	AUTO_FREE char *text = label_printable(name);
+	size_t whole = label_width(text);
+
+	if (whole <= width || width <= 2 * strlen(CUT_MARK))
+		return label_fit(name, width);
+
+	size_t kept = width - strlen(CUT_MARK), head = kept / 3;
+	const char *tail = text + label_length_within(text, whole - (kept - head));
+
+	/* A wide character may lie across the cut. */
+	if (label_width(tail) > kept - head)
+		tail += label_length_within(tail, 2);
+	return xasprintf("%.*s" CUT_MARK "%s", (int)label_length_within(text, head), text, tail);
+}
+
 void label_put_xml(FILE *out, const char *text)
 {
 	for (; *text; text++) {

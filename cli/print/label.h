@@ -15,5 +15,8 @@ size_t label_length_within(const char *text, size_t width);
 /* A printable copy, to be freed, of at most `width` columns. If it was cut, it ends in "..". */
 char *label_fit(const char *name, size_t width);
 
+/* The same, cut in the middle. The end of a title, a unit or a path says the most. */
+char *label_fit_ends(const char *name, size_t width);
+
 /* Writes printable text with XML's special characters as entities. */
 void label_put_xml(FILE *out, const char *text);

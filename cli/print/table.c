@@ -142,6 +142,13 @@ void table_number(struct table *table, double value)
 	}
 }
 
+static size_t capped_width(const struct column *column, size_t width, size_t cap)
+{
+	if (column->type == COLUMN_TITLE)
+		return width / 2 < cap ? width : 2 * cap;
+	return column->type == COLUMN_TEXT ? MIN(width, cap) : width;
+}
+
 /* The width of the table if its text is cut to `cap`. A hidden column has the width 0. */
 static size_t total_width(const struct table *table, const size_t *widths, size_t cap)
 {
@@ -149,9 +156,8 @@ static size_t total_width(const struct table *table, const size_t *widths, size_
 
 	for (size_t i = 0; i < table->column_count; i++)
 		if (widths[i])
-			total += (total ? GAP : 0) + (table->columns[i].type == COLUMN_TEXT
-							      ? MIN(widths[i], cap)
-							      : widths[i]);
+			total += (total ? GAP : 0) +
+				 capped_width(&table->columns[i], widths[i], cap);
 	return total;
 }
 
@@ -181,8 +187,7 @@ static void fit_widths(const struct table *table, size_t *widths, size_t availab
 	while (cap > LEAST_TEXT_WIDTH && total_width(table, widths, cap) > available)
 		cap--;
 	for (size_t i = 0; i < table->column_count; i++)
-		if (table->columns[i].type == COLUMN_TEXT)
-			widths[i] = MIN(widths[i], MAX(cap, LEAST_TEXT_WIDTH));
+		widths[i] = capped_width(&table->columns[i], widths[i], MAX(cap, LEAST_TEXT_WIDTH));
 }
 
 static const char *change_color(const struct column *column, const char *text)
@@ -206,11 +211,13 @@ static void print_row(const struct table *table, char *const *cells, const size_
 		if (!widths[i])
 			continue;
 
-		AUTO_FREE char *text =
-			label_fit(cells ? cells[i] ?: "-" : column->heading, widths[i]);
+		const char *whole = cells ? cells[i] ?: "-" : column->heading;
+		AUTO_FREE char *text = column->type == COLUMN_TITLE
+					       ? label_fit_ends(whole, widths[i])
+					       : label_fit(whole, widths[i]);
 		size_t room = MIN(widths[i], MAX_PADDED_WIDTH);
 		size_t padding = room - MIN(label_width(text), room);
-		bool is_left = column->type == COLUMN_TEXT;
+		bool is_left = column->type == COLUMN_TEXT || column->type == COLUMN_TITLE;
 		const char *style = cells ? change_color(column, text) : BOLD;
 
 		if (!*text) {

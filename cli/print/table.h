@@ -15,6 +15,7 @@ enum column_type {
 	COLUMN_SHARE, /* from 0 to 1 */
 	COLUMN_RATIO,
 	COLUMN_PROBABILITY,
+	COLUMN_TITLE, /* text that gets twice the room of other text, and is cut in the middle */
 };
 
 struct column {

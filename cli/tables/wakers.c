@@ -6,7 +6,7 @@
 static const struct column columns[] = {
 	GROUP_COLUMNS,
 	{ .heading = "WAITER" },
-	{ .heading = "PROCESS", .drop_order = 2 },
+	{ .heading = "PROCESS", .type = COLUMN_TITLE, .drop_order = 2 },
 	{ .key = "blocked_ns", .heading = "BLOCKED", .type = COLUMN_TIME },
 	{ .key = "share", .heading = "OF ITS WAITS", .type = COLUMN_SHARE },
 	{ .key = "wait_reason", .heading = "ON", .drop_order = 1 },

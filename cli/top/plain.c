@@ -18,7 +18,7 @@ static const struct column columns[] = {
 	{ .heading = "THREADS", .type = COLUMN_COUNT },
 	{ .heading = "NAME" },
 	{ .heading = "PID", .type = COLUMN_COUNT, .drop_order = 5 },
-	{ .heading = "PROCESS", .drop_order = 1 },
+	{ .heading = "PROCESS", .type = COLUMN_TITLE, .drop_order = 1 },
 	{ .heading = "GROWN", .type = COLUMN_BYTES },
 	{ .heading = "CPU%", .type = COLUMN_SHARE },
 	{ .heading = "RUNQ%", .type = COLUMN_SHARE },

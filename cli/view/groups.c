@@ -151,11 +151,20 @@ static u32 add_unit_label(struct profile *profile, u32 id)
 	return profile_add_string(profile, unit ?: NAME_NO_UNIT);
 }
 
+/* Where the figures are of whole threads, as a pool's imbalance is, a process stays in one group.
+ */
+static bool goes_by_main_title(const struct view *view)
+{
+	enum naming naming = view->options->naming;
+
+	return naming == NAMING_LAST || (naming == NAMING_LASTING && view->grouping == GROUP_POOL);
+}
+
 /* Titles with a client's port or a worker's number in them are one pool. */
 static u32 add_process_label(struct view *view, u32 id)
 {
-	const char *process = view->options->naming == NAMING_LAST ? shown_process(view, id)
-								   : shown_process_then(view, id);
+	const char *process =
+		goes_by_main_title(view) ? shown_process(view, id) : shown_process_then(view, id);
 	AUTO_FREE char *pool = view->grouping == GROUP_POOL && view->threads[id].main_title
 				       ? pool_name(process)
 				       : NULL;

@@ -1,6 +1,7 @@
 #include "lib/profile/thread_times.h"
 
 #define MAX_THREADS 32768
+#define MAX_TITLE_LENGTH 60
 
 void thread_times_init(struct thread_times *times)
 {
@@ -63,8 +64,8 @@ static void add_thread(struct thread_times *times, const struct profile *profile
 			 &(struct thread_time){ .tid = thread->tid, .start_ns = thread->start_ns });
 
 	free(sum->label);
-	sum->label = xasprintf("%s (%s)", profile_string(profile, thread->name),
-			       profile_string(profile, thread->process));
+	sum->label = xasprintf("%s (%.*s)", profile_string(profile, thread->name), MAX_TITLE_LENGTH,
+			       profile_string(profile, thread->title ?: thread->process));
 	thread_time_add(sum, time);
 }
 

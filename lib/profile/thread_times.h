@@ -5,7 +5,7 @@
 
 struct thread_time {
 	u64 tid, start_ns;
-	char *label; /* "thread (process)", by its latest names; not yet safe to print */
+	char *label; /* "thread (process)", by its latest names or title; not yet safe to print */
 	double samples;
 	double running_ns; /* by the samples; in a memory profile, its bytes */
 	double unknown_ns; /* lost, and perhaps running */

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from profiling import PATIENCE, ctl, workload
+from profiling import PATIENCE, THPROFCTL, ctl, workload
 
 WORKERS = {"child", "grandchild", "later", "orphan", "orphan's child"}
 
@@ -62,8 +62,11 @@ def test_stack_takes_a_name_and_a_command(daemon, processes):
     assert [place["pid"] for place in by_name] == [sleeper.pid]
     assert "no thread that you may see" in daemon.ctl("stack", "--name", "none", status=1).stderr
 
-    shown = daemon.ctl("stack", "--after", "300ms", "--", "sh", "-c", "sleep 2; exit 7", status=7)
-    assert "Process sh (" in shown.stdout and "Process sleep (" in shown.stdout
+    stack = processes.start(THPROFCTL, "stack", "--socket", daemon.socket, "--after", "100ms", "--",
+                            "sh", "-c", "read line; exit 7")
+    assert stack.stdout.readline().startswith("Process sh (")
+    stack.communicate("\n", timeout=PATIENCE)
+    assert stack.returncode == 7
     early = daemon.ctl("stack", "--after", "1m", "--", "true", status=1)
     assert "true ended before its stacks were taken" in early.stderr
 

@@ -10,8 +10,9 @@ import pytest
 
 from conftest import Daemons
 from profiling import THPROFCTL, ctl, run, wait_until, workload
-from pushing import Segment, by_service, connect_fixture  # noqa: F401
+from pushing import Segment, by_service, connect_fixture, serve  # noqa: F401
 from stored import KEEPING, table
+from views.recordings import THREAD, record, varints
 
 ID = "4f797c539e6c" + "0123456789abc" * 4
 UID = "7e44ee88-1e65-4a16-8cdf-9a90c819180e"
@@ -102,6 +103,22 @@ def test_push_has_a_service_for_each_container(connect):
     assert by_service(server) == {"docker-4f797c539e6c": 3, "podman-" + "a" * 12: 1, "conmon": 1}
 
 
+def test_an_incident_names_its_container(start_daemon, tmp_path):
+    cgroup = f"/system.slice/docker-{ID}.scope/system.slice/web.service"
+    segment = Segment().run("java", cgroup=cgroup)
+    oom, usage_time, incident = 3, 14, 18
+    segment.records += [record(usage_time, varints(segment.start_ns + ns)) for ns in (0, 10**10)]
+    segment.records.append(record(incident, varints(
+        oom, segment.start_ns + 10**9, 0, len(segment.ids[THREAD]), segment.stack(["main"]),
+        segment._string(cgroup), 0, 0, 0, 0)))
+    daemon = serve(start_daemon, tmp_path / "d", segment)
+    found, = table(daemon, "incidents", "--container", ID[:4])
+
+    assert (found["process"], found["unit"]) == ("java", "docker-4f797c539e6c")
+    assert "--container 4f797c539e6c" in found["command"] and "--unit-name" not in found["command"]
+    assert table(daemon, "incidents", "--container", "0") == []
+
+
 @pytest.mark.parametrize("value", ["web", "4f79,4f80", ID + "0", "docker://"])
 def test_what_is_no_id_is_refused(value):
     assert "hexadecimal id" in ctl("record", "--container", value, status=2).stderr
@@ -143,10 +160,10 @@ def running_in(processes, root, *cgroups):
 @pytest.fixture(scope="module")
 def keeping():
     with Daemons() as daemons:
-        yield daemons.start(*KEEPING)
+        yield daemons.start(*KEEPING, "--history-waits", "off")
 
 
-def test_a_container_is_recorded_and_found_in_the_history(keeping, processes):
+def test_a_container_is_recorded_and_found_in_the_history(daemon, keeping, processes):
     """The cgroups of a machine are shared, so the ids are random."""
     common = secrets.token_hex(8)
     one, other = common + "1" * 48, common + "2" * 48
@@ -154,11 +171,11 @@ def test_a_container_is_recorded_and_found_in_the_history(keeping, processes):
     with running_in(processes, mounted("cgroup2", "rw"), f"{top}/libpod-{one}.scope/container",
                     f"{top}/libpod-conmon-{one}.scope", f"{top}/docker-{other}.scope") as start:
         recording = keeping.start_recording("--container", one[:20])
-        everything = keeping.start_recording("--name", "titles", "--wall")
+        everything = keeping.start_recording("--name", "titles")
         inside = start()[0]
         rows = recording.stop().table("threads")
         units = units_in(everything.stop().path)
-        places = json.loads(keeping.ctl("stack", "--json", "--container", one).stdout)
+        places = json.loads(daemon.ctl("stack", "--json", "--container", one).stdout)
         ambiguous = keeping.ctl("stack", "--container", common, status=1).stderr
 
     assert [(row["pid"], row["unit"]) for row in rows] == [(inside.pid, f"podman-{one[:12]}")]

@@ -76,7 +76,7 @@ def test_a_filter_selects_the_time_under_a_title(alternating, option):
 
 
 def test_exports_have_them_and_json_keeps_them(alternating, tmp_path):
-    for flags in (["--folded"], ["--svg"], ["--speedscope"], ["--callgrind"]):
+    for flags in (["--folded"], ["--svg"], ["--speedscope"], ["--callgrind"], ["--firefox"]):
         assert alternating.second[-20:] in alternating.export(*flags), flags
     (tmp_path / "copy.json").write_text(alternating.export("--json"))
     assert Profile(tmp_path / "copy.json").export("--folded") == \
@@ -126,7 +126,7 @@ def test_they_are_kept_only_on_request(keeping, start_daemon):
     assert "record --titles" in ctl("threads", "-i", profile.path, "--title", "*", status=1).stderr
     assert any(SECRET in title for title in titles_of(history(keeping, "--titles")))
 
-    plain = start_daemon(*KEEPING)
+    plain = start_daemon(*KEEPING, "--history-waits", "off")
     plain.record(*WITH_SECRET, flags=["--titles"])
     assert SECRET not in plain.ctl("export", "--json", "--since", "1h").stdout
     assert "history-titles = on" in plain.ctl("threads", "--since", "1h", "--title", "*",
@@ -151,7 +151,7 @@ def test_an_ordinary_user_sees_only_their_own(keeping, processes):
     program = keeping.folder / "titles"
     for uid, title in ((ALICE, "alice's"), (BOB, "bob's"), (0, "root's")):
         processes.start_ready(*as_user(uid), program, "alternate", title)
-    live = alice.start_recording(processes, "--name", "titles", "--titles", "--wall").stop()
+    live = alice.start_recording(processes, "--name", "titles", "--titles").stop()
     past = alice.ctl("export", "--json", "--wall", "--since", "1h").stdout
 
     for seen in (live.export("--json"), past):

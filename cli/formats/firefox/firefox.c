@@ -3,6 +3,7 @@
 #include "cli/formats/formats.h"
 #include "cli/print/json.h"
 #include "cli/view/names.h"
+#include "cli/view/titles.h"
 
 /* The first in which the tracks share their tables. The profiler upgrades an older version. */
 #define PROCESSED_VERSION 60
@@ -74,8 +75,7 @@ static void put_identity(FILE *out, const struct view *view, size_t number)
 	if (is_thread) {
 		json_put_string(out, name_or_unnamed(profile_string(view->profile, thread->name)));
 		fputs(", \"processName\": ", out);
-		json_put_string(out,
-				name_or_unnamed(profile_string(view->profile, thread->process)));
+		json_put_string(out, shown_process(view, group->thread));
 		fputs(", \"pid\": ", out);
 		put_id(out, thread->pid, view->threads[group->thread].pid_reuse, true);
 		fputs(", \"tid\": ", out);

@@ -6,6 +6,7 @@
 #include "cli/tables/cause_text.h"
 #include "cli/view/groups.h"
 #include "cli/view/names.h"
+#include "cli/view/titles.h"
 
 enum wait_column {
 	SAMPLE_IS_IDLE,
@@ -119,8 +120,7 @@ static void put_holders(FILE *out, const struct contents *contents, const struct
 		fputs(comma(i), out);
 		put_name(out, "{\"name\":", name);
 		put_name(out, ",\"pool\":", pool);
-		put_name(out, ",\"process\":",
-			 name_or_unnamed(profile_string(view->profile, thread->process)));
+		put_name(out, ",\"process\":", shown_process(view, id));
 		fprintf(out, ",\"tid\":%u,\"reuse\":%u,\"lane\":%d}", thread->tid,
 			view->threads[id].tid_reuse, (int)lanes[id] - 1);
 	}

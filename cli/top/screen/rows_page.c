@@ -1,6 +1,9 @@
 /* The table of threads or groups. */
 #include <math.h>
 
+#include <string.h>
+
+#include "cli/print/label.h"
 #include "cli/top/caption.h"
 #include "cli/top/screen/pages.h"
 
@@ -10,6 +13,7 @@
 #define REASON_WIDTH 9
 #define LEAST_NAME_WIDTH 8
 #define FAIR_NAME_WIDTH 15
+#define FAIR_TITLE_WIDTH 48
 #define LEAST_FUNCTION_WIDTH 18
 #define FAIR_FUNCTION_WIDTH 24
 #define WIDE_FUNCTION_WIDTH 36
@@ -27,14 +31,26 @@ struct layout {
 	int spare;
 };
 
+/* The name of a row is then that of its process or unit, and it has no other. */
+static bool is_by_process_or_unit(const struct ui *ui)
+{
+	return ui->settings.grouping == GROUP_PROCESS || ui->settings.grouping == GROUP_UNIT;
+}
+
+/* A title or a unit keeps its end. */
+static void draw_process(struct line_writer *writer, enum style style, const char *text, int width)
+{
+	AUTO_FREE char *cut = strlen(text) > FAIR_NAME_WIDTH ? label_fit_ends(text, width) : NULL;
+
+	writer_left(writer, style, cut ?: text, width);
+}
+
 bool rows_have(const struct ui *ui, enum field field)
 {
 	const struct profile *profile = ui->model->view->profile;
 
 	if (field == FIELD_PID || field == FIELD_PROCESS)
-		return ui->has_processes &&
-		       (field == FIELD_PID || (ui->settings.grouping != GROUP_PROCESS &&
-					       ui->settings.grouping != GROUP_UNIT));
+		return ui->has_processes && (field == FIELD_PID || !is_by_process_or_unit(ui));
 	if (field == FIELD_RUNQUEUE || field == FIELD_SWITCHES)
 		return ui->player.live || profile->usage.count;
 	return field != FIELD_BLOCKED || profile_is_wall(profile);
@@ -112,8 +128,10 @@ static struct layout lay_out(const struct ui *ui)
 	grant(&layout, ui, FIELD_PROCESS, least[FIELD_PROCESS]);
 	grant_up_to(&layout, ui, FIELD_NAME, MIN(name, FAIR_NAME_WIDTH));
 	grant_up_to(&layout, ui, FIELD_FUNCTION, FAIR_FUNCTION_WIDTH);
+	if (is_by_process_or_unit(ui))
+		grant_up_to(&layout, ui, FIELD_NAME, MIN(name, FAIR_TITLE_WIDTH));
 	grant(&layout, ui, FIELD_TREND, TREND_STEPS / 5);
-	grant_up_to(&layout, ui, FIELD_PROCESS, MIN(process, FAIR_NAME_WIDTH));
+	grant_up_to(&layout, ui, FIELD_PROCESS, MIN(process, FAIR_TITLE_WIDTH));
 	grant(&layout, ui, FIELD_TREND, TREND_STEPS / 4);
 	grant(&layout, ui, FIELD_TREND, TREND_STEPS / 3);
 	grant_up_to(&layout, ui, FIELD_FUNCTION, WIDE_FUNCTION_WIDTH);
@@ -212,13 +230,16 @@ static void draw_cell(struct line_writer *writer, const struct row *row, enum fi
 			   width);
 		break;
 	case FIELD_NAME:
-		writer_left(writer, style, row->name, width);
+		if (row->name == row->process || (row->group->thread && !row->process[0]))
+			draw_process(writer, style, row->name, width);
+		else
+			writer_left(writer, style, row->name, width);
 		break;
 	case FIELD_PID:
 		draw_count(writer, style, row->pid ? (double)row->pid : NAN, width);
 		break;
 	case FIELD_PROCESS:
-		writer_left(writer, style, row->process, width);
+		draw_process(writer, style, row->process, width);
 		break;
 	case FIELD_CPU:
 		if (!isnan(row->grown))

@@ -129,10 +129,11 @@ class Recording:
         return stack
 
     def thread(self, tid, name, pid=100, process="app", start=1, process_start=1, seen=1,
-               usage=(0, 0, 0, 0)):
+               usage=(0, 0, 0, 0), title=""):
         """`usage` is CPU time, run-queue wait, and voluntary and involuntary switches."""
         thread = self._define(THREAD, varints(
-            pid, tid, self._string(name), self._string(process), start, process_start))
+            pid, tid, self._string(name), self._string(process), start, process_start,
+            *((0, 0, self._string(title)) if title else ())))
         if usage:
             self.records.append(record(USAGE, varints(thread, START_NS + seen, *usage)))
         return thread

@@ -239,3 +239,15 @@ def test_diff_of_folded_text(tmp_path):
     "report --min-percent 1", "outliers --by pool", "threads --tree"])
 def test_wrong_usage(command):
     assert f"thprofctl {command.split()[0]} --help" in refusal(*command.split(), status=2)
+
+
+@pytest.mark.parametrize("end", ["UPDATE waiting", "注文の更新"])
+def test_a_narrow_table_keeps_both_ends_of_a_title(tmp_path, end):
+    made = Recording()
+    title = f"postgres: shop orders 192.168.100.200(54321) {end}"
+    made.add(made.thread(100, "postgres", process="postgres", title=title), ["main"])
+    path = made.save(tmp_path / "titled.data")
+
+    for grouping in ("thread", "process"):
+        _, shown = on_terminal("threads", "--by", grouping, "-i", path, width=90)
+        assert re.search(rf"postgres:[^.]*\.\.\S* {end} ", shown), shown
