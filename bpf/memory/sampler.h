@@ -16,7 +16,7 @@
  * A stratum is one page, until a CPU takes more than a sample in each such interval. Its size then
  * doubles for each so many samples in excess.
  */
-#define GROWTH_SAMPLE_INTERVAL_NS 500000ULL
+#define GROWTH_SAMPLE_INTERVAL_NS 1000000ULL
 #define GROWTH_SAMPLES_PER_DOUBLING 64
 #define MAX_STRATUM_SHIFT 11
 /* It is never more than this part of what its thread has grown by. */

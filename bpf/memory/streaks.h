@@ -8,7 +8,8 @@
 
 #include "bpf/memory/sampler.h"
 
-#define STREAK_LENGTH 512
+/* No more than this part of a streak is skipped at once, which bounds what can go astray. */
+#define STREAK_DIVISOR 32
 #define MOST_SKIPPED 32
 
 struct streak {
@@ -67,6 +68,7 @@ INLINE void settle_streak(struct streak *streak, struct task_struct *task,
 	if (space && thread && streak->tid == task->pid && streak->at == thread->at) {
 		thread->at += streak->skipped;
 		thread->total += streak->skipped;
+		streak->length += streak->skipped;
 	}
 	streak->skipped = streak->skippable = 0;
 }
@@ -80,7 +82,7 @@ INLINE void extend_streak(struct streak *streak, struct task_struct *task,
 
 	streak->length = thread ? streak->length + 1 : 0;
 	streak->tid = task->pid;
-	if (!has_per_cpu_rss() || !thread || streak->length < STREAK_LENGTH ||
+	if (!has_per_cpu_rss() || !thread || streak->length < STREAK_DIVISOR ||
 	    thread->at >= thread->stratum)
 		return;
 
@@ -91,6 +93,8 @@ INLINE void extend_streak(struct streak *streak, struct task_struct *task,
 	streak->shared = own->rss_stat[RSS_ANONYMOUS].count;
 	streak->generation = memory.generation;
 	streak->at = thread->at;
+	if (room > streak->length / STREAK_DIVISOR)
+		room = streak->length / STREAK_DIVISOR;
 	if (thread->next_stratum > 1)
 		streak->skippable = room < MOST_SKIPPED ? room : MOST_SKIPPED;
 }
