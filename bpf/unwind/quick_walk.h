@@ -11,6 +11,8 @@
 /* Where returns are hardened against speculation, one takes as long as a step. */
 #define FRAMES_PER_CALL 4
 
+#define CACHE_LINE_SIZE 64
+
 struct walk {
 	struct unwinder *unwinder;
 	struct vma_cache *cache;
@@ -24,6 +26,34 @@ GLOBAL int fetch_rule(const struct file_state *file, __u64 frame)
 	return rule ? cache_rule(frame, rule) : 0;
 }
 
+/* For a frame in the entered mapping; of the kind SHORT_NONE if it has none. */
+INLINE __u64 short_rule_of(struct unwinder *unwinder, struct vma_cache *cache, __u64 frame)
+{
+	struct recent_rule *recent = &cache->rules[hash_more(0, frame) >> (64 - RECENT_RULE_BITS)];
+
+	if (recent->frame == frame)
+		return recent->rule;
+
+	__u64 rule = cached_rule(frame);
+
+	if (rule == SHORT_NONE && !(frame & FRAME_ANONYMOUS)) {
+		fetch_rule(&entered_file(unwinder, cache)->state, frame);
+		rule = cached_rule(frame);
+	}
+	/* An innermost frame is seldom met twice. */
+	if (rule != SHORT_NONE && unwinder->stack.count)
+		*recent = (struct recent_rule){ frame, rule };
+	return rule;
+}
+
+/* Each step needs the one before, so their cache misses would add up. These loads overlap. */
+INLINE void prefetch_recent_rules(const struct vma_cache *cache)
+{
+#pragma unroll
+	for (__u64 i = 0; i < sizeof(cache->rules); i += CACHE_LINE_SIZE)
+		(void)((const volatile __u8 *)cache->rules)[i];
+}
+
 /* Returns whether the walk ends. */
 INLINE bool walk_frame_quickly(struct unwinder *unwinder, struct vma_cache *cache)
 {
@@ -34,12 +64,8 @@ INLINE bool walk_frame_quickly(struct unwinder *unwinder, struct vma_cache *cach
 		return true;
 
 	__u64 frame = mapping->first_frame + (state->address - mapping->start);
-	__u64 rule = cached_rule(frame);
+	__u64 rule = short_rule_of(unwinder, cache, frame);
 
-	if (rule == SHORT_NONE && !(frame & FRAME_ANONYMOUS)) {
-		fetch_rule(&entered_file(unwinder, cache)->state, frame);
-		rule = cached_rule(frame);
-	}
 	if ((rule & SHORT_KIND_MASK) == SHORT_NONE)
 		return true;
 	*stack_pointer_of(&unwinder->runtime, unwinder->stack.count) = state->sp;
@@ -67,6 +93,7 @@ INLINE bool walk_quickly(struct walk *walk)
 
 	if (unwinder->only_frame || always_copy)
 		return false;
+	prefetch_recent_rules(walk->cache);
 	unwinder->quick = quick_state_of(&unwinder->state);
 	bpf_loop(WALK_MAX_FRAMES / FRAMES_PER_CALL, quick_walk_loop, walk, 0);
 	if (unwinder->stack.end != WALK_WHOLE) {

@@ -18,7 +18,15 @@ struct mapped_file {
 	struct file_state state;
 };
 
+#define RECENT_RULE_BITS 7
+
+/* An entry of the rule cache that the process has needed lately. It too never goes stale. */
+struct recent_rule {
+	__u64 frame, rule;
+};
+
 struct vma_cache {
+	struct recent_rule rules[1 << RECENT_RULE_BITS];
 	__u64 program;	 /* a hash of whose mappings they are, and of the files' states */
 	__u32 changes;	 /* the kernel's count */
 	__u32 confirmed; /* a bit for each mapping that has been seen since the last change */
