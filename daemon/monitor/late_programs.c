@@ -146,13 +146,18 @@ static int load_once(const struct kernel *kernel, u32 set, struct error *error)
 
 int late_programs_load(const struct kernel *kernel, u32 set, struct error *error)
 {
-	int r = set == PROGRAMS_CALLS ? -EINVAL : load_once(kernel, set, error);
+	int r = load_once(kernel, set, error);
 
 	if (r < 0)
 		return r;
 
 	struct thprof_bpf *object = (struct thprof_bpf *)loaded_set(kernel, set);
-	int link = fcntl(bpf_link__fd(*iterator_of(object, set).link), F_DUPFD_CLOEXEC, 0);
+	struct iterator iterator = iterator_of(object, set);
+
+	if (!iterator.link)
+		return -EINVAL;
+
+	int link = fcntl(bpf_link__fd(*iterator.link), F_DUPFD_CLOEXEC, 0);
 
 	return link < 0 ? -errno : link;
 }
