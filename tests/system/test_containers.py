@@ -83,8 +83,8 @@ def test_a_pod_is_named_by_the_kubelets_files(tmp_path):
 
 def test_every_view_groups_by_unit(tmp_path):
     path = made_up(tmp_path, [f"/docker/{ID}", "/system.slice/cron.service"])
-    for view in (["report"], ["export", "--folded"], ["export", "--svg"], ["export", "--speedscope"],
-                 ["top", "--span", 0], ["threads"]):
+    for view in (["report"], ["export", "--folded"], ["export", "--svg"],
+                 ["export", "--speedscope"], ["top", "--span", 0], ["threads"]):
         shown = ctl(*view, "--by", "unit", "-i", path).stdout
         assert "docker-4f797c539e6c" in shown and "cron.service" in shown, view
     (tmp_path / "copy.json").write_text(ctl("export", "--json", "--by", "unit", "-i", path).stdout)

@@ -295,7 +295,8 @@ def test_a_long_replay_skips_its_gaps_and_loses_nothing(tmp_path):
     ("--span 10ms", 2, "1s or more"), ("--span 2m", 2, "only a replay"), ("--sort up", 2, "cpu, "),
     ("--sort blocked", 2, "needs --wall"), ("--by x", 2, "thread, name"),
     ("--pid 1 --all", 2, "only one target"), ("-i {shift} --since 1m", 2, "either"),
-    ("-i {shift} --wall", 2, "already recorded"), ("-i {shift} --cgroup /a", 2, "do not select from a recording"),
+    ("-i {shift} --wall", 2, "already recorded"),
+    ("-i {shift} --cgroup /a", 2, "do not select from a recording"),
     ("--filter " + "x" * 128, 2, "127 bytes"), ("-i {shift} --tid 9", 1, "no thread of tid 9"),
     ("-i {shift} -o {shift}", 1, "takes a folder"), ("-i -", 1, "it has no times")])
 def test_wrong_input_is_refused(shift, arguments, status, cause):
