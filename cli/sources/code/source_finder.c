@@ -91,7 +91,7 @@ static enum source_state judge(const struct search *search, const struct source_
 /* Takes over `fd`, which may be a negative errno. */
 static void try_descriptor(struct search *search, int fd, const char *path)
 {
-	AUTO_CLOSE int own = fd;
+	UNUSED AUTO_CLOSE int own = fd;
 	struct source_file file = { .state = SOURCE_UNREADABLE };
 	struct error cause;
 

@@ -50,7 +50,7 @@ void debug_search_note_link(struct debug_search *search, const char *link)
 /* Frees `path`. It comes from the recording, and merely opening a device or a FIFO can act. */
 static bool try_path(struct debug_search *search, char *path)
 {
-	AUTO_FREE char *own = path;
+	UNUSED AUTO_FREE char *own = path;
 	struct stat status;
 
 	if (!path || path[0] != '/')
