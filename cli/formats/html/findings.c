@@ -51,13 +51,21 @@ struct findings findings_make(const struct view *view, const struct lanes *lanes
 	AUTO_FREE struct view_cell *cells = xcalloc(profile->samples.count + 1, sizeof(*cells));
 	AUTO_FREE u32 *places = xcalloc(profile->stacks.count, sizeof(u32));
 	bool one_set = outliers_one_set(view->options);
+	AUTO_FREE struct view_thread *threads = xcalloc(profile->threads.count, sizeof(*threads));
 	struct view by_lane = *view;
 
+	for (u32 id = 0; id < profile->threads.count; id++) {
+		threads[id] = view->threads[id];
+		threads[id].group = lanes->of_threads[id];
+	}
 	for (size_t i = 0, at = 0; i < lanes->list.count; at += groups[i++].cell_count) {
 		groups[i].thread = lanes->list.items[i].thread;
 		groups[i].cells = cells + at;
 		fill_group(&groups[i], view, &lanes->list.items[i], places);
 	}
+	by_lane.grouping = GROUP_THREAD;
+	by_lane.threads = threads;
+	by_lane.groups_by_set = NULL;
 	by_lane.groups.items = groups;
 	by_lane.groups.count = lanes->list.count;
 	return (struct findings){ find_outliers(&by_lane, one_set),

@@ -76,3 +76,15 @@ def test_lines_are_frames_of_one_function(tmp_path):
 def test_options_that_it_would_ignore_are_refused(tmp_path, option):
     assert "does not apply to --html" in viewing.refusal(
         "export", "--html", option, "-i", server(tmp_path), status=2)
+
+
+def test_outliers_are_sought_among_threads_whatever_the_groups(tmp_path):
+    """Each title is a group here, and there are more of those than threads."""
+    recording = Recording()
+    for number in range(200):
+        recording.add(recording.thread(100, "app", title=f"app: job {number}"), ["run"], 200)
+    for by in "process", "unit", "cpu":
+        viewing.run("export", "--html", "--by", by, "-i", recording.save(tmp_path / "titles.data"),
+                    "-o", tmp_path / "titles.html")
+        assert [thread["samples"] for thread
+                in ExportedPage(tmp_path / "titles.html").tables["threads"]] == [200]
