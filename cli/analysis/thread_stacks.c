@@ -60,8 +60,8 @@ static bool has_exited(const struct profile_thread *thread)
 
 static int compare_spots(const struct thread_stack *a, const struct thread_stack *b)
 {
-	if (a->pid != b->pid || a->state != b->state)
-		return COMPARE(a->pid, b->pid) ?: COMPARE(a->state, b->state);
+	if (a->first_pid != b->first_pid || a->state != b->state)
+		return COMPARE(a->first_pid, b->first_pid) ?: COMPARE(a->state, b->state);
 	return COMPARE(a->reason, b->reason) ?: COMPARE(a->text_id, b->text_id) ?: COMPARE(a->holder, b->holder) ?: COMPARE(a->lock, b->lock);
 }
 
@@ -76,8 +76,8 @@ static int compare_to_show(const void *left, const void *right)
 {
 	const struct thread_stack *a = left, *b = right;
 
-	if (a->pid != b->pid || a->group_size != b->group_size)
-		return COMPARE(a->pid, b->pid) ?: COMPARE(a->group_size, b->group_size);
+	if (a->first_pid != b->first_pid || a->group_size != b->group_size)
+		return COMPARE(a->first_pid, b->first_pid) ?: COMPARE(a->group_size, b->group_size);
 	return COMPARE(a->first_tid, b->first_tid) ?: compare_to_gather(a, b);
 }
 
@@ -126,7 +126,25 @@ static void find_deadlocks(thread_stack_list *list, u32 thread_count)
 	}
 }
 
-thread_stack_list thread_stacks_find(const struct view *view, bool check_alive)
+static void merge_processes(const struct profile *profile, thread_stack_list *list)
+{
+	AUTO_POOL struct pool names = POOL_OF(u32);
+	AUTO_FREE u32 *lowest = xcalloc(list->count + 1, sizeof(u32));
+
+	for (int pass = 0; pass < 2; pass++) {
+		for (size_t i = 0; i < list->count; i++) {
+			struct thread_stack *place = &list->items[i];
+			u32 name = pool_intern(&names,
+					       &profile_thread(profile, place->thread)->process);
+
+			place->first_pid = lowest[name] =
+				MIN(lowest[name] ?: UINT32_MAX, place->pid);
+		}
+	}
+}
+
+thread_stack_list thread_stacks_find(const struct view *view, bool check_alive,
+				     bool merges_processes)
 {
 	const struct profile *profile = view->profile;
 	AUTO_FREE struct {
@@ -157,6 +175,7 @@ thread_stack_list thread_stacks_find(const struct view *view, bool check_alive)
 			&list,
 			(struct thread_stack){
 				.pid = thread->pid,
+				.first_pid = thread->pid,
 				.state = values[ATTR_STATE],
 				.reason = values[ATTR_REASON],
 				.lock = is_held ? values[ATTR_LOCK] : 0,
@@ -169,6 +188,8 @@ thread_stack_list thread_stacks_find(const struct view *view, bool check_alive)
 						 ?: thread->title,
 				.stack = stack });
 	}
+	if (merges_processes)
+		merge_processes(profile, &list);
 	arrange(&list);
 	find_deadlocks(&list, profile->threads.count);
 	return list;

@@ -5,6 +5,7 @@
 
 struct thread_stack {
 	u32 pid;
+	u32 first_pid; /* the lowest of the processes that are shown with it */
 	u32 state, reason;
 	u32 lock;    /* string */
 	u32 holder;  /* of the lock that it waits for: a profile's thread, or 0 */
@@ -24,9 +25,11 @@ typedef VECTOR(struct thread_stack) thread_stack_list;
 
 /*
  * By process, and then the rarest first, since a crowd is mostly an idle pool. With `check_alive`,
- * threads that /proc no longer has are left out. Free its `items`.
+ * threads that /proc no longer has are left out. With `merges_processes`, those of one name are
+ * like one. Free its `items`.
  */
-thread_stack_list thread_stacks_find(const struct view *view, bool check_alive);
+thread_stack_list thread_stacks_find(const struct view *view, bool check_alive,
+				     bool merges_processes);
 
 /* Prints each place once, with at most `depth` frames, the innermost first. */
 void thread_stacks_print(const struct view *view, const thread_stack_list *places, size_t depth,

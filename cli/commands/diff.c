@@ -283,6 +283,9 @@ static int compare(struct request *request, const struct view_options *options)
 			request->form == FORM_FOLDED || request->form == FORM_SVG
 				? "stacks match only if the other's begin with the same labels; --by chooses those"
 				: "all are compared as one; \"export --json\" keeps them");
+	if (options->ignores_titles && profile_has_titles(before->profile) &&
+	    profile_has_titles(after->profile))
+		log_info("processes are matched by name; --titles matches them by title");
 	if (before->timed != after->timed)
 		log_warning(
 			"only one input has times, so counts are compared; --period gives the other its times");
@@ -330,6 +333,8 @@ static int run(int argc, char **argv)
 
 	if (status != OPTIONS_OK)
 		return status;
+	/* A changed flag, or a server's state, would make a process another one. */
+	request.view.ignores_titles = !request.view.expects_titles;
 	request.diff.by_total = request.sort == SORT_TOTAL;
 	request.view.stack_use = request.form > FORM_JSON ? USES_TREE : USES_TOTALS;
 	if (sides_choose(&request.sides, &request.view, argv + optind, argc - optind))

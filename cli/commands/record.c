@@ -115,7 +115,9 @@ static int start(struct recording *recording)
 		return 0; /* until the daemon says that it is counting */
 	if (options->target.command && child_hold(&recording->child, options->target.command) < 0)
 		return -1;
-	if (!options->target.command && !message_number(reply, "threads"))
+	recording->totals->began_empty =
+		!options->target.command && !message_number(reply, "threads");
+	if (recording->totals->began_empty)
 		log_warning(
 			"no process matches yet; any that does while this records will be sampled");
 	return begin(recording);

@@ -73,7 +73,10 @@ static int show_stacks(const struct request *request)
 	if (!view)
 		return EXIT_FAILURE;
 
-	thread_stack_list places = thread_stacks_find(view, has_our_ids);
+	/* A row of the JSON has one pid, and who names processes wants to see each. */
+	bool merges_processes =
+		!request->json && (request->target.children || !request->target.ids.count);
+	thread_stack_list places = thread_stacks_find(view, has_our_ids, merges_processes);
 
 	if (!places.count)
 		return log_error(EXIT_FAILURE,

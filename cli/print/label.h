@@ -18,5 +18,11 @@ char *label_fit(const char *name, size_t width);
 /* The same, cut in the middle. The end of a title, a unit or a path says the most. */
 char *label_fit_ends(const char *name, size_t width);
 
+/*
+ * Each label is its text, cut to `width` columns. Where different texts have got the same label,
+ * it frees those labels and puts in others, which show the part in which the texts differ.
+ */
+void labels_tell_apart(char **labels, const char *const *texts, size_t count, size_t width);
+
 /* Writes printable text with XML's special characters as entities. */
 void label_put_xml(FILE *out, const char *text);

@@ -212,9 +212,7 @@ static void print_row(const struct table *table, char *const *cells, const size_
 			continue;
 
 		const char *whole = cells ? cells[i] ?: "-" : column->heading;
-		AUTO_FREE char *text = column->type == COLUMN_TITLE
-					       ? label_fit_ends(whole, widths[i])
-					       : label_fit(whole, widths[i]);
+		AUTO_FREE char *text = label_fit(whole, widths[i]);
 		size_t room = MIN(widths[i], MAX_PADDED_WIDTH);
 		size_t padding = room - MIN(label_width(text), room);
 		bool is_left = column->type == COLUMN_TEXT || column->type == COLUMN_TITLE;
@@ -230,6 +228,29 @@ static void print_row(const struct table *table, char *const *cells, const size_
 		blanks = GAP + (is_left ? padding : 0);
 	}
 	putchar('\n');
+}
+
+static void fit_titles(struct table *table, size_t column, size_t width)
+{
+	AUTO_FREE char **labels = xcalloc(table->cells.count, sizeof(*labels));
+	AUTO_FREE const char **texts = xcalloc(table->cells.count, sizeof(*texts));
+	char **cells = table->cells.items;
+	size_t count = 0;
+
+	for (size_t i = column; i < table->cells.count; i += table->column_count) {
+		if (cells[i]) {
+			texts[count] = cells[i];
+			labels[count++] = label_fit_ends(cells[i], width);
+		}
+	}
+	labels_tell_apart(labels, texts, count, width);
+	count = 0;
+	for (size_t i = column; i < table->cells.count; i += table->column_count) {
+		if (cells[i]) {
+			free(cells[i]);
+			cells[i] = labels[count++];
+		}
+	}
 }
 
 void table_flush(struct table *table)
@@ -251,6 +272,9 @@ void table_flush(struct table *table)
 			MAX(widths[column] ?: strlen(table->columns[column].heading), width);
 	}
 	fit_widths(table, widths, terminal_width());
+	for (size_t i = 0; i < table->column_count; i++)
+		if (widths[i] && table->columns[i].type == COLUMN_TITLE)
+			fit_titles(table, i, widths[i]);
 	print_row(table, NULL, widths, color);
 	for (size_t i = 0; i < table->cells.count; i += table->column_count)
 		print_row(table, table->cells.items + i, widths, color);

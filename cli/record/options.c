@@ -154,7 +154,7 @@ struct history_options record_history_options(const struct record_options *optio
 	history.cgroup = target->option == TARGET_OPTION_CGROUP ? target->text : NULL;
 	history.unit = target->option == TARGET_OPTION_UNIT ? target->text : NULL;
 	history.container = target->container;
-	history.titles = options->titles ? TITLES_NEEDED : TITLES_NONE;
+	history.titles = options->titles;
 	history.pids = history.tids = target->ids.items;
 	history.pid_count = target->option == TARGET_OPTION_PID ? target->ids.count : 0;
 	history.tid_count = target->option == TARGET_OPTION_TID ? target->ids.count : 0;

@@ -157,6 +157,9 @@ static const char *explain_no_samples(const struct self_check *check, const stru
 {
 	if (was_busy(check, totals->sums))
 		return "the target ran, but too briefly for this rate (raise -F)";
+	if (totals->began_empty && !totals->threads.has_usage)
+		return geteuid() ? "the target had no thread that you may see (root sees all)"
+				 : "the target had no thread";
 	return totals->children_left_out ? "the target itself hardly ran"
 					 : "the target hardly ran (--wall shows why)";
 }

@@ -18,6 +18,7 @@ struct totals {
 	struct profile_quality quality;
 	double running, probing; /* samples, while functions are counted */
 	struct advice advice;
+	bool began_empty;      /* the target had no thread that the user may see */
 	u64 children_left_out; /* of the processes of --pid */
 	struct missing_symbols missing_symbols;
 

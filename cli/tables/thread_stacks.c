@@ -82,7 +82,43 @@ static void print_unknown_holders(const thread_stack_list *places)
 		       count);
 }
 
-static void print_text(const struct view *view, const struct thread_stack *place, size_t depth)
+/* A line for each title among a place's processes. Without titles, the tids may say it all. */
+static void print_owners(const struct view *view, const struct thread_stack *place)
+{
+	struct owners {
+		u32 title, count;
+		struct buffer pids;
+	};
+	AUTO_POOL struct pool titles = POOL_KEYED(struct owners, count);
+	AUTO_POOL struct pool seen = POOL_OF(u32);
+	bool is_news = false;
+
+	for (u32 i = 0; i < place->group_size; i++)
+		is_news |= place[i].title || place[i].tid != place[i].pid;
+	for (u32 i = 0; is_news && i < place->group_size; i++) {
+		u32 known = seen.count;
+
+		if (pool_intern(&seen, &place[i].pid) < known)
+			continue;
+
+		struct owners *owners = pool_get(&titles, &place[i].title);
+		AUTO_FREE char *item = xasprintf("%s%u", owners->count++ ? ", " : "", place[i].pid);
+
+		buffer_add(&owners->pids, item, strlen(item));
+	}
+	for (u32 i = 0; i < titles.count; i++) {
+		struct owners *owners = pool_at(&titles, i);
+
+		buffer_add(&owners->pids, "", 1);
+		print_line("  in process%s %s%s%s", owners->count > 1 ? "es" : "",
+			   (char *)owners->pids.data, owners->title ? ": " : "",
+			   owners->title ? title_shortened(view, owners->title) : "");
+		free(owners->pids.data);
+	}
+}
+
+static void print_text(const struct view *view, const struct thread_stack *place, size_t depth,
+		       bool names_owners)
 {
 	const struct profile *profile = view->profile;
 	AUTO_FREE char *threads = list_threads(view, place);
@@ -94,6 +130,8 @@ static void print_text(const struct view *view, const struct thread_stack *place
 		    place->group_size == 1 ? "" : "s", state_name(place->state),
 		    has_reason ? " (" : "", has_reason ? reason_name(place->reason) : "",
 		    has_reason ? ")" : "", threads);
+	if (names_owners)
+		print_owners(view, place);
 	if (place->holder) {
 		AUTO_FREE char *lock = describe_lock(view, place);
 
@@ -193,25 +231,34 @@ static void print_json(const struct view *view, const thread_stack_list *places,
 	printf("], \"skipped_frames\": %u}", profile_stack(view->profile, id)->depth);
 }
 
-static void print_process(const struct view *view, const thread_stack_list *places, size_t first)
+/* Returns whether the heading is that of several processes. */
+static bool print_process(const struct view *view, const thread_stack_list *places, size_t first)
 {
 	const struct thread_stack *place = &places->items[first];
+	AUTO_POOL struct pool pids = POOL_OF(u32);
 	size_t end = first;
 
-	while (end < places->count && places->items[end].pid == place->pid)
-		end++;
+	while (end < places->count && places->items[end].first_pid == place->first_pid)
+		pool_intern(&pids, &places->items[end++].pid);
 	if (first)
 		putchar('\n');
+	if (pids.count > 1) {
+		print_line("%u processes named %s, threads: %zu", pids.count,
+			   process_name(view, place), end - first);
+		return true;
+	}
 	print_line("Process %s (%u), threads: %zu", process_name(view, place), place->pid,
 		   end - first);
 	if (place->title)
-		print_line("  %s", profile_string(view->profile,
-						  title_shortened(view->profile, place->title)));
+		print_line("  %s", title_shortened(view, place->title));
+	return false;
 }
 
 void thread_stacks_print(const struct view *view, const thread_stack_list *places, size_t depth,
 			 bool json)
 {
+	bool are_several = false;
+
 	for (size_t i = 0; i < places->count; i += places->items[i].group_size) {
 		const struct thread_stack *place = &places->items[i];
 
@@ -220,9 +267,9 @@ void thread_stacks_print(const struct view *view, const thread_stack_list *place
 			print_json(view, places, place, depth);
 			continue;
 		}
-		if (!i || place->pid != place[-1].pid)
-			print_process(view, places, i);
-		print_text(view, place, depth);
+		if (!i || place->first_pid != place[-1].first_pid)
+			are_several = print_process(view, places, i);
+		print_text(view, place, depth, are_several);
 	}
 	for (size_t i = 0; !json && i < places->count; i++)
 		if (places->items[i].deadlock == places->items[i].tid)

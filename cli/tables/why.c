@@ -32,8 +32,7 @@ static void print_figures(const struct view *view, const struct causes *causes, 
 static void print_process_title(const struct view *view, const char *whose, u32 title)
 {
 	if (title)
-		print_line(INDENT " %s title: %s", whose,
-			   profile_string(view->profile, title_shortened(view->profile, title)));
+		print_line(INDENT " %s title: %s", whose, title_shortened(view, title));
 }
 
 static void print_cause(const struct view *view, const struct causes *causes,

@@ -78,7 +78,6 @@ int replay_load(const struct top_options *options, struct timeline *timeline)
 	const struct view_options view = { .keep_times = true };
 	AUTO_SHRINKER struct shrinker shrinker = {};
 
-	history.titles = history.titles ?: TITLES_IF_KEPT;
 	late_names_attach(profile);
 	shrinker_attach(&shrinker, profile, &view, &default_shrink_limits);
 

@@ -95,6 +95,90 @@ static void add_account(struct activity *activity, struct membership *member,
 	activity->involuntary += round(share * account->involuntary);
 }
 
+/* What the samples of one program's processes show beyond the kernel's accounts, in a group. */
+struct surplus {
+	u32 process, group;
+	double ns;
+};
+
+/* Its processes that ended before they were sampled or their titles were read. */
+struct unseen {
+	u32 process, zero;
+	double cpu_ns, surplus_ns;
+	struct activity moved;
+};
+
+static void move_usage(struct activity *to, const struct activity *from, double share)
+{
+	to->cpu_ns += round(share * from->cpu_ns);
+	to->runqueue_ns += round(share * from->runqueue_ns);
+	to->voluntary += round(share * from->voluntary);
+	to->involuntary += round(share * from->involuntary);
+}
+
+static bool is_unseen(const struct view *view, const struct account *accounts, u32 thread)
+{
+	return accounts[thread].running_ns <= 0 && !view->threads[thread].main_title;
+}
+
+/*
+ * Of processes that live for about a period, those that a sample hits stand for the others too, and
+ * only they have titles. So the others' accounts go where the samples exceed the accounts.
+ */
+static void share_out_unseen(const struct view *view, const struct pool *members,
+			     const struct account *accounts, struct activity *groups)
+{
+	AUTO_POOL struct pool surpluses = POOL_KEYED(struct surplus, ns);
+	AUTO_POOL struct pool programs = POOL_KEYED(struct unseen, cpu_ns);
+
+	for (u32 id = 0; id < members->count; id++) {
+		const struct membership *member = pool_at(members, id);
+		u32 process = profile_thread(view->profile, member->thread)->process;
+		struct unseen *unseen = pool_get(&programs, (u32[]){ process, 0 });
+		struct surplus *surplus = pool_get(&surpluses, (u32[]){ process, member->group });
+
+		if (is_unseen(view, accounts, member->thread))
+			unseen->cpu_ns += member->load;
+		else if (accounts[member->thread].is_known)
+			surplus->ns += member->running_ns - member->load;
+	}
+	for (u32 id = 0; id < surpluses.count; id++) {
+		const struct surplus *surplus = pool_at(&surpluses, id);
+		struct unseen *unseen = pool_get(&programs, (u32[]){ surplus->process, 0 });
+
+		unseen->surplus_ns += MAX(surplus->ns, 0);
+	}
+	for (u32 id = 0; id < members->count; id++) {
+		struct membership member = *(struct membership *)pool_at(members, id);
+		u32 process = profile_thread(view->profile, member.thread)->process;
+		struct unseen *unseen = pool_get(&programs, (u32[]){ process, 0 });
+		struct activity own = {};
+
+		if (!is_unseen(view, accounts, member.thread) || unseen->cpu_ns <= 0)
+			continue;
+
+		double share = MIN(unseen->surplus_ns / unseen->cpu_ns, 1);
+
+		add_account(&own, &member, &accounts[member.thread]);
+		move_usage(&groups[member.group], &own, -share);
+		move_usage(&unseen->moved, &own, share);
+	}
+	for (u32 id = 0; id < surpluses.count; id++) {
+		const struct surplus *surplus = pool_at(&surpluses, id);
+		const struct unseen *unseen = pool_get(&programs, (u32[]){ surplus->process, 0 });
+
+		if (surplus->ns > 0)
+			move_usage(&groups[surplus->group], &unseen->moved,
+				   surplus->ns / unseen->surplus_ns);
+	}
+}
+
+static bool groups_by_title(const struct view *view)
+{
+	return view->title_labels.count && view->grouping != GROUP_THREAD &&
+	       view->grouping != GROUP_UNIT;
+}
+
 static struct activity *measure_by_thread(const struct view *view)
 {
 	const struct profile *profile = view->profile;
@@ -118,6 +202,8 @@ static struct activity *measure_by_thread(const struct view *view)
 		if (accounts[member->thread].is_known)
 			add_account(&groups[member->group], member, &accounts[member->thread]);
 	}
+	if (groups_by_title(view) && !profile_is_memory(profile))
+		share_out_unseen(view, &members, accounts, groups);
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
 

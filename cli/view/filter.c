@@ -58,6 +58,30 @@ static bool passes_globs(const glob_list *globs, const char *name)
 	return !globs->count;
 }
 
+/* Servers write brackets into their titles, as in "[local]", so those are no classes here. */
+static bool title_matches(const char *glob, const char *title)
+{
+	AUTO_FREE char *escaped = xcalloc(2 * strlen(glob) + 1, 1);
+	char *end = escaped;
+
+	for (const char *at = glob; *at; at++) {
+		if (*at == '[')
+			*end++ = '\\';
+		else if (*at == '\\' && at[1])
+			*end++ = *at++;
+		*end++ = *at;
+	}
+	return strcmp(glob, title) == 0 || fnmatch(escaped, title, 0) == 0;
+}
+
+static bool title_passes(const glob_list *globs, const char *title)
+{
+	for (size_t i = 0; i < globs->count; i++)
+		if (title_matches(globs->items[i], title))
+			return true;
+	return !globs->count;
+}
+
 static bool passes_ids(const id_list *ids, u32 id)
 {
 	for (size_t i = 0; i < ids->count; i++)
@@ -77,8 +101,8 @@ bool thread_passes(const struct view_options *options, const struct profile *pro
 
 	return passes_ids(&options->pids, thread->pid) && passes_ids(&options->tids, thread->tid) &&
 	       (passes_globs(&options->threads, profile_string(profile, thread->name)) ||
-		(title[0] && passes_globs(&options->threads, title))) &&
-	       passes_globs(&options->titles, title) &&
+		(title[0] && title_passes(&options->threads, title))) &&
+	       title_passes(&options->titles, title) &&
 	       container_has_thread(&options->history.container, profile, thread);
 }
 

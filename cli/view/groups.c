@@ -163,13 +163,9 @@ static bool goes_by_main_title(const struct view *view)
 /* Titles with a client's port or a worker's number in them are one pool. */
 static u32 add_process_label(struct view *view, u32 id)
 {
-	const char *process =
-		goes_by_main_title(view) ? shown_process(view, id) : shown_process_then(view, id);
-	AUTO_FREE char *pool = view->grouping == GROUP_POOL && view->threads[id].main_title
-				       ? pool_name(process)
-				       : NULL;
-
-	return profile_add_string(view->profile, pool ?: process);
+	return profile_add_string(
+		view->profile,
+		shown_process_as(view, id, goes_by_main_title(view), view->grouping == GROUP_POOL));
 }
 
 struct view_group describe_group(struct view *view, u32 id)

@@ -129,8 +129,10 @@ const struct option_spec view_shared_options[] = {
 	  VIEW(threads, option_texts), .flags = OPTION_REPEATS },
 	{ "title", "GLOB", "only the time in which a process had a matching title; may be repeated",
 	  VIEW(titles, option_texts), .flags = OPTION_REPEATS },
-	{ "titles", NULL, "fail unless the input has titles, which are shown wherever it has them",
+	{ "titles", NULL, "show the history's titles; of a file, fail unless it has titles",
 	  VIEW(expects_titles, option_flag) },
+	{ "no-titles", NULL, "leave out a recording's titles, which can hold secrets",
+	  VIEW(drops_titles, option_flag) },
 	{ "focus", "GLOB", "only stacks with a matching function; may be repeated",
 	  VIEW(focus, option_texts), .flags = OPTION_REPEATS },
 	{ "exclude", "GLOB", "drop stacks with a matching function; may be repeated",
@@ -165,6 +167,8 @@ int view_check_source(const char *name, const struct view_options *options)
 
 	if (history->since && options->input)
 		return usage_error(name, "give either -i or --since");
+	if (options->drops_titles && needs_titles(options))
+		return usage_error(name, "--no-titles goes with neither --titles nor --title");
 	if (!history->since && (history->name || history->cgroup || history->unit))
 		return usage_error(
 			name,

@@ -49,7 +49,7 @@ struct view_options {
 	const char *from, *to; /* as typed, or NULL */
 	id_list pids, tids, cpus;
 	glob_list threads, titles, focus, exclude;
-	bool user_only, interpreter, expects_titles;
+	bool user_only, interpreter, expects_titles, drops_titles;
 	bool active; /* waits for work are dropped */
 	u32 states;  /* a bit for each enum thread_state; 0 for all */
 	u32 reasons; /* likewise for each enum wait_reason */
@@ -75,6 +75,7 @@ struct view_options {
 	bool leads_with_work;	 /* groups are ordered by their running time first */
 	bool keep_times;	 /* samples stay apart, each with its time */
 	enum naming naming;
+	bool ignores_titles;   /* they only filter, and processes go by their names */
 	bool needs_ns;	       /* input that has no times gets an assumed period, with a warning */
 	bool whole_counts;     /* fractional counts are rounded, with a warning */
 	bool lists_calls;      /* functions that were called are listed even without samples */

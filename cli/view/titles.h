@@ -3,14 +3,20 @@
 
 #include "cli/view/view.h"
 
-/* Sets each thread's `main_title`, by the samples that the view has now. */
+/* Takes the titles from the threads. The entries of a thread that differed only in those stay. */
+void titles_drop(struct profile *profile);
+
+/* Sets each thread's `main_title`, by the samples that the view has now, and the titles' labels. */
 void titles_choose(struct view *view);
 
-/* A string of the profile for showing a title: a very long one loses its middle. */
-u32 title_shortened(struct profile *profile, u32 title);
+/* A thread's title for showing. A very long one is cut, but not so that it reads like another. */
+const char *title_shortened(const struct view *view, u32 title);
 
 /* A thread's process for a row that is about its whole life: its main title, or else its name. */
 const char *shown_process(const struct view *view, u32 thread);
 
-/* The same with the title of this entry's own time, if it has samples. */
-const char *shown_process_then(const struct view *view, u32 thread);
+/*
+ * The same, but unless `is_main` with the title of this entry's own time, if it has samples. With
+ * `is_pool`, the numbers in a title are folded.
+ */
+const char *shown_process_as(const struct view *view, u32 thread, bool is_main, bool is_pool);

@@ -213,6 +213,8 @@ static struct view *make_view(struct profile *profile, const struct view_options
 
 	view->profile = profile;
 	view->options = options;
+	if (options->drops_titles)
+		titles_drop(profile);
 	if (range_settle(cutter, view) < 0)
 		return NULL;
 	view->no_frames =
@@ -275,7 +277,7 @@ static int load_history(const struct view_options *options, struct profile *prof
 	history.wall |= needs_all_waits(options) || options->reasons ||
 			options->states & ~(1U << STATE_RUNNING);
 	history.usage = true;
-	history.titles = needs_titles(options) ? TITLES_NEEDED : TITLES_IF_KEPT;
+	history.titles = needs_titles(options);
 	history.only_totals &= !options->titles.count && !filters_samples(options) &&
 			       !has_range(options) && !needs_cpus(options) && !options->lines &&
 			       !options->interpreter;
@@ -334,6 +336,7 @@ void view_free(struct view *view)
 		return;
 	profile_free(view->profile);
 	free(view->threads);
+	pool_release(&view->title_labels);
 	free(view->groups_by_set);
 	free(view->groups.items);
 	free(view->cells);

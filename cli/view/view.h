@@ -115,6 +115,7 @@ struct view {
 	u32 no_frames;	    /* the stack of MARKER_NO_FRAMES */
 	struct weight total;
 	struct view_thread *threads;
+	struct pool title_labels; /* see titles.h */
 	/* If it is grouped by an attribute: the group of each set. Threads are then in none. */
 	u32 *groups_by_set;
 	/* The heaviest first. Those without samples have no cells, unless empty ones are kept. */

@@ -1,11 +1,19 @@
 #include "lib/profile/thread_times.h"
 
+#include <string.h>
+
 #define MAX_THREADS 32768
-#define MAX_TITLE_LENGTH 60
+
+struct title_weight {
+	u64 tid, start_ns;
+	char text[THREAD_TITLE_SIZE];
+	double weight;
+};
 
 void thread_times_init(struct thread_times *times)
 {
-	*times = (struct thread_times){ .threads = POOL_KEYED(struct thread_time, label) };
+	*times = (struct thread_times){ .threads = POOL_KEYED(struct thread_time, label),
+					.titles = POOL_KEYED(struct title_weight, weight) };
 }
 
 void thread_times_release(struct thread_times *times)
@@ -13,6 +21,7 @@ void thread_times_release(struct thread_times *times)
 	for (u32 id = 0; id < times->threads.count; id++)
 		free(((struct thread_time *)pool_at(&times->threads, id))->label);
 	pool_release(&times->threads);
+	pool_release(&times->titles);
 }
 
 void thread_time_add(struct thread_time *sum, const struct thread_time *time)
@@ -55,6 +64,35 @@ static void drop_lighter_half(struct thread_times *times)
 	pool_release(&all);
 }
 
+static void weigh_title(struct thread_times *times, const struct profile *profile,
+			const struct profile_thread *thread, struct thread_time *sum, double weight)
+{
+	const char *program = profile_string(profile, thread->process);
+	const char *text = profile_string(profile, thread->title);
+
+	if (strncmp(program, sum->program, sizeof(sum->program) - 1) != 0) {
+		snprintf(sum->program, sizeof(sum->program), "%s", program);
+		sum->title[0] = '\0';
+		sum->title_weight = 0;
+	}
+	if (!thread->title)
+		return;
+	if (times->titles.count >= MAX_THREADS)
+		pool_release(&times->titles);
+
+	struct title_weight key = { .tid = sum->tid, .start_ns = sum->start_ns };
+
+	memcpy(key.text, text, strnlen(text, sizeof(key.text) - 1));
+
+	struct title_weight *title = pool_get(&times->titles, &key);
+
+	title->weight += weight;
+	if (title->weight >= sum->title_weight) {
+		sum->title_weight = title->weight;
+		memcpy(sum->title, key.text, sizeof(sum->title));
+	}
+}
+
 static void add_thread(struct thread_times *times, const struct profile *profile, u32 id,
 		       const struct thread_time *time)
 {
@@ -63,9 +101,12 @@ static void add_thread(struct thread_times *times, const struct profile *profile
 		pool_get(&times->threads,
 			 &(struct thread_time){ .tid = thread->tid, .start_ns = thread->start_ns });
 
+	weigh_title(times, profile, thread, sum,
+		    profile_is_memory(profile) ? time->running_ns : time->samples);
 	free(sum->label);
-	sum->label = xasprintf("%s (%.*s)", profile_string(profile, thread->name), MAX_TITLE_LENGTH,
-			       profile_string(profile, thread->title ?: thread->process));
+	sum->label =
+		xasprintf("%s (%s)", profile_string(profile, thread->name),
+			  sum->title[0] ? sum->title : profile_string(profile, thread->process));
 	thread_time_add(sum, time);
 }
 

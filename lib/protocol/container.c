@@ -5,6 +5,8 @@
 #include "lib/base/alloc.h"
 #include "lib/base/text.h"
 
+#define UNKNOWN_ENGINE "container"
+
 /*
  * What stands before the id. systemd's driver adds ".scope" after it. The monitors of podman and
  * CRI-O, in "libpod-conmon-ID" and "crio-conmon-ID", match none of these.
@@ -46,12 +48,23 @@ static const char *find_id(char *name, const char *parent, const char **engine)
 
 	bool is_dockers = strcmp(parent, "docker") == 0;
 
-	*engine = is_dockers ? "docker" : "container";
+	*engine = is_dockers ? "docker" : UNKNOWN_ENGINE;
 	/* podman names the cgroup of a pod, which is no container, by its bare id. */
 	if (strcmp(parent, "libpod_parent") == 0)
 		return NULL;
 	return is_id(name, is_dockers ? CONTAINER_SHORT_ID_LENGTH : CONTAINER_ID_LENGTH) ? name
 											 : NULL;
+}
+
+const char *container_skip_engine(const char *name)
+{
+	for (size_t i = 0; i <= ARRAY_SIZE(forms); i++) {
+		const char *engine = i < ARRAY_SIZE(forms) ? forms[i].engine : UNKNOWN_ENGINE;
+
+		if (text_starts_with(name, engine) && name[strlen(engine)] == '-')
+			return name + strlen(engine) + 1;
+	}
+	return name;
 }
 
 bool container_of_cgroup(const char *path, const char *prefix, struct container *container)

@@ -13,6 +13,9 @@ struct container {
 	size_t path_length; /* of its own cgroup; the rest of the path lies below it */
 };
 
+/* What follows the engine in a name such as "docker-4f797c539e6c"; or all of another name. */
+const char *container_skip_engine(const char *name);
+
 /*
  * The innermost container in a cgroup's path whose id begins with `prefix`, which may be empty.
  * Containers nest, as the pods of a cluster that runs in Docker do.

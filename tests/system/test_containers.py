@@ -60,7 +60,8 @@ def units_in(path, *flags, command=(THPROFCTL,)):
 def test_each_layout_has_its_unit(tmp_path):
     path = made_up(tmp_path, UNITS)
     assert units_in(path) == collections.Counter(unit or "[no unit]" for unit in UNITS.values())
-    for spelling in (ID, "4F797", f"containerd://{ID}", " 4f79\n"):
+    for spelling in (ID, "4F797", f"containerd://{ID}", " 4f79\n", "docker-4f797c539e6c",
+                     "containerd-4f79", "container-4f797c539e6c"):
         assert sum(units_in(path, "--container", spelling).values()) == 14
     assert units_in(path, "--container", "aaaa") == {"containerd-4f797c539e6c": 1}
 
@@ -79,6 +80,11 @@ def test_a_pod_is_named_by_the_kubelets_files(tmp_path):
     assert set(units_in(path, command=on_the_node)) == {
         "shop/web-5d9c7-x2x/php-fpm", "shop/web-5d9c7-x2x/" + "c" * 12,
         "shop/web-5d9c7-x2x/" + "d" * 12, "container-" + "e" * 12}
+    for unit in units_in(path, command=on_the_node):
+        assert units_in(path, "--container", unit, command=on_the_node) == {unit: 1}
+    (logs / "containers" / f"web-5d9c7-x2x_shop_php-fpm-{'a' * 64}.log").touch()
+    assert "has been restarted" in run(*on_the_node, "threads", "--container",
+                                       "shop/web-5d9c7-x2x/php-fpm", status=2).stderr
 
 
 def test_every_view_groups_by_unit(tmp_path):
@@ -119,7 +125,7 @@ def test_an_incident_names_its_container(start_daemon, tmp_path):
     assert table(daemon, "incidents", "--container", "0") == []
 
 
-@pytest.mark.parametrize("value", ["web", "4f79,4f80", ID + "0", "docker://"])
+@pytest.mark.parametrize("value", ["web", "4f79,4f80", ID + "0", "docker://", "docker-", "no/such/pod"])
 def test_what_is_no_id_is_refused(value):
     assert "hexadecimal id" in ctl("record", "--container", value, status=2).stderr
 
@@ -192,11 +198,15 @@ def test_a_container_is_recorded_and_found_in_the_history(daemon, keeping, proce
         assert message in said.stderr and not path.exists()
 
 
-def test_a_container_with_only_version_1(keeping, processes):
-    root, number = mounted("cgroup", "pids"), secrets.token_hex(32)
+def hierarchies():
+    """Version 1 counts only for a process in the root of version 2, and few hosts still have it."""
     in_root = "0::/\n" in pathlib.Path("/proc/self/cgroup").read_text()
-    if not root or not in_root:
-        pytest.skip("the pids controller is not on cgroup version 1 alone")
+    return [("cgroup2", "rw"), *[("cgroup", "pids")] * bool(in_root and mounted("cgroup", "pids"))]
+
+
+@pytest.mark.parametrize("kind, option", hierarchies())
+def test_a_container_is_found_in_each_hierarchy(keeping, processes, kind, option):
+    root, number = mounted(kind, option), secrets.token_hex(32)
     with running_in(processes, root, f"docker-{number}.scope/below") as start:
         recording = keeping.start_recording("--container", number[:12])
         inside, = start()

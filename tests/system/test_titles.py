@@ -96,6 +96,28 @@ def test_a_process_that_never_runs_has_its_title(daemon, processes):
     assert "\x1b" not in daemon.ctl("stack", *target).stdout
 
 
+def test_stack_shows_processes_in_the_same_place_once(daemon, processes):
+    pids = [processes.start_ready(workload("titles"), "idle", title).pid for title in "aab"]
+    target = ("--pid", ",".join(map(str, pids)), "--user-only")
+    wait_until(lambda: all("(sleeping)" in pathlib.Path(f"/proc/{pid}/status").read_text()
+                           for pid in pids), "they sleep")
+    lines = daemon.ctl("stack", *target, "--children", "--titles").stdout.splitlines()
+
+    assert lines[0] == "3 processes named titles, threads: 3"
+    assert lines[2].startswith("3 threads blocked")
+    assert lines[3:5] == [f"  in processes {pids[0]}, {pids[1]}: a", f"  in process {pids[2]}: b"]
+    assert daemon.ctl("stack", *target).stdout.count("1 thread blocked") == 3
+
+
+def test_the_summary_has_the_main_title(daemon):
+    """Perl also names the process by the first 15 bytes, which are the same."""
+    script = ("$0 = 'the name stays so: main'; 1 while (times)[0] < 0.2;"
+              "$0 = 'the name stays so: last'; 1 while (times)[0] < 0.23")
+    said = daemon.ctl("record", "--titles", "-o", daemon.new_path(), "--",
+                      "perl", "-e", script).stderr
+    assert "(the name stays so: main)" in said
+
+
 def test_a_long_command_line_is_cut_and_shown_by_its_ends(daemon):
     words = ["-c", "sleep 0.1; :", "-cp", "a.jar:" * 200, "com.acme.Main"]
     profile = daemon.record("/bin/sh", *words, flags=["--titles", "--wall"])
@@ -125,6 +147,10 @@ def test_they_are_kept_only_on_request(keeping, start_daemon):
     assert SECRET not in profile.export("--json") and not titles_of(history(keeping))
     assert "record --titles" in ctl("threads", "-i", profile.path, "--title", "*", status=1).stderr
     assert any(SECRET in title for title in titles_of(history(keeping, "--titles")))
+    for view in (["export", "--json"], ["export", "--folded"], ["threads"], ["top", "--span", 0]):
+        for flags in [], ["--titles"]:
+            shown = keeping.ctl(*view, "--since", "1h", *flags).stdout
+            assert (SECRET in shown) == bool(flags), view
 
     plain = start_daemon(*KEEPING, "--history-waits", "off")
     plain.record(*WITH_SECRET, flags=["--titles"])
@@ -137,7 +163,8 @@ def test_the_history_has_a_sleepers_title_and_push_sends_none(keeping, processes
     sleeper = processes.start_ready(workload("titles"), "alternate", SECRET)
     wait_until(lambda: as_ps_shows(sleeper) in [
         row["process"] for row in table(keeping, "threads", "--pid", sleeper.pid, "--by", "process",
-                                        "--state", "blocked") if row["blocked_ns"] > 10**9],
+                                        "--titles", "--state", "blocked")
+        if row["blocked_ns"] > 10**9],
                "a sweep has found the wait")
     pusher, server = connect(keeping)
     said = pusher.once()
@@ -152,7 +179,7 @@ def test_an_ordinary_user_sees_only_their_own(keeping, processes):
     for uid, title in ((ALICE, "alice's"), (BOB, "bob's"), (0, "root's")):
         processes.start_ready(*as_user(uid), program, "alternate", title)
     live = alice.start_recording(processes, "--name", "titles", "--titles").stop()
-    past = alice.ctl("export", "--json", "--wall", "--since", "1h").stdout
+    past = alice.ctl("export", "--json", "--wall", "--titles", "--since", "1h").stdout
 
     for seen in (live.export("--json"), past):
         assert "alice's" in seen and "bob's" not in seen and "root's" not in seen
@@ -171,4 +198,6 @@ def test_children_of_another_user_are_left_out(keeping, processes):
 
     assert [row["title"] for row in rows if row["pid"] != parent.pid] == ["own"]
     assert "has 1 child process;" in said
+    assert "no thread that you may see" in alice.ctl("record", "--name", "thprofd", "-d", "50ms",
+                                                     "-o", alice.new_path()).stderr
     assert len(keeping.start_recording(*target).stop().table("threads")) == 3

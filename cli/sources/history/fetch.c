@@ -103,7 +103,7 @@ static json_t *make_request(const struct history_options *options, const struct 
 		options->per_thread ? "thread" : "process", "waits", options->wall, "usage",
 		options->usage, "only_totals", options->only_totals, "only_incidents",
 		options->only_incidents, "container", options->container.text, "titles",
-		options->titles != TITLES_NONE);
+		options->titles);
 }
 
 /* Returns 1 after the last message, 0 to go on, or a negative errno. */
@@ -181,7 +181,7 @@ static int check_waits(const struct history_options *options, const json_t *repl
 static int check_titles(const struct history_options *options, const json_t *reply,
 			const struct profile *profile)
 {
-	if (options->titles != TITLES_NEEDED || json_is_true(json_object_get(reply, "titles")) ||
+	if (!options->titles || json_is_true(json_object_get(reply, "titles")) ||
 	    profile_has_titles(profile))
 		return 0;
 	return log_error(

@@ -5,18 +5,12 @@
 #include "lib/profile/profile.h"
 #include "lib/protocol/message.h"
 
-enum wanted_titles {
-	TITLES_NONE,
-	TITLES_IF_KEPT,
-	TITLES_NEEDED,
-};
-
 /* All zero is no history. */
 struct history_options {
 	const char *since, *until;
 	const char *name, *cgroup, *unit;
 	struct container_prefix container;
-	enum wanted_titles titles;
+	bool titles; /* without it none come, since they can hold secrets */
 	const char *socket;
 	const u32 *pids, *tids;
 	size_t pid_count, tid_count;

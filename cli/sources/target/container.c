@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "cli/sources/target/cgroup.h"
+#include "cli/sources/target/pods.h"
 #include "lib/base/log.h"
 
 /* BPF goes by this controller where a container has no cgroup of version 2. */
@@ -15,21 +16,42 @@
 #define BLANKS " \t\r\n"
 #define WHERE_IDS_ARE "\"docker ps\", \"podman ps\" or \"crictl ps\""
 
-/* kubectl prints an id as "containerd://ID". */
+static bool is_id(const char *text)
+{
+	size_t length = strspn(text, CONTAINER_ID_DIGITS "ABCDEF");
+
+	return length && length <= CONTAINER_ID_LENGTH && !text[length];
+}
+
+/* kubectl prints an id as "containerd://ID", and a unit is "ENGINE-ID" or "NAMESPACE/POD/NAME". */
 int option_container(UNUSED const struct option_spec *option, void *field, const char *value,
 		     struct error *error)
 {
 	struct container_prefix *prefix = field;
-	const char *scheme_end = strstr(value, "://");
-	const char *id = scheme_end ? scheme_end + strlen("://") : value + strspn(value, BLANKS);
-	size_t length = strspn(id, CONTAINER_ID_DIGITS "ABCDEF");
+	AUTO_FREE char *name = xstrdup(value + strspn(value, BLANKS));
+	size_t length = strlen(name);
 
-	if (!length || length > CONTAINER_ID_LENGTH || id[length + strspn(id + length, BLANKS)])
+	while (length && strchr(BLANKS, name[length - 1]))
+		name[--length] = '\0';
+
+	const char *scheme_end = strstr(name, "://"), *slash = strrchr(name, '/');
+	const char *id = scheme_end ? scheme_end + strlen("://") : container_skip_engine(name);
+	AUTO_FREE char *found = NULL;
+
+	if (!scheme_end && slash) {
+		bool is_by_id = is_id(slash + 1) && strlen(slash + 1) >= CONTAINER_SHORT_ID_LENGTH;
+
+		id = is_by_id ? slash + 1 : (found = pod_container_id(name, error));
+		if (!id)
+			return -EINVAL;
+	}
+	if (!is_id(id))
 		return error_set(
 			error, -EINVAL,
 			"takes one container's hexadecimal id or its start, as " WHERE_IDS_ARE
-			" lists it, not \"%.80s\"",
+			" lists it, or its unit, not \"%.80s\"",
 			value);
+	length = strlen(id);
 	*prefix = (struct container_prefix){};
 	for (size_t i = 0; i < length; i++)
 		prefix->text[i] = (char)tolower(id[i]);

@@ -1,6 +1,7 @@
 #include "cli/sources/target/pods.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -93,4 +94,40 @@ char *pod_container_name(const char *cgroup, const struct container *container)
 		return xasprintf("%s/%s/%.*s", namespace, pod, CONTAINER_SHORT_ID_LENGTH,
 				 container->id);
 	return NULL;
+}
+
+char *pod_container_id(const char *unit, struct error *error)
+{
+	AUTO_FREE char *id = NULL;
+
+	read_listing(&containers);
+	for (size_t i = 0; i < containers.names.count; i++) {
+		char namespace[256], pod[256], name[256];
+		const char *log = containers.names.items[i], *dash = strrchr(log, '-');
+		AUTO_FREE char *stem = dash ? allocated(strndup(log, dash - log)) : NULL;
+
+		if (!stem || !text_ends_with(log, ".log") ||
+		    sscanf(stem, NAME "_" NAME "_" NAME, pod, namespace, name) != 3)
+			continue;
+
+		AUTO_FREE char *own = xasprintf("%s/%s/%s", namespace, pod, name);
+
+		if (strcmp(own, unit) != 0)
+			continue;
+		if (id) {
+			error_set(
+				error, -EINVAL,
+				"takes one container, but \"%.80s\" has been restarted; give one of its ids, such as %.*s or %.*s",
+				unit, CONTAINER_SHORT_ID_LENGTH, id, CONTAINER_SHORT_ID_LENGTH,
+				dash + 1);
+			return NULL;
+		}
+		id = allocated(strndup(dash + 1, strlen(dash + 1) - strlen(".log")));
+	}
+	if (!id)
+		error_set(
+			error, -EINVAL,
+			"finds no NAMESPACE/POD/CONTAINER \"%.80s\" in %s; give its hexadecimal id, as \"crictl ps\" lists it",
+			unit, containers.path);
+	return TAKE_PTR(id);
 }

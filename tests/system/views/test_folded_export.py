@@ -114,7 +114,7 @@ def test_no_samples_is_a_notice(tmp_path):
 
 @pytest.mark.parametrize("arguments, status, message", [
     ([], 2, "name a format"), (["--folded", "--svg"], 2, "choose one"),
-    (["--folded", "--by", "core"], 2, "name, pool or cpu"),
+    (["--folded", "--by", "core"], 2, "pool, unit or cpu"),
     (["--folded", "--tid", "1,,2"], 2, "takes ids"), (["--folded", "stray"], 2, "after -i"),
     (["--folded", "--normalize", "0"], 2, "takes a number"),
     (["--pprof", "--normalize", "2"], 2, "does not apply to --pprof"),
