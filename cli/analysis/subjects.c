@@ -1,6 +1,7 @@
 #include "cli/analysis/subjects.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <string.h>
 
 #include "cli/view/filter.h"
@@ -15,6 +16,32 @@ static bool has_in_name(const struct profile *profile, u32 function, const char 
 	AUTO_FREE char *label = function_label(profile, function);
 
 	return strcasestr(label, text);
+}
+
+/* Whether a name is `pattern`, with or without the arguments of a template or a generic. */
+static bool is_called(const char *name, const char *pattern)
+{
+	size_t length = strlen(pattern);
+
+	if (strncmp(name, pattern, length) == 0 && strchr("<[", name[length]))
+		return !name[length] || strchr(">]", name[strlen(name) - 1]);
+	return fnmatch(pattern, name, 0) == 0;
+}
+
+/* Without its outer scopes: "shop::Cart::total" and "main.(*Cart).total" are both "total". */
+static bool has_unscoped_name(const struct profile *profile, u32 function, const char *pattern)
+{
+	AUTO_FREE char *name = function_bare_name(profile, function);
+	int depth = 0;
+
+	if (profile_function(profile, function)->flags & FUNCTION_UNNAMED)
+		return false;
+	for (const char *at = name; *at; at++) {
+		if (depth <= 0 && (at == name || strchr(":./", at[-1])) && is_called(at, pattern))
+			return true;
+		depth += !!strchr("<[(", *at) - !!strchr(">])", *at);
+	}
+	return false;
 }
 
 static void gather(struct subjects *subjects, const struct profile *profile, function_test *test,
@@ -127,6 +154,11 @@ static void keep_exact(struct subjects *subjects, const char *pattern)
 int subjects_find(struct subjects *subjects, const struct view *view, const char *pattern)
 {
 	find_sampled(subjects, view, function_matches, pattern);
+	if (!subjects->list.count) {
+		subjects_release(subjects);
+		*subjects = (struct subjects){};
+		find_sampled(subjects, view, has_unscoped_name, pattern);
+	}
 	if (!subjects->list.count)
 		return explain_none(view, pattern);
 	keep_exact(subjects, pattern);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
 #include "cli/commands/commands.h"
 #include "cli/formats/folded.h"
@@ -52,7 +51,7 @@ static const struct option_spec command_options[] = {
 	EDGE_OPTION(struct request, sides.before_from, "before-from",
 		    "BEFORE begins at this time; --from and --to are then for AFTER only"),
 	EDGE_OPTION(struct request, sides.before_to, "before-to",
-		    "and ends at this time (default: its end, or in one file --from)"),
+		    "and ends at this time (default: its end, or in one input --from)"),
 	{ "scale", "HOW",
 	  "scale BEFORE to AFTER's duration, to its total, or none (default: none for two runs of a command, or duration)",
 	  INTO(struct request, scaling, option_choice), CHOICES("duration", "total", "none"),
@@ -77,8 +76,8 @@ static const struct command_line command_line = {
 	.about =
 		"Compare two profiles, with their threads matched by pool. A range of the history\n"
 		"may stand for either file: --since is for AFTER. With nothing else, BEFORE is\n"
-		"then as long a range that ends where AFTER begins. To compare two ranges of one\n"
-		"file, name it once.\n",
+		"then as long a range that ends where AFTER begins. To compare two parts of one\n"
+		"file or range, name it once and give --from.\n",
 	SECTIONS({ "Options", command_options, 0 },
 		 { "View", view_shared_options, offsetof(struct request, view) },
 		 /* To refuse it in better words. */
@@ -145,6 +144,10 @@ static void log_scaling(const struct diff *diff, const char *description)
 {
 	u64 before = diff->before->profile->period_ns, after = diff->after->profile->period_ns;
 
+	AUTO_FREE char *ranges = diff_describe_ranges(diff);
+
+	if (ranges)
+		log_info("%s", ranges);
 	log_info("%s", description);
 	if (diff->after->timed && before && after && before != after)
 		log_info(
@@ -208,23 +211,6 @@ static int write_stacks(const struct request *request)
 	return output_commit(&output);
 }
 
-/* A side's file and the part of it, or its range of the history. */
-static char *side_title(const struct view *view)
-{
-	const struct view_options *options = view->options;
-	time_t start = (time_t)(view->profile->start_ns / NS_PER_SEC);
-	char text[64];
-
-	if (options->input)
-		return xasprintf("%s%s%s%s%s",
-				 strcmp(options->input, "-") ? basename(options->input)
-							     : "standard input",
-				 options->from ? " from " : "", options->from ?: "",
-				 options->to ? " to " : "", options->to ?: "");
-	strftime(text, sizeof(text), "%F %T %Z", localtime_r(&start, &(struct tm){}));
-	return xasprintf("%s from %s", number_time((double)view_duration(view)).text, text);
-}
-
 static int write_page(const struct request *request)
 {
 	const struct diff *diff = &request->diff;
@@ -237,7 +223,8 @@ static int write_page(const struct request *request)
 	if (!joined)
 		return -1;
 
-	AUTO_FREE char *before = side_title(diff->before), *after = side_title(diff->after);
+	AUTO_FREE char *before = diff_side_title(diff->before),
+		       *after = diff_side_title(diff->after);
 	AUTO_FREE char *title = xasprintf("%s → %s", before, after);
 	AUTO_FREE char *description = diff_describe(diff, ". ");
 	struct export_diff facts = { title, description, { scaled.ns, one.ns } };

@@ -38,17 +38,33 @@ void listing_put_cells(const struct listing *listing, struct table *table, struc
 	put_weight_cells(table, listing->view, self, total, listing->annotation->total);
 }
 
+/* Tells a module from others of its name, as the history has after a deployment. Or NULL. */
+static char *describe_build(const struct profile *profile, u32 function)
+{
+	const struct profile_module *module =
+		profile_module(profile, profile_function(profile, function)->module);
+
+	for (u32 id = 1; module->build_id && id < profile->modules.count; id++)
+		if (profile_module(profile, id)->name == module->name &&
+		    profile_module(profile, id)->build_id != module->build_id)
+			return xasprintf(" (build %.12s)",
+					 profile_string(profile, module->build_id));
+	return NULL;
+}
+
 void listing_print_title(const struct listing *listing)
 {
 	const struct view *view = listing->view;
 	const struct annotation *annotation = listing->annotation;
 	const char *module = module_name(view->profile, listing->function);
 	AUTO_FREE char *group = listing->group ? group_label(view, listing->group) : NULL;
+	AUTO_FREE char *build = describe_build(view->profile, listing->function);
 
 	if (listing->json)
 		return;
-	print_title("%s%s%s: %s%s, %s of %s", listing->label, *module ? " in " : "", module,
-		    view_amount(view, annotation->total).text, view->timed ? "" : " samples",
+	print_title("%s%s%s%s: %s%s, %s of %s", listing->label, *module ? " in " : "", module,
+		    build ?: "", view_amount(view, annotation->total).text,
+		    view->timed ? "" : " samples",
 		    number_percent(view_share(view, annotation->total, annotation->whole), 1).text,
 		    group ?: "all");
 	print_line(

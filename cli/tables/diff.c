@@ -1,6 +1,7 @@
 #include "cli/tables/diff.h"
 
 #include <string.h>
+#include <time.h>
 
 #include "cli/tables/cells.h"
 #include "cli/view/graph.h"
@@ -108,6 +109,38 @@ char *diff_describe(const struct diff *diff, const char *separator)
 
 	return xasprintf("Before: %s, %s%sAfter: %s%s", before, scaling, separator, after,
 			 division ?: "");
+}
+
+char *diff_side_title(const struct view *view)
+{
+	const struct view_options *options = view->options;
+	time_t start = (time_t)(view->profile->start_ns / NS_PER_SEC);
+	char text[64];
+
+	if (options->input)
+		return xasprintf("%s%s%s%s%s",
+				 strcmp(options->input, "-") ? basename(options->input)
+							     : "standard input",
+				 options->from ? " from " : "", options->from ?: "",
+				 options->to ? " to " : "", options->to ?: "");
+	strftime(text, sizeof(text), "%F %T %Z", localtime_r(&start, &(struct tm){}));
+	return xasprintf("%s from %s", number_time((double)view_duration(view)).text, text);
+}
+
+static bool is_whole_file(const struct view *view)
+{
+	return view->options->input && !view_is_part(view);
+}
+
+char *diff_describe_ranges(const struct diff *diff)
+{
+	if (is_whole_file(diff->before) && is_whole_file(diff->after))
+		return NULL;
+
+	AUTO_FREE char *before = diff_side_title(diff->before);
+	AUTO_FREE char *after = diff_side_title(diff->after);
+
+	return xasprintf("Ranges: BEFORE is %s, AFTER is %s", before, after);
 }
 
 static u32 add_label(struct rows *rows, char *label)
@@ -218,7 +251,10 @@ static void put_row(struct table *table, const struct rows *rows, const struct r
 static void print_header(const struct diff *diff)
 {
 	AUTO_FREE char *description = diff_describe(diff, "\n");
+	AUTO_FREE char *ranges = diff_describe_ranges(diff);
 
+	if (ranges)
+		print_line("%s", ranges);
 	for (char *rest = description; rest;)
 		print_line("%s", strsep(&rest, "\n"));
 	putchar('\n');

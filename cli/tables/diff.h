@@ -29,6 +29,12 @@ const char *scaling_name(enum scaling scaling);
 /* The true totals of both sides and how they were scaled, with `separator` between; to be freed. */
 char *diff_describe(const struct diff *diff, const char *separator);
 
+/* A side's file and the part of it, or its range of the history; to be freed. */
+char *diff_side_title(const struct view *view);
+
+/* A line with both titles, to be freed, or NULL if both sides are whole files. */
+char *diff_describe_ranges(const struct diff *diff);
+
 /* A row for each function of each group, the greatest change first. */
 void diff_print_table(const struct diff *diff);
 

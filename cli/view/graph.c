@@ -6,6 +6,7 @@
 #include "cli/view/library.h"
 #include "cli/view/names.h"
 #include "cli/view/waits.h"
+#include "lib/base/text.h"
 
 struct graph_stack {
 	u32 call; /* into its innermost frame */
@@ -15,31 +16,60 @@ struct graph_stack {
 	struct weight total; /* while the graph is filled */
 };
 
+struct identity {
+	struct profile_function function;
+	u32 first; /* the first function that has it */
+	/* Where it has no place: how many places its name has, and the function at the last. */
+	u32 places, placed;
+};
+
+static struct profile_function without_place(struct profile_function function)
+{
+	if (!kind_is_script(function.kind))
+		function.file = function.line = 0;
+	return function;
+}
+
+/* Each unit may reach a header by another path, so only its name places inlined code. */
+static struct profile_function with_place(const struct profile *profile,
+					  struct profile_function function,
+					  struct string_pool *files)
+{
+	const char *file = text_basename(profile_string(profile, function.file));
+
+	if (function.kind == FUNCTION_INLINED)
+		function.file = string_pool_intern(files, file, strlen(file));
+	return function;
+}
+
 u32 *function_aliases(const struct profile *profile)
 {
-	struct identity {
-		struct profile_function function;
-		u32 alias;
-	};
-	AUTO_POOL struct pool identities = POOL_KEYED(struct identity, alias);
+	AUTO_POOL struct pool identities = POOL_KEYED(struct identity, first);
+	CLEANUP(string_pool_release) struct string_pool files = {};
 	u32 *aliases = xcalloc(profile->functions.count, sizeof(u32));
 
-	for (u32 id = 0; id < profile->functions.count; id++) {
-		struct profile_function key = *profile_function(profile, id);
+	for (u32 id = 1; id < profile->functions.count; id++) {
+		struct profile_function function = *profile_function(profile, id);
+		struct profile_function name = without_place(function);
+		struct profile_function key =
+			function.line ? with_place(profile, function, &files) : name;
+		struct identity *identity = pool_get(&identities, &key);
 
-		if (!kind_is_script(key.kind))
-			key.file = key.line = 0;
-		aliases[id] = pool_intern(&identities, &key);
-
-		struct identity *identity = pool_at(&identities, aliases[id]);
-		const struct profile_function *known = profile_function(profile, identity->alias);
-
-		/* The one that knows where the function begins is the best. */
-		if (!identity->alias || (!known->line && profile_function(profile, id)->line))
-			identity->alias = id;
+		aliases[id] = identity->first = identity->first ?: id;
+		if (aliases[id] == id && key.line != name.line) {
+			identity = pool_get(&identities, &name);
+			identity->places++;
+			identity->placed = id;
+		}
 	}
-	for (u32 id = 0; id < profile->functions.count; id++)
-		aliases[id] = ((struct identity *)pool_at(&identities, aliases[id]))->alias;
+	/* Code that does not say where its function begins belongs to the only one of its name. */
+	for (u32 id = 1; id < profile->functions.count; id++) {
+		struct profile_function name = without_place(*profile_function(profile, id));
+		const struct identity *identity = pool_get(&identities, &name);
+
+		if (identity->places == 1)
+			aliases[id] = identity->placed;
+	}
 	return aliases;
 }
 

@@ -39,7 +39,8 @@ struct graph {
 
 /*
  * For each function the one that stands for it, to be freed. They differ where --lines has found
- * the code of one function in several source files.
+ * the code of one function in several source files. Namesakes that begin at different lines, such
+ * as overloads and static functions, stay apart.
  */
 u32 *function_aliases(const struct profile *profile);
 

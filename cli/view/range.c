@@ -126,7 +126,8 @@ static int explain_no_overlap(const struct range_cutter *cutter, const struct pr
 		cause = xasprintf("ends at \"%s\", when the input has not begun", options->to);
 	else
 		return 0;
-	return log_error(-ERANGE, "the range %s; the input lasts %s%s", cause,
+	return log_error(-ERANGE, "the range %s; %s lasts %s%s", cause,
+			 options->history.role ?: "the input",
 			 number_time((double)(profile->end_ns - profile->start_ns)).text, span);
 }
 

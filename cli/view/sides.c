@@ -15,7 +15,7 @@ static const char *spell_time(struct sides *sides, int number, u64 time_ns)
 }
 
 /* "10m" means another moment each time it is read, and the two ranges are to meet exactly. */
-static void join_ranges(struct sides *sides)
+static void join_ranges(struct sides *sides, bool is_one_input)
 {
 	struct history_options *before = &sides->options[0].history;
 	struct history_options *after = &sides->options[1].history;
@@ -30,7 +30,7 @@ static void join_ranges(struct sides *sides)
 
 	after->since = spell_time(sides, 0, range.since_ns);
 	after->until = spell_time(sides, 1, range.until_ns);
-	if (!before->since && (sides->before_from || sides->before_to)) {
+	if (is_one_input) {
 		before->since = after->since;
 		before->until = after->until;
 	}
@@ -43,27 +43,27 @@ static void join_ranges(struct sides *sides)
 static void take_file(struct view_options *side, const char *path)
 {
 	side->input = path;
-	side->history = (struct history_options){};
+	side->history = (struct history_options){ .role = side->history.role };
 }
 
-/* Returns whether both sides are ranges of one file. */
+/* Returns whether both sides are parts of one file, or of one range of the history. */
 static bool choose_parts(struct sides *sides, int file_count)
 {
 	struct view_options *before = &sides->options[0], *after = &sides->options[1];
 	bool has_own_part = sides->before_from || sides->before_to;
-	bool is_one_file = file_count == 1 && !sides->before_since && !after->history.since &&
-			   (after->from || has_own_part);
+	bool names_one = !sides->before_since && file_count + !!after->history.since == 1;
+	bool is_one_input = names_one && (after->from || has_own_part);
 
-	if (has_own_part || is_one_file) {
+	if (has_own_part || names_one) {
 		before->from = sides->before_from;
 		before->to = sides->before_to;
 	}
 	/* One side begins where the other ends, unless they are told otherwise. */
-	if (is_one_file) {
+	if (is_one_input) {
 		before->to = before->to ?: after->from;
 		after->from = after->from ?: sides->before_to;
 	}
-	return is_one_file;
+	return is_one_input;
 }
 
 int sides_choose(struct sides *sides, const struct view_options *shared, char **paths, int count)
@@ -81,7 +81,7 @@ int sides_choose(struct sides *sides, const struct view_options *shared, char **
 	    view_check_source(COMMAND, after))
 		return EXIT_USAGE;
 
-	bool is_one_file = choose_parts(sides, count);
+	bool is_one_input = choose_parts(sides, count), is_one_file = is_one_input && count;
 
 	if (shared->input ||
 	    (!has_ranges && !is_one_file && count != !sides->before_since + !shared->history.since))
@@ -91,7 +91,7 @@ int sides_choose(struct sides *sides, const struct view_options *shared, char **
 	if ((count == 2 || is_one_file) && !strcmp(paths[0], "-") && !strcmp(paths[count - 1], "-"))
 		return usage_error(COMMAND, "only one of the profiles can be standard input");
 	if (has_ranges)
-		join_ranges(sides);
+		join_ranges(sides, is_one_input);
 	if (!before->history.since)
 		take_file(before, paths[0]);
 	if (!after->history.since)

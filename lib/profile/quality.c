@@ -90,9 +90,9 @@ struct unnamed_ends {
 	bool has_script;
 };
 
-double *profile_unnamed_by_module(const struct profile *profile)
+struct unnamed_samples *profile_unnamed_by_module(const struct profile *profile)
 {
-	double *samples = xcalloc(profile->modules.count, sizeof(*samples));
+	struct unnamed_samples *samples = xcalloc(profile->modules.count, sizeof(*samples));
 	AUTO_FREE struct unnamed_ends *ends = xcalloc(profile->stacks.count, sizeof(*ends));
 	AUTO_FREE bool *is_own = xcalloc(profile->functions.count, sizeof(bool));
 
@@ -114,10 +114,12 @@ double *profile_unnamed_by_module(const struct profile *profile)
 		const struct profile_sample *sample = &profile->samples.items[i];
 		struct unnamed_ends end = ends[sample->stack];
 
-		samples[end.innermost] += sample->count;
+		samples[end.innermost].all += sample->count;
 		if (end.innermost_own != end.innermost)
-			samples[end.innermost_own] += sample->count;
+			samples[end.innermost_own].all += sample->count;
+		if (!end.innermost)
+			samples[end.innermost_own].in_named_library += sample->count;
 	}
-	samples[0] = 0;
+	samples[0] = (struct unnamed_samples){};
 	return samples;
 }

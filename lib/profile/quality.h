@@ -22,8 +22,13 @@ static inline bool profile_knows_quality(const struct profile *profile)
 /* Sums up the samples of a profile. */
 struct profile_quality profile_quality(const struct profile *profile);
 
+struct unnamed_samples {
+	double all;
+	double in_named_library; /* the part that `self_named` has too */
+};
+
 /*
  * By module, to be freed: the samples that its symbols would explain. Their innermost function in
  * user space, or the program's own that called the C library, is in it and has no name.
  */
-double *profile_unnamed_by_module(const struct profile *profile);
+struct unnamed_samples *profile_unnamed_by_module(const struct profile *profile);

@@ -114,6 +114,17 @@ def test_diff_of_one_range_takes_as_long_a_one_before_it(generated):
         [60 * 19] * 2, abs=1)
 
 
+def test_diff_from_a_time_in_a_range_takes_what_precedes_it_as_in_a_file(generated):
+    start = generated.status()["history"]["from_ns"] // 10**9 + 100
+    diff = ["diff", "--scale", "none", "--since", f"@{start}", "--until", f"@{start + 60}"]
+
+    for edge in "20s", f"@{start + 20}":
+        result = generated.ctl(*diff, "--folded", "--from", edge)
+        assert [sum(int(line.split()[side]) for line in result.stdout.splitlines())
+                for side in (-2, -1)] == pytest.approx([20 * 19, 40 * 19], abs=1)
+        assert re.search("BEFORE is 20.0 s from .*, AFTER is 40.0 s from", result.stderr)
+
+
 @pytest.mark.parametrize("arguments, status, message", [
     (["--since", "1m", "a", "b"], 2, "name two profiles"),
     (["--before-since", "1m"], 2, "name two profiles"),

@@ -234,6 +234,7 @@ def test_the_figure_and_the_module_that_would_help_most(three):
     summary = json.loads(ctl("report", "--summary", "--json", "-i", three).stdout)
 
     assert "80.0% named" in page and "hot lacks symbols for 30.0% of the samples" in page
+    assert "(30.0% count as named only because they end in a library" in page
     assert [summary[key] for key in ("named_samples", "self_named_samples", "most_unnamed_module",
                                      "most_unnamed_samples")] == [0, 80, "/opt/hot", 30]
 
@@ -259,6 +260,20 @@ def test_the_hottest_is_asked_for_first_and_only_what_has_unnamed_frames(three, 
         said = ctl("threads", "-i", three, env=asking(url, tmp_path)).stderr
     assert list(asked) == [stripped(name).build_id for name in ("hot", "warm", "cold")]
     assert "debuginfod" not in said
+
+
+def test_a_file_that_the_server_lacked_is_asked_for_again(three, tmp_path):
+    asked = collections.Counter()
+
+    class Lacking(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked[self.path.split("/")[2]] += 1
+            self.send_error(404)
+
+    with serving(Lacking) as url:
+        for times in 1, 2:
+            ctl("report", "--lines", "-i", three, env=asking(url, tmp_path))
+            assert asked[stripped("hot").build_id] == times
 
 
 @pytest.mark.parametrize("listens, warning", [(True, "sent nothing for 1"), (False, "refused")])

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cli/sources/history/when.h"
 #include "cli/sources/lines/debuginfod.h"
 #include "lib/base/io.h"
 #include "lib/base/text.h"
@@ -188,7 +189,9 @@ static struct source_file find(const struct source_finder *finder,
 	AUTO_FREE char *path =
 		is_java ? java_path(profile_string(finder->profile, function->name), file)
 			: xstrdup(file);
-	struct search search = { .last_line = last_line, .recorded_ns = finder->profile->start_ns };
+	u64 start_ns = finder->profile->start_ns;
+	struct search search = { .last_line = last_line,
+				 .recorded_ns = when_is_time_of_day(start_ns) ? start_ns : 0 };
 	struct stat status;
 
 	if (finder->debug) {

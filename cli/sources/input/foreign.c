@@ -72,6 +72,8 @@ static const struct foreign_file {
 	  "fold it with \"go tool pprof -raw FILE | stackcollapse-go.pl\", a script of FlameGraph",
 	  .matches = is_pprof },
 
+	{ "the JSON of \"perf data convert\"", "give -i the text of \"perf script -F +pid\"",
+	  ANY_OF("{*\"linux-perf-json-version\"*") },
 	{ "a profile for the Firefox Profiler", NO_WAY "; open it at profiler.firefox.com",
 	  ANY_OF("{*\"preprocessedProfileVersion\"*", "{*\"markerSchema\"*", "{*\"stackTable\"*",
 		 "{*\"meta\"*\"interval\"*", "{*\"libs\"*\"breakpadId\"*") },
@@ -108,6 +110,10 @@ static const struct foreign_file {
 	{ "a callgrind file", "it has no whole stacks, so " NO_WAY "; open it with KCachegrind",
 	  ANY_OF("# callgrind format*", "events: *", "*\nevents: *") },
 
+	{ "a log of V8's --prof",
+	  NO_WAY
+	  "; read it with \"node --prof-process\", or record Node.js with \"thprofctl record\"",
+	  ANY_OF("v8-version,*") },
 	{ "the output of bpftrace", FOLD_WITH("stackcollapse-bpftrace.pl"),
 	  ANY_OF("Attach[ie]* probe*", "@*[[]*\n*]: [0-9]*") },
 	{ "the output of a bcc tool", "run the tool with -f, for folded text",

@@ -53,7 +53,13 @@ static int explain_failure(int r, const char *head, size_t size, const char *tex
 			   struct error *error)
 {
 	AUTO_FREE char *explanation = foreign_file_explain(head, size);
+	u64 first_sample = text ? find_perf_script(text) : 0;
 
+	if (first_sample > 1)
+		return error_set(
+			error, r,
+			"the samples of \"perf script\" begin at line %llu, after other text such as a shell's prompt or a part of a sample; remove that",
+			first_sample);
 	if (!explanation && text)
 		explanation = foreign_file_explain(text, strlen(text));
 	return explanation ? error_set(error, -EMEDIUMTYPE, "%s", explanation) : r;

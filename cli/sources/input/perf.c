@@ -23,12 +23,13 @@
 /* A frame of the sample that is being read. */
 struct call {
 	u64 address;
-	u32 symbol, file; /* strings */
+	u32 symbol, file, source; /* strings */
+	u32 line;
 	bool is_inlined;
 };
 
 struct known_frame {
-	u32 symbol, file, kind;
+	u32 symbol, file, kind, source, line;
 	u32 frame;
 };
 
@@ -57,6 +58,9 @@ struct reader {
 	struct error *error;
 	enum place place;
 	bool has_times;
+	u64 sum_ns;		      /* of all times so far */
+	bool has_files, ends_in_file; /* some frame, and the latest one of the record */
+	bool awaits_source;	      /* a source line would be that of the last call */
 	struct perf_samples samples;
 	VECTOR(struct call) calls; /* the innermost first */
 	bool has_call_graph;	   /* otherwise a call is the one in the heading */
@@ -104,14 +108,22 @@ static u32 new_frame(struct profile *profile, const struct known_frame *key)
 		function.name = profile_add_string(profile, name);
 		function.flags = FUNCTION_UNNAMED;
 	}
-	return profile_add_frame(profile, &(struct profile_frame){ .function = profile_add_function(
-									   profile, &function) });
+
+	/* As after --lines, the one without a source comes first and stands for the others. */
+	struct profile_frame frame = { .function = profile_add_function(profile, &function),
+				       .line = key->line };
+
+	function.file = key->source;
+	if (key->source)
+		frame.function = profile_add_function(profile, &function);
+	return profile_add_frame(profile, &frame);
 }
 
 static u32 add_frame(struct reader *reader, const struct call *call)
 {
 	static const char *const generated[] = { "*/perf-[0-9]*.map", "*/jitted-[0-9]*.so", NULL };
-	struct known_frame key = { call->symbol, call->file, FUNCTION_NATIVE, 0 };
+	struct known_frame key = { call->symbol, call->file, FUNCTION_NATIVE,
+				   call->source, call->line, 0 };
 
 	if (call->address >= FIRST_KERNEL_ADDRESS)
 		key.kind = FUNCTION_KERNEL;
@@ -155,7 +167,7 @@ static int end_record(struct reader *reader)
 			make_stack(reader);
 	reader->place = BETWEEN_SAMPLES;
 	reader->calls.count = 0;
-	reader->has_call_graph = false;
+	reader->has_call_graph = reader->ends_in_file = reader->awaits_source = false;
 	return check_memory(reader->profile,
 			    reader->samples.list.count * sizeof(struct perf_sample), reader->error);
 }
@@ -168,6 +180,9 @@ static int add_call(struct reader *reader, const struct perf_frame *frame)
 		return TEXT_LINE_ERROR(reader->input, reader->error,
 				       "is past the limit of %u frames in a stack",
 				       PROFILE_MAX_DEPTH);
+	reader->has_files |= frame->has_file;
+	reader->ends_in_file = frame->has_file || frame->is_inlined;
+	reader->awaits_source = false;
 	if (reader->place == IN_SAMPLE && words_are(frame->symbol, "(cookie)")) {
 		u64 key[] = { reader->samples.list.items[last].tid, frame->address };
 
@@ -176,8 +191,12 @@ static int add_call(struct reader *reader, const struct perf_frame *frame)
 	} else if (frame->address < FIRST_MARK) {
 		VECTOR_PUSH(&reader->calls,
 			    (struct call){
-				    frame->address, add_words(reader->profile, frame->symbol),
-				    add_words(reader->profile, frame->file), frame->is_inlined });
+				    .address = frame->address,
+				    .symbol = add_words(reader->profile, frame->symbol),
+				    .file = add_words(reader->profile, frame->file),
+				    .is_inlined = frame->is_inlined,
+			    });
+		reader->awaits_source = true;
 	}
 	return 0;
 }
@@ -205,6 +224,8 @@ static int begin_record(struct reader *reader, const struct perf_heading *headin
 	struct perf_frame frame;
 
 	reader->has_times |= heading->has_time;
+	if (heading->time_ns != PERF_NO_TIME)
+		reader->sum_ns = MIN(reader->sum_ns + heading->time_ns, (u64)INT64_MAX / 2);
 	if (text_starts_with(heading->rest, "PERF_RECORD_")) {
 		if (text_starts_with(heading->rest, LOST))
 			reader->lost += strtoull(heading->rest + strlen(LOST), NULL, 10);
@@ -223,6 +244,7 @@ static int begin_record(struct reader *reader, const struct perf_heading *headin
 	VECTOR_PUSH(&reader->samples.list,
 		    (struct perf_sample){
 			    .time_ns = heading->time_ns,
+			    .sum_ns = reader->sum_ns,
 			    .period = heading->period,
 			    .pid = heading->pid,
 			    .tid = heading->tid,
@@ -231,9 +253,11 @@ static int begin_record(struct reader *reader, const struct perf_heading *headin
 			    .cpu = heading->cpu,
 		    });
 
+	const char *own = perf_find_own_frame(heading->rest);
+
 	/* A tracepoint has no period, and its fields may begin with a number. */
-	if (perf_parse_frame(perf_find_own_frame(heading->rest), &frame) &&
-	    (heading->period || !frame.is_plain))
+	if (perf_parse_frame(own, &frame) &&
+	    (heading->period || !frame.is_plain || perf_is_aligned_frame(own)))
 		return add_call(reader, &frame);
 	return 0;
 }
@@ -250,7 +274,7 @@ static void take_reference_time(struct reader *reader, const char *line)
 	if (!perf_take_seconds(&at, &day_ns) || !text_starts_with(at, " (TOD) = "))
 		return;
 	at += strlen(" (TOD) = ");
-	if (perf_take_seconds(&at, &own_ns) && own_ns < day_ns)
+	if (perf_take_seconds(&at, &own_ns) && own_ns < day_ns && day_ns != PERF_NO_TIME)
 		reader->samples.epoch_ns = day_ns - own_ns;
 }
 
@@ -281,8 +305,19 @@ static bool take_source_line(struct reader *reader, const char *line)
 {
 	if (reader->place == BETWEEN_SAMPLES || strspn(line, " ") != 2)
 		return false;
-	if (reader->calls.count && text_ends_with(line, " (inlined)"))
-		reader->calls.items[reader->calls.count - 1].is_inlined = true;
+	reader->ends_in_file = true;
+	if (!reader->awaits_source)
+		return true;
+
+	struct call *call = &reader->calls.items[reader->calls.count - 1];
+	struct words source;
+	u32 number;
+
+	call->is_inlined |= text_ends_with(line, " (inlined)");
+	if (perf_parse_source(line, &source, &number)) {
+		call->source = add_words(reader->profile, source);
+		call->line = number;
+	}
 	return true;
 }
 
@@ -309,7 +344,7 @@ static int add_line(struct reader *reader, const char *line)
 		return add_frame_line(reader, &frame);
 	if (take_source_line(reader, line))
 		return 0;
-	if (*line != '#' && !text_starts_with(line, "PERF_RECORD_"))
+	if (*line != '#' && !text_starts_with(line, "PERF_RECORD_") && !perf_is_trailer(line))
 		return TEXT_LINE_ERROR(
 			reader->input, reader->error,
 			"is neither a sample nor a frame as \"perf script\" prints them: \"%.60s\"; remove it, and keep perf's standard error out of the file",
@@ -318,6 +353,33 @@ static int add_line(struct reader *reader, const char *line)
 	if (text_starts_with(line, HEADER_RULE))
 		reader->place = IN_HEADER;
 	return r;
+}
+
+static void drop_open_sample(struct reader *reader)
+{
+	size_t last = --reader->samples.list.count;
+
+	while (reader->waiting.count &&
+	       reader->waiting.items[reader->waiting.count - 1].sample == last)
+		reader->waiting.count--;
+	reader->place = BETWEEN_SAMPLES;
+}
+
+/* A last line without a line break may be whole, as an editor leaves it, or cut short. */
+static int add_unended_line(struct reader *reader, const char *line)
+{
+	int r = add_line(reader, line);
+	bool is_in_sample = reader->place == IN_SAMPLE;
+
+	if (r == 0 && is_in_sample && reader->has_files && !reader->ends_in_file)
+		drop_open_sample(reader);
+	else if (r != -EBADMSG || !reader->samples.list.count)
+		return r;
+	log_warning(
+		"the text of \"perf script\" stops early, within line %llu: it is still being written, or was cut short; using its whole samples",
+		reader->input->line);
+	reader->profile->is_partial = true;
+	return 0;
 }
 
 /* Puts the kernel's frames of each sample that waited for its user stack on top of that. */
@@ -369,14 +431,18 @@ int read_perf_script(struct text_input *input, const char *event, struct profile
 	char *line;
 	int r;
 
-	for (; (r = text_input_line(input, &line, error)) > 0; input->line++)
-		if ((r = add_line(&reader, line)) < 0)
+	for (; (r = text_input_line(input, &line, error)) > 0; input->line++) {
+		bool is_ended = strchr(line, '\0') != text_input_data(input);
+
+		if ((r = (is_ended ? add_line : add_unended_line)(&reader, line)) < 0)
 			return r;
+	}
 	if (r < 0 || (r = end_record(&reader)) < 0 || (r = join_deferred_stacks(&reader)) < 0)
 		return r;
 	if (reader.lost)
 		log_warning("perf lost %s records, which this profile lacks",
 			    number_count((double)reader.lost).text);
+	perf_samples_settle_times(&reader.samples);
 	return perf_samples_add(&reader.samples, event, profile, error);
 }
 
@@ -405,4 +471,19 @@ bool is_perf_script(const char *text)
 			break;
 	}
 	return false;
+}
+
+u64 find_perf_script(const char *text)
+{
+	for (u64 number = 1; *text; number++) {
+		size_t length = strcspn(text, "\r\n");
+		AUTO_FREE char *line = allocated(strndup(text, length));
+		struct perf_heading heading;
+
+		if (perf_parse_heading(line, true, &heading) && heading.event.length)
+			return number;
+		text += length;
+		text += text_starts_with(text, "\r\n") ? 2 : !!*text;
+	}
+	return 0;
 }

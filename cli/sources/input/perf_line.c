@@ -81,7 +81,7 @@ bool perf_take_seconds(const char **text, u64 *time_ns)
 	if (decimals != 6 && decimals != 9)
 		return false;
 	*time_ns = seconds * NS_PER_SEC + strtoull(at, NULL, 10) * (decimals == 6 ? NS_PER_US : 1);
-	*time_ns = seconds < MAX_SECONDS ? *time_ns : 0;
+	*time_ns = seconds < MAX_SECONDS ? *time_ns : PERF_NO_TIME;
 	*text = at + decimals;
 	return true;
 }
@@ -168,7 +168,7 @@ static bool parse_at_event(const char *line, struct words word, struct perf_head
 {
 	struct words period = word_before(line, word.text);
 
-	*heading = (struct perf_heading){};
+	*heading = (struct perf_heading){ .time_ns = PERF_NO_TIME };
 	if (!is_event(word) || !consists_of(period, DIGITS) ||
 	    !parse_thread(line, period.text, heading))
 		return false;
@@ -232,6 +232,59 @@ static bool is_address(struct words word)
 	return word.length <= 16 && consists_of(word, HEX_DIGITS);
 }
 
+/* Where the labelled fields begin that perf prints after a frame, or else the text's end. */
+static const char *find_trailer(const char *text)
+{
+	static const char *const labels[] = { " ilen: ", " insn: ", " ABI:" };
+	const char *found = strchr(text, '\0');
+
+	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
+		found = memmem(text, found - text, labels[i], strlen(labels[i])) ?: found;
+	return found;
+}
+
+bool perf_is_trailer(const char *line)
+{
+	return (line[0] == '|' && isdigit((u8)line[1])) ||
+	       (*line && !trimmed(line, find_trailer(line)).length);
+}
+
+/* Other fields have no label, as "phys_addr" and "brstack", and are known by following the file. */
+static struct words without_trailer(const char *text)
+{
+	struct words words = trimmed(text, find_trailer(text));
+	const char *last = memrchr(words.text, ')', words.length);
+
+	if (!last || !isblank((u8)last[1]) || before_offset(words) != end_of(words))
+		return words;
+
+	struct words frame = trimmed(words.text, last + 1);
+
+	return find_file(frame) ? frame : words;
+}
+
+bool perf_parse_source(const char *line, struct words *file, u32 *number)
+{
+	struct words words = trimmed(line, find_trailer(line));
+	const char *colon = memrchr(words.text, ':', words.length);
+	const char *at = colon ? colon + 1 : NULL;
+
+	if (!at || !take_id(&at, number) || (*at && !isblank((u8)*at)))
+		return false;
+	*file = trimmed(words.text, colon);
+	return *number && file->length && !words_are(*file, "??");
+}
+
+bool perf_is_aligned_frame(const char *frame)
+{
+	const char *start = frame;
+
+	/* The heading's time or event precedes it. */
+	while (start[-1] == ' ')
+		start--;
+	return end_of(word_after(frame)) - start > ADDRESS_COLUMNS;
+}
+
 bool perf_parse_frame(const char *line, struct perf_frame *frame)
 {
 	struct words address = word_after(line);
@@ -239,7 +292,7 @@ bool perf_parse_frame(const char *line, struct perf_frame *frame)
 	if (!is_address(address))
 		return false;
 
-	struct words rest = trimmed(end_of(address), strchr(line, '\0'));
+	struct words rest = without_trailer(end_of(address));
 	size_t mark = strlen(INLINED);
 
 	*frame = (struct perf_frame){ .address = strtoull(address.text, NULL, 16) };
@@ -250,6 +303,7 @@ bool perf_parse_frame(const char *line, struct perf_frame *frame)
 	struct words symbol = trimmed(rest.text, file ?: end_of(rest));
 
 	frame->symbol = trimmed(symbol.text, before_offset(symbol));
+	frame->has_file = file;
 	frame->is_plain = !file && frame->symbol.length == symbol.length;
 	if (file) /* The field "dsoff" adds an offset here too. */
 		frame->file = trimmed(file + 1, before_offset(trimmed(file + 1, end_of(rest) - 1)));

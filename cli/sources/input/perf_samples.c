@@ -4,9 +4,13 @@
 #include <string.h>
 
 #include "cli/print/number.h"
+#include "cli/sources/input/perf_line.h"
 #include "lib/base/text.h"
 
 #define MAX_LISTED_EVENTS 8
+
+/* perf sorts samples by time, so far fewer than this share are earlier than the one before. */
+#define DISORDER_OF_DELTAS 0.05
 
 struct event {
 	u32 name, zero;
@@ -91,6 +95,47 @@ static struct pool name_processes(const struct perf_samples *samples)
 			process->name = sample->comm;
 	}
 	return processes;
+}
+
+static bool are_deltas(const struct perf_samples *samples)
+{
+	u64 least = UINT64_MAX, most = 0, previous = 0;
+	double count = 0, falls = 0;
+
+	for (size_t i = 0; i < samples->list.count; i++) {
+		u64 time_ns = samples->list.items[i].time_ns;
+
+		if (time_ns == PERF_NO_TIME)
+			continue;
+		count++;
+		falls += time_ns < previous;
+		previous = time_ns;
+		least = MIN(least, time_ns);
+		most = MAX(most, time_ns);
+	}
+	return falls > DISORDER_OF_DELTAS * count && least < NS_PER_SEC && least < most / 2;
+}
+
+void perf_samples_settle_times(struct perf_samples *samples)
+{
+	bool adds_up = are_deltas(samples);
+	bool is_relative = adds_up || (samples->list.count && !samples->list.items[0].time_ns);
+
+	if (adds_up)
+		log_info(
+			"the times look like those of \"perf script --deltatime\", so they are added up");
+	if (is_relative)
+		samples->epoch_ns = 0;
+	for (size_t i = 0; i < samples->list.count; i++) {
+		struct perf_sample *sample = &samples->list.items[i];
+
+		/* In a profile 0 is no time, so relative ones count from 1 ns. */
+		if (sample->time_ns == PERF_NO_TIME)
+			sample->time_ns = 0;
+		else
+			sample->time_ns =
+				(adds_up ? sample->sum_ns : sample->time_ns) + is_relative;
+	}
 }
 
 static void set_span(const struct perf_samples *samples, struct profile *profile)

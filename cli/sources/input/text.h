@@ -62,3 +62,6 @@ int read_perf_script(struct text_input *input, const char *event, struct profile
 
 /* Whether text that begins so is for the last of them. */
 bool is_perf_script(const char *text);
+
+/* The number of the first line that begins one of perf's samples, or 0. */
+u64 find_perf_script(const char *text);

@@ -24,6 +24,6 @@ DEFINE_CLEANUP(struct debug_file, debug_file_free)
 static inline const char *way_to_build_id(const struct profile *profile)
 {
 	return profile_counter_sum(profile, COUNTER_IMPORTED)
-		       ? "the text of perf has none, so record with \"thprofctl record\""
+		       ? "the text of perf has none, so record with \"thprofctl record\", or print source lines with \"perf script -F +srcline\""
 		       : "link it with -Wl,--build-id";
 }

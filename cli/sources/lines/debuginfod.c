@@ -19,6 +19,8 @@
 
 /* A command that runs for longer, as "push" does, then gets its time anew. */
 #define RENEWAL_NS (600 * NS_PER_SEC)
+/* For asking again for files that no server had a moment ago. Most are still missing. */
+#define RETRY_NS (2 * NS_PER_SEC)
 #define PROGRESS_INTERVAL_NS (2 * NS_PER_SEC)
 
 #define LOOK_UP(function) ((__typeof__(function) *)dlsym(library, #function))
@@ -27,9 +29,10 @@ static void *library;
 static debuginfod_client *client;
 
 static struct allowance {
-	u64 began_ns;
+	u64 began_ns, began_date_ns;
+	u64 retried_ns;
 	u64 spent_ns, failed_ns; /* in all, and on requests that no server answered */
-	bool is_over, has_warned;
+	bool is_over, has_warned, has_told_of_misses;
 } allowance;
 
 static struct download {
@@ -79,6 +82,28 @@ static void forget_miss(const char *build_id)
 
 	if (is_noted_as_missing(path))
 		unlink(path);
+}
+
+/*
+ * The library does not ask again for ten minutes after a miss, but whoever has just published a
+ * file looks again at once. Returns whether it has forgotten the miss of an earlier command.
+ */
+static bool retry_miss(const char *build_id)
+{
+	AUTO_FREE char *path = place_in_cache(build_id);
+	struct stat status;
+
+	if (stat(path, &status) < 0 || status.st_size ||
+	    status.st_mtim.tv_sec * NS_PER_SEC + status.st_mtim.tv_nsec >= allowance.began_date_ns)
+		return false;
+	if (allowance.retried_ns < RETRY_NS && unlink(path) == 0)
+		return true;
+	if (!allowance.has_told_of_misses)
+		log_info(
+			"debuginfod lacked %s when last asked, and is asked again for such files only ten minutes later; to ask now, remove %s",
+			download.name, path);
+	allowance.has_told_of_misses = true;
+	return false;
 }
 
 /* As for the library, these are seconds, and 0 or less is no limit. */
@@ -156,12 +181,14 @@ static int fetch(const char *build_id, const char *source, const char *name)
 	u64 now = now_ns();
 
 	if (!allowance.began_ns || now > allowance.began_ns + allowance.spent_ns + RENEWAL_NS)
-		allowance = (struct allowance){ .began_ns = now };
+		allowance = (struct allowance){ .began_ns = now,
+						.began_date_ns = clock_ns(CLOCK_REALTIME_COARSE) };
 	download = (struct download){ name, now, now, now, 0 };
 	if (!debuginfod_is_wanted() || is_out_of_time(allowance.failed_ns, allowance.spent_ns) ||
 	    !start_client())
 		return -ENOSYS;
 
+	bool is_retry = !source && retry_miss(build_id);
 	const u8 *id = (const u8 *)build_id;
 	int fd = source ? LOOK_UP(debuginfod_find_source)(client, id, 0, source, NULL)
 			: LOOK_UP(debuginfod_find_debuginfo)(client, id, 0, NULL);
@@ -169,6 +196,8 @@ static int fetch(const char *build_id, const char *source, const char *name)
 	struct stat status;
 
 	allowance.spent_ns += took_ns;
+	if (is_retry && fd < 0)
+		allowance.retried_ns += took_ns;
 	if (fd >= 0 && !source && fstat(fd, &status) == 0)
 		log_info("got %s from debuginfod (%.1f MiB)", name, (double)status.st_size / MIB);
 	if (allowance.is_over && !source)

@@ -101,11 +101,12 @@ void late_names_attach(struct profile *profile)
 	profile->name_frame = name_frame;
 }
 
-static int hottest_first(const void *left, const void *right, void *samples)
+static int hottest_first(const void *left, const void *right, void *context)
 {
+	const struct unnamed_samples *samples = context;
 	u32 a = *(const u32 *)left, b = *(const u32 *)right;
 
-	return COMPARE(((double *)samples)[b], ((double *)samples)[a]) ?: COMPARE(a, b);
+	return COMPARE(samples[b].all, samples[a].all) ?: COMPARE(a, b);
 }
 
 static void download_missing(const struct profile *profile)
@@ -121,7 +122,7 @@ static void download_missing(const struct profile *profile)
 	if (!wanted.count)
 		return;
 
-	AUTO_FREE double *samples = profile_unnamed_by_module(profile);
+	AUTO_FREE struct unnamed_samples *samples = profile_unnamed_by_module(profile);
 	u32 *modules = wanted.items;
 
 	qsort_r(modules, wanted.count, sizeof(u32), hottest_first, samples);

@@ -1,14 +1,14 @@
 /* Which module's debug symbols would help most, and how to get them. */
 #pragma once
 
-#include "lib/profile/profile.h"
+#include "lib/profile/quality.h"
 
 /* All zero is empty. */
 struct missing_symbols {
 	struct string_pool paths;
-	VECTOR(double) samples; /* by path */
-	const char *worst;	/* the path with the most, or NULL */
-	double worst_samples;
+	VECTOR(struct unnamed_samples) samples; /* by path */
+	const char *worst;			/* the path with the most, or NULL */
+	double worst_samples, worst_in_named_library;
 	bool worst_has_id; /* without a build id, no debug file can be matched to it later */
 };
 

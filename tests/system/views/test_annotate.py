@@ -123,6 +123,21 @@ def test_a_name_that_matches_several_functions_or_none(source):
     assert "No such file" in refusal("annotate", "walk", "--source-dir", "/none", "-i", source)
 
 
+def test_a_name_may_lack_its_scopes_and_each_build_is_named(tmp_path, script):
+    names = {"total": "shop::Cart::total", "Cart::total": "shop::Cart::total",
+             "fill": "<rs::Idx as core::Fill>::fill", "crunch": "main.(*Mill).crunch",
+             "mix": "shop::mix<std::total>", "operator[]": "shop::Cart::operator[]", "run": "run"}
+    recording = Recording()
+    for name in *set(names.values()), "shop::run", "shop::subtotal":
+        for build in "aaaa", "bbbb":
+            recording.add(0, [Frame(name, module=Module("/opt/app", build), file=str(script),
+                                    line=4)])
+    source = recording.save(tmp_path / "scopes")
+    for typed, name in names.items():
+        assert re.findall(r"^(.*) in app \(build (\w+)\):", text("annotate", typed, "-i", source),
+                          re.M) == [(name, "aaaa"), (name, "bbbb")]
+
+
 def test_namesakes_are_listed_in_turn(tmp_path, script):
     recording = Recording()
     thread = recording.thread(101, "one")

@@ -98,6 +98,18 @@ def test_lines_in_the_formats(source):
     assert "inlining.cpp:13" in viewing.pprof(export("pprof", source, "--lines"), "-top", "-lines")
 
 
+def test_static_functions_of_one_name_keep_their_own_sources(tmp_path):
+    for name in "a", "b":
+        (tmp_path / f"{name}.c").write_text(
+            f"static void helper(void) {{}}\nvoid {name}(void) {{ helper(); }}\n")
+    tool("gcc", "-g", "-shared", "-Wl,--build-id", "a.c", "b.c", "-o", "both", cwd=tmp_path)
+    first, second = (int(address, 16) for address in re.findall(
+        r"(\w+) t helper", tool("nm", "-n", tmp_path / "both")))
+    source = sample_at([first] + [second] * 3, tmp_path / "both", tmp_path, "helper")
+    assert [(os.path.basename(row["file"]), row["self_samples"])
+            for row in rows("report", "--lines", "-i", source)] == [("b.c", 3), ("a.c", 1)]
+
+
 @pytest.mark.parametrize("folder", [".", ".debug"])
 def test_debug_link(build, program, source, folder):
     debug = program.parent / folder / "shapes.debug"

@@ -89,6 +89,18 @@ def test_threads_and_functions_agree_with_perf_report(recorded, name, options):
         if not re.match("0x|0+$", label[4:]))
 
 
+@pytest.mark.parametrize("name", ["flat", "fp"])
+def test_other_fields_and_clocks_change_no_function_and_no_time(recorded, name):
+    def read(*options):
+        source = script(recorded(name), "--ns", *options)
+        return [add_up((row["function"], row["self_samples"])
+                       for row in rows("report", "-i", source, *part) if row["function"][0] != "[")
+                for part in ([], ["--from", "30ms"])]
+
+    assert read() == read("--reltime", "-F", "+insn,+insnlen") == read(
+        "--deltatime", "-F", "comm,tid,time,ip,sym") != [{}, {}]
+
+
 def test_a_period_that_is_no_time_weighs_its_sample(recorded):
     data = recorded("faults")
     source = script(data)
@@ -178,3 +190,26 @@ def test_the_address_of_data_is_no_frame():
     assert run("export", "--folded", "-i", "-", input=line).stdout == b"w;fill 1\n"
     assert "it has no times" in refusal("top", "-i", "-", input=line)
     assert "the text of perf has none" in run("report", "--lines", "-i", "-", input=line).stderr
+
+
+SAMPLE = "w 84 638.026956: 1000 cpu-clock: \n\t1010 fill+0x8 (/bin/w)\n\t1200 main+0x2 (/bin/w)\n\n"
+
+
+@pytest.mark.parametrize("end", ["w 8", "cpu-cl", "\t10", "fi", "main+0x2 (/bi"])
+def test_a_sample_that_is_cut_short_is_left_out_with_a_warning(end):
+    cut = SAMPLE + SAMPLE[:SAMPLE.index(end) + len(end)]
+    result = run("export", "--folded", "-i", "-", input=cut.encode())
+    assert result.stdout == b"w;main;fill 1\n" and "stops early" in result.stderr
+    assert not run("export", "--folded", "-i", "-", input=SAMPLE.rstrip().encode()).stderr
+
+
+def test_the_source_lines_of_perf_serve_annotate(tmp_path):
+    (tmp_path / "w.c").write_text("one\ntwo\nthree\n")
+    source = tmp_path / "text"
+    source.write_text("".join(SAMPLE.replace("w)\n", f"w)\n  {place}\n", 1)
+                              for place in ["w.c:2", "w.c:3", "w.c:3", "??:0"]))
+    assert [(row["line"], row["samples"], row["text"], row["source_state"]) for row in rows(
+        "annotate", "fill", "--source-dir", tmp_path, "-i", source) if row["samples"]] == [
+        (None, 1, None, "missing"), (2, 1, "two", "found"), (3, 2, "three", "found")]
+    assert [row["line"] for row in rows("report", "--hot-lines", "-i", source)] == [3, 2]
+    assert [row["samples"] for row in rows("report", "-i", source)] == [4, 4]

@@ -154,6 +154,8 @@ def test_diff_compares_two_ranges_of_one_file(phases):
     assert change("--from", "10.2s", phases) == change("--before-to", "10.2s", phases) == [
         "app;main;parse 980 0", "app;main;render 0 980"]
     assert change("--from", "16s", phases, phases) == ["app;main;render 400 400"]
+    assert f"BEFORE is {phases.name} to 5s, AFTER is {phases.name} from 5s" in text(
+        "diff", "--from", "5s", phases)
     assert "standard input" in refusal("diff", "--from", "1s", "-", status=2)
 
 
