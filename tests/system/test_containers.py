@@ -125,7 +125,8 @@ def test_an_incident_names_its_container(start_daemon, tmp_path):
     assert table(daemon, "incidents", "--container", "0") == []
 
 
-@pytest.mark.parametrize("value", ["web", "4f79,4f80", ID + "0", "docker://", "docker-", "no/such/pod"])
+@pytest.mark.parametrize("value", ["web", "4f79,4f80", ID + "0", "docker://", "docker-",
+                                   "no/such/pod"])
 def test_what_is_no_id_is_refused(value):
     assert "hexadecimal id" in ctl("record", "--container", value, status=2).stderr
 

@@ -27,8 +27,8 @@ static const struct {
 	{ "", "" },
 	{ "CPU%  RUNQ%", "time on a CPU, and waiting for one, in percent of the span" },
 	{ "BLOCK%  ON", "with --wall: time blocked, and mostly on what" },
-	{ "GROWN", "of a --memory recording: the growth of resident memory in the span" },
 	{ "SW/S  THR", "context switches a second; threads in the row" },
+	{ "GROWN", "of a --memory recording: the growth of resident memory in the span" },
 };
 
 /* The pane's items are the places that its first line can have. */

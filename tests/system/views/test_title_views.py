@@ -18,7 +18,8 @@ def titled(path, titles, process="app"):
 
 
 def samples_by_label(path, *flags, by="process"):
-    return {row["process"]: row["samples"] for row in rows("threads", "-i", path, "--by", by, *flags)}
+    found = rows("threads", "-i", path, "--by", by, *flags)
+    return {row["process"]: row["samples"] for row in found}
 
 
 @pytest.mark.parametrize("form", FORMATS)
