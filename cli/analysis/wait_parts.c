@@ -154,15 +154,18 @@ void wait_parts_find(struct view *view)
 	};
 
 	parts->first = xcalloc(profile->samples.count + 1, sizeof(u32));
-	parts->is_idle = xcalloc(profile->samples.count + 1, sizeof(bool));
+	parts->quiet = xcalloc(profile->samples.count + 1, sizeof(u8));
 	for (u32 i = 0; i < profile->samples.count; i++) {
 		struct profile_sample *sample = &profile->samples.items[i];
 		enum judgement judgement = follower_judgement(follower, i);
 
 		sample->origin = i;
-		parts->is_idle[i] = judgement == JUDGED_IDLE && !divider.keeps_idle;
+		if (!divider.keeps_idle && sample_state(profile, sample) == STATE_BLOCKED)
+			parts->quiet[i] = judgement == JUDGED_IDLE	? QUIET_IDLE
+					  : judgement == JUDGED_UNKNOWN ? QUIET_UNJUDGED
+									: QUIET_NOT;
 		wanted[i] &= sample->ns && sample_state(profile, sample) != STATE_RUNNING &&
-			     judgement != JUDGED_UNKNOWN && !parts->is_idle[i];
+			     judgement != JUDGED_UNKNOWN && !parts->quiet[i];
 	}
 	follow_waits(follower, wanted, view->range, add_part, &divider);
 	for (size_t i = 0; i < profile->samples.count; i++)
@@ -181,5 +184,5 @@ void wait_parts_release(struct wait_parts *parts)
 	free(parts->chains.items);
 	free(parts->list.items);
 	free(parts->first);
-	free(parts->is_idle);
+	free(parts->quiet);
 }

@@ -28,12 +28,19 @@ struct wait_part {
 	u32 stack; /* at the chain's end; never 0 */
 };
 
+/* Why a wait has no parts, and does not count as lost time. */
+enum quiet_wait {
+	QUIET_NOT,
+	QUIET_IDLE,
+	QUIET_UNJUDGED, /* the thread was blocked, and nothing says on what */
+};
+
 struct wait_parts {
 	VECTOR(struct wait_chain) chains;
 	VECTOR(struct wait_part) list; /* those of one wait follow one another in time */
 	/* By a sample's origin; NULL if there was nothing to analyse. */
 	u32 *first; /* its first part, and so the end of those before */
-	bool *is_idle;
+	u8 *quiet;  /* enum quiet_wait */
 };
 
 /* An `annotate` of view_options, whose `analysis` is a struct wait_parts that is all zero. */

@@ -226,7 +226,14 @@ static int write_page(const struct request *request)
 	AUTO_FREE char *before = diff_side_title(diff->before),
 		       *after = diff_side_title(diff->after);
 	AUTO_FREE char *title = xasprintf("%s → %s", before, after);
-	AUTO_FREE char *description = diff_describe(diff, ". ");
+	const struct view_options *options = diff->after->options;
+	bool has_idle = profile_is_wall(diff->after->profile) && !options->active &&
+			!options->reasons && !options->states;
+	AUTO_FREE char *totals = diff_describe(diff, ". ");
+	AUTO_FREE char *description = xasprintf(
+		"%s%s", totals,
+		has_idle ? ". This includes the waits for work; diff --active leaves them out."
+			 : "");
 	struct export_diff facts = { title, description, { scaled.ns, one.ns } };
 
 	return export_run(&format_html, &(struct export_job){ .view = joined, .diff = &facts },

@@ -156,6 +156,7 @@ int range_settle(struct range_cutter *cutter, struct view *view)
 	int r = range_check(cutter, profile);
 
 	view->range = cutter->kept;
+	view->source_start_ns = profile->start_ns;
 	if (r < 0 || !view_is_part(view))
 		return r;
 	if (view->options->normalize_function)

@@ -108,7 +108,8 @@ struct view {
 	const struct view_options *options;
 	/* What --from and --to come to. An edge that cuts nothing off is 0 or UINT64_MAX. */
 	struct time_range range;
-	bool lost_usage; /* the kernel's accounting is too coarse for that range */
+	u64 source_start_ns; /* what they count from; the profile starts with the range */
+	bool lost_usage;     /* the kernel's accounting is too coarse for that range */
 	enum grouping grouping;
 	bool timed;	    /* it has times or bytes, and not only counts */
 	bool has_own_times; /* and not those of --period */

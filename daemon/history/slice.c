@@ -18,6 +18,9 @@
 /* In a segment, which an idle machine writes to twice a minute. */
 #define LONGEST_USAGE_NS (35 * NS_PER_SEC)
 
+/* A segment's end is known only as well as its last write. */
+#define SHORTEST_GAP_NS LONGEST_USAGE_NS
+
 #define COUNTER_LOST_IN_HISTORY COUNTER_LOST "history"
 
 static const char *const counter_names[SLICE_COUNTERS] = {
@@ -272,7 +275,12 @@ static void count_coverage(struct reading *reading, const struct segment *file)
 	u64 from_ns = MAX(file->from_ns, slice->selection.since_ns),
 	    until_ns = MIN(file->until_ns, slice->selection.until_ns);
 	u64 ns = until_ns - MIN(from_ns, until_ns);
+	/* By its name, a segment lasts until the next one could have begun. */
+	u64 end_ns = segment_is_thinned(file) ? file->until_ns
+		     : stored->end_ns	      ? stored->end_ns + reading->shift_ns
+					      : file->from_ns;
 
+	slice->covered_ns = MAX(slice->covered_ns, end_ns);
 	if (stored->usage_times.count) {
 		slice->counts[SLICE_SWEPT] += ns;
 		slice->accounted_ns = stored->usage_times.items[stored->usage_times.count - 1] +
@@ -286,6 +294,23 @@ static void count_coverage(struct reading *reading, const struct segment *file)
 	if (!reading->has_summary)
 		slice->counts[SLICE_THINNED_PERIOD] =
 			MAX(slice->counts[SLICE_THINNED_PERIOD], file->id.period_ns);
+}
+
+/* Tells of the part of the range between the files so far and `next_ns`, if there is one. */
+static void put_gap(const struct slice *slice, u64 next_ns, struct buffer *out)
+{
+	u64 from_ns = MAX(slice->covered_ns, slice->selection.since_ns);
+	u64 until_ns = MIN(next_ns, slice->selection.until_ns);
+
+	if (until_ns < from_ns + SHORTEST_GAP_NS)
+		return;
+
+	CLEANUP(profile_freep) struct profile *profile = new_result(slice);
+	CLEANUP(encoder_freep) struct encoder *encoder = encoder_new(profile);
+	AUTO_FREE char *name = xasprintf(COUNTER_GAP "%llu", from_ns);
+
+	profile_count(profile, name, until_ns - from_ns);
+	encoder_flush(encoder, false, out);
 }
 
 int slice_add(struct slice *slice, const struct plan_step *step, int fd, struct buffer *out,
@@ -327,6 +352,8 @@ int slice_add(struct slice *slice, const struct plan_step *step, int fd, struct 
 	reading.encoder = encoder_new(reading.selected);
 	reading.lost_frame = profile_add_marker(reading.stored, MARKER_LOST);
 
+	put_gap(slice, segment->from_ns, out);
+
 	int r = read_segment(&reading, fd, error);
 
 	judge_new_threads(&reading);
@@ -344,6 +371,7 @@ void slice_finish(const struct slice *slice, struct buffer *out)
 	CLEANUP(profile_freep) struct profile *profile = new_result(slice);
 	CLEANUP(encoder_freep) struct encoder *encoder = encoder_new(profile);
 
+	put_gap(slice, UINT64_MAX, out);
 	profile->host = profile_add_string(profile, slice->host);
 	profile_count(profile, COUNTER_TAKEN, slice->samples);
 	profile_count(profile, COUNTER_DELIVERED, slice->samples - slice->lost);

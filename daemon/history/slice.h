@@ -27,6 +27,7 @@ struct slice {
 	u64 samples, lost, period_ns;
 	u64 wait_carry_ns; /* what the counts of the waits so far leave over */
 	u64 accounted_ns;  /* until when the usage is known */
+	u64 covered_ns;	   /* until when the files so far reach */
 	u64 counts[SLICE_COUNTERS];
 	char host[HOST_NAME_MAX + 1];
 };

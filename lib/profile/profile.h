@@ -238,6 +238,7 @@ struct profile_counter {
 #define COUNTER_THINNED "thinned_ns"
 #define COUNTER_THINNED_PERIOD "thinned_period_ns" /* the most that one sample stands for */
 #define COUNTER_SUMMARIZED "summarized_ns"
+#define COUNTER_GAP "gap_ns." /* the name ends in the time at which the gap begins */
 /* Of a memory profile, by the kernel's counters of resident pages: */
 #define COUNTER_RSS_GROWN "rss_grown_bytes"
 #define COUNTER_RSS_FREED "rss_freed_bytes"

@@ -128,3 +128,38 @@ def test_a_long_chain_is_told_by_its_ends(page, tmp_path):
         "through 3 more threads, the last of which waited for the end of a stop in e_enter, "
         "until continued by last (100), which was running")
     assert len(page.texts(".arrow")) == 3
+
+
+def test_a_click_follows_the_moment_and_shows_all_that_the_holder_did(page, tmp_path):
+    recording = Recording(4, period_ns=10**7)
+    holder, waiter = recording.thread(101, "holder"), recording.thread(102, "waiter")
+    for step in range(1, 31):
+        recording.add(holder, ["run", "checksum"], 10, time_us=step * 100_000)
+    recording.add(holder, ["run", "flush", *NAPPING], 100, time_us=4_000_000, state="blocked",
+                  reason="sleep")
+    recording.add(waiter, ["run", *LOCKING], 300, time_us=4_000_000, state="blocked", reason="lock",
+                  waker=holder)
+    source = html(recording.save(tmp_path / "turns.data"))
+    for across, function, doing in (0.9, "flush", "was in flush"), (0.5, "running", "ran checksum"):
+        page.open(source)
+        assert function in page.hover(page.on_lane("waiter", across))[-1]
+        page.click(page.on_lane("waiter", across))
+        for _ in "clicked", "opened from the address":
+            assert page.text("#link") == f"holder (101) {doing}"
+            assert page.texts(".chip")[-1] == "what holder (101) did meanwhile"
+            assert [page.table()[name]["total"] for name in ("checksum", "flush")] == [2e9, 1e9]
+            page.open(source, page.fragment)
+
+
+def test_waits_that_cannot_be_judged_are_quiet_and_mentioned(page, tmp_path):
+    recording = Recording(4, period_ns=10**7)
+    thread = recording.thread(101, "worker")
+    recording.add(thread, ["work"], 100, time_us=1_000_000)
+    recording.add(thread, [Frame("[unsampled]", "marker", None)], 300, time_us=4_000_000,
+                  state="blocked", reason="unknown")
+    source = recording.save(tmp_path / "unjudged.data")
+    page.open(html(source))
+    assert page.table().keys() == {"work"}
+    assert page.texts(".remark") == viewing.run("why", "-i", source).stdout.decode().splitlines()[-1:]
+    page.click("#band-unjudged")
+    assert page.table()["[unsampled]"]["total"] == 3e9

@@ -2,13 +2,15 @@
 
 import datetime
 import json
+import pathlib
 import shutil
+import tempfile
 import zoneinfo
 
 import pytest
 
 from checks import html, span
-from profiling import Daemon
+from profiling import ROOT, Daemon
 from recordings import START_NS, Recording
 from stored import generate_store
 
@@ -69,3 +71,27 @@ def test_an_incident_is_a_click_away(page, tmp_path):
         (incident["from_ns"] / 1e9 - held, incident["until_ns"] / 1e9 - held), abs=0.01)
     assert span(page, "axis")[1] < 20 and page.texts(".chip")[0] == "all 40 of service*"
     assert page.text("#lane-notice") == f"{sentence}. Export with --wall to see the waits."
+
+
+def test_a_gap_does_not_pass_for_a_quiet_time(page, tmp_path):
+    """The daemon that wrote this history was stopped within its last segment."""
+    folder = pathlib.Path(tempfile.mkdtemp(prefix="thprof-"))
+    shutil.copytree(ROOT / "tests/fixtures/history-waits", folder / "state")
+    daemon = Daemon(folder, "--history-age", "36500d")
+    try:
+        said = daemon.ctl("export", "--html", "--wall", "--since", "2000-01-01", "--name",
+                          "service", "-o", tmp_path / "history.html").stderr
+    finally:
+        daemon.stop()
+        shutil.rmtree(folder)
+
+    assert "of this range was not recorded" in said
+    page.open(tmp_path / "history.html")
+    assert page.text(".gap").startswith("not recorded for ") and page.text(".unrecorded")
+    gap = page.box(".gap")
+    start, end = ((round(gap["x"] + across * gap["width"]), round(gap["y"]) + 10)
+                  for across in (0.3, 0.7))
+    assert page.hover(start)[1].startswith("not recorded")
+    page.drag(start, end)
+    assert page.text("#lost-time") == "not known"
+    assert page.figures(".remark") == [pytest.approx((span(page)[1] - span(page)[0]) * 1e9)]

@@ -17,6 +17,7 @@ enum sample_column {
 	SAMPLE_COUNT,
 	SAMPLE_ACTIVITY, /* the state, and above it the reason */
 	SAMPLE_WAKER,
+	SAMPLE_TITLE,
 	SAMPLE_COLUMNS,
 };
 
@@ -53,6 +54,7 @@ static void add_lane(struct buffer *columns, struct contents *contents, const st
 			&view->profile->samples.items[lane->samples[i]];
 		u64 time_us = (MAX(sample->time_ns, start_ns) - start_ns) / NS_PER_US;
 		u32 waker = view->threads[sample_get(view->profile, sample, ATTR_WAKER)].latest;
+		u32 title = profile_thread(view->profile, sample->thread)->title;
 
 		buffer_add_varint(&columns[SAMPLE_TIME], time_us - previous_us);
 		buffer_add_varint(&columns[SAMPLE_NODE], contents->paths.of_stacks[sample->stack]);
@@ -65,6 +67,8 @@ static void add_lane(struct buffer *columns, struct contents *contents, const st
 						  sample_get(view->profile, sample, ATTR_REASON));
 		buffer_add_varint(&columns[SAMPLE_WAKER],
 				  waker ? pool_intern(&contents->wakers, &waker) : 0);
+		buffer_add_varint(&columns[SAMPLE_TITLE],
+				  title ? pool_intern(&contents->titles, &title) : 0);
 		previous_us = time_us;
 	}
 }
@@ -75,6 +79,7 @@ void contents_put_columns(FILE *out, struct contents *contents)
 
 	put_nodes(out, &contents->paths);
 	pool_intern(&contents->wakers, &(u32){ 0 });
+	pool_intern(&contents->titles, &(u32){ 0 });
 	for (size_t i = 0; i < contents->lanes.list.count; i++)
 		add_lane(columns, contents, &contents->lanes.list.items[i]);
 	flush_columns(out, columns, SAMPLE_COLUMNS);

@@ -16,9 +16,11 @@ struct contents {
 	/* The distinct values that samples have, which they name by their place here. */
 	struct pool counts; /* of double */
 	struct pool wakers; /* of profile_thread ids; the first is 0 */
+	struct pool titles; /* of strings; the first is 0 */
 };
 
-/* Writes the nodes and the samples as columns of varints, and fills in `counts` and `wakers`. */
+/* Writes the nodes and the samples as columns of varints, and fills in the pools of their values.
+ */
 void contents_put_columns(FILE *out, struct contents *contents);
 
 /* Writes all else as JSON; it has to come second. */

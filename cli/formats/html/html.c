@@ -71,6 +71,7 @@ static void put_profile(FILE *out, const struct export_job *job)
 		.paths = paths_make(view, &culprit_stacks),
 		.counts = POOL_OF(double),
 		.wakers = POOL_OF(u32),
+		.titles = POOL_OF(u32),
 	};
 	FILE *part = begin_part(out, "profile-columns");
 
@@ -86,6 +87,7 @@ static void put_profile(FILE *out, const struct export_job *job)
 	paths_release(&contents.paths);
 	pool_release(&contents.counts);
 	pool_release(&contents.wakers);
+	pool_release(&contents.titles);
 }
 
 static void write_html(struct export_job *job)

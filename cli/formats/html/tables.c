@@ -31,6 +31,9 @@ static void put_facts(FILE *out, const struct contents *contents)
 	put_name(out, ",\"host\":", profile_string(profile, profile->host));
 	put_name(out, ",\"grouping\":", grouping_name(regrouped ? view->grouping : GROUP_POOL));
 	put_number(out, ",\"start\":", (double)lanes->start_ns);
+	put_number(out, ",\"offset\":",
+		   view->range.since_ns ? (double)(s64)(lanes->start_ns - view->source_start_ns)
+					: 0);
 	put_number(out, ",\"duration\":", (double)(lanes->end_ns - lanes->start_ns));
 	put_number(out, ",\"period\":", (double)profile->period_ns);
 	put_flag(out, ",\"timed\":", view->timed);
@@ -159,6 +162,8 @@ static void put_thread(FILE *out, const struct view *view, u32 id)
 	put_name(out, ",\"process\":", id ? shown_process(view, id) : "");
 	if (view->threads[id].main_title)
 		put_name(out, ",\"title\":", profile_string(profile, view->threads[id].main_title));
+	put_name(out, ",\"program\":",
+		 id ? name_or_unnamed(profile_string(profile, thread->process)) : "");
 	put_name(out, ",\"unit\":", unit ?: NAME_NO_UNIT);
 	fprintf(out, ",\"pid\":%u,\"tid\":%u,\"reuse\":%u", thread->pid, thread->tid,
 		view->threads[id].tid_reuse);
@@ -188,6 +193,10 @@ static void put_sample_values(FILE *out, const struct contents *contents)
 	fputs("],\"reasons\":[", out);
 	for (u32 i = 0; i < WAIT_REASONS; i++)
 		put_name(out, comma(i), reason_name(i));
+	fputs("],\"titles\":[", out);
+	for (u32 i = 0; i < contents->titles.count; i++)
+		put_name(out, comma(i),
+			 profile_string(profile, *(u32 *)pool_at(&contents->titles, i)));
 	fputs("],\"wakers\":[", out);
 	for (u32 i = 0; i < contents->wakers.count; i++) {
 		u32 id = *(u32 *)pool_at(&contents->wakers, i);
@@ -301,6 +310,30 @@ static void put_incidents(FILE *out, const struct contents *contents)
 	putc(']', out);
 }
 
+static void put_gaps(FILE *out, const struct contents *contents)
+{
+	const struct profile *profile = contents->view->profile;
+	size_t written = 0;
+
+	fputs(",\"gaps\":[", out);
+	for (u32 id = 0; id < profile->counters.count; id++) {
+		const struct profile_counter *counter = profile_counter(profile, id);
+		const char *name = profile_string(profile, counter->name);
+
+		if (!text_starts_with(name, COUNTER_GAP))
+			continue;
+
+		u64 from_ns = strtoull(name + strlen(COUNTER_GAP), NULL, 10);
+		double from = (double)(s64)(from_ns - contents->lanes.start_ns);
+
+		fputs(comma(written++), out);
+		put_number(out, "[", from);
+		put_number(out, ",", from + (double)counter->value);
+		putc(']', out);
+	}
+	putc(']', out);
+}
+
 void contents_put_tables(FILE *out, const struct contents *contents)
 {
 	const struct view *view = contents->view;
@@ -319,6 +352,7 @@ void contents_put_tables(FILE *out, const struct contents *contents)
 	put_calls(out, contents);
 	put_outliers(out, &contents->paths, &findings.outliers);
 	put_incidents(out, contents);
+	put_gaps(out, contents);
 	waits_put_tables(out, contents);
 	putc('}', out);
 }

@@ -9,7 +9,7 @@
 #include "cli/view/titles.h"
 
 enum wait_column {
-	SAMPLE_IS_IDLE,
+	SAMPLE_QUIET, /* enum quiet_wait */
 	SAMPLE_PARTS,
 	PART_CHAIN,
 	PART_NODE,
@@ -38,7 +38,7 @@ static void add_sample(struct buffer *columns, const struct contents *contents,
 	const struct wait_parts *waits = contents->waits;
 	u32 first = waits->first[sample->origin], end = waits->first[sample->origin + 1];
 
-	buffer_add_varint(&columns[SAMPLE_IS_IDLE], waits->is_idle[sample->origin]);
+	buffer_add_varint(&columns[SAMPLE_QUIET], waits->quiet[sample->origin]);
 	buffer_add_varint(&columns[SAMPLE_PARTS], end - first);
 	for (u32 i = first; i < end; i++) {
 		const struct wait_part *part = &waits->list.items[i];

@@ -17,7 +17,12 @@ void history_warn_of_resolution(const struct profile *profile, bool needs_waits)
 	double thinned_ns = (double)profile_counter_sum(profile, COUNTER_THINNED);
 	double summarized_ns = (double)profile_counter_sum(profile, COUNTER_SUMMARIZED);
 	double unswept_ns = (double)profile_counter_sum(profile, COUNTER_UNSWEPT);
+	double gap_ns = (double)profile_counter_sum(profile, COUNTER_GAP);
 
+	if (gap_ns > 0)
+		log_info(
+			"%s of this range was not recorded: thprofd or its history was off, or the machine was",
+			number_time(gap_ns).text);
 	if (thinned_ns > 0)
 		log_info(
 			"%s of this range is thinned: a sample there stands for up to %s of CPU time, where it was %s",

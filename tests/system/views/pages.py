@@ -6,7 +6,7 @@ import itertools
 import json
 import zlib
 
-NODE_COLUMNS, SAMPLE_COLUMNS = 3, 6
+NODE_COLUMNS, SAMPLE_COLUMNS = 3, 7
 
 
 def read_varints(data):

@@ -15,7 +15,8 @@ GROUPINGS = ["process", "thread", "name", "pool"]
 (SEGMENT, STRING, MODULE, FUNCTION, FRAME, STACKS, THREAD, SAMPLES, USAGE, COUNTER, INFO,
  PROGRESS, CALLS) = range(1, 14)
 STATES = ["running", "runnable", "blocked"]
-REASONS = ["other", "lock", "sleep", "poll", "disk", "pipe", "socket", "child", "stopped"]
+REASONS = ["other", "lock", "sleep", "poll", "disk", "pipe", "socket", "child", "stopped",
+           "gil", "condition", "event", "device", "unknown"]
 
 
 @dataclasses.dataclass(frozen=True)

@@ -83,8 +83,8 @@ def test_outliers_are_sought_among_threads_whatever_the_groups(tmp_path):
     recording = Recording()
     for number in range(200):
         recording.add(recording.thread(100, "app", title=f"app: job {number}"), ["run"], 200)
-    for by in "process", "unit", "cpu":
-        viewing.run("export", "--html", "--by", by, "-i", recording.save(tmp_path / "titles.data"),
-                    "-o", tmp_path / "titles.html")
+    for by in "process", "name":
+        viewing.run("export", "--html", "--by", by, "-o", tmp_path / "titles.html",
+                    "-i", recording.save(tmp_path / "titles.data"))
         assert [thread["samples"] for thread
                 in ExportedPage(tmp_path / "titles.html").tables["threads"]] == [200]

@@ -67,7 +67,7 @@ export function toggleTimeZoom(store) {
  * @param {Store} store
  */
 export function stepBack(store) {
-	const { chosen, search, zoom, cause, versus, range, axis, bands } = store.state;
+	const { chosen, search, zoom, cause, versus, range, axis, bands, title } = store.state;
 
 	if (chosen !== null)
 		store.set({ chosen: null });
@@ -81,6 +81,8 @@ export function stepBack(store) {
 		store.set({ versus: [] });
 	else if (range || axis)
 		store.set({ range: null, axis: null });
+	else if (title)
+		store.set({ title: '' });
 	else
 		store.set(bands.length ? { bands: [] } : { threads: [], filter: '', closed: [] });
 }

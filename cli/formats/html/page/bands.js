@@ -10,6 +10,8 @@ const WALL_BANDS = [
 	{ key: 'other', name: 'other',
 		meaning: 'waiting on a condition, asleep, polling, or blocked on anything else' },
 	{ key: 'marker', name: 'unknown', meaning: 'lost, with its state' },
+	{ key: 'unjudged', name: 'unjudged',
+		meaning: 'blocked with no known stack or reason, which is left out unless chosen' },
 	{ key: 'idle', name: 'idle', meaning: 'waiting for work, which is left out unless chosen' },
 ];
 
@@ -32,14 +34,17 @@ const STATE_BLOCKED = 2;
 
 export const BAND_RUNNING = 0;
 export const BAND_RUNNABLE = 1;
+export const BAND_UNKNOWN = WALL_BANDS.length - 3;
+export const BAND_UNJUDGED = WALL_BANDS.length - 2;
 export const BAND_IDLE = WALL_BANDS.length - 1;
 
 /**
+ * Whether a band is only the ground of its lane, and is left out unless it is chosen.
  * @param {Profile} profile
  * @param {number} band
  */
-export function isIdle({ tables }, band) {
-	return tables.wall && band === BAND_IDLE;
+export function isQuiet({ tables }, band) {
+	return tables.wall && band >= BAND_UNJUDGED;
 }
 
 /** @param {Tables} tables */
@@ -69,11 +74,11 @@ export function bandOf(tables) {
 }
 
 /**
- * For each band, 1 if it is among `chosen`; with none chosen, all are but the idle one.
+ * For each band, 1 if it is among `chosen`; with none chosen, all are but the quiet ones.
  * @param {Profile} profile
  * @param {number[]} chosen
  */
 export function bandMask(profile, chosen) {
 	return Uint8Array.from(profile.bands,
-		(_, id) => Number(chosen.length ? chosen.includes(id) : !isIdle(profile, id)));
+		(_, id) => Number(chosen.length ? chosen.includes(id) : !isQuiet(profile, id)));
 }

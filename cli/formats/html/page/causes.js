@@ -50,15 +50,16 @@ const numberGroups = memoize((/** @type {Chain[]} */ chains) => {
  * @param {number[]} threads
  * @param {Span | null} range
  * @param {number[]} bands
+ * @param {string} title
  * @returns {Cause[]} the costliest first
  */
-export function findCauses(profile, threads, range, bands) {
+export function findCauses(profile, threads, range, bands, title) {
 	const { parts, tables: { waits } } = profile;
 
 	if (!parts || !waits)
 		return [];
 
-	const scope = { threads, range, bands };
+	const scope = { threads, range, bands, title };
 	const sums = new Float64Array(waits.chains.length);
 	const groups = numberGroups(waits.chains);
 	const hasRun = Uint8Array.from(waits.chains, ({ ran }) => Number(ran));

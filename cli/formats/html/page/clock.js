@@ -7,6 +7,13 @@ const DAY = 1440 * MINUTE;
 const CLOCK_STEPS = [10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200,
 	86400, 172800, 604800, 1209600];
 
+/** In pixels. The history's ticks may have a date and a fraction of a second. */
+const TICK_DISTANCE = 110;
+const HISTORY_TICK_DISTANCE = 130;
+const LETTER_WIDTH = 6;
+const TICK_PADDING = 8;
+const LEAST_STEPS = 5;
+
 const DATE_FORMAT =
 	new Intl.DateTimeFormat('en-GB', { weekday: 'short', day: 'numeric', month: 'short' });
 
@@ -45,7 +52,7 @@ function formatClock(tables, time, step) {
 	const decimals = Math.min(Math.max(Math.ceil(-Math.log10(step / 1e9) - 1e-9), 0), 6);
 
 	if (!usesClock(tables))
-		return `${(time / 1e9).toFixed(decimals)} s`;
+		return `${((tables.offset + time) / 1e9).toFixed(decimals)} s`;
 
 	const us = Math.round((tables.start + time) / 1e3);
 	const fraction = String(us % 1e6).padStart(6, '0').slice(0, decimals);
@@ -89,16 +96,30 @@ function roundStep(least) {
 }
 
 /**
- * Round moments that are at least so far apart. The first of each day has its date.
+ * A narrow ruler has its ticks closer together, as far as their labels allow.
+ * @param {Tables} tables
+ * @param {number} length of the axis
+ * @param {number} width
+ */
+function tickStep(tables, length, width) {
+	const usual = tables.history && length < MINUTE ? HISTORY_TICK_DISTANCE : TICK_DISTANCE;
+	const step = roundStep(length * Math.min(usual / width, 1 / LEAST_STEPS));
+	const label = formatMoment(tables, tables.duration, step).length * LETTER_WIDTH + TICK_PADDING;
+
+	return Math.max(step, roundStep(length * Math.min(Math.min(label, usual) / width, 1)));
+}
+
+/**
+ * Round moments for a ruler of so many pixels. The first of each day has its date.
  * @param {Tables} tables
  * @param {Span} axis
- * @param {number} distance
+ * @param {number} width
  */
-export function listTicks(tables, [from, to], distance) {
-	const step = roundStep(distance);
+export function listTicks(tables, [from, to], width) {
+	const step = tickStep(tables, to - from, width);
 	/** @param {number} time */
 	const zoneAt = (time) => dateAt(tables, time).getTimezoneOffset() * MINUTE;
-	const phase = usesClock(tables) ? (tables.start - zoneAt(from)) % step : 0;
+	const phase = usesClock(tables) ? (tables.start - zoneAt(from)) % step : tables.offset;
 	const ticks = [];
 
 	for (let i = Math.ceil((from + phase) / step), lastDay = ''; i * step - phase < to; i++) {

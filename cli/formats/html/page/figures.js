@@ -8,13 +8,16 @@ const SIZE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
 const FRACTION_FORMAT = new Intl.NumberFormat('en', { maximumSignificantDigits: 4 });
 const COUNT_FORMAT = new Intl.NumberFormat('en', { maximumFractionDigits: 1 });
 
-/** @param {number} ns */
-export function formatTime(ns) {
+/**
+ * @param {number} ns
+ * @param {string} [greatest] the unit at which to stop
+ */
+export function formatTime(ns, greatest = 'days') {
 	let unit = 0;
 
 	if (!ns)
 		return '0';
-	for (; ns >= TIME_UNITS[unit][2] && unit + 1 < TIME_UNITS.length; unit++)
+	for (; ns >= TIME_UNITS[unit][2] && TIME_UNITS[unit][0] !== greatest; unit++)
 		ns /= TIME_UNITS[unit][1];
 	return `${ns.toFixed(Number(ns < 99.95) + Number(ns < 9.995))} ${TIME_UNITS[unit][0]}`;
 }
@@ -94,10 +97,11 @@ export function formatSamples({ timed }, count) {
  * @param {Tables} tables
  * @param {number} cost
  */
-export function formatCost({ timed, memory }, cost) {
+export function formatCost({ timed, memory, diff }, cost) {
 	if (!timed)
 		return formatWeight(cost);
-	return memory ? formatBytes(cost) : formatTime(cost);
+	// A diff's page quotes the totals of the command line, which are in seconds.
+	return memory ? formatBytes(cost) : formatTime(cost, diff && 's');
 }
 
 /**

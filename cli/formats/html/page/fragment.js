@@ -53,9 +53,20 @@ function threadTest(word) {
 	return ({ tid, reuse }) => tid >= low && tid <= high && reuse === earlier;
 }
 
-/** @param {Span | null} span */
-function spellSpan(span) {
-	return span ? span.map((time) => Number((time / 1e9).toFixed(9)).toString()).join(',') : '';
+/**
+ * @param {Tables} tables
+ * @param {number[] | null} times
+ */
+function spellTimes({ offset }, times) {
+	return (times ?? []).map((time) => Number(((offset + time) / 1e9).toFixed(9))).join(',');
+}
+
+/**
+ * @param {Tables} tables
+ * @param {string} seconds
+ */
+function parseTime({ offset }, seconds) {
+	return Number(seconds) * 1e9 - offset;
 }
 
 /**
@@ -75,7 +86,7 @@ export function clampSpan({ duration }, ...ends) {
  * @param {string} text
  */
 function parseSpan(tables, text) {
-	return clampSpan(tables, ...text.split(',', 2).map((seconds) => Number(seconds) * 1e9));
+	return clampSpan(tables, ...text.split(',', 2).map((seconds) => parseTime(tables, seconds)));
 }
 
 /**
@@ -137,10 +148,12 @@ export function toFragment({ tables, bands }, state) {
 	const fields = {
 		threads: spellThreads(state.threads.map((id) => tables.threads[id])),
 		versus: spellThreads(state.versus.map((id) => tables.threads[id])),
-		range: spellSpan(state.range),
-		axis: spellSpan(state.axis),
+		range: spellTimes(tables, state.range),
+		axis: spellTimes(tables, state.axis),
 		only: state.bands.map((id) => bands[id].key).join(','),
+		title: state.title,
 		cause: String(state.cause ?? ''),
+		at: spellTimes(tables, state.moment === null ? null : [state.moment]),
 		zoom: spellZoom(state.zoom),
 		function: String(state.chosen ?? ''),
 		inverted: state.inverted ? '1' : '',
@@ -175,6 +188,8 @@ export function fromFragment(profile, fragment) {
 		axis: parseSpan(tables, field('axis')),
 		bands: [...bands.keys()].filter((id) => field('only').split(',').includes(bands[id].key)),
 		cause: parsePlaces(tables.waits?.chains ?? [], field('cause'))[0] ?? null,
+		moment: /^[\d.]+$/.test(field('at')) ? parseTime(tables, field('at')) : null,
+		title: field('title'),
 		zoom: parseZoom(tables, field('zoom')),
 		chosen: parsePlaces(tables.functions, field('function'))[0] ?? null,
 		inverted: field('inverted') === '1',

@@ -1,6 +1,7 @@
 // What was recorded, and how far it can be trusted.
 import { byId, make, makeFigure } from './dom.js';
 import { formatCount, formatTime, plural } from './figures.js';
+import { unrecordedTime } from './gaps.js';
 
 /** Below these shares a figure of quality is marked. */
 const GOOD_SHARE = 0.99;
@@ -59,16 +60,21 @@ function listQuality(quality) {
 
 /** @param {Tables} tables */
 export function showHeader(tables) {
-	const processes = new Set(tables.threads.map((thread) => thread.process).filter(Boolean));
+	// No one of several titles is true of all.
+	const key = tables.titles.length > 2 ? 'program' : 'process';
+	const processes = new Set(tables.threads.map((thread) => thread[key]).filter(Boolean));
 	const [process = ''] = processes.size === 1 && !tables.diff ? processes : [];
 	const title = process && !tables.target.includes(process)
 		? [process, tables.target].filter(Boolean).join(', ')
 		: tables.diff?.title ?? (tables.target || 'profile');
+	const unrecorded = unrecordedTime(tables, null);
 
 	document.title = `${title} – thprof`;
 	byId('title').textContent = byId('title').title = title;
 	if (!tables.diff)
 		byId('facts').append(...listFacts(tables));
+	if (unrecorded)
+		byId('facts').append(make('li', 'unrecorded', `${formatTime(unrecorded)} not recorded`));
 	if (tables.filters.length)
 		byId('facts').append(make('li', '', 'only ', make('code', '', tables.filters.join(' '))));
 	byId('quality').append(...listQuality(tables.quality));

@@ -45,11 +45,12 @@ function chooseIncidents(store, incidents) {
 	if (incidents.length > 1 && isSmall)
 		return store.set({ axis });
 	return store.set({
-		threads: tables.threads.flatMap(({ process }, id) => processes.has(process) ? id : []),
+		threads: tables.threads.flatMap(({ program }, id) => processes.has(program) ? id : []),
 		versus: [],
 		range: clampSpan(tables, from, to),
 		axis,
 		bands: [],
+		title: '',
 		zoom: [],
 		notice: incidents.slice(0, INCIDENTS_TOLD).map((one) => `${tellIncident(one)}.`).join(' ') +
 			(needsWaits ? ' Export with --wall to see the waits.' : ''),
@@ -68,7 +69,8 @@ function makeMark(store, incidents, placeOf) {
 	const lines = incidents.slice(0, INCIDENTS_TOLD + 1)
 		.map((incident, place) =>
 			[make('span', 'sentence', place < INCIDENTS_TOLD ? tellIncident(incident) : '…')]);
-	const mark = makeButton(`incident ${incidents[0].kind}`, '', (event) => {
+	const isGrave = incidents.some(({ kind }) => kind === 'stall' || kind === 'oom');
+	const mark = makeButton(isGrave ? 'incident grave' : 'incident', '', (event) => {
 		event.stopPropagation();
 		chooseIncidents(store, incidents);
 	});
@@ -96,7 +98,7 @@ function makeMark(store, incidents, placeOf) {
  */
 export function drawIncidents(store, width, placeOf) {
 	const { incidents, threads } = store.profile.tables;
-	const processes = new Set(threads.map(({ process }) => process));
+	const processes = new Set(threads.map(({ program }) => program));
 	/** @type {Map<number, Incident[]>} */
 	const marks = new Map();
 

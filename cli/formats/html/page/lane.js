@@ -1,8 +1,9 @@
 // Draws one lane of the timeline: columns of stacked bands, or one bar if samples have no moments.
-import { BAND_IDLE, bandMask, isIdle } from './bands.js';
+import { BAND_IDLE, BAND_UNJUDGED, bandMask, isQuiet } from './bands.js';
 import { freshCanvas } from './dom.js';
 import { binGrowth, growthHeights } from './growth.js';
 import { linkedThreads } from './link.js';
+import { titleMask } from './titles.js';
 import { partsOf } from './waits.js';
 
 const COLUMN_WIDTH = 2;
@@ -42,9 +43,10 @@ function spread(bins, stride, band, start, end) {
  * @param {number[]} threads
  * @param {Span} axis
  * @param {number} columns
+ * @param {Uint8Array} [counted] by sample; all are by default
  * @returns {Float64Array} for each column and band, the mean number of threads in it
  */
-export function binSamples({ samples, bands, tables }, threads, [from, to], columns) {
+export function binSamples({ samples, bands, tables }, threads, [from, to], columns, counted) {
 	const { first, time, cost, band } = samples;
 	const stride = bands.length;
 	const bins = new Float64Array(columns * stride);
@@ -58,7 +60,8 @@ export function binSamples({ samples, bands, tables }, threads, [from, to], colu
 			const position = Math.max(Math.min(taken, next), taken - reach);
 
 			next = position - cost[i] * stretch;
-			spread(bins, stride, band[i], next, position);
+			if (!counted || counted[i])
+				spread(bins, stride, band[i], next, position);
 		}
 	}
 	return bins;
@@ -122,7 +125,7 @@ function columnScales(profile, bins, threads) {
 	const [sums, idle] = [0, 1].map(() => new Float64Array(bins.length / stride));
 
 	bins.forEach((value, i) =>
-		(isIdle(profile, i % stride) ? idle : sums)[Math.floor(i / stride)] += value);
+		(isQuiet(profile, i % stride) ? idle : sums)[Math.floor(i / stride)] += value);
 
 	const full = Math.min(Math.max(...sums, 1), threads);
 
@@ -179,8 +182,11 @@ export function drawLane(canvas, width, profile, scene, threads) {
 		? byteScales(profile, bins, axis)
 		: columnScales(profile, bins, threads.length);
 	const isHolder = threads.length === 1 && linkedThreads(scene.link).includes(threads[0], 1);
-	const marked = scene.cause && !isHolder &&
-		binCause(profile, threads, axis, columns, scene.cause);
+	const { title } = scene.state;
+	const marked = scene.cause
+		? !isHolder && binCause(profile, threads, axis, columns, scene.cause)
+		: title && !profile.tables.memory &&
+			binSamples(profile, threads, axis, columns, titleMask(profile, title));
 	const floors = new Float64Array(columns).fill(LANE_HEIGHT);
 	const [pixels, density] = [canvas.width, devicePixelRatio];
 	/** @param {number} column */
@@ -190,15 +196,17 @@ export function drawLane(canvas, width, profile, scene, threads) {
 		context.fillRect(edge(column), top, edge(column + 1) - edge(column), height);
 
 	// Waiting for work is the ground on which all else stands.
-	context.fillStyle = scene.palette.get('lane-idle');
-	for (let column = 0; profile.parts && column < columns; column++) {
-		if (bins[column * stride + BAND_IDLE])
-			fill(column, 0, LANE_HEIGHT);
+	for (const band of profile.parts ? [BAND_UNJUDGED, BAND_IDLE] : []) {
+		context.fillStyle = scene.palette.get(`lane-${profile.bands[band].key}`);
+		for (let column = 0; column < columns; column++) {
+			if (bins[column * stride + band])
+				fill(column, 0, LANE_HEIGHT);
+		}
 	}
 	inEachColor(context, profile, scene, (band) => {
 		const alpha = context.globalAlpha;
 
-		for (let column = 0; !isIdle(profile, band) && column < columns; column++) {
+		for (let column = 0; !isQuiet(profile, band) && column < columns; column++) {
 			const height = bins[column * stride + band] * scales[column];
 			const part = marked ? marked[column * stride + band] * scales[column] : height;
 

@@ -1,6 +1,6 @@
 // The timeline's colours, with the selection's time in each. A click keeps only that time.
 import { toggleItems } from './actions.js';
-import { isIdle } from './bands.js';
+import { isQuiet } from './bands.js';
 import { byId, make, makeButton, makeFigure, makeSwatch } from './dom.js';
 import { formatCost } from './figures.js';
 
@@ -18,7 +18,7 @@ export class Legend {
 				const toggled = toggleItems(store.state.bands, [id]);
 				const keepOthers = event.ctrlKey || event.metaKey || event.shiftKey;
 
-				if (keepOthers && isIdle(store.profile, id) && !store.state.bands.length)
+				if (keepOthers && isQuiet(store.profile, id) && !store.state.bands.length)
 					store.set({ bands: [...bands.keys()] });
 				else
 					store.set({ bands: keepOthers || !toggled.length ? toggled : [id] });

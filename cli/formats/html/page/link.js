@@ -1,55 +1,16 @@
 // The link from a wait to the lanes of the threads that held it up.
 import { MOSTLY, addTo, ranked } from './causes.js';
 import { byId, make } from './dom.js';
-import { clampSpan } from './fragment.js';
 import { shortName } from './names.js';
 import { threadLabel } from './pools.js';
 import { ROW_HEIGHT } from './rows.js';
 import { briefName, heavyPath, placeNode } from './stacks.js';
-import { partAt, partsOf, visitParts } from './waits.js';
+import { partsOf, visitParts } from './waits.js';
 
 const LINK_NAME_LETTERS = 40;
 
 /** Past this part of the axis, a label stands to the left of its stretch. */
 const LAST_LABEL_PLACE = 0.6;
-
-/**
- * The chain that a click on a wait asks for: the main one through the holder at that moment.
- * @param {Profile} profile
- * @param {number} sample
- * @param {number} time
- * @returns {number | undefined} none unless another thread held the wait up
- */
-function chainAt(profile, sample, time) {
-	/** @param {{chain: number} | undefined} part */
-	const holderOf = (part) => part && profile.tables.waits?.chains[part.chain].holders[0];
-	const holder = holderOf(partAt(profile, sample, time));
-	/** @type {Map<number, number>} */
-	const times = new Map();
-
-	for (const part of partsOf(profile, sample)) {
-		if (holder !== undefined && holderOf(part) === holder)
-			addTo(times, part.chain, part.span[1] - part.span[0]);
-	}
-	return ranked(times)[0];
-}
-
-/**
- * The change that selects a wait and shows its cause at some moment.
- * @param {Profile} profile
- * @param {number} thread
- * @param {number} sample
- * @param {number} time
- * @returns {Partial<State> | null} none unless another thread held the wait up
- */
-export function chooseWait(profile, thread, sample, time) {
-	const end = profile.samples.time[sample];
-	const range = clampSpan(profile.tables, end - profile.samples.cost[sample], end);
-	const cause = chainAt(profile, sample, time);
-
-	return range && cause !== undefined
-		? { threads: [thread], range, cause, bands: [], zoom: [] } : null;
-}
 
 /**
  * That of the selection's wait which lost the most time to a cause. The culprit's own
@@ -82,15 +43,26 @@ export function findLink(profile, { scope, chains: own }) {
 		addTo(times, chain, span[1] - span[0]);
 
 	const [main] = ranked(times);
-	const stretch = all.filter(({ chain }) => chain === main);
-	const { holders, ran, hasWaitersStack } = waits.chains[main];
+
+	return makeLink(profile, best.thread, all.filter(({ chain }) => chain === main));
+}
+
+/**
+ * @param {Profile} profile
+ * @param {number} waiter
+ * @param {ReturnType<typeof partsOf>} stretch parts of one wait, with one chain
+ * @returns {Link}
+ */
+export function makeLink(profile, waiter, stretch) {
+	const waits = /** @type {WaitTables} */ (profile.tables.waits);
+	const { holders, ran, hasWaitersStack } = waits.chains[stretch[0].chain];
 	const costs = stretch.flatMap((part) => [part.node, part.span[1] - part.span[0]]);
 	const node = placeNode(profile, heavyPath(profile.tree, costs, MOSTLY));
 	const code = node ? profile.tree.code[node] : null;
 	const name = code === null || hasWaitersStack ? '' : briefName(profile.tables.functions[code]);
 
 	return {
-		waiter: best.thread,
+		waiter,
 		holders: holders.map((id) => waits.holders[id]),
 		span: [stretch[0].span[0], stretch[stretch.length - 1].span[1]],
 		code,

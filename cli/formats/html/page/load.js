@@ -53,6 +53,7 @@ function readSamples(reader, tables, tree) {
 	const count = reader.fill(new Uint32Array(size));
 	const reason = reader.fill(new Uint8Array(size));
 	const waker = reader.fill(new Uint32Array(size));
+	const title = reader.fill(new Uint32Array(size));
 	const band = new Uint8Array(size);
 	const classify = bandOf(tables);
 
@@ -69,7 +70,7 @@ function readSamples(reader, tables, tree) {
 				cost[i] *= tables.diff.factors[thread % 2];
 		}
 	}
-	return { first, time, cost, count, reason, waker, node, band };
+	return { first, time, cost, count, reason, waker, title, node, band };
 }
 
 /** @returns {Promise<Profile>} */

@@ -1,8 +1,9 @@
 // Tells what some threads were doing at the point of the timeline under the pointer.
-import { BAND_RUNNABLE, isIdle } from './bands.js';
+import { BAND_IDLE, BAND_RUNNABLE } from './bands.js';
 import { tellChains } from './causes.js';
 import { make, makeSwatch } from './dom.js';
 import { formatCost, formatCount, formatPercent, formatTime } from './figures.js';
+import { unrecordedTime } from './gaps.js';
 import { growthWithin } from './growth.js';
 import { binSamples } from './lane.js';
 import { shortName } from './names.js';
@@ -58,7 +59,7 @@ function describeSample(profile, i, time) {
 	const { tables, samples, bands } = profile;
 	const band = bands[samples.band[i]];
 	const blocked = tables.wall && samples.band[i] > BAND_RUNNABLE && band.key !== 'marker';
-	const state = isIdle(profile, samples.band[i]) ? 'idle' : 'blocked';
+	const state = samples.band[i] === BAND_IDLE ? 'idle' : 'blocked';
 	const what = blocked ? `${state} (${tables.reasons[samples.reason[i]]})` : band.name;
 	const waker = samples.waker[i];
 	const woken = waker ? `, woken by ${threadLabel(tables.wakers[waker])}` : '';
@@ -66,6 +67,8 @@ function describeSample(profile, i, time) {
 	return [
 		[makeSwatch(`lane-${band.key}`),
 			tables.wall ? `${what} for ${formatTime(samples.cost[i])}${woken}` : band.meaning],
+		...samples.title[i]
+			? [['title: ', make('strong', '', tables.titles[samples.title[i]])]] : [],
 		...describeStack(profile, samples.node[i]),
 		describeCause(profile, i, time),
 	];
@@ -105,6 +108,8 @@ function describeGrowth(profile, threads, span) {
  * @returns {(Node | string)[][]}
  */
 export function describeMoment(profile, threads, span) {
+	if (unrecordedTime(profile.tables, span) > (span[1] - span[0]) / 2)
+		return [['not recorded: thprofd or its history was off, or the machine was']];
 	if (profile.tables.memory)
 		return describeGrowth(profile, threads, span);
 	if (threads.length === 1) {

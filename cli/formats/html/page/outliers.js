@@ -22,6 +22,7 @@ function examineOutlier(store, { thread, code }) {
 		chosen: code,
 		search: '',
 		range: null,
+		title: '',
 		zoom: [],
 	});
 }
@@ -47,7 +48,7 @@ function outlierItem(store, outlier) {
 
 /** @param {import('./store.js').Store} store */
 export function showOutliers(store) {
-	const { compared, diff } = store.profile.tables;
+	const { compared, diff, threads } = store.profile.tables;
 	const outliers = diff ? [] : store.profile.tables.outliers;
 	const listed = outliers.slice(0, MAX_OUTLIERS_LISTED);
 	const among = `among ${plural(compared, 'thread')}`;
@@ -57,8 +58,11 @@ export function showOutliers(store) {
 	byId('outlier-count').textContent = listed.length < outliers.length
 		? `the first ${listed.length} of ${outliers.length}; "thprofctl outliers" has all`
 		: `${outliers.length} ${among}`;
-	if (!outliers.length) {
-		byId('no-outliers').textContent =
-			compared ? `No outliers ${among}` : 'No peers to check for outliers';
+	if (!outliers.length && !diff) {
+		const sets = threads.map(({ peerSet }) => peerSet).filter(Boolean);
+		const lack = new Set(sets).size < sets.length ? 'too few samples' : 'no peers';
+
+		byId('facts').append(
+			make('li', '', compared ? `no outliers ${among}` : `${lack} to check for outliers`));
 	}
 }

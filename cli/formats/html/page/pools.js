@@ -1,5 +1,5 @@
 // Gathers threads into pools, and names threads and sets of them.
-import { BAND_IDLE, BAND_RUNNING } from './bands.js';
+import { BAND_RUNNING, BAND_UNJUDGED } from './bands.js';
 import { plural } from './figures.js';
 
 /** A thread was nearly always idle if it has less than this share of its time at work. */
@@ -30,7 +30,7 @@ export function gatherPools({ threads, grouping, wall }, { first, cost, band }) 
 		for (let i = first[id]; i < first[id + 1]; i++) {
 			pool.busy += !wall || band[i] === BAND_RUNNING ? cost[i] : 0;
 			all += cost[i];
-			idle += wall && band[i] === BAND_IDLE ? cost[i] : 0;
+			idle += wall && band[i] >= BAND_UNJUDGED ? cost[i] : 0;
 		}
 		idled[id] = Number(all - idle < LEAST_WORKING_SHARE * all);
 	});

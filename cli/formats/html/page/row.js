@@ -1,7 +1,8 @@
 // The element of one row of the timeline.
 import { make, makeFigure } from './dom.js';
-import { formatCost, formatCount } from './figures.js';
+import { formatCost, formatCount, plural } from './figures.js';
 import { threadId, threadLabel } from './pools.js';
+import { tellTitles, titlesOf } from './titles.js';
 
 /** The threads of a pool differ at the end, so a long name loses its middle. */
 const KEPT_LETTERS = 7;
@@ -17,6 +18,30 @@ export function rowTitle({ pools, tables }, { kind, pool, threads }) {
 }
 
 /**
+ * What a row's name does not say: its title, its process or its unit.
+ * @param {Profile} profile
+ * @param {Row} row
+ * @param {[number, number][]} titles
+ */
+function rowRemark({ pools, tables }, { kind, pool, threads }, titles) {
+	const { name, process } = pools[pool];
+	const thread = tables.threads[threads[0]];
+	const isMember = kind === 'member' || kind === 'guest';
+	const isByUnit = tables.grouping === 'unit';
+	/** @type {(text: string) => string} */
+	const unlessNamed = (text) => text === (kind === 'pool' ? name : thread.name) ? '' : text;
+
+	if (isByUnit && !isMember)
+		return unlessNamed(process);
+	if (titles.length > 1)
+		return plural(titles.length, 'title');
+	if (isMember)
+		return isByUnit ? unlessNamed(thread.process) : '';
+	return titles.length || pools.some((other) => other.process && other.process !== process)
+		? unlessNamed(process) : '';
+}
+
+/**
  * @param {Profile} profile
  * @param {Row} row
  */
@@ -24,17 +49,21 @@ function rowLabel(profile, row) {
 	const { name, process } = profile.pools[row.pool];
 	const thread = profile.tables.threads[row.threads[0]];
 	const isPool = row.kind === 'pool';
-	const showsProcess = (isPool || row.kind === 'single') && name !== process &&
-		profile.pools.some((pool) => pool.process && pool.process !== process);
+	const titles = titlesOf(profile, row.threads);
 	const letters = [...isPool ? name : thread.name];
 	const label = make('span', 'label',
 		make('span', 'name', make('span', '', letters.slice(0, -KEPT_LETTERS).join('')),
 			make('span', '', letters.slice(-KEPT_LETTERS).join(''))),
 		make('span', 'id', isPool ? `×${formatCount(row.threads.length)}` : threadId(thread)),
-		make('span', 'process', showsProcess ? process : ''));
+		make('span', 'process', rowRemark(profile, row, titles)));
+	const whose = isPool || profile.tables.grouping !== 'unit'
+		? process : `${process}, ${thread.program}`;
+	const place = titles.length > 1 && whose === thread.process ? thread.program : whose;
 
-	label.title = rowTitle(profile, row) +
-		(process && ` in ${process}${isPool ? '' : ` (${thread.pid})`}`);
+	label.title = [
+		rowTitle(profile, row) + (place && ` in ${place}${isPool ? '' : ` (${thread.pid})`}`),
+		...titles.length > 1 ? tellTitles(profile.tables, titles) : [],
+	].join('\n');
 	return label;
 }
 

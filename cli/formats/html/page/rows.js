@@ -1,5 +1,7 @@
 // Which rows the timeline has: a pool's, and under it one for each of its threads.
+import { filterTest } from './glob.js';
 import { poolOf, threadLabel } from './pools.js';
+import { passingTitles, titlesOf } from './titles.js';
 
 /** As in timeline.css. */
 export const ROW_HEIGHT = 20;
@@ -23,38 +25,17 @@ const MAX_LINK_ROWS = 8;
  */
 
 /**
- * Makes the test of a filter: text in any case, in which * and ? are as in a glob.
- * @param {string} filter
- * @returns {(text: string) => boolean}
- */
-function filterTest(filter) {
-	// One expression for all pieces could take exponential time.
-	const pieces = filter.split('*').map((piece) => new RegExp(
-		piece.replace(/[$()+.[\\\]^{|}]/g, '\\$&').replaceAll('?', '.'), 'gis'));
-
-	return (text) => {
-		let end = 0;
-
-		return pieces.every((piece) => {
-			piece.lastIndex = end;
-
-			const found = piece.test(text);
-
-			end = piece.lastIndex;
-			return found;
-		});
-	};
-}
-
-/**
  * The threads of each pool that pass a filter.
  * @param {Profile} profile
  * @param {string} filter
  */
-export function filterPools({ pools, tables: { threads } }, filter) {
+export function filterPools(profile, filter) {
+	const { pools, tables: { threads } } = profile;
 	const passes = filterTest(filter.trim());
+	const titled = passingTitles(profile.tables, filter);
 	/** @param {number} id */
-	const matches = (id) => passes(`${threads[id].process} ${threadLabel(threads[id])}`);
+	const matches = (id) => passes(`${threads[id].process} ${threadLabel(threads[id])}`) ||
+		passes(threads[id].program) || titlesOf(profile, [id]).some(([title]) => titled[title]);
 
 	return pools.map((pool) => !filter.trim() || passes(pool.name)
 		? pool.threads : pool.threads.filter(matches));

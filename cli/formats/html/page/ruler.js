@@ -4,16 +4,13 @@ import { formatSpan, listTicks } from './clock.js';
 import { byId, make, onKeys } from './dom.js';
 import { formatTime } from './figures.js';
 import { MIN_SPAN } from './fragment.js';
+import { drawGaps } from './gaps.js';
 import { drawIncidents } from './incidents.js';
 import { watcher } from './memo.js';
 
 /** In pixels. A shorter drag is a click, and one from that near to an edge moves the edge. */
 const DRAG_SLACK = 4;
 const LENGTH_ROOM = 44;
-const TICK_DISTANCE = 110;
-
-/** The history's may have a date and a fraction of a second. */
-const HISTORY_TICK_DISTANCE = 130;
 
 /** The part of the axis by which a key moves the range. */
 const KEY_STEP = 1 / 50;
@@ -124,11 +121,7 @@ export class Ruler {
 
 	/** @param {number} width */
 	#drawTicks(width) {
-		const [from, to] = this.#axis;
-		const least = this.tables.history && to - from < 60e9
-			? HISTORY_TICK_DISTANCE : TICK_DISTANCE;
-		const distance = (to - from) * least / Math.max(width, least);
-		const ticks = listTicks(this.tables, [from, to], distance).map(({ time, day, clock }) => {
+		const ticks = listTicks(this.tables, this.#axis, width).map(({ time, day, clock }) => {
 			const tick = make('span', 'tick', day && make('b', '', clock ? `${day} ` : day), clock);
 
 			tick.style.left = `${100 * this.placeOf(time)}%`;
@@ -136,6 +129,7 @@ export class Ruler {
 		});
 
 		drawIncidents(this.store, width, (time) => this.placeOf(time));
+		drawGaps(this.tables, (time) => this.placeOf(time));
 		byId('ticks').replaceChildren(...ticks);
 	}
 

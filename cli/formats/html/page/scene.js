@@ -2,6 +2,7 @@
 import { rootBox } from './boxes.js';
 import { findCauses, sumCulprits } from './causes.js';
 import { splitSides } from './diff.js';
+import { followWait, sumHolder } from './followed.js';
 import { findLink } from './link.js';
 import { memoize } from './memo.js';
 import { Palette, isDark } from './palette.js';
@@ -20,10 +21,11 @@ function sideMaker(profile) {
 			{ threads, totals: sums, root: rootBox(profile.tree, sums, inverted) }));
 	const culpritsOf = memoize(
 		/** @type {(cause: Cause, sums: Totals) => Totals} */
-		(cause, sums) => sumCulprits(profile, cause, sums.bandCost));
+		(cause, { bandCost }) => cause.followed?.isSampled
+			? sumHolder(profile, cause.followed, bandCost) : sumCulprits(profile, cause, bandCost));
 
-	return (threads, { range, bands, inverted }, cause) => {
-		const sums = totalsOf(profile, threads, range, bands);
+	return (threads, { range, bands, title, inverted }, cause) => {
+		const sums = totalsOf(profile, threads, range, bands, title);
 
 		return sideOf(threads, cause ? culpritsOf(cause, sums) : sums, inverted);
 	};
@@ -41,16 +43,22 @@ export function sceneMaker(profile) {
 	const paletteOf = memoize((/** @type {boolean} */ dark) => new Palette(dark));
 	const causesOf = memoize(findCauses);
 	const culpritOf = memoize(matchFunction);
+	const followedOf = memoize(followWait);
 	const linkOf = memoize(findLink);
 
 	return (state) => {
 		const { tables } = profile;
 		const [a, b] = tables.diff ? splitOf(tables, state.threads) : [state.threads, state.versus];
 		const match = matchOf(tables, state.search.trim());
-		const causes = () => causesOf(profile, state.threads, state.range, state.bands);
-		const cause = state.versus.length || state.cause === null
-			? undefined : causes().find(({ chains }) => chains.has(state.cause ?? -1));
-		const link = cause ? linkOf(profile, cause) : null;
+		const { threads, range, bands, title, moment } = state;
+		const causes = () => causesOf(profile, threads, range, bands, title);
+		const findCause = () =>
+			(moment === null ? undefined : followedOf(profile, threads, range, moment)) ??
+			causes().find(({ chains }) => chains.has(state.cause ?? -1));
+		const cause = state.versus.length || state.cause === null ? undefined : findCause();
+		const link = cause ? cause.followed?.link ?? linkOf(profile, cause) : null;
+		// The graph has the first holder's stacks then, and the function is the last one's.
+		const isElsewhere = cause?.followed?.isSampled && cause.followed.link.holders.length > 1;
 
 		return {
 			state,
@@ -60,7 +68,7 @@ export function sceneMaker(profile) {
 			link,
 			match,
 			marked: chosenOf(tables, state.chosen) ?? match ??
-				culpritOf(tables, link?.code ?? null),
+				culpritOf(tables, link && !isElsewhere ? link.code : null),
 			palette: paletteOf(isDark(state.theme)),
 		};
 	};

@@ -24,9 +24,11 @@ export class Store {
 	 * @param {Partial<State>} change
 	 */
 	preview(change) {
-		const reselects = ['threads', 'versus', 'range', 'bands'].some((key) => key in change);
+		const reselects = ['threads', 'versus', 'range', 'bands', 'title']
+			.some((key) => key in change);
 
-		this.state = { ...this.state, ...reselects ? { cause: null, notice: '' } : {}, ...change };
+		this.state = { ...this.state, ...reselects ? { cause: null, notice: '' } : {},
+			...reselects || 'cause' in change ? { moment: null } : {}, ...change };
 		this.onChange(this.state);
 	}
 

@@ -3,14 +3,16 @@ import { toggleItems } from './actions.js';
 import { BAND_RUNNING } from './bands.js';
 import { formatMoment } from './clock.js';
 import { byId, inputById, onKeys, reveal } from './dom.js';
+import { chooseWait } from './followed.js';
 import { drawBar, drawLane } from './lane.js';
-import { chooseWait, drawLink, linkedThreads } from './link.js';
+import { drawLink, linkedThreads } from './link.js';
 import { memoize, watcher } from './memo.js';
 import { describeMoment, mainSample } from './moment.js';
 import { RowElement, rowTitle } from './row.js';
 import { ROW_HEIGHT, addGuests, filterPools, listRows } from './rows.js';
 import { Ruler } from './ruler.js';
 import { compareWith, selectThreads } from './sides.js';
+import { narrowingTitle } from './titles.js';
 import { sumThreads } from './totals.js';
 import { hideTooltip, showTooltip } from './tooltip.js';
 
@@ -114,7 +116,7 @@ export class Timeline {
 		const first = Math.max(Math.floor(scrollTop / ROW_HEIGHT) - SPARE_ROWS, 0);
 		const end = Math.min(first + clientHeight / ROW_HEIGHT + 2 * SPARE_ROWS, this.#rows.length);
 		const stale = this.#isStale(this.#rows, width, state.axis, state.bands, scene.palette,
-			scene.cause, devicePixelRatio);
+			state.title, scene.cause, devicePixelRatio);
 
 		for (const [place, { element }] of this.#shown) {
 			if (stale || place < first || place >= end) {
@@ -153,12 +155,12 @@ export class Timeline {
 	}
 
 	/** @param {Scene} scene */
-	#updateRows({ state: { range, bands, threads, versus }, link }) {
+	#updateRows({ state: { range, bands, title, threads, versus }, link }) {
 		const { wall, timed, memory } = this.profile.tables;
 		// Every thread has about the same wall time.
 		const isAll = !bands.length || bands.length === this.profile.bands.length;
 		const counted = wall && isAll ? ONLY_RUNNING : bands;
-		const costs = this.#costsOf(this.profile, range, counted);
+		const costs = this.#costsOf(this.profile, range, counted, title);
 		const heading = counted.map((id) => this.profile.bands[id].name).join(' + ');
 		const sides = /** @type {const} */ ([new Set(threads), new Set(versus)]);
 
@@ -271,7 +273,8 @@ export class Timeline {
 				const threads = this.#passingOf(this.profile, filter).flat();
 
 				if (filter.trim() && threads.length)
-					this.#choose(threads);
+					this.store.set({ ...selectThreads(this.store.state, threads),
+						title: narrowingTitle(this.profile, threads, filter) });
 			},
 			ArrowDown: () => this.#list.focus(),
 			Escape: () => {

@@ -1,15 +1,16 @@
 // Says what the flame graph and the table are of, and has the search and the switches.
 import { canZoomTime, toggleComparison, toggleInverted, toggleTheme, toggleTimeZoom } from './actions.js';
-import { BAND_IDLE } from './bands.js';
+import { BAND_IDLE, BAND_UNJUDGED } from './bands.js';
 import { tellChains } from './causes.js';
 import { formatSpan } from './clock.js';
 import { describeGroups, sideNames } from './diff.js';
 import { byId, inputById, make, makeButton, makeFigure, makeSwatch, onKeys } from './dom.js';
-import { formatCost, formatPercent, formatSamples } from './figures.js';
+import { formatCost, formatPercent, formatSamples, formatTime } from './figures.js';
+import { unrecordedTime } from './gaps.js';
 import { LANGUAGES } from './languages.js';
 import { followZoom } from './layout.js';
 import { frameName, shortName } from './names.js';
-import { describeThreads } from './pools.js';
+import { describeThreads, threadLabel } from './pools.js';
 import { matchedCost } from './search.js';
 
 const KIND_NAMES = {
@@ -49,7 +50,10 @@ function describeBands({ parts, bands }, chosen) {
  * @param {Profile} profile
  * @param {Cause} cause
  */
-function describeCulprits({ tables }, { chains }) {
+function describeCulprits({ tables }, { chains, followed }) {
+	if (followed?.isSampled)
+		return `what ${threadLabel(followed.link.holders[0])} did meanwhile`;
+
 	const { culprits, typical } = tellChains(/** @type {WaitTables} */ (tables.waits), chains);
 
 	return culprits && !typical.hasWaitersStack
@@ -92,6 +96,7 @@ export class Toolbar {
 		const { state, sides } = scene;
 		const { cost, count } = sides[0].root;
 		const { tables } = this.profile;
+		const unrecorded = unrecordedTime(tables, state.range);
 
 		this.#search.value = state.search;
 		byId('analysis').classList.toggle('comparing', sides.length > 1);
@@ -102,12 +107,13 @@ export class Toolbar {
 		byId('chips').replaceChildren(...this.#chips(scene));
 		byId('amount').replaceChildren(
 			...tables.timed ? [makeFigure(cost, formatCost(tables, cost)), ' · '] : [],
-			makeFigure(count, formatSamples(tables, count)));
+			makeFigure(count, formatSamples(tables, count)),
+			state.range && unrecorded ? ` · ${formatTime(unrecorded)} not recorded` : '');
 		byId('matched').replaceChildren(...this.#matched(scene));
 	}
 
 	/** @param {Scene} scene */
-	#chips({ state: { threads, versus, range, bands, zoom }, sides, cause }) {
+	#chips({ state: { threads, versus, range, bands, title, zoom }, sides, cause }) {
 		const { profile } = this;
 		/** @type {(text: string, undo: Partial<State>) => HTMLElement} */
 		const chip = (text, undo) =>
@@ -117,7 +123,8 @@ export class Toolbar {
 			? describeGroups(profile.tables, threads)
 			: describeThreads(profile, threads);
 		const zoomed = zoom.at(-1);
-		const hasIdle = profile.parts && sides.some(({ totals }) => totals.bandCost[BAND_IDLE]);
+		const hasIdle = profile.parts && sides.some(({ totals: { bandCost } }) =>
+			bandCost[BAND_IDLE] || bandCost[BAND_UNJUDGED]);
 		const chips = [];
 
 		chips.push(threads.length ? chip(who, { threads: [], versus: [] }) : make('b', '', who));
@@ -127,10 +134,13 @@ export class Toolbar {
 			chips.push(chip(formatSpan(profile.tables, range), { range: null }));
 		if (bands.length)
 			chips.push(chip(describeBands(profile, bands), { bands: [] }));
+		if (title)
+			chips.push(chip(`title: ${title}`, { title: '' }));
 		if (cause)
 			chips.push(chip(describeCulprits(profile, cause), { cause: null, zoom: [] }));
 		else if (!bands.length && hasIdle)
-			chips.push(makeButton('offer', 'Waits for work are left out. Click to add them.',
+			chips.push(makeButton('offer',
+				'Waits for work, and those that cannot be judged, are left out. Click to add them.',
 				() => this.store.set({ bands: [...profile.bands.keys()] }), '+ idle'));
 		if (zoomed !== undefined) {
 			const name = shortName(frameName(profile.tables, zoomed), CHIP_LETTERS);

@@ -1,5 +1,6 @@
 // Adds up the samples of some threads within a range of time.
 import { bandMask } from './bands.js';
+import { titleMask } from './titles.js';
 
 /**
  * A range that reaches an end of the axis also has what sticks out there, so parts add up to all.
@@ -51,12 +52,14 @@ function addUpwards({ parent, code, owner, outermost }, sums) {
  * @param {number[]} threads none for all
  * @param {Span | null} range
  * @param {number[]} bands see bandMask()
+ * @param {string} title
  * @returns {Totals}
  */
-export function sumSamples(profile, threads, range, bands) {
+export function sumSamples(profile, threads, range, bands, title) {
 	const { tables, samples: { first, time, cost, count, node, band } } = profile;
 	const [from, to] = openEnded(tables, range);
 	const { counts, wall } = tables;
+	const titled = title && titleMask(profile, title);
 	const wanted = bandMask(profile, bands);
 	const selfCost = new Float64Array(tables.nodes);
 	const selfCount = new Float64Array(tables.nodes);
@@ -64,7 +67,8 @@ export function sumSamples(profile, threads, range, bands) {
 
 	for (const thread of threads.length ? threads : tables.threads.keys()) {
 		for (let i = first[thread], end = first[thread + 1]; i < end; i++) {
-			const part = partWithin(time[i], wall ? cost[i] : 0, from, to);
+			const part = titled && !titled[i]
+				? 0 : partWithin(time[i], wall ? cost[i] : 0, from, to);
 
 			bandCost[band[i]] += part * cost[i];
 			if (part && wanted[band[i]]) {
@@ -104,8 +108,10 @@ export function addUp({ tables, tree }, selfCost, selfCount, bandCost) {
  * @param {Profile} profile
  * @param {Span | null} range
  * @param {number[]} bands none for all
+ * @param {string} title
  */
-export function sumThreads(profile, range, bands) {
+export function sumThreads(profile, range, bands, title) {
+	const titled = title && titleMask(profile, title);
 	const { tables, samples: { first, time, cost, band } } = profile;
 	const [from, to] = openEnded(tables, range);
 	const wanted = bandMask(profile, bands);
@@ -114,7 +120,7 @@ export function sumThreads(profile, range, bands) {
 		let sum = 0;
 
 		for (let i = first[thread], end = first[thread + 1]; i < end; i++) {
-			if (wanted[band[i]])
+			if (wanted[band[i]] && (!titled || titled[i]))
 				sum += cost[i] * partWithin(time[i], tables.wall ? cost[i] : 0, from, to);
 		}
 		return sum;

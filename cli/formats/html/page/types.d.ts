@@ -9,6 +9,8 @@ interface Tables {
 	grouping: 'pool' | 'name' | 'process' | 'unit';
 	/** Since the epoch. */
 	start: number;
+	/** How long after its source the profile starts, as with --from. Times are shown with it. */
+	offset: number;
 	/** 0 if the samples have no moments, and so no timeline. */
 	duration: number;
 	period: number;
@@ -30,6 +32,8 @@ interface Tables {
 	counts: number[];
 	reasons: string[];
 	wakers: Named[];
+	/** The first is empty. */
+	titles: string[];
 	functions: Code[];
 	/** A frame has a name of its own only if it is one line of its function. */
 	frames: { code: number, name?: string }[];
@@ -38,6 +42,8 @@ interface Tables {
 	compared: number;
 	outliers: Outlier[];
 	incidents: Incident[];
+	/** Where the history was not recorded. They may reach past the axis. */
+	gaps: Span[];
 	/** Only if the waits could be followed to their causes. */
 	waits?: WaitTables;
 }
@@ -96,7 +102,7 @@ interface Parts {
 }
 
 /** Which samples are selected. */
-type Scope = Pick<State, 'threads' | 'range' | 'bands'>;
+type Scope = Pick<State, 'threads' | 'range' | 'bands' | 'title'>;
 
 interface Cause {
 	scope: Scope;
@@ -104,6 +110,16 @@ interface Cause {
 	doubtful: boolean;
 	/** With their times. */
 	chains: Map<number, number>;
+	/** Only if one wait is followed. The chains are then all that go through its holder. */
+	followed?: Followed;
+}
+
+interface Followed {
+	link: Link;
+	/** The stretches for which the link's first holder held the wait up, in their order. */
+	held: Span[];
+	/** Whether the page has that thread's own samples, and so shows them. */
+	isSampled: boolean;
 }
 
 /** One wait, and the threads that held it up for some stretch. */
@@ -144,6 +160,8 @@ interface Thread extends Named {
 	pool: string;
 	process: string; // its main title, shortened, if it has one
 	title?: string;
+	/** The name of its process, whatever its titles. */
+	program: string;
 	unit: string;
 	pid: number;
 	samples: number;
@@ -193,10 +211,11 @@ interface Samples {
 	time: Float64Array;
 	/** The time that it stands for, or its count if the profile is not timed. */
 	cost: Float64Array;
-	/** Places in Tables.counts, Tables.reasons and Tables.wakers. */
+	/** Places in Tables.counts, Tables.reasons, Tables.wakers and Tables.titles. */
 	count: Uint32Array;
 	reason: Uint8Array;
 	waker: Uint32Array;
+	title: Uint32Array;
 	node: Uint32Array;
 	band: Uint8Array;
 }
@@ -235,10 +254,14 @@ interface State {
 	range: Span | null;
 	/** What the timeline is zoomed to. */
 	axis: Span | null;
-	/** None means all but the idle one. */
+	/** None means all but the quiet ones. */
 	bands: number[];
+	/** Unless it is empty, only the samples count whose title passes this filter. */
+	title: string;
 	/** A chain of the cause that is shown. Any other change of the selection drops it. */
 	cause: number | null;
+	/** If the cause was chosen by a click on a wait: when. */
+	moment: number | null;
 	/** The frames from the flame graph's root to the box that fills its width. */
 	zoom: number[];
 	inverted: boolean;

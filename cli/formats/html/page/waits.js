@@ -1,20 +1,24 @@
 // What "why" has found for each wait: its parts, each with a chain. waits.c writes the columns.
-import { BAND_IDLE, bandMask } from './bands.js';
+import { BAND_IDLE, BAND_UNJUDGED, bandMask } from './bands.js';
+import { titleMask } from './titles.js';
 import { openEnded, partWithin } from './totals.js';
 
+/** By enum quiet_wait. */
+const QUIET_BANDS = [0, BAND_IDLE, BAND_UNJUDGED];
+
 /**
- * Also moves the waits for work into their band.
+ * Also moves the quiet waits into their bands.
  * @param {import('./unpack.js').ColumnReader} reader
  * @param {Samples} samples
  * @returns {Parts}
  */
 export function readParts(reader, { band, cost }) {
 	const first = new Uint32Array(band.length + 1);
-	const isIdle = reader.fill(new Uint8Array(band.length));
+	const quiet = reader.fill(new Uint8Array(band.length));
 
 	reader.fill(first.subarray(1));
 	for (let i = 0; i < band.length; i++) {
-		band[i] = isIdle[i] ? BAND_IDLE : band[i];
+		band[i] = QUIET_BANDS[quiet[i]] || band[i];
 		first[i + 1] += first[i];
 	}
 
@@ -45,16 +49,17 @@ export function readParts(reader, { band, cost }) {
  * @param {Scope} scope
  * @param {(part: number, ns: number, sample: number, thread: number) => void} visit
  */
-export function visitParts(profile, { threads, range, bands }, visit) {
+export function visitParts(profile, { threads, range, bands, title }, visit) {
 	const { tables, parts, samples: { first, time, cost, band } } = profile;
 	const [from, to] = openEnded(tables, range);
 	const wanted = bandMask(profile, bands);
+	const titled = title && titleMask(profile, title);
 
 	if (!parts)
 		return;
 	for (const thread of threads.length ? threads : tables.threads.keys()) {
 		for (let i = first[thread]; i < first[thread + 1]; i++) {
-			if (parts.first[i] === parts.first[i + 1] || !wanted[band[i]])
+			if (parts.first[i] === parts.first[i + 1] || !wanted[band[i]] || titled && !titled[i])
 				continue;
 
 			let end = time[i] - cost[i];

@@ -1,11 +1,13 @@
 // The panel of causes: what the selection lost its time to. Choosing one shows it.
-import { BAND_RUNNABLE, bandOf } from './bands.js';
+import { BAND_RUNNABLE, BAND_UNJUDGED, BAND_UNKNOWN, bandOf } from './bands.js';
 import { examineCauses, nameThreads, tellChains } from './causes.js';
 import { byId, make, makeButton, makeFigure, makeSwatch } from './dom.js';
 import { formatPercent, formatTime, plural } from './figures.js';
+import { unrecordedTime } from './gaps.js';
 import { watcher } from './memo.js';
 import { shortName } from './names.js';
 import { briefName, tellingFunctions } from './stacks.js';
+import { lastingProcess } from './titles.js';
 
 const MAX_CAUSES_LISTED = 20;
 const MAX_DOUBTS_LISTED = 3;
@@ -45,13 +47,13 @@ export class CausePanel {
 	/** @param {Scene} scene */
 	draw(scene) {
 		const { parts } = this.profile;
-		const { threads, range, bands } = scene.state;
+		const { threads, range, bands, title } = scene.state;
 		const panel = byId('causes');
 
 		if (!parts)
 			return;
 		clearTimeout(this.#timer);
-		if (this.#isNewScope(threads, range, bands) && parts.ns.length > MAX_PARTS_AT_ONCE)
+		if (this.#isNewScope(threads, range, bands, title) && parts.ns.length > MAX_PARTS_AT_ONCE)
 			panel.setAttribute('aria-busy', 'true');
 		if (panel.hasAttribute('aria-busy') && !scene.cause)
 			this.#timer = setTimeout(() => this.#update(scene), CAUSES_DELAY_MS);
@@ -60,19 +62,25 @@ export class CausePanel {
 	}
 
 	/** @param {Scene} scene */
-	#update({ state, causes, cause }) {
+	#update({ state, sides, causes, cause }) {
 		if (this.#isStale(causes()))
-			this.#list(state, causes());
+			this.#list(state, causes(), sides[0].totals.bandCost);
 		for (const [listed, button] of this.#buttons)
-			button.setAttribute('aria-pressed', String(listed === cause));
+			button.setAttribute('aria-pressed', String(Boolean(cause) &&
+				listed.chains.has(state.cause ?? -1)));
 		byId('causes').removeAttribute('aria-busy');
 	}
 
 	/**
 	 * @param {Scope} scope
 	 * @param {Cause[]} causes
+	 * @param {Float64Array} bandCost
 	 */
-	#list(scope, causes) {
+	#list(scope, causes, bandCost) {
+		const unrecorded = unrecordedTime(this.profile.tables, scope.range);
+		const unjudged = [BAND_UNKNOWN, BAND_UNJUDGED]
+			.filter((band) => !scope.bands.length || scope.bands.includes(band))
+			.reduce((sum, band) => sum + bandCost[band], 0);
 		const sure = causes.filter(({ doubtful }) => !doubtful);
 		const doubts = causes.filter(({ doubtful }) => doubtful);
 		const lost = timeOf(sure);
@@ -88,9 +96,12 @@ export class CausePanel {
 		/** @param {(Node | string)[]} children */
 		const remark = (...children) => make('li', 'remark', ...children);
 
-		byId('lost-time').replaceChildren(makeTime(lost), ' lost to waits');
+		byId('lost-time').replaceChildren(
+			...unrecorded && !lost ? ['not known'] : [makeTime(lost), ' lost to waits']);
 		byId('cause-list').replaceChildren(
-			...causes.length ? [] : [remark('No wait here was in the middle of work.')],
+			...unrecorded ? [remark(makeTime(unrecorded), ' of this time was not recorded.')] : [],
+			...causes.length || unrecorded || unjudged
+				? [] : [remark('No wait here was in the middle of work.')],
 			...items.slice(0, listed.length),
 			...rest.length
 				? [remark(makeTime(timeOf(rest)), ` for ${plural(rest.length, 'smaller cause')}`)]
@@ -99,7 +110,11 @@ export class CausePanel {
 				? [remark('Another ', makeTime(timeOf(doubts)), ' may be waits for work or for a ' +
 					'lock: their stacks are cut or have no names.')]
 				: [],
-			...items.slice(listed.length));
+			...items.slice(listed.length),
+			...unjudged
+				? [remark(makeTime(unjudged),
+					' of waits cannot be judged, since their stacks or states were lost.')]
+				: []);
 		byId('cause-list').scrollTop = 0;
 	}
 
@@ -110,10 +125,10 @@ export class CausePanel {
 	#nameWaiters(ids) {
 		const { tables, pools } = this.profile;
 		const waiters = ids.map((id) => tables.threads[id]);
-		const [{ process }] = waiters;
+		const process = lastingProcess(this.profile, ids[0]);
 		const names = nameThreads(waiters);
-		const tells = waiters.every((waiter) => waiter.process === process) &&
-			pools.some((pool) => pool.process && pool.process !== process);
+		const tells = ids.every((id) => lastingProcess(this.profile, id) === process) &&
+			pools.some((pool) => pool.process && pool.process !== waiters[0].process);
 
 		return tells && !names.startsWith(`${process} `) ? `${names} of ${process}` : names;
 	}
@@ -136,8 +151,8 @@ export class CausePanel {
 			names.map((name) => shortName(name, CAUSE_FRAME_LETTERS)).join(' > '));
 		const [chain] = cause.chains.keys();
 		const choose = () => {
-			const { cause: shown, notice } = this.store.state;
-			const isShown = cause.chains.has(shown ?? -1);
+			const { cause: shown, moment, notice } = this.store.state;
+			const isShown = moment === null && cause.chains.has(shown ?? -1);
 
 			this.store.set({ cause: isShown ? null : chain, versus: [], zoom: [], notice });
 		};
