@@ -53,7 +53,8 @@ struct bpf_array {
 
 /* What a session had not seen of an address space's totals when it began to follow it. */
 struct space_account {
-	__u64 session;
+	__u32 session;
+	__u32 was_at_start; /* it is in the session's `rss_at_start` */
 	__u64 grown, freed;
 };
 

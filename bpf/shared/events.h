@@ -387,6 +387,8 @@ struct session_state {
 	__u64 taken_ns[SAMPLE_UNKNOWN + 1], ring_full_ns[SAMPLE_UNKNOWN + 1];
 	/* In a memory recording: bytes by the kernel's counters, and changes that were not seen. */
 	__u64 rss_grown, rss_freed, rss_unfollowed;
+	/* Growth that ended with an address space, in all and at most; and the summed RSS. */
+	__u64 rss_exited, rss_largest_exit, rss_at_start, rss_at_end;
 	struct name_pattern pattern;
 	struct unit_pattern unit;
 };

@@ -116,10 +116,32 @@ void annotation_release(struct annotation *annotation)
 	pool_release(&annotation->addresses);
 }
 
+/* A builtin has no file. */
+static bool has_script(const struct profile *profile, u32 id)
+{
+	const struct profile_function *function = profile_function(profile, id);
+
+	return kind_is_script(function->kind) && function->file;
+}
+
+/* A script's line owns the builtins, the native code and the kernel under it. */
+static u32 owning_line(const struct line_scope *scope, u32 stack)
+{
+	const struct profile *profile = scope->view->profile;
+	u32 id = stack;
+
+	while (id && !has_script(profile, stack_function(profile, id)))
+		id = profile_stack(profile, id)->parent;
+	return id && line_of(profile, profile_stack(profile, id)->frame).line
+		       ? id
+		       : scope->owners[stack];
+}
+
 static void add_all_lines(struct pool *costs, const struct line_scope *scope,
 			  const struct view_cell *cell)
 {
 	const struct profile *profile = scope->view->profile;
+	u32 owner = owning_line(scope, cell->stack);
 
 	for (u32 id = cell->stack; id; id = profile_stack(profile, id)->parent) {
 		u32 frame = profile_stack(profile, id)->frame;
@@ -127,7 +149,7 @@ static void add_all_lines(struct pool *costs, const struct line_scope *scope,
 
 		place.name = profile_function(profile, stack_function(profile, id))->name;
 		if (place.file && place.line)
-			add_cost(costs, place, frame, cell, id == scope->owners[cell->stack]);
+			add_cost(costs, place, frame, cell, id == owner);
 	}
 }
 

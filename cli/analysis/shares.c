@@ -95,6 +95,7 @@ struct cause_key key_of(const struct finder *finder, const struct share *share)
 		.culprit = last->thread,
 		.culprit_state = last->state,
 		.culprit_reason = last->reason,
+		.is_victim = share->rest != 0,
 		.had_the_cpu =
 			share->rest && link_at(finder, before_last)->hop.state == STATE_RUNNABLE,
 		/* Two sleeps of one thread are two causes. */

@@ -25,6 +25,7 @@ struct cause_key {
 	u32 ending;
 	u32 culprit; /* a real thread, or later the string of its pool */
 	u32 culprit_state, culprit_reason;
+	u32 is_victim; /* the waiter is held up by the culprit, and is not the culprit itself */
 	u32 had_the_cpu;
 	u32 path; /* where it typically was */
 };

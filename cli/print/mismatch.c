@@ -55,16 +55,55 @@ static char *describe_growth(const struct growth_check *check)
 			: "probably a process was in the target for only a part of the time");
 }
 
+static char *describe_release(const struct growth_check *check, double exited)
+{
+	double least = NOTABLE_FREED_SHARE / 2 * check->grown;
+
+	if (exited < least)
+		return xasprintf("%s was freed meanwhile", number_bytes(check->freed).text);
+	if (check->freed < least)
+		return xasprintf("%s went back as processes exited or called exec",
+				 number_bytes(check->exited).text);
+	return xasprintf(
+		"%s was freed meanwhile and %s went back as processes exited or called exec",
+		number_bytes(check->freed).text, number_bytes(check->exited).text);
+}
+
+/* What children inherit is in no sum of growth, so only the RSS itself gives the net change. */
+static char *describe_net(const struct growth_check *check, double exited)
+{
+	double change =
+		check->at_end ? check->at_end - check->at_start : check->grown - check->freed;
+
+	if (!check->knows_exits)
+		return xstrdup("");
+	if (check->at_end && !change)
+		return xasprintf(", and resident memory ended as it began, at %s",
+				 number_bytes(check->at_end).text);
+	if (check->at_end)
+		return xasprintf(", and resident memory %s by %s in all, to %s",
+				 change < 0 ? "shrank" : "grew", number_bytes(fabs(change)).text,
+				 number_bytes(check->at_end).text);
+	if (exited >= NOTABLE_FREED_SHARE / 2 * check->grown)
+		return xasprintf(", at most %s at once", number_bytes(check->largest_exit).text);
+	return xasprintf(", so resident memory had %s by %s when the target ended",
+			 change < 0 ? "shrunk" : "grown", number_bytes(fabs(change)).text);
+}
+
 char *freeing_describe(const struct growth_check *check)
 {
-	double change = check->grown - check->freed;
+	/* That a program's memory goes when the program ends is no news. */
+	double exited = check->exited - (check->at_end ? 0 : check->largest_exit);
 
-	if (!check->is_known || check->freed < NOTABLE_FREED_SHARE * check->grown)
+	if (!check->is_known || check->freed + exited < NOTABLE_FREED_SHARE * check->grown)
 		return NULL;
+
+	AUTO_FREE char *release = describe_release(check, exited);
+	AUTO_FREE char *net = describe_net(check, exited);
+
 	return xasprintf(
-		"%s was freed meanwhile, so resident memory %s by %s in all; the stacks show who first touched pages, not who keeps them",
-		number_bytes(check->freed).text, change < 0 ? "shrank" : "grew",
-		number_bytes(fabs(change)).text);
+		"in the whole recording, %s%s; the stacks show who first touched pages, not who keeps them",
+		release, net);
 }
 
 char *mismatch_describe(const struct self_check *check, const struct profile *profile)

@@ -12,6 +12,7 @@
 #define BRIEF_HOPS 4 /* the waiter, its holder, the last that waited, and the culprit */
 #define SHOWN_CALLERS 2
 #define SHOWN_CALLEES 6
+#define COMPARED_CAUSES 50
 
 /* What a thread waits for, and what the thread that it waits for has to do with that. */
 struct phrase {
@@ -267,12 +268,20 @@ static bool is_unnamed(const struct profile *profile, u32 function)
 	return profile_function(profile, function)->flags & FUNCTION_UNNAMED;
 }
 
+static bool has_function(const id_list *functions, u32 function)
+{
+	for (size_t i = 0; i < functions->count; i++)
+		if (functions->items[i] == function)
+			return true;
+	return false;
+}
+
 /*
  * From the program's first function to the first of a library that it calls, then the innermost.
  * A 0 stands for functions that are left out, such as those without names.
  */
 static id_list telling_functions(const struct profile *profile, const struct cause *cause,
-				 const id_list *stack)
+				 const id_list *stack, const id_list *kept)
 {
 	size_t first = 0, end = stack->count;
 	id_list shown = {};
@@ -285,7 +294,8 @@ static id_list telling_functions(const struct profile *profile, const struct cau
 	       function_is_library(profile, stack->items[end - 2]))
 		end--;
 	for (size_t i = first; i < end; i++)
-		if (i + 1 == end || !is_unnamed(profile, stack->items[i]))
+		if (i + 1 == end || !is_unnamed(profile, stack->items[i]) ||
+		    has_function(kept, stack->items[i]))
 			VECTOR_PUSH(&shown, stack->items[i]);
 		else if (shown.count && shown.items[shown.count - 1])
 			VECTOR_PUSH(&shown, 0);
@@ -339,11 +349,16 @@ static bool shows_waiter(const struct cause *cause)
 	return !cause->stack.count || waits_for_an_answer(reason);
 }
 
-char *cause_stack_text(const struct view *view, const struct cause *cause)
+static const id_list *shown_stack(const struct cause *cause)
+{
+	return shows_waiter(cause) ? &cause->waiter_stack : &cause->stack;
+}
+
+/* The functions in `kept` are not left out. */
+static char *stack_text(const struct view *view, const struct cause *cause, const id_list *kept)
 {
 	bool is_waiters = shows_waiter(cause);
-	id_list shown = telling_functions(view->profile, cause,
-					  is_waiters ? &cause->waiter_stack : &cause->stack);
+	id_list shown = telling_functions(view->profile, cause, shown_stack(cause), kept);
 	AUTO_FREE u32 *functions = shown.items;
 	size_t own_end = find_own_end(view->profile, &shown);
 	char *text = NULL;
@@ -353,7 +368,9 @@ char *cause_stack_text(const struct view *view, const struct cause *cause)
 	    cause->hops.count == 1)
 		return NULL;
 	for (size_t i = 0; i < shown.count; i++) {
-		AUTO_FREE char *label = is_shown(i, shown.count, own_end) && functions[i]
+		bool is_told =
+			is_shown(i, shown.count, own_end) || has_function(kept, functions[i]);
+		AUTO_FREE char *label = is_told && functions[i]
 						? function_brief_label(view->profile, functions[i])
 						: xstrdup("..");
 
@@ -365,4 +382,42 @@ char *cause_stack_text(const struct view *view, const struct cause *cause)
 			       label);
 	}
 	return text;
+}
+
+char *cause_stack_text(const struct view *view, const struct cause *cause)
+{
+	return stack_text(view, cause, &(id_list){});
+}
+
+/* The first named function that the other stack lacks, or else the one at which they part; or 0. */
+static u32 distinction(const struct profile *profile, const id_list *stack, const id_list *other)
+{
+	size_t at = 0;
+
+	while (at < MIN(stack->count, other->count) && stack->items[at] == other->items[at])
+		at++;
+	for (size_t i = at; i < stack->count; i++)
+		if (!is_unnamed(profile, stack->items[i]) && !has_function(other, stack->items[i]))
+			return stack->items[i];
+	return at < stack->count ? stack->items[at] : 0;
+}
+
+char *cause_stack_text_among(const struct view *view, const struct cause *causes, size_t count,
+			     size_t at)
+{
+	AUTO_FREE char *text = cause_stack_text(view, &causes[at]);
+	id_list kept = {};
+
+	for (size_t i = 0; text && at < COMPARED_CAUSES && i < MIN(count, COMPARED_CAUSES); i++) {
+		AUTO_FREE char *other = cause_stack_text(view, &causes[i]);
+
+		if (other && strcmp(text, other) == 0)
+			VECTOR_PUSH(&kept, distinction(view->profile, shown_stack(&causes[at]),
+						       shown_stack(&causes[i])));
+	}
+
+	char *told_apart = stack_text(view, &causes[at], &kept);
+
+	free(kept.items);
+	return told_apart;
 }

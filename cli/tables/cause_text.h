@@ -27,3 +27,7 @@ char *cause_around_culprits(const struct view *view, const struct cause *cause, 
 
 /* The part of the cause's stack that tells a reader most: "main > evict > qsort_r"; or NULL. */
 char *cause_stack_text(const struct view *view, const struct cause *cause);
+
+/* The same for one of several, with the functions that tell it from those that would read alike. */
+char *cause_stack_text_among(const struct view *view, const struct cause *causes, size_t count,
+			     size_t at);

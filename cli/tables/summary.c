@@ -122,7 +122,10 @@ static void print_states(const struct view *view, const struct wall_split *split
 static void print_growth(const struct view *view, const struct summary *summary)
 {
 	const struct growth_check *check = &view->check.growth;
-	AUTO_FREE char *kinds = NULL, *freeing = freeing_describe(check);
+	AUTO_FREE char *kinds = NULL;
+	AUTO_FREE char *exits = check->exited ? xasprintf(", %s given back at exits",
+							  number_bytes(check->exited).text)
+					      : NULL;
 
 	for (u32 kind = MEMORY_KIND_NONE + 1; kind < MEMORY_KINDS; kind++)
 		if (summary->bytes[kind] > 0)
@@ -135,10 +138,11 @@ static void print_growth(const struct view *view, const struct summary *summary)
 	if (kinds)
 		print_line("Memory first touched: %s", kinds);
 	if (check->is_known)
-		print_line("The kernel's count in the whole recording: %s grown, %s freed",
-			   number_bytes(check->grown).text, number_bytes(check->freed).text);
-	if (freeing)
-		print_line("Note: %s", freeing);
+		print_line("The kernel's count in the whole recording: %s grown, %s freed%s",
+			   number_bytes(check->grown).text, number_bytes(check->freed).text,
+			   exits ?: "");
+	if (view->freeing)
+		print_line("Note: %s", view->freeing);
 }
 
 static void print_text(const struct view *view, const struct summary *summary)
@@ -246,6 +250,9 @@ static void put_json_growth(const struct view *view, const struct summary *summa
 	}
 	put_json_number(COUNTER_RSS_GROWN, check->is_known ? check->grown : NO_NUMBER);
 	put_json_number(COUNTER_RSS_FREED, check->is_known ? check->freed : NO_NUMBER);
+	put_json_number(COUNTER_RSS_EXITED, check->knows_exits ? check->exited : NO_NUMBER);
+	put_json_number(COUNTER_RSS_START, check->knows_exits ? check->at_start : NO_NUMBER);
+	put_json_number(COUNTER_RSS_END, check->knows_exits ? check->at_end : NO_NUMBER);
 }
 
 static void print_json(const struct view *view, const struct summary *summary)

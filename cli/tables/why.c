@@ -35,12 +35,13 @@ static void print_process_title(const struct view *view, const char *whose, u32 
 		print_line(INDENT " %s title: %s", whose, title_shortened(view, title));
 }
 
-static void print_cause(const struct view *view, const struct causes *causes,
-			const struct cause *cause, bool names_waiters)
+static void print_cause(const struct view *view, const struct causes *causes, size_t shown,
+			size_t place, bool names_waiters)
 {
+	const struct cause *cause = &causes->list.items[place];
 	AUTO_FREE char *waiters = names_waiters ? threads_text(view, &cause->waiters) : NULL;
 	AUTO_FREE char *first = cause_line(view, cause, 0);
-	AUTO_FREE char *stack = cause_stack_text(view, cause);
+	AUTO_FREE char *stack = cause_stack_text_among(view, causes->list.items, shown, place);
 
 	print_figures(view, causes, cause->ns, waiters, first);
 	for (size_t at = 1; at < cause_lines(cause); at++) {
@@ -62,8 +63,11 @@ static void print_doubts(const struct view *view, const struct causes *doubtful)
 	print_line(
 		"Another %s may be waits for work or for a lock: their stacks are cut or have no names.",
 		time_of(view, doubtful->lost_ns).text);
-	for (size_t i = 0; i < MIN(DOUBTFUL_CAUSES, doubtful->list.count); i++)
-		print_cause(view, doubtful, &doubtful->list.items[i], true);
+
+	size_t shown = MIN(DOUBTFUL_CAUSES, doubtful->list.count);
+
+	for (size_t i = 0; i < shown; i++)
+		print_cause(view, doubtful, shown, i, true);
 }
 
 static void print_rest(const struct view *view, const struct causes *causes)
@@ -99,7 +103,7 @@ void why_print_text(const struct view *view, const struct causes *causes, size_t
 
 	print_title("%s lost %s to waits.", waiters, time_of(view, causes->lost_ns).text);
 	for (size_t i = 0; i < shown; i++) {
-		print_cause(view, causes, &causes->list.items[i], !is_one_pool);
+		print_cause(view, causes, shown, i, !is_one_pool);
 		rest_ns -= causes->list.items[i].ns;
 	}
 	if (rest_ns) {

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 
+#include "cli/print/mismatch.h"
 #include "cli/sources/input/input.h"
 #include "cli/sources/symbols/late_names.h"
 #include "cli/view/range_usage.h"
@@ -69,6 +70,15 @@ static int cut_to_range(const struct top_options *options, struct timeline *time
 	return 0;
 }
 
+static void note_freeing(const struct profile *profile)
+{
+	struct growth_check growth = growth_by_kernel(profile);
+	AUTO_FREE char *note = freeing_describe(&growth);
+
+	if (note)
+		log_info("%s", note);
+}
+
 int replay_load(const struct top_options *options, struct timeline *timeline)
 {
 	const struct target_options *target = &options->record.target;
@@ -97,6 +107,7 @@ int replay_load(const struct top_options *options, struct timeline *timeline)
 				" in place of some callers"));
 	if (losses)
 		log_warning("%s", losses);
+	note_freeing(profile);
 	history_settle_usage(profile, true);
 	history_warn_of_resolution(profile, profile_is_wall(profile));
 	if (!profile->start_ns || profile->end_ns <= profile->start_ns ||

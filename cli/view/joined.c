@@ -112,9 +112,11 @@ struct view *view_join(const struct view *const views[2], const double count_fac
 		return NULL;
 	joined->options = views[1]->options;
 	joined->timed = views[1]->timed;
+	free(TAKE_PTR(joined->freeing));
 	free(TAKE_PTR(joined->reduction));
 	for (int side = 0; side < 2; side++) {
 		add_notice(&joined->mismatch, side, views[side]->mismatch);
+		add_notice(&joined->freeing, side, views[side]->freeing);
 		add_notice(&joined->reduction, side, views[side]->reduction);
 	}
 	return joined;

@@ -82,7 +82,7 @@ struct view_options {
 	bool waits_in_callers; /* a wait's stack ends at the function that waits */
 	bool quiet;	       /* it tells of lost samples itself */
 	bool explains_lines;   /* it says itself why source lines are missing */
-	bool prints_mismatch;  /* in place of a warning */
+	bool prints_mismatch;  /* and the note on freed memory, in place of a message */
 	bool shares_period;    /* --period may be meant for another input */
 	bool count_stacks;     /* see struct profile */
 	enum stack_use stack_use;

@@ -46,6 +46,9 @@ static void check_against_kernel(struct view *view)
 	view->check.worst.label = NULL;
 	if (view->mismatch && !view->options->prints_mismatch)
 		log_warning("%s", view->mismatch);
+	view->freeing = freeing_describe(&view->check.growth);
+	if (view->freeing && !view->options->prints_mismatch)
+		log_info("%s", view->freeing);
 }
 
 void notice_append(char **notice, char *clause)
@@ -346,5 +349,6 @@ void view_free(struct view *view)
 	free(view->cuts);
 	free(view->reduction);
 	free(view->mismatch);
+	free(view->freeing);
 	free(view);
 }

@@ -134,6 +134,7 @@ struct view {
 	/* Of the whole recording, before any filter. */
 	struct self_check check;
 	char *mismatch; /* in words, or NULL */
+	char *freeing;	/* that much of the growth of memory is gone again, or NULL */
 };
 
 /* Reads the input that `options` name, which must outlive the view. Logs why if it gives NULL. */

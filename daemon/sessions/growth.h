@@ -24,7 +24,7 @@ int growth_join(struct growth *growth, u32 session, struct error *error);
 /* Reads the counters of a session's processes, once its window is open. */
 void growth_begin(struct growth *growth, u32 session);
 
-/* Completes its `rss_grown` and `rss_freed`, once its window is closed. */
+/* Completes its `rss_` sums, once its window is closed. */
 void growth_end(struct growth *growth, u32 session);
 
 /* Takes its slot back. */

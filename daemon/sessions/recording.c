@@ -154,6 +154,11 @@ static void count_rss(struct recording *recording)
 		return;
 	recorder_count(session->recorder, COUNTER_RSS_GROWN, session->state->rss_grown);
 	recorder_count(session->recorder, COUNTER_RSS_FREED, session->state->rss_freed);
+	recorder_count(session->recorder, COUNTER_RSS_EXITED, session->state->rss_exited);
+	recorder_count(session->recorder, COUNTER_RSS_LARGEST_EXIT,
+		       session->state->rss_largest_exit);
+	recorder_count(session->recorder, COUNTER_RSS_START, session->state->rss_at_start);
+	recorder_count(session->recorder, COUNTER_RSS_END, session->state->rss_at_end);
 }
 
 /* Waits for what is still in flight after the stop, and then sends the last snapshot. */

@@ -242,6 +242,10 @@ struct profile_counter {
 /* Of a memory profile, by the kernel's counters of resident pages: */
 #define COUNTER_RSS_GROWN "rss_grown_bytes"
 #define COUNTER_RSS_FREED "rss_freed_bytes"
+#define COUNTER_RSS_EXITED "rss_exited_bytes"
+#define COUNTER_RSS_LARGEST_EXIT "rss_largest_exit_bytes"
+#define COUNTER_RSS_START "rss_start_bytes"
+#define COUNTER_RSS_END "rss_end_bytes"
 #define COUNTER_LOST "lost."
 #define COUNTER_TRUNCATED "truncated."
 

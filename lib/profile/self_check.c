@@ -79,20 +79,32 @@ static double gap(const struct thread_time *time)
 	return fabs(time->running_ns - time->cpu_ns);
 }
 
+struct growth_check growth_by_kernel(const struct profile *profile)
+{
+	struct growth_check check = {
+		.grown = (double)profile_counter_sum(profile, COUNTER_RSS_GROWN),
+		.freed = (double)profile_counter_sum(profile, COUNTER_RSS_FREED),
+		.exited = (double)profile_counter_sum(profile, COUNTER_RSS_EXITED),
+		.largest_exit = (double)profile_counter_sum(profile, COUNTER_RSS_LARGEST_EXIT),
+		.at_start = (double)profile_counter_sum(profile, COUNTER_RSS_START),
+		.at_end = (double)profile_counter_sum(profile, COUNTER_RSS_END),
+	};
+
+	check.is_known = check.grown + check.freed > 0;
+	check.knows_exits = check.exited + check.at_start + check.at_end > 0;
+	return check;
+}
+
 static struct growth_check check_growth(const struct thread_times *times,
 					const struct profile *profile)
 {
-	struct growth_check check = {
-		.sampled = times->dropped.running_ns + times->unnamed.running_ns,
-		.grown = (double)profile_counter_sum(profile, COUNTER_RSS_GROWN),
-		.freed = (double)profile_counter_sum(profile, COUNTER_RSS_FREED),
-	};
+	struct growth_check check = growth_by_kernel(profile);
 
+	check.sampled = times->dropped.running_ns + times->unnamed.running_ns;
 	for (u32 id = 0; id < times->threads.count; id++)
 		check.sampled += ((struct thread_time *)pool_at(&times->threads, id))->running_ns;
-	check.is_known = check.grown + check.freed > 0 && !profile->is_partial;
 	check.differs =
-		check.is_known &&
+		check.is_known && !profile->is_partial &&
 		fabs(check.sampled - check.grown) >
 			LEAST_GROWTH_SHARE * MAX(check.sampled, check.grown) + LEAST_GROWTH_BYTES;
 	return check;

@@ -163,3 +163,18 @@ def test_waits_that_cannot_be_judged_are_quiet_and_mentioned(page, tmp_path):
     assert page.texts(".remark") == viewing.run("why", "-i", source).stdout.decode().splitlines()[-1:]
     page.click("#band-unjudged")
     assert page.table()["[unsampled]"]["total"] == 3e9
+
+
+def test_victims_and_stacks_that_end_alike_are_told_apart(page, tmp_path):
+    recording = Recording(2, period_ns=10**7)
+    holder, victim, other = (recording.thread(101 + at, f"backend-{at}") for at in range(3))
+    for thread, way, count, waker in ((holder, "row", 200, 0), (victim, "read", 150, holder),
+                                      (other, "table", 100, 0)):
+        recording.add(thread, ["run", way, "serve", "query", "fetch", "nap", *NAPPING], count,
+                      time_us=2 * 10**6, state="blocked", reason="lock", waker=waker)
+    source = recording.save(tmp_path / "alike.data")
+    page.open(html(source))
+
+    assert page.figures(".cause") == [row["ns"] for row in viewing.rows("why", "-i", source)] == [
+        2e9, 1.5e9, 1e9]
+    assert [text.split(" > ")[0] for text in page.texts(".cause code")] == ["row", "row", "table"]

@@ -4,6 +4,7 @@ import mmap
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -91,6 +92,40 @@ def test_running_processes_are_recorded_at_once_and_apart(daemon, processes):
     assert not grown_in(freed, "populated") and not grown_in(kept, "small_pages")
     assert re.search(r"(16\.[01]|15\.9) MiB was freed meanwhile", first.said)
     assert "was freed" not in second.said
+
+
+def test_the_net_change_is_true_where_children_inherit_and_exit(daemon, processes):
+    """Four children grow and exit. The fifth stays, with what it has inherited."""
+    parent = processes.start("/usr/bin/python3", "-Suc", """if True:
+        import os
+        inherited = b"x" * (16 << 20)
+        input("ready\\n")
+        for _ in range(4):
+            if not os.fork():
+                grown = b"x" * (8 << 20)
+                os._exit(0)
+            os.wait()
+        if not os.fork():
+            print(os.getpid())
+        os.read(0, 1)""")
+
+    def resident(pid):
+        rollup = Path(f"/proc/{pid}/smaps_rollup").read_text()
+        return int(re.search(r"Rss: +(\d+)", rollup)[1]) << 10
+
+    assert parent.stdout.readline()
+    recording = daemon.start_recording("--memory", "--pid", parent.pid, "--children")
+    before = resident(parent.pid)
+    print(file=parent.stdin, flush=True)
+    child = int(parent.stdout.readline())
+    summary = recording.stop().table("report", "--summary")
+    after = resident(parent.pid) + resident(child)
+    parent.stdin.close()
+
+    assert summary["rss_start_bytes"] == pytest.approx(before, rel=0.05)
+    assert summary["rss_end_bytes"] == pytest.approx(after, rel=0.05)
+    assert 32 * MIB < summary["rss_exited_bytes"] < summary["rss_grown_bytes"] < 64 * MIB
+    assert "went back as processes exited" in recording.said
 
 
 def test_a_script_has_its_frames(daemon):

@@ -279,6 +279,43 @@ static void in_the_history_another_process_stands_in_under_a_file_lock(UNUSED vo
 			   "cart (a.php) > usleep");
 }
 
+static void a_victim_is_not_merged_with_the_wait_that_holds_it_up(UNUSED void **state)
+{
+	SCENE scene = scene_new(FUNCTION_PHP, "php-fpm");
+	struct profile_sample *nap = add_wait(&scene, PID + 1, WAIT_POLL, "nap@a.php;poll");
+
+	nap->time_ns = scene.profile->end_ns += WAIT_NS;
+	nap->ns += WAIT_NS;
+	sample_set(scene.profile, nap, ATTR_WAKER, add_thread(&scene, PEER));
+	scene.profile->end_ns -= WAIT_NS;
+
+	struct profile_sample *victim = add_wait(&scene, PID, WAIT_POLL, "cart@a.php;poll");
+
+	sample_set(scene.profile, victim, ATTR_WAKER, add_thread(&scene, PID + 1));
+	assert_int_equal(count_lost(&scene), 3);
+	assert_int_equal(scene.causes.list.count, 2);
+
+	AUTO_FREE char *line = cause_line(scene.view, &scene.causes.list.items[1], 0);
+
+	assert_string_equal(line, "for an event in cart (a.php), sent by php-fpm (11),");
+}
+
+static void causes_that_would_read_alike_show_where_they_part(UNUSED void **state)
+{
+	SCENE scene = scene_new(FUNCTION_PHP, "php-fpm");
+
+	for (int i = 0; i < 2; i++)
+		add_wait(&scene, PID, WAIT_SLEEP, "a;b;c;row;d;e;f;g;h;i;nap@a.php");
+	add_wait(&scene, PID, WAIT_SLEEP, "a;b;c;table;d;e;f;g;h;i;nap@a.php");
+	assert_int_equal(count_lost(&scene), 3);
+
+	AUTO_FREE char *first = cause_stack_text_among(scene.view, scene.causes.list.items, 2, 0);
+	AUTO_FREE char *second = cause_stack_text_among(scene.view, scene.causes.list.items, 2, 1);
+
+	assert_string_equal(first, "a > b > .. > row > .. > e > f > g > h > i > nap (a.php)");
+	assert_string_equal(second, "a > b > .. > table > .. > e > f > g > h > i > nap (a.php)");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -290,6 +327,8 @@ int main(void)
 		cmocka_unit_test(a_holder_with_samples_at_other_times_was_recorded),
 		cmocka_unit_test(the_helpers_of_a_busy_event_loop_are_idle),
 		cmocka_unit_test(in_the_history_another_process_stands_in_under_a_file_lock),
+		cmocka_unit_test(a_victim_is_not_merged_with_the_wait_that_holds_it_up),
+		cmocka_unit_test(causes_that_would_read_alike_show_where_they_part),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -140,6 +140,7 @@ static void put_quality(FILE *out, const struct view *view)
 	put_name(out,
 		 ",\"named\":", number_percent_down(quality.self_named, quality.delivered).text);
 	put_name(out, "},\"mismatch\":", view->mismatch ?: "");
+	put_name(out, ",\"freeing\":", view->freeing ?: "");
 	put_name(out, ",\"reduction\":", view->reduction ?: "");
 	fputs(",\"whyTruncated\":", out);
 	put_counters(out, profile, COUNTER_TRUNCATED);

@@ -104,13 +104,27 @@ def test_a_wait_is_the_own_time_of_the_line_that_waits(tmp_path, script):
 def test_the_hottest_lines(source, script):
     assert [(row["function"], row["file"], row["line"], row["self_share"], row["samples"])
             for row in rows("report", "--hot-lines", "-i", source)] == [
-        ("weigh", str(script), 10, 0.2, 20), ("Tree.walk", str(script), 5, 0.1, 10)]
+        ("weigh", str(script), 10, 0.2, 20), ("Tree.walk", str(script), 5, 0.1, 10),
+        ("Tree.walk", str(script), 4, 0.05, 25)]
     assert [row["tid"] for row in rows("report", "--hot-lines", "--per-thread", "-n", 1, "-i",
-                                       source)] == [101]
+                                       source)] == [102, 101]
     plain = text("report", "-i", source)
-    table = r"\nHottest lines of all: 30.0% .*\n.*\n20.0% .* tree.py:10 +weigh\n.*\n"
+    table = r"\nHottest lines of all: 35.0% .*\n.*\n20.0% .* tree.py:10 +weigh\n.*\n.*\n"
     assert re.fullmatch(re.escape(plain) + table, text("report", "--lines", "-i", source))
     assert rows("report", "--lines", "-i", source) == rows("report", "-i", source)
+
+
+def test_a_scripts_line_owns_the_native_code_under_it(tmp_path, script):
+    recording = Recording()
+    thread, line = recording.thread(101, "one"), script_frame("walk", script, 5, 3)
+    memset = Frame("memset", "native", None, file="memset.S", line=236)
+    recording.add(thread, [line, memset], 6)
+    recording.add(thread, [line, Frame("Array#pack", "ruby", None), "unnamed"], 2)
+    recording.add(thread, [line, script_frame("compiled", script, 0, 9)], 1)
+    recording.add(thread, ["main", memset], 3)
+
+    assert [(row["line"], row["self_samples"]) for row in rows(
+        "report", "--hot-lines", "-i", recording.save(tmp_path / "n"))] == [(5, 8), (236, 3)]
 
 
 def test_a_name_that_matches_several_functions_or_none(source):

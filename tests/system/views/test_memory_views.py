@@ -78,22 +78,50 @@ def test_no_table_of_a_report_has_a_time(source, options):
         assert not any(value for key, value in row.items() if "_ns" in key)
 
 
-def counted(path, grown, freed):
+def counted(path, grown, freed, **others):
     recording = Recording()
-    recording.grow(recording.thread(100, "app"), ["main"], 100 * MIB)
+    recording.grow(recording.thread(100, "app"), ["main"], 100 * MIB, time_us=1000)
     recording.grow(recording.thread(101, "other"), ["main"], 20 * MIB)
     recording.count("rss_grown_bytes", grown * MIB)
     recording.count("rss_freed_bytes", freed * MIB)
+    for name, size in others.items():
+        recording.count(f"rss_{name}_bytes", size * MIB)
     return recording.save(path / "counted.data")
 
 
 def test_the_kernels_count_is_held_against_the_samples(tmp_path):
-    assert "90.0 MiB was freed meanwhile, so resident memory grew by 35.0 MiB" in text(
-        "report", "-i", counted(tmp_path, 125, 90))
     assert "120 MiB differs from the kernel's count of 200 MiB" in run(
         "threads", "-i", counted(tmp_path, 200, 0)).stderr
     part = export("json", counted(tmp_path, 120, 0), "--tid", 101)
     assert not run("threads", "-i", part).stderr
+
+
+@pytest.mark.parametrize("freed, others, note", [
+    (90, {"start": 10, "end": 45},
+     "90.0 MiB was freed meanwhile, and resident memory grew by 35.0 MiB in all, to 45.0 MiB;"),
+    (1, {"start": 50, "end": 48, "exited": 120, "largest_exit": 4},
+     "120 MiB went back as processes exited or called exec, and resident memory shrank by 2.00"),
+    (90, {"exited": 35, "largest_exit": 35},
+     "90.0 MiB was freed meanwhile, so resident memory had grown by 35.0 MiB when the target"),
+    (0, {"exited": 125, "largest_exit": 20},
+     "125 MiB went back as processes exited or called exec, at most 20.0 MiB at once;"),
+    (90, {}, "90.0 MiB was freed meanwhile; the stacks"),
+    (0, {"exited": 125, "largest_exit": 124}, None),
+])
+def test_growth_that_is_gone_has_a_note_with_a_true_net(tmp_path, freed, others, note):
+    shown = text("report", "-i", counted(tmp_path, 125, freed, **others))
+
+    assert f"Note: in the whole recording, {note}" in shown if note else "Note" not in shown
+
+
+@pytest.mark.parametrize("view", [
+    ["report"], ["report", "--json"], ["report", "--from", "0.5ms"], ["threads", "--tid", 101],
+    ["export", "--folded"], ["top"]], ids=str)
+def test_every_view_has_that_note_once(tmp_path, view):
+    result = run(*view, "-i", counted(tmp_path, 125, 90))
+    said = result.stdout.decode() + result.stderr
+
+    assert said.count("90.0 MiB was freed") == 1
 
 
 def test_a_diff_is_in_bytes(source, tmp_path):

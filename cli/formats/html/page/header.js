@@ -79,7 +79,8 @@ export function showHeader(tables) {
 		byId('facts').append(make('li', '', 'only ', make('code', '', tables.filters.join(' '))));
 	byId('quality').append(...listQuality(tables.quality));
 
-	const warning = [tables.quality.mismatch, tables.quality.reduction].filter(Boolean).join('; ');
+	const { mismatch, freeing, reduction } = tables.quality;
+	const warning = [mismatch, freeing, reduction].filter(Boolean).join('; ');
 
 	byId('mismatch').hidden = !warning;
 	byId('mismatch').textContent = warning && `Warning: ${warning}.`;

@@ -129,3 +129,23 @@ export function tellingFunctions(profile, node, most) {
 		hasMore: nodes.length > most,
 	};
 }
+
+/**
+ * The outermost named function of a stack that another stack lacks, if there is one.
+ * @param {Profile} profile
+ * @param {number} node
+ * @param {number} other
+ */
+export function distinction(profile, node, other) {
+	/** @param {number} from */
+	const codesOf = (from) => {
+		const codes = [];
+
+		for (let at = namedNode(profile, from); at; at = namedNode(profile, profile.tree.parent[at]))
+			codes.push(codeOf(profile, at));
+		return codes.reverse();
+	};
+	const others = new Set(codesOf(other));
+
+	return codesOf(node).find((code) => !others.has(code));
+}

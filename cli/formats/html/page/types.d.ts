@@ -143,6 +143,7 @@ interface Quality {
 	shares: { whole: string, named: string };
 	/** How the samples differ from the kernel's CPU time; empty if they do not. */
 	mismatch: string;
+	freeing: string;
 	/** What was lost to make a large profile fit; empty if nothing was. */
 	reduction: string;
 	whyTruncated: [string, number][];

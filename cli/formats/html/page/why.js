@@ -6,7 +6,7 @@ import { formatPercent, formatTime, plural } from './figures.js';
 import { unrecordedTime } from './gaps.js';
 import { watcher } from './memo.js';
 import { shortName } from './names.js';
-import { briefName, tellingFunctions } from './stacks.js';
+import { briefName, distinction, tellingFunctions } from './stacks.js';
 import { lastingProcess } from './titles.js';
 
 const MAX_CAUSES_LISTED = 20;
@@ -27,6 +27,24 @@ function timeOf(causes) {
 /** @param {number} ns */
 function makeTime(ns) {
 	return makeFigure(ns, formatTime(ns));
+}
+
+/**
+ * The functions to show for each stack, with those that tell it from any that would read alike.
+ * @param {Profile} profile
+ * @param {number[]} nodes
+ */
+function nameStacks(profile, nodes) {
+	const stacks = nodes.map((node) =>
+		tellingFunctions(profile, node, CAUSE_FRAMES).codes.map(briefName).reverse());
+
+	return stacks.map((names, place) => {
+		const telling = nodes.filter((_, other) => String(stacks[other]) === String(names))
+			.flatMap((other) => distinction(profile, nodes[place], other) ?? [])
+			.map(briefName).filter((name) => !names.includes(name));
+
+		return [...[...new Set(telling)].flatMap((name) => [name, '..']), ...names];
+	});
 }
 
 export class CausePanel {
@@ -91,8 +109,10 @@ export class CausePanel {
 
 		this.#buttons.clear();
 
-		const items = examineCauses(this.profile, scope, shown).map((found, place) =>
-			this.#item(shown[place], found, place < listed.length ? lost : timeOf(doubts)));
+		const found = examineCauses(this.profile, scope, shown);
+		const stacks = nameStacks(this.profile, found.map(({ node }) => node));
+		const items = found.map(({ waiters }, place) => this.#item(shown[place], waiters,
+			stacks[place], place < listed.length ? lost : timeOf(doubts)));
 		/** @param {(Node | string)[]} children */
 		const remark = (...children) => make('li', 'remark', ...children);
 
@@ -135,18 +155,18 @@ export class CausePanel {
 
 	/**
 	 * @param {Cause} cause
-	 * @param {{waiters: number[], node: number}} found
+	 * @param {number[]} waiters
+	 * @param {string[]} functions
 	 * @param {number} whole
 	 */
-	#item(cause, { waiters, node }, whole) {
+	#item(cause, waiters, functions, whole) {
 		const { tables, bands } = this.profile;
 		const waits = /** @type {WaitTables} */ (tables.waits);
 		const { typical, start, culprits, rest } = tellChains(waits, cause.chains);
 		const band = this.bandOf(typical.state, typical.reason, 0);
 		// Where a thread was preempted is a matter of chance.
 		const isByChance = band === BAND_RUNNABLE && !typical.holders.length;
-		const { codes } = tellingFunctions(this.profile, isByChance ? 0 : node, CAUSE_FRAMES);
-		const names = codes.map(briefName).reverse();
+		const names = isByChance ? [] : functions;
 		const stack = make('code', '', typical.hasWaitersStack ? 'the wait was in ' : '',
 			names.map((name) => shortName(name, CAUSE_FRAME_LETTERS)).join(' > '));
 		const [chain] = cause.chains.keys();
