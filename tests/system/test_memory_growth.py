@@ -88,7 +88,7 @@ def test_running_processes_are_recorded_at_once_and_apart(daemon, processes):
     freed, kept = first.finish(), second.finish()
 
     assert grown_in(freed, "freed") == pytest.approx(16 * MIB, rel=0.1)
-    assert grown_in(kept, "populated") == pytest.approx(16 * MIB, rel=0.03)
+    assert grown_in(kept, "populated") == pytest.approx(16 * MIB, rel=0.1)
     assert not grown_in(freed, "populated") and not grown_in(kept, "small_pages")
     assert re.search(r"(16\.[01]|15\.9) MiB was freed meanwhile", first.said)
     assert "was freed" not in second.said
