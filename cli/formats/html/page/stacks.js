@@ -137,11 +137,12 @@ export function tellingFunctions(profile, node, most) {
  * @param {number} other
  */
 export function distinction(profile, node, other) {
+	const { parent } = profile.tree;
 	/** @param {number} from */
 	const codesOf = (from) => {
 		const codes = [];
 
-		for (let at = namedNode(profile, from); at; at = namedNode(profile, profile.tree.parent[at]))
+		for (let at = namedNode(profile, from); at; at = namedNode(profile, parent[at]))
 			codes.push(codeOf(profile, at));
 		return codes.reverse();
 	};
