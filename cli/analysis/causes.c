@@ -5,6 +5,7 @@
 #include "cli/analysis/heavy_path.h"
 #include "cli/analysis/shares.h"
 #include "cli/view/range.h"
+#include "lib/base/text.h"
 
 /* A queue is named if a third of a cause's time was spent behind its head. */
 #define QUEUED_PART 3
@@ -16,6 +17,16 @@ struct keyed_share {
 	struct cause_key key;
 	const struct share *share;
 };
+
+u32 named_lock(const struct profile *profile, const struct typical_hop *hop)
+{
+	const char *lock = profile_string(profile, hop->lock);
+
+	return hop->state == STATE_BLOCKED && hop->reason == WAIT_LOCK &&
+			       !text_starts_with(lock, "0x")
+		       ? hop->lock
+		       : 0;
+}
 
 static int compare_keys(const void *left, const void *right)
 {
@@ -99,6 +110,22 @@ static u32 heaviest_id(struct pool *ranking)
 
 #define RANKING POOL_KEYED(struct ranked, zero)
 
+static size_t count_waiters_of_way(const struct finder *finder, const struct keyed_share *shares,
+				   size_t count, struct way told)
+{
+	AUTO_POOL struct pool waiters = POOL_OF(u32);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct share *share = shares[i].share;
+		struct way way = way_of(finder, share->first, share->rest);
+
+		/* "A lock" is true of any. */
+		if (way.holders == told.holders && (!told.lock || way.lock == told.lock))
+			pool_intern(&waiters, &link_at(finder, share->first)->hop.thread);
+	}
+	return waiters.count;
+}
+
 static void choose_chain(const struct finder *finder, struct cause *cause,
 			 const struct keyed_share *shares, size_t count)
 {
@@ -120,7 +147,14 @@ static void choose_chain(const struct finder *finder, struct cause *cause,
 		rank(&peers, share->peer, share->ns);
 	}
 	cause->peer = heaviest_id(&peers);
-	list_hops(finder, heaviest_id(&firsts), rest, cause);
+
+	u32 first = heaviest_id(&firsts);
+
+	list_hops(finder, first, rest, cause);
+	/* A deadlock is told from one waiter's side, and its chain has the others. */
+	cause->is_varied = cause->ending != ENDS_IN_DEADLOCK &&
+			   count_waiters_of_way(finder, shares, count,
+						way_of(finder, first, rest)) < cause->waiters.count;
 }
 
 static void choose_titles(const struct finder *finder, struct cause *cause,

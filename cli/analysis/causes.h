@@ -27,6 +27,13 @@ struct cause {
 	u32 title, waiter_title;
 	bool is_recorded; /* whether the last hop's thread has samples at any time */
 	u32 place_count;  /* in how many functions the waiters waited */
+	bool is_varied;	  /* some waiter never had the lock, or the holders, that `hops` have */
+};
+
+/* What a sentence tells of a chain before its culprit. */
+struct way {
+	u32 lock;    /* see named_lock() */
+	u32 holders; /* equal for the same hops between the waiter and the culprit */
 };
 
 struct causes {
@@ -45,6 +52,10 @@ static inline bool waits_for_an_answer(enum wait_reason reason)
 {
 	return reason == WAIT_SOCKET || reason == WAIT_CHILD;
 }
+
+/* The string of the lock that a hop waited for, or 0 for an address, which tells a reader nothing.
+ */
+u32 named_lock(const struct profile *profile, const struct typical_hop *hop);
 
 /* Whoever asks for waits by their reason has judged them. */
 static inline bool counts_idle_as_lost(const struct view_options *options)

@@ -82,6 +82,12 @@ struct share share_of(struct finder *finder, const struct chain *chain)
 	return key;
 }
 
+struct way way_of(const struct finder *finder, u32 first, u32 rest)
+{
+	return (struct way){ named_lock(finder->view->profile, &link_at(finder, first)->hop),
+			     link_at(finder, rest)->parent };
+}
+
 struct cause_key key_of(const struct finder *finder, const struct share *share)
 {
 	const struct typical_hop *waiter = &link_at(finder, share->first)->hop;

@@ -56,6 +56,9 @@ static inline const struct typical_hop *last_hop(const struct finder *finder,
 	return &link_at(finder, share->rest ?: share->first)->hop;
 }
 
+/* Of the chain of these two links. */
+struct way way_of(const struct finder *finder, u32 first, u32 rest);
+
 /* Its culprit is a thread. */
 struct cause_key key_of(const struct finder *finder, const struct share *share);
 

@@ -18,6 +18,7 @@ struct wait_chain {
 	 * call path that some thread mostly had.
 	 */
 	u32 kind;
+	struct way way; /* all zero for a deadlock */
 	bool is_doubtful;
 	bool has_waiters_stack; /* its parts have, as the last hop's would say nothing */
 };

@@ -134,12 +134,10 @@ char *threads_text(const struct view *view, const id_list *threads)
 
 static void append_wait(char **text, const struct view *view, const struct typical_hop *hop)
 {
-	const char *lock = profile_string(view->profile, hop->lock);
+	u32 lock = named_lock(view->profile, hop);
 
-	/* An address tells a reader nothing. */
-	if (hop->state == STATE_BLOCKED && hop->reason == WAIT_LOCK && *lock &&
-	    !text_starts_with(lock, "0x"))
-		append(text, "for the lock %s", lock);
+	if (lock)
+		append(text, "for the lock %s", profile_string(view->profile, lock));
 	else
 		append(text, "%s", phrase_of(hop).awaited);
 	if (hop->state == STATE_BLOCKED && hop->place) {
@@ -195,8 +193,11 @@ static char *line_around_culprits(const struct view *view, const struct cause *c
 	const struct typical_hop *hop = &cause->hops.items[at], *next = hop + 1;
 	char *text = at ? xstrdup("which waited ") : NULL;
 
+	if (!at && cause->is_varied)
+		append(&text, "in several ways, such as ");
 	append_wait(&text, view, hop);
-	if (!at && hop->state == STATE_BLOCKED && hop->place && cause->place_count > 1)
+	if (!at && !cause->is_varied && hop->state == STATE_BLOCKED && hop->place &&
+	    cause->place_count > 1)
 		append(&text, " and elsewhere");
 	if (at + 1 == cause->hops.count) {
 		append_ending(&text, view, cause);

@@ -178,3 +178,18 @@ def test_victims_and_stacks_that_end_alike_are_told_apart(page, tmp_path):
     assert page.figures(".cause") == [row["ns"] for row in viewing.rows("why", "-i", source)] == [
         2e9, 1.5e9, 1e9]
     assert [text.split(" > ")[0] for text in page.texts(".cause code")] == ["row", "row", "table"]
+
+
+def test_a_chain_that_some_waiter_never_had_is_only_an_example(page, tmp_path):
+    recording = Recording(1, period_ns=10**7)
+    culprit = recording.thread(100, "last")
+    recording.add(culprit, ["compute"], 100, time_us=999_000)
+    for tid, name, count in (101, "a", 99), (103, "b", 60):
+        holder = recording.thread(tid, f"{name}-holder")
+        for thread, waker in (holder, culprit), (recording.thread(tid + 1, name), holder):
+            recording.add(thread, ["enter", *LOCKING], count, time_us=999_000 + thread,
+                          state="blocked", reason="stopped", waker=waker)
+    source = recording.save(tmp_path / "ways.data")
+    for view, is_example in (["--tid=102,104"], True), (["--tid=104"], False):
+        assert assert_causes(page.open(html(source, *view)), source, *view) == 1
+        assert ("in several ways, such as" in page.text(".cause .sentence")) == is_example

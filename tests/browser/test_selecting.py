@@ -107,8 +107,8 @@ def test_a_real_convoy(page, tmp_path):
             if row["name"].startswith("locker-")]
     lockers = summary(source, *tids)
     assert sum(page.figures("#legend")) == lockers["total_ns"]
-    assert sum(page.figures(":is(#band-lock, #band-io, #band-other, #band-idle)")) == (
-        lockers["blocked_ns"]) > 0
+    blocked = ":is(#band-lock, #band-io, #band-other, #band-unjudged, #band-idle)"
+    assert sum(page.figures(blocked)) == lockers["blocked_ns"] > 0
     page.press("/", "contend")
     assert page.table()["contend"] == report(source, "--active", *tids)["contend"]
 

@@ -19,7 +19,7 @@ def requests(path):
 def test_a_title_can_be_seen_and_selected(page, tmp_path):
     source = requests(tmp_path)
     page.open(html(source))
-    assert page.text("#title") == "app, pid 100" and page.text(".label .process") == "2 titles"
+    assert page.text("#title") == "app, pid 100" and page.text(".label .process") == "(2 titles)"
     assert page.each(".label", "e.title") == [
         "app (100) in app (100)\n75.0% app: GET /\n25.0% app: POST /"]
     assert "title: app: POST /" in page.hover(page.on_lane("app", 0.89))

@@ -93,6 +93,7 @@ static void put_chain(FILE *out, const struct view *view, const struct wait_chai
 		fprintf(out, "%s%u", comma(i - 1),
 			pool_intern(&references->threads, &hops[i].thread));
 	putc(']', out);
+	fprintf(out, ",\"lock\":%u,\"way\":%u", chain->way.lock, chain->way.holders);
 	put_sentence(out, view, chain->cause, references);
 	if (hops[count - 1].state == STATE_RUNNING)
 		put_flag(out, ",\"ran\":", true);

@@ -15,8 +15,8 @@ GROUPINGS = ["process", "thread", "name", "pool"]
 (SEGMENT, STRING, MODULE, FUNCTION, FRAME, STACKS, THREAD, SAMPLES, USAGE, COUNTER, INFO,
  PROGRESS, CALLS) = range(1, 14)
 STATES = ["running", "runnable", "blocked"]
-REASONS = ["other", "lock", "sleep", "poll", "disk", "pipe", "socket", "child", "stopped",
-           "gil", "condition", "event", "device", "unknown"]
+REASONS = ["other", "lock", "sleep", "poll", "disk", "pipe", "socket", "child", "stopped"]
+ALL_REASONS = [*REASONS, "gil", "condition", "event", "device", "unknown"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -146,7 +146,8 @@ class Recording:
             self.wall = True
         time_us = len(self.samples) if time_us is None else time_us
         self.samples.append((START_NS // 1000 + time_us, thread, self.stack(frames), count,
-                             zigzag(extra_ns), STATES.index(state), REASONS.index(reason), waker))
+                             zigzag(extra_ns), STATES.index(state), ALL_REASONS.index(reason),
+                             waker))
 
     def grow(self, thread, frames, size, count=1, time_us=None):
         """Makes it a memory recording, in which `count` samples stand for `size` bytes."""

@@ -101,7 +101,8 @@ export function findCauses(profile, threads, range, bands, title) {
 }
 
 /**
- * For each of some causes who waited, and the typical stack at the end of its chains.
+ * For each of some causes who waited, whether some of them never did so in the typical way, and the
+ * typical stack at the end of its chains.
  * @param {Profile} profile
  * @param {Scope} scope
  * @param {Cause[]} causes
@@ -112,8 +113,9 @@ export function examineCauses(profile, scope, causes) {
 	if (!parts || !waits)
 		return [];
 
-	/** @type {{waiters: Map<number, number>, costs: number[]}[]} */
-	const found = causes.map(() => ({ waiters: new Map(), costs: [] }));
+	/** @type {{waiters: Map<number, number>, costs: number[], alike: Set<number>}[]} */
+	const found = causes.map(() => ({ waiters: new Map(), costs: [], alike: new Set() }));
+	const told = causes.map(({ chains }) => tellChains(waits, chains).typical);
 	const places = new Int32Array(waits.chains.length).fill(-1);
 
 	causes.forEach(({ chains }, place) => chains.forEach((_, chain) => places[chain] = place));
@@ -122,12 +124,20 @@ export function examineCauses(profile, scope, causes) {
 
 		if (place < 0)
 			return;
+
+		const { lock, way } = waits.chains[parts.chain[part]];
+
 		addTo(found[place].waiters, thread, ns);
+		if (way === told[place].way && (!told[place].lock || lock === told[place].lock))
+			found[place].alike.add(thread);
 		if (parts.node[part] !== waits.noFrames)
 			found[place].costs.push(parts.node[part], ns);
 	});
-	return found.map(({ waiters, costs }) =>
-		({ waiters: ranked(waiters), node: heavyPath(profile.tree, costs, TYPICAL) }));
+	return found.map(({ waiters, costs, alike }) => ({
+		waiters: ranked(waiters),
+		isVaried: alike.size < waiters.size,
+		node: heavyPath(profile.tree, costs, TYPICAL),
+	}));
 }
 
 /**
@@ -172,8 +182,9 @@ export function nameThreads(threads) {
  * The sentence of the typical one of some chains, as the text before, of and after its culprits.
  * @param {WaitTables} waits
  * @param {Map<number, number>} chains with their times
+ * @param {boolean} [isVaried] see examineCauses()
  */
-export function tellChains(waits, chains) {
+export function tellChains(waits, chains, isVaried = false) {
 	const all = ranked(chains).map((id) => waits.chains[id]);
 	/** @type {Map<number | undefined, number>} */
 	const times = new Map();
@@ -187,7 +198,8 @@ export function tellChains(waits, chains) {
 
 	return {
 		typical,
-		start: waits.texts[all.some((other) => other.place !== place) ? widerStart : start],
+		start: isVaried ? `in several ways, such as ${waits.texts[start]}`
+			: waits.texts[all.some((other) => other.place !== place) ? widerStart : start],
 		culprits: rest === undefined ? '' : nameThreads(named),
 		rest: rest === undefined ? '' : waits.texts[rest],
 	};

@@ -34,7 +34,7 @@ function rowRemark({ pools, tables }, { kind, pool, threads }, titles) {
 	if (isByUnit && !isMember)
 		return unlessNamed(process);
 	if (titles.length > 1)
-		return plural(titles.length, 'title');
+		return `(${plural(titles.length, 'title')})`;
 	if (isMember)
 		return isByUnit ? unlessNamed(thread.process) : '';
 	return titles.length || pools.some((other) => other.process && other.process !== process)
@@ -61,7 +61,8 @@ function rowLabel(profile, row) {
 	const place = titles.length > 1 && whose === thread.process ? thread.program : whose;
 
 	label.title = [
-		rowTitle(profile, row) + (place && ` in ${place}${isPool ? '' : ` (${thread.pid})`}`),
+		rowTitle(profile, row) + (!place || isPool && place === name
+			? '' : ` in ${place}${isPool ? '' : ` (${thread.pid})`}`),
 		...titles.length > 1 ? tellTitles(profile.tables, titles) : [],
 	].join('\n');
 	return label;

@@ -74,6 +74,9 @@ interface Chain {
 	reason: number;
 	/** Who held the wait up, and so on to the culprit. A long chain lacks its middle. */
 	holders: number[];
+	/** See struct way. They only tell locks with names apart, and the hops before the culprit. */
+	lock?: number;
+	way?: number;
 	/** The texts before the culprits, the same for waits in several places, and after them. */
 	start: number;
 	widerStart?: number;

@@ -111,7 +111,7 @@ export class CausePanel {
 
 		const found = examineCauses(this.profile, scope, shown);
 		const stacks = nameStacks(this.profile, found.map(({ node }) => node));
-		const items = found.map(({ waiters }, place) => this.#item(shown[place], waiters,
+		const items = shown.map((cause, place) => this.#item(cause, found[place],
 			stacks[place], place < listed.length ? lost : timeOf(doubts)));
 		/** @param {(Node | string)[]} children */
 		const remark = (...children) => make('li', 'remark', ...children);
@@ -155,14 +155,14 @@ export class CausePanel {
 
 	/**
 	 * @param {Cause} cause
-	 * @param {number[]} waiters
+	 * @param {{waiters: number[], isVaried: boolean}} found
 	 * @param {string[]} functions
 	 * @param {number} whole
 	 */
-	#item(cause, waiters, functions, whole) {
+	#item(cause, { waiters, isVaried }, functions, whole) {
 		const { tables, bands } = this.profile;
 		const waits = /** @type {WaitTables} */ (tables.waits);
-		const { typical, start, culprits, rest } = tellChains(waits, cause.chains);
+		const { typical, start, culprits, rest } = tellChains(waits, cause.chains, isVaried);
 		const band = this.bandOf(typical.state, typical.reason, 0);
 		// Where a thread was preempted is a matter of chance.
 		const isByChance = band === BAND_RUNNABLE && !typical.holders.length;
