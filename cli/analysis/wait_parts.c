@@ -87,7 +87,8 @@ static struct wait_chain make_chain(const struct finder *finder, const struct ch
 	struct wait_chain chain = {
 		.cause = { .ns = key->ns, .ending = key->ending, .peer = key->peer },
 		.kind = key->kind,
-		.way = key->ending == ENDS_IN_DEADLOCK ? (struct way){} : way_of(finder, key->first, key->rest),
+		.way = key->ending == ENDS_IN_DEADLOCK ? (struct way){}
+						       : way_of(finder, key->first, key->rest),
 		.is_doubtful = key->is_doubtful,
 		.has_waiters_stack = key->has_waiters_stack,
 	};

@@ -18,8 +18,8 @@
 /* In a segment, which an idle machine writes to twice a minute. */
 #define LONGEST_USAGE_NS (35 * NS_PER_SEC)
 
-/* A segment's end is known only as well as its last write. */
-#define SHORTEST_GAP_NS LONGEST_USAGE_NS
+/* Well above the time between two writes. */
+#define SHORTEST_GAP_NS (10 * NS_PER_SEC)
 
 #define COUNTER_LOST_IN_HISTORY COUNTER_LOST "history"
 
@@ -275,10 +275,13 @@ static void count_coverage(struct reading *reading, const struct segment *file)
 	u64 from_ns = MAX(file->from_ns, slice->selection.since_ns),
 	    until_ns = MIN(file->until_ns, slice->selection.until_ns);
 	u64 ns = until_ns - MIN(from_ns, until_ns);
-	/* By its name, a segment lasts until the next one could have begun. */
-	u64 end_ns = segment_is_thinned(file) ? file->until_ns
-		     : stored->end_ns	      ? stored->end_ns + reading->shift_ns
-					      : file->from_ns;
+	/*
+	 * By its name, a segment lasts until the next one could have begun. Its own end is exact
+	 * only with sweeps, since an idle machine writes nothing otherwise.
+	 */
+	u64 end_ns = stored->usage_times.count && !segment_is_thinned(file)
+			     ? stored->end_ns + reading->shift_ns
+			     : file->until_ns;
 
 	slice->covered_ns = MAX(slice->covered_ns, end_ns);
 	if (stored->usage_times.count) {
