@@ -160,7 +160,8 @@ def test_waits_that_cannot_be_judged_are_quiet_and_mentioned(page, tmp_path):
     source = recording.save(tmp_path / "unjudged.data")
     page.open(html(source))
     assert page.table().keys() == {"work"}
-    assert page.texts(".remark") == viewing.run("why", "-i", source).stdout.decode().splitlines()[-1:]
+    said = viewing.run("why", "-i", source).stdout.decode().splitlines()
+    assert page.texts(".remark") == said[-1:]
     page.click("#band-unjudged")
     assert page.table()["[unsampled]"]["total"] == 3e9
 

@@ -75,6 +75,8 @@ static void put_filters(FILE *out, const struct contents *contents)
 		put_filter(out, &written, "tid", number_plain(options->tids.items[i]).text);
 	for (size_t i = 0; i < options->threads.count; i++)
 		put_filter(out, &written, "thread", options->threads.items[i]);
+	for (size_t i = 0; i < options->titles.count; i++)
+		put_filter(out, &written, "title", options->titles.items[i]);
 	for (size_t i = 0; i < options->focus.count; i++)
 		put_filter(out, &written, "focus", options->focus.items[i]);
 	for (size_t i = 0; i < options->exclude.count; i++)

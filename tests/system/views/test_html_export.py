@@ -88,3 +88,15 @@ def test_outliers_are_sought_among_threads_whatever_the_groups(tmp_path):
                     "-i", recording.save(tmp_path / "titles.data"))
         assert [thread["samples"] for thread
                 in ExportedPage(tmp_path / "titles.html").tables["threads"]] == [200]
+
+
+def test_a_page_says_what_it_leaves_out_or_could(tmp_path):
+    recording = Recording()
+    recording.add(recording.thread(100, "app", title="app: GET"), ["nap"], state="blocked",
+                  reason="sleep", time_us=10**6)
+    source, page = recording.save(tmp_path / "a.data"), tmp_path / "a.html"
+    viewing.run("export", "--html", "--title", "*GET", "-i", source, "-o", page)
+    assert ExportedPage(page).tables["filters"] == ["--title *GET"]
+    for view in [], ["--active"]:
+        viewing.run("diff", "--html", *view, "-o", page, source, source)
+        assert ("--active" in ExportedPage(page).tables["diff"]["description"]) == (not view)
