@@ -110,15 +110,28 @@ static void add_thread(struct thread_times *times, const struct profile *profile
 	thread_time_add(sum, time);
 }
 
+/* A thread that takes an earlier name again has that name's id, so the ids do not tell the last. */
+static int by_latest_sample(const void *left, const void *right, void *context)
+{
+	const u64 *latest_ns = context;
+	u32 a = *(const u32 *)left, b = *(const u32 *)right;
+
+	return COMPARE(latest_ns[a], latest_ns[b]) ?: COMPARE(a, b);
+}
+
 void thread_times_add(struct thread_times *times, const struct profile *profile)
 {
 	AUTO_FREE struct thread_time *by_id = xcalloc(profile->threads.count, sizeof(*by_id));
+	AUTO_FREE u64 *latest_ns = xcalloc(profile->threads.count, sizeof(*latest_ns));
+	AUTO_FREE u32 *named = xcalloc(profile->threads.count, sizeof(*named));
+	size_t count = 0;
 
 	for (size_t i = 0; i < profile->samples.count; i++) {
 		const struct profile_sample *sample = &profile->samples.items[i];
 		struct thread_time *time = &by_id[sample->thread];
 
 		time->samples += sample->count;
+		latest_ns[sample->thread] = MAX(latest_ns[sample->thread], sample->time_ns);
 		if (sample_state(profile, sample) == STATE_RUNNING)
 			time->running_ns += (double)sample->ns;
 		else if (sample_state(profile, sample) > STATE_BLOCKED)
@@ -139,7 +152,10 @@ void thread_times_add(struct thread_times *times, const struct profile *profile)
 		if (!profile_thread(profile, id)->tid && by_id[id].cpu_ns > 0)
 			thread_time_add(&times->unnamed, &by_id[id]);
 		else if (by_id[id].samples > 0 || time_used(&by_id[id]) > 0)
-			add_thread(times, profile, id, &by_id[id]);
+			named[count++] = id;
+	qsort_r(named, count, sizeof(*named), by_latest_sample, latest_ns);
+	for (size_t i = 0; i < count; i++)
+		add_thread(times, profile, named[i], &by_id[named[i]]);
 	if (times->threads.count > MAX_THREADS)
 		drop_lighter_half(times);
 }

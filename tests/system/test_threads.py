@@ -62,6 +62,18 @@ def test_a_renamed_thread_keeps_each_name_for_its_time(daemon):
     assert [row["tid"] for row in profile.table("threads")].count(tid) == 1
 
 
+def test_the_summary_has_a_name_that_a_thread_took_again(daemon):
+    profile = daemon.record("/usr/bin/python3", "-c", """
+import pathlib, time
+for name in "aaa", "bbb", "aaa":
+    pathlib.Path("/proc/self/comm").write_text(name)
+    end = time.thread_time() + 0.03
+    while time.thread_time() < end:
+        pass""")
+
+    assert "aaa (aaa)" in profile.result.stderr
+
+
 def test_a_reused_tid_is_another_thread(daemon):
     profile = daemon.record(THREADS, "reuse")
     (first, _), (second, _) = cpu_clocks(profile.result.stdout)
