@@ -31,13 +31,12 @@ size_t firefox_begin_column(FILE *out, const char *name)
 	return 0;
 }
 
-bool firefox_next_row(FILE *out, size_t row, size_t count)
+void firefox_punctuate(FILE *out, size_t row, size_t count)
 {
 	if (row == count)
 		putc(']', out);
 	else if (row)
 		putc(',', out);
-	return row < count;
 }
 
 u32 firefox_string(struct firefox_tables *tables, const char *text)

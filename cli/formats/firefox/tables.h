@@ -28,7 +28,8 @@ void firefox_put_tables(FILE *out, struct firefox_tables *tables);
 /* Writes a further member, an array. The loop's body writes the value for each `i` below `count`.
  */
 #define FOR_COLUMN(out, name, i, count)                                                            \
-	for (size_t i = firefox_begin_column(out, name); firefox_next_row(out, i, count); (i)++)
+	for (size_t i = firefox_begin_column(out, name);                                           \
+	     firefox_punctuate(out, i, count), (i) < (count); (i)++)
 
 size_t firefox_begin_column(FILE *out, const char *name);
-bool firefox_next_row(FILE *out, size_t row, size_t count);
+void firefox_punctuate(FILE *out, size_t row, size_t count);

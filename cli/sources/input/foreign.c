@@ -59,7 +59,7 @@ static const struct foreign_file {
 	{ "a profile of gprof", "it has no whole stacks, so " NO_WAY, ANY_OF("gmon\1*") },
 	{ "a pstats file of Python's profilers",
 	  "it has no whole stacks, so " NO_WAY "; open it with \"python3 -m pstats\"",
-	  ANY_OF("\373\251\3*", "\373)\3*", "{\251\3*", "{)\3*", ("{(\3" NUL "*"), "\3730", "{0") },
+	  ANY_OF("\373\251\3*", "\373)\3*", "{\251\3*", "{)\3*", "{(\3*", "\3730", "{0") },
 	{ "a program, not a profile", "record one with \"thprofctl record -- PROGRAM\"",
 	  ANY_OF("\177ELF*") },
 	{ "compressed with zstd", "pipe it through zstdcat into \"-i -\"", ANY_OF("(\265/\375*") },
