@@ -167,10 +167,13 @@ def check_waits(stacks):
 
 
 def settled_stacks(ctl, pid):
-    """A thread in a timed wait may be awake at any one moment."""
+    """A thread in a timed wait may be awake at any one moment. One that waits for a monitor is in
+    a timed wait, and may have begun it too lately to count for a deadlock."""
     def blocked():
         stacks = stacks_by_thread(ctl, pid)
-        return all(stacks.get(name, {}).get("state") == "blocked" for name in WAITS) and stacks
+        return (all(stacks.get(name, {}).get("state") == "blocked" for name in WAITS) and
+                all(stacks[name]["deadlock"] for name in stacks if name.startswith("transfer")) and
+                stacks)
     return wait_until(blocked, "all the threads are blocked")
 
 
