@@ -25,8 +25,8 @@ UNIT_LIBS := -lcmocka -ldw
 .PHONY: test-programs workloads need-root
 
 # The longest first. Each keeps about one core busy.
-SLOW_TIERS := sanitize guest-6.1 guest-6.12 guest-arm64 guest-newest fuzz package servers jvm threads \
-	v8 php ruby released browser install
+SLOW_TIERS := sanitize guest-6.1 package guest-arm64 guest-newest guest-6.12 fuzz browser servers jvm \
+	threads v8 php ruby released install
 
 # Every core, unless the command line says how many jobs.
 ALL_CORES = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))

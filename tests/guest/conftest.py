@@ -17,8 +17,7 @@ KERNEL_DEPENDENT = (
 LATER_KERNELS = {"6.12": KERNEL_DEPENDENT, "newest": KERNEL_DEPENDENT}
 # CI has time only for a part of those.
 if os.environ.get("CI"):
-    LATER_KERNELS = {"6.12": (*ON_EVERY_KERNEL, "test_each_blocking_call", "test_running_time"),
-                     "newest": ON_EVERY_KERNEL}
+    LATER_KERNELS["6.12"] = (*ON_EVERY_KERNEL, "test_each_blocking_call", "test_running_time")
 
 
 def pytest_collection_modifyitems(config, items):
