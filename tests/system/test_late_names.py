@@ -239,13 +239,13 @@ def test_the_figure_and_the_module_that_would_help_most(three):
                                      "most_unnamed_samples")] == [0, 80, "/opt/hot", 30]
 
 
-def test_record_and_report_name_the_debian_package(daemon):
+def test_record_and_report_name_the_module_that_lacks_symbols(daemon):
     profile = daemon.record("/bin/bash", "-c", "exec /usr/bin/sha1sum <(head -c 100M /dev/zero)")
     page = ctl("report", "-i", profile.path).stdout
 
     for said in r"[\d.]+% named", r"\w+ lacks symbols for [\d.]+%":
         assert re.search(said, profile.result.stderr)[0] in page
-    assert "coreutils-dbgsym" in profile.result.stderr
+    assert re.search("sha1sum lacks .*; install its debug package", profile.result.stderr)
 
 
 def test_the_hottest_is_asked_for_first_and_only_what_has_unnamed_frames(three, tmp_path):

@@ -4,7 +4,6 @@
 
 #include "cli/print/number.h"
 #include "cli/sources/lines/debuginfod.h"
-#include "cli/sources/symbols/package.h"
 #include "lib/base/text.h"
 #include "lib/profile/quality.h"
 
@@ -54,17 +53,6 @@ void missing_symbols_note(struct missing_symbols *missing, const struct profile 
 	}
 }
 
-static char *way_to_symbols(const char *path)
-{
-	AUTO_FREE char *package = package_of_file(path);
-
-	if (!package)
-		return xstrdup("install its debug file");
-	if (strcmp(package, "libc6") == 0)
-		return xstrdup("install libc6-dbg");
-	return xasprintf("install the debug package (usually %s-dbgsym)", package);
-}
-
 char *missing_symbols_advice(const struct missing_symbols *missing, double all_samples)
 {
 	if (!missing->worst || missing->worst_samples < NOTABLE_SHARE * all_samples)
@@ -85,9 +73,6 @@ char *missing_symbols_advice(const struct missing_symbols *missing, double all_s
 	if (!missing->worst_has_id)
 		return xasprintf("%s, and has no build id; record a build that is not stripped",
 				 lack);
-
-	AUTO_FREE char *way = way_to_symbols(missing->worst);
-
-	return xasprintf("%s; %s%s, and view this profile again", lack, way,
+	return xasprintf("%s; install its debug package%s, and view this profile again", lack,
 			 debuginfod_is_wanted() ? "" : " or set DEBUGINFOD_URLS");
 }
