@@ -28,3 +28,20 @@
 		return lane ? bpf_map_lookup_elem(&name##_lanes, &lane)                            \
 			    : bpf_map_lookup_elem(&name##_map, &lane);                             \
 	}
+
+/* Defines a map with one value for each CPU, and `value_type *name(void)`, which may return NULL.
+ */
+#define DEFINE_PER_CPU(name, map, value_type)                                                      \
+	struct {                                                                                   \
+		__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);                                           \
+		__uint(max_entries, 1);                                                            \
+		__type(key, __u32);                                                                \
+		__type(value, value_type);                                                         \
+	} map SEC(".maps");                                                                        \
+                                                                                                   \
+	INLINE value_type *name(void)                                                              \
+	{                                                                                          \
+		__u32 zero = 0;                                                                    \
+                                                                                                   \
+		return bpf_map_lookup_elem(&(map), &zero);                                         \
+	}

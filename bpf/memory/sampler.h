@@ -50,19 +50,7 @@ struct pending_growth {
 	struct task_id scratch;
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct pending_growth);
-} pending_growths SEC(".maps");
-
-INLINE struct pending_growth *own_pending_growth(void)
-{
-	__u32 zero = 0;
-
-	return bpf_map_lookup_elem(&pending_growths, &zero);
-}
+DEFINE_PER_CPU(own_pending_growth, pending_growths, struct pending_growth)
 
 GLOBAL int memory_sessions_of_current(void)
 {

@@ -21,19 +21,7 @@ struct streak {
 	__u32 generation, at; /* as the thread had them before those that are skipped */
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct streak);
-} streaks SEC(".maps");
-
-INLINE struct streak *own_streak(void)
-{
-	__u32 zero = 0;
-
-	return bpf_map_lookup_elem(&streaks, &zero);
-}
+DEFINE_PER_CPU(own_streak, streaks, struct streak)
 
 /* It calls no function, where the kernel inlines these two helpers. */
 INLINE bool continues_streak(__u64 mm, __u32 member)

@@ -1,6 +1,7 @@
 /* Why a runnable thread waits: another has the CPU, or its cgroup has used up its CPU limit. */
 #pragma once
 
+#include "bpf/scratch.h"
 #include "bpf/wall/clocks.h"
 #include "bpf/wall/other_task.h"
 
@@ -47,19 +48,7 @@ struct long_run {
 };
 
 /* The last one on each CPU. */
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct long_run);
-} long_runs SEC(".maps");
-
-INLINE struct long_run *own_long_run(void)
-{
-	__u32 zero = 0;
-
-	return bpf_map_lookup_elem(&long_runs, &zero);
-}
+DEFINE_PER_CPU(own_long_run, long_runs, struct long_run)
 
 /* How long the task's cgroup and those above it have been throttled. It grows as a throttling ends.
  */

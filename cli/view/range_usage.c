@@ -1,7 +1,5 @@
 #include "cli/view/range_usage.h"
 
-#include <math.h>
-
 #include "cli/view/view.h"
 
 /* How far the edges may lie from a reading, together and as a share of the range. */
@@ -101,11 +99,6 @@ static double share_in_range(const struct range_cutter *cutter, u64 tid, struct 
 	return inside / all;
 }
 
-static void scale(u64 *figure, double share)
-{
-	*figure = share < 1 ? (u64)round((double)*figure * share) : *figure;
-}
-
 /* What the readings say of a real thread. */
 struct life {
 	u64 first_ns, last_ns; /* the span that they cover; 0 if there is none */
@@ -142,10 +135,7 @@ static void cut_readings(const struct range_cutter *cutter, struct view *view,
 			life->thread = usage.thread;
 		if (share == 0)
 			continue;
-		scale(&usage.cpu_ns, share);
-		scale(&usage.runqueue_ns, share);
-		scale(&usage.voluntary_switches, share);
-		scale(&usage.involuntary_switches, share);
+		profile_usage_scale(&usage, share, share);
 		usage.gone &= usage.time_ns <= view->range.until_ns;
 		usage.time_ns = MIN(usage.time_ns, view->range.until_ns);
 		life->has_row = true;

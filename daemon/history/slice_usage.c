@@ -1,7 +1,5 @@
 #include "daemon/history/slice_usage.h"
 
-#include <math.h>
-
 /* Fewer samples say less about when a thread ran than its entry's times do. */
 #define LEAST_SAMPLES 3
 
@@ -59,11 +57,6 @@ static struct shares shares_in_range(const struct slice_usage *usage, const stru
 	return (struct shares){ time, all >= LEAST_SAMPLES ? (double)inside / (double)all : time };
 }
 
-static void scale(u64 *figure, double share)
-{
-	*figure = share < 1 ? (u64)round((double)*figure * share) : *figure;
-}
-
 void slice_usage_add(struct slice_usage *usage, const struct profile *stored, const bool *wanted,
 		     struct access_filter *filter)
 {
@@ -78,10 +71,7 @@ void slice_usage_add(struct slice_usage *usage, const struct profile *stored, co
 
 		if (shares.time <= 0)
 			continue;
-		scale(&entry.cpu_ns, shares.samples);
-		scale(&entry.runqueue_ns, shares.time);
-		scale(&entry.voluntary_switches, shares.time);
-		scale(&entry.involuntary_switches, shares.time);
+		profile_usage_scale(&entry, shares.samples, shares.time);
 		entry.span_ns = 0;
 		entry.gone &= entry.time_ns <= usage->until_ns;
 		entry.time_ns = MIN(entry.time_ns, usage->until_ns) + usage->shift_ns;

@@ -1,6 +1,7 @@
 #include "lib/profile/profile.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 
 #include "lib/base/text.h"
@@ -253,6 +254,19 @@ void profile_usage_add(struct profile_usage *sum, const struct profile_usage *us
 	sum->runqueue_ns += usage->runqueue_ns;
 	sum->voluntary_switches += usage->voluntary_switches;
 	sum->involuntary_switches += usage->involuntary_switches;
+}
+
+static void scale(u64 *figure, double share)
+{
+	*figure = share < 1 ? (u64)round((double)*figure * share) : *figure;
+}
+
+void profile_usage_scale(struct profile_usage *usage, double cpu_share, double share)
+{
+	scale(&usage->cpu_ns, cpu_share);
+	scale(&usage->runqueue_ns, share);
+	scale(&usage->voluntary_switches, share);
+	scale(&usage->involuntary_switches, share);
 }
 
 void profile_add_usage_time(struct profile *profile, u64 time_ns)

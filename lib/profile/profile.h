@@ -349,6 +349,9 @@ void profile_add_usage(struct profile *profile, const struct profile_usage *usag
 /* Adds one entry's figures to another, which takes on the later one's time and `gone`. */
 void profile_usage_add(struct profile_usage *sum, const struct profile_usage *usage);
 
+/* Reduces an entry to a share of its CPU time, and to a share of its other figures. */
+void profile_usage_scale(struct profile_usage *usage, double cpu_share, double share);
+
 /* Appends one of `usage_times`, unless it is no later than the last or `merge_samples` is set. */
 void profile_add_usage_time(struct profile *profile, u64 time_ns);
 

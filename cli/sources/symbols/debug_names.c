@@ -148,10 +148,10 @@ static const char *source_name(struct debug_names *names, const struct symbol *s
 
 static const char *better_alias(struct debug_names *names, const char *recorded)
 {
-	u32 id = string_pool_intern(&names->aliases, recorded, strlen(recorded));
+	u32 id = string_pool_find(&names->aliases, recorded);
 
-	if (id == names->alias_addresses.count)
-		VECTOR_PUSH(&names->alias_addresses, 0);
+	if (id == POOL_NONE)
+		return NULL;
 	return source_name(names,
 			   symbol_table_find(&names->table, names->alias_addresses.items[id]));
 }
