@@ -11,7 +11,7 @@ $(BUILD)/tests/bench/baseline.bpf.o: tests/bench/baseline.bpf.c tests/bench/base
 
 bench: need-root all released workloads $(BUILD)/tests/bin/redis-server $(BUILD)/tests/bench/baseline.bpf.o
 	@set -e; for name in $(ONLY); do \
-		echo "== $$name"; $(RELEASED_ENV) $(TEST_ENV) $(ISOLATED) \
+		echo "== $$name"; $(RELEASED_ENV) $(TEST_ENV) PYTHONPATH=tests/system $(ISOLATED) \
 			$(PYTHON) tests/bench/bench_$$name.py; \
 	done
 

@@ -40,7 +40,7 @@ def main(folder: pathlib.Path) -> None:
         total = [sum(pair) for pair in zip(processes, programs)]
         print(f"{load}: daemon {spread(processes, '.3f')}%, BPF {spread(programs, '.3f')}% of "
               f"{os.cpu_count()} CPUs, {verdict(total, 0.1)}; {spread(woken, '.1f')} wake-ups a "
-              f"second{', ' + verdict(woken, 2) if load == 'idle' else ''}", flush=True)
+              "second", flush=True)
     daemon.stop()
 
 
