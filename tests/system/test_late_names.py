@@ -248,15 +248,19 @@ def test_record_and_report_name_the_module_that_lacks_symbols(daemon):
     assert re.search("sha1sum lacks .*; install its debug package", profile.result.stderr)
 
 
-def test_the_hottest_is_asked_for_first_and_only_what_has_unnamed_frames(three, tmp_path):
-    asked = collections.Counter()
-
+def lacking(asked):
+    """The handler of a server that has no file, and counts the requests for each build id."""
     class Lacking(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             asked[self.path.split("/")[2]] += 1
             self.send_error(404)
+    return Lacking
 
-    with serving(Lacking) as url:
+
+def test_the_hottest_is_asked_for_first_and_only_what_has_unnamed_frames(three, tmp_path):
+    asked = collections.Counter()
+
+    with serving(lacking(asked)) as url:
         said = ctl("threads", "-i", three, env=asking(url, tmp_path)).stderr
     assert list(asked) == [stripped(name).build_id for name in ("hot", "warm", "cold")]
     assert "debuginfod" not in said
@@ -265,12 +269,7 @@ def test_the_hottest_is_asked_for_first_and_only_what_has_unnamed_frames(three, 
 def test_a_file_that_the_server_lacked_is_asked_for_again(three, tmp_path):
     asked = collections.Counter()
 
-    class Lacking(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            asked[self.path.split("/")[2]] += 1
-            self.send_error(404)
-
-    with serving(Lacking) as url:
+    with serving(lacking(asked)) as url:
         for times in 1, 2:
             ctl("report", "--lines", "-i", three, env=asking(url, tmp_path))
             assert asked[stripped("hot").build_id] == times
