@@ -35,17 +35,11 @@ void copies_add_mapping(struct copies *copies, const struct copy_mapping_event *
 
 void copies_add_page(struct copies *copies, const struct copy_page_event *event)
 {
-	struct stack_copy *copy = assembly_for(copies, &event->copy)->copy;
-
-	/* Most copies have a page or three, and thousands may wait for one table. */
-	copy->pages.capacity = ++copy->pages.count;
-	copy->pages.items =
-		xreallocarray(copy->pages.items, copy->pages.count, sizeof(struct copied_page));
-
-	struct copied_page *page = &copy->pages.items[copy->pages.count - 1];
+	struct copied_page *page = xreallocarray(NULL, 1, sizeof(*page));
 
 	page->address = event->address;
 	memcpy(page->bytes, event->bytes, sizeof(page->bytes));
+	VECTOR_PUSH(&assembly_for(copies, &event->copy)->copy->pages, page);
 }
 
 struct stack_copy *copies_finish(struct copies *copies, const struct copy_sample_event *event)

@@ -16,10 +16,12 @@ struct unwinder {
 
 static const u8 *find_byte(const struct stack_copy *copy, u64 address)
 {
-	for (size_t i = 0; i < copy->pages.count; i++)
-		if (address - copy->pages.items[i].address < COPY_PAGE_SIZE)
-			return copy->pages.items[i].bytes +
-			       (address - copy->pages.items[i].address);
+	for (size_t i = 0; i < copy->pages.count; i++) {
+		const struct copied_page *page = copy->pages.items[i];
+
+		if (address - page->address < COPY_PAGE_SIZE)
+			return page->bytes + (address - page->address);
+	}
 	return NULL;
 }
 
@@ -65,6 +67,8 @@ void stack_copy_free(struct stack_copy *copy)
 	if (!copy)
 		return;
 	free(copy->mappings.items);
+	for (size_t i = 0; i < copy->pages.count; i++)
+		free(copy->pages.items[i]);
 	free(copy->pages.items);
 	free(copy);
 }

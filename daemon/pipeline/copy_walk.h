@@ -12,7 +12,7 @@ struct copied_page {
 struct stack_copy {
 	struct unwind_state state;
 	VECTOR(struct mapping) mappings;
-	VECTOR(struct copied_page) pages;
+	VECTOR(struct copied_page *) pages;
 };
 
 /* Where a walk gets the tables of mappings from. */

@@ -24,6 +24,7 @@ struct ring_reader {
 	struct copies copies;
 	struct pending_samples *pending;
 	int events_left;
+	u64 turn_began_ns;
 };
 
 static void handle_sample(struct ring_reader *ring_reader, const struct sample_event *event,
@@ -105,17 +106,29 @@ static void handle_event(struct ring_reader *ring_reader, const void *event, siz
 	}
 }
 
+/*
+ * Copies can come as fast as they are handled, and stop only once the loop has had the turns that
+ * it needs to get a table read. So a turn ends at a copy that was not in the ring when it began.
+ */
+static bool is_late_copy(const struct ring_reader *ring_reader,
+			 const struct copy_sample_event *event)
+{
+	return event->copy.type == EVENT_COPY_SAMPLE &&
+	       event->sample.time_ns > ring_reader->turn_began_ns;
+}
+
 static int on_event(void *context, void *event, size_t size)
 {
 	struct ring_reader *ring_reader = context;
 
 	handle_event(ring_reader, event, size);
-	return --ring_reader->events_left > 0 ? 0 : -EAGAIN;
+	return --ring_reader->events_left > 0 && !is_late_copy(ring_reader, event) ? 0 : -EAGAIN;
 }
 
 bool ring_reader_drain(struct ring_reader *ring_reader)
 {
 	ring_reader->events_left = EVENTS_PER_TURN;
+	ring_reader->turn_began_ns = now_ns();
 	if (ring_buffer__consume(ring_reader->ring) == -EAGAIN)
 		timer_set(ring_reader->next_turn, 0);
 	if (ring_reader->events_left < EVENTS_PER_TURN)

@@ -32,11 +32,11 @@ static void add_described_rows(const u8 *data, u32 size, struct table_builder *b
 static void walk(const u8 *data, size_t size, struct stored_table *table)
 {
 	struct mapping code = { .end = 2 * size };
-	struct copied_page page = {};
+	struct copied_page page = {}, *pages[] = { &page };
 	struct stack_copy copy = {
 		.state = { .pc = size, .known = UINT32_MAX },
 		.mappings = { &code, 1, 1 },
-		.pages = { &page, 1, 1 },
+		.pages = { pages, 1, 1 },
 	};
 	struct raw_stack *stack = raw_stack_new(WALK_MAX_FRAMES);
 
