@@ -355,6 +355,9 @@ static bool sweep_module(struct modules *modules, struct module *module, u64 now
 	if (module->id == FILE_ID_VDSO ||
 	    (module->state != MODULE_CLOSED && module->state != MODULE_READY))
 		return false;
+	/* Samples wait for any other file to be read again, but have no frames of a script. */
+	if (module->state == MODULE_READY && module->file->is_awaited && module->table.runtime.id)
+		keep_ns = KEEP_NS;
 	if (module->charged_bytes && quota_is_short(&modules->quota, module->payer))
 		keep_ns = KEEP_UNDER_PRESSURE_NS;
 	if (!module->retired_ns) {

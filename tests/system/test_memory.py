@@ -4,10 +4,12 @@ import contextlib
 import lzma
 import os
 import re
+import shutil
 import struct
 
 import wire
 from profiling import SANITIZED, build_chain, ctl, run, wait_until, workload
+from runtimes import DEBIAN_PYTHON
 from stored import generate_store, memory_mib
 from test_access import ALICE, User, assert_is_named, with_programs
 
@@ -86,17 +88,32 @@ def test_memory_for_a_binary_is_charged_before_it_is_taken(start_daemon):
     assert_is_named(alice.record(modest, 50))
 
 
+def build_with_names(program, mib):
+    source = program.with_suffix(".s")
+    source.write_text(".text\n" + "".join(f"f{number}{'x' * 2000}: nop\n"
+                                          for number in range(525 * mib)))
+    return build_chain(program, source, "-Wa,--noexecstack")
+
+
 def test_a_large_binary_may_take_more_to_read_than_to_keep(start_daemon):
     daemon = with_programs(start_daemon("--user-memory", "24M"))
-    source = daemon.folder / "large.s"
-    # 20 MiB of names, which are held twice or more while they are read.
-    source.write_text(".text\n" + "".join(f"f{number}{'x' * 2000}: nop\n"
-                                          for number in range(10500)))
-    program = build_chain(daemon.folder / "large", source, "-Wa,--noexecstack")
+    # The names are held twice or more while they are read.
+    program = build_with_names(daemon.folder / "large", 20)
     os.chown(program, ALICE, ALICE)
 
     assert_is_named(User(daemon, ALICE).record(program, 50))
     assert daemon.status()["modules"]["symbol_bytes"] > 20 << 20
+
+
+def test_an_interpreter_is_not_evicted_early_with_the_others(start_daemon):
+    daemon = start_daemon("--memory", "128M")
+    daemon.record(DEBIAN_PYTHON, "-c", "for _ in range(10**6): pass")
+    program = build_with_names(daemon.folder / "large", 7)
+    for number in range(5):
+        daemon.record(shutil.copy(program, daemon.folder / f"large{number}"), 10)
+    wait_until(lambda: daemon.status()["modules"]["evicted"], "unused files are evicted")
+
+    assert os.path.realpath(DEBIAN_PYTHON) in daemon.ctl("status", "--modules").stdout
 
 
 def test_roots_binaries_have_a_limit_too(start_daemon):
