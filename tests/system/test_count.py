@@ -146,7 +146,9 @@ def test_only_the_target_is_probed_and_no_probe_outlives_a_kill(start_daemon, pr
 
     assert first_byte_of(target, CALLS, "handle") == b"\xcc" != original
     assert first_byte_of(bystander, CALLS, "handle") == original
-    (recording.process if victim == "client" else daemon.process).kill()
+    killed = recording.process if victim == "client" else daemon.process
+    killed.kill()
+    killed.wait()
     wait_until(lambda: first_byte_of(target, CALLS, "handle") == original, "the probe is gone")
 
 
