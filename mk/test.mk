@@ -40,7 +40,9 @@ test: need-root
 # leave out.
 test-slow: need-root
 	@$(MAKE) $(ALL_CORES) test-programs guest-programs
-	@$(MAKE) $(ALL_CORES) --silent SHARDS=1 $(addprefix tier-,$(filter-out $(EXCEPT),$(SLOW_TIERS)))
+	@rm -f $(BUILD)/test-*.failed
+	@$(MAKE) $(ALL_CORES) --silent SHARDS=1 $(addprefix tier-,$(filter-out $(EXCEPT),$(SLOW_TIERS))) \
+		|| { tail -v -n 30 $(BUILD)/test-*.failed | cut -c -300; exit 1; }
 
 test-programs: all workloads $(TEST_BIN)/redis-server
 
@@ -49,7 +51,8 @@ tier-%:
 	@start=$$(date +%s); result=passed; \
 	$(MAKE) test-$* >$(BUILD)/test-$*.log 2>&1 || result=FAILED; \
 	echo "== test-$* $$result in $$(($$(date +%s) - start)) s" | cat $(BUILD)/test-$*.log -; \
-	[ $$result = passed ]
+	[ $$result = passed ] || \
+		{ grep -aE '^(E  |FAILED|ERROR|no rerun|make)' $(BUILD)/test-$*.log >$(BUILD)/test-$*.failed; exit 1; }
 
 need-root:
 	@[ "$$(id -u)" = 0 ] || { echo 'this loads BPF programs: run it with sudo' >&2; exit 1; }
