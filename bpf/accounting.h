@@ -66,7 +66,6 @@ GLOBAL int report_usage_once(__u32 session, const struct task_id *id)
 	if (!id || !task->pid || bpf_map_lookup_elem(&targets, &reported))
 		return 0;
 	event.task = *id;
-	name_own_task(&event.task);
 	account_task(task, &event);
 	event.cpu_ns += unaccounted_ns(task);
 	if (send_event(&event, sizeof(event), false))

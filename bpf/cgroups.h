@@ -28,15 +28,6 @@ static long announce_cgroup_loop(__u32 level __attribute__((unused)), struct cgr
 	return !parent;
 }
 
-/* A global function takes no pointer to a kernel object, but may have its address as a number. */
-INLINE __u64 address_of(struct task_struct *task)
-{
-	__u64 address;
-
-	bpf_probe_read_kernel(&address, sizeof(address), &task);
-	return address;
-}
-
 /* Returns the id of the cgroup that the task at this address is in by now, in this hierarchy. */
 GLOBAL __u64 announce_cgroup_of(__u64 address, __u64 is_version_1)
 {

@@ -16,7 +16,7 @@ INLINE bool is_verdict_lasting(const struct session_state *session, struct task_
 	return session->kind == TARGET_ALL || session->kind == TARGET_PROCESSES;
 }
 
-/* identify_task() and is_target() in one. */
+/* identify_task(), name_task() and session_wants() in one, for the current task. */
 INLINE bool identify_target(struct unwinder *unwinder, const struct session_state *session,
 			    struct task_struct *task, struct task_id *id)
 {
@@ -32,13 +32,14 @@ INLINE bool identify_target(struct unwinder *unwinder, const struct session_stat
 		return false;
 	if (!identify_thread(task, id, is_known ? known->pid : visible_pid_of(task)))
 		return false;
+	name_own_task(id);
 	if (is_known)
-		return true;
+		return viewer_may_see(session, id->owner);
 
-	bool is_wanted = is_target(session, task, id);
+	bool is_wanted = is_target_at(session->id, address_of(task), id);
 
 	if (is_verdict_lasting(session, task, is_wanted))
 		*known = (struct known_process){ session->id, task->tgid, start_ns, id->pid,
 						 is_wanted };
-	return is_wanted;
+	return is_wanted && viewer_may_see(session, id->owner);
 }

@@ -64,7 +64,7 @@ static long report_exit_loop(__u32 slot, struct thread_event *event)
 				event->flags & THREAD_LAST);
 
 	if (!keeps_accounts(session) || event->task.start_ns >= session->until_ns ||
-	    !session_wants(session, task, &event->task))
+	    !session_wants_named(session, task, &event->task))
 		return 0;
 	event->session = session->id;
 	announce_cgroup(task, &event->task);
@@ -87,23 +87,31 @@ static long report_successor_loop(__u32 slot, struct thread_event *event)
 	struct task_struct *task = thread_in_exec();
 
 	event->session = session->id;
-	if (task && keeps_accounts(session) && session_wants(session, task, &event->task))
+	if (task && keeps_accounts(session) && session_wants_named(session, task, &event->task))
 		send_event(event, sizeof(*event), false);
 	return 0;
+}
+
+/* Of the current thread, or of the other that is ending it by exec; false if there is none. */
+GLOBAL int describe_at_exit(struct thread_event *event, bool is_successor)
+{
+	struct task_struct *task = is_successor ? thread_in_exec() : bpf_get_current_task_btf();
+
+	if (!event || !task || (is_successor && task->pid == task->tgid) ||
+	    !identify_task(task, &event->task))
+		return false;
+	name_task(task, &event->task);
+	account_task(task, event);
+	return true;
 }
 
 /* A worker in exec waits for the main thread's exit and takes its ids. It has its own until then.
  */
 INLINE void report_successor(struct thread_event *event)
 {
-	struct task_struct *task = thread_in_exec();
-
 	*event = (struct thread_event){ .type = EVENT_THREAD_USAGE, .flags = THREAD_LEAVES };
-	if (!task || task->pid == task->tgid || !identify_task(task, &event->task))
-		return;
-	name_task(task, &event->task);
-	account_task(task, event);
-	bpf_loop(session_slots_used, report_successor_loop, event, 0);
+	if (describe_at_exit(event, true))
+		bpf_loop(session_slots_used, report_successor_loop, event, 0);
 }
 
 SEC("tp_btf/sched_process_exit")
@@ -112,18 +120,16 @@ int on_exit_thread(void *arguments __attribute__((unused)))
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread_event event = { .type = EVENT_THREAD_EXIT };
 
-	if (!session_slots_used || !identify_task(task, &event.task))
+	if (!session_slots_used || !describe_at_exit(&event, false))
 		return 0;
 	if (keeps_history && sweep_state.session)
 		send_last_reading();
-	name_task(task, &event.task);
-	account_task(task, &event);
 	if (!task->signal->live.counter)
 		event.flags |= THREAD_LAST;
 	if (task->signal->flags & SIGNAL_GROUP_EXIT)
 		event.flags |= THREAD_KILLED;
 	bpf_loop(session_slots_used, report_exit_loop, &event, 0);
-	if (task->pid == task->tgid)
+	if (task->pid == task->tgid && thread_in_exec())
 		report_successor(&event);
 	return 0;
 }
@@ -135,7 +141,7 @@ static long report_exec_loop(__u32 slot, struct thread_event *event)
 	event->session = session->id;
 	if (keeps_accounts(session) &&
 	    (session->counts_calls || event->global_tid != event->global_pid) &&
-	    session_wants(session, bpf_get_current_task_btf(), &event->task))
+	    session_wants_named(session, bpf_get_current_task_btf(), &event->task))
 		send_event(event, sizeof(*event), false);
 	return 0;
 }
@@ -240,37 +246,41 @@ int on_free_thread(__u64 *arguments)
 	return 0;
 }
 
+/* The stack has no room for it, and one scan runs at a time. */
+struct thread_event scanned_thread;
+
 SEC("iter/task")
 int scan_threads(struct bpf_iter__task *iterator)
 {
 	struct session_state *session = find_session(scanned_session);
 	struct task_struct *task = iterator->task;
-	struct thread_event event = {};
+	struct thread_event *event = &scanned_thread;
 
 	if (!iterator->meta->seq_num) {
 		compare_clocks();
 		begin_priming();
 	}
-	if (!task || !identify_task(task, &event.task))
+	*event = (struct thread_event){};
+	if (!task || !identify_task(task, &event->task))
 		return 0;
+	name_task(task, &event->task);
 
-	bool is_wanted = !session || session_wants(session, task, &event.task);
+	bool is_wanted = !session || session_wants_named(session, task, &event->task);
 
 	if (session && session->is_priming && (is_wanted || is_launcher(session, task)))
-		announce_interpreters(task, &event.task);
+		announce_interpreters(address_of(task), &event->task);
 	if (!is_wanted || (session && session->is_priming))
 		return 0;
-	name_task(task, &event.task);
-	account_task(task, &event);
-	event.cpu_ns += unaccounted_ns(task);
-	event.global_parent = task->real_parent->tgid;
+	account_task(task, event);
+	event->cpu_ns += unaccounted_ns(task);
+	event->global_parent = task->real_parent->tgid;
 	if (session)
-		announce_cgroup(task, &event.task);
+		announce_cgroup(task, &event->task);
 	if (session && session->wall_slot && !(task->flags & PF_EXITING))
 		start_tracking(task, session, state_of(task),
 			       session->is_scanned || task->start_time > session->from_ns
 				       ? bpf_ktime_get_ns()
 				       : session->from_ns);
-	bpf_seq_write(iterator->meta->seq, &event, sizeof(event));
+	bpf_seq_write(iterator->meta->seq, event, sizeof(*event));
 	return 0;
 }

@@ -80,8 +80,7 @@ GLOBAL int describe_clock_sample(struct unwinder *unwinder, __u32 session_id)
 
 	struct sample_event *sample = &unwinder->event.sample;
 
-	if (!identify_target(unwinder, session, task, &sample->task) ||
-	    !viewer_may_see(session, task))
+	if (!identify_target(unwinder, session, task, &sample->task))
 		return CLOCK_UNWANTED;
 	sample->time_ns = bpf_ktime_get_ns();
 	if (sample->time_ns >= session->until_ns && session->from_ns)
@@ -91,7 +90,6 @@ GLOBAL int describe_clock_sample(struct unwinder *unwinder, __u32 session_id)
 	sample->type = EVENT_SAMPLE;
 	sample->session = session->id;
 	sample->cpu = bpf_get_smp_processor_id();
-	name_own_task(&sample->task);
 	announce_cgroup(task, &sample->task);
 	sample->wall.weight_ns = 0;
 	return CLOCK_WANTED;

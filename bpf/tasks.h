@@ -179,15 +179,24 @@ INLINE struct session_state *find_session(__u32 id)
 	return session;
 }
 
-INLINE __u32 *process_role(const struct session_state *session, struct task_struct *task)
+INLINE __u32 *role_of(const bool probed, const struct session_state *session,
+		      struct task_struct *task)
 {
-	struct target_key key = { session->key, task->tgid, task->group_leader->start_time };
+	struct task_struct *leader = MEMBER(probed, task, group_leader);
+	struct target_key key = { session->key, MEMBER(probed, task, tgid),
+				  MEMBER(probed, leader, start_time) };
 
 	return bpf_map_lookup_elem(&targets, &key);
 }
 
-INLINE bool is_target(const struct session_state *session, struct task_struct *task,
-		      struct task_id *id)
+INLINE __u32 *process_role(const struct session_state *session, struct task_struct *task)
+{
+	return role_of(false, session, task);
+}
+
+/* A task that is `probed` must have its names in `id`. Any other may get them. */
+INLINE bool is_target(const bool probed, const struct session_state *session,
+		      struct task_struct *task, struct task_id *id)
 {
 	if (session->kind == TARGET_ALL)
 		return true;
@@ -196,31 +205,62 @@ INLINE bool is_target(const struct session_state *session, struct task_struct *t
 	if (session->kind == TARGET_UNIT)
 		return within_unit(session->key, (__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp));
 	if (session->kind == TARGET_NAME) {
-		read_process_name(id->process, task->group_leader);
+		if (!probed)
+			read_process_name(id->process, task->group_leader);
 		return process_name_matches(&session->pattern, id);
 	}
 	if (session->kind == TARGET_THREADS) {
-		struct target_key key = { session->key, task->pid, task->start_time };
+		struct target_key key = { session->key, MEMBER(probed, task, pid),
+					  MEMBER(probed, task, start_time) };
 
 		return bpf_map_lookup_elem(&targets, &key);
 	}
 
-	__u32 *role = process_role(session, task);
+	__u32 *role = role_of(probed, session, task);
 
-	return role && (*role == ROLE_MEMBER ||
-			(*role == ROLE_LAUNCHED && !(task->group_leader->flags & PF_FORKNOEXEC)));
+	if (!role || *role != ROLE_LAUNCHED)
+		return role && *role == ROLE_MEMBER;
+
+	struct task_struct *leader = MEMBER(probed, task, group_leader);
+
+	return !(MEMBER(probed, leader, flags) & PF_FORKNOEXEC);
 }
 
-INLINE bool viewer_may_see(const struct session_state *session, struct task_struct *task)
+INLINE bool viewer_may_see(const struct session_state *session, __u32 owner)
 {
-	return !session->viewer || session->viewer == owner_of(task);
+	return !session->viewer || session->viewer == owner;
 }
 
 /* Whether the session wants a task that identify_task() has accepted. May fill in its names. */
 INLINE bool session_wants(const struct session_state *session, struct task_struct *task,
 			  struct task_id *id)
 {
-	return is_target(session, task, id) && viewer_may_see(session, task);
+	return is_target(false, session, task, id) &&
+	       (!session->viewer || viewer_may_see(session, owner_of(task)));
+}
+
+/* A global function takes no pointer to a kernel object, but may have its address as a number. */
+INLINE __u64 address_of(struct task_struct *task)
+{
+	__u64 address;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &task);
+	return address;
+}
+
+GLOBAL int is_target_at(__u32 session_id, __u64 task, struct task_id *id)
+{
+	const struct session_state *session = find_session(session_id);
+
+	return session && id && is_target(true, session, (struct task_struct *)task, id);
+}
+
+/* session_wants() after name_task(). It is slower, but adds little for the verifier. */
+INLINE bool session_wants_named(const struct session_state *session, struct task_struct *task,
+				struct task_id *id)
+{
+	return viewer_may_see(session, id->owner) &&
+	       is_target_at(session->id, address_of(task), id);
 }
 
 /* name_task() for the current task, so that a program that needs it twice is verified once. */

@@ -43,18 +43,20 @@ INLINE bool is_launcher(const struct session_state *session, struct task_struct 
 	return role && *role == ROLE_LAUNCHER;
 }
 
-INLINE void announce_interpreters(struct task_struct *task, const struct task_id *id)
+/* For the task at this address. */
+GLOBAL int announce_interpreters(__u64 task, const struct task_id *id)
 {
 	struct unwinder *unwinder = unwinder_scratch(LANE_SCAN);
-	__u64 mm = (__u64)BPF_CORE_READ(task, mm);
+	__u64 mm = (__u64)BPF_CORE_READ((struct task_struct *)task, mm);
 
-	if (!unwinder || !mm || mm == priming.last_mm)
-		return;
+	if (!unwinder || !id || !mm || mm == priming.last_mm)
+		return 0;
 	priming.last_mm = mm;
 	unwinder->lane = LANE_SCAN;
-	unwinder->task = (__u64)task;
+	unwinder->task = task;
 	unwinder->event.sample.task = *id;
 	unwinder->copy.address = 0;
 	begin_vma_search(&unwinder->search, mm);
 	LOOP(announce_next_interpreter, PRIMING_STEPS, unwinder);
+	return 0;
 }
