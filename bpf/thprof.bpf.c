@@ -11,5 +11,11 @@
 #include "bpf/wall/scheduler.h"
 #include "bpf/wall/sweep.h"
 
+/* It is called in place of what a recording does not need: see daemon/monitor/unneeded.c. */
+GLOBAL int do_nothing(void)
+{
+	return 0;
+}
+
 /* The kernel lends the helpers that read memory only to programs that say this. */
 char LICENSE[] SEC("license") = "GPL";

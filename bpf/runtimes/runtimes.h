@@ -35,13 +35,19 @@ INLINE void add_jit_process(struct unwinder *unwinder)
 			stack->runtime.walker = runtime_id;                                        \
 	}
 
-INLINE void walk_runtimes(READER)
+INLINE void add_runtime_words(READER)
 {
 	struct stack_event *stack = &unwinder->stack;
 
 	notice_frame(unwinder);
 	unwinder->runtime.anchor_frame = 0;
 	FOR_EACH_RUNTIME(WALK_RUNTIME)
+}
+
+INLINE void finish_runtime_part(struct unwinder *unwinder)
+{
+	struct stack_event *stack = &unwinder->stack;
+
 	if (unwinder->runtime.saw_jit &&
 	    (!unwinder->runtime.generator || unwinder->runtime.unclaimed ||
 	     stack->end == WALK_NEEDS_TABLE))
@@ -51,16 +57,24 @@ INLINE void walk_runtimes(READER)
 				       stack->runtime.words << 8 | stack->runtime.flags);
 }
 
+INLINE void walk_runtimes(READER)
+{
+	add_runtime_words(SAME_READER);
+	finish_runtime_part(unwinder);
+}
+
 GLOBAL int walk_met_runtimes(struct unwinder *unwinder)
 {
 	if (unwinder)
-		walk_runtimes(unwinder, NULL, false);
+		add_runtime_words(unwinder, NULL, false);
 	return 0;
 }
 
 /* For the current task. */
 INLINE void walk_own_runtimes(struct unwinder *unwinder)
 {
-	if (unwinder->runtime.has_met || unwinder->runtime.saw_jit)
-		walk_met_runtimes(unwinder);
+	if (!unwinder->runtime.has_met && !unwinder->runtime.saw_jit)
+		return;
+	walk_met_runtimes(unwinder);
+	finish_runtime_part(unwinder);
 }

@@ -39,7 +39,7 @@ GLOBAL int step_by_table(struct unwinder *unwinder, const struct file_state *fil
 	if (end)
 		return end;
 	if (frame & FRAME_ANONYMOUS)
-		rule = python_trampoline_rule(unwinder);
+		rule = find_python_trampoline(unwinder) ? &unwinder->runtime.trampoline : NULL;
 	else
 		cache_rule(frame, rule);
 	if (rule && rule->kind == RULE_RUNTIME)

@@ -6,6 +6,7 @@
 #include "cli/record/data_file.h"
 #include "cli/record/interpreters.h"
 #include "cli/record/libraries.h"
+#include "cli/record/needs.h"
 #include "cli/record/options.h"
 #include "cli/record/progress.h"
 #include "cli/record/saved_history.h"
@@ -94,6 +95,7 @@ static int start(struct recording *recording)
 
 	if (options->target.command)
 		map_interpreters(options->target.command);
+	recording->connection.needs = record_needs(options);
 	if (!request ||
 	    data_file_open(&recording->file, options->output, record_value_type(options)) < 0 ||
 	    child_catch_signals(&recording->child) < 0 ||

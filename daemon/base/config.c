@@ -118,6 +118,16 @@ static u64 cgroup_memory_limit(void)
 	return lowest;
 }
 
+static enum needs needs_of_client(void)
+{
+	const char *name = getenv(NEEDS_VARIABLE) ?: "";
+	enum needs needs = NEEDS_NATIVE;
+
+	while (needs != NEEDS_ALL && strcmp(name, needs_name(needs)) != 0)
+		needs--;
+	return needs;
+}
+
 int config_parse(struct config *config, int argc, char **argv)
 {
 	*config = (struct config){
@@ -136,6 +146,7 @@ int config_parse(struct config *config, int argc, char **argv)
 		return status;
 	if (config->connection >= 0) {
 		config->state_directory[0] = '\0';
+		config->needs = needs_of_client();
 		/* It has no other users to serve, and its cgroup is its client's. */
 		config->user_memory = config->memory = UINT64_MAX;
 		return OPTIONS_OK;

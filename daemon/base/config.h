@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "lib/base/log.h"
+#include "lib/protocol/needs.h"
 
 #define DEFAULT_CONFIG_PATH "/etc/thprof/thprofd.conf"
 
@@ -12,6 +13,7 @@ struct config {
 	char socket_path[PATH_MAX];
 	char state_directory[PATH_MAX]; /* empty if it is to use none */
 	int connection;			/* a private daemon's only client, or -1 */
+	enum needs needs;		/* of that client */
 	bool always_copy;
 	bool history_lacks_waits, history_titles;
 	bool group_only; /* ordinary users are refused */

@@ -9,6 +9,7 @@
 #include <thprof.skel.h>
 
 #include "daemon/monitor/kernel_types.h"
+#include "daemon/monitor/unneeded.h"
 #include "lib/base/alloc.h"
 #include "lib/base/io.h"
 
@@ -29,7 +30,29 @@ static int print_libbpf(enum libbpf_print_level level, const char *format, va_li
 	return getenv("THPROF_DEBUG") ? fputs(text, stderr) : 0;
 }
 
-struct thprof_bpf *bpf_object_open(void)
+/* Like thprof_bpf__open_opts(). libbpf reads the image only while it opens it. */
+static struct thprof_bpf *open_needed(const struct bpf_object_open_opts *options, enum needs needs)
+{
+	struct thprof_bpf *object = xcalloc(1, sizeof(*object));
+	AUTO_FREE u8 *copy = NULL;
+	int r = thprof_bpf__create_skeleton(object);
+
+	if (r == 0 && needs != NEEDS_ALL) {
+		struct bpf_object_skeleton *skeleton = object->skeleton;
+
+		copy = xreallocarray(NULL, skeleton->data_sz, 1);
+		skeleton->data = memcpy(copy, skeleton->data, skeleton->data_sz);
+		r = leave_out_unneeded(copy, needs);
+	}
+	r = r ?: bpf_object__open_skeleton(object->skeleton, options);
+	if (r == 0)
+		return object;
+	thprof_bpf__destroy(object);
+	errno = -r;
+	return NULL;
+}
+
+struct thprof_bpf *bpf_object_open(enum needs needs)
 {
 	static int kernel_types = -1; /* for all later objects too */
 	AUTO_CLOSE int fresh = kernel_types < 0 ? memfd_create("btf", MFD_CLOEXEC) : -1;
@@ -47,7 +70,7 @@ struct thprof_bpf *bpf_object_open(void)
 	refused[0] = '\0';
 	libbpf_set_print(print_libbpf);
 
-	struct thprof_bpf *object = thprof_bpf__open_opts(&options);
+	struct thprof_bpf *object = open_needed(&options, needs);
 
 	if (!object || fresh < 0)
 		return object;

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "lib/base/log.h"
+#include "lib/protocol/needs.h"
 
 /* Opens it, with nothing loaded yet; NULL, and errno set, if it cannot. */
-struct thprof_bpf *bpf_object_open(void);
+struct thprof_bpf *bpf_object_open(enum needs needs);
 
 /* Explains the negative errno of the latest load, after the words `what`. */
 void bpf_object_explain(struct error *error, const char *what, int result);

@@ -10,6 +10,7 @@
 #include <thprof.skel.h>
 
 #include "daemon/monitor/bpf_object.h"
+#include "daemon/monitor/heap.h"
 #include "daemon/monitor/pointer_auth.h"
 #include "daemon/monitor/late_programs.h"
 #include "lib/base/alloc.h"
@@ -30,6 +31,17 @@ static u32 max_kernel_frames(void)
 	return MIN(frames, WALK_MAX_FRAMES);
 }
 
+/* libbpf would copy its megabytes of zeros into the new map, which touches each page three times.
+ */
+static int create_bss(struct bpf_map *bss)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = bpf_map__map_flags(bss));
+	AUTO_CLOSE int map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "thprof_bss", sizeof(u32),
+					    bpf_map__value_size(bss), 1, &options);
+
+	return map < 0 ? map : bpf_map__reuse_fd(bss, map);
+}
+
 static int configure(struct kernel *kernel, const struct config *config, u32 refused_runtimes)
 {
 	struct thprof_bpf *object = kernel->object;
@@ -47,6 +59,8 @@ static int configure(struct kernel *kernel, const struct config *config, u32 ref
 	late_programs_leave_out(object);
 	bpf_program__set_autoload(object->progs.read_jvm,
 				  !(refused_runtimes >> RUNTIME_HOTSPOT & 1));
+	bpf_program__set_autoload(object->progs.on_rename_thread, config->needs == NEEDS_ALL);
+	bpf_program__set_autoload(object->progs.on_exec_thread, config->needs != NEEDS_NATIVE);
 	bpf_program__set_autoattach(object->progs.read_jvm, false);
 	object->rodata->always_copy = config->always_copy;
 	object->rodata->keeps_history = config->history_rate && config->state_directory[0];
@@ -58,7 +72,12 @@ static int configure(struct kernel *kernel, const struct config *config, u32 ref
 #ifdef ARCH_SIGNS_RETURNS
 	object->rodata->signature_bits = arch_signature_bits();
 #endif
-	return bpf_map__set_max_entries(object->maps.ring, kernel->ring_size);
+	if (config->needs != NEEDS_ALL) {
+		bpf_map__set_max_entries(object->maps.call_counts, 1);
+		bpf_map__set_max_entries(object->maps.renamed_call_counts, 1);
+	}
+	return bpf_map__set_max_entries(object->maps.ring, kernel->ring_size)
+		       ?: create_bss(object->maps.bss);
 }
 
 static void take_handles(struct kernel *kernel)
@@ -140,7 +159,7 @@ static int load(struct kernel *kernel, const struct config *config, u32 refused_
 {
 	if (kernel->object)
 		thprof_bpf__destroy(kernel->object);
-	kernel->object = bpf_object_open();
+	kernel->object = bpf_object_open(config->needs);
 
 	if (!kernel->object)
 		return -errno;
@@ -179,8 +198,10 @@ struct kernel *kernel_load(const struct config *config)
 {
 	CLEANUP(kernel_freep) struct kernel *kernel = xcalloc(1, sizeof(*kernel));
 	struct error error;
-	int r = load(kernel, config, 0);
+	void *heap = heap_reserve();
+	int r = load(kernel, config, config->needs == NEEDS_NATIVE ? ALL_RUNTIMES : 0);
 
+	heap_give_back(heap);
 	if (r) {
 		bpf_object_explain(&error, "cannot load the BPF programs", r);
 		if (r == -EPERM || r == -EMFILE || r == -ENOMEM ||

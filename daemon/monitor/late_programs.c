@@ -93,7 +93,7 @@ static int load(const struct kernel *kernel, enum program_set set, struct error 
 		[PROGRAMS_MEMORY] = "this kernel refuses the BPF programs for --memory",
 		[PROGRAMS_CALLS] = "this kernel refuses the BPF programs for --count",
 	};
-	struct thprof_bpf *object = bpf_object_open();
+	struct thprof_bpf *object = bpf_object_open(NEEDS_ALL);
 	struct bpf_program *program;
 
 	if (!object)

@@ -20,10 +20,10 @@ INLINE bool python_lends_frame_record(const struct unwinder *unwinder)
 
 #ifdef __TARGET_ARCH_x86
 
-INLINE const struct unwind_rule *trampoline_rule(struct unwinder *unwinder, int size, __u8 fp_place)
+INLINE bool set_trampoline(struct unwinder *unwinder, int size, __u8 fp_place)
 {
 	unwinder->runtime.trampoline = (struct unwind_rule)PYTHON_TRAMPOLINE_RULE(size, fp_place);
-	return &unwinder->runtime.trampoline;
+	return true;
 }
 
 /* Whether the code in a word begins with the first `size` bytes of `bytes`. */
@@ -45,32 +45,32 @@ INLINE bool begins_with(__u64 code, const char *bytes, int size)
 #define POP_RBP "\x5d"
 #define RET "\xc3"
 
-/* The rule for a frame in generated code if its next instructions are a trampoline's, or NULL. */
-INLINE const struct unwind_rule *python_trampoline_rule(struct unwinder *unwinder)
+/* Whether a frame in generated code is in a trampoline, and then has `runtime.trampoline`. */
+GLOBAL int find_python_trampoline(struct unwinder *unwinder)
 {
 	__u64 code;
 
-	if ((unwinder->state.after_call && !unwinder->runtime.met[RUNTIME_PYTHON].id) ||
+	if (!unwinder ||
+	    (unwinder->state.after_call && !unwinder->runtime.met[RUNTIME_PYTHON].id) ||
 	    unwinder->lane || bpf_probe_read_user(&code, sizeof(code), (void *)unwinder->state.pc))
-		return NULL;
+		return false;
 	if (BEGINS_WITH(code, ADD_8_RSP RET) || BEGINS_WITH(code, CALL_RCX ADD_8_RSP RET))
-		return trampoline_rule(unwinder, 16, PLACE_SAME);
+		return set_trampoline(unwinder, 16, PLACE_SAME);
 	if (BEGINS_WITH(code, MOV_RSP_RBP CALL_RCX POP_RBP RET) ||
 	    BEGINS_WITH(code, CALL_RCX POP_RBP RET) || BEGINS_WITH(code, POP_RBP RET))
-		return trampoline_rule(unwinder, 16, PLACE_AT_CFA);
+		return set_trampoline(unwinder, 16, PLACE_AT_CFA);
 	if (BEGINS_WITH(code, RET) || BEGINS_WITH(code, SUB_8_RSP CALL_RCX) ||
 	    BEGINS_WITH(code, PUSH_RBP MOV_RSP_RBP CALL_RCX) ||
 	    BEGINS_WITH(code, ENDBR64 SUB_8_RSP) || BEGINS_WITH(code, ENDBR64 PUSH_RBP MOV_RSP_RBP))
-		return trampoline_rule(unwinder, 8, PLACE_SAME);
-	return NULL;
+		return set_trampoline(unwinder, 8, PLACE_SAME);
+	return false;
 }
 
 #else
 
-INLINE const struct unwind_rule *python_trampoline_rule(struct unwinder *unwinder
-							__attribute__((unused)))
+GLOBAL int find_python_trampoline(struct unwinder *unwinder __attribute__((unused)))
 {
-	return NULL;
+	return false;
 }
 
 #endif

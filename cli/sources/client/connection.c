@@ -65,7 +65,8 @@ int connection_open(struct connection *connection, const char *path, bool may_st
 					  r == -EACCES ? "use sudo"
 						       : "check --socket and THPROF_SOCKET");
 	if (is_default && may_start && geteuid() == 0) {
-		connection->fd = private_daemon_start(&connection->private_daemon);
+		connection->fd =
+			private_daemon_start(&connection->private_daemon, connection->needs);
 		return MIN(connection->fd, 0);
 	}
 	if (is_default)

@@ -6,6 +6,7 @@
 #include "cli/sources/client/watchdog.h"
 #include "lib/options/options.h"
 #include "lib/protocol/message.h"
+#include "lib/protocol/needs.h"
 
 /* The row of --socket, for a command's table. */
 #define SOCKET_OPTION(type, member)                                                                \
@@ -18,6 +19,7 @@ struct connection {
 	int fd;
 	const char *path;
 	pid_t private_daemon; /* or 0 */
+	enum needs needs;     /* for a private daemon; set it before opening */
 	struct chunk_reader in;
 	bool header_sent;
 	bool is_in_mid_recording; /* so a daemon that pauses for longer may still catch up */

@@ -28,7 +28,7 @@ static char *find_daemon(void)
 	return xstrdup(DAEMON_NAME);
 }
 
-int private_daemon_start(pid_t *pid)
+int private_daemon_start(pid_t *pid, enum needs needs)
 {
 	AUTO_FREE char *program = find_daemon();
 	char *const arguments[] = { program, "--connection", "0", NULL };
@@ -47,9 +47,11 @@ int private_daemon_start(pid_t *pid)
 	/* In a session of its own, Ctrl-C leaves it running to name the last samples. */
 	posix_spawnattr_init(&attributes);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+	setenv(NEEDS_VARIABLE, needs_name(needs), true);
 
 	int error = posix_spawnp(pid, program, &actions, &attributes, arguments, environ);
 
+	unsetenv(NEEDS_VARIABLE);
 	posix_spawnattr_destroy(&attributes);
 	posix_spawn_file_actions_destroy(&actions);
 	close(ends[1]);

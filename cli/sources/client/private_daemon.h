@@ -4,5 +4,7 @@
 
 #include <sys/types.h>
 
+#include "lib/protocol/needs.h"
+
 /* Starts one; returns the connection, or a negative errno with the cause logged. */
-int private_daemon_start(pid_t *pid);
+int private_daemon_start(pid_t *pid, enum needs needs);
