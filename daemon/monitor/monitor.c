@@ -56,8 +56,7 @@ static sigset_t handled_signals(void)
 static pid_t start_worker(struct monitor *monitor, const struct kernel *kernel)
 {
 	struct worker_setup *setup = &monitor->setup;
-	int own_ends[CHANNEL_COUNT];
-	int r = 0;
+	struct request_source sources[CHANNEL_COUNT];
 
 	/* If the directory has gone since the start, the worker finds that out and says so. */
 	if (monitor->state.path)
@@ -68,7 +67,7 @@ static pid_t start_worker(struct monitor *monitor, const struct kernel *kernel)
 
 		if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 			return -errno;
-		own_ends[i] = ends[0];
+		sources[i] = (struct request_source){ ends[0], setup->config, kernel, NULL };
 		setup->channels[i] = ends[1];
 	}
 
@@ -77,16 +76,12 @@ static pid_t start_worker(struct monitor *monitor, const struct kernel *kernel)
 	if (worker < 0)
 		return -errno;
 	for (int i = 0; i < CHANNEL_COUNT; i++)
-		close(worker ? setup->channels[i] : own_ends[i]);
+		close(worker ? setup->channels[i] : sources[i].channel);
 	if (!worker)
 		exit(monitor->worker_main(setup));
-	for (int i = 0; r == 0 && i < CHANNEL_COUNT; i++) {
-		bool has_state = i == CHANNEL_HISTORY && monitor->state.path;
-
-		r = requests_serve(&(struct request_source){ own_ends[i], setup->config, kernel,
-							     has_state ? &monitor->state : NULL });
-	}
-	return r ?: worker;
+	if (monitor->state.path)
+		sources[CHANNEL_HISTORY].state = &monitor->state;
+	return requests_serve(sources) ?: worker;
 }
 
 /* Passes on a request to stop, and the worker's signs of life, until it has ended. */

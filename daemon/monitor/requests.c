@@ -6,6 +6,7 @@
 #include <linux/perf_event.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
@@ -181,6 +182,30 @@ int requests_answer(const struct request_source *source)
 	return channel_send(source->channel, &reply, sizeof(reply), fd);
 }
 
+static void *end_thread(void *data)
+{
+	free(data);
+	__atomic_sub_fetch(&threads_serving, 1, __ATOMIC_RELEASE);
+	return NULL;
+}
+
+/* The thread gets a copy of the data, and ends with end_thread(). */
+static int start_thread(void *(*run)(void *), const void *data, size_t size)
+{
+	void *own = memcpy(xcalloc(1, size), data, size);
+	pthread_t thread;
+
+	__atomic_add_fetch(&threads_serving, 1, __ATOMIC_RELAXED);
+
+	int r = pthread_create(&thread, NULL, run, own);
+
+	if (r)
+		end_thread(own);
+	else
+		pthread_detach(thread);
+	return -r;
+}
+
 static void *serve(void *context)
 {
 	struct request_source *source = context;
@@ -188,23 +213,60 @@ static void *serve(void *context)
 	while (requests_answer(source) == 0)
 		;
 	close(source->channel);
-	free(source);
-	__atomic_sub_fetch(&threads_serving, 1, __ATOMIC_RELEASE);
-	return NULL;
+	return end_thread(source);
 }
 
-int requests_serve(const struct request_source *source)
-{
-	struct request_source *own = memcpy(xcalloc(1, sizeof(*own)), source, sizeof(*own));
-	pthread_t thread;
-	int r = pthread_create(&thread, NULL, serve, own);
+/* The channels that have no thread yet are in the epoll set. */
+struct dispatcher {
+	int epoll;
+	struct request_source sources[CHANNEL_COUNT];
+};
 
-	if (r) {
-		free(own);
-		return -r;
-	}
-	__atomic_add_fetch(&threads_serving, 1, __ATOMIC_RELAXED);
-	return -pthread_detach(thread);
+static int watch_once(const struct dispatcher *dispatcher, int operation, u32 number)
+{
+	struct epoll_event event = { .events = EPOLLIN | EPOLLONESHOT, .data.u32 = number };
+
+	return epoll_ctl(dispatcher->epoll, operation, dispatcher->sources[number].channel, &event);
+}
+
+/* False if the channel stays in the set: at a limit on threads, the caller answers by itself. */
+static bool hand_over(const struct dispatcher *dispatcher, struct epoll_event event)
+{
+	const struct request_source *source = &dispatcher->sources[event.data.u32];
+
+	if (!(event.events & EPOLLHUP) && start_thread(serve, source, sizeof(*source)) == 0)
+		return true;
+	if (requests_answer(source) == 0 &&
+	    watch_once(dispatcher, EPOLL_CTL_MOD, event.data.u32) == 0)
+		return false;
+	close(source->channel);
+	return true;
+}
+
+static void *dispatch(void *context)
+{
+	const struct dispatcher *dispatcher = context;
+	struct epoll_event event;
+
+	for (int left = CHANNEL_COUNT; left;)
+		if (epoll_wait(dispatcher->epoll, &event, 1, -1) == 1)
+			left -= hand_over(dispatcher, event);
+	close(dispatcher->epoll);
+	return end_thread(context);
+}
+
+int requests_serve(const struct request_source sources[CHANNEL_COUNT])
+{
+	struct dispatcher dispatcher = { .epoll = epoll_create1(EPOLL_CLOEXEC) };
+	int r = dispatcher.epoll < 0 ? -errno : 0;
+
+	memcpy(dispatcher.sources, sources, sizeof(dispatcher.sources));
+	for (u32 i = 0; r == 0 && i < CHANNEL_COUNT; i++)
+		r = watch_once(&dispatcher, EPOLL_CTL_ADD, i) < 0 ? -errno : 0;
+	r = r ?: start_thread(dispatch, &dispatcher, sizeof(dispatcher));
+	if (r < 0)
+		closep(&dispatcher.epoll);
+	return r;
 }
 
 bool requests_await_end(void)

@@ -16,10 +16,11 @@ struct request_source {
 int requests_answer(const struct request_source *source);
 
 /*
- * Serves a channel in a thread of its own, so that a file system that hangs holds up no other.
- * The thread closes the channel and ends when the worker does. Returns 0 or a negative errno.
+ * From its first request on, serves each channel in a thread of its own, so that a file system
+ * that hangs holds up no other. The threads close the channels and end when the worker does.
+ * Returns 0 or a negative errno.
  */
-int requests_serve(const struct request_source *source);
+int requests_serve(const struct request_source sources[CHANNEL_COUNT]);
 
 /* Once the worker has ended, waits for those threads; false if one is stuck. */
 bool requests_await_end(void);

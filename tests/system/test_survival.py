@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pathlib
+import resource
 import shutil
 import signal
 import socket
@@ -108,6 +109,18 @@ def test_a_low_descriptor_limit_is_named(tmp_path):
                  tmp_path / "state", status=1)
 
     assert "limit of 30 open files; raise it to" in result.stderr
+
+
+def test_a_monitor_that_can_start_no_thread_still_answers(start_daemon):
+    daemon = start_daemon()
+    monitor = pathlib.Path(f"/proc/{daemon.process.pid}")
+    assert len(list(monitor.glob("task/*"))) < 8, "threads are started before they are needed"
+    # This leaves no room for a thread's stack. A sanitizer would not survive it.
+    if not SANITIZED:
+        size = int((monitor / "statm").read_text().split()[0]) * resource.getpagesize()
+        resource.prlimit(daemon.process.pid, resource.RLIMIT_AS, (size + 2**20,) * 2)
+
+    assert "main;outer;middle;inner" in daemon.record(workload("chain"), 100).callers_of("inner")
 
 
 def test_rude_clients_do_not_keep_others_from_being_served(start_daemon):
