@@ -19,6 +19,12 @@ INLINE bool keeps_accounts(const struct session_state *session)
 	return session->id && session->wants_thread_events;
 }
 
+/* Most of the time the history is the only session, and it follows no thread's life. */
+INLINE bool has_recordings(void)
+{
+	return session_slots_used > !sessions[0].wants_thread_events;
+}
+
 struct fork_context {
 	struct task_struct *parent, *child;
 };
@@ -49,7 +55,7 @@ int on_fork(__u64 *arguments)
 {
 	struct fork_context fork = { (void *)arguments[0], (void *)arguments[1] };
 
-	if (fork.child->pid == fork.child->tgid)
+	if (has_recordings() && fork.child->pid == fork.child->tgid)
 		bpf_loop(session_slots_used, follow_fork_loop, &fork, 0);
 	return 0;
 }
@@ -69,7 +75,8 @@ static long report_exit_loop(__u32 slot, struct thread_event *event)
 	event->session = session->id;
 	announce_cgroup(task, &event->task);
 	send_event(event, sizeof(*event), may_end_session);
-	bpf_map_update_elem(&targets, &exited, &event->task.tid, BPF_ANY);
+	if (!bpf_map_update_elem(&targets, &exited, &event->task.tid, BPF_NOEXIST))
+		__sync_fetch_and_add(&unfreed_threads, 1);
 	return 0;
 }
 
@@ -120,10 +127,10 @@ int on_exit_thread(void *arguments __attribute__((unused)))
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread_event event = { .type = EVENT_THREAD_EXIT };
 
-	if (!session_slots_used || !describe_at_exit(&event, false))
-		return 0;
 	if (keeps_history && sweep_state.session)
 		send_last_reading();
+	if (!has_recordings() || !describe_at_exit(&event, false))
+		return 0;
 	if (!task->signal->live.counter)
 		event.flags |= THREAD_LAST;
 	if (task->signal->flags & SIGNAL_GROUP_EXIT)
@@ -153,7 +160,7 @@ int on_exec_thread(__u64 *arguments)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct thread_event event = { .type = EVENT_THREAD_EXEC };
 
-	if (!session_slots_used || !identify_task(task, &event.task))
+	if (!has_recordings() || !identify_task(task, &event.task))
 		return 0;
 	name_task(task, &event.task);
 	account_task(task, &event);
@@ -195,8 +202,7 @@ int on_rename_thread(__u64 *arguments)
 	struct renaming renaming = { .event.type = EVENT_THREAD_USAGE };
 	struct task_id *after = &renaming.after;
 
-	if (!session_slots_used || task->pid != task->tgid ||
-	    !identify_task(task, &renaming.before))
+	if (!has_recordings() || task->pid != task->tgid || !identify_task(task, &renaming.before))
 		return 0;
 	name_task(task, &renaming.before);
 	account_task(task, &renaming.event);
@@ -227,7 +233,7 @@ int on_free_thread(__u64 *arguments)
 {
 	struct task_struct *task = (void *)arguments[0];
 	struct target_key key = { 0, task->pid, task->start_time };
-	__u32 *tid = bpf_map_lookup_elem(&targets, &key);
+	__u32 *tid = unfreed_threads ? bpf_map_lookup_elem(&targets, &key) : NULL;
 
 	if (tid) {
 		struct thread_event event = {
@@ -238,11 +244,13 @@ int on_free_thread(__u64 *arguments)
 		account_task(task, &event);
 		send_event(&event, sizeof(event), false);
 		bpf_map_delete_elem(&targets, &key);
+		__sync_fetch_and_add(&unfreed_threads, -1);
 	}
 	if (task->pid != task->tgid)
 		return 0;
 	forget_jvm(task);
-	bpf_loop(session_slots_used, forget_process_loop, &key, 0);
+	if (has_recordings())
+		bpf_loop(session_slots_used, forget_process_loop, &key, 0);
 	return 0;
 }
 

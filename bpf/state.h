@@ -27,6 +27,10 @@ struct session_state sessions[MAX_SESSIONS];
 __u32 session_slots_used; /* one more than the highest slot in use */
 __u32 scanned_session;	  /* whose threads the thread scan lists; 0 for all */
 
+/* These spare each exit the look-ups in maps that are empty. */
+__u32 unfreed_threads; /* the entries of `targets` under session 0 */
+__u32 has_met_jvm;
+
 __u32 wall_sessions[MAX_WALL_SESSIONS];
 struct inspection inspection;
 struct sweep_state sweep_state;

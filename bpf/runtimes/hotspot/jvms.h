@@ -43,7 +43,8 @@ INLINE void forget_jvm(struct task_struct *leader)
 {
 	__u32 process = leader->tgid;
 
-	bpf_map_delete_elem(&jvms, &process);
+	if (has_met_jvm)
+		bpf_map_delete_elem(&jvms, &process);
 }
 
 /* Copies the process's JVM into the unwinder, once for each sample; false if none can be walked. */
@@ -94,6 +95,7 @@ GLOBAL int add_jvm(__u32 lane)
 	known->status = library->version ? HOTSPOT_PENDING : HOTSPOT_UNKNOWN;
 	known->found_ns = bpf_ktime_get_ns();
 	known->vm.id = program_id(unwinder);
+	has_met_jvm = true;
 	bpf_map_update_elem(&jvms, &process, known, BPF_ANY);
 	return 0;
 }
