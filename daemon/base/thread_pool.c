@@ -62,8 +62,11 @@ static void unqueue(struct thread_pool *pool, struct job *job)
 	job->queued = false;
 }
 
-/* The first idle thread is taken, so that the others' stacks and heaps stay untouched. */
-static void assign(struct thread_pool *pool, struct job *job)
+/*
+ * Returns the thread, which is to be woken. It is the first idle one, so that the others' stacks
+ * and heaps stay untouched.
+ */
+static struct pool_thread *assign(struct thread_pool *pool, struct job *job)
 {
 	struct pool_thread *thread = pool->threads;
 
@@ -77,7 +80,7 @@ static void assign(struct thread_pool *pool, struct job *job)
 	thread->disposes = job->dropped;
 	thread->cpu_ns = 0;
 	pool->busy++;
-	pthread_cond_signal(&thread->work);
+	return thread;
 }
 
 static void assign_queued(struct thread_pool *pool)
@@ -90,7 +93,7 @@ static void assign_queued(struct thread_pool *pool)
 		if (refused && refused->group == job->group)
 			continue;
 		if (has_room(pool, job, false))
-			assign(pool, job);
+			pthread_cond_signal(&assign(pool, job)->work);
 		else
 			refused = job;
 	}
@@ -111,13 +114,17 @@ static void run_assigned(struct pool_thread *thread)
 		__atomic_store_n(&job->done, true, __ATOMIC_RELEASE);
 	}
 	pthread_mutex_lock(&pool->lock);
-	if (finishes) {
-		TAILQ_INSERT_TAIL(&pool->finished, job, link);
-		eventfd_write(pool->finished_fd, 1);
-	}
 	thread->job = NULL;
 	thread->still_checks = 0;
 	pool->busy--;
+	assign_queued(pool);
+	if (!finishes)
+		return;
+	TAILQ_INSERT_TAIL(&pool->finished, job, link);
+	/* The event loop may take this CPU at once, and needs the lock. */
+	pthread_mutex_unlock(&pool->lock);
+	eventfd_write(pool->finished_fd, 1);
+	pthread_mutex_lock(&pool->lock);
 }
 
 static void wake_all(struct thread_pool *pool)
@@ -133,12 +140,10 @@ static void *serve(void *context)
 
 	pthread_mutex_lock(&pool->lock);
 	while (self->job || !pool->stopping || !TAILQ_EMPTY(&pool->queue)) {
-		if (!self->job) {
+		if (self->job)
+			run_assigned(self);
+		else
 			pthread_cond_wait(&self->work, &pool->lock);
-			continue;
-		}
-		run_assigned(self);
-		assign_queued(pool);
 	}
 	wake_all(pool);
 	pthread_mutex_unlock(&pool->lock);
@@ -279,9 +284,13 @@ static void enqueue(struct thread_pool *pool, struct job *job, bool is_first, bo
 	else if (!job->queued)
 		TAILQ_INSERT_TAIL(&pool->queue, job, link);
 	job->queued = true;
-	if (has_room(pool, job, false))
-		assign(pool, job);
+
+	struct pool_thread *thread = has_room(pool, job, false) ? assign(pool, job) : NULL;
+
 	pthread_mutex_unlock(&pool->lock);
+	/* Woken any sooner, it would run only to wait for the lock. */
+	if (thread)
+		pthread_cond_signal(&thread->work);
 }
 
 void thread_pool_submit(struct thread_pool *pool, struct job *job)
