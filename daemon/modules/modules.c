@@ -42,7 +42,7 @@ struct modules {
 	void (*ready)(void *context, u32 id);
 	void *ready_context;
 
-	LIST_HEAD(, module) buckets[BUCKETS];
+	LIST_HEAD(, module) all, buckets[BUCKETS];
 	size_t idle_files;
 	struct file_key failures[REMEMBERED_FAILURES];
 	size_t failure_count;
@@ -282,10 +282,9 @@ void modules_recheck(struct modules *modules)
 	struct module *module;
 	u64 now = now_ns();
 
-	for (int i = 0; i < BUCKETS; i++)
-		LIST_FOREACH (module, &modules->buckets[i], in_bucket)
-			if (module->id != FILE_ID_VDSO)
-				recheck(modules, module, now);
+	LIST_FOREACH (module, &modules->all, in_all)
+		if (module->id != FILE_ID_VDSO)
+			recheck(modules, module, now);
 }
 
 static struct module *add_module(struct modules *modules, const struct file_event *event,
@@ -300,6 +299,7 @@ static struct module *add_module(struct modules *modules, const struct file_even
 	module->wanted = event->is_awaited;
 	module->file = memcpy(xcalloc(1, sizeof(*event)), event, event_size(event));
 	LIST_INSERT_HEAD(&modules->buckets[module->id % BUCKETS], module, in_bucket);
+	LIST_INSERT_HEAD(&modules->all, module, in_all);
 	return module;
 }
 
@@ -335,6 +335,7 @@ void modules_want(struct modules *modules, struct module *module, const struct t
 static void module_free(struct modules *modules, struct module *module)
 {
 	LIST_REMOVE(module, in_bucket);
+	LIST_REMOVE(module, in_all);
 	arenas_remove(modules->arenas, &module->table);
 	binary_free(module->binary);
 	quota_refund(&modules->quota, module->payer, module->charged_bytes);
@@ -382,13 +383,10 @@ bool modules_sweep(struct modules *modules, u64 now)
 	size_t freed = 0;
 
 	loader_check(modules->loader);
-	for (int i = 0; i < BUCKETS; i++) {
-		for (struct module *module = LIST_FIRST(&modules->buckets[i]), *next; module;
-		     module = next) {
-			next = LIST_NEXT(module, in_bucket);
-			freed += sweep_module(modules, module, now,
-					      pressure ? KEEP_UNDER_PRESSURE_NS : KEEP_NS);
-		}
+	for (struct module *module = LIST_FIRST(&modules->all), *next; module; module = next) {
+		next = LIST_NEXT(module, in_all);
+		freed += sweep_module(modules, module, now,
+				      pressure ? KEEP_UNDER_PRESSURE_NS : KEEP_NS);
 	}
 	modules->evictions += freed;
 	if (freed)
@@ -400,11 +398,10 @@ bool modules_await_runtime(const struct modules *modules)
 {
 	const struct module *module;
 
-	for (int i = 0; i < BUCKETS; i++)
-		LIST_FOREACH (module, &modules->buckets[i], in_bucket)
-			if (module->file->is_awaited && !module->is_recognised &&
-			    module->state != MODULE_READY)
-				return true;
+	LIST_FOREACH (module, &modules->all, in_all)
+		if (module->file->is_awaited && !module->is_recognised &&
+		    module->state != MODULE_READY)
+			return true;
 	return false;
 }
 
@@ -413,10 +410,9 @@ void modules_visit(const struct modules *modules, void (*visit)(const struct mod
 {
 	const struct module *module;
 
-	for (int i = 0; i < BUCKETS; i++)
-		LIST_FOREACH (module, &modules->buckets[i], in_bucket)
-			if (module->state == MODULE_READY && !module->is_outdated)
-				visit(module, context);
+	LIST_FOREACH (module, &modules->all, in_all)
+		if (module->state == MODULE_READY && !module->is_outdated)
+			visit(module, context);
 }
 
 struct modules_statistics modules_statistics(const struct modules *modules)
@@ -428,15 +424,13 @@ struct modules_statistics modules_statistics(const struct modules *modules)
 	};
 	const struct module *module;
 
-	for (int i = 0; i < BUCKETS; i++) {
-		LIST_FOREACH (module, &modules->buckets[i], in_bucket) {
-			sum.known++;
-			if (module->state != MODULE_READY)
-				continue;
-			sum.loaded++;
-			sum.table_bytes += table_bytes(module);
-			sum.symbol_bytes += symbol_bytes(module);
-		}
+	LIST_FOREACH (module, &modules->all, in_all) {
+		sum.known++;
+		if (module->state != MODULE_READY)
+			continue;
+		sum.loaded++;
+		sum.table_bytes += table_bytes(module);
+		sum.symbol_bytes += symbol_bytes(module);
 	}
 	return sum;
 }
@@ -485,12 +479,9 @@ void modules_free(struct modules *modules)
 	if (!modules)
 		return;
 	loader_free(modules->loader);
-	for (int i = 0; i < BUCKETS; i++) {
-		for (struct module *module = LIST_FIRST(&modules->buckets[i]), *next; module;
-		     module = next) {
-			next = LIST_NEXT(module, in_bucket);
-			module_free(modules, module);
-		}
+	for (struct module *module = LIST_FIRST(&modules->all), *next; module; module = next) {
+		next = LIST_NEXT(module, in_all);
+		module_free(modules, module);
 	}
 	runtimes_free(modules->runtimes);
 	arenas_free(modules->arenas);

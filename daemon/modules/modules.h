@@ -30,7 +30,7 @@ struct module {
 	struct stored_table table;
 
 	/* The rest is the registry's own. */
-	LIST_ENTRY(module) in_bucket;
+	LIST_ENTRY(module) in_bucket, in_all;
 	struct file_event *file;
 	bool wanted, is_recognised;
 	struct opened_file opened;

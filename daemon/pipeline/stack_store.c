@@ -7,6 +7,11 @@
 #define KEEP_NS (60 * NS_PER_SEC)
 #define PRESSURE_BYTES (16 * MIB)
 
+/* How often all slots are looked at. Sweeps in between visit only those that are in use. */
+#define EXPIRY_INTERVAL_NS (30 * NS_PER_SEC)
+
+#define WORD_BITS 64
+
 /* A sample of a slot's former stack may follow the event of its new one, from another CPU. */
 struct slot {
 	struct raw_stack *current, *former;
@@ -15,7 +20,8 @@ struct slot {
 struct stack_store {
 	volatile u64 *stack_map;
 	size_t bytes;
-	u64 swept_ns;
+	u64 swept_ns, expired_ns;
+	u64 active[STACK_SLOTS / WORD_BITS]; /* a bit for each slot that the next sweep visits */
 	struct slot slots[STACK_SLOTS];
 };
 
@@ -30,6 +36,14 @@ struct stack_store *stack_store_new(u64 *stack_map)
 static size_t size_of(const struct raw_stack *stack)
 {
 	return stack ? sizeof(*stack) + (stack->count + stack->runtime.words) * sizeof(u64) : 0;
+}
+
+static struct slot *activate(struct stack_store *store, u64 key)
+{
+	size_t at = key % STACK_SLOTS;
+
+	store->active[at / WORD_BITS] |= 1ULL << at % WORD_BITS;
+	return &store->slots[at];
 }
 
 static void drop_former(struct stack_store *store, struct slot *slot)
@@ -56,7 +70,7 @@ void stack_store_add(struct stack_store *store, const struct stack_event *event,
 			    (event->count + event->runtime.words) * sizeof(u64))
 		return;
 
-	struct slot *slot = &store->slots[event->key % STACK_SLOTS];
+	struct slot *slot = activate(store, event->key);
 
 	__builtin_prefetch(slot->former);
 	if (slot->current && slot->current->key == event->key)
@@ -83,7 +97,7 @@ void stack_store_add(struct stack_store *store, const struct stack_event *event,
 
 struct raw_stack *stack_store_find(struct stack_store *store, u64 key, u64 time_ns)
 {
-	struct slot *slot = &store->slots[key % STACK_SLOTS];
+	struct slot *slot = activate(store, key);
 	struct raw_stack *stack = slot->current;
 
 	if (!stack || stack->key != key) {
@@ -108,25 +122,48 @@ static void mark_modules(const struct raw_stack *stack, const struct modules *mo
 	}
 }
 
+static void sweep_slot(struct stack_store *store, size_t at, const struct modules *modules, u64 now)
+{
+	struct slot *slot = &store->slots[at];
+	const struct raw_stack *stack = slot->current;
+
+	if (slot->former && slot->former->last_seen_ns < store->swept_ns)
+		drop_former(store, slot);
+	if (stack && stack->last_seen_ns >= store->swept_ns && !stack->is_kernel)
+		mark_modules(stack, modules, now);
+	if (slot->former || (stack && stack->last_seen_ns >= now))
+		activate(store, at);
+}
+
+/* A stack leaves the map first, and stays as the former one for samples that are on their way. */
+static void expire(struct stack_store *store, u64 keep_ns)
+{
+	for (size_t at = 0; store->bytes && at < STACK_SLOTS; at++) {
+		struct slot *slot = &store->slots[at];
+
+		if (!slot->current || slot->current->last_seen_ns + keep_ns >= store->swept_ns)
+			continue;
+		store->stack_map[at] = 0;
+		drop_former(store, slot);
+		slot->former = TAKE_PTR(slot->current);
+		activate(store, at);
+	}
+}
+
 bool stack_store_sweep(struct stack_store *store, const struct modules *modules, u64 now)
 {
-	u64 keep_ns = store->bytes > PRESSURE_BYTES ? 0 : KEEP_NS;
+	bool is_under_pressure = store->bytes > PRESSURE_BYTES;
 
-	for (size_t i = 0; store->bytes && i < STACK_SLOTS; i++) {
-		struct slot *slot = &store->slots[i];
-		struct raw_stack *stack = slot->current;
+	for (size_t word = 0; word < ARRAY_SIZE(store->active); word++) {
+		u64 bits = store->active[word];
 
-		if (slot->former && slot->former->last_seen_ns < store->swept_ns)
-			drop_former(store, slot);
-		if (!stack)
-			continue;
-		if (stack->last_seen_ns >= store->swept_ns && !stack->is_kernel)
-			mark_modules(stack, modules, now);
-		if (stack->last_seen_ns + keep_ns < store->swept_ns) {
-			store->stack_map[i] = 0;
-			drop_former(store, slot);
-			slot->former = TAKE_PTR(slot->current);
-		}
+		for (store->active[word] = 0; bits; bits &= bits - 1)
+			sweep_slot(store, word * WORD_BITS + __builtin_ctzll(bits), modules, now);
+	}
+	store->expired_ns = store->expired_ns ?: now;
+	if (is_under_pressure || now >= store->expired_ns + EXPIRY_INTERVAL_NS) {
+		expire(store, is_under_pressure ? 0 : KEEP_NS);
+		store->expired_ns = now;
 	}
 	store->swept_ns = now;
 	return store->bytes;

@@ -57,6 +57,7 @@ struct swept_thread {
 struct swept_threads {
 	struct sweep_output output;
 	struct pool all;
+	id_list living;	 /* those that were not gone at the last write; in a build, few of all */
 	id_list watched; /* those whose wait has a stack, until it has ended or is of no interest */
 	struct watch *watch;
 	u64 start_ns;
@@ -83,8 +84,18 @@ void swept_threads_free(struct swept_threads *threads)
 		return;
 	watch_free(threads->watch);
 	pool_release(&threads->all);
+	free(threads->living.items);
 	free(threads->watched.items);
 	free(threads);
+}
+
+static struct swept_thread *get_thread(struct swept_threads *threads, u64 key)
+{
+	u32 count = threads->all.count, id = pool_intern(&threads->all, &key);
+
+	if (id == count)
+		VECTOR_PUSH(&threads->living, id);
+	return pool_at(&threads->all, id);
 }
 
 static void watch_thread(struct swept_threads *threads, struct swept_thread *thread)
@@ -104,14 +115,14 @@ void swept_threads_move(struct swept_threads *threads, const struct sweep_output
 
 	threads->output = *output;
 	threads->all = SWEPT_THREADS;
-	threads->watched.count = 0;
+	threads->living.count = threads->watched.count = 0;
 	for (u32 id = 0; id < old.count; id++) {
 		const struct swept_thread *from = pool_at(&old, id);
 
 		if (from->is_gone || from->brief)
 			continue;
 
-		struct swept_thread *thread = pool_get(&threads->all, from);
+		struct swept_thread *thread = get_thread(threads, from->key);
 
 		*thread = *from;
 		/* Of a thread that sleeps on, only that wait goes into the segment. */
@@ -369,7 +380,7 @@ static void end_thread(struct swept_threads *threads, struct swept_thread *threa
 static void add_brief_thread(struct swept_threads *threads, const struct reading_event *reading)
 {
 	u32 id = symbolizer_minor_threads(threads->output.symbolizer, &reading->task);
-	struct swept_thread *brief = pool_get(&threads->all, &(u64){ id });
+	struct swept_thread *brief = get_thread(threads, id);
 	struct profile_usage usage = take_usage(&(struct reading_event){}, reading);
 	u64 life_ns = reading->time_ns - reading->task.start_ns;
 
@@ -401,7 +412,7 @@ void swept_threads_add_reading(struct swept_threads *threads, const struct readi
 	if (is_brief(threads, reading))
 		return add_brief_thread(threads, reading);
 
-	struct swept_thread *thread = pool_get(&threads->all, &reading->wait.thread);
+	struct swept_thread *thread = get_thread(threads, reading->wait.thread);
 
 	if (thread->is_gone)
 		return;
@@ -425,8 +436,9 @@ static bool may_have_let_go(const struct swept_threads *threads, u32 holder, u64
 {
 	u32 tid = profile_thread(threads->output.profile, holder)->tid;
 
-	for (u32 id = 0; tid && id < threads->all.count; id++) {
-		const struct swept_thread *thread = pool_at(&threads->all, id);
+	for (size_t i = 0; tid && i < threads->living.count; i++) {
+		const struct swept_thread *thread =
+			pool_at(&threads->all, threads->living.items[i]);
 
 		if (thread->last.task.tid == tid && !thread->is_gone)
 			return thread->blocked_again_ns > since_ns + LONG_WAIT_NS / 2;
@@ -540,17 +552,22 @@ void swept_threads_write(struct swept_threads *threads, bool all)
 		swept_ns >=
 		threads->usage_ns +
 			(all || threads->active <= FEW_ACTIVE_THREADS ? 1 : USAGE_INTERVAL_NS);
+	size_t kept = 0;
 
-	for (u32 id = 0; id < threads->all.count; id++) {
-		struct swept_thread *thread = pool_at(&threads->all, id);
+	for (size_t i = 0; i < threads->living.count; i++) {
+		struct swept_thread *thread = pool_at(&threads->all, threads->living.items[i]);
 
+		if (thread->is_gone)
+			continue;
+		threads->living.items[kept++] = threads->living.items[i];
 		if (has_accounts || all)
 			write_accounts(threads, thread);
-		if (!thread->is_gone && long_wait_is_due(&thread->wait, swept_ns, all))
+		if (long_wait_is_due(&thread->wait, swept_ns, all))
 			long_wait_write(&thread->wait, output,
 					thread->wait.seen.thread ?: id_of(threads, thread),
 					swept_ns);
 	}
+	threads->living.count = kept;
 	if (has_accounts) {
 		profile_add_usage_time(output->profile, swept_ns + output->to_epoch_ns);
 		threads->usage_ns = swept_ns;
