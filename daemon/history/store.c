@@ -295,16 +295,33 @@ static int write_and_sync(struct store *store, const struct batch *batch)
 	return fdatasync(store->fd) < 0 ? -errno : 0;
 }
 
+static bool is_being_written(const struct store *store, const struct stat *file)
+{
+	struct stat held;
+
+	return fstat(store->fd, &held) == 0 && file->st_dev == held.st_dev &&
+	       file->st_ino == held.st_ino;
+}
+
 /* Whether the file that is being written is still the one under its name. */
 static bool is_in_place(const struct store *store, const struct segment_id *id)
 {
+	char name[SEGMENT_NAME_SIZE];
+	struct stat named;
+
+	segment_name(id, name);
+
+	AUTO_FREE char *path = xasprintf("%s/%s", store->config->state_directory, name);
+
+	/* The monitor is woken only if this fails, as it does where the path takes capabilities. */
+	if (lstat(path, &named) == 0 && is_being_written(store, &named))
+		return true;
+
 	AUTO_CLOSE int fd = store_open(store, id);
-	struct stat named, held;
 
 	if (fd < 0)
 		return fd == -EMFILE || fd == -ENFILE || fd == -ENOMEM;
-	return fstat(fd, &named) == 0 && fstat(store->fd, &held) == 0 &&
-	       named.st_dev == held.st_dev && named.st_ino == held.st_ino;
+	return fstat(fd, &named) == 0 && is_being_written(store, &named);
 }
 
 /* Returns 0, also with no directory to list, or a negative errno if the list is not known. */

@@ -53,12 +53,11 @@ static bool fill(demangler *function, const char *symbol, int options, struct ou
 /* The name in the symbol's first `length` bytes, or NULL. */
 static char *run(demangler *function, const char *symbol, size_t length, int options)
 {
-	AUTO_FREE struct output *output = xreallocarray(NULL, 1, sizeof(*output));
+	struct output output;
 	AUTO_FREE char *part = allocated(strndup(symbol, length));
 
-	return fill(function, part, options, output)
-		       ? allocated(strndup(output->text, output->size))
-		       : NULL;
+	return fill(function, part, options, &output) ? allocated(strndup(output.text, output.size))
+						      : NULL;
 }
 
 /* What follows a run of identifiers, each behind its length. */
@@ -212,6 +211,8 @@ static char *with_suffix(char *name, const char *symbol, size_t length)
 
 	if (!own)
 		return xstrdup(symbol);
+	if (!suffix[0])
+		return TAKE_PTR(own);
 	if (!hash)
 		return xasprintf("%s%s", own, suffix);
 

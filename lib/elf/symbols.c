@@ -283,7 +283,12 @@ static size_t count_below(const void *items, size_t count, size_t item_size, u64
 		size_t middle = low + (count - low) / 2;
 		const struct symbol *symbol =
 			(const void *)((const char *)items + middle * item_size);
+		size_t quarter = (count - low) / 4 * item_size;
 
+		/* The table is seldom in the CPU's cache, so both next steps are fetched meanwhile.
+		 */
+		__builtin_prefetch((const char *)symbol - quarter);
+		__builtin_prefetch((const char *)symbol + quarter);
 		if (symbol->start < start)
 			low = middle + 1;
 		else

@@ -15,7 +15,8 @@ struct encoder {
 	struct profile *profile;
 	bool started;
 	enum chunk_type type;
-	int level; /* of zstd */
+	int level;	   /* of zstd */
+	ZSTD_CCtx *packer; /* kept, since a new one costs as much as packing a small chunk */
 	/* The first id of each kind that is not written yet. */
 	u32 strings, modules, functions, frames, stacks, threads;
 	struct buffer record, records;
@@ -29,6 +30,7 @@ struct encoder *encoder_new(struct profile *profile)
 	encoder->profile = profile;
 	encoder->type = CHUNK_DATA;
 	encoder->level = FAST_LEVEL;
+	encoder->packer = allocated(ZSTD_createCCtx());
 	encoder->strings = encoder->modules = encoder->functions = 1;
 	encoder->frames = encoder->stacks = encoder->threads = 1;
 	return encoder;
@@ -44,6 +46,7 @@ void encoder_free(struct encoder *encoder)
 {
 	if (!encoder)
 		return;
+	ZSTD_freeCCtx(encoder->packer);
 	buffer_release(&encoder->record);
 	buffer_release(&encoder->records);
 	free(encoder);
@@ -51,7 +54,8 @@ void encoder_free(struct encoder *encoder)
 
 static void close_chunk(struct encoder *encoder)
 {
-	records_pack(&encoder->records, encoder->type, encoder->level, encoder->out);
+	records_pack(encoder->packer, &encoder->records, encoder->type, encoder->level,
+		     encoder->out);
 	encoder->records.size = 0;
 }
 

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <zstd.h>
 
 #include "lib/base/alloc.h"
 
@@ -30,14 +29,15 @@ struct cursor record_column(struct cursor *in, u64 count)
 	return column;
 }
 
-void records_pack(const struct buffer *records, enum chunk_type type, int level, struct buffer *out)
+void records_pack(ZSTD_CCtx *packer, const struct buffer *records, enum chunk_type type, int level,
+		  struct buffer *out)
 {
 	if (!records->size)
 		return;
 
 	size_t bound = ZSTD_compressBound(records->size);
 	AUTO_FREE void *packed = xreallocarray(NULL, bound, 1);
-	size_t size = ZSTD_compress(packed, bound, records->data, records->size, level);
+	size_t size = ZSTD_compressCCtx(packer, packed, bound, records->data, records->size, level);
 
 	/* With room for the worst case, only a lack of memory makes it fail. */
 	chunk_add(out, type, allocated(ZSTD_isError(size) ? NULL : packed), size);

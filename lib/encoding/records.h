@@ -1,6 +1,8 @@
 /* The records inside data chunks (docs/format.md). These numbers never change. */
 #pragma once
 
+#include <zstd.h>
+
 #include "lib/base/cursor.h"
 #include "lib/encoding/chunk.h"
 
@@ -36,7 +38,7 @@ void record_add(struct buffer *records, enum record_type type, const void *field
 struct cursor record_column(struct cursor *in, u64 count);
 
 /* Appends a chunk with these records, if there are any, at a level of zstd. */
-void records_pack(const struct buffer *records, enum chunk_type type, int level,
+void records_pack(ZSTD_CCtx *packer, const struct buffer *records, enum chunk_type type, int level,
 		  struct buffer *out);
 
 /* Replaces `records` by those of a data chunk; 0 or -EBADMSG. */

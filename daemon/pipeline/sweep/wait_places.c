@@ -65,7 +65,10 @@ enum wait_verdict wait_verdict_of(struct pool *places, const struct profile *pro
 
 	struct wait_place *place = pool_get(places, &wait->stack);
 
-	place->hint = place->hint ?: find_hint(profile, wait->stack) + 1;
+	if (!place->hint) {
+		place->hint = find_hint(profile, wait->stack) + 1;
+		place->is_in_main = is_in_main_function(profile, wait->stack);
+	}
 
 	enum name_hint hint = place->hint - 1;
 
@@ -76,5 +79,5 @@ enum wait_verdict wait_verdict_of(struct pool *places, const struct profile *pro
 	if (direction == DIRECTION_REPLY || hint == HINT_LOCK || hint == HINT_SERVER ||
 	    (hint == HINT_PUT && reason != WAIT_SLEEP))
 		return VERDICT_STUCK;
-	return is_in_main_function(profile, wait->stack) ? VERDICT_IDLE : VERDICT_STUCK_IF_NEW;
+	return place->is_in_main ? VERDICT_IDLE : VERDICT_STUCK_IF_NEW;
 }

@@ -6,8 +6,9 @@
 
 struct wait_place {
 	u32 stack;
-	u32 hash; /* of its innermost functions, so the same in every segment; never 0 */
-	u32 hint; /* enum name_hint + 1, or 0 until it is needed */
+	u32 hash;	/* of its innermost functions, so the same in every segment; never 0 */
+	u32 hint;	/* enum name_hint + 1, or 0 until it is needed */
+	u32 is_in_main; /* set with the hint */
 };
 
 #define WAIT_PLACES POOL_KEYED(struct wait_place, hash)

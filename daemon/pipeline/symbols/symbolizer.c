@@ -31,7 +31,7 @@ struct symbolizer {
 	struct thread_details details;
 	struct title_quota title_quota;
 	struct pool threads;
-	struct id_cache stacks, user_frames, user_functions, kernel_frames;
+	struct id_cache stacks, user_frames, user_functions, user_modules, kernel_frames;
 	struct id_cache passing_frames; /* kernel frames that are not permanent */
 	struct runtime_frames runtime_frames;
 	struct stack_index index;
@@ -62,6 +62,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	id_cache_release(&symbolizer->stacks);
 	id_cache_release(&symbolizer->user_frames);
 	id_cache_release(&symbolizer->user_functions);
+	id_cache_release(&symbolizer->user_modules);
 	id_cache_release(&symbolizer->kernel_frames);
 	id_cache_release(&symbolizer->passing_frames);
 	runtime_frames_release(&symbolizer->runtime_frames);
@@ -75,6 +76,7 @@ size_t symbolizer_memory(const struct symbolizer *symbolizer)
 	return pool_memory(&symbolizer->threads) + id_cache_memory(&symbolizer->stacks) +
 	       id_cache_memory(&symbolizer->user_frames) +
 	       id_cache_memory(&symbolizer->user_functions) +
+	       id_cache_memory(&symbolizer->user_modules) +
 	       id_cache_memory(&symbolizer->kernel_frames) +
 	       runtime_frames_memory(&symbolizer->runtime_frames) +
 	       stack_index_memory(&symbolizer->index);
@@ -263,6 +265,17 @@ u32 symbolizer_function(struct symbolizer *symbolizer, const char *path,
 			    name, FUNCTION_NATIVE, true);
 }
 
+static u32 user_module(struct symbolizer *symbolizer, const struct module *module)
+{
+	u32 id = id_cache_find(&symbolizer->user_modules, module->id);
+
+	if (id)
+		return id;
+	id = add_file_module(symbolizer->profile, module->path, module->binary);
+	id_cache_add(&symbolizer->user_modules, module->id, id);
+	return id;
+}
+
 static u32 user_function(struct symbolizer *symbolizer, const struct module *module, u64 address)
 {
 	const struct symbol_table *symbols = &module->binary->symbols;
@@ -279,8 +292,7 @@ static u32 user_function(struct symbolizer *symbolizer, const struct module *mod
 				       ? symbol_source_name(symbols, symbol)
 				       : xasprintf("%s+0x%llx", text_basename(module->path), start);
 
-	id = add_function(symbolizer->profile,
-			  add_file_module(symbolizer->profile, module->path, module->binary), name,
+	id = add_function(symbolizer->profile, user_module(symbolizer, module), name,
 			  FUNCTION_NATIVE, linker_name);
 	id_cache_add(&symbolizer->user_functions, key, id);
 	return id;
