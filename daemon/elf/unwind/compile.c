@@ -5,6 +5,7 @@
 #include "daemon/elf/arch/arch.h"
 #include "lib/elf/plt.h"
 #include "daemon/elf/unwind/cfi.h"
+#include "daemon/elf/unwind/builtins.h"
 #include "daemon/elf/unwind/infer.h"
 
 /* In bytes of code, for each binary. */

@@ -29,7 +29,3 @@ void infer_rules(const struct code_gap *gap, struct table_builder *table,
  */
 void infer_subroutines(const struct code_gap *gap, const struct unwind_rule *around,
 		       struct table_builder *table, struct symbol_table *symbols);
-
-/* For V8's builtins: adds RULE_RUNTIME, and other rules for code without a frame of its own. */
-void infer_builtins(const struct code_gap *gap, struct table_builder *table,
-		    struct symbol_table *symbols);
