@@ -14,115 +14,119 @@
 /* Each channel has a thread, and the worker may ask on any. */
 static pthread_mutex_t load_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* Those that consume come before those that produce for them. NULL past the last. */
-static struct bpf_program *hook_of(const struct thprof_bpf *object, u32 set, u32 number)
-{
-	struct bpf_program *wall[WALL_HOOKS] = {
-		object->progs.on_resumed,  object->progs.on_last_interval, object->progs.on_switch,
-		object->progs.on_waking,   object->progs.on_new_thread,	   object->progs.on_exec,
-		object->progs.on_new_name,
-	};
+#define MAX_HOOKS WALL_HOOKS
 
-	if (set == PROGRAMS_WALL && number < WALL_HOOKS)
-		return wall[number];
-	return set == PROGRAMS_MEMORY && number < MEMORY_HOOKS ? object->progs.on_rss_change : NULL;
-}
-
-struct iterator {
-	struct bpf_program *program;
-	struct bpf_link **link;
+/* What a set has in one copy of the object. Any of its programs may be NULL. */
+struct set {
+	const char *purpose;
+	struct bpf_program *iterator;
+	struct bpf_link **link; /* of the iterator */
+	/* For tracepoints. Those that consume come before those that produce for them. */
+	struct bpf_program *hooks[MAX_HOOKS];
+	struct bpf_program *for_events; /* for a probe or a perf event */
+	struct bpf_program *optional;	/* only some kernels have or need it */
+	bool (*wants_optional)(void);
+	bool has_own_scratch; /* since the other programs can interrupt it */
 };
 
-static struct iterator iterator_of(struct thprof_bpf *object, enum program_set set)
+#define ITERATOR(name) .iterator = object->progs.name, .link = &object->links.name
+
+static struct set set_in(struct thprof_bpf *object, enum program_set number)
 {
-	const struct iterator iterators[PROGRAM_SETS] = {
-		[PROGRAMS_WALL] = { object->progs.inspect, &object->links.inspect },
-		[PROGRAMS_SWEEP] = { object->progs.sweep, &object->links.sweep },
-		[PROGRAMS_TITLES] = { object->progs.scan_titles, &object->links.scan_titles },
-		[PROGRAMS_MEMORY] = { object->progs.scan_memory, &object->links.scan_memory },
+	const struct set sets[PROGRAM_SETS] = {
+		[PROGRAMS_WALL] = { "wall time", ITERATOR(inspect),
+				    .hooks = { object->progs.on_resumed,
+					       object->progs.on_last_interval,
+					       object->progs.on_switch, object->progs.on_waking,
+					       object->progs.on_new_thread, object->progs.on_exec,
+					       object->progs.on_new_name } },
+		[PROGRAMS_SWEEP] = { "the sweep", ITERATOR(sweep) },
+		[PROGRAMS_TITLES] = { "titles", ITERATOR(scan_titles) },
+		[PROGRAMS_MEMORY] = { "--memory", ITERATOR(scan_memory),
+				      .hooks = { object->progs.on_rss_change },
+				      .optional = object->progs.on_fault_done,
+				      .wants_optional = needs_fault_events,
+				      .has_own_scratch = true },
+		[PROGRAMS_CALLS] = { "--count", .for_events = object->progs.on_call,
+				     .optional = object->progs.on_call_multiple,
+				     .wants_optional = has_multiple_probes },
 	};
 
-	return iterators[set];
+	return sets[number];
 }
 
-static void select_set(struct thprof_bpf *object, enum program_set set, bool selected)
+static void select_program(struct bpf_program *program, bool selected)
 {
-	if (set == PROGRAMS_CALLS) {
-		struct bpf_program *multiple = object->progs.on_call_multiple;
+	if (program)
+		bpf_program__set_autoload(program, selected);
+}
 
-		bpf_program__set_autoload(object->progs.on_call, selected);
-		bpf_program__set_autoload(multiple, selected && has_multiple_probes());
-		bpf_program__set_expected_attach_type(multiple, ATTACH_UPROBE_MULTI);
-		return;
-	}
-	bpf_program__set_autoload(iterator_of(object, set).program, selected);
-	for (u32 number = 0; hook_of(object, set, number); number++)
-		bpf_program__set_autoload(hook_of(object, set, number), selected);
-	if (set == PROGRAMS_MEMORY)
-		bpf_program__set_autoload(object->progs.on_fault_done,
-					  selected && needs_fault_events());
+static void select_set(const struct set *set, bool selected)
+{
+	select_program(set->iterator, selected);
+	for (int i = 0; i < MAX_HOOKS; i++)
+		select_program(set->hooks[i], selected);
+	select_program(set->for_events, selected);
+	select_program(set->optional, selected && set->optional && set->wants_optional());
 }
 
 void late_programs_leave_out(struct thprof_bpf *object)
 {
-	for (u32 set = 0; set < PROGRAM_SETS; set++)
-		select_set(object, set, false);
+	for (u32 number = 0; number < PROGRAM_SETS; number++) {
+		struct set set = set_in(object, number);
+
+		select_set(&set, false);
+	}
 }
 
-/* The programs for memory can be interrupted by the others, so they share no scratch memory. */
 static int share_maps(struct thprof_bpf *object, const struct thprof_bpf *first,
-		      enum program_set set)
+		      const struct set *set)
 {
 	struct bpf_map *map, *loaded = NULL;
 	int r = 0;
 
 	bpf_object__for_each_map (map, object->obj) {
 		loaded = bpf_object__next_map(first->obj, loaded);
-		if (set != PROGRAMS_MEMORY || bpf_map__type(map) != BPF_MAP_TYPE_PERCPU_ARRAY)
+		if (!set->has_own_scratch || bpf_map__type(map) != BPF_MAP_TYPE_PERCPU_ARRAY)
 			r = r ?: bpf_map__reuse_fd(map, bpf_map__fd(loaded));
 	}
 	return r;
 }
 
-static int load(const struct kernel *kernel, enum program_set set, struct error *error)
+static int load(const struct kernel *kernel, enum program_set number, struct error *error)
 {
-	static const char *const refusals[PROGRAM_SETS] = {
-		[PROGRAMS_WALL] = "this kernel refuses the BPF programs for wall time",
-		[PROGRAMS_SWEEP] = "this kernel refuses the BPF program for the sweep",
-		[PROGRAMS_TITLES] = "this kernel refuses the BPF program for titles",
-		[PROGRAMS_MEMORY] = "this kernel refuses the BPF programs for --memory",
-		[PROGRAMS_CALLS] = "this kernel refuses the BPF programs for --count",
-	};
 	struct thprof_bpf *object = bpf_object_open(NEEDS_ALL);
 	struct bpf_program *program;
 
 	if (!object)
 		return error_set(error, -ENOMEM, "cannot open the BPF object: %s", strerror(errno));
 
-	int r = share_maps(object, kernel->object, set);
+	struct set set = set_in(object, number);
+	int r = share_maps(object, kernel->object, &set);
 
-	if (r == 0) {
-		bpf_object__for_each_program (program, object->obj)
-			bpf_program__set_autoload(program, false);
-		select_set(object, set, true);
-		r = bpf_object__load(object->obj);
-	}
-	if (r == 0 && set != PROGRAMS_CALLS) {
-		struct iterator iterator = iterator_of(object, set);
-
-		*iterator.link = bpf_program__attach(iterator.program);
-		r = *iterator.link ? 0 : -errno;
+	bpf_object__for_each_program (program, object->obj)
+		bpf_program__set_autoload(program, false);
+	select_set(&set, true);
+	bpf_program__set_expected_attach_type(object->progs.on_call_multiple, ATTACH_UPROBE_MULTI);
+	r = r ?: bpf_object__load(object->obj);
+	if (r == 0 && set.iterator) {
+		*set.link = bpf_program__attach(set.iterator);
+		r = *set.link ? 0 : -errno;
 	}
 	if (r == 0) {
-		__atomic_store_n(&kernel->late_objects[set], object, __ATOMIC_RELEASE);
+		__atomic_store_n(&kernel->late_objects[number], object, __ATOMIC_RELEASE);
 		return 0;
 	}
-	bpf_object_explain(error, refusals[set], r);
+
+	AUTO_FREE char *refusal =
+		xasprintf("this kernel refuses the BPF programs for %s", set.purpose);
+
+	bpf_object_explain(error, refusal, r);
 	thprof_bpf__destroy(object);
 	return r;
 }
 
-static const struct thprof_bpf *loaded_set(const struct kernel *kernel, u32 set)
+static struct thprof_bpf *loaded_set(const struct kernel *kernel, u32 set)
 {
 	return kernel->late_objects && set < PROGRAM_SETS
 		       ? __atomic_load_n(&kernel->late_objects[set], __ATOMIC_ACQUIRE)
@@ -151,13 +155,12 @@ int late_programs_load(const struct kernel *kernel, u32 set, struct error *error
 	if (r < 0)
 		return r;
 
-	struct thprof_bpf *object = (struct thprof_bpf *)loaded_set(kernel, set);
-	struct iterator iterator = iterator_of(object, set);
+	struct bpf_link **own = set_in(loaded_set(kernel, set), set).link;
 
-	if (!iterator.link)
+	if (!own)
 		return -EINVAL;
 
-	int link = fcntl(bpf_link__fd(*iterator.link), F_DUPFD_CLOEXEC, 0);
+	int link = fcntl(bpf_link__fd(*own), F_DUPFD_CLOEXEC, 0);
 
 	return link < 0 ? -errno : link;
 }
@@ -184,9 +187,11 @@ int late_fault_program(const struct kernel *kernel)
 
 int open_late_hook(const struct kernel *kernel, const struct hook_request *request)
 {
-	const struct thprof_bpf *object = loaded_set(kernel, request->set);
+	struct thprof_bpf *object = loaded_set(kernel, request->set);
 	const struct bpf_program *program =
-		object ? hook_of(object, request->set, request->number) : NULL;
+		object && request->number < MAX_HOOKS
+			? set_in(object, request->set).hooks[request->number]
+			: NULL;
 
 	if (!program)
 		return -EINVAL;
