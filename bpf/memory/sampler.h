@@ -145,7 +145,7 @@ GLOBAL int describe_growth(struct sample_event *sample, __u32 session_id, __u64 
 
 	if (!sample || !find_session(session_id) || !identify_task(task, &sample->task))
 		return false;
-	name_task(task, &sample->task);
+	name_own_task(&sample->task);
 	announce_cgroup(task, &sample->task);
 	sample->type = EVENT_SAMPLE;
 	sample->session = session_id;
