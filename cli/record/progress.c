@@ -215,8 +215,8 @@ void summary_print(const struct totals *totals, const char *file_name)
 
 	if (symbols)
 		log_info("%s", symbols);
-	log_info("wrote %s: %s%.0f samples in %.1f s; %s whole, %s named, %.0f lost%s%s%s",
-		 file_name, bytes ?: "", taken, seconds_recorded(profile),
+	log_info("wrote %s: %s%.0f sample%s in %.1f s; %s whole, %s named, %.0f lost%s%s%s",
+		 file_name, bytes ?: "", taken, taken == 1 ? "" : "s", seconds_recorded(profile),
 		 number_percent_down(quality.whole, quality.delivered).text,
 		 number_percent_down(quality.self_named, quality.delivered).text, quality.lost,
 		 quality.self_named < FEW_NAMED * quality.delivered
