@@ -27,16 +27,34 @@ INLINE struct cached_name *name_cache_entry(__u64 identity)
 	return &name_cache[hash_more(0, identity) >> (64 - NAME_CACHE_BITS)];
 }
 
-/* 0 if there is none. */
-INLINE __u64 cached_name(__u64 identity)
+/*
+ * The entry for an object of at least 128 bytes, in place of that for its identity. Neighbours in
+ * the program's memory then share the cache's lines and pages.
+ */
+INLINE struct cached_name *name_cache_entry_at(__u64 seed, __u64 address)
 {
-	volatile struct cached_name *entry = name_cache_entry(identity);
+	return &name_cache[(seed + address / 128) % (1 << NAME_CACHE_BITS)];
+}
+
+/* 0 if there is none. */
+INLINE __u64 name_in_entry(const volatile struct cached_name *entry, __u64 identity)
+{
 	__u64 value = entry->value;
 
 	return entry->check == hash_more(identity, value) ? value : 0;
 }
 
+INLINE void set_name_entry(struct cached_name *entry, __u64 identity, __u64 value)
+{
+	*entry = (struct cached_name){ hash_more(identity, value), value };
+}
+
+INLINE __u64 cached_name(__u64 identity)
+{
+	return name_in_entry(name_cache_entry(identity), identity);
+}
+
 INLINE void cache_name(__u64 identity, __u64 value)
 {
-	*name_cache_entry(identity) = (struct cached_name){ hash_more(identity, value), value };
+	set_name_entry(name_cache_entry(identity), identity, value);
 }

@@ -40,6 +40,13 @@ INLINE __u64 read_word(READER, __u64 address)
 	return word;
 }
 
+/*
+ * Calls a function that takes a reader. For the current task it calls the global `function_own`,
+ * which is verified once for all its callers.
+ */
+#define CALL_READER(function, ...)                                                                 \
+	(foreign ? function(SAME_READER, __VA_ARGS__) : function##_own(unwinder, __VA_ARGS__))
+
 /* Defines the bpf_loop() callbacks that call `step` with each kind of reader. */
 #define DEFINE_READER_LOOP(step)                                                                   \
 	static long step##_own(__u32 index, struct reader *reader)                                 \
@@ -142,11 +149,8 @@ INLINE long read_ahead(READER, __u64 address, __u64 header)
 	return (long)ahead;
 }
 
-/*
- * The key of a blob of the process's memory, cut to BLOB_MAX_SIZE, of which it `has` some; or 0.
- * The daemon gets the blob only if it `is_sent`.
- */
-INLINE __u64 read_blob(READER, __u64 address, __u64 size, __u64 has, __u64 form, bool is_sent)
+/* The key of a blob of the process's memory, cut to BLOB_MAX_SIZE, of which it `has` some; or 0. */
+INLINE __u64 read_blob(READER, __u64 address, __u64 size, __u64 has, __u64 form)
 {
 	struct blob_event *blob = &unwinder->runtime.blob;
 
@@ -155,9 +159,7 @@ INLINE __u64 read_blob(READER, __u64 address, __u64 size, __u64 has, __u64 form,
 	if (size > BLOB_MAX_SIZE ||
 	    (size > has && !read_memory(SAME_READER, blob->bytes, size, address)))
 		return 0;
-	hash_blob(blob, size, form);
-	if (is_sent)
-		send_blob(blob, size);
+	publish_blob(blob, size, form);
 	return blob->key;
 }
 

@@ -51,8 +51,14 @@ struct runtime_walk {
 	struct replay replay;
 	struct unwind_rule trampoline;
 	__u64 stack_pointers[WALK_MAX_FRAMES + 1]; /* of each native frame, and one more */
-	__u8 before_blob[BLOB_MAX_HEADER];
-	struct blob_event blob;
+	/* A value of a per-CPU map has at most 32 KiB. Whoever makes a blob empties the windows. */
+	union {
+		struct {
+			__u8 before_blob[BLOB_MAX_HEADER];
+			struct blob_event blob;
+		};
+		struct object_window text_windows[2];
+	};
 	/* A walk that meets no runtime reads only these. */
 	__u8 has_met; /* `met` may have an id */
 	__u8 saw_jit, saw_unread_interpreter;

@@ -72,7 +72,11 @@ struct unwinder {
 	struct fetched_pages fetched;
 	struct vma_search search;
 	struct copy_sample_event event;
-	struct stack_window window;
+	union {
+		struct stack_window window;
+		struct object_window
+			frames; /* of an interpreter, whose walk then empties `window` */
+	};
 	struct stack_event stack;
 };
 

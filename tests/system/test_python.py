@@ -72,7 +72,8 @@ def test_the_interpreter_is_shown_when_asked_for(calls):
     assert any(in_order(stack, EVALUATOR, "calls (", EVALUATOR, "generator (") for stack in stacks)
 
 
-@pytest.mark.parametrize("frame", [r"made_(\d+) \(made.py\)", r"same \(made_(\d+).py\)"])
+@pytest.mark.parametrize("frame", [r"made_(\d+) \(made.py\)", r"same \(made_(\d+).py\)",
+                                   r"far \((\d+)_in_a_long_path.py\)"])
 def test_code_at_a_reused_address_has_its_own_name(calls, frame):
     seen = {(int(match[1]), match[2]) for line in calls.lines if (match := re.search(
         f"{frame};(even|odd) ", ";".join(line.frames)))}

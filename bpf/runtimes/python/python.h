@@ -11,7 +11,7 @@ INLINE __u64 python_bytecode(READER, __u64 code)
 {
 	const struct python_walk *walk = &unwinder->runtime.python;
 	const struct python_layout *layout = &walk->layout;
-	__u64 copy = (__u32)python_member(walk, layout->frame_copy);
+	__u64 copy = (__u32)python_frame_member(unwinder, layout->frame_copy);
 
 	if (!layout->frame_copy || !copy)
 		return code + layout->code_size;
@@ -35,15 +35,16 @@ INLINE bool python_step(READER, __u32 index __attribute__((unused)))
 	if (!python_fetch_frame(SAME_READER))
 		return true;
 
-	__u64 previous = python_member(walk, layout->frame_previous);
-	__u64 code = UNTAGGED(python_member(walk, layout->frame_code));
-	__u64 at = python_member(walk, layout->frame_instruction);
-	bool is_entry = layout->minor <= 10 ||
-			(__u8)python_member(walk, layout->frame_entry) == layout->entry_mark;
+	__u64 previous = python_frame_member(unwinder, layout->frame_previous);
+	__u64 code = UNTAGGED(python_frame_member(unwinder, layout->frame_code));
+	__u64 at = python_frame_member(unwinder, layout->frame_instruction);
+	bool is_entry =
+		layout->minor <= 10 ||
+		(__u8)python_frame_member(unwinder, layout->frame_entry) == layout->entry_mark;
 
 	at = layout->minor <= 10 ? (__u32)at : (at - python_bytecode(SAME_READER, code)) / 2;
 	if (is_entry && layout->minor >= 12) {
-		if (!python_is_base_frame(walk))
+		if (!python_is_base_frame(unwinder))
 			push_anchor(unwinder, walk->frame);
 	} else if (has_room_for_code(stack)) {
 		__u64 key = python_code(SAME_READER, code);
@@ -58,17 +59,22 @@ INLINE bool python_step(READER, __u32 index __attribute__((unused)))
 	} else {
 		stack->runtime.flags |= RUNTIME_TOO_DEEP;
 	}
-	if (is_entry && layout->thread_cframe && layout->minor < 12) {
-		push_anchor(unwinder, walk->cframe);
-		walk->cframe = read_word(SAME_READER, walk->cframe + layout->cframe_previous);
-	}
 	walk->frame = previous;
-	if (is_entry && !previous && python_next_state(unwinder))
-		previous = walk->frame;
-	if (is_entry && previous && !has_room_for_code(stack))
+	if (!is_entry)
+		return !previous;
+	if (layout->thread_cframe && layout->minor < 12) {
+		push_anchor(unwinder, walk->cframe);
+		if (previous)
+			walk->cframe =
+				read_word(SAME_READER, walk->cframe + layout->cframe_previous);
+	}
+
+	bool goes_on = previous || python_next_state(unwinder);
+
+	if (goes_on && !has_room_for_code(stack))
 		stack->runtime.flags |= RUNTIME_TOO_DEEP;
-	walk->is_complete = is_entry && (!previous || stack->runtime.flags & RUNTIME_TOO_DEEP);
-	return !previous || walk->is_complete;
+	walk->is_complete = !goes_on || stack->runtime.flags & RUNTIME_TOO_DEEP;
+	return walk->is_complete;
 }
 DEFINE_READER_LOOP(python_step)
 
@@ -121,7 +127,7 @@ INLINE void python_name_thread(READER)
 	const struct python_walk *walk = &unwinder->runtime.python;
 	__u64 object =
 		UNTAGGED(read_word(SAME_READER, walk->bootstrap + walk->layout.frame_locals));
-	__u64 key = python_string(SAME_READER, python_name_attribute(SAME_READER, object));
+	__u64 key = CALL_READER(python_string, python_name_attribute(SAME_READER, object));
 
 	if (key)
 		push_word(&unwinder->stack, WORD(WORD_THREAD_NAME, key));
@@ -143,14 +149,28 @@ GLOBAL int python_begin(struct unwinder *unwinder)
 	walk->code_type = file->addresses[PYTHON_CODE_TYPE];
 	walk->self = arch_thread_pointer(task_of(unwinder));
 	walk->bootstrap = 0;
-	unwinder->window.reach = 0;
+	empty_window(&unwinder->frames);
+	empty_window(&walk->codes);
+	python_empty_text_windows(unwinder);
 	walk->seed = name_cache_seed(unwinder);
 	walk->thread_key =
 		hash_more(hash_more(walk->seed, unwinder->event.sample.task.start_ns), walk->self);
 	walk->serial = hash_more(walk->seed, bpf_ktime_get_ns());
 	bpf_probe_read_kernel(&walk->layout, sizeof(walk->layout), &python_layouts[number]);
 	bpf_probe_read_kernel(&walk->layout, sizeof(file->offsets), file->offsets);
+	walk->frame_size = walk->layout.minor <= 10 ? walk->layout.frame_instruction + sizeof(__u64)
+						    : walk->layout.frame_locals;
 	return true;
+}
+
+GLOBAL int python_end(struct unwinder *unwinder)
+{
+	if (!unwinder)
+		return 0;
+	if (unwinder->stack.runtime.words && unwinder->runtime.python.layout.minor == 9)
+		unwinder->stack.runtime.flags |= RUNTIME_UNANCHORED;
+	unwinder->window.reach = 0;
+	return 0;
 }
 
 /* Adds the thread's Python frames to the stack: all of them, or none if they make no sense. */
@@ -167,8 +187,7 @@ INLINE void python_walk(READER)
 			part->words = part->flags = 0;
 		else if (walk->bootstrap)
 			python_name_thread(SAME_READER);
-		if (part->words && walk->layout.minor == 9)
-			part->flags |= RUNTIME_UNANCHORED;
 	}
+	python_end(unwinder);
 	python_mark_gil(SAME_READER);
 }

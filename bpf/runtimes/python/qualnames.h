@@ -147,3 +147,8 @@ INLINE __u64 python_find_qualname(READER, __u64 code, __u64 name)
 	*slot = search->function;
 	return read_word(SAME_READER, search->function + layout->function_qualname);
 }
+
+GLOBAL __u64 python_find_qualname_own(struct unwinder *unwinder, __u64 code, __u64 name)
+{
+	return unwinder ? python_find_qualname(unwinder, NULL, false, code, name) : 0;
+}

@@ -1,9 +1,8 @@
 /* The scratch memory of a walk of CPython's frames. */
 #pragma once
 
+#include "bpf/runtimes/object_window_state.h"
 #include "bpf/shared/python.h"
-
-#define PYTHON_OBJECT_SIZE 256
 
 /* Of one thread: each interpreter that it is in has one. */
 #define PYTHON_MAX_STATES 4
@@ -32,18 +31,20 @@ struct python_seen {
 struct python_walk {
 	__u64 runtime, code_type;
 	struct python_layout layout;
-	__u64 self; /* the thread's pthread_t */
+	__u64 frame_size; /* as far as it is read */
+	__u64 self;	  /* the thread's pthread_t */
 	__u64 stack_start, stack_end, is_on_fiber;
 	__u64 interpreter, has_subinterpreters, steps;
 	struct python_state candidate, states[PYTHON_MAX_STATES];
 	struct python_search search;
 	__u64 thread, cframe, frame;
-	__u64 fetched_frame; /* the one before it, as a hint */
-	__u64 bootstrap;     /* the last frame, if it is the one that threading starts with */
+	__u64 bootstrap; /* the last frame, if it is the one that threading starts with */
 	__u64 keys, entry_size, entries, found_entry;
 	__u32 is_complete;
 	struct python_code code;
+	__u64 qualname;	   /* the string, or else that of the bare name */
+	__u64 string_size; /* with its header */
 	__u64 seed, serial, thread_key;
 	struct python_seen seen[1 << PYTHON_SEEN_BITS];
-	__u8 object[PYTHON_OBJECT_SIZE + sizeof(__u64)];
+	struct object_window codes;
 };

@@ -22,6 +22,9 @@
 #define LAST_STATE_BITS 12
 static __u64 python_last_states[1 << LAST_STATE_BITS];
 
+/* The kernel chooses no address this close below the main thread's stack for another mapping. */
+#define STACK_GUARD_GAP (1 << 20)
+
 /*
  * The main thread's stack ends at the arguments, and another's at its descriptor. Of a fiber's,
  * only the part that the walk has covered is known.
@@ -33,19 +36,25 @@ GLOBAL int python_measure_stack(struct unwinder *unwinder)
 
 	struct python_walk *walk = &unwinder->runtime.python;
 	struct task_struct *task = task_of(unwinder);
+	const struct task_id *id = &unwinder->event.sample.task;
 	__u64 sp = *stack_pointer_of(&unwinder->runtime, 0);
 	__u64 walked = *stack_pointer_of(&unwinder->runtime, unwinder->stack.count);
 	__u64 arguments = BPF_CORE_READ(task, mm, start_stack);
-	__u64 end = find_mapped(&unwinder->search, sp) ? unwinder->search.last : sp;
 
 	walk->stack_start = sp;
+	walk->stack_end = arguments;
 	walk->is_on_fiber = false;
-	if (sp <= arguments && arguments < end) {
-		walk->stack_end = arguments;
-	} else if (sp <= walk->self && walk->self < end) {
+	if (arguments - sp < STACK_GUARD_GAP)
+		return 0;
+
+	__u64 end = find_mapped(&unwinder->search, sp) ? unwinder->search.last : sp;
+
+	if (sp <= arguments && arguments < end)
+		return 0;
+	if (sp <= walk->self && walk->self < end) {
 		walk->stack_end = walk->self;
 		/* The main thread's descriptor may merely share a mapping with a fiber's stack. */
-		walk->is_on_fiber = BPF_CORE_READ(task, pid) == BPF_CORE_READ(task, tgid);
+		walk->is_on_fiber = id->tid == id->pid;
 	} else {
 		walk->stack_end = walked < sp ? sp : walked < end ? walked : end;
 		walk->is_on_fiber = true;
@@ -98,9 +107,11 @@ GLOBAL int python_next_state(struct unwinder *unwinder)
 
 /* Of an entry frame that has been fetched. Since 3.15 all end in one that is in the thread state.
  */
-INLINE bool python_is_base_frame(const struct python_walk *walk)
+INLINE bool python_is_base_frame(const struct unwinder *unwinder)
 {
-	return walk->layout.minor >= 15 && !python_member(walk, walk->layout.frame_previous);
+	const struct python_layout *layout = &unwinder->runtime.python.layout;
+
+	return layout->minor >= 15 && !python_frame_member(unwinder, layout->frame_previous);
 }
 
 /* Since 3.13 there is no `cframe`. The anchor is the innermost frame that C has made. */
@@ -112,11 +123,11 @@ INLINE bool python_seek_entry(READER, __u32 index __attribute__((unused)))
 	walk->steps++;
 	if (!walk->frame || !python_fetch_frame(SAME_READER))
 		return true;
-	if ((__u8)python_member(walk, layout->frame_entry) == layout->entry_mark) {
-		walk->candidate.anchor = python_is_base_frame(walk) ? 0 : walk->frame;
+	if ((__u8)python_frame_member(unwinder, layout->frame_entry) == layout->entry_mark) {
+		walk->candidate.anchor = python_is_base_frame(unwinder) ? 0 : walk->frame;
 		return true;
 	}
-	walk->frame = python_member(walk, layout->frame_previous);
+	walk->frame = python_frame_member(unwinder, layout->frame_previous);
 	return false;
 }
 DEFINE_READER_LOOP(python_seek_entry)

@@ -101,6 +101,11 @@ def short_lived() -> None:
         scope = {"work": odd if number % 2 else even}
         exec(compile("def same(): work()\nsame()", f"made_{number:02}.py", "exec"), scope)
         scope.clear()
+    for number in range(40):
+        scope = {"work": odd if number % 2 else even}
+        path = "/größe" * (50 if number < 20 else 300) + f"/{number:02}_in_a_long_path.py"
+        exec(compile("def far(): work()\nfar()", path, "exec"), scope)
+        scope.clear()
 
 
 def recurse(depth: int) -> None:
