@@ -29,11 +29,14 @@ INLINE struct cached_name *name_cache_entry(__u64 identity)
 
 /*
  * The entry for an object of at least 128 bytes, in place of that for its identity. Neighbours in
- * the program's memory then share the cache's lines and pages.
+ * the program's memory then share the cache's lines and pages. Each 64 KiB start at a random entry,
+ * so that arenas with the same alignment do not collide.
  */
 INLINE struct cached_name *name_cache_entry_at(__u64 seed, __u64 address)
 {
-	return &name_cache[(seed + address / 128) % (1 << NAME_CACHE_BITS)];
+	__u64 first = hash_more(seed, address >> 16) >> (64 - NAME_CACHE_BITS);
+
+	return &name_cache[(first + address / 128) % (1 << NAME_CACHE_BITS)];
 }
 
 /* 0 if there is none. */
