@@ -34,7 +34,12 @@ struct timespec64 {
 	long tv_nsec;
 };
 
+typedef struct {
+	int counter;
+} atomic_t;
+
 struct inode {
+	atomic_t i_writecount;
 	unsigned long i_ino;
 	__s64 i_size;
 	__u32 i_generation;
@@ -100,6 +105,7 @@ typedef struct {
 
 struct mm_struct {
 	struct maple_tree mm_mt;
+	struct file *exe_file;
 	unsigned long start_code, start_stack;
 	unsigned long arg_start, arg_end, env_start, env_end;
 	mm_context_t context;
@@ -146,10 +152,6 @@ struct css_set {
 	struct cgroup_subsys_state *subsys[1];
 	struct cgroup *dfl_cgrp;
 };
-
-typedef struct {
-	int counter;
-} atomic_t;
 
 struct signal_struct {
 	atomic_t live;

@@ -49,7 +49,7 @@ INLINE void notice_code(struct runtime_walk *walk, const struct mapping *mapping
 INLINE __u64 *stack_pointer_of(struct runtime_walk *walk, __u64 frame)
 {
 	OPAQUE(frame);
-	return walk->stack_pointers + frame % (2 * WALK_MAX_FRAMES);
+	return walk->stack_pointers - (WALK_MAX_FRAMES - 1) + ~frame % (2 * WALK_MAX_FRAMES);
 }
 
 /*

@@ -50,7 +50,6 @@ struct runtime_walk {
 	};
 	struct replay replay;
 	struct unwind_rule trampoline;
-	__u64 stack_pointers[WALK_MAX_FRAMES + 1]; /* of each native frame, and one more */
 	/* A value of a per-CPU map has at most 32 KiB. Whoever makes a blob empties the windows. */
 	union {
 		struct {
@@ -59,6 +58,8 @@ struct runtime_walk {
 		};
 		struct object_window text_windows[2];
 	};
+	/* Of each native frame and one more, from the last element down: next to what follows. */
+	__u64 stack_pointers[WALK_MAX_FRAMES + 1];
 	/* A walk that meets no runtime reads only these. */
 	__u8 has_met; /* `met` may have an id */
 	__u8 saw_jit, saw_unread_interpreter;

@@ -212,6 +212,15 @@ INLINE void notice_mapping(struct unwinder *unwinder, const struct mapping *mapp
 	notice_code(&unwinder->runtime, &in_file, file);
 }
 
+/* Most kernels refuse to open a program for writing while it runs. */
+INLINE bool is_write_denied(const struct vma_search *search, __u64 inode)
+{
+	struct mm_struct *mm = (struct mm_struct *)search->mm;
+
+	return search->file == (__u64)BPF_CORE_READ(mm, exe_file) &&
+	       BPF_CORE_READ((struct inode *)inode, i_writecount.counter) < 0;
+}
+
 /*
  * Completes `found`, whose mapping has the code at its offset of the file that the search is on, or
  * is generated code if `is_generated`; 0, an enum walk_end, or FILE_ANNOUNCED.
@@ -234,7 +243,7 @@ GLOBAL int describe_code(struct unwinder *unwinder, bool is_generated, bool may_
 	}
 	if (search->file) {
 		code->inode = (__u64)read_file_key((struct file *)search->file, &key);
-		code->ctime_ns = key.ctime_ns;
+		code->ctime_ns = is_write_denied(search, code->inode) ? 0 : key.ctime_ns;
 	}
 
 	struct file_state *file = bpf_map_lookup_elem(&files, &key);

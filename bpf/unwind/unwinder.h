@@ -9,8 +9,9 @@
 struct code {
 	struct mapping mapping;
 	struct file_state file;
-	__u64 inode, ctime_ns; /* both 0 without a file */
-	__u64 page_offset;     /* of the mapping, if that is of the file itself; or NOT_IN_PLACE */
+	__u64 inode;	   /* 0 without a file */
+	__u64 ctime_ns;	   /* 0 unless that can be written to */
+	__u64 page_offset; /* of the mapping, if that is of the file itself; or NOT_IN_PLACE */
 };
 
 #define NOT_IN_PLACE (~0ULL)

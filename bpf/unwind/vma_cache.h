@@ -13,8 +13,7 @@
 #define CACHED_MAPPINGS 16
 
 struct mapped_file {
-	__u64 inode, ctime_ns; /* both 0 without a file */
-	__u64 page_offset;     /* as in struct code */
+	__u64 inode, ctime_ns, page_offset; /* as in struct code */
 	struct file_state state;
 };
 
@@ -179,7 +178,7 @@ GLOBAL int enter_known_mapping(struct unwinder *unwinder, struct vma_cache *cach
 		/* A library can be written to while it is mapped. */
 		if ((!(cache->confirmed >> entry & 1) &&
 		     !is_still_mapped(&unwinder->search, mapping, file)) ||
-		    (file->inode && read_ctime((struct inode *)file->inode) != file->ctime_ns)) {
+		    (file->ctime_ns && read_ctime((struct inode *)file->inode) != file->ctime_ns)) {
 			mapping->end = mapping->start;
 			return false;
 		}
