@@ -16,15 +16,15 @@ from profiling import THPROFCTL, Daemon, run  # noqa: E402
 from runtimes import DEBIAN_PYTHON  # noqa: E402
 import peers  # noqa: E402
 
-START_TURNS, PYTHON_TURNS, PYTHON_FRAMES, RATE, SECONDS = 11, 7, 25, 199, 1
+START_TURNS, PYTHON_TURNS, PYTHON_FRAMES, RATE, SECONDS = 21, 15, 25, 199, 1
 STARTS = {"thprof": [THPROFCTL, "record"], "released": [RELEASED / "thprofctl", "record"],
           "perf": ["perf", "record", "--call-graph", "dwarf"]}
 
 
-def start_seconds(folder: pathlib.Path, name: str) -> float:
+def start_seconds(folder: pathlib.Path, name: str, command: str) -> float:
     """With the private daemon's, which the client waits for."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    run(*STARTS[name], "-o", folder / name, "--", "true")
+    run(*STARTS[name], "-o", folder / name, "--", *command.split())
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
@@ -45,8 +45,11 @@ def report(title: str, figures: dict[str, list[float]], most: float) -> None:
 
 
 def main(folder: pathlib.Path) -> None:
-    report('CPU seconds of "record -- true"',
-           take_turns(STARTS, START_TURNS, lambda name: start_seconds(folder, name)), 0.4)
+    # The second could start an interpreter, so the code for the runtimes is loaded too.
+    for command in "true", "env true":
+        report(f'CPU seconds of "record -- {command}"',
+               take_turns(STARTS, START_TURNS, lambda name: start_seconds(folder, name, command)),
+               0.4)
 
     (folder / "old").mkdir()
     daemons = {"thprof": Daemon(folder)}

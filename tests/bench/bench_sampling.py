@@ -15,7 +15,7 @@ from profiling import Daemon
 import frame_pointers
 import peers
 
-TURNS, SECONDS = 5, 0.6
+TURNS, SECONDS = 9, 0.6
 RATES = [999, 199, 19]
 # At the lowest rate a turn takes this much longer, and still has few samples.
 SLOW_TURN = 4
