@@ -16,7 +16,7 @@ from redis_load import redis_command
 import peers
 
 RATE = 999
-TURNS, RUN_MS, USUAL_DEPTH = 7, 400, 12
+TURNS, RUN_MS, USUAL_DEPTH = 25, 400, 12
 REDIS_TURNS, REQUESTS = 15, 30000
 FLOOR = "empty program"
 SAMPLERS: dict[str, Callable[[Daemon, Target], ContextManager]] = {
