@@ -29,7 +29,6 @@ static const struct {
 	{ "walk_met_runtimes", NEEDS_NATIVE },
 	{ "hotspot_begin", NEEDS_NATIVE },
 	{ "unwind_go_cfa", NEEDS_NATIVE },
-	{ "find_python_trampoline", NEEDS_NATIVE },
 	{ "notice_jvm", NEEDS_NATIVE },
 	{ "walk_own_java", NEEDS_NATIVE },
 	{ "php_step_generated", NEEDS_NATIVE },

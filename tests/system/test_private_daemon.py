@@ -48,6 +48,23 @@ def test_a_program_that_starts_no_other_has_whole_stacks_and_its_cpu_time(tmp_pa
     assert sorted(row["cpu_ns"] >= 50e6 for row in profile.table("threads")) == [False, True, True]
 
 
+def test_such_a_program_has_the_callers_of_its_generated_code(tmp_path):
+    # rdtsc; ret. The first is slow, so the interrupts come just before the second.
+    (tmp_path / "a.c").write_text(r"""#include "tests/workloads/workload.h"
+#include <sys/mman.h>
+int main(void) {
+    void (*generated)(void) = mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memcpy(generated, "\x0f\x31\xc3", 3);
+    FOR_MS (200)
+        for (int i = 0; i < 10000; i++)
+            generated();
+}""")
+    run("gcc", *C_FLAGS, "a.c", cwd=tmp_path)
+
+    assert record(tmp_path, "-F", 999, "--", tmp_path / "a.out") == "native"
+    assert Profile(tmp_path / "thprof.data").whole_share() > 0.5
+
+
 def test_an_interpreter_that_a_program_starts_has_its_frames(tmp_path):
     program = build(tmp_path, 'system(getenv("JOB"))')
     job = {**os.environ, "JOB": f"{DEBIAN_PYTHON} -c '{SCRIPT}'"}

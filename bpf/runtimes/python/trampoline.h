@@ -1,6 +1,7 @@
 /*
  * With -X perf, CPython enters each function through a copy of a few instructions in generated
- * code. On x86-64, some of its versions keep no frame pointer there.
+ * code. On x86-64, some of its versions keep no frame pointer there. The same rules serve an
+ * innermost frame in any generated code that is at such instructions.
  */
 #pragma once
 
