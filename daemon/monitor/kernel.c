@@ -36,7 +36,7 @@ static u32 max_kernel_frames(void)
 static int create_bss(struct bpf_map *bss)
 {
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = bpf_map__map_flags(bss));
-	AUTO_CLOSE int map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "thprof_bss", sizeof(u32),
+	AUTO_CLOSE int map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "thprof.bss", sizeof(u32),
 					    bpf_map__value_size(bss), 1, &options);
 
 	return map < 0 ? map : bpf_map__reuse_fd(bss, map);
