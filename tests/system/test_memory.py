@@ -106,10 +106,11 @@ def test_a_large_binary_may_take_more_to_read_than_to_keep(start_daemon):
 
 
 def test_an_interpreter_is_not_evicted_early_with_the_others(start_daemon):
-    daemon = start_daemon("--memory", "128M")
+    daemon = start_daemon()
     daemon.record(DEBIAN_PYTHON, "-c", "for _ in range(10**6): pass")
-    program = build_with_names(daemon.folder / "large", 7)
-    for number in range(5):
+    # Together they pass 128 MiB.
+    program = build_with_names(daemon.folder / "large", 14)
+    for number in range(10):
         daemon.record(shutil.copy(program, daemon.folder / f"large{number}"), 10)
     wait_until(lambda: daemon.status()["modules"]["evicted"], "unused files are evicted")
 
