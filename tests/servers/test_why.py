@@ -69,6 +69,9 @@ def test_the_head_of_a_queue_for_a_table_is_named(daemon, folder, processes):
         return int(session.stdout.readline())
 
     slow, alter, *readers = sessions = [processes.start(*psql) for _ in range(5)]
+    # The check for a deadlock would split each wait, and a stall then keeps the parts apart.
+    for session in sessions:
+        send(session, "set deadlock_timeout = '1h';")
     send(slow, "begin; lock t in access share mode;")
     pids = [ask_pid(session) for session in sessions]
     recording = daemon.start_recording("--wall", "--name", "postgres", rate=199)

@@ -265,3 +265,16 @@ def test_a_wait_has_one_cause_whoever_else_is_selected(tmp_path):
     for view in [], ["--tid", 102], ["--from", "1.5s"]:
         cause, = viewing.rows("why", "-i", source, *view)
         assert cause["stack"] == ["run", "evict"]
+
+
+@pytest.mark.parametrize("gap_s, held_s", [(0.001, 1.25), (0.1, 0.25)])
+def test_a_wait_that_goes_on_at_once_after_a_timeout_has_the_same_cause(tmp_path, gap_s, held_s):
+    recording = Recording()
+    timer = recording.thread(0, "[timer]", pid=0, process="", start=0, usage=None)
+    holder, waiter = recording.thread(110, "holder"), recording.thread(101, "waiter")
+    for since_s, ns, waker in (0, 10**9, timer), (1 + gap_s, 25 * 10**7, holder):
+        recording.add(waiter, ["run", "lookup"], ns // PERIOD_NS, round(since_s * 1e6 + ns / 1e3),
+                      "blocked", "lock", waker, ns % PERIOD_NS)
+    causes = rows("why", "-i", recording.save(tmp_path / "a.data"))
+
+    assert sum(cause["ns"] for cause in causes if cause["chain"] == [110]) == held_s * 1e9
