@@ -35,7 +35,9 @@ def test_a_killed_worker_is_replaced(start_daemon):
     assert recording.process.wait(PATIENCE) == 1
     assert "thprofd went away" in recording.process.stderr.read()
     assert daemon.status()["worker_restarts"] == 1
-    assert "main;outer;middle;inner" in daemon.record(workload("chain"), 200).callers_of("inner")
+    # It answers while it still reads its own binaries, whose copied stacks can fill the ring.
+    wait_until(lambda: "main;outer;middle;inner" in
+               daemon.record(workload("chain"), 200).callers_of("inner"), "stacks are whole")
     assert burnt(history(daemon)) > before > 0
 
 
